@@ -1,0 +1,34 @@
+"""Keeps users' text as text on a terminal and in a spreadsheet."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Control codes, line separators, the marks that reorder text, and the stand-ins for undecodable bytes
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# Apostrophes in front count too, so that a name which starts like a guarded one comes back unchanged.
+_FORMULA = r"('*[=+\-@\t\r])"
+
+
+def printable(text: object) -> str:
+    """One line that a terminal shows and does not obey: control codes become `\\x1b` and the like."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def guard_formulas(names: pa.Array) -> pa.Array:
+    """Puts an apostrophe before each name that a spreadsheet would run as a formula."""
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(names, f"^{_FORMULA}", r"'\1")
+
+
+def unguard_formulas(names: pa.Array) -> pa.Array:
+    """Undoes `guard_formulas`."""
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(names, f"^'{_FORMULA}", r"\1")
