@@ -1,0 +1,1 @@
+"""Splits, noise, metrics and bounds."""

@@ -1,0 +1,1 @@
+"""The tie rule, and the ranking and selection that follow it."""
