@@ -1,0 +1,45 @@
+"""Link prediction on GPU and CPU."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Loaded on first use, so that `gpulink --help` and a script that needs one call pay for no more.
+_HOMES = {
+    "DeviceError": "errors",
+    "GpulinkError": "errors",
+    "GpulinkNotice": "errors",
+    "Index": "tasks.scorer",
+    "InputError": "errors",
+    "LimitError": "errors",
+    "get_threads": "device",
+    "set_threads": "device",
+}
+
+if TYPE_CHECKING:
+    from gpulink.device import get_threads as get_threads
+    from gpulink.device import set_threads as set_threads
+    from gpulink.errors import DeviceError as DeviceError
+    from gpulink.errors import GpulinkError as GpulinkError
+    from gpulink.errors import GpulinkNotice as GpulinkNotice
+    from gpulink.errors import InputError as InputError
+    from gpulink.errors import LimitError as LimitError
+    from gpulink.tasks.scorer import Index as Index
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("gpulink")
+    if name == "metrics":
+        return import_module("gpulink.metrics")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpulink' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"gpulink.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

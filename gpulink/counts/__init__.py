@@ -1,0 +1,1 @@
+"""Counts over a graph: the Python side of each kernel."""

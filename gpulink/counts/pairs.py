@@ -1,0 +1,101 @@
+"""The counts of a list of pairs, each made once however many indexes use it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
+
+Count = Callable[["PairCounts", set[str]], dict[str, Array]]
+
+
+@dataclass(frozen=True)
+class Provider:
+    names: frozenset[str]
+    count: Count
+    cost: float
+
+
+_providers: dict[str, Provider] = {}
+
+
+def provides(*names: str, cost: float = 1) -> Callable[[Count], Count]:
+    """Register `count(pairs, wanted)`, which returns at least the wanted ones of `names`, in one pass.
+
+    `cost` is its usual time beside that of the common neighbours; it divides up the progress bar.
+    """
+
+    def register(count: Count) -> Count:
+        _providers.update(dict.fromkeys(names, Provider(frozenset(names), count, cost)))
+        return count
+
+    return register
+
+
+class PairCounts:
+    """`counts["cn"]`: an array with a value per pair. Treat it as read-only: others share it.
+
+    `a` and `b` are checked int32 ids; a pair's ends differ and lie in one member of the batch.
+    """
+
+    def __init__(self, batch: GraphBatch, a: Array, b: Array, needs: Iterable[str] = ()) -> None:
+        self.batch = batch
+        self.device = batch.device
+        self.xp = batch.device.xp
+        self.a = a
+        self.b = b
+        self.size: int = a.size
+        self.needs = set(needs)
+        self._made: dict[str, Array] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._made:
+            provider = _providers[name]
+            wanted = {name, *(self.needs & provider.names)} - self._made.keys()
+            self._made.update(provider.count(self, wanted))
+        return self._made[name]
+
+    def count_all(self) -> None:
+        """Make all that is needed, dearest first: it may yield a cheaper count on the way."""
+        names = sorted(self.needs, key=lambda name: (-_providers[name].cost, name))
+        first_of = {_providers[name]: name for name in names}
+        with progress("counting", sum(provider.cost for provider in first_of)) as bar:
+            for provider, name in first_of.items():
+                with bar.step(provider.cost):
+                    self[name]
+
+    @cached_property
+    def degree_a(self) -> Array:
+        """As float64, for formulas."""
+        return self._degrees().take(self.a)
+
+    @cached_property
+    def degree_b(self) -> Array:
+        return self._degrees().take(self.b)
+
+    @cached_property
+    def linked(self) -> Array:
+        return self.batch.has_link(self.a, self.b)
+
+    @cached_property
+    def member(self) -> Array:
+        """Each pair's graph, as a position in the batch."""
+        return self.batch.member_of(self.a)
+
+    @cached_property
+    def n_nodes(self) -> Array:
+        """Of each pair's graph, as float64."""
+        return self.device.asarray(np.diff(self.batch.node_start), np.float64)[self.member]
+
+    @cached_property
+    def n_links(self) -> Array:
+        return self.device.asarray(np.diff(self.batch.link_start), np.float64)[self.member]
+
+    def _degrees(self) -> Array:
+        return self.batch.cached("float degree", lambda: self.batch.degree.astype(np.float64))

@@ -1,0 +1,47 @@
+"""Devices: an array module, a memory budget and a way to launch kernels."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from gpulink.device.base import Array, Device
+from gpulink.device.cpu import CpuDevice, get_threads, set_threads, using_threads
+from gpulink.errors import DeviceError, require_choice
+
+__all__ = ["Array", "Device", "get_device", "get_threads", "gpu_problem", "set_threads", "using_threads"]
+
+# Below this many links, a job on the CPU ends before a GPU has started up.
+GPU_FROM_LINKS = 50_000
+
+
+def get_device(device: str | Device = "auto", n_links: int | None = None) -> Device:
+    """The device of that name. "auto" is the GPU if one works and `n_links`, where given, makes it pay."""
+    if isinstance(device, Device):
+        return device
+    require_choice("device", device, ("auto", "cpu", "cuda"))
+    if device == "auto":
+        pays = n_links is None or n_links >= GPU_FROM_LINKS
+        device = "cuda" if pays and gpu_problem() is None else "cpu"
+    if device == "cpu":
+        return _cpu()
+    gpu = _gpu_or_problem()
+    if isinstance(gpu, str):
+        raise DeviceError(f"cannot use the GPU: {gpu}")
+    return gpu
+
+
+def gpu_problem() -> str | None:
+    """Why the GPU cannot be used, or None if it can."""
+    gpu = _gpu_or_problem()
+    return gpu if isinstance(gpu, str) else None
+
+
+@cache
+def _cpu() -> Device:
+    return CpuDevice()
+
+
+def _gpu_or_problem() -> Device | str:
+    from gpulink.device.cuda import current_gpu
+
+    return current_gpu()

@@ -1,0 +1,190 @@
+"""What every device offers, and the batching and launching that they share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias, TypeVar
+
+from gpulink.device.kernel import Kernel, Shape, load_kernel
+from gpulink.errors import LimitError, bytes_in_words
+from gpulink.progress import progress
+
+Array: TypeAlias = Any  # NumPy's or CuPy's, as the device has it
+Result = TypeVar("Result")
+
+CACHE_LINE = 128  # teams' scratch areas never share one
+
+
+class Device(ABC):
+    name: str
+    description: str
+    xp: Any
+    lanes: int  # of a warp: 1 on the CPU
+    shared_limit: int  # the most on-chip bytes that one team can have
+
+    def __init__(self) -> None:
+        self._fixed_budget: int | None = None
+        self._idle_scratch: list[Array] = []
+
+    def __repr__(self) -> str:
+        return f"<{self.name} device: {self.description}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from gpulink.device import get_device
+
+        return get_device, (self.name,)
+
+    @property
+    @abstractmethod
+    def sparse(self) -> Any:
+        """scipy.sparse, or its counterpart."""
+
+    @property
+    @abstractmethod
+    def threads(self) -> int:
+        """How many teams can usefully run at once."""
+
+    @abstractmethod
+    def asarray(self, values: Any, dtype: Any = None) -> Array:
+        """A contiguous array on this device, copied only if it must be."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> Any:
+        """A NumPy array."""
+
+    @abstractmethod
+    def free_memory(self) -> int: ...
+
+    @abstractmethod
+    def _default_budget(self) -> int: ...
+
+    @abstractmethod
+    def _resident_teams(self, kernel: Kernel, shape: Shape) -> int: ...
+
+    @abstractmethod
+    def _run(
+        self,
+        kernel: Kernel,
+        arguments: dict[str, Any],
+        shape: Shape,
+        tasks: int,
+        teams: int,
+        scratch: Array | None,
+        queued: bool,
+    ) -> Iterator[int]:
+        """Run all tasks; between time slices, yield how many are done."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for the work that has been launched."""
+
+    @property
+    def memory_budget(self) -> int:
+        """The bytes that one batch of work may take, beside the graph and the answer."""
+        return self._fixed_budget or self._default_budget()
+
+    @memory_budget.setter
+    def memory_budget(self, size: int | None) -> None:
+        self._fixed_budget = size
+
+    def require_memory(self, size: float, purpose: str) -> None:
+        """Refuse at once what cannot fit."""
+        if size > self.memory_budget and size > (free := self.free_memory()):
+            raise LimitError(
+                f"{purpose} needs {bytes_in_words(size)} of memory; "
+                f"the {self.name} device has {bytes_in_words(free)} free"
+            )
+
+    def batches(self, n_items: int, bytes_per_item: float) -> Iterator[slice]:
+        """Slices of the items, each within the budget as it then stands."""
+        start = 0
+        while start < n_items:
+            stop = min(n_items, start + max(1, int(self.memory_budget // max(bytes_per_item, 1))))
+            yield slice(start, stop)
+            start = stop
+
+    def map_batches(
+        self, work: Callable[[slice], Result], n_items: int, bytes_per_item: float
+    ) -> Iterator[tuple[slice, Result]]:
+        """`work` on each of `batches`; a batch that runs out of memory all the same is halved."""
+        for whole in self.batches(n_items, bytes_per_item):
+            waiting = [whole]
+            while waiting:
+                part = waiting.pop()
+                try:
+                    result = work(part)
+                except MemoryError as error:
+                    self._idle_scratch.clear()
+                    if part.stop - part.start == 1:
+                        raise LimitError(f"out of memory on the {self.name} device: {error}") from None
+                    middle = (part.start + part.stop) // 2
+                    waiting += [slice(middle, part.stop), slice(part.start, middle)]
+                else:
+                    yield part, result
+
+    def launch(
+        self,
+        kernel_name: str,
+        n_tasks: int,
+        /,
+        *,
+        lanes: int = 32,
+        group: int = 32,
+        shared: int = 0,
+        scratch: int = 0,
+        min_blocks: int = 1,
+        interruptible: bool = False,
+        work_before: Array | None = None,
+        **arguments: Any,
+    ) -> None:
+        """Run tasks 0 to n_tasks - 1 of kernels/<kernel_name>.cu; `arguments` are its struct's fields.
+
+        `lanes` and `group` size a GPU's teams and their groups, and `min_blocks` trades registers for
+        resident blocks. `shared` and `scratch` are bytes per team. An `interruptible` launch, like
+        any with scratch, hands out tasks in order, heeds Ctrl-C and moves the progress bar, at the
+        cost of waiting for the GPU. `work_before` (n_tasks + 1 running totals) makes that bar honest.
+        """
+        kernel = load_kernel(kernel_name)
+        kernel.check(arguments, self.xp.ndarray)
+        if n_tasks == 0:
+            return
+        scratch = -(-int(scratch) // CACHE_LINE) * CACHE_LINE
+        shape = Shape(lanes, group, -(-int(shared) // 16) * 16, scratch, min_blocks)
+        queued = interruptible or scratch > 0
+        teams = min(n_tasks, self._resident_teams(kernel, shape)) if queued else n_tasks
+        memory = None
+        if scratch:
+            teams, memory = self._take_scratch(teams, scratch, kernel_name)
+        work = n_tasks if work_before is None else 1
+        with progress(kernel_name.replace("_", " "), work) as bar:
+            shown = 0.0
+            for done in self._run(kernel, arguments, shape, n_tasks, teams, memory, queued):
+                reached = done if work_before is None else float(work_before[done] / work_before[-1])
+                bar.advance(reached - shown)
+                shown = reached
+        # Kept, still zeroed, so that a few pairs on a huge graph cost nothing that grows with it.
+        if memory is not None:
+            self._idle_scratch.append(memory)
+
+    def _take_scratch(self, teams: int, size: int, purpose: str) -> tuple[int, Array]:
+        """Zeroed memory for as many of the teams as fit."""
+        try:
+            memory = self._idle_scratch.pop()
+        except IndexError:
+            memory = None
+        held = 0 if memory is None else memory.size - CACHE_LINE
+        if teams * size > max(held, self.memory_budget):
+            allowed = self._fixed_budget or (self.free_memory() + held) // 3
+            teams = max(1, min(teams, allowed // size))
+        while teams * size > held:
+            memory = None
+            try:
+                return teams, self.xp.zeros(teams * size + CACHE_LINE, dtype="uint8")
+            except MemoryError:
+                if teams == 1:
+                    raise LimitError(
+                        f"{purpose.replace('_', ' ')} needs {bytes_in_words(size)} of working memory, "
+                        f"more than the {self.name} device has free"
+                    ) from None
+                teams, held = teams // 2, 0
+        return teams, memory

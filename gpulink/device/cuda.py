@@ -1,0 +1,157 @@
+"""An NVIDIA GPU: CuPy arrays, and the kernels compiled by NVRTC on first use."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from gpulink.device.base import Array, Device
+from gpulink.device.kernel import EXCHANGE_BYTES, LAUNCH, Kernel, Shape
+from gpulink.errors import DeviceError
+
+MOST_BLOCKS = 1 << 20  # enough to keep any card full; past it, teams take several tasks each
+BATCH_BYTES = 8 << 30  # batches this large already hide every launch
+
+_address = attrgetter("data.ptr")
+
+
+def current_gpu() -> CudaDevice | str:
+    """CuPy's current GPU, or the reason that there is none to use."""
+    problem = _runtime_problem(os.getpid())
+    if problem is not None:
+        return problem
+    import cupy
+
+    return _open(cupy.cuda.runtime.getDevice())
+
+
+@cache
+def _runtime_problem(process: int) -> str | None:
+    if find_spec("cupy") is None:
+        return 'CuPy is not installed: run `pip install ".[cuda13]"` (or cuda12) in the gpulink checkout'
+    if _open.cache_info().currsize:
+        return 'CUDA does not survive a fork: start worker processes with the "spawn" method'
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            import cupy
+        if cupy.cuda.runtime.driverGetVersion() == 0:
+            return "no NVIDIA driver is loaded (in Docker, pass --gpus all)"
+        cupy.cuda.runtime.getDeviceCount()
+    except Exception as error:  # a missing driver or library surfaces as one of several types
+        return f"CUDA did not start: {' '.join(str(error).split())[:300]}"
+    return None
+
+
+@cache
+def _open(ordinal: int) -> CudaDevice | str:
+    try:
+        device = CudaDevice(ordinal)
+        int(device.xp.arange(2).sum())  # needs the compiler and a little memory
+    except Exception as error:
+        return f"GPU {ordinal} cannot run a kernel: {' '.join(str(error).split())[:300]}"
+    return device
+
+
+def _by_value(packed: bytes) -> Any:
+    """CuPy passes a one-element array of a structured type as a struct."""
+    return np.frombuffer(packed, dtype=[("bytes", np.uint8, len(packed))])
+
+
+class CudaDevice(Device):
+    name = "cuda"
+    lanes = 32
+
+    def __init__(self, ordinal: int) -> None:
+        import cupy
+
+        super().__init__()
+        self.xp = cupy
+        self._ordinal = ordinal
+        self._process = os.getpid()
+        card = cupy.cuda.runtime.getDeviceProperties(ordinal)
+        self.description = f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
+        self.shared_limit = card["sharedMemPerBlockOptin"] - EXCHANGE_BYTES
+        self._multiprocessors = card["multiProcessorCount"]
+        self._functions: dict[tuple[Kernel, tuple[str, ...]], Any] = {}
+
+    @property
+    def sparse(self) -> Any:
+        import cupyx.scipy.sparse
+
+        return cupyx.scipy.sparse
+
+    @property
+    def threads(self) -> int:
+        return int(self._multiprocessors)
+
+    def asarray(self, values: Any, dtype: Any = None) -> Array:
+        self._require_own_context()
+        return self.xp.asarray(values, dtype=dtype, order="C")
+
+    def to_host(self, array: Array) -> Any:
+        return self.xp.asnumpy(array)
+
+    def synchronize(self) -> None:
+        self.xp.cuda.get_current_stream().synchronize()
+
+    def free_memory(self) -> int:
+        pool = self.xp.get_default_memory_pool()
+        free = self.xp.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+        return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
+
+    def _default_budget(self) -> int:
+        return min(self.free_memory() // 4, BATCH_BYTES)
+
+    def _require_own_context(self) -> None:
+        if os.getpid() != self._process:
+            raise DeviceError(f"cannot use the GPU: {_runtime_problem(os.getpid())}")
+        if self.xp.cuda.runtime.getDevice() != self._ordinal:
+            raise DeviceError(f"this graph is on GPU {self._ordinal}, which is not CuPy's current device")
+
+    def _function(self, kernel: Kernel, shape: Shape) -> Any:
+        options = shape.compiler_options()
+        if (kernel, options) not in self._functions:
+            module = self.xp.RawModule(code=kernel.source(), options=options)
+            function = module.get_function(f"run_{kernel.struct_name}")
+            function.max_dynamic_shared_size_bytes = self.shared_limit + EXCHANGE_BYTES
+            self._functions[kernel, options] = function
+        return self._functions[kernel, options]
+
+    def _resident_teams(self, kernel: Kernel, shape: Shape) -> int:
+        blocks = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+            self._function(kernel, shape).kernel.ptr, shape.block_lanes(), shape.block_bytes()
+        )
+        return int(max(blocks, 1) * self._multiprocessors * (shape.block_lanes() // shape.lanes))
+
+    def _run(
+        self,
+        kernel: Kernel,
+        arguments: dict[str, Any],
+        shape: Shape,
+        tasks: int,
+        teams: int,
+        scratch: Array | None,
+        queued: bool,
+    ) -> Iterator[int]:
+        self._require_own_context()
+        function = self._function(kernel, shape)
+        block_lanes = shape.block_lanes()
+        teams_per_block = block_lanes // shape.lanes
+        teams = min(teams, MOST_BLOCKS * teams_per_block)
+        next_task = self.xp.zeros(1, dtype=np.int64) if queued else None
+        queue_at, scratch_at = (0 if array is None else _address(array) for array in (next_task, scratch))
+        launch = LAUNCH.pack(tasks, teams, queue_at, scratch_at, shape.scratch, shape.shared)
+        structs = (_by_value(kernel.pack(arguments, _address)), _by_value(launch))
+        while True:
+            function((-(-teams // teams_per_block),), (block_lanes,), structs, shared_mem=shape.block_bytes())
+            if next_task is None or (done := int(next_task.item())) >= tasks:
+                return
+            yield done

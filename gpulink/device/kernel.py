@@ -1,0 +1,143 @@
+"""A kernel's source, and its arguments as the struct in that source declares them."""
+
+from __future__ import annotations
+
+import re
+import struct
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpulink.errors import DeviceError
+
+LAUNCH = struct.Struct("qqQQqq")  # struct Launch of kernels/team.cuh
+EXCHANGE_BYTES = 256  # on-chip memory that kernels/team/gpu.cuh keeps for itself
+
+_ELEMENTS = {
+    **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)},
+    "bool": np.dtype(np.bool_),
+    "float": np.dtype(np.float32),
+    "double": np.dtype(np.float64),
+}
+_SCALARS = {"i64": "q", "u64": "Q", "double": "d"}
+_FIELD = re.compile(r"^  (?:const )?(\w+)(\*?) (?:__restrict__ )?(\w+);", re.MULTILINE)
+_INCLUDE = re.compile(r'^#include "(.+)".*$', re.MULTILINE)
+
+
+@cache
+def kernel_folder() -> Path:
+    spec = find_spec("_gpulink_kernels")
+    if spec is None or spec.origin is None:
+        raise DeviceError("the kernels are not built: run `pip install .` in the gpulink checkout")
+    return Path(spec.origin).parent
+
+
+def _read(file: str) -> str:
+    return (kernel_folder() / file).read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    text: str
+    struct_name: str
+    fields: tuple[str, ...]
+    arrays: dict[str, np.dtype[Any] | None]  # None: a pointer to a struct, which takes any array
+    layout: struct.Struct
+
+    def source(self) -> str:
+        """The source with its headers inlined, since CuPy's cache of compiled code does not see headers."""
+        seen: set[str] = set()
+
+        def header(file: str) -> str:
+            if file in seen or file == "team/host.h":
+                return ""
+            seen.add(file)
+            return with_headers(_read(file).replace("#pragma once", ""))
+
+        def with_headers(text: str) -> str:
+            return _INCLUDE.sub(lambda match: header(match[1]), text)
+
+        return with_headers(self.text)
+
+    def check(self, arguments: dict[str, Any], array_type: type) -> None:
+        """A wrong type or stride would not fail in the kernel: it would corrupt memory."""
+        if len(arguments) != len(self.fields) or not all(map(arguments.__contains__, self.fields)):
+            raise TypeError(f"{self.name}: missing or unknown {sorted({*arguments} ^ {*self.fields})}")
+        for field, dtype in self.arrays.items():
+            array: Any = arguments[field]
+            if array is None:
+                continue
+            if not isinstance(array, array_type):
+                raise TypeError(f"{self.name}: {field} is a {type(array)}, not an array of this device")
+            if (dtype is not None and arguments[field].dtype != dtype) or not arguments[
+                field
+            ].flags.c_contiguous:
+                raise TypeError(f"{self.name}: {field} must be contiguous {dtype}")
+
+    def pack(self, arguments: dict[str, Any], address: Any) -> bytes:
+        values = dict(arguments)
+        for field in self.arrays:
+            values[field] = 0 if values[field] is None else address(values[field])
+        return self.layout.pack(*map(values.__getitem__, self.fields))
+
+
+@cache
+def load_kernel(name: str) -> Kernel:
+    return parse_kernel(name, _read(f"{name}.cu"))
+
+
+def parse_kernel(name: str, text: str) -> Kernel:
+    (struct_name,) = re.findall(r"^KERNEL\((\w+)\)", text, re.MULTILINE)
+    (body,) = re.findall(rf"^struct {struct_name} {{(.*?)TEAM_FN", text, re.MULTILINE | re.DOTALL)
+    fields = _FIELD.findall(body)
+    return Kernel(
+        name,
+        text,
+        struct_name,
+        fields=tuple(field for _, _, field in fields),
+        arrays={field: _ELEMENTS.get(element) for element, pointer, field in fields if pointer},
+        layout=struct.Struct(
+            "".join("Q" if pointer else _SCALARS[element] for element, pointer, _ in fields)
+        ),
+    )
+
+
+def kernel_names() -> list[str]:
+    return sorted(path.stem for path in kernel_folder().glob("*.cu"))
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a launch's teams are made up. See `Device.launch`."""
+
+    lanes: int = 32
+    group: int = 32
+    shared: int = 0
+    scratch: int = 0
+    min_blocks: int = 1
+
+    def block_lanes(self) -> int:
+        # Four warps of small teams, or fewer where their on-chip memory would pass the usual 48 kB.
+        lanes = 128
+        while lanes > self.lanes and lanes // self.lanes * self.shared > 47 * 1024:
+            lanes //= 2
+        return max(lanes, self.lanes) if self.lanes <= 32 else self.lanes
+
+    def block_bytes(self) -> int:
+        return EXCHANGE_BYTES + self.block_lanes() // self.lanes * self.shared
+
+    def compiler_options(self) -> tuple[str, ...]:
+        return (
+            "--std=c++17",
+            "--fmad=false",  # round as the CPU does
+            "--device-as-default-execution-space",
+            f"-DTEAM_LANES={self.lanes}",
+            f"-DGROUP_LANES={min(self.group, self.lanes, 32)}",
+            f"-DBLOCK_LANES={self.block_lanes()}",
+            f"-DMIN_BLOCKS={self.min_blocks}",
+        )

@@ -1,0 +1,5 @@
+"""The built-in indexes: a module per feature, each adding its entries to the registry."""
+
+from gpulink.indexes.registry import FEATURES, INDEXES, IndexSpec, default_indexes, find_index
+
+__all__ = ["FEATURES", "INDEXES", "IndexSpec", "default_indexes", "find_index"]

@@ -1,0 +1,90 @@
+// What every kernel is written against. A kernel is a struct: its fields are the arguments, and
+// run(team, task) is called once per task by all the lanes of a team.
+//
+//   build                      a team is                              defined in
+//   NVRTC                      1 to 32 lanes of a warp, or a block    team/gpu.cuh
+//   host C++                   one thread                             team/host.h
+//   host C++, emulated lanes   as on a GPU                            team/gpu.cuh, over tests/emulator/
+//
+// A Team, and the Group (a warp or part of one) that team.group() gives, both offer:
+//   lane(), size(), leads()    this lane's number, their count, and whether it is the first
+//   each(begin, end)           this lane's share of a range; neighbouring lanes get neighbouring items
+//   rounds(begin, end)         the same, but all lanes loop equally often: check `i < end` yourself
+//   sync()                     a barrier, and the only call that orders memory between lanes
+//   sum, min, max, any         a reduction, in a fixed order; every lane gets the result
+//   broadcast(value, lane)     that lane's value
+//   scan(value, total)         the sum over the lanes before this one
+// All lanes must reach the last four together. A Group also has ballot(condition). A Team also has:
+//   each_group(begin, end)     this group's share of a range
+//   shared<T>()                on-chip memory, `shared=` bytes of it, uninitialised
+//   scratch<T>()               main memory, `scratch=` bytes of it: zeroed, and to be left zeroed
+//
+// atomic_add, _or, _min, _max and _cas take integers and return the old value. They are for memory
+// that one team owns: on the host they are plain. Only claim() is atomic between teams.
+// GPU_TEAMS is 1 where teams have many lanes, for the small types whose method differs by device.
+#pragma once
+
+using i8 = signed char;
+using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
+using i32 = int;
+using u32 = unsigned int;
+using i64 = long long;
+using u64 = unsigned long long;
+
+#ifdef __CUDACC__
+#define TEAM_FN __device__ __forceinline__
+#else
+#define TEAM_FN inline __attribute__((always_inline))
+#endif
+
+// Mirrored by LAUNCH in gpulink/device/kernel.py.
+struct Launch {
+  i64 tasks;
+  i64 teams;
+  i64* next_task;  // a queue that teams draw from until their time slice ends; null deals tasks in turn
+  char* scratch;
+  i64 scratch_bytes;
+  i64 shared_bytes;
+};
+
+template <class T> TEAM_FN T lesser(T a, T b) { return b < a ? b : a; }
+template <class T> TEAM_FN T greater(T a, T b) { return a < b ? b : a; }
+
+// at, at + step, ... below stop, for a range-based for.
+struct Strided {
+  i64 at, stop, step;
+  TEAM_FN Strided begin() const { return *this; }
+  TEAM_FN Strided end() const { return *this; }
+  TEAM_FN bool operator!=(const Strided&) const { return at < stop; }
+  TEAM_FN void operator++() { at += step; }
+  TEAM_FN i64 operator*() const { return at; }
+};
+
+// The first position in [begin, end) of ascending values whose value is not below `wanted`, or end.
+template <class T, class Position>
+TEAM_FN Position lower_bound(const T* values, Position begin, Position end, T wanted) {
+  Position length = end - begin;
+  if (length == 0) return begin;
+  while (length > 1) {
+    Position half = length >> 1;
+    begin += values[begin + half - 1] < wanted ? half : 0;
+    length -= half;
+  }
+  return begin + (values[begin] < wanted);
+}
+
+template <class T, class Position>
+TEAM_FN bool contains(const T* values, Position begin, Position end, T wanted) {
+  Position found = lower_bound(values, begin, end, wanted);
+  return found < end && values[found] == wanted;
+}
+
+#if defined(__CUDACC__) || defined(EMULATED_LANES)
+#define GPU_TEAMS 1
+#include "team/gpu.cuh"
+#else
+#define GPU_TEAMS 0
+#include "team/host.h"
+#endif

@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from gpulink.device import get_device, gpu_problem
+
+SHARED = Path(os.environ.get("GPULINK_SHARED", Path(__file__).parents[2] / "shared"))
+DEVICES = [
+    "cpu",
+    pytest.param("emulated", marks=pytest.mark.emulated),
+    pytest.param("cuda", marks=pytest.mark.gpu),
+]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (problem := gpu_problem()):
+        pytest.skip(f"no GPU: {problem}")
+
+
+def device_named(name):
+    if name == "emulated":
+        from tests.emulator.device import emulated_device
+
+        return emulated_device()
+    return get_device(name)
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    """Each device in turn. A test may set its `memory_budget`."""
+    device = device_named(request.param)
+    yield device
+    device.memory_budget = None
+
+
+@pytest.fixture(params=[DEVICES[0], DEVICES[2]])
+def real_device(request):
+    """For inputs that are too large to emulate."""
+    device = device_named(request.param)
+    yield device
+    device.memory_budget = None
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real networks and reference values, which is not part of the repository."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("no data folder: set GPULINK_SHARED")
+    return SHARED / "data"

@@ -1,0 +1,211 @@
+"""NumPy behind CuPy's restrictions: no mixing with host arrays, and no name or keyword that CuPy lacks."""
+
+import inspect
+import operator
+import types
+import warnings
+
+import numpy as np
+import scipy.sparse
+
+try:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import cupy
+except ImportError:  # there is none for macOS; mixing is still refused
+    cupy = np
+
+downloads = []  # the size in bytes of everything that has crossed to the host
+
+
+def on_host(value):
+    """What is behind device arrays, refusing host ones."""
+    if isinstance(value, Held):
+        return value._held
+    if isinstance(value, np.ndarray) and value.ndim > 0:
+        raise TypeError("Unsupported type numpy.ndarray: a host array met a device array")
+    if type(value) in (list, tuple):
+        return type(value)(map(on_host, value))
+    return value
+
+
+def on_device(value):
+    if isinstance(value, (np.ndarray, np.generic)):
+        return DeviceArray(np.asarray(value))
+    if scipy.sparse.issparse(value):
+        return DeviceSparse(value)
+    if isinstance(value, (list, tuple)) and not all(isinstance(item, int) for item in value):
+        return (list if isinstance(value, list) else tuple)(map(on_device, value))
+    return value
+
+
+def through_device(function, like=None):
+    """`function` on device arrays, taking only the arguments that CuPy's `like` does."""
+
+    def call(*arguments, **keywords):
+        if isinstance(like, types.FunctionType):
+            inspect.signature(like).bind(*arguments, **keywords)
+        with np.errstate(all="ignore"):
+            result = function(
+                *on_host(arguments), **{name: on_host(value) for name, value in keywords.items()}
+            )
+        return on_device(result)
+
+    return call
+
+
+def _index(key):
+    """CuPy does take host arrays as indexes."""
+    if isinstance(key, tuple):
+        return tuple(map(_index, key))
+    return key if isinstance(key, np.ndarray) else on_host(key)
+
+
+class Held:
+    __array_ufunc__ = None
+    __hash__ = None
+
+    def __init__(self, held):
+        object.__setattr__(self, "_held", held)
+
+    def __reduce__(self):
+        return type(self), (self._held,)
+
+    def __repr__(self):
+        return f"device {self._held!r}"
+
+    def __array__(self, *arguments, **keywords):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed: use device.to_host")
+
+    def __getattr__(self, name):
+        if name.startswith("__") or (isinstance(self, DeviceArray) and not hasattr(cupy.ndarray, name)):
+            raise AttributeError(f"CuPy's arrays have no {name}")
+        value = getattr(self._held, name)
+        return through_device(value) if callable(value) else on_device(value)
+
+    def __setattr__(self, name, value):
+        setattr(self._held, name, on_host(value))
+
+    def __getitem__(self, key):
+        return on_device(self._held[_index(key)])
+
+    def __setitem__(self, key, value):
+        self._held[_index(key)] = on_host(value)
+
+
+def _operator(name, reflected=False):
+    call = through_device(getattr(operator, f"__{name}__"))
+    return (lambda self, other: call(other, self)) if reflected else (lambda *operands: call(*operands))
+
+
+for _name in "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split():  # noqa: SIM905
+    setattr(Held, f"__{_name}__", _operator(_name))
+    setattr(Held, f"__i{_name}__", _operator(f"i{_name}"))
+    setattr(Held, f"__r{_name}__", _operator(_name, reflected=True))
+for _name in "lt le gt ge eq ne neg pos abs invert".split():  # noqa: SIM905
+    setattr(Held, f"__{_name}__", _operator(_name))
+
+
+class DeviceSparse(Held):
+    def get(self):
+        downloads.append(self._held.data.nbytes)
+        return self._held.copy()
+
+
+class DeviceArray(Held):
+    def get(self):
+        downloads.append(self._held.nbytes)
+        return self._held.copy()
+
+    def item(self):
+        return self.get().item()
+
+    def tolist(self):
+        return self.get().tolist()
+
+    def __len__(self):
+        return len(self._held)
+
+    def __iter__(self):
+        return map(on_device, self._held)
+
+    def __bool__(self):
+        return bool(self.get())
+
+    def __int__(self):
+        return int(self.get())
+
+    def __float__(self):
+        return float(self.get())
+
+    def __format__(self, spec):
+        return format(self.get(), spec)
+
+    def __divmod__(self, other):
+        return self // other, self % other
+
+
+class DeviceUfunc:
+    def __init__(self, ufunc):
+        self._ufunc = ufunc
+
+    def __call__(self, *arguments, **keywords):
+        if "where" in keywords:
+            raise TypeError("CuPy's ufuncs take no where=")
+        return through_device(self._ufunc)(*arguments, **keywords)
+
+    def __getattr__(self, method):
+        supported = {
+            "reduce": ("add", "multiply", "maximum", "minimum"),
+            "accumulate": ("add", "multiply"),
+            "reduceat": ("add",),
+            "at": ("add", "subtract", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor"),
+        }
+        if method != "outer" and self._ufunc.__name__ not in supported.get(method, ()):
+            raise AttributeError(f"CuPy has no {self._ufunc.__name__}.{method}")
+        return through_device(getattr(self._ufunc, method))
+
+
+class DeviceModule:
+    """`module`, less what CuPy's `like` lacks."""
+
+    def __init__(self, module, like):
+        self._module, self._like = module, like
+
+    def __getattr__(self, name):
+        like, value = getattr(self._like, name), getattr(self._module, name)
+        if isinstance(value, types.ModuleType):
+            return DeviceModule(value, like)
+        if isinstance(value, np.ufunc):
+            return DeviceUfunc(value)
+        is_dtype = isinstance(value, type) and issubclass(value, (np.generic, np.dtype, Exception))
+        return through_device(value, like) if callable(value) and not is_dtype else value
+
+
+class ArrayModule(DeviceModule):
+    ndarray = DeviceArray
+
+    def asarray(self, values, dtype=None, order=None):
+        if isinstance(values, DeviceArray):
+            return DeviceArray(np.asarray(values._held, dtype=dtype, order=order))
+        return self.array(values, dtype, order=order)
+
+    def array(self, values, dtype=None, order=None):
+        array = np.array(_index(values), dtype=dtype, order=order)
+        if array.dtype.kind not in "biufc":
+            raise ValueError(f"Unsupported dtype {array.dtype}")
+        return DeviceArray(array)
+
+    def empty(self, shape, dtype=float, order="C"):
+        array = np.empty(on_host(shape), dtype, order)
+        array.ravel("K").view(np.uint8)[:] = (
+            1 if array.dtype == bool else 0xA5
+        )  # to show what is never written
+        return DeviceArray(array)
+
+    def empty_like(self, array, dtype=None):
+        return self.empty(array.shape, array.dtype if dtype is None else dtype)
+
+
+xp = ArrayModule(np, cupy)
+sparse = DeviceModule(scipy.sparse, scipy.sparse)
