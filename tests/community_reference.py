@@ -1,0 +1,31 @@
+"""The Cannistraci-Hebb indexes from their definition, with sets."""
+
+import math
+
+INDEXES = ["CH2-L2", "CH3-L2", "CH2-L3", "CH3-L3"]
+
+
+def inner_nodes_of_paths(graph, a, b, length):
+    if length == 2:
+        return [(u,) for u in graph[a] if u in graph[b]]
+    return [(u, v) for u in graph[a] if u != b for v in graph[b] if v != a and v in graph[u]]
+
+
+def community(graph, a, b, length):
+    """Each node's internal and external links."""
+    members = {node for path in inner_nodes_of_paths(graph, a, b, length) for node in path}
+    return {u: (len(set(graph[u]) & members), len(set(graph[u]) - members - {a, b})) for u in members}
+
+
+def scores(graph, a, b):
+    """In the order of INDEXES."""
+    found = []
+    for length in (2, 3):
+        links = community(graph, a, b, length)
+        paths = inner_nodes_of_paths(graph, a, b, length)
+        for f in (
+            {u: (1 + i) / (1 + e) for u, (i, e) in links.items()},
+            {u: 1 / (1 + e) for u, (_, e) in links.items()},
+        ):
+            found.append(math.fsum(math.prod(f[u] for u in path) ** (1 / (length - 1)) for path in paths))
+    return found
