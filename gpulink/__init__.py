@@ -5,6 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+__version__ = "0.1.0"
+
 # Loaded on first use, so that `gpulink --help` and a script that needs one call pay for no more.
 _HOMES = {
     "DeviceError": "errors",
@@ -31,8 +33,6 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version("gpulink")
     if name == "metrics":
         return import_module("gpulink.metrics")
     if name not in _HOMES:

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 # Apostrophes in front count too, so that a name which starts like a guarded one comes back unchanged.
-_FORMULA = r"('*[=+\-@\t\r])"
+_SPACE = r"\s\v\p{Z}\x1c-\x1f\x85"
+_GUARDED = rf"('*[=+\-@{_SPACE}]|(?s:.*)[{_SPACE}]$)"
 
 
 def printable(text: object) -> str:
@@ -21,14 +22,14 @@ def printable(text: object) -> str:
 
 
 def guard_formulas(names: pa.Array) -> pa.Array:
-    """Puts an apostrophe before each name that a spreadsheet would run as a formula."""
+    """Puts an apostrophe before each name that a spreadsheet would run, or that a reader would trim."""
     import pyarrow.compute as pc
 
-    return pc.replace_substring_regex(names, f"^{_FORMULA}", r"'\1")
+    return pc.replace_substring_regex(names, f"^{_GUARDED}", r"'\1")
 
 
 def unguard_formulas(names: pa.Array) -> pa.Array:
     """Undoes `guard_formulas`."""
     import pyarrow.compute as pc
 
-    return pc.replace_substring_regex(names, f"^'{_FORMULA}", r"\1")
+    return pc.replace_substring_regex(names, f"^'{_GUARDED}", r"\1")

@@ -1,0 +1,96 @@
+"""Parses a command line, runs its verb, and turns errors and notices into lines on stderr."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import importlib
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
+from types import ModuleType
+from typing import NoReturn
+
+import gpulink
+from gpulink.cli.options import spelled_out
+from gpulink.cli.output import Destination, tell
+from gpulink.cli.verbs import VERBS
+from gpulink.errors import GpulinkError, GpulinkNotice, InputError
+
+BAD_INPUT = 2
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", GpulinkNotice)
+        warnings.showwarning = _show_warning
+        try:
+            return _run(words)
+        except GpulinkError as error:
+            tell(f"gpulink: error: {error}")
+        except MemoryError as error:
+            tell(f"gpulink: error: out of memory. {error}".strip())
+        except SystemExit as request:  # --help and --version
+            return int(request.code or 0)
+    return BAD_INPUT
+
+
+def _run(words: list[str]) -> int:
+    if not words or words[0] not in VERBS:
+        _help_or_refuse(words)
+    name = words[0]
+    verb = load_verb(name)
+    args = verb_parser(name).parse_intermixed_args(spelled_out(words[1:]))
+    destination = Destination.checked(args)
+    if getattr(args, "threads", None) is not None:
+        gpulink.set_threads(args.threads)
+    with ExitStack() as stack:
+        if getattr(args, "scheduler", None):
+            from gpulink.cluster import connect
+
+            args.client = stack.enter_context(connect(args.scheduler))
+        result = verb.run(args)
+    if result is None:
+        return 0
+    destination.write(result)
+    return result.status
+
+
+def load_verb(name: str) -> ModuleType:
+    return importlib.import_module(f"gpulink.cli.verbs.{name.replace('-', '_')}")
+
+
+def verb_parser(name: str) -> Parser:
+    verb = load_verb(name)
+    parser = Parser(prog=f"gpulink {name}", description=verb.__doc__)
+    verb.add_arguments(parser)
+    return parser
+
+
+def _help_or_refuse(words: list[str]) -> NoReturn:
+    parser = Parser(
+        prog="gpulink",
+        usage="gpulink COMMAND [options]",
+        description="Link prediction on GPU and CPU.\n\ncommands:\n"
+        + "\n".join(f"  {name:<12}{summary}" for name, summary in VERBS.items()),
+        epilog="Try `gpulink evaluate les-miserables`, or `gpulink COMMAND --help`.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"gpulink {gpulink.__version__}")
+    first = words[0] if words and words[0] != "help" else "--help"
+    parser.parse_known_args([first])
+    nearest = difflib.get_close_matches(first, VERBS, n=1)
+    hint = f"did you mean {nearest[0]}?" if nearest else f"start with one of {', '.join(VERBS)}"
+    raise InputError(f"unknown command {first!r}: {hint}")
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+    tell(f"gpulink: {'note' if issubclass(category, GpulinkNotice) else 'warning'}: {message}")

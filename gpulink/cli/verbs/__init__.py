@@ -1,0 +1,11 @@
+"""A module per verb, with `add_arguments(parser)` and `run(args) -> Result | None`.
+
+Only the verb that is asked for is imported. Its docstring opens its `--help`.
+"""
+
+VERBS = {
+    "score": "score given pairs of nodes",
+    "community": "the local community of one pair, with each node's internal and external links",
+    "indexes": "list the indexes",
+    "doctor": "which device will run, and why not the GPU",
+}

@@ -1,0 +1,88 @@
+"""Show which device will run, and if it is not the GPU, why not."""
+
+from __future__ import annotations
+
+import platform
+from argparse import ArgumentParser, Namespace
+from importlib import metadata
+from importlib.util import find_spec
+from typing import Any
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result
+from gpulink.device import GPU_FROM_LINKS, get_device, gpu_problem
+
+# By the name that is imported; RAPIDS and CuPy are distributed under one name per CUDA release.
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "pyarrow",
+    "cupy",
+    "cudf",
+    "cugraph",
+    "cuml",
+    "distributed",
+    "dask_cuda",
+)
+CUDA_SUFFIXES = ("", "-cuda12x", "-cuda13x", "-cu12", "-cu13")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--self-test",
+        action="store_true",
+        help="check the answers of each CPU, GPU and RAPIDS path that this machine has",
+    )
+    options.add_device(parser)
+    options.add_output(parser)
+
+
+def run(args: Namespace) -> Result:
+    problem = gpu_problem()
+    facts: dict[str, Any] = {
+        "gpulink": gpulink.__version__,
+        "python": platform.python_version(),
+        "device": get_device(args.device).name,
+        "cpu": get_device("cpu").description,
+        "gpu": None if problem else get_device("cuda").description,
+        "gpu_problem": problem,
+        "libraries": {name: _version(name) for name in LIBRARIES},
+    }
+    lines = _described(facts, args.device)
+    failed = False
+    if args.self_test:
+        from gpulink.integrations.self_test import self_test
+
+        outcomes = self_test(use_gpu=args.device != "cpu")
+        failed = any(outcome.status == "FAILED" for outcome in outcomes)
+        facts["self_test"] = [outcome._asdict() for outcome in outcomes]
+        lines += ["", *(f"{status:<8} {check}" + f": {why}" * bool(why) for check, status, why in outcomes)]
+    return Result(text="\n".join(lines), record=facts, status=int(failed))
+
+
+def _version(library: str) -> str | None:
+    if find_spec(library) is None:
+        return None
+    found = (next(iter(metadata.distributions(name=library + suffix)), None) for suffix in CUDA_SUFFIXES)
+    return (
+        " and ".join(f"{d.version}" + f" ({d.name})" * ("-cu" in d.name[4:]) for d in found if d)
+        or "installed"
+    )
+
+
+def _described(facts: dict[str, Any], asked: str) -> list[str]:
+    device = facts["device"]
+    if device == "cuda" and asked == "auto":
+        device = f"cuda, for graphs of {GPU_FROM_LINKS:,} links or more; cpu for smaller ones"
+    libraries = facts["libraries"]
+    rows = {
+        "gpulink": f"{facts['gpulink']}, on Python {facts['python']}",
+        "device": device,
+        "CPU": facts["cpu"],
+        "GPU": facts["gpu"] or f"not used: {facts['gpu_problem']}",
+        "installed": ", ".join(f"{name} {version}" for name, version in libraries.items() if version),
+        "absent": ", ".join(name for name, version in libraries.items() if not version),
+    }
+    return [f"{label:<10} {value}" for label, value in rows.items() if value]
