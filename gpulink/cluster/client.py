@@ -1,0 +1,116 @@
+"""Shares independent units of work out over the workers of a Dask cluster."""
+
+from __future__ import annotations
+
+import sys
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+from gpulink.errors import GpulinkError, InputError
+from gpulink.progress import progress
+
+Unit = TypeVar("Unit")
+Outcome = TypeVar("Outcome")
+
+# Enough to keep every worker busy, while units that are made on demand need not all exist at once
+UNITS_AHEAD_PER_SLOT = 3
+CONNECT_SECONDS = 10
+WAIT_FOR_WORKER_SECONDS = 120
+
+
+def share_out(
+    client: Any,
+    work: Callable[[Any, Unit], Outcome],
+    shared: Any,
+    units: Iterable[Unit],
+    label: str | None = None,
+) -> Iterator[tuple[int, Outcome]]:
+    """Yields (position of the unit, `work(shared, unit)`) as units finish; here, if `client` is None.
+
+    `work` must be pure, since the unit of a worker that dies is run again, and must return host data.
+    `shared` goes to each worker once; a GraphBatch arrives on that worker's device. With a `label`,
+    a progress bar counts the units.
+    """
+    if client is None:
+        outcomes = ((position, work(shared, unit)) for position, unit in enumerate(units))
+    else:
+        outcomes = _on_workers(client, work, shared, units)
+    if label is None or not isinstance(units, Sized):
+        yield from outcomes
+        return
+    with progress(label, len(units)) as bar:
+        for outcome in outcomes:
+            bar.advance(1)
+            yield outcome
+
+
+def count_workers(client: Any) -> int:
+    """How many units the cluster runs at once. Waits for its first worker."""
+    if client is None:
+        return 1
+    if not isinstance(client, getattr(sys.modules.get("distributed"), "Client", ())):
+        raise InputError(f"client must be a dask.distributed.Client; got {type(client).__name__}")
+    if client.status != "running":
+        raise InputError(f"the Dask client is {client.status}")
+    try:
+        client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+    except TimeoutError:
+        raise GpulinkError(f"no worker joined the cluster in {WAIT_FOR_WORKER_SECONDS} s") from None
+    return max(1, sum(client.nthreads().values()))
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler at `address`, such as tcp://host:8786."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise GpulinkError('Dask is not installed: run `pip install ".[dask]"` in the checkout') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client
+
+
+def _on_workers(
+    client: Any, work: Callable[[Any, Unit], Outcome], shared: Any, units: Iterable[Unit]
+) -> Iterator[tuple[int, Outcome]]:
+    ahead = UNITS_AHEAD_PER_SLOT * count_workers(client)
+
+    from distributed import KilledWorker, as_completed
+
+    from gpulink.cluster.worker import Job, Sealed, run_unit
+
+    name = f"gpulink-{uuid.uuid4().hex}"
+    waiting = enumerate(units)
+    position_of: dict[Any, int] = {}
+    running = as_completed(loop=client.loop)
+
+    def submit(count: int) -> None:
+        for position, unit in islice(waiting, count):
+            future = client.submit(run_unit, name, Sealed(unit), key=(name, position))
+            position_of[future] = position
+            running.add(future)
+
+    try:
+        # A plugin, unlike scattered data, also reaches a worker that joins or restarts later.
+        client.register_plugin(Job(work, shared), name=name)
+    except ModuleNotFoundError as error:
+        raise GpulinkError(f"the scheduler and every worker need the same packages: {error}") from None
+    try:
+        submit(ahead)
+        for future in running:
+            outcome = future.result()
+            submit(1)
+            yield position_of.pop(future), outcome
+    except KilledWorker as error:
+        raise GpulinkError("a unit of work killed each worker that tried it: is memory short?") from error
+    finally:
+        if client.status == "running":
+            client.cancel(list(position_of))
+            client.unregister_worker_plugin(name)

@@ -1,0 +1,14 @@
+"""Which device a worker computes on."""
+
+from __future__ import annotations
+
+import sys
+
+from gpulink.device import Device, get_device, gpu_problem
+
+
+def worker_device(asked: str) -> Device:
+    """A dask-cuda worker's own GPU; on any other worker the kind of device asked for, or else the CPU."""
+    if ("dask_cuda" in sys.modules or asked == "cuda") and gpu_problem() is None:
+        return get_device("cuda")
+    return get_device("cpu")
