@@ -1,0 +1,18 @@
+"""What NetworkX reads about the backend on every `import networkx`: it must import nothing."""
+
+INDEX_OF_FUNCTION = {
+    "adamic_adar_index": "AA",
+    "jaccard_coefficient": "Jaccard",
+    "preferential_attachment": "PA",
+    "resource_allocation_index": "RA",
+}
+
+
+def get_info() -> dict[str, object]:
+    return {
+        "backend_name": "gpulink",
+        "project": "gpulink",
+        "package": "gpulink",
+        "short_summary": "Link prediction on GPU and CPU.",
+        "functions": {name: {} for name in INDEX_OF_FUNCTION},
+    }
