@@ -16,8 +16,7 @@ from gpulink.errors import InputError, require_choice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.progress import progress
-
-TOLERANCE = 1e-12
+from gpulink.ranking.ties import TOLERANCE
 
 # A pair's plans, counts and formula temporaries, beside its scores.
 WORKING_BYTES_PER_PAIR = 200

@@ -1,0 +1,105 @@
+"""The random order in which copies of networks lose their links, and the graphs that are left."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.errors import LimitError
+from gpulink.evaluation.random import substream
+from gpulink.graph.batch import MOST_LINKS, MOST_NODES, GraphBatch
+from gpulink.ranking.segments import lanes_for, spread, starts
+
+
+def cached_links(networks: GraphBatch) -> tuple[Array, Array]:
+    return networks.cached("links", networks.links)
+
+
+def copy_starts(network_start: np.ndarray, network_of: np.ndarray) -> np.ndarray:
+    """Where each copy's nodes or links start, given where each network's do."""
+    return starts(np.diff(network_start)[network_of])
+
+
+def removal_order(
+    networks: GraphBatch,
+    network_of: np.ndarray,
+    streams: np.ndarray,
+    counts: np.ndarray,
+    keep_connected: bool,
+) -> tuple[Array, np.ndarray]:
+    """The first `counts` links that each copy loses, numbered within its network, and how many can go.
+
+    With `keep_connected`, the links of a spanning forest come last and do not count as able to go.
+    """
+    device, xp = networks.device, networks.device.xp
+    order_start, link_start = starts(counts), copy_starts(networks.link_start, network_of)
+    order = xp.empty(order_start[-1], dtype=np.int32)
+    n_removable = xp.empty(len(counts), dtype=np.int64)
+    work_start = 3 * copy_starts(networks.node_start, network_of) + 2 * link_start
+    link_a, link_b = cached_links(networks)
+    device.launch(
+        "removal_order",
+        len(counts),
+        lanes=lanes_for(link_start),
+        link_a=link_a,
+        link_b=link_b,
+        link_start=device.asarray(networks.link_start, np.int64),
+        node_start=networks.node_start_on_device,
+        network_of=device.asarray(network_of, np.int64),
+        stream=device.asarray(substream(streams, "links")),
+        order_start=device.asarray(order_start),
+        order=order,
+        work_start=device.asarray(work_start) if keep_connected else None,
+        work=xp.empty(work_start[-1], dtype=np.int32) if keep_connected else None,
+        n_removable=n_removable,
+    )
+    return order, device.to_host(n_removable) if keep_connected else np.diff(link_start)
+
+
+def link_positions(batch: GraphBatch, streams: np.ndarray, keep_connected: bool) -> tuple[Array, np.ndarray]:
+    """For each of `batch.links()`, its place in its member's `removal_order`; and how many can go."""
+    xp, start = batch.device.xp, batch.link_start
+    order, n_removable = removal_order(
+        batch, np.arange(batch.n_members), streams, np.diff(start), keep_connected
+    )
+    first = spread(batch.device, start[:-1].astype(np.int32), start)
+    positions = xp.empty_like(order)
+    positions[first + order] = xp.arange(len(order), dtype=np.int32) - first
+    return positions, n_removable
+
+
+def copies_without(
+    networks: GraphBatch, network_of: np.ndarray, dropped: Array, n_dropped: np.ndarray
+) -> GraphBatch:
+    """A batch whose member i is network `network_of[i]` less some links.
+
+    `dropped` has a flag for each link of each copy in turn, and `n_dropped` must count them.
+    """
+    device, xp = networks.device, networks.device.xp
+    node_start = copy_starts(networks.node_start, network_of)
+    dropped_start = copy_starts(networks.link_start, network_of)
+    link_start = dropped_start - starts(n_dropped)
+    if node_start[-1] > MOST_NODES or link_start[-1] > MOST_LINKS:
+        raise LimitError(f"{len(network_of):,} copies of these networks are too many for one batch")
+    row_start = xp.zeros(node_start[-1] + 1, dtype=np.int32)
+    neighbors = xp.empty(2 * link_start[-1], dtype=np.int32)
+    device.launch(
+        "copy_without_links",
+        len(network_of),
+        lanes=lanes_for(dropped_start),
+        **networks.csr,
+        link_of_entry=networks.link_of_entry,
+        node_start=networks.node_start_on_device,
+        network_of=device.asarray(network_of, np.int64),
+        dropped=dropped,
+        dropped_start=device.asarray(dropped_start),
+        copy_node_start=device.asarray(node_start),
+        copy_link_start=device.asarray(link_start),
+        copy_row_end=row_start[1:],
+        copy_neighbors=neighbors,
+    )
+    members = list(map(networks.members.__getitem__, network_of.tolist()))
+    copies = GraphBatch(device, members, row_start, neighbors)
+    copies.cached("node_start", lambda: node_start)
+    copies.cached("link_start", lambda: link_start)
+    return copies

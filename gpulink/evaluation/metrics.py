@@ -1,0 +1,180 @@
+"""Metrics of many rankings at once, and their bounds. kernels/rank_metrics.cu holds the formulas."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.errors import InputError
+from gpulink.ranking.groups import TieGroups
+from gpulink.ranking.ties import TOLERANCE
+
+KINDS = ("auc", "precision", "auc_mroc", "average_precision", "hits", "mrr")
+BOUNDS = ("lower", "upper", "upper_supervised")
+
+_SPELLINGS = {"ap": "average_precision", "mroc": "auc_mroc", "roc_auc": "auc", "auc_roc": "auc"}
+_NAME = re.compile(r"(?P<kind>\w+)(?:@(?P<k>[0-9]{1,15}))?")
+
+
+class Metric(NamedTuple):
+    kind: str
+    k: int = 0  # 0: none given
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}@{self.k}" if self.k else self.kind
+
+    @property
+    def bounds(self) -> tuple[str, ...]:
+        # On expected counts, a tie can have a lower average precision than its own worst order.
+        return BOUNDS[1:] if self.kind == "average_precision" else BOUNDS
+
+
+def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
+    """From names such as "auc" and "hits@10", in a list or between commas; each metric once."""
+    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    words = [word for name in listed for word in str(name).split(",")]
+    if not words:
+        raise InputError("metrics is empty: name at least one, such as auc")
+    return list(dict.fromkeys(map(_parse_metric, words)))
+
+
+def _parse_metric(word: str) -> Metric:
+    match = _NAME.fullmatch(re.sub(r"[- ]", "_", word.strip().lower()))
+    if match is None or (kind := _SPELLINGS.get(match["kind"], match["kind"])) not in KINDS:
+        known = "auc, precision, precision@K, auc_mroc, average_precision, hits@K, mrr"
+        raise InputError(f"unknown metric {word!r}; the metrics are {known}, with a number for K")
+    if match["k"] is not None and kind not in ("precision", "hits"):
+        raise InputError(f"{kind} takes no @K")
+    k = int(match["k"] or 0)
+    if k == 0 and (kind == "hits" or match["k"] is not None):
+        raise InputError(f"{word!r} needs a K of at least 1, as in {kind}@10")
+    return Metric(kind, k)
+
+
+def require_measurable(metrics: Sequence[Metric], n_positives: np.ndarray, n_negatives: np.ndarray) -> None:
+    if n_positives.min() == 0 or n_negatives.min() == 0:
+        raise InputError("a metric needs at least one positive and one negative")
+    shortest = int((n_positives + n_negatives).min())
+    for metric in metrics:
+        if metric.kind == "precision" and metric.k > shortest:
+            raise InputError(f"{metric.name} looks beyond the list, which has {shortest:,} pairs")
+
+
+class Ranked:
+    """Rankings of positives among negatives: a row of scores per index, a segment per repeat.
+
+    Only the positives are sorted. Negatives are counted against their tie groups and then forgotten, so
+    they can be streamed. Results have a row per row of scores and a column per segment.
+    """
+
+    def __init__(
+        self, device: Device, positives: Array, start: np.ndarray, tolerance: Any = TOLERANCE
+    ) -> None:
+        self.device = device
+        self.n_positives = np.diff(start)
+        self.n_negatives = np.zeros_like(self.n_positives)
+        self._groups = TieGroups(device, positives, start, tolerance)
+        self._counts, self.negatives_above_zero = self._groups.new_counts()
+        self.positives_above_zero = self._groups.above_zero
+
+    def add_negatives(self, scores: Array, start: np.ndarray) -> None:
+        self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero)
+        self.n_negatives += np.diff(start)
+
+    def measure(self, metrics: Sequence[Metric]) -> Array:
+        """metrics x rows x segments, on the device."""
+        require_measurable(metrics, self.n_positives, self.n_negatives)
+        groups = self._groups
+        return _measure(
+            self.device,
+            metrics,
+            self.device.asarray(self.n_negatives, np.int64),
+            groups.lanes,
+            through=groups.through,
+            counts=self._counts,
+            group_start=groups.group_start,
+            n_groups=groups.n_groups,
+        )
+
+
+def segmented(
+    device: Device,
+    names: Iterable[str],
+    positives: Array,
+    positive_start: np.ndarray,
+    negatives: Array,
+    negative_start: np.ndarray,
+    tolerance: Any = TOLERANCE,
+) -> Array:
+    """The named metrics of scores that are all at hand: metrics x rows x segments, on the device."""
+    ranked = Ranked(device, positives, positive_start, tolerance)
+    ranked.add_negatives(negatives, negative_start)
+    return ranked.measure(parse_metrics(names))
+
+
+def measure_bounds(
+    device: Device,
+    metrics: Sequence[Metric],
+    positive_holders: Array,
+    negative_holders: Array,
+    n_positives: np.ndarray,
+    n_negatives: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """`<metric>_<bound>` on the host, from how many pairs hold the feature; all are rows x segments.
+
+    Each bound is the metric itself, of an order of three groups: the positive holders, the negative holders
+    and the tie of all the rest. The negative holders come first for the lower bound, second for the upper,
+    and last for the supervised upper.
+    """
+    require_measurable(metrics, n_positives, n_negatives)
+    xp = device.xp
+    shape = (len(BOUNDS), *positive_holders.shape)
+    negatives = device.asarray(n_negatives, np.int64)
+    through = xp.empty((*shape, 2), dtype=np.int64)
+    through[..., 0] = positive_holders
+    through[..., 1] = device.asarray(n_positives, np.int64)
+    counts = xp.zeros((*shape, 2, 2), dtype=np.int64)
+    counts[0, ..., 0, 0] = counts[1, ..., 1, 0] = negative_holders
+    counts[..., 1, 1] = negatives - negative_holders
+    values = _measure(
+        device,
+        metrics,
+        negatives,
+        lanes=1,
+        through=through.reshape(-1, 2 * shape[-1]),
+        counts=counts,
+        group_start=xp.arange(0, 2 * shape[-1], 2, dtype=np.int64),
+        n_groups=xp.full(through.size // 2, 2, dtype=np.int64),
+    )
+    return {
+        f"{metric.name}_{bound}": value
+        for metric, three in zip(metrics, device.to_host(values).reshape(len(metrics), *shape), strict=True)
+        for bound, value in zip(BOUNDS, three, strict=True)
+        if bound in metric.bounds
+    }
+
+
+def _measure(
+    device: Device, metrics: Sequence[Metric], n_negatives: Array, lanes: int, **tally: Array
+) -> Array:
+    n_rows, width = tally["through"].shape
+    values = device.xp.empty((len(metrics), n_rows, len(n_negatives)), dtype=np.float64)
+    device.launch(
+        "rank_metrics",
+        n_rows * len(n_negatives),
+        lanes=lanes,
+        **tally,
+        width=width,
+        n_negatives=n_negatives,
+        n_segments=len(n_negatives),
+        n_rows=n_rows,
+        metrics=device.asarray([(KINDS.index(metric.kind), metric.k) for metric in metrics], np.int64),
+        n_metrics=len(metrics),
+        values=values,
+    )
+    return values

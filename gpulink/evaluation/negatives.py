@@ -1,0 +1,73 @@
+"""The negatives of a split: how many there are, and which go to the test set and which to training."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from gpulink.errors import InputError
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.unlinked import count_unlinked, sample_by_degree, sample_unlinked, stream_unlinked
+from gpulink.graph.batch import GraphBatch
+
+NEGATIVES = ("uniform", "all", "degree")
+
+# With negatives="all", a classifier learns from a uniform sample of its share. That moves only its prior,
+# which no ranking depends on.
+MOST_TRAINING_NEGATIVES = 100_000
+
+
+def share_of(share: float, counts: np.ndarray) -> np.ndarray:
+    """⌊share · count⌋ as the share was written: 0.29 of 100 is 29, though 0.29 * 100 is 28.999..."""
+    exact = Fraction(share).limit_denominator(10**9)
+    distinct, position = np.unique(counts, return_inverse=True)
+    return np.array([math.floor(exact * count) for count in distinct.tolist()], dtype=np.int64)[position]
+
+
+class Negatives:
+    """Distinct unlinked pairs for each copy of a network. In one random order, the test set comes first."""
+
+    def __init__(
+        self,
+        networks: GraphBatch,
+        network_of: np.ndarray,
+        streams: np.ndarray,
+        kind: str,
+        n_test_links: np.ndarray,
+        n_training_links: np.ndarray,
+        train_share: float,
+    ) -> None:
+        self._kind = kind
+        self._copies = networks, network_of, streams
+        available = count_unlinked(networks, by_degree=kind == "degree")[network_of]
+        if available.min() == 0:
+            raise InputError(
+                "there are no negatives to compare links with: every pair that could be one is linked"
+            )
+        takes_all = (available < n_test_links + n_training_links) | (kind == "all")
+        n_training = np.where(takes_all, share_of(train_share, available), n_training_links)
+        self.n_test = np.where(takes_all, available - n_training, n_test_links)
+        self.n_training = np.minimum(n_training, np.maximum(n_training_links, MOST_TRAINING_NEGATIVES))
+
+    def test(self, piece: int) -> Iterator[Pairs]:
+        """In one piece if they are a sample, else in pieces of about `piece` pairs."""
+        if self._kind == "all":
+            yield from stream_unlinked(*self._copies, self.n_test, piece)
+        else:
+            yield self._sample(0, self.n_test)
+
+    def training(self) -> Pairs:
+        return self._sample(self.n_test, self.n_training)
+
+    def _sample(self, first: np.ndarray | int, counts: np.ndarray) -> Pairs:
+        if self._kind == "degree":
+            return self._by_degree.part(first, counts)
+        return sample_unlinked(*self._copies, counts, first)
+
+    @cached_property
+    def _by_degree(self) -> Pairs:
+        return sample_by_degree(*self._copies, self.n_test + self.n_training)

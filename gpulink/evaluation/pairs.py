@@ -1,0 +1,39 @@
+"""Node pairs of a batch, grouped by member."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.ranking.segments import spread, starts
+
+
+@dataclass(frozen=True)
+class Pairs:
+    device: Device
+    a: Array  # batch-wide ids, a < b
+    b: Array
+    start: np.ndarray  # on the host: each member's first pair, and the number of pairs last
+
+    def __len__(self) -> int:
+        return int(self.start[-1])
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.diff(self.start)
+
+    def keep(self, wanted: Array) -> Pairs:
+        xp = self.device.xp
+        kept = xp.flatnonzero(wanted)
+        start = self.device.to_host(xp.searchsorted(kept, self.device.asarray(self.start)))
+        return Pairs(self.device, self.a[kept], self.b[kept], start.astype(np.int64))
+
+    def part(self, first: np.ndarray | int, counts: np.ndarray) -> Pairs:
+        """Of each member's pairs, `counts` from its `first` on."""
+        start = starts(counts)
+        at = self.device.xp.arange(start[-1]) + spread(
+            self.device, self.start[:-1] + first - start[:-1], start
+        )
+        return Pairs(self.device, self.a[at], self.b[at], start)

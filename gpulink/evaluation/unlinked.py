@@ -1,0 +1,165 @@
+"""Unlinked pairs of copies of networks: sampled uniformly or by degree, or all of them in pieces.
+
+On a network declared bipartite, only pairs that join the two sides count.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.evaluation.link_order import cached_links, copy_starts
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.random import substream
+from gpulink.graph.batch import GraphBatch
+from gpulink.ranking.segments import spread, starts
+
+_BYTES_PER_DRAW = 96  # while repeats are sorted out
+
+
+class _Numbering:
+    """Numbers the unlinked pairs of each network; a pair takes up the product of its nodes' weights."""
+
+    def __init__(self, networks: GraphBatch, weight: Array | None) -> None:
+        device, xp = networks.device, networks.device.xp
+        start = networks.node_start
+        first_side = np.array([member.first_side for member in networks.members])
+        following = xp.arange(1, networks.n_nodes + 1, dtype=np.int32)
+        end = spread(device, start[1:].astype(np.int32), start)
+        # A one-sided network has no second side to start at: its nodes pair with all that follow them.
+        second_side = spread(device, np.where(first_side > 0, start[:-1] + first_side, 0), start)
+        first_partner = xp.where(
+            second_side == 0, following, xp.where(following <= second_side, second_side, end)
+        )
+        links_before = xp.searchsorted(
+            cached_links(networks)[0], xp.arange(networks.n_nodes + 1, dtype=np.int32)
+        )
+        row_end = networks.row_start[1:]
+        first_later = row_end - xp.diff(links_before)
+
+        weight_before = neighbors_before = None
+        if weight is None:
+            numbers = end - first_partner - (row_end - first_later)
+        else:
+            weight_before = _running_total(xp, weight)
+            neighbors_before = _running_total(xp, weight[networks.neighbors])
+            linked = neighbors_before[row_end] - neighbors_before[first_later]
+            numbers = weight * (weight_before[end] - weight_before[first_partner] - linked)
+        numbers_before = _running_total(xp, numbers)
+        self.totals = np.diff(device.to_host(numbers_before[networks.node_start_on_device]))
+        self.tables = {
+            "numbers_before": numbers_before,
+            "first_partner": first_partner.astype(np.int32),
+            "first_later": first_later.astype(np.int32),
+            "weight_before": weight_before,
+            "neighbors_before": neighbors_before,
+        }
+
+
+def _running_total(xp: Array, values: Array) -> Array:
+    total = xp.zeros(len(values) + 1, dtype=np.int64)
+    total[1:] = xp.cumsum(values, dtype=np.int64)
+    return total
+
+
+def _numbering(networks: GraphBatch, by_degree: bool) -> _Numbering:
+    weight = networks.degree if by_degree else None
+    return networks.cached(("unlinked", by_degree), lambda: _Numbering(networks, weight))
+
+
+def count_unlinked(networks: GraphBatch, by_degree: bool = False) -> np.ndarray:
+    """Per network, the pairs that can be drawn; by degree, none with an isolated node can."""
+    if by_degree:
+        return networks.cached(
+            "unlinked with degree", lambda: _Numbering(networks, networks.degree > 0).totals
+        )
+    return _numbering(networks, False).totals
+
+
+def sample_unlinked(
+    networks: GraphBatch,
+    network_of: np.ndarray,
+    streams: np.ndarray,
+    counts: np.ndarray,
+    first: np.ndarray | int = 0,
+) -> Pairs:
+    """For each copy, `counts` of its unlinked pairs in a uniformly random order, from the `first` on."""
+    return _pairs(networks, network_of, streams, first, counts)
+
+
+def stream_unlinked(
+    networks: GraphBatch, network_of: np.ndarray, streams: np.ndarray, counts: np.ndarray, piece: int
+) -> Iterator[Pairs]:
+    """The pairs of `sample_unlinked`, but in node order and about `piece` at a time."""
+    start = starts(count_unlinked(networks)[network_of])
+    whole = counts.sum() == start[-1]
+    step = piece if whole else piece * min(int(start[-1] // counts.sum()), 8)
+    for begin in range(0, start[-1], step):
+        first = np.clip(begin - start[:-1], 0, None)
+        pairs = _pairs(
+            networks, network_of, streams, first, np.diff(np.clip(start, begin, begin + step)), counts
+        )
+        yield pairs if whole else pairs.keep(pairs.a >= 0)
+
+
+def sample_by_degree(
+    networks: GraphBatch, network_of: np.ndarray, streams: np.ndarray, counts: np.ndarray
+) -> Pairs:
+    """For each copy, the first `counts` distinct unlinked pairs, their ends drawn by degree."""
+    device, xp = networks.device, networks.device.xp
+    n_numbers = _numbering(networks, True).totals[network_of]
+    node_start = device.asarray(copy_starts(networks.node_start, network_of))
+    counts = np.minimum(counts, count_unlinked(networks, True)[network_of])
+    most = max(device.memory_budget // _BYTES_PER_DRAW // len(counts), 1)
+    found = Pairs(device, *xp.empty((2, 0), dtype=np.int32), starts(np.zeros_like(counts)))
+    drawn = np.zeros_like(counts)
+    while (short := found.counts < counts).any():
+        draws = (
+            np.minimum(np.maximum(counts + counts // 4, np.minimum(drawn, most)), n_numbers - drawn) * short
+        )
+        new = _pairs(networks, network_of, streams, drawn, draws, by_degree=True)
+        drawn += draws
+        a, b = xp.concatenate([found.a, new.a]), xp.concatenate([found.b, new.b])
+        _, first_seen = xp.unique((a.astype(np.int64) << 32) + b, return_index=True)
+        copy = xp.searchsorted(node_start, a[first_seen].astype(np.int64), side="right") - 1
+        in_order = xp.sort(copy * len(a) + first_seen) % len(a)
+        start = device.to_host(xp.searchsorted(copy, xp.arange(len(counts) + 1)))
+        found = Pairs(device, a[in_order], b[in_order], start).part(0, np.minimum(np.diff(start), counts))
+    return found
+
+
+def _pairs(
+    networks: GraphBatch,
+    network_of: np.ndarray,
+    streams: np.ndarray,
+    first: np.ndarray | int,
+    counts: np.ndarray,
+    share: np.ndarray | None = None,
+    by_degree: bool = False,
+) -> Pairs:
+    device, numbering = networks.device, _numbering(networks, by_degree)
+    # Past its end, a shuffle might never return.
+    if ((first + counts > numbering.totals[network_of]) & (counts > 0)).any():
+        raise ValueError("more unlinked pairs were asked for than there are")
+    start = starts(counts)
+    a, b = (device.xp.empty(start[-1], dtype=np.int32) for _ in range(2))
+    device.launch(
+        "unlinked_pairs",
+        len(a),
+        lanes=1,
+        **networks.csr,
+        **numbering.tables,
+        node_start=networks.node_start_on_device,
+        network_of=device.asarray(network_of, np.int64),
+        copy_node_start=device.asarray(copy_starts(networks.node_start, network_of)),
+        stream=device.asarray(substream(streams, "unlinked")),
+        first_draw=device.asarray(np.full(len(counts), first, dtype=np.int64)),
+        share=None if share is None else device.asarray(share, np.int64),
+        start=device.asarray(start),
+        n_copies=len(counts),
+        a=a,
+        b=b,
+    )
+    return Pairs(device, a, b, start)

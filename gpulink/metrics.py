@@ -1,0 +1,141 @@
+"""Metrics and bounds for any scores and labels, by the rules that `evaluate` uses.
+
+Scores that agree to 1e-12, relatively, tie. Every metric takes the expected counts over the orders of a
+tie, so the order of the input never matters. Arrays on a GPU are measured there.
+
+>>> auc([0.9, 0.4, 0.4, 0.0], [1, 1, 0, 0])
+0.875
+>>> precision([1] * 4, [1, 0, 0, 0], k=1)
+0.25
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device, get_device
+from gpulink.errors import InputError, require_int, require_number
+from gpulink.evaluation.metrics import measure_bounds, parse_metrics, segmented
+from gpulink.ranking.ties import TOLERANCE, band
+
+__all__ = ["auc", "auc_mroc", "average_precision", "bounds", "hits", "judge", "measure", "mrr", "precision"]
+
+
+def auc(scores: Any, labels: Any) -> float:
+    """The chance that a positive outranks a negative; a tie counts half."""
+    return measure(scores, labels, "auc")
+
+
+def precision(scores: Any, labels: Any, k: int | None = None) -> float:
+    """The share of positives among the `k` best; by default, `k` is the number of positives."""
+    return measure(scores, labels, "precision" if k is None else f"precision@{require_int('k', k, least=1)}")
+
+
+def auc_mroc(scores: Any, labels: Any) -> float:
+    """The area under the magnified ROC curve (Muscoloni & Cannistraci 2022), which weighs the top most."""
+    return measure(scores, labels, "auc_mroc")
+
+
+def average_precision(scores: Any, labels: Any) -> float:
+    """The mean precision at the ranks of the positives. Without ties it equals scikit-learn's."""
+    return measure(scores, labels, "average_precision")
+
+
+def hits(scores: Any, labels: Any, k: int) -> float:
+    """The share of positives that rank among the `k` best, each ranked against the negatives alone."""
+    return measure(scores, labels, f"hits@{require_int('k', k, least=1)}")
+
+
+def mrr(scores: Any, labels: Any) -> float:
+    """The mean of 1 / rank of the positives, each ranked against the negatives alone."""
+    return measure(scores, labels, "mrr")
+
+
+def measure(scores: Any, labels: Any, metric: str = "auc", *, tolerance: float = TOLERANCE) -> float:
+    """One metric by its name in `evaluate`, such as "hits@10"."""
+    if len(parse_metrics(metric)) > 1:
+        raise InputError("measure takes one metric; judge takes several")
+    return _values(*_checked(scores, labels), [metric], tolerance)[0]
+
+
+def bounds(
+    p1: float,
+    p2: float,
+    metric: str = "auc",
+    *,
+    n_positives: int | None = None,
+    n_negatives: int | None = None,
+) -> dict[str, float]:
+    """The bounds of a feature that p1 of the positives and p2 of the negatives hold.
+
+    Every metric but AUC also depends on how many positives and negatives there are. Average precision has
+    no `lower`.
+
+    >>> {name: round(value, 6) for name, value in bounds(0.6, 0.2).items()}
+    {'lower': 0.64, 'upper': 0.76, 'upper_supervised': 0.84}
+    """
+    metrics = parse_metrics(metric)
+    if len(metrics) > 1:
+        raise InputError("bounds takes one metric")
+    if n_positives is None and n_negatives is None and metrics[0].kind == "auc":
+        n_positives = n_negatives = 10**15  # so many that any share is a whole number of them
+    n1, n2 = (
+        require_int("n_positives", n_positives, least=1),
+        require_int("n_negatives", n_negatives, least=1),
+    )
+    holders = round(require_number("p1", p1, 0, 1) * n1), round(require_number("p2", p2, 0, 1) * n2)
+    values = measure_bounds(
+        get_device("cpu"), metrics, *np.reshape(holders, (2, 1, 1)), *np.array([[n1], [n2]])
+    )
+    return {bound: values[f"{metrics[0].name}_{bound}"].item() for bound in metrics[0].bounds}
+
+
+def judge(
+    scores: Any, labels: Any, metrics: str | Iterable[str] = "auc", *, tolerance: float = TOLERANCE
+) -> dict[str, float]:
+    """p1, p2, and each metric with its bounds, named as in the table of `evaluate`.
+
+    The pairs that share the lowest score are taken to lack the index's feature, and all others to hold it.
+
+    >>> round(judge([3, 1, 0, 2, 0, 0], [1, 1, 1, 0, 0, 0])["auc_upper"], 4)
+    0.7778
+    """
+    names = [metric.name for metric in parse_metrics(metrics)]
+    device, positives, negatives = _checked(scores, labels)
+    values = _values(device, positives, negatives, names, tolerance)
+    ceiling = band(min(float(positives.min()), float(negatives.min())), tolerance)[1]
+    p1, p2 = (int((part > ceiling).sum()) / len(part) for part in (positives, negatives))
+    row = {"p1": p1, "p2": p2}
+    for name, value in zip(names, values, strict=True):
+        limits = bounds(p1, p2, name, n_positives=len(positives), n_negatives=len(negatives))
+        row |= {name: value} | {f"{name}_{bound}": limit for bound, limit in limits.items()}
+    return row
+
+
+def _values(
+    device: Device, positives: Array, negatives: Array, names: list[str], tolerance: float
+) -> list[float]:
+    whole = [np.array([0, len(part)]) for part in (positives, negatives)]
+    tolerance = require_number("tolerance", tolerance, 0, 0.5)
+    values = segmented(device, names, positives, whole[0], negatives, whole[1], tolerance)
+    return list(device.to_host(values).ravel().tolist())
+
+
+def _checked(scores: Any, labels: Any) -> tuple[Device, Array, Array]:
+    """The device that the scores are on, the positives' scores and the negatives'."""
+    device = get_device("cuda" if hasattr(scores, "__cuda_array_interface__") else "cpu")
+    try:
+        scores, labels = device.asarray(scores, np.float64), device.asarray(labels, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"scores and labels must be arrays of numbers: {error}") from None
+    if scores.ndim != 1 or scores.shape != labels.shape:
+        raise InputError(f"give one label for each score; got shapes {scores.shape} and {labels.shape}")
+    if device.xp.isnan(scores).any():
+        raise InputError("a score is NaN, which has no rank")
+    positive = labels == 1
+    if not (positive | (labels == 0)).all():
+        raise InputError("labels must be 1 or True for a positive, and 0 or False for a negative")
+    return device, scores[positive], scores[~positive]

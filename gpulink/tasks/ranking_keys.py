@@ -1,0 +1,80 @@
+"""From a scorer's columns to one score per ranking: an index, a sub-ranking or a classifier's mapping."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.errors import InputError
+from gpulink.evaluation.random import substream
+from gpulink.evaluation.split import Split
+from gpulink.progress import progress
+from gpulink.ranking.groups import SubRanking
+from gpulink.ranking.segments import spread
+from gpulink.ranking.ties import TOLERANCE
+from gpulink.tasks.scorer import Ranking, Scorer
+
+Columns = list[Array]
+
+
+class Key(NamedTuple):
+    scores: Callable[
+        [Columns, np.ndarray], Array
+    ]  # from the columns of some pairs, and their members' starts
+    tolerance: float
+
+
+def column_key(position: int, tolerance: float = TOLERANCE) -> Key:
+    return Key(lambda columns, start: columns[position], tolerance)
+
+
+def ranking_key(
+    device: Device, scorer: Scorer, ranking: Ranking, reference: Columns, start: np.ndarray
+) -> Key:
+    """A score by which any pair compares with the `reference` pairs as the ranking would have it."""
+    tolerances = [scorer.columns[key].tolerance for key in ranking.keys]
+    if len(ranking.keys) == 1:
+        return column_key(ranking.keys[0], tolerances[0])
+    joint = SubRanking(device, [reference[key] for key in ranking.keys], start, tolerances)
+    return Key(lambda columns, start: joint.score([columns[key] for key in ranking.keys], start), 0.0)
+
+
+def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[Key]:
+    """For each ranking, a classifier's score. It is fitted here, where no test pair is at hand."""
+    device = split.graph.device
+    a, b, labels, start = _training_set(split)
+    streams = substream(split.streams, "classifier")
+
+    def fitted_key(key: Key) -> Key:
+        def scores(columns: Columns, start: np.ndarray) -> Array:
+            return device.asarray(key.scores(columns, start), np.float64)
+
+        fitted = mapping.fit(scores(training, start), labels, start, streams, key.tolerance)
+        return Key(lambda columns, start: fitted.apply(scores(columns, start), start), TOLERANCE)
+
+    keys = []
+    with progress("training", 2 * len(scorer.rankings)) as bar:
+        with bar.step(len(scorer.rankings)):
+            training = scorer.score(split.training_graph, a, b)
+        for ranking in scorer.rankings:
+            with bar.step():
+                keys.append(fitted_key(ranking_key(device, scorer, ranking, training, start)))
+    training = []
+    return keys
+
+
+def _training_set(split: Split) -> tuple[Array, Array, Array, np.ndarray]:
+    """Each member's training links and then its training negatives, with labels and the members' starts."""
+    device, xp = split.graph.device, split.graph.device.xp
+    links, negatives = split.training_links, split.negatives.training()
+    if links.counts.min() == 0 or negatives.counts.min() == 0:
+        raise InputError("the graph is too small to train a classifier: its share has no link or no negative")
+    start = links.start + negatives.start
+    labels = xp.arange(start[-1]) < spread(device, start[:-1] + links.counts, start)
+    a, b = (xp.empty(start[-1], dtype=np.int32) for _ in range(2))
+    for pairs, at in ((links, xp.flatnonzero(labels)), (negatives, xp.flatnonzero(~labels))):
+        a[at], b[at] = pairs.a, pairs.b
+    return a, b, labels, start
