@@ -1,0 +1,1 @@
+"""Classifiers on one index, and the stacked model behind `auto`."""

@@ -1,0 +1,89 @@
+"""Random forests on one input, thousands to a launch. kernels/forest.cuh has the idea."""
+
+from __future__ import annotations
+
+from functools import cache
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.models.training import Training
+
+QUANTILES, MOST_TABULATED, TREES_PER_WORD = 256, 32, 64  # mirrored in kernels/forest.cuh
+CUT_BYTES = 32  # struct Cut of kernels/split_trees.cu
+
+
+def forest_answers(training: Training, trees: np.ndarray, depths: np.ndarray | None = None) -> Array:
+    """Each segment's forest at each of its training values. No `depths`: the trees grow to the end."""
+    words = -(-int(trees.max(initial=1)) // TREES_PER_WORD)
+    if depths is None:
+        return _answers(training, trees, None, words)
+    device = training.device
+    leaf_bytes = 4 * words * TREES_PER_WORD * np.diff(training.start).max(initial=1)
+    parts = device.batches(training.n_segments, leaf_bytes)
+    return device.xp.concatenate(
+        [_answers(training.part(part), trees[part], depths[part], words) for part in parts]
+    )
+
+
+def _answers(training: Training, trees: np.ndarray, depths: np.ndarray | None, words: int) -> Array:
+    device, xp, n_groups = training.device, training.device.xp, training.value.size
+    sizes = np.diff(training.start)
+    quantiles, first_drawn = _bootstrap_tables()
+    forests: dict[str, Any] = {
+        "group_start": device.asarray(training.start, np.int64),
+        "positives": training.positives,
+        "negatives": training.negatives,
+        "streams": device.asarray(training.streams, np.uint64),
+        "trees": device.asarray(trees, np.int32),
+        "quantiles": device.asarray(quantiles),
+        "words": words,
+    }
+    leaf_votes = None
+    if depths is not None:
+        slots = words * TREES_PER_WORD
+        leaf_votes = xp.empty((n_groups, slots), dtype=np.int32)
+        device.launch(
+            "split_trees",
+            training.n_segments * slots,
+            lanes=1,
+            scratch=CUT_BYTES * (sizes.max() + 2),
+            **forests,
+            depth=device.asarray(depths, np.int32),
+            leaf_votes=leaf_votes,
+        )
+    forests["forest_of"] = xp.repeat(xp.arange(training.n_segments, dtype=np.int32), device.asarray(sizes))
+    forests["bag"] = xp.empty((n_groups, words), dtype=np.uint64)
+    device.launch("draw_bags", n_groups, lanes=1, **forests, first_drawn=device.asarray(first_drawn))
+    answer = xp.empty(n_groups, dtype=np.float64)
+    device.launch(
+        "forest_votes",
+        n_groups,
+        lanes=1,
+        **forests,
+        value=training.value,
+        tolerance=training.tolerance,
+        leaf_votes=leaf_votes,
+        answer=answer,
+    )
+    return answer
+
+
+@cache
+def _bootstrap_tables() -> tuple[np.ndarray, np.ndarray]:
+    """Quantiles of Poisson(0) to Poisson(MOST_TABULATED) and of the normal law; and each row's zeros.
+
+    They are made here since exp rounds differently from device to device.
+    """
+    levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
+    counts = np.arange(1, 3 * MOST_TABULATED)
+    poisson = [
+        np.searchsorted(np.cumsum(np.cumprod([np.exp(-mean), *(mean / counts)])), levels)
+        for mean in range(MOST_TABULATED + 1)
+    ]
+    normal = [NormalDist().inv_cdf(level) for level in levels]
+    return np.array([*poisson, normal], dtype=np.float32), np.sum(
+        np.equal(poisson, 0), axis=1, dtype=np.uint32
+    )

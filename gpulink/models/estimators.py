@@ -1,0 +1,103 @@
+"""scikit-learn's, cuML's and the user's classifiers, behind one face that takes arrays of the device."""
+
+from __future__ import annotations
+
+import copy
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.errors import InputError
+
+NAMED = ("random-forest", "gradient-boosting", "adaboost")
+MOST_BINS = 1024  # cuML's limit; its default of 128 leaves few split points among skewed scores
+
+
+class Classifier:
+    """`fit` and `predict_proba` on a device's arrays. Only cuML's estimators get them as they are."""
+
+    def __init__(self, estimator: Any, device: Device) -> None:
+        self.estimator = estimator
+        self.device = device
+        self.library = library_of(estimator)
+
+    def _input(self, array: Array) -> Any:
+        return array if self.library == "cuml" else self.device.to_host(array)
+
+    def fit(self, features: Array, labels: Array, sample_weight: Array | None = None) -> Classifier:
+        weights = {} if sample_weight is None else {"sample_weight": self._input(sample_weight)}
+        if self.library == "cuml" and hasattr(self.estimator, "n_bins"):
+            self.estimator.n_bins = min(self.estimator.n_bins, len(labels))  # as cuML would, with a warning
+        self.estimator.fit(self._input(features), self._input(labels.astype(np.int32)), **weights)
+        return self
+
+    def predict_proba(self, features: Array) -> Array:
+        """A row per row of `features`: the chances of no link and of a link."""
+        chances = self.device.asarray(self.estimator.predict_proba(self._input(features)), np.float64)
+        if chances.shape != (len(features), 2) or not self.device.xp.isfinite(chances).all():
+            name = type(self.estimator).__name__
+            raise InputError(f"{name}.predict_proba must return two finite numbers for each row")
+        return chances
+
+
+def library_of(estimator: Any) -> str:
+    package = type(estimator).__module__.partition(".")[0]
+    return "scikit-learn" if package == "sklearn" else package
+
+
+def library_for(name: str, device: Device) -> str:
+    """The library that runs a named classifier here. cuML has a forest, but no boosting."""
+    return "cuml" if name == "random-forest" and device.name == "cuda" and _has_cuml() else "scikit-learn"
+
+
+@cache
+def _has_cuml() -> bool:
+    try:
+        import cuml.ensemble  # noqa: F401
+    except ImportError:
+        return False
+    return True
+
+
+def is_estimator(candidate: Any) -> bool:
+    methods = [getattr(candidate, method, None) for method in ("fit", "predict_proba")]
+    return all(map(callable, methods)) and not isinstance(candidate, type)
+
+
+def make_classifier(classifier: Any, device: Device, seed: int, **settings: Any) -> Classifier:
+    """A new, unfitted classifier: one of NAMED with these settings, or a copy of the user's estimator.
+
+    A forest reads `sample_weight` as each row's chance to be drawn, in as many draws as there are rows.
+    """
+    seed = int(seed) % 2**32
+    if not isinstance(classifier, str):
+        return Classifier(_seeded_copy(classifier, seed), device)
+    if library_for(classifier, device) == "cuml":
+        from cuml.ensemble import RandomForestClassifier
+
+        forest = RandomForestClassifier(n_bins=MOST_BINS, random_state=seed, output_type="cupy", **settings)
+        return Classifier(forest, device)
+    from sklearn import ensemble
+
+    kinds = [
+        ensemble.RandomForestClassifier,
+        ensemble.GradientBoostingClassifier,
+        ensemble.AdaBoostClassifier,
+    ]
+    return Classifier(kinds[NAMED.index(classifier)](random_state=seed, **settings), device)
+
+
+def _seeded_copy(estimator: Any, seed: int) -> Any:
+    """The user's own object is never fitted. Seeds that it leaves open come from ours."""
+    if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
+        return copy.deepcopy(estimator)
+    from sklearn.base import clone
+
+    fresh = clone(estimator)
+    open_seeds = [
+        name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None
+    ]
+    fresh.set_params(**dict.fromkeys(open_seeds, seed))
+    return fresh
