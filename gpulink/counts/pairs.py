@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from gpulink.counts.nodes import float_degree
 from gpulink.device import Array
-from gpulink.graph.batch import GraphBatch
+from gpulink.graph.batch import GraphBatch, Value
 from gpulink.progress import progress
 
 Count = Callable[["PairCounts", set[str]], dict[str, Array]]
@@ -53,6 +55,14 @@ class PairCounts:
         self.size: int = a.size
         self.needs = set(needs)
         self._made: dict[str, Array] = {}
+        self._cache: dict[Hashable, Any] = {}
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Something that several counts or formulas of these pairs share, such as a plan."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        value: Value = self._cache[key]
+        return value
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._made:
@@ -73,11 +83,11 @@ class PairCounts:
     @cached_property
     def degree_a(self) -> Array:
         """As float64, for formulas."""
-        return self._degrees().take(self.a)
+        return float_degree(self.batch).take(self.a)
 
     @cached_property
     def degree_b(self) -> Array:
-        return self._degrees().take(self.b)
+        return float_degree(self.batch).take(self.b)
 
     @cached_property
     def linked(self) -> Array:
@@ -96,6 +106,3 @@ class PairCounts:
     @cached_property
     def n_links(self) -> Array:
         return self.device.asarray(np.diff(self.batch.link_start), np.float64)[self.member]
-
-    def _degrees(self) -> Array:
-        return self.batch.cached("float degree", lambda: self.batch.degree.astype(np.float64))

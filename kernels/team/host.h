@@ -61,7 +61,8 @@ using RunTasks = void (*)(const void* kernel, Team team, i64 begin, i64 end);
 // Runs tasks from `first` on, on up to launch.teams threads, for one time slice. Returns the next task.
 i64 run_slice(RunTasks run_tasks, const void* kernel, const Launch& launch, i64 first);
 
-template <class Kernel> void run_tasks(const void* arguments, Team team, i64 begin, i64 end) {
+template <class Kernel>
+__attribute__((flatten)) void run_tasks(const void* arguments, Team team, i64 begin, i64 end) {
   const Kernel kernel = *(const Kernel*)arguments;  // a local copy, so that its fields stay in registers
   for (i64 task = begin; task < end; ++task) kernel.run(team, task);
 }

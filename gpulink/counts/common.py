@@ -1,0 +1,106 @@
+"""Common neighbours of given pairs: their number, "cn", and sums of node weights over them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.counts.nodes import NodeWeight, inverse_degree, inverse_log_degree, node_slots
+from gpulink.counts.pairs import PairCounts, provides
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+
+WEIGHTS_PER_PASS = 2  # what the kernels keep in registers
+
+# Search steps beyond which a pair repays being sorted by its hub, for one lane and for a warp.
+MOST_SEARCH_STEPS = {1: 24, 32: 256}
+ON_CHIP_MARKS = 1 << 17  # 16 kB a block, which leaves a GPU's cache room for the rows
+
+NEIGHBOR_WEIGHTS: dict[str, NodeWeight] = {}
+
+
+def count_common(
+    batch: GraphBatch, a: Array, b: Array, weights: Sequence[NodeWeight] = ()
+) -> tuple[Array, list[Array]]:
+    """Each pair's number of common neighbours, and the sum over them of each weight."""
+    xp = batch.device.xp
+    counts = xp.empty(a.size, dtype=np.int64)
+    sums = [xp.empty(a.size, dtype=np.float64) for _ in weights]
+    for first in range(0, len(weights) or 1, WEIGHTS_PER_PASS):
+        chosen = tuple(weights[first : first + WEIGHTS_PER_PASS])
+        first_sums, second_sums, *_ = *sums[first:], None, None
+        _count_pass(
+            batch,
+            **batch.csr,
+            weights=_weight_table(batch, chosen) if chosen else None,
+            n_weights=len(chosen),
+            a=a,
+            b=b,
+            counts=counts,
+            first_sums=first_sums,
+            second_sums=second_sums,
+        )
+    return counts, sums
+
+
+def _weight_table(batch: GraphBatch, weights: tuple[NodeWeight, ...]) -> Array:
+    def make() -> Array:
+        table = batch.device.xp.zeros((batch.n_nodes + 1, len(weights)), dtype=np.float64)
+        for column, weight in enumerate(weights):
+            table[1:, column] = weight(batch)
+        return table
+
+    return batch.cached((_weight_table, weights), make)
+
+
+def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
+    device, n_pairs = batch.device, arguments["a"].size
+    deferred = device.xp.empty(n_pairs, dtype=np.int64)
+    device.launch(
+        "common_by_search",
+        n_pairs,
+        lanes=2,
+        n_pairs=n_pairs,
+        most_steps=MOST_SEARCH_STEPS[device.lanes],
+        deferred=deferred,
+        **arguments,
+    )
+    plan = deferred.compress(deferred >= 0)
+    if plan.size == 0:
+        return
+    plan.sort()
+    # Many tasks per team even out the load; long ones spare marking a hub again.
+    pairs_per_task = min(max(plan.size // (64 * device.threads), 32), 512)
+    on_chip = device.lanes > 1
+    n_marks = min(node_slots(batch), ON_CHIP_MARKS) if on_chip else node_slots(batch)
+    device.launch(
+        "common_by_marks",
+        -(-plan.size // pairs_per_task),
+        lanes=256,
+        shared=n_marks // 8 if on_chip else 0,
+        scratch=0 if on_chip else n_marks // 8,
+        plan=plan,
+        n_planned=plan.size,
+        pairs_per_task=pairs_per_task,
+        n_marks=n_marks,
+        largest_member=batch.largest_member,
+        **arguments,
+    )
+
+
+def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
+    names = sorted(wanted - {"cn"})
+    counts, sums = count_common(pairs.batch, pairs.a, pairs.b, [NEIGHBOR_WEIGHTS[name] for name in names])
+    return {"cn": counts, **dict(zip(names, sums, strict=True))}
+
+
+def register_neighbor_sum(name: str, weight: NodeWeight) -> None:
+    """Make `counts[name]` the sum of `weight` over the common neighbours."""
+    NEIGHBOR_WEIGHTS[name] = weight
+    provides("cn", *NEIGHBOR_WEIGHTS)(_provide)
+
+
+register_neighbor_sum("aa", inverse_log_degree)
+register_neighbor_sum("ra", inverse_degree)

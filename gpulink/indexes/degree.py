@@ -1,0 +1,59 @@
+"""Indexes of the two ends' degrees alone."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpulink.counts.pairs import PairCounts
+from gpulink.device import Array
+from gpulink.errors import require_number
+from gpulink.indexes.registry import IndexSpec, register
+
+
+def _check_beta(beta: float) -> None:
+    require_number("beta", beta, -30, 30)  # beyond these, a power of a degree can overflow
+
+
+def power_of_gap(c: PairCounts, beta: float) -> Array:
+    """|k_a − k_b|^β, and 0 at equal degrees; from a table, since gaps are few and powers are slow."""
+
+    def powers() -> Array:
+        return c.device.asarray(np.concatenate([[0], np.arange(1.0, c.batch.max_degree + 1) ** beta]))
+
+    gap = c.cached("degree gap", lambda: abs(c.degree_a - c.degree_b).astype(np.int64))
+    return c.batch.cached((power_of_gap, beta), powers).take(gap)
+
+
+def degree_product(c: PairCounts) -> Array:
+    return c.batch.degree.take(c.a).astype(np.int64) * c.batch.degree.take(c.b)
+
+
+register(
+    IndexSpec(
+        "HEI",
+        "heterogeneity",
+        (),
+        power_of_gap,
+        "|k_a − k_b|^β; 0 at equal degrees",
+        "Shang et al. 2019",
+        parameters={"beta": 0.02},
+        aliases=("heterogeneity",),
+        check=_check_beta,
+    )
+)
+register(
+    IndexSpec(
+        "HOI",
+        "heterogeneity",
+        (),
+        lambda c, beta: power_of_gap(c, -beta),
+        "1/|k_a − k_b|^β; 0 at equal degrees",
+        "Shang et al. 2019",
+        parameters={"beta": 0.02},
+        aliases=("homogeneity",),
+        check=_check_beta,
+    )
+)
+register(
+    IndexSpec("PA", "degree", (), degree_product, "k_a k_b", "Barabási & Albert 1999", aliases=("preferential-attachment",))
+)

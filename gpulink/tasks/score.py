@@ -1,0 +1,26 @@
+"""Scores of given pairs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpulink.graph import as_graph, pair_ids, pairs_frame
+from gpulink.tasks.scorer import Scorer
+
+
+def score(graph: Any, pairs: Any, indexes: Any = None, *, unknown: str = "error", device: Any = None) -> Any:
+    """Score pairs of nodes, linked or not: a frame of source, target and a column per index.
+
+    Rows keep the order of `pairs`. `indexes` defaults to the 21 of Ran et al. and PA; a sub-ranking such
+    as "CN>L3" gives each pair's rank among these pairs, higher for likelier. `unknown="skip"` leaves out
+    the pairs that name a node which the graph lacks.
+
+    >>> score([(0, 1), (1, 2)], [(0, 2)], ["CN", "RA"])
+       source  target  CN   RA
+    0       0       2   1  0.5
+    """
+    scorer = Scorer(indexes)
+    g = as_graph(graph, device=device)
+    a, b = pair_ids(g, pairs, unknown=unknown)
+    columns = scorer.score(g.batch, a, b)
+    return pairs_frame(g, a, b, {ranking.name: columns[ranking.keys[0]] for ranking in scorer.rankings}, like=pairs)

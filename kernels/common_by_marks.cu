@@ -1,0 +1,102 @@
+// Common neighbours of pairs with long rows. `plan` lists them sorted by their higher-degree end, the
+// hub. A team marks the hub's neighbours once, and then each pair costs one pass over its shorter row.
+// A task is a fixed stretch of the plan, so a hub with many pairs is shared among teams.
+#include "common_sums.cuh"
+
+// The neighbours of one hub, as a bit per node modulo `mask + 1`. On the CPU that is every node of a
+// graph. On a GPU the bits are on-chip and may be fewer: a set bit is then confirmed by a search.
+struct HubNeighbors {
+  u32* words;
+  u32 mask;
+  bool exact;
+  const i32* neighbors;
+  Row row;
+
+  TEAM_FN u32& word(i32 node) const { return words[(node & mask) >> 5]; }
+
+  TEAM_FN void mark(Team& team) const {
+    if (GPU_TEAMS) {
+      for (i64 i : team.each(0, (mask >> 5) + 1)) words[i] = 0;
+      team.sync();
+    }
+    for (i64 entry : team.each(row.begin, row.end)) atomic_or(&word(neighbors[entry]), 1u << (neighbors[entry] & 31));
+    team.sync();
+  }
+
+  TEAM_FN bool holds(i32 node) const {
+    const bool marked = word(node) >> (node & 31) & 1;
+    return GPU_TEAMS && !exact ? marked && row_holds(neighbors, row, node) : marked;
+  }
+
+  TEAM_FN void unmark(Team& team) const {
+    team.sync();
+    if (GPU_TEAMS) return;
+    const i64 n_words = (mask >> 5) + 1;
+    if (n_words < 8 * row.size()) for (i64 i = 0; i < n_words; ++i) words[i] = 0;
+    else for (i64 entry : team.each(row.begin, row.end)) word(neighbors[entry]) = 0;
+  }
+};
+
+struct CommonByMarks {
+  const i32* row_start;
+  const i32* neighbors;
+  const double* weights;
+  i64 n_weights;
+  const i32* a;
+  const i32* b;
+  const i64* plan;
+  i64 n_planned;
+  i64 pairs_per_task;
+  i64 n_marks;
+  i64 largest_member;
+  i64* counts;
+  double* first_sums;
+  double* second_sums;
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 last = lesser((task + 1) * pairs_per_task, n_planned);
+    for (i64 begin = task * pairs_per_task, end; begin < last; begin = end) {
+      const i32 hub = PlannedPair{plan[begin]}.source();
+      end = lower_bound(plan, begin, last, PlannedPair::pack(hub + 1, false, 0));
+      if (n_weights == 0) count_hub<0>(team, hub, begin, end);
+      else if (n_weights == 1) count_hub<1>(team, hub, begin, end);
+      else count_hub<2>(team, hub, begin, end);
+    }
+  }
+
+  TEAM_FN Row shorter_row(i64 at) const { return Row(row_start, PlannedPair{plan[at]}.target(a, b)); }
+
+  template <int kWeights> TEAM_FN void count_hub(Team& team, i32 hub, i64 begin, i64 end) const {
+    const Row row(row_start, hub);
+    if (!worth_marking(team, row, begin, end))
+      return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(neighbors, row, node); });
+    u32* words = GPU_TEAMS ? team.shared<u32>() : team.scratch<u32>();
+    const HubNeighbors marks{words, u32(n_marks - 1), n_marks >= largest_member, neighbors, row};
+    marks.mark(team);
+    count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
+    marks.unmark(team);
+  }
+
+  // A search costs about as much as marking eight entries.
+  TEAM_FN bool worth_marking(Team& team, Row hub, i64 begin, i64 end) const {
+    i64 searches = 0;
+    for (i64 at : team.each(begin, end)) {
+      const Row row = shorter_row(at);
+      prefetch(neighbors + row.begin);
+      searches += row.size();
+    }
+    return 8 * team.sum(searches) > hub.size();
+  }
+
+  template <int kWeights, class Holds> TEAM_FN void count_pairs(Team& team, i64 begin, i64 end, Holds holds) const {
+    using Sums = CommonSums<kWeights>;
+    share_out(team, begin, end, [&](i64 at) { return shorter_row(at).size(); }, [&](const auto& lanes, i64 at) {
+      const Row row = shorter_row(at);
+      Sums sums = sum_over<Sums>(lanes, row.begin, row.end, [&](i64 entry) {
+        return Sums::of(holds(neighbors[entry]), neighbors[entry], weights);
+      });
+      sums.write(lanes, PlannedPair{plan[at]}.pair(), counts, first_sums, second_sums);
+    });
+  }
+};
+KERNEL(CommonByMarks)
