@@ -16,6 +16,7 @@ _HOMES = {
     "InputError": "errors",
     "LimitError": "errors",
     "get_threads": "device",
+    "score": "tasks.score",
     "set_threads": "device",
 }
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from gpulink.errors import GpulinkNotice as GpulinkNotice
     from gpulink.errors import InputError as InputError
     from gpulink.errors import LimitError as LimitError
+    from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index
 
 __all__ = sorted(_HOMES)

@@ -12,15 +12,19 @@ def over(numerator, denominator):
     return numerator / denominator if denominator else 0
 
 
+def simple_paths(graph, a, b, links):
+    beginnings = [(a,)]
+    for _ in range(links - 1):
+        beginnings = [(*path, u) for path in beginnings for u in graph[path[-1]] if u != b and u not in path]
+    return [(*path, b) for path in beginnings if graph.has_edge(path[-1], b)]
+
+
 def scores(graph, a, b):
     """Every index of the default set, for one pair of a NetworkX graph."""
     k, n = dict(graph.degree), len(graph)
     common = set(graph[a]) & set(graph[b])
     cn, gap = len(common), abs(k[a] - k[b])
-    paths = {links: [] for links in (1, 2, 3, 4)}
-    for path in nx.all_simple_paths(graph, a, b, cutoff=4):
-        paths[len(path) - 1].append(path)
-    del paths[1]
+    paths = {links: simple_paths(graph, a, b, links) for links in (2, 3, 4)}
     return {
         "CN": cn,
         "AA": fsum(1 / log(k[u]) for u in common),
@@ -43,11 +47,15 @@ def scores(graph, a, b):
         "HEI": gap**0.02 if gap else 0,
         "HOI": over(1, gap**0.02),
         "PA": k[a] * k[b],
-        **community_reference.scores(graph, a, b),
+        **dict(
+            zip(
+                ("CH2-L2", "CH3-L2", "CH2-L3", "CH3-L3"), community_reference.scores(graph, a, b), strict=True
+            )
+        ),
     }
 
 
 def powers(graph):
-    """A2, A3 and A4 as dense matrices."""
-    adjacency = nx.to_numpy_array(graph, nodelist=sorted(graph), weight=None, dtype=np.int64)
+    """A2, A3 and A4 as dense matrices; floats are exact at these sizes."""
+    adjacency = nx.to_numpy_array(graph, nodelist=sorted(graph), weight=None)
     return {f"A{links}": np.linalg.matrix_power(adjacency, links) for links in (2, 3, 4)}

@@ -37,7 +37,9 @@ def expected_for(family):
 
 def assert_agree(actual, wanted):
     for name in actual:
-        np.testing.assert_allclose(actual[name], wanted[name], rtol=1e-13, atol=0, equal_nan=False, err_msg=name)
+        np.testing.assert_allclose(
+            actual[name], wanted[name], rtol=1e-13, atol=0, equal_nan=False, err_msg=name
+        )
 
 
 @pytest.fixture(params=["plain", "marks and hubs"])
@@ -64,7 +66,9 @@ def test_all_pairs_of_each_family(device, family):
 def test_a_batch_of_graphs_with_pairs_in_any_order(device, method):
     graphs = FAMILIES.values()
     first_nodes = np.cumsum([0, *map(len, graphs)])
-    pairs = np.concatenate([all_pairs(graph) + first for graph, first in zip(graphs, first_nodes, strict=False)])
+    pairs = np.concatenate(
+        [all_pairs(graph) + first for graph, first in zip(graphs, first_nodes, strict=False)]
+    )
     random = np.random.default_rng(1)
     rows = random.integers(len(pairs), size=300)
     actual = scored(device, graphs, random.permuted(pairs[rows], axis=1), COUNTED_HERE)
@@ -76,8 +80,12 @@ def test_random_graphs_with_hubs(device, method, seed):
     """Large enough for hash tables and inexact marks, with rows that a whole team shares."""
     random = np.random.default_rng(seed)
     graph = nx.gnm_random_graph(900, 700, seed=seed)
-    graph.add_edges_from((hub, int(node)) for hub in (0, 1) for node in random.choice(range(2, 900), 560, False))
-    pairs = np.array([(0, 1), (0, 7), (9, 1), *random.choice(900, (10, 2), replace=False), *list(graph.edges)[-4:]])
+    graph.add_edges_from(
+        (hub, int(node)) for hub in (0, 1) for node in random.choice(range(2, 900), 560, False)
+    )
+    pairs = np.array(
+        [(0, 1), (0, 7), (9, 1), *random.choice(900, (10, 2), replace=False), *list(graph.edges)[-4:]]
+    )
     actual = scored(device, [graph], pairs, ["CN", "AA", "RA", "L3", "RSS", "LP", *POWERS])
     assert_agree(actual, expected(graph, pairs))
 
@@ -127,8 +135,12 @@ def test_long_sums_keep_their_digits(real_device):
 
 def test_counts_that_overflow_small_types(real_device):
     hubs = nx.complete_bipartite_graph(2, 46_341)
-    assert scored(real_device, [hubs], np.array([(0, 1)]), ["PA", "CN"]).values.tolist() == [[2_147_488_281, 46_341]]
-    assert scored(real_device, [nx.complete_bipartite_graph(2, 200)], np.array([(0, 1)]), ["CN"])["CN"][0] == 200
+    assert scored(real_device, [hubs], np.array([(0, 1)]), ["PA", "CN"]).values.tolist() == [
+        [2_147_488_281, 46_341]
+    ]
+    assert (
+        scored(real_device, [nx.complete_bipartite_graph(2, 200)], np.array([(0, 1)]), ["CN"])["CN"][0] == 200
+    )
     clique = nx.complete_graph(600)
     clique.remove_edge(0, 1)
     assert scored(real_device, [clique], np.array([(0, 1)]), ["CN"])["CN"][0] == 598

@@ -155,17 +155,16 @@ def _hub_table(pairs: PairCounts, plan: Plan, weights: Array | None) -> tuple[in
     arguments = {"hub_degree": hub_degree, "hub_number": hub_number, "hub_table": table}
     return 0 if hubs is None else hubs.size, {**arguments, "hub_row_length": row_length}
 
-import os
-C1=float(os.environ.get("C1",4)); C2=float(os.environ.get("C2",0.2))
+
 def _hub_degree(pairs: PairCounts, plan: Plan, row_bytes: int) -> int:
     batch, xp = pairs.batch, pairs.xp
     # A row of k entries is read about k·pairs/N times. Those reads must outweigh zeroing its table row,
-    least = max(32, C2 * math.sqrt(row_bytes * batch.n_nodes / pairs.size))
+    least = max(32, 0.2 * math.sqrt(row_bytes * batch.n_nodes / pairs.size))
     if least > batch.max_degree:
         return NO_HUBS
     # and each must outweigh the look-ups that replace it, one per neighbour of the other end.
     sample = plan.keys[:: pairs.size // 1024 + 1]
-    least = max(least, C1 * float(_target_degrees(pairs, sample).mean()))
+    least = max(least, 4 * float(_target_degrees(pairs, sample).mean()))
     room = pairs.device.memory_budget // row_bytes
     degrees = batch.degree[batch.degree >= least]
     if degrees.size > room:

@@ -23,13 +23,20 @@ _entry(
     "cn",
     lambda c: c["cn"],
     "the number of common neighbours",
-    "Liben-Nowell & Kleinberg 2007",
+    "Liben-Nowell & Kleinberg 2003",
     "common-neighbors",
     "common-neighbours",
 )
-_entry("AA", "aa", lambda c: c["aa"], "Σ 1/ln k_u over common neighbours u", "Adamic & Adar 2003", "adamic-adar")
 _entry(
-    "RA", "ra", lambda c: c["ra"], "Σ 1/k_u over common neighbours u", "Zhou, Lü & Zhang 2009", "resource-allocation"
+    "AA", "aa", lambda c: c["aa"], "Σ 1/ln k_u over common neighbours u", "Adamic & Adar 2003", "adamic-adar"
+)
+_entry(
+    "RA",
+    "ra",
+    lambda c: c["ra"],
+    "Σ 1/k_u over common neighbours u",
+    "Zhou, Lü & Zhang 2009",
+    "resource-allocation",
 )
 _entry(
     "Salton",
@@ -77,5 +84,9 @@ _entry(
     "leicht-holme-newman",
 )
 _entry(
-    "Jaccard", "cn", _cn_over(lambda c: c.degree_a + c.degree_b - c["cn"]), "CN / (k_a + k_b − CN)", "Jaccard 1901"
+    "Jaccard",
+    "cn",
+    _cn_over(lambda c: c.degree_a + c.degree_b - c["cn"]),
+    "CN / (k_a + k_b − CN)",
+    "Jaccard 1901",
 )

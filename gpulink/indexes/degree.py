@@ -55,5 +55,13 @@ register(
     )
 )
 register(
-    IndexSpec("PA", "degree", (), degree_product, "k_a k_b", "Barabási & Albert 1999", aliases=("preferential-attachment",))
+    IndexSpec(
+        "PA",
+        "degree",
+        (),
+        degree_product,
+        "k_a k_b",
+        "Barabási & Albert 1999",
+        aliases=("preferential-attachment",),
+    )
 )

@@ -63,7 +63,7 @@ register(
         PATHS,
         friend_link,
         "Σ Pₙ / ((n − 1)(N − 2)…(N − n)) for n = 2, 3, 4",
-        "Papadimitriou, Symeonidis & Manolopoulos 2012",
+        "Papadimitriou, Symeonidis & Manolopoulos 2011",
         reach=4,
         aliases=("friend-link",),
     )
@@ -87,7 +87,7 @@ register(
         PATHS,
         shortest_path,
         "1/(d − 1) for the least d of 2, 3, 4 with P_d > 0",
-        "Liben-Nowell & Kleinberg 2007",
+        "Ran et al. 2022",
         reach=4,
         aliases=("shortest-path",),
     )

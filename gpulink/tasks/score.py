@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from gpulink.device import Array, Device
 from gpulink.graph import as_graph, pair_ids, pairs_frame
-from gpulink.tasks.scorer import Scorer
+from gpulink.tasks.scorer import Ranking, Scorer
 
 
 def score(graph: Any, pairs: Any, indexes: Any = None, *, unknown: str = "error", device: Any = None) -> Any:
@@ -23,4 +26,16 @@ def score(graph: Any, pairs: Any, indexes: Any = None, *, unknown: str = "error"
     g = as_graph(graph, device=device)
     a, b = pair_ids(g, pairs, unknown=unknown)
     columns = scorer.score(g.batch, a, b)
-    return pairs_frame(g, a, b, {ranking.name: columns[ranking.keys[0]] for ranking in scorer.rankings}, like=pairs)
+    scores = {ranking.name: _scores(g.backend, scorer, ranking, columns) for ranking in scorer.rankings}
+    return pairs_frame(g, a, b, scores, like=pairs)
+
+
+def _scores(device: Device, scorer: Scorer, ranking: Ranking, columns: list[Array]) -> Array:
+    first = columns[ranking.keys[0]]
+    if len(ranking.keys) == 1 or first.size == 0:
+        return first
+    from gpulink.tasks.ranking_keys import ranking_key
+
+    start = np.array([0, first.size])
+    key = ranking_key(device, scorer, ranking, columns, start).scores(columns, start)
+    return device.xp.searchsorted(device.xp.unique(key), key)
