@@ -1,0 +1,133 @@
+"""Gaussian elimination of the nodes of low degree, which leaves a smaller core to invert densely.
+
+A round eliminates a set of nodes with no link among them, by one sparse product. Trees, roads and
+lattices melt away almost whole; a social network loses a half to two thirds of its nodes, which
+makes the dense step 8 to 27 times cheaper. This runs on the host, whatever the device.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpulink.device.dense import work_rates
+from gpulink.graph.batch import GraphBatch
+
+# What a round costs, in seconds: SciPy's calls, and each entry of the matrix that is left.
+ROUND_SECONDS = 1e-3
+ENTRY_SECONDS = 2e-8
+# A matrix that has filled to this many entries takes a second a round, and has a core too large to use.
+MOST_ENTRIES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The order of elimination. It follows from the links alone, so all of a graph's matrices share it."""
+
+    order: Any  # the nodes, first eliminated first; the core is last
+    round_start: Any  # positions in `order`, with the core's first position last
+    adjacency: Any  # in that order, on the host; None if nothing is eliminated
+
+    @property
+    def core_size(self) -> int:
+        return len(self.order) - int(self.round_start[-1])
+
+
+@dataclass(frozen=True)
+class Factors:
+    """By position in the plan's order."""
+
+    weights: Any  # sparse: each eliminated node's ties to later nodes, over its pivot
+    pivot: Any
+    core_coupling: Any  # sparse: the core's entries off the diagonal, negated
+    core_diagonal: Any
+
+
+def plan_elimination(graph: GraphBatch) -> Plan:
+    return graph.cached("elimination_plan", lambda: _plan(graph))
+
+
+def _plan(graph: GraphBatch) -> Plan:
+    import scipy.sparse
+
+    device, n = graph.device, graph.n_nodes
+    flops = work_rates(device)[0]
+
+    def pays(size: int, eliminated: int, entries: int) -> bool:
+        saved = (size**3 - (size - eliminated) ** 3) / flops
+        return entries <= MOST_ENTRIES and saved > ROUND_SECONDS + ENTRY_SECONDS * entries
+
+    left, rounds = np.arange(n, dtype=np.int32), []
+    if not pays(n, n // 3, 2 * graph.n_links):
+        return Plan(left, np.zeros(1, dtype=np.int64), None)
+    links = (device.to_host(graph.neighbors), device.to_host(graph.row_start))
+    adjacency = pattern = scipy.sparse.csr_array(
+        (np.ones(2 * graph.n_links, dtype=bool), *links), shape=(n, n)
+    )
+    while len(left):
+        chosen = _unlinked_nodes_of_low_degree(pattern)
+        if not pays(len(left), int(chosen.sum()), pattern.nnz):
+            break
+        rounds.append(left[chosen])
+        left = left[~chosen]
+        ties = pattern[chosen][:, ~chosen]
+        pattern = _without_diagonal(pattern[~chosen][:, ~chosen] + ties.T.tocsr() @ ties)
+    order = np.concatenate([*rounds, left])
+    round_start = np.cumsum([0, *map(len, rounds)], dtype=np.int64)
+    return Plan(order, round_start, adjacency[order][:, order] if rounds else None)
+
+
+def _unlinked_nodes_of_low_degree(pattern: Any) -> Any:
+    """Luby's method among the half of the nodes that have the fewest links."""
+    degree = np.diff(pattern.indptr)
+    candidates = np.flatnonzero(degree <= np.partition(degree, len(degree) // 2)[len(degree) // 2])
+    u, v = pattern[candidates][:, candidates].tocoo().coords
+    # Equal degrees go in a scrambled order: in node order, a path would give up one node a pass.
+    scrambled = np.arange(len(candidates), dtype=np.uint32) * np.uint32(2654435761)
+    rank = degree[candidates].astype(np.int64) << 32 | scrambled
+    ahead = rank[u] < rank[v]
+    u, v = u[ahead], v[ahead]
+    taken = np.ones(len(candidates), dtype=bool)
+    while len(u):
+        waits = np.zeros_like(taken)
+        waits[v] = True
+        taken[v[~waits[u]]] = False
+        undecided = taken[u] & taken[v]
+        u, v = u[undecided], v[undecided]
+    chosen = np.zeros(len(degree), dtype=bool)
+    chosen[candidates[taken]] = True
+    return chosen
+
+
+def eliminate(plan: Plan, diagonal: Any, coupling: float) -> Factors:
+    """Follow the plan on diag(diagonal) - coupling * A."""
+    import scipy.sparse
+
+    n = len(plan.order)
+    left = plan.adjacency * float(coupling)
+    # Pivots are rebuilt from each row's excess over its other entries, and not updated by subtraction,
+    # which would lose the digits of a nearly singular Laplacian (Grassmann, Taksar and Heyman's way).
+    excess = diagonal[plan.order] - coupling * np.diff(left.indptr)
+    rows, pivots = [], []
+    for start, size in zip(plan.round_start[:-1], np.diff(plan.round_start), strict=True):
+        ties = left[:size, size:]
+        pivot = excess[:size] + ties.sum(axis=1)
+        scaled = ties.data / np.repeat(pivot, np.diff(ties.indptr))
+        spread = scipy.sparse.csr_array((scaled, ties.indices, ties.indptr), shape=ties.shape).T.tocsr()
+        excess = excess[size:] + spread @ excess[:size]
+        left = _without_diagonal(left[size:, size:] + spread @ ties)
+        later = ties.indices + np.int32(start + size)
+        rows.append(scipy.sparse.csr_array((scaled, later, ties.indptr), shape=(size, n)))
+        pivots.append(pivot)
+    return Factors(
+        scipy.sparse.vstack(rows, format="csr"), np.concatenate(pivots), left, excess + left.sum(axis=1)
+    )
+
+
+def _without_diagonal(matrix: Any) -> Any:
+    rows = np.repeat(np.arange(matrix.shape[0], dtype=matrix.indices.dtype), np.diff(matrix.indptr))
+    matrix.data[matrix.indices == rows] = 0
+    matrix.eliminate_zeros()
+    return matrix

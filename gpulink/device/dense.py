@@ -1,0 +1,116 @@
+"""Dense inverses: LAPACK on the CPU, on as many threads as the device has, and cuSOLVER on a GPU."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpulink.device.base import Array, Device
+from gpulink.progress import progress
+
+# What `invert_definite` hands to the library whole. One such call takes well under a second, so that
+# Ctrl-C is heeded, and the products around it are wide enough to run at full speed.
+CPU_PANEL = 768
+GPU_PANEL = 2048
+
+# Rough rates, good only for choosing between methods: dense flops, and block entries read through
+# a sparse matrix, a second.
+CPU_RATES = (5e10, 3e9)
+GPU_RATES = (2e13, 2e11)
+
+
+def work_rates(device: Device) -> tuple[float, float]:
+    return GPU_RATES if device.name == "cuda" else CPU_RATES
+
+
+def invert_definite(device: Device, matrix: Array) -> Array:
+    """The inverse of a symmetric positive definite matrix, whose memory it takes over.
+
+    Raises LinAlgError on any other. A large one is swept panel by panel (block Gauss-Jordan, on the
+    lower triangle), in the n³ flops of Cholesky's method and with no second copy.
+    """
+    n = len(matrix)
+    width = GPU_PANEL if device.name == "cuda" else CPU_PANEL
+    with _blas_threads(device):
+        if n <= 2 * width:
+            return _invert_whole(device, matrix)
+        panels = [slice(start, min(start + width, n)) for start in range(0, n, width)]
+        with progress("inverting", len(panels) ** 2) as bar:
+            for pivot in panels:
+                _sweep(device, matrix, pivot, panels, bar)
+    matrix *= -1
+    for panel in panels:
+        matrix[: panel.start, panel] = matrix[panel, : panel.start].T
+    return matrix
+
+
+def invert(device: Device, matrix: Array) -> Array:
+    """The inverse of any symmetric matrix, whose memory it takes over. Raises LinAlgError if singular."""
+    if device.name == "cuda":
+        import cupyx
+
+        with cupyx.errstate(linalg="raise"):
+            return device.xp.ascontiguousarray(device.xp.linalg.inv(matrix))
+    from scipy.linalg import lapack
+
+    with _blas_threads(device):
+        factors, pivots, failed = lapack.dgetrf(device.to_host(matrix).T, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("singular matrix")
+        workspace = int(lapack.dgetri_lwork(len(matrix))[0])
+        return device.asarray(lapack.dgetri(factors, pivots, lwork=workspace, overwrite_lu=True)[0].T)
+
+
+def _sweep(device: Device, matrix: Array, pivot: slice, panels: list[slice], bar: Any) -> None:
+    """Once every panel has been swept, the lower triangle holds the inverse, negated."""
+    xp = device.xp
+    column = xp.concatenate([matrix[pivot, : pivot.start].T, matrix[pivot.start :, pivot]])
+    inverse = _invert_whole(device, column[pivot].copy())
+    solved = column @ inverse
+    for rows in panels:
+        if rows != pivot:
+            for columns in (slice(0, min(rows.stop, pivot.start)), slice(pivot.stop, rows.stop)):
+                if columns.stop > columns.start:
+                    matrix[rows, columns] -= solved[rows] @ column[columns].T
+        bar.advance()
+    matrix[pivot, : pivot.start] = solved[: pivot.start].T
+    matrix[pivot.stop :, pivot] = solved[pivot.stop :]
+    matrix[pivot, pivot] = -inverse
+
+
+def _invert_whole(device: Device, matrix: Array) -> Array:
+    if len(matrix) == 0:
+        return matrix
+    if device.name == "cuda":
+        import cupyx
+        from cupyx.linalg import invh
+
+        with cupyx.errstate(linalg="raise"):
+            return invh(matrix)
+    from scipy.linalg import lapack
+
+    # The transpose is the same matrix in the order that LAPACK wants, so nothing is copied.
+    factor, failed = lapack.dpotrf(device.to_host(matrix).T, lower=True, overwrite_a=True, clean=True)
+    if failed:
+        raise np.linalg.LinAlgError("matrix is not positive definite")
+    triangle = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
+    inverse = triangle + triangle.T
+    np.fill_diagonal(inverse, triangle.diagonal())
+    return device.asarray(inverse)
+
+
+def _blas_threads(device: Device) -> AbstractContextManager[Any]:
+    limits = None if device.name == "cuda" else device.threads
+    limiter: AbstractContextManager[Any] = _blas_libraries().limit(limits=limits, user_api="blas")
+    return limiter
+
+
+@cache
+def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,121 @@
+"""Zhang's further indexes that look only a few links away: local paths, naive Bayes and random walks."""
+
+from __future__ import annotations
+
+from functools import partial
+from operator import itemgetter
+
+import numpy as np
+
+from gpulink.counts.common import register_neighbor_sum
+from gpulink.counts.members import score_by_member
+from gpulink.counts.nodes import inverse_degree
+from gpulink.counts.pairs import PairCounts
+from gpulink.counts.solves.random_walks import walk_flows
+from gpulink.counts.triangles import triangles
+from gpulink.counts.walks import count_walks
+from gpulink.device import Array
+from gpulink.errors import require_choice, require_number
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.arithmetic import ratio
+from gpulink.indexes.registry import IndexSpec, register
+
+MOST_STEPS = 1000
+COUNTED_STEPS = 4  # the walk kernel's reach; longer walks are followed through the whole graph
+
+
+def _evidence(batch: GraphBatch) -> Array:
+    """ln s + ln R_u. In a complete graph s is 0, and is left out."""
+    xp = batch.device.xp
+    n_nodes, n_links = np.diff(batch.node_start).astype(np.float64), np.maximum(np.diff(batch.link_start), 1)
+    odds = (n_nodes * (n_nodes - 1) / 2 - n_links) / n_links
+    prior = batch.device.asarray(np.where(odds > 0, odds, 1))[
+        batch.member_of(xp.arange(batch.n_nodes, dtype=np.int32))
+    ]
+    closed, degree = triangles(batch), batch.degree.astype(np.int64)
+    return xp.log(prior * (closed + 1) / (degree * (degree - 1) // 2 - closed + 1))
+
+
+def _shared_evidence(batch: GraphBatch) -> Array:
+    return _evidence(batch) * inverse_degree(batch)
+
+
+register_neighbor_sum("lnbcn", _evidence)
+register_neighbor_sum("lnbra", _shared_evidence)
+
+
+def _flows(counts: PairCounts, steps: int, restart: float) -> Array:
+    """k_a·π_ab at the last step, and summed over the steps: a row each, the same from either end."""
+    step = np.arange(1, steps + 1)
+    # A walker is found t steps from its start if it has not restarted at all, or did so t steps ago.
+    going_on = (1 - restart) ** step
+    weights = np.stack(
+        [going_on * np.where(step < steps, restart, 1), going_on * (1 + restart * (steps - step))]
+    )
+    if steps > COUNTED_STEPS:
+        return score_by_member(counts, partial(walk_flows, weights=weights), (2,))
+    by_step = [counts.linked]
+    if steps == 2:
+        by_step.append(counts["ra"])
+    elif steps > 2:
+        by_step.extend(count_walks(counts, steps, simple=False, weight=inverse_degree).sums)  # type: ignore[arg-type]
+    return counts.xp.stack(
+        [sum(w * flow for w, flow in zip(row, by_step, strict=True)) for row in weights.tolist()]
+    )
+
+
+def _random_walk(counts: PairCounts, steps: int, restart: float, weight: str, superposed: bool) -> Array:
+    flow = counts.cached((_flows, steps, restart), lambda: _flows(counts, steps, restart))[int(superposed)]
+    if weight == "degree":
+        return ratio(counts, flow, counts.n_links)
+    return ratio(counts, flow * (counts.degree_a + counts.degree_b), counts.degree_a * counts.degree_b)
+
+
+def _check_walk(steps: int, restart: float, weight: str) -> None:
+    require_number("a random walk's steps", steps, 1, MOST_STEPS)
+    require_number("a random walk's restart", restart, 0, 1)
+    require_choice("a random walk's weight", weight, ("degree", "none"))
+
+
+register(
+    IndexSpec(
+        "LP3",
+        None,
+        ("cn", "a3"),
+        lambda counts, epsilon: counts["cn"] + epsilon * counts["a3"],
+        "A² + εA³",
+        "Lü, Jin & Zhou 2009",
+        reach=3,
+        parameters={"epsilon": 1e-4},
+        check=lambda epsilon: require_number("LP3: epsilon", epsilon, 0, 1e6),
+    )
+)
+for _name, _terms in (("LNBCN", "ln s + ln R_u"), ("LNBRA", "(ln s + ln R_u)/k_u")):
+    register(
+        IndexSpec(
+            _name,
+            None,
+            (_name.lower(),),
+            itemgetter(_name.lower()),
+            f"the sum over common neighbours u of {_terms}: s is the odds against a link, "
+            "R_u the odds that two of u's neighbours are linked",
+            "Liu, Zhang, Lü & Zhou 2011",
+            reach=2,
+        )
+    )
+for _name, _definition in (
+    ("LRW", "(k_a π_ab + k_b π_ba)/2M, where π_ab is the chance that a walk from a is at b after `steps`"),
+    ("SRW", "the sum of LRW over 1 to `steps` steps"),
+):
+    register(
+        IndexSpec(
+            _name,
+            None,
+            (),
+            partial(_random_walk, superposed=_name == "SRW"),
+            _definition,
+            "Liu & Lü 2010",
+            parameters={"steps": 3, "restart": 0.0, "weight": "degree"},
+            check=_check_walk,
+        )
+    )

@@ -1,0 +1,179 @@
+"""The global indexes, which depend on a pair's whole component."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from gpulink.counts.distances import distances
+from gpulink.counts.members import score_by_member
+from gpulink.counts.pairs import PairCounts
+from gpulink.counts.solves import TOLERANCE, laplacian
+from gpulink.counts.solves.even_walks import even_walks
+from gpulink.counts.solves.inverse import Inverse
+from gpulink.counts.solves.keeping import solve_by_member
+from gpulink.counts.solves.simrank import simrank
+from gpulink.counts.solves.spectrum import converges, largest_eigenvalue
+from gpulink.device import Array
+from gpulink.errors import InputError, require_number
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.arithmetic import ratio
+from gpulink.indexes.registry import Formula, IndexSpec, register
+
+# How near a damping factor may come to an end of its range. Nearer, rounding exceeds the tolerance.
+MARGIN = 1e-6
+
+
+def _on_each_graph(score: Callable[..., Array]) -> Formula:
+    """From `score(graph, a, b, **parameters)`. A graph without links scores 0."""
+
+    @wraps(score)
+    def formula(counts: PairCounts, **parameters: Any) -> Array:
+        return solve_by_member(
+            counts,
+            lambda graph, a, b: (
+                score(graph, a, b, **parameters) if graph.n_links else counts.xp.zeros(a.size)
+            ),
+        )
+
+    return formula
+
+
+def _within(index: str, least: float, most: float) -> Callable[..., None]:
+    def check(**parameters: float | None) -> None:
+        for name, value in parameters.items():
+            if value is not None:
+                require_number(f"{index}: {name}", value, least, most)
+
+    return check
+
+
+def _damped_walks(graph: GraphBatch, a: Array, b: Array, damping: float) -> Array:
+    return Inverse(graph, ("walks", damping), graph.device.xp.ones(graph.n_nodes), damping).entries(a, b)
+
+
+@_on_each_graph
+def _katz(graph: GraphBatch, a: Array, b: Array, beta: float | None) -> Array:
+    if beta is None:
+        # λ is at most the highest degree, which often settles the default.
+        beta = 0.01 if graph.max_degree <= 50 else min(0.01, 0.5 / largest_eigenvalue(graph))
+    elif beta * graph.max_degree > 0.5 and not converges(graph, beta):
+        raise InputError(
+            f"Katz-full: beta must be below 1/λ = {1 / largest_eigenvalue(graph):.6g} on this graph, "
+            f"or its series diverges; got {beta:g}"
+        )
+    return _damped_walks(graph, a, b, beta)
+
+
+@_on_each_graph
+def _leicht_holme_newman(graph: GraphBatch, a: Array, b: Array, phi: float) -> Array:
+    eigenvalue, xp = largest_eigenvalue(graph), graph.device.xp
+    degree = xp.maximum(graph.degree, 1.0)
+    walks = _damped_walks(graph, a, b, phi / eigenvalue)
+    return 2 * graph.n_links * eigenvalue * walks / (degree.take(a) * degree.take(b))
+
+
+@_on_each_graph
+def _restarted_walk(graph: GraphBatch, a: Array, b: Array, restart: float) -> Array:
+    # q_ab = restart·k_b·(D - (1 - restart)A)⁻¹_ab, so one symmetric inverse gives both directions.
+    degree = graph.device.xp.maximum(graph.degree, 1.0)
+    inverse = Inverse(graph, ("restart", restart), degree, 1 - restart)
+    return restart * (degree.take(a) + degree.take(b)) * inverse.entries(a, b)
+
+
+@_on_each_graph
+def _matrix_forest(graph: GraphBatch, a: Array, b: Array) -> Array:
+    return Inverse(graph, "forest", graph.degree + 1.0, 1.0).entries(a, b)
+
+
+@_on_each_graph
+def _transferred_neighbors(graph: GraphBatch, a: Array, b: Array, epsilon: float | None) -> Array:
+    return even_walks(graph, a, b, 0.5 / largest_eigenvalue(graph) ** 2 if epsilon is None else epsilon)
+
+
+def _centrality(counts: PairCounts, alpha: float) -> Array:
+    if alpha == 1:
+        return counts["cn"] * 1.0
+    return alpha * counts["cn"] + (1 - alpha) * ratio(
+        counts, counts.n_nodes, score_by_member(counts, distances)
+    )
+
+
+def _solved(name: str, formula: Formula, definition: str, citation: str, **rest: Any) -> None:
+    needs = rest.pop("needs", ())
+    register(IndexSpec(name, None, needs, formula, definition, citation, tolerance=TOLERANCE, **rest))
+
+
+_solved(
+    "Katz-full",
+    _katz,
+    "(I − βA)⁻¹ − I: walks of every length; by default β = min(0.01, 0.5/λ)",
+    "Katz 1953",
+    parameters={"beta": None},
+    check=_within("Katz-full", 1e-12, 1),
+)
+_solved(
+    "LHN-II",
+    _leicht_holme_newman,
+    "2Mλ·D⁻¹(I − φA/λ)⁻¹D⁻¹",
+    "Leicht, Holme & Newman 2006",
+    parameters={"phi": 0.1},
+    aliases=("LHN2",),
+    check=_within("LHN-II", MARGIN, 1 - MARGIN),
+)
+_solved(
+    "ACT",
+    lambda counts: ratio(counts, 1.0, counts["resistance"]),
+    "1/(l⁺_aa + l⁺_bb − 2l⁺_ab): the inverse of the commute time, up to 2M",
+    "Klein & Randić 1993",
+    needs=laplacian.NAMES[:1],
+    aliases=("average-commute-time",),
+)
+_solved(
+    "CosPlus",
+    lambda counts: ratio(counts, counts["l_plus"], counts.xp.sqrt(counts["l_plus_a"] * counts["l_plus_b"])),
+    "l⁺_ab/√(l⁺_aa l⁺_bb)",
+    "Fouss, Pirotte, Renders & Saerens 2007",
+    needs=laplacian.NAMES[1:],
+    aliases=("Cos+",),
+)
+_solved(
+    "RWR",
+    _restarted_walk,
+    "q_ab + q_ba, where q_ab is the share of its time that a walk restarting at a spends at b",
+    "Brin & Page 1998",
+    parameters={"restart": 0.15},
+    aliases=("random-walk-with-restart", "rooted-pagerank"),
+    check=_within("RWR", MARGIN, 1 - MARGIN),
+)
+_solved("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
+_solved(
+    "TSCN",
+    _transferred_neighbors,
+    "(I − εA²)⁻¹A²; by default ε = 0.5/λ²",
+    "Sun et al. 2009",
+    parameters={"epsilon": None},
+    check=_within("TSCN", 1e-15, 1e3),
+)
+_solved(
+    "SimRank",
+    _on_each_graph(simrank),
+    "decay times the mean SimRank of a's neighbours with b's; a node's with itself is 1",
+    "Jeh & Widom 2002",
+    parameters={"decay": 0.9},
+    check=_within("SimRank", MARGIN, 0.999),
+)
+register(
+    IndexSpec(
+        "CCPA",
+        None,
+        ("cn",),
+        _centrality,
+        "α·CN + (1 − α)·N/d, with d the distance; 0 across components",
+        "Ahmad, Akhtar, Noor & Shahnaz 2020",
+        parameters={"alpha": 0.8},
+        aliases=("common-neighbor-centrality",),
+        check=_within("CCPA", 0, 1),
+    )
+)
