@@ -12,11 +12,13 @@ _HOMES = {
     "DeviceError": "errors",
     "GpulinkError": "errors",
     "GpulinkNotice": "errors",
+    "Graph": "graph",
     "Index": "tasks.scorer",
     "InputError": "errors",
     "LimitError": "errors",
     "get_threads": "device",
     "score": "tasks.score",
+    "read": "graph",
     "set_threads": "device",
 }
 
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from gpulink.errors import GpulinkNotice as GpulinkNotice
     from gpulink.errors import InputError as InputError
     from gpulink.errors import LimitError as LimitError
+    from gpulink.graph import Graph as Graph
+    from gpulink.graph import read as read
     from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index
 

@@ -1,0 +1,134 @@
+"""From links as they were given to a clean graph on a device: the one place where cleaning happens."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.errors import InputError
+from gpulink.graph.batch import GraphBatch, Member
+from gpulink.graph.cleaning import Cleaning
+from gpulink.graph.columns import is_integer
+from gpulink.graph.limits import require_counts
+from gpulink.graph.links import Links
+from gpulink.graph.names import IntegerNames, Names, NodeNames, subset
+from gpulink.graph.numbering import number
+from gpulink.graph.sides import two_colouring
+
+
+def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
+    rows = len(links.source)
+    require_counts(0, rows // 2 if links.mirrored else rows)
+    if bipartite is True and not links.nodes:
+        links = replace(links, two_sided=True)
+    names, a, b, marked = _number(links, device)
+    if not all(map(len, names.sides)):
+        raise InputError("no row passes where=" if links.filtered else "there are no links")
+    if bipartite is False and names.first_side:
+        names, a, b = _merge_sides(names, a, b, links.from_text, device)
+    self_loops = int((a == b).sum())
+    batch = _batch(device, names, a, b)
+    repeated = rows - self_loops - batch.n_links
+    symmetric = links.mirrored and repeated == batch.n_links
+    if bipartite is not False and not names.first_side and (bipartite or marked is not None):
+        batch = _find_sides(batch, a if marked is None and not links.nodes else None, marked, bipartite)
+    return batch, Cleaning(
+        self_loops=self_loops,
+        repeated=0 if symmetric else repeated,
+        filtered=links.filtered,
+        direction_ignored=links.directed or (links.mirrored and not symmetric and _both_halves(a, b)),
+        weights_ignored=links.weighted,
+        unused_columns=links.unused,
+        notes=tuple(links.notes),
+    )
+
+
+def _both_halves(a: Array, b: Array) -> bool:
+    """One triangle of a matrix is a way to store an undirected graph."""
+    return bool((a < b).any()) and bool((a > b).any())
+
+
+def _batch(device: Device, names: NodeNames, a: Array, b: Array) -> GraphBatch:
+    return GraphBatch.from_links(device, [Member(len(names), names.first_side, names)], a, b)
+
+
+def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Array | None]:
+    """The names, both ends as ids, and the nodes marked as the second side."""
+    marked = None
+    if len(links.nodes) == 1:
+        names, (a, b), order = _listed(links.nodes[0], [links.source, links.target], links.from_text, device)
+        if links.second_side is not None:
+            marked = device.xp.zeros(len(names), dtype=np.bool_)
+            second = device.asarray(np.flatnonzero(links.second_side))
+            marked[second if order is None else order[second]] = True
+        return NodeNames(names), a, b, marked
+    if links.nodes:
+        first, (a,), _ = _listed(links.nodes[0], [links.source], links.from_text, device)
+        second, (b,), _ = _listed(links.nodes[1], [links.target], links.from_text, device)
+    elif links.two_sided:
+        first, (a,) = number([links.source], device, links.from_text)
+        second, (b,) = number([links.target], device, links.from_text)
+    else:
+        names, (a, b) = number([links.source, links.target], device, links.from_text)
+        return NodeNames(names), a, b, None
+    require_counts(len(first) + len(second), 0)
+    return NodeNames(first, second), a, b + np.int32(len(first)), None
+
+
+def _listed(
+    nodes: Any, columns: list[Array], from_text: bool, device: Device
+) -> tuple[Names, list[Array], Array | None]:
+    """Positions in a list of nodes, checked, as ids; and the id of each node of the list."""
+    require_counts(len(nodes), 0)
+    for column in columns:
+        if not is_integer(column):
+            raise InputError("the ends of links must be integers")
+        for end in (int(column.min()), int(column.max())) if len(column) else ():
+            if not 0 <= end < len(nodes):
+                node = end + nodes.start if isinstance(nodes, range) else end
+                raise InputError(f"a link ends at node {node}, outside the {len(nodes):,} nodes declared")
+    columns = [device.asarray(column, np.int32) for column in columns]
+    if isinstance(nodes, range):
+        return IntegerNames(nodes.start, len(nodes)), columns, None
+    names, (order,) = number([nodes], device, from_text)
+    return names, [order[column] for column in columns], order
+
+
+def _merge_sides(
+    names: NodeNames, a: Array, b: Array, from_text: bool, device: Device
+) -> tuple[NodeNames, Array, Array]:
+    if not names.disjoint:
+        raise InputError(
+            "bipartite=False would merge different nodes: the input has two sides, which share names"
+        )
+    merged, orders = number([names.whole_side(0), names.whole_side(1)], device, from_text)
+    order = device.xp.concatenate(orders)
+    return NodeNames(merged), order[a], order[b]
+
+
+def _find_sides(
+    batch: GraphBatch, sources: Array | None, marked: Array | None, bipartite: bool | str | None
+) -> GraphBatch:
+    """Sides as the nodes are marked, or as the columns have them, or else by colouring."""
+    device, xp = batch.device, batch.device.xp
+    if sources is not None:
+        marked = xp.ones(batch.n_nodes, dtype=np.bool_)
+        marked[sources] = False
+    a, b = batch.links()
+    if marked is None or bool((marked[a] == marked[b]).any()):
+        colourable, marked = two_colouring(batch)
+        if bipartite is True and not colourable[0]:
+            raise InputError("bipartite=True, but the graph has no two sides: it has a cycle of odd length")
+        if not (bipartite and colourable[0]):
+            return batch
+    sides = xp.flatnonzero(~marked), xp.flatnonzero(marked)
+    if not all(map(len, sides)):
+        return batch
+    order = xp.empty(batch.n_nodes, dtype=np.int32)
+    order[xp.concatenate(sides)] = xp.arange(batch.n_nodes, dtype=np.int32)
+    names = batch.members[0].names.sides[0]
+    split = NodeNames(*(subset(names, side, device) for side in sides), disjoint=True)
+    return _batch(device, split, order[a], order[b])

@@ -1,0 +1,223 @@
+"""A user's column of node names, brought to one of the few forms that the rest of the package handles.
+
+Those are: an integer array (NumPy's or a device's), a chunked Arrow array of strings, a cuDF series of
+strings, and a NumPy array of other hashable objects.
+"""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpulink.errors import InputError
+
+Column: TypeAlias = Any
+
+
+class MissingName(InputError):
+    """Carries the row, so that a reader can point to the line."""
+
+    def __init__(self, row: int) -> None:
+        super().__init__(f"row {row} (counted from 0) lacks a node: its value is empty, null or NaN")
+        self.row = row
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MissingName, (self.row,)
+
+
+def library_of(value: object) -> str:
+    """The package that a value's class comes from; asking this way imports nothing."""
+    return type(value).__module__.partition(".")[0]
+
+
+def is_device_array(value: object) -> bool:
+    """CuPy's kind of array, whose `get` brings it to the host; a series has a `get` of another kind."""
+    kind = type(value)
+    return hasattr(kind, "get") and hasattr(kind, "item") and not hasattr(kind, "iloc")
+
+
+def on_host(values: Any) -> Any:
+    return values.get() if is_device_array(values) else values
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or is_device_array(value)
+
+
+def is_integer(column: Column) -> bool:
+    return is_array(column) and column.dtype.kind in "iu"
+
+
+def is_text(column: Column) -> bool:
+    return not is_array(column)
+
+
+def from_tensor(tensor: Any) -> Any:
+    """A PyTorch tensor as a NumPy or CuPy array over the same memory."""
+    if not tensor.is_cuda:
+        return tensor.detach().cpu().numpy()
+    import cupy
+
+    return cupy.from_dlpack(tensor.detach())
+
+
+def as_column(values: Any) -> Column:
+    library = library_of(values)
+    if library == "cudf":
+        return _from_cudf(values)
+    if library == "torch":
+        values = from_tensor(values)
+    if is_array(values):
+        return _from_array(values)
+    if library == "pandas":
+        return _from_pandas(values)
+    if library in ("pyarrow", "polars"):
+        return _from_arrow(values.to_arrow() if library == "polars" else values)
+    try:
+        return _from_objects(list(values))
+    except TypeError:
+        raise InputError(f"expected a list of nodes; got {type(values).__name__}") from None
+
+
+def object_array(values: Any) -> Any:
+    """One element for each value, tuples included."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def to_list(column: Column) -> list[Any]:
+    if library_of(column) == "cudf":
+        column = column.to_arrow()
+    return list(column.tolist() if is_array(column) else column.to_pylist())
+
+
+def as_text(column: Column) -> Any:
+    """On the host, each name as it is written."""
+    import pyarrow as pa
+
+    if library_of(column) == "cudf":
+        column = column.to_arrow()
+    elif is_integer(column):
+        column = pa.array(on_host(column))
+    elif is_array(column):
+        column = pa.array([str(value) for value in column], pa.large_string())
+    column = column.cast(pa.large_string())
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _refuse_missing(missing: Any) -> None:
+    if bool(missing.any()):
+        raise MissingName(int(missing.argmax()))
+
+
+def _from_array(values: Any) -> Column:
+    if values.ndim != 1:
+        raise InputError(f"expected a flat list of nodes; got an array of shape {values.shape}")
+    if isinstance(values, np.ma.MaskedArray):
+        _refuse_missing(np.ma.getmaskarray(values))
+        values = values.data
+    kind = values.dtype.kind
+    if kind in "iu":
+        return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder())
+    if kind == "f":
+        return _from_floats(values)
+    if kind in "OUST":
+        return _from_objects(values.tolist())
+    raise InputError(f"nodes are named by integers or text, not by values of type {values.dtype}")
+
+
+def _from_floats(values: Any) -> Column:
+    _refuse_missing(values != values)
+    exact_below = 2.0 ** (min(np.finfo(values.dtype).nmant, 52) + 1)
+    too_large = abs(values) >= exact_below
+    if bool(too_large.any()):
+        raise InputError(
+            f"the node {float(values[int(too_large.argmax())])!r} is a {values.dtype}, which cannot hold "
+            "every digit of so large an id: read the ids as integers or text"
+        )
+    whole = values.astype(np.int64)
+    fractional = whole != values
+    if bool(fractional.any()):
+        raise InputError(
+            f"{float(values[int(fractional.argmax())])!r} is not a node id: nodes are named by integers "
+            "or text (if that is a weight, choose the columns with source= and target=)"
+        )
+    return whole
+
+
+def _from_objects(values: list[Any]) -> Column:
+    kinds = set(map(type, values))
+    if all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds):
+        for dtype in (np.int64, np.uint64):
+            try:
+                return np.array(values if kinds == {int} else [int(value) for value in values], dtype)
+            except OverflowError:
+                continue
+    import pandas as pd
+    import pyarrow as pa
+
+    if all(issubclass(kind, str) for kind in kinds):
+        try:
+            return _from_arrow(pa.array(values, pa.large_string()))
+        except UnicodeError as error:
+            raise InputError(f"a node's name is not valid text: {error}") from None
+    objects = object_array(values)
+    _refuse_missing(pd.isna(objects))
+    if all(issubclass(kind, numbers.Real) and kind is not bool for kind in kinds) and any(
+        not issubclass(kind, numbers.Integral) for kind in kinds
+    ):
+        floats = objects.astype(np.float64)
+        if (floats == np.rint(floats)).all():
+            return _from_floats(floats)
+    try:
+        set(values)
+    except TypeError as error:
+        raise InputError(f"that cannot be a node's name: {error}") from None
+    return objects
+
+
+def _from_pandas(values: Any) -> Column:
+    import pandas as pd
+    import pyarrow as pa
+
+    if isinstance(values, pd.DataFrame):
+        raise InputError("expected one column of nodes; got a whole frame")
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        categorical = pd.Categorical(values)
+        _refuse_missing(categorical.codes < 0)
+        return _from_pandas(categorical.categories.take(categorical.codes))
+    if isinstance(values.dtype, np.dtype):
+        return _from_array(values.to_numpy())
+    return _from_arrow(pa.array(values))
+
+
+def _from_arrow(values: Any) -> Column:
+    import pyarrow as pa
+
+    if not isinstance(values, pa.ChunkedArray):
+        values = pa.chunked_array([values])
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    if values.null_count:
+        _refuse_missing(values.is_null().to_numpy())
+    if pa.types.is_decimal(values.type) or values.type in (pa.string_view(), pa.binary(), pa.large_binary()):
+        values = values.cast(pa.large_string())
+    if values.type in (pa.string(), pa.large_string()):
+        return values
+    return _from_array(values.to_numpy())
+
+
+def _from_cudf(values: Any) -> Column:
+    import cudf
+
+    values = cudf.Series(values).reset_index(drop=True)
+    if values.null_count:
+        _refuse_missing(values.isna().to_cupy())
+    if isinstance(values.dtype, cudf.CategoricalDtype):
+        values = values.astype(values.cat.categories.dtype)
+    if values.dtype.kind in "iuf":
+        return _from_array(values.to_cupy())
+    if not cudf.api.types.is_string_dtype(values.dtype):
+        raise InputError(f"nodes are named by integers or text, not by values of type {values.dtype}")
+    return values

@@ -1,0 +1,111 @@
+"""What column names say: which columns hold the ends, and which hold weights or evidence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import permutations
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Words that make a row a header even if a node has the same name.
+_SOURCES = _set("source src from")
+_TARGETS = _set("target dst dest destination to tgt")
+
+_FIRST_ROLES = _SOURCES | _set(
+    "head start origin subject sender parent citing follower regulator tf bait ego user customer first left"
+)
+_SECOND_ROLES = _TARGETS | _set(
+    "tail end object receiver recipient child cited followee followed prey alter item product movie "
+    "second right"
+)
+_TWINS = (("1", "2"), ("a", "b"), ("u", "v"), ("i", "j"), ("x", "y"), ("0", "1"), ("one", "two"))
+_FILLERS = _set("node nodes vertex id ids name names label")
+_THINGS = _set(
+    "actor airport article author book character city club comic company compound consumer country disease "
+    "drug employee entity event film friend gene group hero host interactor ligand loser manager member "
+    "organisation organization page paper parasite partner people person plant player pollinator predator "
+    "protein receptor resource species station student symbol tag team term winner word"
+)
+_WEIGHTS = _set("weight weights value strength rating count frequency distance cost capacity w")
+_EVIDENCE = _set(
+    "score confidence evidence probability prob pvalue fdr correlation experimental experimentally "
+    "experiments throughput textmining coexpression cooccurence cooccurrence fusion neighborhood database"
+)
+_OTHER_FACTS = _set(
+    "time timestamp date year type kind relation interaction edge link index unnamed network row rank key "
+    "sign color colour note notes comment"
+)
+
+
+def words(name: str) -> list[str]:
+    """ "FromNodeId" and "#from_node_id" have the same words."""
+    found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+", name[:200])
+    return [part for word in found for part in _unjoined(word.lower())]
+
+
+def _unjoined(word: str) -> list[str]:
+    """Words that were run together in one letter case, as "fromnodeid" or "GENEA"."""
+    for ending in ("id", "node", "name", "a", "b"):
+        stem = word.removesuffix(ending)
+        if stem != word and stem and set(parts := _unjoined(stem)) <= _VOCABULARY:
+            return [*parts, ending]
+    return [word]
+
+
+_VOCABULARY = _FIRST_ROLES | _SECOND_ROLES | _FILLERS | _THINGS
+
+
+def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
+    """The pairs of columns whose names mark them as the two ends of a link, likeliest first."""
+    found: list[tuple[int, int, int, int]] = []
+    parts = [words(name) for name in header[:100]]
+    for (i, first), (j, second) in permutations(enumerate(parts), 2):
+        differing = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
+        twins = len(first) == len(second) and len(differing) == 1 and differing[0] in _TWINS
+        only_first, only_second = (
+            set(one) - set(other) - _FILLERS for one, other in permutations((first, second))
+        )
+        shared = (set(first) & set(second)) - _FILLERS
+        if only_first and only_second and only_first <= _FIRST_ROLES and only_second <= _SECOND_ROLES:
+            plain = only_first <= _SOURCES and only_second <= _TARGETS
+            rank = 0 if plain and not shared else 1
+        elif twins and not first[0].isdigit():
+            rank = 1 if set(first) & (_FILLERS | _THINGS) or len(first) > 1 else 2
+        else:
+            continue
+        if not shared & (_WEIGHTS | _EVIDENCE | _OTHER_FACTS):
+            found.append((rank, min(i, j), i, j))
+    return [(i, j) for *_, i, j in sorted(found)]
+
+
+def is_sure_header(row: Sequence[str]) -> bool:
+    """Source and target, or from and to, in any of their spellings."""
+    cores = [set(words(cell)) - _FILLERS for cell in row[:100]]
+    return all(any(core and core <= role for core in cores) for role in (_SOURCES, _TARGETS))
+
+
+def is_column_word(cell: str) -> bool:
+    """Whether a cell is made of words that head columns."""
+    found = [word for word in words(cell) if not word.isdigit() and word not in ("a", "b")]
+    return bool(found) and set(found) <= _VOCABULARY | _WEIGHTS | _EVIDENCE | _OTHER_FACTS
+
+
+def is_weight(name: str) -> bool:
+    return bool(set(words(name)) & _WEIGHTS) and not is_evidence(name)
+
+
+def is_evidence(name: str) -> bool:
+    found = words(name)
+    return bool(set(found) & _EVIDENCE) or found in (["p", "value"], ["q", "value"])
+
+
+def is_fact(name: str) -> bool:
+    """A column about the link, or one that numbers the rows."""
+    found = set(words(name))
+    if found & (_THINGS | _FIRST_ROLES | _SECOND_ROLES):
+        return False
+    return not name.strip() or found == {"id"} or bool(found & (_WEIGHTS | _EVIDENCE | _OTHER_FACTS))

@@ -1,0 +1,40 @@
+"""The limits on input, beside those on nodes and links in batch.py; docs/files.md states them."""
+
+from __future__ import annotations
+
+from gpulink.errors import LimitError
+from gpulink.graph.batch import MOST_LINKS, MOST_NODES
+
+LONGEST_LINE = 16 << 20
+MOST_UNPACKED = 64 << 30
+
+# Networks pack to about a fifth of their size; only a file made to exhaust memory passes both of these.
+ALWAYS_UNPACKED = 512 << 20
+MOST_PACKING_RATIO = 100
+
+# A size line costs a file nothing, so it may add only this many nodes that no link mentions.
+MOST_UNMENTIONED_NODES = 20_000_000
+
+
+def require_counts(n_nodes: int, n_links: int) -> None:
+    for count, most, noun in ((n_nodes, MOST_NODES, "nodes"), (n_links, MOST_LINKS, "links")):
+        if count > most:
+            raise LimitError(f"{count:,} {noun} is past the limit of {most:,}")
+
+
+def require_declared(n_nodes: int, n_links: int) -> None:
+    """For a count of nodes that a header claims."""
+    require_counts(n_nodes, n_links)
+    if n_nodes > 2 * n_links + MOST_UNMENTIONED_NODES:
+        raise LimitError(
+            f"it declares {n_nodes:,} nodes for {n_links:,} links; "
+            f"the limit is {MOST_UNMENTIONED_NODES:,} nodes that no link mentions"
+        )
+
+
+def require_unpacked(unpacked: int, packed: int) -> None:
+    if unpacked > min(MOST_UNPACKED, max(ALWAYS_UNPACKED, MOST_PACKING_RATIO * packed)):
+        raise LimitError(
+            f"it unpacks past the limit ({MOST_PACKING_RATIO} times its size, at least "
+            f"{ALWAYS_UNPACKED >> 20} MiB and at most {MOST_UNPACKED >> 30} GiB): unpack it yourself first"
+        )

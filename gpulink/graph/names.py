@@ -1,0 +1,301 @@
+"""Node names in node order, and the way from a name to its id and back.
+
+`find` gives `len(names)` for a name that is not there. No call costs time that grows with the number of
+nodes, beyond tables and copies that are made once.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device, get_device
+from gpulink.errors import InputError
+from gpulink.graph.columns import Column, as_text, is_integer, library_of, on_host, to_list
+from gpulink.graph.spelling import as_integer, integers, normalised
+
+# A table from name to id pays while it is at most this many times as long as the list of names.
+DENSE_SPREAD = 16
+
+
+def pieces(device: Device, length: int) -> list[slice]:
+    """Slices short enough for a few temporaries of each to stay in a CPU's cache, or fit beside a graph."""
+    step = 1 << (17 if device.lanes == 1 else 26)
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
+def offsets_from(first: int, values: Array) -> Array:
+    """values - first, unsigned, so that whatever lies below `first` comes out huge."""
+    wide = values.astype(np.uint64)
+    if first:
+        wide -= np.uint64(first % 2**64)
+    return wide
+
+
+class IntegerNames:
+    """`size` integers from `first` to `last`; `values` lists them unless they are consecutive."""
+
+    def __init__(self, first: int, size: int, values: Array | None = None) -> None:
+        self.first, self.size = first, size
+        self.last = first + size - 1 if values is None else int(values[-1])
+        self.dtype = np.dtype(np.uint64 if self.last >= 2**63 else np.int64)
+        self._values = values
+        self._copies: dict[tuple[str, Device], Array] = {}
+
+    @classmethod
+    def of(cls, values: Array) -> IntegerNames:
+        """From sorted, distinct values."""
+        first = int(values[0]) if len(values) else 0
+        consecutive = len(values) == 0 or int(values[-1]) - first == len(values) - 1
+        return cls(first, len(values), None if consecutive else values)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IntegerNames, (self.first, self.size, on_host(self._values))
+
+    def on(self, device: Device) -> Array:
+        if self._values is None:
+            return self.take(device.xp.arange(self.size, dtype=np.int32), device)
+        if ("values", device) not in self._copies:
+            self._copies["values", device] = device.asarray(
+                on_host(self._values) if device.xp is np else self._values, self.dtype
+            )
+        return self._copies["values", device]
+
+    def take(self, ids: Array, device: Device) -> Array:
+        if self._values is not None:
+            return self.on(device).take(ids)
+        names = ids.astype(self.dtype)
+        if self.first:
+            names += self.dtype.type(self.first)
+        return names
+
+    def find(self, column: Column, device: Device) -> Array:
+        if not is_integer(column):
+            return self._find_spelled(column, device)
+        if not isinstance(column, device.xp.ndarray):
+            column = device.asarray(column)
+        parts = pieces(device, len(column))
+        if len(parts) == 1:
+            return self._find(column, device)
+        ids = device.xp.empty(len(column), dtype=np.int32)
+        for part in parts:
+            ids[part] = self._find(column[part], device)
+        return ids
+
+    def _find(self, values: Array, device: Device) -> Array:
+        xp, spread = device.xp, self.last - self.first + 1
+        if self._values is None or spread <= DENSE_SPREAD * self.size:
+            offsets = offsets_from(self.first, values)
+            xp.minimum(offsets, np.uint64(spread), out=offsets)
+            if self._values is None:
+                ids = offsets.astype(np.int32)
+            else:
+                ids = self._table(device, spread).take(offsets.view(np.int64))
+        elif xp is np and len(values) > 1000:
+            ids = self._hashed.get_indexer(values.astype(self.dtype)).astype(np.int32)
+            ids[ids < 0] = self.size
+        else:
+            known, wanted = self.on(device), values.astype(self.dtype)
+            places = xp.minimum(xp.searchsorted(known, wanted), self.size - 1)
+            ids = xp.where(known[places] == wanted, places, self.size).astype(np.int32)
+        if values.dtype.kind != self.dtype.kind:  # -1 and 2**64 - 1 have the same bits
+            ids[values.astype(np.int64) < 0] = self.size
+        return ids
+
+    def _table(self, device: Device, spread: int) -> Array:
+        if ("table", device) not in self._copies:
+            table = device.xp.full(spread + 1, self.size, dtype=np.int32)
+            offsets = offsets_from(self.first, self.on(device)).view(np.int64)
+            table[offsets] = device.xp.arange(self.size, dtype=np.int32)
+            self._copies["table", device] = table
+        return self._copies["table", device]
+
+    @cached_property
+    def _hashed(self) -> Any:
+        import pandas as pd
+
+        return pd.Index(self.on(_cpu()))
+
+    def _find_spelled(self, column: Column, device: Device) -> Array:
+        if library_of(column) == "pyarrow" and (values := integers(column, floats=True)) is not None:
+            return self.find(values, device)
+        spelled = [as_integer(name) for name in to_list(column)]
+        possible = [value is not None and self.first <= value <= self.last for value in spelled]
+        values = [value if can else self.first for value, can in zip(spelled, possible, strict=True)]
+        ids = self.find(np.array(values, self.dtype), device)
+        ids[device.asarray(np.logical_not(possible))] = self.size
+        return ids
+
+
+class TextNames:
+    """Strings in code-point order, held by Arrow on the host, by cuDF on the GPU, or by both once asked."""
+
+    def __init__(self, values: Any) -> None:
+        self._values = values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TextNames, (self.arrow,)
+
+    @cached_property
+    def arrow(self) -> Any:
+        return as_text(self._values).combine_chunks()
+
+    @cached_property
+    def series(self) -> Any:
+        import cudf
+
+        return self._values if library_of(self._values) == "cudf" else cudf.Series.from_arrow(self.arrow)
+
+    def take(self, ids: Array, device: Device) -> Any:
+        return self.arrow.take(device.to_host(ids))
+
+    def find(self, column: Column, device: Device) -> Array:
+        if library_of(column) == "cudf":
+            return device.asarray(self._find_on_gpu(column), np.int32)
+        text = as_text(column)
+        ids = self._find_on_host(text)
+        for form in ("NFC", "NFD"):
+            if ids.size and ids.max() == len(self):
+                unknown = np.flatnonzero(ids == len(self))
+                ids[unknown] = self._find_on_host(normalised(text.take(unknown).combine_chunks(), form))
+        return device.asarray(ids)
+
+    def _find_on_host(self, text: Any) -> Any:
+        import pyarrow.compute as pc
+
+        size = len(self)
+        if len(text) * size.bit_length() >= size:  # hashing all the names costs less than searching them
+            return pc.index_in(text, self.arrow).fill_null(size).to_numpy().copy()
+        ids = np.zeros(len(text), np.int32)
+        for bit in reversed(range(size.bit_length())):
+            probe = np.minimum(ids + (1 << bit), size - 1)
+            ids = np.where(np.asarray(pc.less_equal(self.arrow.take(probe), text)), probe, ids)
+        return np.where(np.asarray(pc.equal(self.arrow.take(ids), text)), ids, size).astype(np.int32)
+
+    def _find_on_gpu(self, column: Any) -> Array:
+        import cupy
+
+        ids = cupy.minimum(self.series.searchsorted(column), len(self) - 1)
+        found = self.series.take(ids).reset_index(drop=True) == column
+        return cupy.where(found.to_cupy(), ids, len(self))
+
+
+class ObjectNames:
+    """Any hashable names, such as NetworkX allows. Each is also found by the way it is written."""
+
+    def __init__(self, values: Any) -> None:
+        self._values = values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ObjectNames, (self._values,)
+
+    @cached_property
+    def _ids(self) -> dict[Any, int]:
+        written = {str(name): node for node, name in enumerate(self._values)}
+        return written | {name: node for node, name in enumerate(self._values)}
+
+    def take(self, ids: Array, device: Device) -> Any:
+        return self._values[device.to_host(ids)]
+
+    def find(self, column: Column, device: Device) -> Array:
+        known, size = self._ids, len(self)
+        ids = [known[name] if name in known else known.get(str(name), size) for name in to_list(column)]
+        return device.asarray(np.array(ids, np.int32))
+
+
+Names = IntegerNames | TextNames | ObjectNames
+
+
+def subset(names: Names, ids: Array, device: Device) -> Names:
+    """The names of some ascending ids."""
+    if isinstance(names, IntegerNames):
+        return IntegerNames.of(names.take(ids, device))
+    if isinstance(names, TextNames) and library_of(names._values) == "cudf":
+        return TextNames(take_on_gpu(names, ids, device))
+    return type(names)(names.take(ids, device))
+
+
+def take_on_gpu(names: Names, ids: Array, device: Device) -> Any:
+    """A CuPy array of integers or a cuDF series of strings."""
+    if isinstance(names, IntegerNames):
+        return names.take(ids, device)
+    if isinstance(names, TextNames):
+        return names.series.take(ids).reset_index(drop=True)
+    raise InputError("nodes that are neither all integers nor all text cannot be returned on the GPU")
+
+
+class NodeNames:
+    """A graph's names: one list, or one for each side of a bipartite graph."""
+
+    def __init__(self, *sides: Names, disjoint: bool | None = None) -> None:
+        self.sides = sides
+        self.size = sum(map(len, sides))
+        self.first_side = len(sides[0]) if len(sides) == 2 else 0
+        if disjoint is not None:
+            self.disjoint = disjoint
+
+    def __len__(self) -> int:
+        return self.size
+
+    @cached_property
+    def disjoint(self) -> bool:
+        """Whether a name alone tells the side."""
+        return bool((self.sides[0].find(self.whole_side(1), _cpu()) == self.first_side).all())
+
+    def whole_side(self, side: int) -> Column:
+        names = self.sides[side].take(np.arange(len(self.sides[side])), _cpu())
+        return names if isinstance(names, np.ndarray) else as_text(names)
+
+    def find(self, column: Column, side: int, device: Device) -> Array:
+        """Ids on that side, or on the other where the sides share no name; `len(self)` for the rest."""
+        if not self.first_side:
+            return self.sides[0].find(column, device)
+        ids = self._find_on(side, column, device)
+        if len(ids) and int(ids.max()) == self.size and self.disjoint:
+            ids = device.xp.minimum(ids, self._find_on(1 - side, column, device))
+        return ids
+
+    def _find_on(self, side: int, column: Column, device: Device) -> Array:
+        ids = self.sides[side].find(column, device)
+        if side:
+            return ids + np.int32(self.first_side)
+        ids[ids == self.first_side] = self.size
+        return ids
+
+    def side_holding(self, ids: Array) -> tuple[Names, Array] | None:
+        """The list that holds all these ids, and their places in it; None if they are on both sides."""
+        if not self.first_side or len(ids) == 0 or int(ids.max()) < self.first_side:
+            return self.sides[0], ids
+        return (self.sides[1], ids - self.first_side) if int(ids.min()) >= self.first_side else None
+
+    def take(self, ids: Any) -> Any:
+        """The names of ids (a list, or an array on any device), as a NumPy array."""
+        cpu = _cpu()
+        ids = np.asarray(on_host(ids), np.int64)
+        if (held := self.side_holding(ids)) is not None:
+            names = held[0].take(held[1].reshape(-1), cpu)
+            return np.asarray(names).reshape(ids.shape)
+        second = ids >= self.first_side
+        parts = self.take(ids[~second]), self.take(ids[second])
+        names = np.empty(ids.shape, parts[0].dtype if parts[0].dtype == parts[1].dtype else object)
+        names[~second], names[second] = parts
+        return names
+
+    def label(self, node: int) -> Any:
+        """One node's name, as a plain Python value."""
+        return self.take([int(node)]).tolist()[0]
+
+
+def _cpu() -> Device:
+    return get_device("cpu")

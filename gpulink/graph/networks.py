@@ -1,0 +1,43 @@
+"""A table that holds many networks, told apart by one of its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Device, get_device
+from gpulink.errors import InputError
+from gpulink.graph.adapters import links_of
+from gpulink.graph.columns import to_list
+from gpulink.graph.graph import Graph
+from gpulink.graph.links import Options
+from gpulink.graph.numbering import number
+from gpulink.graph.tables import take_rows
+
+
+def read_networks(
+    data: Any, network: str | int = "network", device: str | Device = "auto", **options: Any
+) -> dict[Any, Callable[[], Graph]]:
+    """For each network of a table or file, in the order of their names, a function that builds it.
+
+    The functions give no notice (see each graph's `cleaning`), and pickle with only their own rows.
+    """
+    checked = Options(network=network, **options)
+    links = links_of(data, checked)
+    if len(links.source) == 0:
+        raise InputError("there are no links")
+    cpu = get_device("cpu")
+    names, (ids,) = number([links.network], cpu, links.from_text)
+    order = np.argsort(ids, kind="stable")
+    stops = np.cumsum(np.bincount(ids))
+    builders: dict[Any, Callable[[], Graph]] = {}
+    labels = to_list(names.take(np.arange(len(names)), cpu))
+    for name, rows in zip(labels, np.split(order, stops[:-1]), strict=True):
+        source, target = take_rows(links.source, rows), take_rows(links.target, rows)
+        own = replace(links, source=source, target=target, network=None, filtered=0)
+        builders[name] = partial(Graph.from_links, own, checked.bipartite, device)
+    return builders

@@ -1,0 +1,108 @@
+"""From columns of names to the distinct names in node order, and the columns as ids."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.graph.columns import Column, as_text, is_integer, is_text, library_of, object_array, to_list
+from gpulink.graph.names import IntegerNames, Names, ObjectNames, TextNames, offsets_from, pieces
+from gpulink.graph.spelling import integers, unified
+
+Numbered = tuple[Names, list[Array]]
+
+
+def number(columns: Sequence[Column], device: Device, from_text: bool = False) -> Numbered:
+    """The columns share one id space. With `from_text`, they were read from a file that has no types."""
+    if from_text:
+        parsed = [integers(column, floats=True) for column in columns]
+        if all(column is not None for column in parsed):
+            columns = parsed
+    if all(map(is_integer, columns)):
+        return _number_integers(columns, device)
+    if any(library_of(column) == "cudf" for column in columns):
+        return _number_on_gpu(columns, device)
+    if from_text or all(map(is_text, columns)):
+        return _number_text(columns, device, from_text)
+    if all(is_text(column) or is_integer(column) for column in columns):
+        columns = _one_spelling(columns)
+    return _number_objects(columns, device)
+
+
+def _number_integers(columns: Sequence[Column], device: Device) -> Numbered:
+    xp = device.xp
+    columns = [column if isinstance(column, xp.ndarray) else device.asarray(column) for column in columns]
+    parts = [column[part] for column in columns for part in pieces(device, len(column))]
+    ranges = [(int(part.min()), int(part.max())) for part in parts] or [(0, -1)]
+    first, last = min(low for low, _ in ranges), max(high for _, high in ranges)
+    if first < 0 and last >= 2**63:
+        return _number_objects(columns, device)
+    dtype = np.uint64 if last >= 2**63 else np.int64
+    if last - first < 4 * sum(map(len, columns)) + 1024:
+        present = xp.zeros(last - first + 1, dtype=np.bool_)
+        for part in parts:
+            present[offsets_from(first, part).view(np.int64)] = True
+        distinct = xp.flatnonzero(present).astype(dtype) + dtype(first)
+    else:
+        distinct = _distinct(xp.concatenate([_distinct(part.astype(dtype), xp) for part in parts]), xp)
+    names = IntegerNames.of(distinct)
+    return names, [names.find(column, device) for column in columns]
+
+
+def _distinct(values: Array, xp: Any) -> Array:
+    """Sorts `values` in place, which is several times as fast as NumPy's `unique`."""
+    values.sort()
+    return values[xp.concatenate([xp.ones(1, dtype=np.bool_), values[1:] != values[:-1]])]
+
+
+def _number_text(columns: Sequence[Column], device: Device, from_text: bool) -> Numbered:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    chunks = [chunk for column in columns for chunk in as_text(column).chunks]
+    encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode()
+    if len(encoded) == 0:
+        return _number_integers([np.empty(0, np.int64) for _ in columns], device)
+    spellings = encoded.chunk(encoded.num_chunks - 1).dictionary
+    if from_text:
+        spellings = unified(spellings)
+    rank = pc.rank(spellings, tiebreaker="dense").to_numpy().astype(np.int32) - 1
+    holder = np.empty(rank.max() + 1, np.int32)
+    holder[rank] = np.arange(rank.size)
+    ids = np.concatenate([rank.take(chunk.indices.to_numpy()) for chunk in encoded.chunks])
+    return TextNames(spellings.take(holder)), _by_column(device.asarray(ids), columns)
+
+
+def _number_on_gpu(columns: Sequence[Column], device: Device) -> Numbered:
+    import cudf
+
+    text = cudf.concat([cudf.Series(column).astype("str") for column in columns], ignore_index=True)
+    ids, distinct = text.factorize(sort=True)
+    return TextNames(cudf.Series(distinct)), _by_column(device.asarray(ids, np.int32), columns)
+
+
+def _one_spelling(columns: Sequence[Column]) -> list[Column]:
+    """A frame's column of integers beside one of text: 7 in the one is "7" in the other."""
+    written = {str(name): name for column in columns if is_integer(column) for name in set(to_list(column))}
+    return [object_array([written.get(name, name) for name in to_list(column)]) for column in columns]
+
+
+def _number_objects(columns: Sequence[Column], device: Device) -> Numbered:
+    listed = [name for column in columns for name in to_list(column)]
+    distinct = set(listed)
+    if all(isinstance(name, numbers.Real) for name in distinct):
+        ordered = sorted(distinct)
+    else:
+        ordered = sorted(distinct, key=lambda name: (str(name), type(name).__name__))
+    id_of = {name: node for node, name in enumerate(ordered)}
+    ids = np.fromiter(map(id_of.__getitem__, listed), np.int32, len(listed))
+    return ObjectNames(object_array(ordered)), _by_column(device.asarray(ids), columns)
+
+
+def _by_column(ids: Array, columns: Sequence[Column]) -> list[Array]:
+    stops = np.cumsum([len(column) for column in columns]).tolist()
+    return [ids[stop - len(column) : stop] for column, stop in zip(columns, stops, strict=True)]
