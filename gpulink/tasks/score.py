@@ -8,15 +8,24 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.graph import as_graph, pair_ids, pairs_frame
+from gpulink.tasks.score_on_cluster import score_on_cluster
 from gpulink.tasks.scorer import Ranking, Scorer
 
 
-def score(graph: Any, pairs: Any, indexes: Any = None, *, unknown: str = "error", device: Any = None) -> Any:
+def score(
+    graph: Any,
+    pairs: Any,
+    indexes: Any = None,
+    *,
+    unknown: str = "error",
+    device: Any = None,
+    client: Any = None,
+) -> Any:
     """Score pairs of nodes, linked or not: a frame of source, target and a column per index.
 
     Rows keep the order of `pairs`. `indexes` defaults to the 21 of Ran et al. and PA; a sub-ranking such
     as "CN>L3" gives each pair's rank among these pairs, higher for likelier. `unknown="skip"` leaves out
-    the pairs that name a node which the graph lacks.
+    the pairs that name a node which the graph lacks. With a Dask `client`, its workers do the scoring.
 
     >>> score([(0, 1), (1, 2)], [(0, 2)], ["CN", "RA"])
        source  target  CN   RA
@@ -25,7 +34,10 @@ def score(graph: Any, pairs: Any, indexes: Any = None, *, unknown: str = "error"
     scorer = Scorer(indexes)
     g = as_graph(graph, device=device)
     a, b = pair_ids(g, pairs, unknown=unknown)
-    columns = scorer.score(g.batch, a, b)
+    if client is None:
+        columns = scorer.score(g.batch, a, b)
+    else:
+        columns = score_on_cluster(client, scorer, g.batch, a, b)
     scores = {ranking.name: _scores(g.backend, scorer, ranking, columns) for ranking in scorer.rankings}
     return pairs_frame(g, a, b, scores, like=pairs)
 
