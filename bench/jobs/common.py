@@ -1,0 +1,31 @@
+"""RA, and the nine degree-based common-neighbour indexes, of given pairs."""
+
+import gpulink as gl
+from bench.peers import gpu_pair_scores, pair_scores
+
+NINE = ["CN", "AA", "RA", "Salton", "SI", "HPI", "HDI", "LHN-I", "Jaccard"]
+
+
+def entries(network, pairs):
+    """Each pair's shorter row."""
+    return int(network.graph().batch.degree[pairs].min(axis=1).sum())
+
+
+def run(bench):
+    networks = list(bench.networks(gpu_scale=20))
+    for title, indexes in (("RA", ["RA"]), ("Nine common-neighbour indexes", NINE)):
+        for network in networks:
+            pairs = network.pairs()
+            if bench.on_gpu:
+                peers = gpu_pair_scores.common(bench, network, pairs, indexes == NINE)
+            else:
+                peers = pair_scores.graphblas_common(network, pairs, indexes == NINE)
+                if indexes != NINE:
+                    peers |= pair_scores.scipy_ra(network, pairs) | pair_scores.networkit_ra(network, pairs)
+            yield bench.compare(
+                f"{title} of given pairs",
+                network,
+                lambda g, network=network, indexes=indexes: gl.score(g, network.pairs(g.backend), indexes),
+                peers,
+                entries=entries(network, pairs),
+            )

@@ -1,0 +1,34 @@
+"""A², A³ and A⁴ of given pairs."""
+
+import gpulink as gl
+from bench.peers import gpu_pair_scores, pair_scores
+from gpulink.counts.nodes import two_step_volume
+
+# On R-MAT the ends of a link reach millions of nodes in two steps: M/10 of them would take a CPU hours.
+MOST_PAIRS_ON_A_GPU = 10_000
+
+
+def entries(network, pairs):
+    """The rows next to each distinct end, once."""
+    return float(two_step_volume(network.graph().batch)[network.device.xp.unique(pairs)].sum())
+
+
+def run(bench):
+    for network in bench.networks(gpu_scale=20):
+        each = network.graph().n_links // 10
+        if bench.on_gpu and not bench.files:
+            each = min(each, MOST_PAIRS_ON_A_GPU // 2)
+        pairs = network.pairs(links=each, random=each)
+        if bench.on_gpu:
+            peers = gpu_pair_scores.powers(bench, network, pairs)
+        else:
+            peers = pair_scores.graphblas_powers(network, pairs)
+        yield bench.compare(
+            "A2, A3 and A4 of given pairs",
+            network,
+            lambda g, network=network, each=each: gl.score(
+                g, network.pairs(g.backend, each, each), "A2,A3,A4"
+            ),
+            peers,
+            entries=entries(network, pairs),
+        )

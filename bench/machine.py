@@ -1,0 +1,68 @@
+"""What a run ran on, and that machine's plain rates: the limits that the kernels are held against."""
+
+from __future__ import annotations
+
+import platform
+import subprocess
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import gpulink as gl
+from bench.harness import Bench
+
+LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "python-graphblas", "networkit")
+LIBRARY_FAMILIES = ("sparse", "cupy", "torch", "cugraph", "cuml")
+
+
+def describe(bench: Bench) -> dict[str, Any]:
+    versions = {
+        package.name: package.version
+        for package in distributions()
+        if package.name in LIBRARIES or package.name.startswith(LIBRARY_FAMILIES)
+    }
+    facts = {
+        "device": bench.device.description,
+        "processor": _output("sh", "-c", "lscpu | sed -n 's/^Model name: *//p'") or platform.processor(),
+        "threads": gl.get_threads(),
+        "commit": _output("git", "describe", "--always", "--dirty"),
+        "versions": {"gpulink": gl.__version__, "python": platform.python_version(), **versions},
+    }
+    if bench.device.name == "cuda":
+        runtime = bench.device.xp.cuda.runtime
+        facts["versions"] |= {"CUDA driver": runtime.driverGetVersion(), "CUDA": runtime.runtimeGetVersion()}
+    return facts | rates(bench)
+
+
+def _output(*command: str) -> str:
+    try:
+        return subprocess.run(
+            command, capture_output=True, text=True, cwd=Path(__file__).parent
+        ).stdout.strip()
+    except FileNotFoundError:
+        return ""
+
+
+def rates(bench: Bench) -> dict[str, float]:
+    """A large copy, counting bytes read and written; and x[i] for random int32 i, by the size of x."""
+    xp = bench.device.xp
+    size = bench.size(1 << 28 if bench.on_gpu else 1 << 24, 1 << 10)
+    source, target = xp.ones(size, dtype=np.int32), xp.empty(size, dtype=np.int32)
+    found = {"copy GB/s": 8 * size / bench.time(lambda: xp.copyto(target, source)).seconds / 1e9}
+    for label, span in (("32 kB", 1 << 13), ("64 MB", 1 << 24)):
+        count = size if bench.on_gpu or span > 1 << 13 else size >> 8
+        at = bench.device.asarray(
+            np.random.default_rng(0).integers(min(span, size), size=min(count, 1 << 26))
+        )
+        seconds = bench.time(
+            lambda at=at: source.take(at, out=target[: at.size], **_unchecked(bench))
+        ).seconds
+        found[f"gather from {label}, ns per entry"] = 1e9 * seconds / at.size
+    return found
+
+
+def _unchecked(bench: Bench) -> dict[str, str]:
+    """CuPy always wraps indexes; NumPy must be told to, or it copies its output."""
+    return {} if bench.on_gpu else {"mode": "wrap"}

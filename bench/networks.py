@@ -1,0 +1,123 @@
+"""The graphs that are timed: generated ones, made on the device, and files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+import gpulink as gl
+from gpulink.device import Array, Device, get_device
+from gpulink.evaluation.random import random_bits, streams
+from gpulink.graph.batch import GraphBatch, Member
+
+
+def _draws(device: Device, purpose: str, count: int, below: int, first: int = 0) -> Array:
+    bits = random_bits(streams(0, purpose)[0], device.xp.arange(first, first + count))
+    return (bits % np.uint64(below)).astype(np.int64)
+
+
+def rmat_links(device: Device, scale: int, links_per_node: int = 16) -> Array:
+    """Graph500's R-MAT (0.57, 0.19, 0.19, 0.05) on 2^scale nodes, with scrambled ids, loops and repeats."""
+    xp, n_links = device.xp, links_per_node << scale
+    links = xp.zeros((n_links, 2), dtype=np.int32)
+    scrambled = xp.argsort(_draws(device, "ids", 1 << scale, 1 << 62)).astype(np.int32)
+    for part in device.batches(n_links, 64):
+        a, b = links[part, 0], links[part, 1]
+        for level in range(scale):
+            quadrant = _draws(device, f"level {level}", len(a), 100, part.start)
+            a[:] = 2 * a + (quadrant >= 76)
+            b[:] = 2 * b + (((quadrant >= 57) & (quadrant < 76)) | (quadrant >= 95))
+        links[part] = scrambled[links[part]]
+    return links
+
+
+def lattice_links(device: Device, side: int) -> Array:
+    xp = device.xp
+    node = xp.arange(side * side).reshape(side, side)
+    across, down = (node[:, :-1], node[:, 1:]), (node[:-1], node[1:])
+    return xp.concatenate([xp.stack([a.ravel(), b.ravel()], axis=1) for a, b in (across, down)])
+
+
+def uniform_links(device: Device, n_nodes: int, n_links: int) -> Array:
+    return _draws(device, "uniform", 2 * n_links, n_nodes).reshape(-1, 2)
+
+
+def star_links(device: Device, n_stars: int, n_leaves: int) -> Array:
+    """Stars whose hubs form a ring."""
+    node = device.xp.arange(n_stars * (n_leaves + 1))
+    return device.xp.stack([node, (node + (node < n_stars)) % n_stars], axis=1)
+
+
+class Network:
+    """A graph with nodes 0 to n - 1, loaded on first use, with a copy on any device that asks."""
+
+    def __init__(self, name: str, device: Device, links: Callable[[], Array], path: Path | None = None):
+        self.name, self.device, self.path, self._links = name, device, path, links
+        self._graphs: dict[Device, gl.Graph] = {}
+        self._pairs: dict[tuple[Device, int, int], Array] = {}
+
+    @classmethod
+    def from_file(cls, path: Path, device: Device) -> Network:
+        def links() -> Array:
+            return device.asarray(np.stack(gl.read(path, device="cpu").batch.links(), axis=1))
+
+        return cls(path.name.split(".")[0], device, links, path)
+
+    @cached_property
+    def _batch(self) -> GraphBatch:
+        links = self._links()
+        return GraphBatch.from_links(self.device, [Member(int(links.max()) + 1)], links[:, 0], links[:, 1])
+
+    def graph(self, device: Device | None = None) -> gl.Graph:
+        device = device or self.device
+        if device not in self._graphs:
+            csr = (self._moved(array, device) for array in (self._batch.row_start, self._batch.neighbors))
+            self._graphs[device] = gl.Graph.from_batch(GraphBatch(device, self._batch.members, *csr))
+        return self._graphs[device]
+
+    @property
+    def adjacency(self):
+        """As a SciPy array, for the peers."""
+        return self.graph(get_device("cpu")).adjacency
+
+    def pairs(
+        self, device: Device | None = None, links: int | None = None, random: int | None = None
+    ) -> Array:
+        """An (m, 2) array of links and uniformly random pairs, shuffled: by default M/10 of each."""
+        batch, xp = self._batch, self.device.xp
+        links, random = (batch.n_links // 10 if count is None else count for count in (links, random))
+        key = (device or self.device, links, random)
+        if key not in self._pairs:
+            entry = _draws(self.device, "links", links, 2 * batch.n_links)
+            a = _draws(self.device, "a", random, batch.n_nodes)
+            b = (a + 1 + _draws(self.device, "b", random, batch.n_nodes - 1)) % batch.n_nodes
+            a = xp.concatenate([xp.searchsorted(batch.row_start, entry, side="right") - 1, a])
+            pairs = xp.stack([a, xp.concatenate([batch.neighbors[entry], b])], axis=1)
+            order = xp.argsort(_draws(self.device, "order", len(a), 1 << 62))
+            self._pairs[key] = self._moved(pairs[order], key[0])
+        return self._pairs[key]
+
+    def _moved(self, array: Array, device: Device) -> Array:
+        return array if device is self.device else device.asarray(self.device.to_host(array))
+
+
+def rmat(device: Device, scale: int) -> Network:
+    return Network(f"rmat-{scale}", device, lambda: rmat_links(device, scale))
+
+
+def generated(device: Device, shrink: int = 1) -> list[Network]:
+    """Shapes that stress different things: skew, no hubs, only hubs, density, and no locality."""
+    return [
+        rmat(device, 14 if shrink == 1 else 5),
+        Network("lattice", device, lambda: lattice_links(device, 700 // shrink)),
+        Network("stars", device, lambda: star_links(device, 40, 2000 // shrink)),
+        Network(
+            "dense", device, lambda: uniform_links(device, 1000 // shrink + 10, 150_000 // shrink**2 + 50)
+        ),
+        Network(
+            "uniform", device, lambda: uniform_links(device, 200_000 // shrink**2 + 9, 10**6 // shrink**2)
+        ),
+    ]
