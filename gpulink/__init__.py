@@ -16,7 +16,9 @@ _HOMES = {
     "Index": "tasks.scorer",
     "InputError": "errors",
     "LimitError": "errors",
+    "PairFeatures": "integrations.transformer",
     "get_threads": "device",
+    "labelled_pairs": "tasks.labelled",
     "score": "tasks.score",
     "read": "graph",
     "set_threads": "device",
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from gpulink.errors import LimitError as LimitError
     from gpulink.graph import Graph as Graph
     from gpulink.graph import read as read
+    from gpulink.integrations.transformer import PairFeatures as PairFeatures
+    from gpulink.tasks.labelled import labelled_pairs as labelled_pairs
     from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index
 

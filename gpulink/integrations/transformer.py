@@ -1,0 +1,65 @@
+"""A scikit-learn transformer from pairs of nodes to a column per index."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gpulink.errors import InputError, require_choice
+from gpulink.graph import as_graph, pair_ids
+from gpulink.graph.adapters import output_of
+from gpulink.tasks.scorer import Scorer
+
+
+class PairFeatures(TransformerMixin, BaseEstimator):
+    """Turns pairs of nodes into their scores on `graph`: an array with a column per index.
+
+    A pair that is a link of `graph` is refused, because its own link would be among its features and the
+    model would learn that; `labelled_pairs` makes a graph and pairs that go together. `linked="score"`
+    allows such pairs, for models of something other than whether a link exists.
+
+    Pairs from cuDF or CuPy give a CuPy array, and all others a NumPy array.
+
+    >>> PairFeatures([(0, 1), (1, 2)], ["CN", "RA"]).fit_transform([(0, 2)])
+    array([[1. , 0.5]])
+    """
+
+    def __init__(
+        self, graph: Any, indexes: Any = None, *, linked: str = "error", device: Any = "auto"
+    ) -> None:
+        self.graph = graph
+        self.indexes = indexes
+        self.linked = linked
+        self.device = device
+
+    def fit(self, X: Any = None, y: Any = None) -> PairFeatures:
+        """Loads the graph. Nothing is learnt from the pairs or their labels."""
+        require_choice("linked", self.linked, ("error", "score"))
+        self.scorer_ = Scorer(self.indexes)
+        self.graph_ = as_graph(self.graph, device=self.device)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        batch, device = self.graph_.batch, self.graph_.backend
+        a, b = pair_ids(self.graph_, X)
+        if self.linked == "error" and (n_linked := int(batch.has_link(a, b).sum())):
+            raise InputError(
+                f"{n_linked:,} of these pairs are links of the graph, so their features would give their "
+                'labels away: take the graph and pairs from labelled_pairs, or pass linked="score"'
+            )
+        features = device.xp.stack(self.scorer_.score(batch, a, b), axis=1).astype(np.float64, copy=False)
+        return device.to_host(features) if output_of(X) == "pandas" else features
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A sub-ranking such as "CN>L3" gives its indexes as separate columns."""
+        check_is_fitted(self)
+        return np.array([column.name for column in self.scorer_.columns], dtype=object)
+
+    def __sklearn_clone__(self) -> PairFeatures:
+        # scikit-learn would copy the whole graph for every fold.
+        output = getattr(self, "_sklearn_output_config", {})
+        return type(self)(**self.get_params(deep=False)).set_output(**output)

@@ -1,0 +1,54 @@
+"""Examples to train a model of one's own on, and the graph to compute their features from."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulink.errors import require_choice
+from gpulink.evaluation.random import random_bits, substream
+from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.graph import Graph, as_graph, pairs_frame
+
+PAIRS_PER_PIECE = 1 << 30  # sampled negatives are no more than the links, so one piece holds them
+
+
+class LabelledPairs(NamedTuple):
+    graph: Graph
+    pairs: Any
+    labels: Any
+
+
+def labelled_pairs(
+    graph: Any,
+    hidden: float = 0.2,
+    *,
+    negatives: str = "uniform",
+    keep_connected: bool = False,
+    seed: int = 0,
+    device: Any = None,
+) -> LabelledPairs:
+    """Hide a share of the links: (the graph without them, pairs, labels), in a random order.
+
+    The pairs are the hidden links (label 1) and as many unlinked pairs (label 0), drawn "uniform" or by
+    "degree". Scored on the graph that is returned, no pair gives its own label away.
+
+    >>> rest, pairs, labels = labelled_pairs("karate")
+    >>> rest.n_links, len(pairs), int(labels.sum())
+    (63, 30, 15)
+    """
+    require_choice("negatives", negatives, ("uniform", "degree"))
+    g = as_graph(graph, device=device)
+    xp = g.backend.xp
+    split = split_graph(g.batch, SplitOptions(hidden, 0, negatives, keep_connected), seed)
+    parts = [split.test_links, *split.test_negatives(PAIRS_PER_PIECE)]
+    a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
+    stream = g.backend.asarray(substream(split.streams, "shuffle"))
+    order = xp.argsort(random_bits(stream, xp.arange(a.size, dtype=np.uint64)))
+    labels = (order < split.test_links.a.size).astype(np.int32)
+    return LabelledPairs(
+        Graph.from_batch(split.graph, g.output),
+        pairs_frame(g, a[order], b[order], {}),
+        g.backend.to_host(labels) if g.output == "pandas" else labels,
+    )
