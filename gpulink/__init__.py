@@ -19,6 +19,7 @@ _HOMES = {
     "PairFeatures": "integrations.transformer",
     "get_threads": "device",
     "labelled_pairs": "tasks.labelled",
+    "evaluate": "tasks.evaluate",
     "score": "tasks.score",
     "read": "graph",
     "set_threads": "device",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from gpulink.graph import Graph as Graph
     from gpulink.graph import read as read
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
+    from gpulink.tasks.evaluate import evaluate as evaluate
     from gpulink.tasks.labelled import labelled_pairs as labelled_pairs
     from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index

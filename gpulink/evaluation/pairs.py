@@ -30,6 +30,12 @@ class Pairs:
         start = self.device.to_host(xp.searchsorted(kept, self.device.asarray(self.start)))
         return Pairs(self.device, self.a[kept], self.b[kept], start.astype(np.int64))
 
+    def between(self, begin: int, end: int) -> Pairs:
+        """A stretch of all the pairs; members outside it have none."""
+        return Pairs(
+            self.device, self.a[begin:end], self.b[begin:end], np.clip(self.start, begin, end) - begin
+        )
+
     def part(self, first: np.ndarray | int, counts: np.ndarray) -> Pairs:
         """Of each member's pairs, `counts` from its `first` on."""
         start = starts(counts)

@@ -113,8 +113,8 @@ def sample_by_degree(
     node_start = device.asarray(copy_starts(networks.node_start, network_of))
     counts = np.minimum(counts, count_unlinked(networks, True)[network_of])
     most = max(device.memory_budget // _BYTES_PER_DRAW // len(counts), 1)
-    found = Pairs(device, *xp.empty((2, 0), dtype=np.int32), starts(np.zeros_like(counts)))
     drawn = np.zeros_like(counts)
+    found = _pairs(networks, network_of, streams, 0, drawn, by_degree=True)
     while (short := found.counts < counts).any():
         draws = (
             np.minimum(np.maximum(counts + counts // 4, np.minimum(drawn, most)), n_numbers - drawn) * short

@@ -9,7 +9,6 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.errors import InputError
-from gpulink.evaluation.random import substream
 from gpulink.evaluation.split import Split
 from gpulink.progress import progress
 from gpulink.ranking.groups import SubRanking
@@ -46,13 +45,12 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[Key]:
     """For each ranking, a classifier's score. It is fitted here, where no test pair is at hand."""
     device = split.graph.device
     a, b, labels, start = _training_set(split)
-    streams = substream(split.streams, "classifier")
 
     def fitted_key(key: Key) -> Key:
         def scores(columns: Columns, start: np.ndarray) -> Array:
             return device.asarray(key.scores(columns, start), np.float64)
 
-        fitted = mapping.fit(scores(training, start), labels, start, streams, key.tolerance)
+        fitted = mapping.fit(scores(training, start), labels, start, split.streams, key.tolerance)
         return Key(lambda columns, start: fitted.apply(scores(columns, start), start), TOLERANCE)
 
     keys = []
@@ -62,7 +60,7 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[Key]:
         for ranking in scorer.rankings:
             with bar.step():
                 keys.append(fitted_key(ranking_key(device, scorer, ranking, training, start)))
-    training = []
+    training.clear()
     return keys
 
 

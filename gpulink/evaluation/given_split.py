@@ -1,0 +1,100 @@
+"""The user's own split: a graph, its test links, and perhaps their negatives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.errors import InputError, notice
+from gpulink.evaluation.negatives import Negatives, share_of
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.split import Split, SplitOptions, hide_links
+from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.graph.batch import GraphBatch
+
+Ends = tuple[Array, Array]
+
+
+class GivenSplit:
+    """Test pairs are scored on the whole graph. A classifier learns from links hidden from that graph."""
+
+    def __init__(self, graph: GraphBatch, links: Ends, negatives: Ends | None) -> None:
+        self._graph = graph
+        self._links = self._distinct(links, "test link")
+        self._refuse(graph, self._links, "test link", "in the graph: it would predict itself")
+        self._negatives = None
+        self._known = [graph.links(), self._links]
+        if negatives is not None:
+            self._negatives = self._distinct(negatives, "test negative")
+            self._refuse(graph, self._negatives, "test negative", "a link of the graph")
+            self._refuse(self._graph_of(self._links), self._negatives, "test negative", "a test link")
+            self._known.append(self._negatives)
+        self.n_links = len(self._links[0])
+        self.n_negatives = None if self._negatives is None else len(self._negatives[0])
+
+    def repeated(self, streams: np.ndarray, options: SplitOptions, trains: bool) -> Split:
+        """A member per stream. They differ only in what is drawn: negatives and the training share."""
+        copies = self._graph, np.zeros(len(streams), dtype=np.int64), streams
+        none = np.zeros_like(copies[1])
+        graph, links = self._graph.repeat(len(streams)), self._for_each(self._links, len(streams))
+        training_graph, training_links = graph, links.part(0, none)
+        if trains:
+            n_training = share_of(options.train_share, share_of(options.hidden, none + self._graph.n_links))
+            training_graph, training_links = hide_links(*copies, none, n_training, options.keep_connected)
+
+        def drawn(n_test: np.ndarray, most_share: float) -> Negatives:
+            """From the pairs that the user said nothing of."""
+            known = self._graph.cached(self, lambda: self._graph_of(*self._known))
+            share = min(training_links.counts[0] / max(count_unlinked(known)[0], 1), most_share)
+            kind = "uniform" if options.negatives == "all" and not n_test.any() else options.negatives
+            return Negatives(known, *copies[1:], kind, n_test, training_links.counts, share)
+
+        negatives: Any
+        if self._negatives is None:
+            negatives = drawn(links.counts, 0.5)
+        else:
+            given = self._for_each(self._negatives, len(streams))
+            negatives = _GivenNegatives(given, drawn(none, 1).training() if trains else training_links)
+        return Split(graph, links, training_graph, training_links, negatives, streams)
+
+    def _graph_of(self, *links: Ends) -> GraphBatch:
+        device = self._graph.device
+        a, b = (device.xp.concatenate(ends) for ends in zip(*links, strict=True))
+        return GraphBatch.from_links(device, self._graph.members, a, b)
+
+    def _distinct(self, pairs: Ends, what: str) -> Ends:
+        a, b = self._graph_of(pairs).links()
+        if len(a) == 0:
+            raise InputError(f"no {what} was given")
+        if len(a) < len(pairs[0]):
+            notice(f"dropped {len(pairs[0]) - len(a):,} repeated or reversed {what}s")
+        return a, b
+
+    def _refuse(self, linked: GraphBatch, pairs: Ends, what: str, where: str) -> None:
+        found = linked.device.xp.flatnonzero(linked.has_link(*pairs))
+        if len(found):
+            a, b = (self._graph.members[0].names.label(int(end[found[0]])) for end in pairs)
+            more = f" (as are {len(found) - 1:,} more)" if len(found) > 1 else ""
+            raise InputError(f"the {what} ({a!r}, {b!r}) is also {where}{more}")
+
+    def _for_each(self, pairs: Ends, n_members: int) -> Pairs:
+        device = self._graph.device
+        shift = device.xp.arange(n_members, dtype=np.int32)[:, None] * self._graph.n_nodes
+        a, b = ((end + shift).reshape(-1) for end in pairs)
+        return Pairs(device, a, b, np.arange(n_members + 1) * len(pairs[0]))
+
+
+class _GivenNegatives:
+    def __init__(self, test: Pairs, training: Pairs) -> None:
+        self._test, self._training = test, training
+        self.n_test, self.n_training = test.counts, training.counts
+
+    def test(self, piece: int) -> Iterator[Pairs]:
+        for begin in range(0, len(self._test), piece):
+            yield self._test.between(begin, begin + piece)
+
+    def training(self) -> Pairs:
+        return self._training

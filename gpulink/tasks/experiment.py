@@ -1,0 +1,210 @@
+"""What `evaluate` and `study` share: their settings, and repeats x networks x indexes in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpulink.device import Device
+from gpulink.errors import InputError, require_choice, require_int
+from gpulink.evaluation import random
+from gpulink.evaluation.given_split import GivenSplit
+from gpulink.evaluation.metrics import parse_metrics
+from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
+from gpulink.evaluation.split import Split, SplitOptions, make_split
+from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
+from gpulink.tasks.measure import bytes_per_pair, measure
+from gpulink.tasks.scorer import Scorer
+
+MOST_REPEATS = 1_000_000
+
+# What one repeat holds: its training graph with what the counts derive from it, and for each index a
+# positive's tie group, its counts and the room to sort it.
+BYTES_PER_LINK, BYTES_PER_NODE, BYTES_PER_RANKED_POSITIVE = 48, 48, 56
+
+Measured = dict[str, np.ndarray]  # each column as networks x indexes x repeats
+
+
+class Experiment:
+    """The checked options of an evaluation. It holds no graph or device, so it can go to any worker."""
+
+    def __init__(
+        self,
+        indexes: Any = None,
+        repeats: int = 20,
+        seed: int = 0,
+        *,
+        hidden: float = 0.2,
+        train_share: float = 0.5,
+        negatives: str = "auto",
+        keep_connected: bool = False,
+        metrics: Any = ("auc",),
+        classifier: Any = None,
+        tune: bool = False,
+    ) -> None:
+        self.scorer = Scorer(indexes)
+        self.metrics = parse_metrics(metrics)
+        self.repeats, self.seed = require_int("repeats", repeats, least=1), require_int("seed", seed)
+        if self.repeats > MOST_REPEATS:
+            raise InputError(f"repeats must be at most {MOST_REPEATS:,}; got {repeats:,}")
+        self.options = SplitOptions(hidden, train_share, keep_connected=keep_connected)
+        if require_choice("negatives", negatives, ("auto", *NEGATIVES)) == "auto":
+            # Sampled negatives flatter every metric that looks at the top of the list.
+            negatives = "uniform" if [metric.kind for metric in self.metrics] == ["auc"] else "all"
+        self.options = replace(self.options, negatives=negatives)
+        self.classifier, self.tune = classifier, tune
+        if classifier is None and tune:
+            raise InputError("tune needs a classifier")
+        if classifier is not None and train_share == 0:
+            raise InputError("a classifier needs a train_share above 0 to learn from")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As keywords of `evaluate`."""
+        own = {column.name: column.own for column in self.scorer.columns if column.own}
+        return {
+            "indexes": [own.get(ranking.name, ranking.name) for ranking in self.scorer.rankings],
+            "hidden": float(self.options.hidden),
+            "train_share": float(self.options.train_share),
+            "negatives": self.options.negatives,
+            "keep_connected": bool(self.options.keep_connected),
+            "metrics": [metric.name for metric in self.metrics],
+            "classifier": self.classifier,
+            "tune": self.tune,
+            "repeats": self.repeats,
+            "seed": self.seed,
+        }
+
+    def mapping(self, device: Device) -> Any:
+        if self.classifier is None:
+            return None
+        from gpulink.models.mapping import Mapping
+
+        return Mapping(self.classifier, device, self.tune)
+
+    def __call__(self, networks: GraphBatch, names: Sequence[Any]) -> dict[str, pd.DataFrame]:
+        """A study's tables for these networks."""
+        measured = self.run(networks, names)
+        return {
+            "table": self.table(measured, names),
+            "runs": self.runs(measured, names),
+            "networks": pd.DataFrame({"network": list(names), **split_sizes(measured, networks)}),
+        }
+
+    def run(self, networks: GraphBatch, names: Sequence[Any]) -> Measured:
+        streams = np.stack([random.streams(self.seed, name, self.repeats) for name in names])
+
+        def split(repeats: slice) -> Split:
+            network_of = np.repeat(np.arange(len(names)), repeats.stop - repeats.start)
+            return make_split(networks, network_of, streams[:, repeats].ravel(), self.options)
+
+        n_test = networks.n_links * self.options.hidden * (1 - self.options.train_share)
+        return self._in_batches(networks, split, self.repeats, n_test)
+
+    def run_given(self, graph: GraphBatch, name: Any, given: GivenSplit) -> Measured:
+        trains = self.classifier is not None
+        draws = trains or (given.n_negatives is None and self.options.negatives != "all")
+        streams = random.streams(self.seed, name, self.repeats if draws else 1)
+        return self._in_batches(
+            graph,
+            lambda part: given.repeated(streams[part], self.options, trains),
+            len(streams),
+            given.n_links,
+        )
+
+    def _in_batches(
+        self, networks: GraphBatch, split_of: Callable[[slice], Split], n_repeats: int, n_test: float
+    ) -> Measured:
+        device, mapping = networks.device, self.mapping(networks.device)
+        shape = networks.n_members, len(self.scorer.rankings), n_repeats
+        measured: Measured = {}
+        with progress("evaluating", n_repeats) as bar:
+
+            def work(repeats: slice) -> dict[str, np.ndarray]:
+                with bar.step(repeats.stop - repeats.start):
+                    split = split_of(repeats)
+                    columns = measure(split, self.scorer, self.metrics, mapping=mapping)
+                n_hidden = split.test_links.counts + split.training_links.counts
+                return {**columns, "n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
+
+            for repeats, columns in device.map_batches(work, n_repeats, self._repeat_bytes(networks, n_test)):
+                measured = measured or {
+                    name: np.empty(shape, values.dtype) for name, values in columns.items()
+                }
+                for name, values in columns.items():
+                    measured[name][:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
+        return measured
+
+    def _repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
+        rows = len(self.scorer.rankings)
+        pairs, ranked = 2 * n_test, rows * n_test
+        if self.classifier is not None:
+            training = 2 * networks.n_links * self.options.hidden * self.options.train_share
+            if self.options.negatives == "all":
+                training += np.minimum(count_unlinked(networks), MOST_TRAINING_NEGATIVES).sum()
+            pairs, ranked = pairs + training, 2 * ranked + rows * training
+        graph_bytes = BYTES_PER_LINK * networks.n_links + BYTES_PER_NODE * networks.n_nodes
+        size = graph_bytes + bytes_per_pair(self.scorer) * pairs + BYTES_PER_RANKED_POSITIVE * ranked
+        # A piece of streamed negatives takes a budget of its own.
+        return float(size * (4 if self.options.negatives == "all" else 1))
+
+    def runs(self, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
+        """A row per network, index and repeat."""
+        n_networks, n_rankings, n_repeats = measured["p1"].shape
+        columns = self._labels(names, n_repeats)
+        columns["repeat"] = np.tile(np.arange(n_repeats), n_networks * n_rankings)
+        for name in ("p1", "p2", *self._measures(), "n_positives", "n_negatives"):
+            columns[name] = measured[name].ravel()
+        return pd.DataFrame(columns, copy=False)
+
+    def table(self, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
+        """A row per network and index: means over the repeats, with the spread of what was measured."""
+        summary = {}
+        bounds = {f"{metric.name}_{bound}" for metric in self.metrics for bound in metric.bounds}
+        for name in ("p1", "p2", *self._measures()):
+            values = measured[name]
+            summary[name] = values.mean(axis=2)
+            if name not in {"p1", "p2", *bounds}:
+                spread = values.std(axis=2, ddof=1) if values.shape[2] > 1 else np.nan * summary[name]
+                summary[f"{name}_std"] = spread
+                if name.endswith("_supervised"):
+                    summary[f"{name}_best"] = values.max(axis=2)
+        summary["negatives_per_positive"] = (measured["n_negatives"] / measured["n_positives"])[:, :, 0]
+        return pd.DataFrame(self._labels(names, 1) | {name: value.ravel() for name, value in summary.items()})
+
+    def _measures(self) -> list[str]:
+        supervised = [] if self.classifier is None else ["supervised"]
+        return [
+            f"{metric.name}_{part}" if part else metric.name
+            for metric in self.metrics
+            for part in ("", *metric.bounds, *supervised)
+        ]
+
+    def _labels(self, names: Sequence[Any], times: int) -> dict[str, Any]:
+        rankings = self.scorer.rankings
+        ranking = np.tile(np.repeat(np.arange(len(rankings)), times), len(names))
+        return {
+            "network": pd.Index(list(names)).repeat(len(rankings) * times),
+            "index": pd.array([one.name for one in rankings], dtype="str").take(ranking),
+            "feature": pd.array([one.feature for one in rankings], dtype="str").take(ranking),
+        }
+
+
+def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:
+    """Per network, what was really hidden and tested on. It is the same in every repeat."""
+    hidden, positives, negatives = (
+        measured[name][:, 0, 0] for name in ("n_hidden", "n_positives", "n_negatives")
+    )
+    return {
+        "n_hidden": hidden,
+        "hidden_share": hidden / np.maximum(np.diff(networks.link_start), 1),
+        "n_positives": positives,
+        "n_negatives": negatives,
+        "negatives_per_positive": negatives / positives,
+    }
