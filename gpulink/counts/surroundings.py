@@ -1,0 +1,55 @@
+"""How alike each end of a pair is to the other's neighbours, and to its own best candidates."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+
+DEGREE_LIMIT = 1 << 20
+_SCRATCH_PER_NODE = 8 + 4
+
+OF_NODE = (
+    "squares",  # the sum over other nodes of CN (CN - 1)
+    "twin",  # its greatest Jaccard with any other node
+    "candidates",  # the unlinked nodes two links away
+    "best CN",  # with any of those
+    "best Jaccard",
+    "best RA",
+)
+OF_PAIR = (
+    "likeness",  # the sum of its Jaccard with the other end's neighbours
+    "likest",  # the greatest of those
+    "shared",  # the sum of its CN with the pair's common neighbours
+    "flow",  # the sum over walks of three links to the other end of 1 / (k_u k_v)
+)
+
+
+def surroundings(graph: GraphBatch, a: Array, b: Array) -> dict[str, Array]:
+    """Float32 arrays: OF_NODE by node (0 unless it is among the ends), OF_PAIR with a row for a and for b."""
+    device, xp, n = graph.device, graph.device.xp, graph.n_nodes
+    source = xp.concatenate([a, b])
+    of_node = xp.zeros((len(OF_NODE), n), dtype=np.float32)
+    of_pair = xp.empty((len(OF_PAIR), 2, a.size), dtype=np.float32)
+    if a.size:
+        uses = xp.bincount(source, minlength=n)
+        sources = xp.flatnonzero(uses).astype(np.int32)
+        device.launch(
+            "surroundings",
+            sources.size,
+            lanes=128,
+            group=8,
+            shared=4,
+            scratch=_SCRATCH_PER_NODE * n,
+            **graph.csr,
+            sources=sources,
+            pair_start=xp.concatenate([xp.zeros(1, dtype=np.int64), xp.cumsum(uses[sources], dtype=np.int64)]),
+            order=xp.argsort(source.astype(np.min_scalar_type(n)), kind="stable"),
+            target=xp.concatenate([b, a]),
+            n_nodes=n,
+            n_pairs=source.size,
+            of_node=of_node,
+            of_pair=of_pair,
+        )
+    return dict(zip(OF_NODE + OF_PAIR, [*of_node, *of_pair], strict=True))
