@@ -1,0 +1,116 @@
+"""Training examples: each fold's hidden links and a sample of unlinked pairs, measured without those links.
+
+Nearly all unlinked pairs are easy, so the sample leans towards those that look like links: the ends of
+short random walks, and hubs. Each pair's chance of being drawn is known, and learners correct for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.evaluation.link_order import link_positions
+from gpulink.evaluation.random import random_uniform, substream
+from gpulink.graph.batch import GraphBatch
+from gpulink.models.stacked.features import features_of, input_table
+from gpulink.models.stacked.measures import Measures
+from gpulink.progress import progress
+
+N_FOLDS = 20
+N_GROUPS = 4  # of folds; each is left out of one learner, whose scores of it give the accuracy
+MOST_POSITIVES = 40_000
+LEAST_DRAWS = 12_000
+DRAWS_PER_POSITIVE = 6
+
+
+class Examples(NamedTuple):
+    """On the host."""
+
+    table: np.ndarray  # a row per input, a column per example
+    linked: np.ndarray
+    # That an unlinked pair like this is drawn, over the chance that a hidden link is.
+    chance: np.ndarray
+    group: np.ndarray
+
+
+def gather_examples(graph: GraphBatch, tiers: Collection[str], stream: np.ndarray) -> Examples:
+    xp, per_fold = graph.device.xp, graph.n_links / N_FOLDS
+    n_folds = int(np.clip(MOST_POSITIVES / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, N_FOLDS))
+    kept_share = min(1, MOST_POSITIVES / (n_folds * per_fold))
+    n_draws = int(max(LEAST_DRAWS / n_folds, DRAWS_PER_POSITIVE * kept_share * per_fold))
+    position = link_positions(graph, stream, keep_connected=False)[0]
+    link_a, link_b = graph.links()
+    folds = []
+    with progress("measuring folds", n_folds) as bar:
+        for fold in range(n_folds):
+            hidden = position % N_FOLDS == fold
+            shown = xp.flatnonzero(hidden & (position < kept_share * graph.n_links))
+            rest = graph.keep_links(~hidden)
+            draws = _Draws(rest, n_draws, "three links" in tiers, substream(stream, fold))
+            a, b = draws.unlinked_in(graph)
+            a, b = xp.concatenate([link_a[shown], a]), xp.concatenate([link_b[shown], b])
+            with bar.step():
+                measures = Measures(rest, a, b, tiers)
+            table = graph.device.to_host(input_table(measures, features_of(tiers), slice(0, a.size)))
+            linked, chance = np.arange(a.size) < shown.size, draws.chance(measures) / kept_share
+            folds.append(Examples(table, linked, chance, np.full(a.size, fold % N_GROUPS)))
+    return Examples(*(np.concatenate(parts, axis=-1) for parts in zip(*folds, strict=True)))
+
+
+class _Draws:
+    """Pairs drawn with replacement in four ways: uniformly, by degree, and by walks of two and three steps."""
+
+    def __init__(self, graph: GraphBatch, n_draws: int, three_steps: bool, stream: np.ndarray) -> None:
+        self._graph, self._stream, self._n_used = graph, stream, 0
+        self._first_side = graph.members[0].first_side
+        # Walks often end on a link or where they began, so they get more than their share.
+        self._uniform, self._by_degree = n_draws // 3, n_draws // 6
+        self._two_step = 0 if self._first_side else n_draws // 3
+        self._three_step = (n_draws // 3 + n_draws // 3 - self._two_step) * three_steps
+
+    def unlinked_in(self, whole: GraphBatch) -> tuple[Array, Array]:
+        """The distinct pairs drawn that `whole` could gain."""
+        graph, xp, side = self._graph, self._graph.device.xp, self._first_side
+        pairs = [
+            (
+                self._below(side or graph.n_nodes, self._uniform),
+                side + self._below(graph.n_nodes - side, self._uniform),
+            ),
+            (self._link_end(self._by_degree), self._link_end(self._by_degree)),
+        ]
+        for length, count in ((2, self._two_step), (3, self._three_step)):
+            start = end = self._link_end(count)
+            for _ in range(length):
+                end = graph.neighbors[graph.row_start[end] + self._below(graph.degree[end], count)]
+            pairs.append((start, end))
+        a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
+        distinct = xp.unique(xp.minimum(a, b).astype(np.int64) << 32 | xp.maximum(a, b))
+        a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
+        possible = ((a < side) & (b >= side) if side else a != b) & ~whole.has_link(a, b)
+        return a[possible], b[possible]
+
+    def chance(self, measures: Measures) -> np.ndarray:
+        """Of each measured pair being drawn at least once, either way round."""
+        graph, side = self._graph, self._first_side
+        n, m = graph.n_nodes, graph.n_links
+
+        def on_host(values: Array) -> np.ndarray:
+            return np.asarray(graph.device.to_host(values), dtype=np.float64)
+
+        expected = self._uniform / (side * (n - side) if side else n * n / 2)
+        expected += self._by_degree * on_host(measures.of_pair["PA"]) / (2 * m * m)
+        expected += self._two_step * on_host(measures.of_pair["RA"]) / m
+        if self._three_step:
+            expected += self._three_step * on_host(measures.of_end["flow"][0]) / m
+        return -np.expm1(-expected)
+
+    def _link_end(self, count: int) -> Array:
+        return self._graph.neighbors[self._below(2 * self._graph.n_links, count)]
+
+    def _below(self, bound: Array | int, count: int) -> Array:
+        items = self._graph.device.xp.arange(self._n_used, self._n_used + count)
+        self._n_used += count
+        return (random_uniform(self._stream[0], items) * bound).astype(np.int32)

@@ -1,0 +1,161 @@
+"""The model's inputs: formulas over the measures, all at least 0, and their squashing to a common scale."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.models.stacked.measures import Measures
+
+
+class View:
+    """Some of the measured pairs, seen from one end: `view["RA"]`, `view.own("degree")`."""
+
+    def __init__(self, measures: Measures, part: slice, end: int) -> None:
+        self.xp = measures.xp
+        self._measures, self._part, self._end = measures, part, end
+        self._nodes = [nodes[part].astype(np.int64) for nodes in measures.ends]
+
+    def __getitem__(self, name: str) -> Array:
+        return self._measures.of_pair[name][self._part]
+
+    def own(self, name: str) -> Array:
+        return self._of_end(name, self._end)
+
+    def other(self, name: str) -> Array:
+        return self._of_end(name, 1 - self._end)
+
+    def _of_end(self, name: str, end: int) -> Array:
+        if name in self._measures.of_end:
+            return self._measures.of_end[name][end, self._part]
+        return self._measures.of_node[name].take(self._nodes[end])
+
+    def ratio(self, numerator: Array, denominator: Array) -> Array:
+        return numerator / self.xp.where(denominator > 0, denominator, np.float32(np.inf))
+
+
+class Feature(NamedTuple):
+    name: str
+    tier: str
+    value: Callable[[View], Array]
+    per_end: bool = False  # one input for each end, the lesser first
+
+
+def _as_measured(tier: str, *names: str) -> list[Feature]:
+    return [Feature(name, tier, lambda view, name=name: view[name]) for name in names]  # type: ignore[misc]
+
+
+def _of_each_end(tier: str, *names: str) -> list[Feature]:
+    return [Feature(name, tier, lambda view, name=name: view.own(name), True) for name in names]  # type: ignore[misc]
+
+
+def _beside_best(index: str) -> Feature:
+    def value(view: View) -> Array:
+        return view.xp.minimum(view.ratio(view[index], view.own(f"best {index}")), 1)
+
+    return Feature(f"{index} over the end's best", "three links", value, True)
+
+
+def _gap(view: View, first: Array, second: Array) -> Array:
+    return (view.xp.maximum(first, second) + 1) / (view.xp.minimum(first, second) + 1) - 1
+
+
+def _degree_misfit(view: View) -> Array:
+    return _gap(view, view.own("degree"), view.other("typical neighbour degree")) * (view.other("degree") > 0)
+
+
+def _square_clustering(view: View) -> Array:
+    degree = view.own("degree")
+    return view.ratio(view.own("squares"), degree * (degree - 1) * (view.own("neighbour degree") - 1))
+
+
+def _walk_per_degree(view: View) -> Array:
+    """RWR is (k_a + k_b) times this: the chance of being at one end from the other, per link of that end."""
+    return view.ratio(view["RWR"], view.own("degree") + view.other("degree"))
+
+
+def _nearness(view: View) -> Array:
+    return view.ratio(view["same component"], view.xp.maximum(view["distance"] - 1, 1))
+
+
+FEATURES = [
+    *_as_measured("local", "CN", "RA", "Salton", "Jaccard", "HPI", "HDI", "PA", "same component"),
+    Feature("degree gap", "local", lambda view: _gap(view, view.own("degree"), view.other("degree"))),
+    *_of_each_end(
+        "local",
+        "degree",
+        "clustering",
+        "component size",
+        "neighbour degree",
+        "greatest neighbour degree",
+        "least neighbour degree",
+        "degree two links away",
+        "neighbour clustering",
+        "share of its neighbours' links",
+    ),
+    Feature("isolated", "local", lambda view: view.own("degree") == 0, True),
+    Feature("degree unlike the other's neighbours", "local", _degree_misfit, True),
+    *_as_measured("three links", "A3", "L3"),
+    Feature("A3 over PA", "three links", lambda view: view.ratio(view["A3"], view["PA"])),
+    Feature("three-step walk", "three links", lambda view: view.own("flow")),
+    Feature(
+        "mean likeness to the other's neighbours",
+        "three links",
+        lambda view: view.ratio(view.own("likeness"), view.other("degree")),
+        True,
+    ),
+    Feature("greatest likeness to the other's neighbours", "three links", lambda view: view.own("likest"), True),
+    Feature("CN with the common neighbours", "three links", lambda view: view.ratio(view.own("shared"), view["CN"]), True),
+    Feature("square clustering", "three links", _square_clustering, True),
+    *_of_each_end("three links", "twin", "candidates", "best RA", "best Jaccard"),
+    *map(_beside_best, ("RA", "Jaccard")),
+    *_as_measured("four links", "A4"),
+    *_as_measured("solved", "ACT"),
+    Feature("CosPlus", "solved", lambda view: view.xp.maximum(view["CosPlus"] + view["same component"], 0)),
+    Feature("RWR", "solved", lambda view: _walk_per_degree(view) * view["PA"]),
+    Feature("RWR over degree", "solved", _walk_per_degree),
+    Feature("RWR, small values", "solved", lambda view: view.xp.sqrt(view.xp.sqrt(view["RWR"]))),
+    Feature("distance", "solved", _nearness),
+    Feature("odd distance", "solved", lambda view: view["distance"] % 2),
+]
+BY_NAME = {feature.name: feature for feature in FEATURES}
+
+
+def features_of(tiers: Collection[str]) -> list[str]:
+    return [feature.name for feature in FEATURES if feature.tier in tiers]
+
+
+def input_names(features: Sequence[str]) -> list[str]:
+    """The feature behind each row of an `input_table`."""
+    return [name for name in features for _ in range(1 + BY_NAME[name].per_end)]
+
+
+def input_table(measures: Measures, features: Sequence[str], part: slice, padded_to: int = 1) -> Array:
+    """A float32 row per input and a column per pair of `part`, then zeros up to a multiple of `padded_to`."""
+    size = part.stop - part.start
+    shape = len(input_names(features)), -(-size // padded_to) * padded_to
+    table = measures.xp.zeros(shape, dtype=np.float32)
+    views, row = [View(measures, part, end) for end in (0, 1)], 0
+    for feature in map(BY_NAME.__getitem__, features):
+        for view in views[: 1 + feature.per_end]:
+            table[row, :size] = feature.value(view)
+            row += 1
+    return table
+
+
+def choose_gains(table: np.ndarray) -> np.ndarray:
+    """For each input, the factor that brings its usual non-zero value to 2."""
+    usual = table.sum(axis=1, dtype=np.float64) / np.maximum((table > 1e-9).sum(axis=1), 1)
+    return (2 / np.where(usual > 1e-9, usual, 1)).astype(np.float32)
+
+
+def squash(table: Array, gains: Array) -> Array:
+    """Nearly log2(1 + gain x), read off the float's bits: unlike a logarithm, alike on every device."""
+    table *= gains[:, None]
+    table += np.float32(1)
+    squashed = (table.view(np.int32) - np.int32(0x3F800000)).astype(np.float32)
+    squashed *= np.float32(2**-23)
+    return squashed

@@ -1,0 +1,42 @@
+"""Ridge logistic regression with weights and offsets, which no library at hand takes together."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit
+
+MOST_STEPS = 30
+CLOSE_ENOUGH = 1e-4  # a step's gain, beside the loss
+
+
+def fit_logistic(
+    table: np.ndarray,
+    linked: np.ndarray,
+    penalty: float,
+    weight: np.ndarray | float = 1.0,
+    offset: np.ndarray | float = 0.0,
+) -> tuple[np.ndarray, float]:
+    """A coefficient per row of `table`, and the intercept. The penalty is on standardised inputs."""
+    mean, spread = table.mean(axis=1, dtype=np.float64), table.std(axis=1, dtype=np.float64) + 1e-3
+    inputs = np.vstack([(table - mean[:, None]) / spread[:, None], np.ones(len(linked))])
+    ridge = np.append(np.full(len(table), penalty), 1e-9)
+
+    def loss(terms: np.ndarray) -> float:
+        logit = terms @ inputs + offset
+        return float(np.sum(weight * (np.logaddexp(0, logit) - linked * logit)) + ridge @ terms**2 / 2)
+
+    terms = np.zeros(len(inputs))
+    terms[-1] = np.log(np.sum(weight * linked) / np.sum(weight * ~linked * np.exp(offset)))
+    current = loss(terms)
+    for _ in range(MOST_STEPS):
+        chance = expit(terms @ inputs + offset)
+        scaled = inputs * np.sqrt(weight * chance * (1 - chance))
+        slope = inputs @ (weight * (chance - linked)) + ridge * terms
+        step = np.linalg.solve(scaled @ scaled.T + np.diag(ridge), slope)
+        while (reached := loss(terms - step)) > current:
+            step /= 2
+        terms, gain, current = terms - step, current - reached, reached
+        if gain < CLOSE_ENOUGH * current:
+            break
+    coefficients = terms[:-1] / spread
+    return coefficients, float(terms[-1] - coefficients @ mean)

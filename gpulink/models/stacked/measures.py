@@ -1,0 +1,120 @@
+"""What is counted or solved for a list of pairs and their ends, in tiers of rising cost."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from gpulink.counts.components import components
+from gpulink.counts.distances import distances
+from gpulink.counts.pairs import PairCounts
+from gpulink.counts.surroundings import DEGREE_LIMIT, OF_NODE, OF_PAIR, surroundings
+from gpulink.counts.triangles import triangles
+from gpulink.counts.weights import neighbor_sums
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes import find_index
+from gpulink.progress import progress
+
+# Each tier's built-in indexes.
+TIERS = {
+    "local": ("CN", "RA", "Salton", "Jaccard", "HPI", "HDI", "PA"),
+    "three links": ("A3", "L3"),
+    "four links": ("A4",),
+    "solved": ("RWR", "ACT", "CosPlus"),
+}
+
+# What one pass over a tier may cost: some seconds of a core. The same on every device, so that the model is.
+MOST_READS = 3e9
+MOST_SOLVED_NODES = 2500
+SOURCES_PER_PASS = 500_000
+
+
+def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
+    """The tiers that a pass can take on this graph, at up to `leeway` times the usual cost."""
+    n, degree = graph.n_nodes, graph.degree.astype(np.float64)
+    two_steps = neighbor_sums(graph, degree)
+    share = min(1, SOURCES_PER_PASS / max(n, 1))
+    three_steps = min(float((two_steps * degree).sum()), 2.0 * graph.n_links * n)
+    affordable = {
+        "local": True,
+        "three links": share * float(two_steps.sum()) <= leeway * MOST_READS
+        and graph.max_degree < DEGREE_LIMIT,
+        "four links": share * three_steps <= leeway * MOST_READS / 10,
+        "solved": n**3 <= leeway * MOST_SOLVED_NODES**3,
+    }
+    return [tier for tier in TIERS if affordable[tier]]
+
+
+def node_measures(graph: GraphBatch) -> dict[str, Array]:
+    return graph.cached("node measures", lambda: _measure_nodes(graph))
+
+
+def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
+    xp, degree = graph.device.xp, graph.degree.astype(np.float64)
+
+    def around(values: Array) -> Array:
+        return neighbor_sums(graph, values) / xp.maximum(degree, 1)
+
+    rows, their_degree = graph.row_of_entry(), graph.degree[graph.neighbors]
+    greatest, least = xp.zeros_like(graph.degree), xp.where(degree > 0, graph.max_degree, 0).astype(np.int32)
+    xp.maximum.at(greatest, rows, their_degree)
+    xp.minimum.at(least, rows, their_degree)
+    clustering = 2 * triangles(graph) / xp.maximum(degree * (degree - 1), 1)
+    label, neighbor_degree = components(graph), around(degree)
+    measures = {
+        "degree": degree,
+        "clustering": clustering,
+        "neighbour degree": neighbor_degree,
+        "greatest neighbour degree": greatest,
+        "least neighbour degree": least,
+        "typical neighbour degree": xp.expm1(around(xp.log1p(degree))),
+        "degree two links away": around(neighbor_degree),
+        "neighbour clustering": around(clustering),
+        "share of its neighbours' links": neighbor_sums(graph, 1 / xp.maximum(degree, 1)),
+        "component size": xp.bincount(label)[label],
+    }
+    return {name: values.astype(np.float32) for name, values in measures.items()}
+
+
+def oriented(graph: GraphBatch, a: Array, b: Array) -> tuple[Array, Array]:
+    """Each pair from its lesser end, whichever way it was given: by side if there are two, else by degree."""
+    xp = graph.device.xp
+    low, high = xp.minimum(a, b), xp.maximum(a, b)
+    if graph.members[0].first_side:
+        return low, high
+    nodes = node_measures(graph)
+    size = graph.cached(
+        "node sizes",
+        lambda: graph.degree.astype(np.int64) << 32 | nodes["neighbour degree"].view(np.int32),
+    )
+    turned = size.take(low) > size.take(high)
+    return xp.where(turned, high, low), xp.where(turned, low, high)
+
+
+class Measures:
+    """Float32 arrays by name: `of_pair` per pair, `of_end` per end (two rows) and pair, `of_node` per node."""
+
+    BYTES_PER_PAIR = 400
+
+    def __init__(self, graph: GraphBatch, a: Array, b: Array, tiers: Collection[str]) -> None:
+        self.xp = graph.device.xp
+        self.ends = a, b = oriented(graph, a, b)
+        self.of_node = dict(node_measures(graph))
+        self.of_end: dict[str, Array] = {}
+        specs = {name: find_index(name)[0] for tier in tiers for name in TIERS[tier]}
+        counts = PairCounts(graph, a, b, {need for spec in specs.values() for need in spec.needs})
+        with progress("measuring", 2) as bar:
+            with bar.step():
+                counts.count_all()
+            of_pair = {name: spec.formula(counts, **spec.parameters) for name, spec in specs.items()}
+            if "three links" in tiers:
+                with bar.step():
+                    near = surroundings(graph, a, b)
+                self.of_node.update({name: near[name] for name in OF_NODE})
+                self.of_end.update({name: near[name] for name in OF_PAIR})
+        of_pair["same component"] = components(graph).take(a) == components(graph).take(b)
+        if "solved" in tiers:
+            of_pair["distance"] = distances(graph, a, b)
+        self.of_pair = {name: values.astype(np.float32) for name, values in of_pair.items()}

@@ -1,0 +1,139 @@
+"""A fitted model: what it scores a graph's pairs, and what it can say of itself."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpulink.counts.pairs import PairCounts
+from gpulink.device import Array
+from gpulink.errors import InputError, LimitError
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes import find_index
+from gpulink.models.stacked.features import BY_NAME, input_table, squash
+from gpulink.models.stacked.measures import TIERS, Measures, affordable_tiers
+from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
+from gpulink.models.stacked.storage import read_model, write_model
+from gpulink.progress import progress
+from gpulink.saving import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LEEWAY = 64  # how many times the usual cost a later graph's features may come to
+CPU_TILE = 95 * COLUMNS_PER_TASK  # pairs whose inputs stay in the cache; odd, so that rows share no cache sets
+
+
+class Model:
+    """The stacked model that `gl.fit` returns. Give it to `predict` or `score` in place of an index's name.
+
+    It holds no nodes or links, so it can score a later graph, or another of the same kind.
+    """
+
+    def __init__(
+        self,
+        facts: dict[str, Any],
+        features: Sequence[str] = (),
+        gains: np.ndarray | None = None,
+        stack: Stack | None = None,
+    ) -> None:
+        self._facts, self._features, self._gains, self._stack = facts, list(features), gains, stack
+
+    @property
+    def fallback(self) -> str | None:
+        """The index that stands in for the model, if the graph was too small to learn from."""
+        return self._facts.get("fallback")
+
+    @property
+    def accuracy(self) -> pd.DataFrame:
+        """Cross-validated among all unlinked pairs: a row for the model, and for some indexes beside it."""
+        import pandas as pd
+
+        return pd.DataFrame.from_dict(self._facts.get("accuracy", {}), orient="index").rename_axis("index")
+
+    @property
+    def importances(self) -> pd.Series:
+        """Each feature's share of what the trees' splits gained, greatest first."""
+        import pandas as pd
+
+        return pd.Series(self._facts.get("importances", {}), name="importance", dtype=float).rename_axis("feature")
+
+    @property
+    def tiers(self) -> list[str]:
+        return [tier for tier in TIERS if any(BY_NAME[name].tier == tier for name in self._features)]
+
+    def summary(self) -> dict[str, Any]:
+        """The graph that it was fitted to, its settings, accuracy and importances, ready for JSON."""
+        return {"fallback": None, **copy.deepcopy(self._facts)}
+
+    def describe(self) -> list[str]:
+        facts = self._facts
+        if self.fallback:
+            return [f"auto ranks by {self.fallback}: {facts['links']:,} links were too few to learn from"]
+        own = facts["accuracy"]["auto"]
+        leading = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
+        return [
+            f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), cross-validated with "
+            f"{facts['hidden']:.0%} hidden: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
+            f"average precision {own['average_precision']:.3f}",
+            f"features that mattered most: {leading}",
+        ]
+
+    def __repr__(self) -> str:
+        return f"<gpulink.Model: {self.describe()[0]}>"
+
+    def save(self, path: PathLike) -> None:
+        """As JSON, with a format version. Loading it runs no code."""
+        write_model(path, self._facts, self._features, self._gains, self._stack)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Model:
+        return cls(*read_model(path))
+
+    def require_usable(self, graph: GraphBatch) -> None:
+        if self._facts["bipartite"] != (graph.members[0].first_side > 0):
+            was, now = ("was", "is not") if self._facts["bipartite"] else ("was not", "is")
+            raise InputError(f"the model's graph {was} declared bipartite, and this one {now}")
+        affordable = graph.cached("tiers of a later graph", lambda: affordable_tiers(graph, LEEWAY))
+        if graph.n_nodes and (dear := [tier for tier in self.tiers if tier not in affordable]):
+            raise LimitError(
+                f"the model was fitted to {self._facts['nodes']:,} nodes, and its {dear[0]!r} features are out of "
+                f"reach on this graph of {graph.n_nodes:,}: fit a model to this graph"
+            )
+
+    def chances(self, graph: GraphBatch, a: Array, b: Array) -> Array:
+        """A score for each pair of a batch of one."""
+        self.require_usable(graph)
+        if self.fallback:
+            spec = find_index(self.fallback)[0]
+            return spec.formula(PairCounts(graph, a, b, spec.needs), **spec.parameters)
+        device, xp = graph.device, graph.device.xp
+        logits = xp.empty(a.size, dtype=np.float64)
+        with progress("scoring", a.size) as bar:
+
+            def work(part: slice) -> Array:
+                with bar.step(part.stop - part.start):
+                    return self._logits(graph, a[part], b[part])
+
+            for part, values in device.map_batches(work, a.size, Measures.BYTES_PER_PAIR):
+                logits[part] = values
+        return 1 / (1 + xp.exp(-xp.maximum(logits, -700)))
+
+    def _logits(self, graph: GraphBatch, a: Array, b: Array) -> Array:
+        assert self._stack is not None and self._gains is not None
+        device, fitted = graph.device, self._stack
+        stack = graph.cached(fitted, lambda: LoadedStack(fitted, device))
+        gains, logits = device.asarray(self._gains), device.xp.empty(a.size, dtype=np.float64)
+        tile = CPU_TILE if device.lanes == 1 else max(COLUMNS_PER_TASK, device.memory_budget // (16 * gains.size))
+        with progress("scoring", 2 * a.size) as bar:
+            with bar.step(a.size):
+                measures = Measures(graph, a, b, self.tiers)
+            for start in range(0, a.size, tile):
+                part = slice(start, min(start + tile, a.size))
+                table = squash(input_table(measures, self._features, part, COLUMNS_PER_TASK), gains)
+                logits[part] = stack.logits(table)[: part.stop - start]
+                bar.advance(part.stop - start)
+        return logits

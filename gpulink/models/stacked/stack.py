@@ -1,0 +1,120 @@
+"""A fitted learner as plain arrays, whichever library grew its trees, and scoring with it on any device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array, Device
+
+COLUMNS_PER_TASK = 128  # of kernels/stacked_sums.cu
+LEAST_VOTE = 1e-4  # keeps the logit of a unanimous forest finite
+
+
+class Tree(NamedTuple):
+    """An entry per node, parents before children. A leaf's children are itself."""
+
+    input: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray  # for a value up to the threshold
+    right: np.ndarray
+    value: np.ndarray
+
+    @classmethod
+    def of(cls, input: object, threshold: object, left: object, right: object, value: object) -> Tree:
+        """From sequences in which a leaf's children are below 0. Float32 inputs keep their side of a split."""
+        exact, leaf = np.asarray(threshold, dtype=np.float64), np.asarray(left) < 0
+        rounded = exact.astype(np.float32)
+        rounded = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
+        own = np.arange(len(leaf))
+        return cls(
+            np.where(leaf, 0, np.asarray(input)).astype(np.int32),
+            np.where(leaf, np.float32(0), rounded),
+            np.where(leaf, own, np.asarray(left)).astype(np.int32),
+            np.where(leaf, own, np.asarray(right)).astype(np.int32),
+            np.where(leaf, np.asarray(value), 0).astype(np.float32),
+        )
+
+    @property
+    def depth(self) -> int:
+        depth = [0] * len(self.left)
+        for node, (left, right) in enumerate(zip(self.left.tolist(), self.right.tolist(), strict=True)):
+            if left != node:
+                depth[left] = depth[right] = depth[node] + 1
+        return max(depth)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """logit = intercept + weights . inputs + tree_weight * (the leaves' sum, or the logit of their mean)."""
+
+    intercept: float
+    weights: np.ndarray
+    tree_weight: float
+    trees: Sequence[Tree]
+    voting: bool  # a forest's leaves hold shares of links
+
+    @classmethod
+    def mean(cls, stacks: Sequence[Stack]) -> Stack:
+        first = stacks[0]
+        return cls(
+            float(np.mean([stack.intercept for stack in stacks])),
+            np.mean([stack.weights for stack in stacks], axis=0),
+            first.tree_weight / (1 if first.voting else len(stacks)),
+            [tree for stack in stacks for tree in stack.trees],
+            first.voting,
+        )
+
+    def rescaled(self, slope: float, shift: float) -> Stack:
+        """Rounded to float32, which drops the last digits in which builds of BLAS differ."""
+        return replace(
+            self,
+            intercept=float(np.float32(slope * self.intercept + shift)),
+            weights=(slope * self.weights).astype(np.float32).astype(np.float64),
+            tree_weight=float(np.float32(slope * self.tree_weight)),
+        )
+
+
+class LoadedStack:
+    """A stack's arrays on a device."""
+
+    def __init__(self, stack: Stack, device: Device) -> None:
+        self._stack, self._device = stack, device
+        sizes = [len(tree.left) for tree in stack.trees]
+        root = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+        joined, first = Tree(*map(np.concatenate, zip(*stack.trees, strict=True))), np.repeat(root, sizes)
+        nodes = [joined.input, joined.threshold.view(np.int32), joined.left + first, joined.right + first]
+        self._arrays = {
+            "weights": device.asarray(stack.weights, np.float64),
+            "nodes": device.asarray(np.stack(nodes, axis=1), np.int32),
+            "leaf_value": device.asarray(joined.value, np.float32),
+            "root": device.asarray(root),
+            "depth": device.asarray([tree.depth for tree in stack.trees], np.int32),
+        }
+
+    def logits(self, table: Array) -> Array:
+        """For each column of squashed inputs."""
+        device, xp, stack = self._device, self._device.xp, self._stack
+        n_inputs, n_columns = table.shape
+        if spare := -n_columns % COLUMNS_PER_TASK:
+            table = xp.concatenate([table, xp.zeros((n_inputs, spare), dtype=np.float32)], axis=1)
+        weighted, leaves = xp.empty((2, n_columns + spare), dtype=np.float64)
+        device.launch(
+            "stacked_sums",
+            leaves.size // COLUMNS_PER_TASK,
+            lanes=COLUMNS_PER_TASK,
+            **self._arrays,
+            features=device.asarray(table),
+            n_features=n_inputs,
+            n_columns=leaves.size,
+            n_trees=len(stack.trees),
+            weighted_sum=weighted,
+            leaf_sum=leaves,
+        )
+        if stack.voting:
+            share = xp.clip(leaves / len(stack.trees), 0, 1)
+            leaves = xp.log((share + LEAST_VOTE) / (1 - share + LEAST_VOTE))
+        return (stack.intercept + weighted + stack.tree_weight * leaves)[:n_columns]

@@ -1,0 +1,97 @@
+"""A model as a JSON file. The kernel trusts a tree's indexes, so every one is checked on the way in."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.errors import InputError
+from gpulink.models.stacked.features import BY_NAME, input_names
+from gpulink.models.stacked.stack import Stack, Tree
+from gpulink.saving import PathLike, saved_whole
+
+FORMAT = "gpulink model"
+VERSION = 1  # raise it when a feature's meaning changes, too
+
+Parts = tuple[dict[str, Any], list[str], np.ndarray | None, Stack | None]
+
+
+def write_model(
+    path: PathLike, facts: dict[str, Any], features: Sequence[str], gains: Any, stack: Stack | None
+) -> None:
+    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "facts": facts}
+    if stack is not None:
+        record |= {"features": features, "gains": gains, **vars(stack)}
+        record["trees"] = [tree._asdict() for tree in stack.trees]
+    text = json.dumps(record, default=np.ndarray.tolist, separators=(",", ":"))
+    with saved_whole(path) as file:
+        file.write(text.encode() + b"\n")
+
+
+def read_model(path: PathLike) -> Parts:
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            record = json.load(file)
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not a gpulink model: it is not JSON, or is cut short") from None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise InputError(f"{path} is not a gpulink model")
+    if record.get("version") != VERSION:
+        raise InputError(
+            f"{path} is a model of format version {record.get('version')!r}, and this gpulink reads "
+            f"version {VERSION}: fit it again"
+        )
+    try:
+        with np.errstate(all="ignore"):
+            return _parts(record)
+    except (KeyError, TypeError, ValueError, OverflowError, AttributeError) as error:
+        raise InputError(f"the model {path} is damaged: {type(error).__name__}: {error}") from None
+
+
+def _parts(record: dict[str, Any]) -> Parts:
+    facts = record["facts"]
+    kinds = {"nodes": int, "links": int, "bipartite": bool}
+    _require("the graph's size", all(isinstance(facts[name], kind) for name, kind in kinds.items()))
+    if "fallback" in facts:
+        _require("the fall-back index", facts["fallback"] in ("RA", "L3"))
+        return facts, [], None, None
+    own = facts["accuracy"]["auto"]
+    figures = [facts["hidden"], own["auc"], own["precision"], own["average_precision"]]
+    _require("the report", all(0 <= x <= 1 for x in [*figures, *facts["importances"].values()]))
+    _require("the classifier", isinstance(facts["classifier"], str))
+    features = list(record["features"])
+    _require("the features", bool(features) and all(name in BY_NAME for name in features))
+    n_inputs = len(input_names(features))
+    intercept, tree_weight = _numbers([record["intercept"], record["tree_weight"]], 2, np.float32).tolist()
+    weights = _numbers(record["weights"], n_inputs, np.float32).astype(np.float64)
+    trees = [_tree(tree, n_inputs) for tree in record["trees"]]
+    _require("the trees", bool(trees))
+    stack = Stack(intercept, weights, tree_weight, trees, bool(record["voting"]))
+    return facts, features, _numbers(record["gains"], n_inputs, np.float32), stack
+
+
+def _tree(record: dict[str, Any], n_inputs: int) -> Tree:
+    size = len(record["left"])
+    kinds = (np.int32, np.float32, np.int32, np.int32, np.float32)
+    tree = Tree(*(_numbers(record[name], size, kind) for name, kind in zip(Tree._fields, kinds, strict=True)))
+    own, children = np.arange(size), np.stack([tree.left, tree.right])
+    leads_on = (children == own).all(axis=0) | ((own < children) & (children < size)).all(axis=0)
+    _require("a tree", size > 0 and bool((leads_on & (tree.input >= 0) & (tree.input < n_inputs)).all()))
+    return tree
+
+
+def _numbers(values: Any, size: int, dtype: type) -> np.ndarray:
+    array: np.ndarray = np.array(values, dtype=dtype)
+    _require("a list of numbers", array.shape == (size,) and bool(np.isfinite(array).all()))
+    return array
+
+
+def _require(what: str, sound: bool) -> None:
+    if not sound:
+        raise ValueError(f"{what} cannot be right")
