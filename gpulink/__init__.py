@@ -17,6 +17,8 @@ _HOMES = {
     "InputError": "errors",
     "LimitError": "errors",
     "PairFeatures": "integrations.transformer",
+    "Model": "models.stacked.model",
+    "fit": "tasks.fit",
     "get_threads": "device",
     "labelled_pairs": "tasks.labelled",
     "evaluate": "tasks.evaluate",
@@ -36,7 +38,9 @@ if TYPE_CHECKING:
     from gpulink.graph import Graph as Graph
     from gpulink.graph import read as read
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
+    from gpulink.models.stacked.model import Model as Model
     from gpulink.tasks.evaluate import evaluate as evaluate
+    from gpulink.tasks.fit import fit as fit
     from gpulink.tasks.labelled import labelled_pairs as labelled_pairs
     from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index

@@ -44,7 +44,9 @@ def surroundings(graph: GraphBatch, a: Array, b: Array) -> dict[str, Array]:
             scratch=_SCRATCH_PER_NODE * n,
             **graph.csr,
             sources=sources,
-            pair_start=xp.concatenate([xp.zeros(1, dtype=np.int64), xp.cumsum(uses[sources], dtype=np.int64)]),
+            pair_start=xp.concatenate(
+                [xp.zeros(1, dtype=np.int64), xp.cumsum(uses[sources], dtype=np.int64)]
+            ),
             order=xp.argsort(source.astype(np.min_scalar_type(n)), kind="stable"),
             target=xp.concatenate([b, a]),
             n_nodes=n,

@@ -86,6 +86,15 @@ class Ranked:
         self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero)
         self.n_negatives += np.diff(start)
 
+    def add_repeated_negatives(self, scores: Array, copies: Array) -> None:
+        """For a single segment: negatives that each count as `copies` of them, as in a weighted sample."""
+        xp, groups = self.device.xp, self._groups
+        places = groups.places(scores, np.array([0, len(copies)]))
+        for row, counts in enumerate(self._counts.reshape(len(places), -1)):
+            tally = xp.bincount(places[row], weights=copies, minlength=len(counts))
+            counts += tally[: len(counts)].astype(np.int64)
+        self.n_negatives += int(copies.sum())
+
     def measure(self, metrics: Sequence[Metric]) -> Array:
         """metrics x rows x segments, on the device."""
         require_measurable(metrics, self.n_positives, self.n_negatives)

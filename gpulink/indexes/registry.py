@@ -42,8 +42,10 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_\-–]", "", name).casefold()
 
 
-def register(spec: IndexSpec) -> IndexSpec:
-    INDEXES[spec.name] = spec
+def register(spec: IndexSpec, listed: bool = True) -> IndexSpec:
+    """One that is not `listed` is found by its name, but is no formula of the table."""
+    if listed:
+        INDEXES[spec.name] = spec
     for spelling in (spec.name, *spec.aliases):
         if _by_spelling.setdefault(_folded(spelling), spec) is not spec:
             raise ValueError(f"two indexes are spelled {spelling}")

@@ -107,8 +107,15 @@ FEATURES = [
         lambda view: view.ratio(view.own("likeness"), view.other("degree")),
         True,
     ),
-    Feature("greatest likeness to the other's neighbours", "three links", lambda view: view.own("likest"), True),
-    Feature("CN with the common neighbours", "three links", lambda view: view.ratio(view.own("shared"), view["CN"]), True),
+    Feature(
+        "greatest likeness to the other's neighbours", "three links", lambda view: view.own("likest"), True
+    ),
+    Feature(
+        "CN with the common neighbours",
+        "three links",
+        lambda view: view.ratio(view.own("shared"), view["CN"]),
+        True,
+    ),
     Feature("square clustering", "three links", _square_clustering, True),
     *_of_each_end("three links", "twin", "candidates", "best RA", "best Jaccard"),
     *map(_beside_best, ("RA", "Jaccard")),

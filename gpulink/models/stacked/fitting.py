@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gpulink.counts.triangles import triangles
-from gpulink.counts.pairs import PairCounts
 from gpulink.device import Device, get_device, get_threads, using_threads
-from gpulink.device.dense import blas_threads
 from gpulink.errors import notice, require_choice, require_int
 from gpulink.evaluation.metrics import Ranked, parse_metrics
 from gpulink.evaluation.random import streams, substream
@@ -61,7 +60,7 @@ def fit_model(graph: GraphBatch, classifier: str | None = None, seed: int = 0) -
         rivals = {name: examples.table[inputs.index(name)].copy() for name in RIVALS if name in inputs}
         gains = choose_gains(examples.table)
         examples = examples._replace(table=squash(examples.table, gains))
-        with bar.step(), blas_threads(1):
+        with bar.step(), threadpool_limits(1, "blas"):
             members = _fit_members(examples, graph.device, classifier, stream)
     held_out = np.empty(len(examples.linked))
     for group, member in enumerate(members):
@@ -101,9 +100,13 @@ def _fit_members(examples: Examples, device: Device, classifier: str, stream: np
         # Among the examples, a pair's odds are its true odds over its chance of being drawn.
         weights, intercept = fit_logistic(table, linked, PENALTY, offset=-np.log(chance))
         share = 1 - TREES_SHARE
-        stack = Stack(share * intercept, share * weights, TREES_SHARE, grown.trees, classifier == "random-forest")
+        stack = Stack(
+            share * intercept, share * weights, TREES_SHARE, grown.trees, classifier == "random-forest"
+        )
         with using_threads(1):
-            return _Member(stack, grown, LoadedStack(stack, get_device("cpu")).logits(examples.table[:, ~seen]))
+            return _Member(
+                stack, grown, LoadedStack(stack, get_device("cpu")).logits(examples.table[:, ~seen])
+            )
 
     # A GPU's forest is grown from this thread, which has the right GPU selected.
     on_gpu = classifier == "random-forest" and device.name == "cuda"
@@ -123,7 +126,9 @@ def _calibration(held_out: np.ndarray, examples: Examples) -> tuple[float, float
     """The slope and shift that turn logits into the odds of being a hidden link."""
     offset = -np.log(examples.chance)
     slope = max(fit_logistic(held_out[None, :], examples.linked, 1.0, offset=offset)[0][0], 0.1)
-    return slope, fit_logistic(held_out[None, :][:0], examples.linked, 0.0, offset=offset + slope * held_out)[1]
+    return slope, fit_logistic(held_out[None, :][:0], examples.linked, 0.0, offset=offset + slope * held_out)[
+        1
+    ]
 
 
 def _accuracy(scores: dict[str, np.ndarray], examples: Examples) -> dict[str, dict[str, float]]:

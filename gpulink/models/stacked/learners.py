@@ -58,12 +58,16 @@ def _boosted_tree(root: dict[str, Any]) -> Tree:
     return Tree.of(*zip(*rows, strict=True))
 
 
-def grow_forest(table: np.ndarray, linked: np.ndarray, weight: np.ndarray, device: Device, seed: int) -> Grown:
+def grow_forest(
+    table: np.ndarray, linked: np.ndarray, weight: np.ndarray, device: Device, seed: int
+) -> Grown:
     forest = make_classifier("random-forest", device, seed, **FOREST)
     forest.fit(device.asarray(table.T), device.asarray(linked), device.asarray(weight))
     fitted = forest.estimator.as_sklearn() if forest.library == "cuml" else forest.estimator
     trees = [
-        Tree.of(tree.feature, tree.threshold, tree.children_left, tree.children_right, _link_share(tree.value))
+        Tree.of(
+            tree.feature, tree.threshold, tree.children_left, tree.children_right, _link_share(tree.value)
+        )
         for tree in (estimator.tree_ for estimator in fitted.estimators_)
     ]
     gains = device.to_host(device.asarray(forest.estimator.feature_importances_, np.float64))

@@ -8,10 +8,10 @@ import numpy as np
 
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
+from gpulink.counts.nodes import float_degree, inverse_degree, sum_around, two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.surroundings import DEGREE_LIMIT, OF_NODE, OF_PAIR, surroundings
 from gpulink.counts.triangles import triangles
-from gpulink.counts.weights import neighbor_sums
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import find_index
@@ -33,8 +33,7 @@ SOURCES_PER_PASS = 500_000
 
 def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
     """The tiers that a pass can take on this graph, at up to `leeway` times the usual cost."""
-    n, degree = graph.n_nodes, graph.degree.astype(np.float64)
-    two_steps = neighbor_sums(graph, degree)
+    n, degree, two_steps = graph.n_nodes, float_degree(graph), two_step_volume(graph)
     share = min(1, SOURCES_PER_PASS / max(n, 1))
     three_steps = min(float((two_steps * degree).sum()), 2.0 * graph.n_links * n)
     affordable = {
@@ -52,10 +51,10 @@ def node_measures(graph: GraphBatch) -> dict[str, Array]:
 
 
 def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
-    xp, degree = graph.device.xp, graph.degree.astype(np.float64)
+    xp, degree = graph.device.xp, float_degree(graph)
 
     def around(values: Array) -> Array:
-        return neighbor_sums(graph, values) / xp.maximum(degree, 1)
+        return sum_around(graph, lambda _: values) / xp.maximum(degree, 1)
 
     rows, their_degree = graph.row_of_entry(), graph.degree[graph.neighbors]
     greatest, least = xp.zeros_like(graph.degree), xp.where(degree > 0, graph.max_degree, 0).astype(np.int32)
@@ -72,7 +71,7 @@ def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
         "typical neighbour degree": xp.expm1(around(xp.log1p(degree))),
         "degree two links away": around(neighbor_degree),
         "neighbour clustering": around(clustering),
-        "share of its neighbours' links": neighbor_sums(graph, 1 / xp.maximum(degree, 1)),
+        "share of its neighbours' links": sum_around(graph, inverse_degree),
         "component size": xp.bincount(label)[label],
     }
     return {name: values.astype(np.float32) for name, values in measures.items()}

@@ -1,0 +1,55 @@
+"""`auto` and fitted models as indexes. `auto` is fitted to each graph that it scores, and sees no other."""
+
+from __future__ import annotations
+
+from gpulink.counts.members import score_by_member
+from gpulink.counts.pairs import PairCounts
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.registry import IndexSpec, register
+from gpulink.models.stacked.model import Model
+from gpulink.progress import progress
+
+
+def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
+    """Fitted once, and kept for as long as the graph is."""
+    from gpulink.models.stacked.fitting import check_options, fit_model
+
+    options = check_options(classifier, seed)
+    return graph.cached(("auto", *options), lambda: fit_model(graph, *options))
+
+
+def _check(classifier: str, seed: int) -> None:
+    from gpulink.models.stacked.fitting import check_options
+
+    check_options(classifier, seed)
+
+
+def _auto(counts: PairCounts, classifier: str, seed: int) -> Array:
+    def score(graph: GraphBatch, a: Array, b: Array) -> Array:
+        with progress("auto", 4) as bar:
+            with bar.step(3):
+                model = model_of(graph, classifier, seed)
+            with bar.step():
+                return model.chances(graph, a, b)
+
+    return score_by_member(counts, score)
+
+
+def model_spec(name: str, model: Model) -> IndexSpec:
+    return IndexSpec(name, None, (), lambda counts: score_by_member(counts, model.chances), "", "")
+
+
+AUTO = register(
+    IndexSpec(
+        "auto",
+        None,
+        (),
+        _auto,
+        "a stacked model over indexes and node features, fitted to folds of the graph's links",
+        "",
+        parameters={"classifier": "gradient-boosting", "seed": 0},
+        check=_check,
+    ),
+    listed=False,
+)

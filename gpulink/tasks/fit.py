@@ -1,0 +1,22 @@
+"""Fitting the stacked model for later use."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpulink.graph import as_graph
+from gpulink.models.stacked.fitting import check_options
+from gpulink.models.stacked.model import Model
+from gpulink.tasks.auto_index import model_of
+
+
+def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any = None) -> Model:
+    """The model that `index="auto"` uses on this graph, to inspect, to save or to use on a later graph.
+
+    `classifier` is "gradient-boosting" (the default) or "random-forest".
+
+    >>> fit("les-miserables").accuracy.columns.tolist()
+    ['auc', 'precision', 'average_precision']
+    """
+    options = check_options(classifier, seed)
+    return model_of(as_graph(graph, device=device).batch, *options)
