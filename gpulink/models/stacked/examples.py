@@ -61,7 +61,7 @@ def gather_examples(graph: GraphBatch, tiers: Collection[str], stream: np.ndarra
 
 
 class _Draws:
-    """Pairs drawn with replacement in four ways: uniformly, by degree, and by walks of two and three steps."""
+    """Pairs drawn with replacement: uniformly, by degree, and by walks of two and of three steps."""
 
     def __init__(self, graph: GraphBatch, n_draws: int, three_steps: bool, stream: np.ndarray) -> None:
         self._graph, self._stream, self._n_used = graph, stream, 0

@@ -93,7 +93,7 @@ def oriented(graph: GraphBatch, a: Array, b: Array) -> tuple[Array, Array]:
 
 
 class Measures:
-    """Float32 arrays by name: `of_pair` per pair, `of_end` per end (two rows) and pair, `of_node` per node."""
+    """Float32 arrays by name: `of_pair`, `of_node`, and `of_end`, which has a row for each end."""
 
     BYTES_PER_PAIR = 400
 

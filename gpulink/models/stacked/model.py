@@ -104,8 +104,8 @@ class Model:
         affordable = graph.cached("tiers of a later graph", lambda: affordable_tiers(graph, LEEWAY))
         if graph.n_nodes and (dear := [tier for tier in self.tiers if tier not in affordable]):
             raise LimitError(
-                f"the model was fitted to {self._facts['nodes']:,} nodes, and its {dear[0]!r} features are out of "
-                f"reach on this graph of {graph.n_nodes:,}: fit a model to this graph"
+                f"the model was fitted to {self._facts['nodes']:,} nodes, and its {dear[0]!r} features "
+                f"are out of reach on this graph of {graph.n_nodes:,}: fit a model to this graph"
             )
 
     def chances(self, graph: GraphBatch, a: Array, b: Array) -> Array:

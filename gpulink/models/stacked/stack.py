@@ -25,7 +25,7 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, input: object, threshold: object, left: object, right: object, value: object) -> Tree:
-        """From sequences in which a leaf's children are below 0. Float32 inputs keep their side of a split."""
+        """From sequences where a leaf's children are below 0. A float32 keeps its side of each split."""
         exact, leaf = np.asarray(threshold, dtype=np.float64), np.asarray(left) < 0
         rounded = exact.astype(np.float32)
         rounded = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
