@@ -24,7 +24,9 @@ _HOMES = {
     "evaluate": "tasks.evaluate",
     "score": "tasks.score",
     "read": "graph",
+    "load_study": "tasks.studies.result",
     "set_threads": "device",
+    "study": "tasks.study",
 }
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ if TYPE_CHECKING:
     from gpulink.tasks.labelled import labelled_pairs as labelled_pairs
     from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index
+    from gpulink.tasks.studies.result import load_study as load_study
+    from gpulink.tasks.study import study as study
 
 __all__ = sorted(_HOMES)
 

@@ -1,0 +1,42 @@
+"""Evaluate indexes over a collection of networks. Run the same command again to resume it."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result
+from gpulink.cli.verbs.evaluate import add_protocol, protocol_keywords
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "networks",
+        nargs="+",
+        help="a table of links with a network column, a folder of networks, or several files",
+    )
+    parser.add_argument("--out", metavar="FOLDER", help="save the results here as they come")
+    parser.add_argument("--network", default="network", metavar="COLUMN", help="the table's column of names")
+    parser.add_argument(
+        "--task", choices=["evaluate", "robustness"], default="evaluate", help="default: evaluate"
+    )
+    options.add_reading(parser)
+    options.add_device(parser)
+    options.add_scheduler(parser)
+    add_protocol(parser, repeats=200)
+    options.add_output(parser)
+
+
+def run(args: Namespace) -> Result:
+    result = gpulink.study(
+        args.networks if len(args.networks) > 1 else args.networks[0],
+        args.out,
+        args.indexes,
+        task=args.task,
+        network=args.network,
+        client=args.client,
+        **protocol_keywords(args),
+        **options.reading_keywords(args),
+    )
+    return Result(result.table, text=result.text(), notes=result.notes())

@@ -1,0 +1,201 @@
+"""`study`: an evaluation, or a test of robustness, over a collection of networks."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Generator, Mapping
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from gpulink.cluster import count_workers, share_out
+from gpulink.device import Device, get_device
+from gpulink.errors import InputError, notice, require_choice
+from gpulink.evaluation.negatives import share_of
+from gpulink.graph import Graph
+from gpulink.progress import progress
+from gpulink.saving import PathLike
+from gpulink.tasks.evaluate import SAME_SIDE_ADVICE
+from gpulink.tasks.experiment import Experiment
+from gpulink.tasks.scorer import Scorer
+from gpulink.tasks.studies.folder import StudyFolder
+from gpulink.tasks.studies.identity import as_json
+from gpulink.tasks.studies.networks import Name, Network, read_all
+from gpulink.tasks.studies.result import Study
+from gpulink.tasks.studies.threads import on_threads
+from gpulink.tasks.studies.units import Job, Outcome, Tables, plan_units, run_unit, size_of
+
+READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
+
+# Nodes and links x repeats in one unit: about a second of work, which is all that a kill can lose.
+UNIT_SIZE_PER_LANE = 1_500_000
+# A larger unit has work for every core in each kernel, and takes too much memory to have one per core.
+MOST_SIZE_ON_ONE_THREAD = 50_000
+MOST_FAILURES_SHOWN = 10
+
+
+def study(
+    networks: Any,
+    out: PathLike | None = None,
+    indexes: Any = None,
+    repeats: int = 200,
+    seed: int = 0,
+    *,
+    task: str = "evaluate",
+    network: str = "network",
+    device: str | Device = "auto",
+    client: Any = None,
+    **options: Any,
+) -> Study:
+    """Runs `evaluate` (or, with `task="robustness"`, `robustness`) on every network, many to a launch.
+
+    `networks` is a mapping of names to graphs, a folder or list of files, or a table (or its file) whose
+    column `network` says which network each link is in. Other keywords are the task's, or those of `read`.
+
+    With `out`, results are saved there as they come, and the same call resumes a study that was cut off. A
+    network that cannot be read or split is listed in `.failures`. A Dask `client` shares the work out.
+
+    >>> study({"novel": "les-miserables"}, indexes=["CN", "RA"], repeats=5).table.shape[0]
+    2
+    """
+    reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+    job = _job(task, indexes, repeats, seed, options)
+    count_workers(client)
+    folder = None if out is None else StudyFolder(out)
+    with ExitStack() as stack:
+        read, failures = read_all(networks, network, reading)
+        _require_some(read, failures)
+        backend = _device(device, networks, read, repeats)
+        settings = as_json({"task": task, **job.settings, **_learner(job, backend)})
+        fingerprints = {one.name: one.fingerprint() for one in read}
+        done: set[Name] = set()
+        devices: list[str] = []
+        if folder is not None:
+            stack.enter_context(folder.locked())
+            done, devices = folder.resume(settings, fingerprints)
+        waiting = [one for one in read if one.name not in done]
+        ran_on = f"{backend.name} ({backend.description})" if client is None else "a Dask cluster"
+
+        def manifest() -> dict[str, Any]:
+            return {
+                "settings": settings,
+                "devices": list(dict.fromkeys([*devices, *[ran_on] * bool(waiting)])),
+                "networks": list(fingerprints.items()),
+                "failures": sorted(failures.items()),
+            }
+
+        kept: list[Tables] = []
+        if folder is not None:
+            folder.write_manifest(manifest())
+        outcomes = _outcomes(job, backend, waiting, repeats, _is_thread_safe(indexes, options), client)
+        for outcome in stack.enter_context(closing(outcomes)):
+            failures |= outcome.failures
+            for tables in outcome.parts:
+                kept.append(tables) if folder is None else folder.save(tables)
+        if folder is not None:
+            folder.write_manifest(manifest())
+
+    _require_some([one for one in read if one.name not in failures], failures)
+    if folder is None:
+        result = Study(manifest(), sorted(kept[0]), partial(_joined, kept), None)
+    else:
+        result = Study(manifest(), folder.tables(), folder.read, folder.path)
+    _point_out(result, sides_settled="bipartite" in reading)
+    return result
+
+
+def _job(task: str, indexes: Any, repeats: int, seed: int, options: dict[str, Any]) -> Job:
+    make: Any = Experiment
+    if require_choice("task", task, ("evaluate", "robustness")) == "robustness":
+        from gpulink.tasks.robustness import study_job
+
+        make = study_job
+    try:
+        inspect.signature(make).bind(indexes, repeats, seed, **options)
+    except TypeError as error:
+        raise InputError(f"a study of {task} {error}") from None
+    job: Job = make(indexes, repeats, seed, **options)
+    return job
+
+
+def _learner(job: Job, device: Device) -> dict[str, Any]:
+    """The classifier as the library that will run it describes it."""
+    mapping = job.mapping(device) if isinstance(job, Experiment) else None
+    return {} if mapping is None else {"classifier": mapping.settings}
+
+
+def _device(asked: str | Device, networks: Any, read: list[Network], repeats: int) -> Device:
+    if asked == "auto" and isinstance(networks, Mapping):
+        for graph in networks.values():
+            if isinstance(graph, Graph) and graph.device != "cpu":
+                return graph.backend
+    return get_device(asked, n_links=sum(one.batch.n_links for one in read) * repeats // 20)
+
+
+def _is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
+    """A user's function or estimator may not be, and solvers and learners have threads of their own."""
+    counted = all(
+        column.spec.needs or (column.feature and not column.own) for column in Scorer(indexes).columns
+    )
+    return counted and options.get("classifier") in (None, "batched-forest")
+
+
+def _outcomes(
+    job: Job, device: Device, networks: list[Network], repeats: int, thread_safe: bool, client: Any
+) -> Generator[Outcome]:
+    workers = count_workers(client) if client is not None else device.threads if device.lanes == 1 else 1
+    # Work that is not batched takes so long that each network is worth saving.
+    most = min(UNIT_SIZE_PER_LANE / repeats, MOST_SIZE_ON_ONE_THREAD) * device.lanes
+    units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
+    with progress("studying", size_of(networks)) as bar:
+        if client is not None:
+            for position, outcome in share_out(client, run_unit, (job, device.name), units):
+                bar.advance(size_of(units[position]))
+                yield outcome
+            return
+        n_large = sum(size_of(unit) > MOST_SIZE_ON_ONE_THREAD for unit in units)
+        if not thread_safe or workers == 1 or len(units) - n_large < 2:
+            n_large = len(units)
+        large, small = units[:n_large], units[n_large:]
+        work = partial(run_unit, (job, device))
+        for unit in large:
+            with bar.step(size_of(unit)):
+                outcome = work(unit)
+            yield outcome
+        yield from on_threads(work, small, [size_of(unit) for unit in small], workers, bar)
+
+
+def _joined(parts: list[Tables], table: str) -> pd.DataFrame:
+    return pd.concat([tables[table] for tables in parts], ignore_index=True)
+
+
+def _require_some(networks: list[Network], failures: dict[Name, str]) -> None:
+    if not networks:
+        name, error = next(iter(failures.items()))
+        raise InputError(f"no network could be studied; {name}: {error}")
+
+
+def _point_out(result: Study, sides_settled: bool) -> None:
+    for name, error in result.failures.head(MOST_FAILURES_SHOWN).itertuples(index=False):
+        notice(f"network {name} was left out: {error}")
+    if (more := len(result.failures) - MOST_FAILURES_SHOWN) > 0:
+        notice(f"{more:,} more networks were left out: see .failures, or the manifest")
+    facts = result.networks
+
+    def count(which: pd.Series, what: str) -> None:
+        if which.any():
+            notice(f"{which.sum():,} of the {len(which):,} networks {what}")
+
+    count(facts["note"] != "", "gave a notice when read: see the note column of the networks table")
+    if not sides_settled:
+        count(
+            facts["bipartite"] & ~facts["declared_bipartite"],
+            f"are bipartite but not declared so: {SAME_SIDE_ADVICE}",
+        )
+    if "n_hidden" in facts:
+        asked = share_of(result.settings["hidden"], facts["links"].to_numpy())
+        count(
+            facts["n_hidden"] < asked, "allow fewer links to be hidden than were asked for: see hidden_share"
+        )
