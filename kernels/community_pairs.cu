@@ -1,14 +1,10 @@
-// Sums over the local communities of pairs, one pair a task, for pairs of any size.
-//
-// The community of (a, b) at length n holds the inner nodes of the simple a-b paths of that length.
-// A node has i neighbours in it, and e others, a and b aside. With f = (1 + i)/(1 + e) for `ratio`
-// and f = 1/(1 + e) for `inverse`, the sums are of f_u over the paths a-u-b (length 2), and of
-// sqrt(f_u f_v) over the paths a-u-v-b (length 3). A length whose outputs are null is left out.
+// The sums of community.cuh, one pair a task, for pairs of any size.
 //
 // The neighbours of a and b go in a table. Each link among them is then found from its end of lower
 // degree, so a hub in the community costs no more than any other node. Where many pairs share an end,
 // community_sources.cu is faster.
-#include "exact_sum.cuh"
+#include "branchless.cuh"
+#include "community.cuh"
 #include "node_table.cuh"
 
 namespace community_pairs {
@@ -16,10 +12,6 @@ namespace community_pairs {
 // A cell's tag is the ends that its node is linked to, plus four times its place in the list.
 constexpr u32 kA = 1, kB = 2, kBoth = 3;
 TEAM_FN u32 opposite(u32 ends) { return (ends >> 1 | ends << 1) & kBoth; }
-
-struct alignas(16) Weights {
-  double ratio, inverse;
-};
 
 // The nodes that may belong to a pair's community. A cell counts its node's internal links.
 struct Candidates {
@@ -104,9 +96,9 @@ struct CommunityPairs {
       u32 found = 0;
       for (i64 entry : team.group().each(span[2 * i64(x)], span[2 * i64(x) + 1])) {
         NodeCell* other = near.table.find(higher[entry]);
-        if (missing(other)) continue;
+        if (GPU_TEAMS && !other) continue;
         const u32 hit = wanted >> (other->tag & kBoth) & 1;
-        if (hit || !GPU_TEAMS) atomic_add(&other->count, hit);
+        add_one(&other->count, hit);
         found += hit;
       }
       if (found || !GPU_TEAMS) atomic_add(&own->count, found);
@@ -117,20 +109,16 @@ struct CommunityPairs {
   }
 
   TEAM_FN Weights weigh(i32 x, const NodeCell& cell) const {
-    const double inverse = 1.0 / (1 + degree(x) - i32(cell.count) - popcount(cell.tag & kBoth));
-    return {(1 + cell.count) * inverse, inverse};
+    return weights_of(cell.count, 1 + degree(x) - popcount(cell.tag & kBoth));
   }
 
   TEAM_FN void sum_length_2(Team& team, const Candidates& near, i32 size, i64 pair) const {
-    ExactSum ratio, inverse;
+    WeightSum sum;
     for (i64 place : team.each(0, size)) {
       const NodeCell& cell = *near.table.find(near.nodes[place]);
-      if ((cell.tag & kBoth) != kBoth) continue;
-      const Weights weights = weigh(near.nodes[place], cell);
-      ratio.add(weights.ratio);
-      inverse.add(weights.inverse);
+      if ((cell.tag & kBoth) == kBoth) sum.add(weigh(near.nodes[place], cell));
     }
-    store(team, ratio, inverse, ratio2[pair], inverse2[pair]);
+    sum.store(team, ratio2[pair], inverse2[pair]);
     team.sync();
   }
 
@@ -144,12 +132,10 @@ struct CommunityPairs {
     count_links(team, near, size, [](u32 ends) { return (ends == kA || ends == kB) << ends; });
     for (i64 place : team.each(0, size)) {
       const NodeCell& cell = *near.table.find(near.nodes[place]);
-      if (!cell.tag) continue;
-      const Weights weights = weigh(near.nodes[place], cell);
-      near.weights[place] = {sqrt(weights.ratio), sqrt(weights.inverse)};
+      if (cell.tag) near.weights[place] = roots_of(weigh(near.nodes[place], cell));
     }
     team.sync();
-    ExactSum ratio, inverse;
+    WeightSum sum;
     for (i64 place : team.each_group(0, size)) {
       const i32 x = near.nodes[place];
       const u32 wanted = opposite(near.table.find(x)->tag & kBoth);
@@ -157,24 +143,16 @@ struct CommunityPairs {
       Weights row{0, 0};
       for (i64 entry : team.group().each(span[2 * i64(x)], span[2 * i64(x) + 1])) {
         const NodeCell* other = near.table.find(higher[entry]);
-        if (missing(other)) continue;
+        if (GPU_TEAMS && !other) continue;
         const double paths = popcount(other->tag & wanted);  // two, between common neighbours
         row.ratio += paths * near.weights[other->tag >> 2].ratio;
         row.inverse += paths * near.weights[other->tag >> 2].inverse;
       }
-      ratio.add(row.ratio * near.weights[place].ratio);
-      inverse.add(row.inverse * near.weights[place].inverse);
+      sum.add({row.ratio * near.weights[place].ratio, row.inverse * near.weights[place].inverse});
     }
-    store(team, ratio, inverse, ratio3[pair], inverse3[pair]);
+    sum.store(team, ratio3[pair], inverse3[pair]);
     team.sync();
     for (i64 place : team.each(0, size)) near.weights[place] = {0, 0};
-  }
-
-  TEAM_FN static void store(Team& team, ExactSum ratio, ExactSum inverse, double& to_ratio, double& to_inverse) {
-    const Weights totals{ratio.total(team), inverse.total(team)};
-    if (!team.leads()) return;
-    to_ratio = totals.ratio;
-    to_inverse = totals.inverse;
   }
 
   TEAM_FN void run(Team& team, i64 task) const {
@@ -202,7 +180,7 @@ struct CommunityPairs {
       if (paths) sum_length_3(team, near, size, pair);
     }
 
-    table.clear(team, near.nodes, size);
+    table.clear(team, size, [&](i64 place) { return near.nodes[place]; });
     for (i64 place : team.each(0, size + 1)) counter[place] = 0;
   }
 };

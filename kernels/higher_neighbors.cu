@@ -1,7 +1,7 @@
 // Keeps each link only at its end of lower degree (of lower id, at equal degrees). No row is then
 // longer than sqrt(2M), so the links among a set of nodes can be listed without reading a hub's row.
 // A task is a row, and a team at most a warp. Row x becomes higher[span[2x]] to higher[span[2x + 1] - 1].
-#include "team.cuh"
+#include "branchless.cuh"
 
 struct HigherNeighbors {
   const i32* row_start;
@@ -18,10 +18,7 @@ struct HigherNeighbors {
     i32 kept = begin;
     for (i64 entry : team.rounds(begin, end)) {
       const i32 y = entry < end ? neighbors[entry] : i32(x);
-      const bool keep = rank(y) > own_rank;
-      const u32 keepers = team.group().ballot(keep);
-      if (keep || !GPU_TEAMS) higher[kept + popcount(keepers & ((1u << team.lane()) - 1))] = y;
-      kept += popcount(keepers);
+      append(team.group(), rank(y) > own_rank, y, higher, kept);
     }
     if (!team.leads()) return;
     span[2 * x] = begin;

@@ -7,7 +7,9 @@
 //   NodeTable(team, most, cells)  an empty table for up to `most` nodes, in the first `cells` cells of scratch
 //   insert(node)                  its cell; lanes may insert one node at once. Sync before any find()
 //   find(node)                    its cell. For a node not in the table: null, or a blank cell to be left blank
-//   clear(team, nodes, count)     zeroes the scratch again, once called for all that were inserted
+//   read(node)                    a copy of its cell, or a blank one
+//   each_in(group, nodes, begin, end, number, visit)   visit(n) for those nodes where n = number(cell) is not 0
+//   clear(team, count, node_at)   zeroes the scratch again, once called for all that were inserted
 //   after<T>()                    the scratch beyond the table
 #pragma once
 
@@ -55,7 +57,16 @@ struct NodeTable {
       if (key == 0) return nullptr;
     }
   }
-  TEAM_FN void clear(Team& team, const i32*, i64) const {
+  TEAM_FN NodeCell read(i32 node) const {
+    const NodeCell* cell = find(node);
+    return cell ? *cell : NodeCell{};
+  }
+  template <class Number, class Visit>
+  TEAM_FN void each_in(const Group& group, const i32* nodes, i32 begin, i32 end, Number number, Visit visit) const {
+    for (i64 i : group.each(begin, end))
+      if (const u32 found = number(read(nodes[i]))) visit(found);
+  }
+  template <class NodeAt> TEAM_FN void clear(Team& team, i64, NodeAt) const {
     for (i64 at : team.each(0, capacity)) cells[at] = {};
   }
   template <class T> TEAM_FN T* after() const { return (T*)end; }
@@ -74,13 +85,23 @@ struct NodeTable {
   TEAM_FN NodeTable(Team& team, i64, i64 n_cells) : cells(team.scratch<NodeCell>()), mask(n_cells - 1) {}
   TEAM_FN NodeCell* insert(i32 node) const { return find(node); }
   TEAM_FN NodeCell* find(i32 node) const { return cells + (node & mask); }
-  TEAM_FN void clear(Team&, const i32* nodes, i64 count) const {
-    for (i64 i = 0; i < count; ++i) *find(nodes[i]) = {};
+  TEAM_FN NodeCell read(i32 node) const { return *find(node); }
+  // Lists the hits first: no predictor could guess a branch on each node.
+  template <class Number, class Visit>
+  TEAM_FN void each_in(const Group&, const i32* nodes, i32 begin, i32 end, Number number, Visit visit) const {
+    constexpr i32 kAtOnce = 256;
+    for (u32 found[kAtOnce]; begin < end; begin += kAtOnce) {
+      i64 n_found = 0;
+      for (i64 i = begin, stop = lesser(begin + kAtOnce, end); i < stop; ++i) n_found += (found[n_found] = number(read(nodes[i]))) != 0;
+      for (i64 i = 0; i < n_found; ++i) visit(found[i]);
+    }
+  }
+  template <class NodeAt> TEAM_FN void clear(Team&, i64 count, NodeAt node_at) const {
+    for (i64 i = 0; i < count; ++i) *find(node_at(i)) = {};
   }
   template <class T> TEAM_FN T* after() const { return (T*)(cells + mask + 1); }
 };
 
 #endif
 
-// Lets the CPU, where every node has a cell, go on without a branch that it could not predict.
-TEAM_FN bool missing(const NodeCell* cell) { return GPU_TEAMS && !cell; }
+TEAM_FN u32 tag_of(NodeCell cell) { return cell.tag; }

@@ -1,11 +1,33 @@
+from collections import Counter
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
+from gpulink.counts.community import grouping
+from gpulink.device import using_threads
+from gpulink.device.cpu import CpuDevice, usable_instruction_sets
+from gpulink.graph.batch import GraphBatch, Member
 from gpulink.tasks.scorer import Scorer
 from tests.community_reference import INDEXES, scores
 from tests.graphs import FAMILIES, all_pairs, batch_of, ends_on
+
+
+@pytest.fixture(params=["community_pairs", "community_sources"])
+def kernel(request, monkeypatch, device):
+    """Sends all that it can to one kernel, however small the job, and checks that it ran."""
+    monkeypatch.setattr(grouping, "LEAST_WORK", 0 if request.param == "community_sources" else 1 << 60)
+    monkeypatch.setattr(grouping, "LEAST_DEGREE", 1)
+    tasks, launch = Counter(), device.launch
+
+    def counting(name, n_tasks, /, **arguments):
+        tasks[name] += n_tasks
+        launch(name, n_tasks, **arguments)
+
+    monkeypatch.setattr(device, "launch", counting)
+    yield request.param
+    assert tasks[request.param] > 0
 
 
 def scored(batch, pairs, indexes=INDEXES):
@@ -17,37 +39,94 @@ def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=1e-13, atol=0, equal_nan=False)
 
 
-def test_all_pairs_of_a_batch_of_every_family(device):
-    batch = batch_of(device, *FAMILIES.values())
-    pairs = [
-        all_pairs(graph) + first for graph, first in zip(FAMILIES.values(), batch.node_start, strict=False)
-    ]
-    expected = [scores(graph, a, b) for graph in FAMILIES.values() for a, b in all_pairs(graph).tolist()]
+def assert_as_defined(device, graph, pairs):
+    assert_close(scored(batch_of(device, graph), pairs), [scores(graph, a, b) for a, b in pairs])
+
+
+def with_hubs(graph, degrees):
+    """Its first nodes get these many more links."""
+    random = np.random.default_rng(1)
+    for hub, degree in enumerate(degrees):
+        others = random.choice(range(len(degrees), len(graph)), degree, replace=False)
+        graph.add_edges_from((hub, node) for node in others.tolist())
+    return graph
+
+
+def test_all_pairs_of_a_batch_of_every_family(device, kernel):
+    graphs = FAMILIES.values()
+    batch = batch_of(device, *graphs)
+    pairs = [all_pairs(graph) + first for graph, first in zip(graphs, batch.node_start, strict=False)]
+    expected = [scores(graph, a, b) for graph in graphs for a, b in all_pairs(graph).tolist()]
     assert_close(scored(batch, np.concatenate(pairs)), expected)
 
 
 @pytest.mark.parametrize("file", ["karate_ch.csv", "karate_ch_linked.csv"])
-def test_agrees_with_the_authors_program(device, shared, file):
+def test_agrees_with_the_authors_program(shared, device, kernel, file):
     table = pd.read_csv(shared / "reference" / file)
     found = scored(batch_of(device, nx.karate_club_graph()), table[["a", "b"]])
     assert_close(found, table[[index.replace("-", "_") for index in INDEXES]])
 
 
 @pytest.mark.parametrize("position", range(4))
-def test_each_index_alone(device, position):
+def test_each_index_alone_on_reversed_and_repeated_pairs(device, position):
     graph = FAMILIES["hubs"]
-    pairs = all_pairs(graph)[::3, ::-1]
+    pairs = np.tile(all_pairs(graph)[::5, ::-1], (2, 1))
     expected = [[scores(graph, a, b)[position]] for a, b in pairs.tolist()]
     assert_close(scored(batch_of(device, graph), pairs, INDEXES[position]), expected)
 
 
-def test_hubs_with_hubs_and_with_leaves(device):
-    graph = nx.gnm_random_graph(2400, 1500, seed=1)
-    random = np.random.default_rng(1)
-    for hub, degree in enumerate([2100, 300, 70]):
-        graph.add_edges_from(
-            (hub, node) for node in random.choice(range(3, 2400), degree, replace=False).tolist()
-        )
+def test_hubs_with_hubs_and_with_leaves(device, kernel):
+    graph = with_hubs(nx.gnm_random_graph(2400, 1500, seed=1), [2100, 300, 70])
     graph.add_edge(0, 1)
-    pairs = [(0, 1), (2, 1)] + [(node, hub) for hub in range(3) for node in range(10, 18)]
-    assert_close(scored(batch_of(device, graph), pairs), [scores(graph, a, b) for a, b in pairs])
+    assert_as_defined(
+        device, graph, [(0, 1), (2, 1)] + [(node, hub) for hub in range(3) for node in range(10, 16)]
+    )
+
+
+def test_a_source_whose_rows_need_several_tasks(device, kernel, monkeypatch):
+    monkeypatch.setattr(grouping, "ROWS_BYTES", 600)
+    graph = with_hubs(nx.gnp_random_graph(150, 0.12, seed=2), [100, 40])
+    assert_as_defined(device, graph, [(hub, node) for hub in range(2) for node in range(2, 14)])
+
+
+@pytest.mark.parametrize("budget", [2500, 12_000])
+def test_tiles_that_pass_the_memory_budget(device, monkeypatch, budget):
+    monkeypatch.setattr(grouping, "LEAST_WORK", 0)
+    device.memory_budget = budget
+    graph = with_hubs(nx.gnp_random_graph(160, 0.2, seed=3), [120])
+    assert_as_defined(device, graph, [(0, node) for node in range(1, 21)])
+
+
+@pytest.mark.parametrize("instruction_set", usable_instruction_sets())
+def test_every_instruction_set_and_thread_count(instruction_set):
+    graph = nx.powerlaw_cluster_graph(300, 6, 0.5, seed=4)
+    batch, pairs = batch_of(CpuDevice(instruction_set), graph), all_pairs(graph)
+    with using_threads(1):
+        alone = scored(batch, pairs)
+    with using_threads(3):
+        np.testing.assert_array_equal(scored(batch, pairs), alone)
+    assert_close(alone[::150], [scores(graph, a, b) for a, b in pairs[::150].tolist()])
+
+
+def test_runs_repeat_exactly_and_agree_with_the_cpu(real_device):
+    graph = nx.barabasi_albert_graph(3000, 12, seed=5)
+    pairs = np.array(graph.edges) ^ [0, 1]
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    found = scored(batch_of(real_device, graph), pairs)
+    np.testing.assert_array_equal(scored(batch_of(real_device, graph), pairs), found)
+    one_by_one = np.vstack(
+        [scored(batch, [pair]) for batch in [batch_of(CpuDevice(), graph)] for pair in pairs[::100]]
+    )
+    assert_close(found[::100], one_by_one)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_million_paths_add_up_without_drift(real_device, copies, monkeypatch):
+    """In a complete bipartite graph with two leaves on each node, all paths of a link weigh the same."""
+    monkeypatch.setattr(grouping, "LEAST_WORK", 0)
+    n = 1001
+    left, right = np.divmod(np.arange(n * n), n)
+    a, b = np.r_[left, np.arange(2 * n), np.arange(2 * n)], np.r_[right + n, np.arange(2 * n, 6 * n)]
+    batch = GraphBatch.from_links(real_device, [Member(6 * n)], a, b)
+    paths = (n - 1) ** 2
+    assert_close(scored(batch, [(0, n)] * copies), [[0, 0, paths * n / 3, paths / 3]] * copies)

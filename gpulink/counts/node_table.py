@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from gpulink.counts.nodes import node_slots
 from gpulink.graph.batch import GraphBatch
 
 FILTER_BYTES_PER_LANE = 64
@@ -18,7 +19,7 @@ class NodeTable(NamedTuple):
 def node_table(batch: GraphBatch, most_nodes: int, lanes: int) -> NodeTable:
     """For teams of `lanes` that put up to `most_nodes` in it."""
     if batch.device.lanes == 1:
-        n_cells = 1 << batch.largest_member.bit_length()
+        n_cells = node_slots(batch)
         return NodeTable(n_cells, 8 * n_cells, 0)
     n_cells = 2 * most_nodes + 1
     return NodeTable(n_cells, 16 * n_cells, FILTER_BYTES_PER_LANE * lanes)

@@ -2,60 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from gpulink.counts.community.higher import higher_neighbors
+from gpulink.counts.community.teams import ANY_SIZE, Team, by_team
 from gpulink.counts.node_table import node_table
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.progress import progress
 
-# On a GPU: the most neighbours that a pair's ends may have together, and the lanes and group that it gets.
-TEAMS = ((128, 32, 8), (2048, 128, 16), (1 << 32, 1024, 32))
+TEAMS = (Team(128, 32, 8), Team(2048, 128, 16), Team(ANY_SIZE, 1024, 32))  # by the two degrees together
 BYTES_PER_CANDIDATE = 20
 
 
-def sum_by_pair(pairs: PairCounts, chosen: Array | None, sums: dict[str, Array]) -> None:
+def sum_by_pair(counts: PairCounts, chosen: Array | None, sums: dict[str, Array]) -> None:
     """Fill in `sums` at the chosen positions, or at all."""
-    batch = pairs.batch
-    with progress("local communities", pairs.size if chosen is None else chosen.size) as bar:
-        for part, most_nodes, lanes, group in _by_size(pairs, chosen):
-            n_tasks = pairs.size if part is None else part.size
-            table = node_table(batch, most_nodes, lanes)
-            with bar.step(n_tasks):
-                pairs.device.launch(
-                    "community_pairs",
-                    n_tasks,
-                    lanes=lanes,
-                    group=group,
-                    shared=table.shared,
-                    scratch=table.scratch + BYTES_PER_CANDIDATE * (most_nodes + 1),
-                    **batch.csr,
-                    **higher_neighbors(batch),
-                    first=pairs.a,
-                    second=pairs.b,
-                    chosen=part,
-                    n_cells=table.n_cells,
-                    most_nodes=most_nodes,
-                    **sums,
-                )
+    batch, xp = counts.batch, counts.xp
+    # The CPU has one kind of team, and sorts out only the pairs that could hold up the others.
+    smallest = TEAMS[1] if counts.device.lanes == 1 else TEAMS[0]
+    if 2 * batch.max_degree <= smallest.most:
+        return _launch(counts, smallest, chosen, None, sums)
+    a, b = (counts.a, counts.b) if chosen is None else (counts.a[chosen], counts.b[chosen])
+    degree_a, degree_b = batch.degree.take(a), batch.degree.take(b)
+    size = (degree_a + degree_b) * (xp.minimum(degree_a, degree_b) > 0)
+    for team, part, work_before in by_team(counts.device, TEAMS[TEAMS.index(smallest) :], size, size):
+        _launch(counts, team, part if chosen is None else chosen[part], work_before, sums)
 
 
-def _by_size(pairs: PairCounts, chosen: Array | None) -> Iterator[tuple[Array | None, int, int, int]]:
-    """Pairs that get the same team: their positions, their most candidates, and the team's shape."""
-    most_nodes = 2 * pairs.batch.max_degree
-    if pairs.device.lanes == 1 or most_nodes <= TEAMS[0][0]:
-        yield chosen, most_nodes, *TEAMS[0][1:]
-        return
-    size = pairs.degree_a + pairs.degree_b
-    size = size if chosen is None else size[chosen]
-    least = 0
-    for most, lanes, group in TEAMS:
-        part = pairs.xp.flatnonzero((size > least) & (size <= most))
-        least = most
-        if part.size == 0:
-            continue
-        if lanes == TEAMS[-1][1]:
-            part = part[pairs.xp.argsort(-size[part])]  # so that no large pair is left to run alone
-            most = int(size[part[0]])
-        yield part if chosen is None else chosen[part], most, lanes, group
+def _launch(
+    counts: PairCounts, team: Team, chosen: Array | None, work_before: Array | None, sums: dict[str, Array]
+) -> None:
+    batch = counts.batch
+    table = node_table(batch, team.most, team.lanes)
+    counts.device.launch(
+        "community_pairs",
+        counts.size if chosen is None else chosen.size,
+        lanes=team.lanes,
+        group=team.group,
+        shared=table.shared,
+        scratch=table.scratch + BYTES_PER_CANDIDATE * (team.most + 1),
+        work_before=work_before,
+        **batch.csr,
+        **higher_neighbors(batch),
+        first=counts.a,
+        second=counts.b,
+        chosen=chosen,
+        n_cells=table.n_cells,
+        most_nodes=team.most,
+        **sums,
+    )

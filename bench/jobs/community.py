@@ -1,0 +1,58 @@
+"""The Cannistraci-Hebb indexes: of all unlinked pairs of PB, and of given pairs."""
+
+import numpy as np
+
+import gpulink as gl
+from bench.harness import Peer
+from gpulink.counts.community.higher import higher_neighbors
+
+# The community of an R-MAT link holds millions of links: M/10 of them would take a CPU an hour.
+MOST_PAIRS_ON_A_GPU = 40_000
+
+
+def entries(network, pairs):
+    """The shorter row of each pair; and once for each distinct end, its neighbours' links to higher nodes."""
+    batch, xp = network.graph().batch, network.device.xp
+    span = higher_neighbors(batch)["span"]
+    around = batch.adjacency @ (span[1::2] - span[::2]).astype(np.float64)
+    return float(batch.degree[pairs].min(axis=1).sum() + around[xp.unique(pairs)].sum())
+
+
+def all_unlinked_pairs(bench):
+    """SciPy's A@A@A is a yardstick: it only counts the paths that these indexes weigh."""
+    network = bench.classic("pb")
+    adjacency = network.adjacency
+    pairs = np.argwhere(np.triu(adjacency.toarray() == 0, 1))
+    on_device = network.device.asarray(pairs)
+
+    def same_pairs_have_paths(ours, cube):
+        np.testing.assert_array_equal(ours["CH3-L3"] > 0, cube.toarray()[*pairs.T] > 0)
+
+    return bench.compare(
+        "CH2-L3 and CH3-L3 of all unlinked pairs",
+        network,
+        lambda g: gl.score(g, on_device if g.backend is network.device else pairs, "CH2-L3,CH3-L3"),
+        {
+            "SciPy's A@A@A (paths only)": Peer(
+                lambda: adjacency @ adjacency @ adjacency, same_pairs_have_paths
+            )
+        },
+        entries=entries(network, on_device),
+    )
+
+
+def run(bench):
+    yield all_unlinked_pairs(bench)
+    for network in bench.networks(gpu_scale=20):
+        each = network.graph().n_links // 10
+        if bench.on_gpu and not bench.files:
+            each = min(each, MOST_PAIRS_ON_A_GPU // 2)
+        yield bench.compare(
+            "the four CH indexes of given pairs",
+            network,
+            lambda g, network=network, each=each: gl.score(
+                g, network.pairs(g.backend, each, each), "CH2-L2,CH3-L2,CH2-L3,CH3-L3"
+            ),
+            {},
+            entries=entries(network, network.pairs(links=each, random=each)),
+        )
