@@ -2,6 +2,8 @@
 // over v's neighbours). Optionally also each column's dot product of `in` and `out`, a run at a time.
 #include "block_tile.cuh"
 
+constexpr i32 kAhead = 24;  // entries: the rows of a large graph are short, and their tiles far apart
+
 struct BlockProduct {
   const i32* row_start;
   const i32* neighbors;
@@ -17,6 +19,7 @@ struct BlockProduct {
   TEAM_FN void run(Team& team, i64 task) const {
     const TileTask at(team, task, n_nodes, run_length);
     const double* tile = in + at.values;
+    const i32 last_entry = row_start[n_nodes] - 1;
     double dot[kColumnsPerLane] = {};
     for (i64 v = at.first_node; v < at.last_node; ++v) {
       const i64 row = at.values + v * kTile;
@@ -24,6 +27,8 @@ struct BlockProduct {
       double sum[kColumnsPerLane] = {};
       for (i32 entry = row_start[v], end = row_start[v + 1]; entry < end; ++entry) {
         const double* other = tile + i64(neighbors[entry]) * kTile;
+        const double* soon = tile + i64(neighbors[lesser(entry + kAhead, last_entry)]) * kTile;
+        prefetch(soon), prefetch(soon + kColumnsPerLane - 1);
         EACH_COLUMN(c) sum[c] += other[c];
       }
       EACH_COLUMN(c) sum[c] *= factor;

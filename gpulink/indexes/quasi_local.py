@@ -117,5 +117,6 @@ for _name, _definition in (
             "Liu & Lü 2010",
             parameters={"steps": 3, "restart": 0.0, "weight": "degree"},
             check=_check_walk,
+            reach_of=lambda steps, **_: max(steps, 2) if steps <= COUNTED_STEPS else None,
         )
     )

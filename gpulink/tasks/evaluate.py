@@ -93,7 +93,7 @@ def evaluate(
     }
     if test is not None:
         del details["n_hidden"], details["hidden_share"]
-    _point_out(graph, experiment, details, sides_settled="bipartite" in graph_options)
+    point_out(graph, experiment, details, sides_settled="bipartite" in graph_options)
     table, runs = (
         frame.drop(columns="network")
         for frame in (experiment.table(measured, [name]), experiment.runs(measured, [name]))
@@ -101,7 +101,7 @@ def evaluate(
     return Evaluation(table.set_index("index"), runs, settings, details)
 
 
-def _point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sides_settled: bool) -> None:
+def point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sides_settled: bool) -> None:
     asked = share_of(experiment.options.hidden, np.array([details["links"]]))[0]
     if details.get("n_hidden", asked) < asked:
         notice(

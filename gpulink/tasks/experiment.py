@@ -133,7 +133,7 @@ class Experiment:
                 n_hidden = split.test_links.counts + split.training_links.counts
                 return {**columns, "n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
 
-            for repeats, columns in device.map_batches(work, n_repeats, self._repeat_bytes(networks, n_test)):
+            for repeats, columns in device.map_batches(work, n_repeats, self.repeat_bytes(networks, n_test)):
                 measured = measured or {
                     name: np.empty(shape, values.dtype) for name, values in columns.items()
                 }
@@ -141,7 +141,7 @@ class Experiment:
                     measured[name][:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
         return measured
 
-    def _repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
+    def repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
         rows = len(self.scorer.rankings)
         pairs, ranked = 2 * n_test, rows * n_test
         if self.classifier is not None:

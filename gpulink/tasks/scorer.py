@@ -98,7 +98,7 @@ class Column:
 
     @property
     def reach(self) -> int | None:
-        return self.spec.reach
+        return self.spec.reach_of(**self.parameters) if self.spec.reach_of else self.spec.reach
 
     @property
     def tolerance(self) -> float:

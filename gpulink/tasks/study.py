@@ -109,9 +109,9 @@ def study(
 def _job(task: str, indexes: Any, repeats: int, seed: int, options: dict[str, Any]) -> Job:
     make: Any = Experiment
     if require_choice("task", task, ("evaluate", "robustness")) == "robustness":
-        from gpulink.tasks.robustness import study_job
+        from gpulink.tasks.robustness import RobustnessJob
 
-        make = study_job
+        make = RobustnessJob
     try:
         inspect.signature(make).bind(indexes, repeats, seed, **options)
     except TypeError as error:
@@ -194,7 +194,9 @@ def _point_out(result: Study, sides_settled: bool) -> None:
             facts["bipartite"] & ~facts["declared_bipartite"],
             f"are bipartite but not declared so: {SAME_SIDE_ADVICE}",
         )
-    if "n_hidden" in facts:
+    if "shortfall" in facts:
+        count(facts["shortfall"] != "", "lack an R, or some runs of one: see the networks table's shortfall")
+    if "n_hidden" in facts and result.settings["hidden"] is not None:
         asked = share_of(result.settings["hidden"], facts["links"].to_numpy())
         count(
             facts["n_hidden"] < asked, "allow fewer links to be hidden than were asked for: see hidden_share"

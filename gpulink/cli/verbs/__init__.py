@@ -5,6 +5,7 @@ Only the verb that is asked for is imported. Its docstring opens its `--help`.
 
 VERBS = {
     "evaluate": "how well each index finds hidden links, beside the bounds of its feature",
+    "robustness": "how much accuracy each index keeps with missing, spurious or swapped links",
     "study": "evaluate a collection of networks, saving as it goes",
     "score": "score given pairs of nodes",
     "community": "the local community of one pair, with each node's internal and external links",

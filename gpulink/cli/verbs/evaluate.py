@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 import gpulink
@@ -38,8 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_output(parser)
 
 
-def add_protocol(parser: ArgumentParser, repeats: int) -> None:
-    """The options that `study` has too. Those not given are None, so the library's defaults stand."""
+def add_measures(parser: ArgumentParser, repeats: int) -> Any:
+    """The options that `robustness` has too. Returns their group."""
     options.add_indexes(parser)
     group = parser.add_argument_group("what to measure")
     group.add_argument(
@@ -49,19 +49,26 @@ def add_protocol(parser: ArgumentParser, repeats: int) -> None:
         metavar="NAMES",
         help="auc (the default), precision, precision@K, auc_mroc, average_precision, hits@K, mrr",
     )
-    group.add_argument("--hidden", type=float, metavar="SHARE", help="of the links (default: 0.2)")
-    group.add_argument(
-        "--train-share", type=float, metavar="SHARE", help="of the hidden links, not tested on (default: 0.5)"
-    )
     group.add_argument(
         "--negatives",
         choices=["auto", "uniform", "degree", "all"],
         help="default: auto, which is uniform for AUC alone and otherwise all",
     )
+    group.add_argument("--repeats", type=int, metavar="N", help=f"default: {repeats}")
+    group.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    return group
+
+
+def add_protocol(parser: ArgumentParser, repeats: int) -> None:
+    """The options that `study` has too. Those not given are None, so the library's defaults stand."""
+    group = add_measures(parser, repeats)
+    group.add_argument("--hidden", type=float, metavar="SHARE", help="of the links (default: 0.2)")
+    group.add_argument(
+        "--train-share", type=float, metavar="SHARE", help="of the hidden links, not tested on (default: 0.5)"
+    )
     group.add_argument(
         "--keep-connected",
-        action="store_true",
-        default=None,
+        action=BooleanOptionalAction,
         help="hide no link that would split a component",
     )
     group.add_argument(
@@ -70,8 +77,6 @@ def add_protocol(parser: ArgumentParser, repeats: int) -> None:
         help="also map each index by batched-forest, random-forest, gradient-boosting or adaboost",
     )
     group.add_argument("--tune", action="store_true", default=None, help="search its grid, on training data")
-    group.add_argument("--repeats", type=int, metavar="N", help=f"default: {repeats}")
-    group.add_argument("--seed", type=int, metavar="N", help="default: 0")
 
 
 def protocol_keywords(args: Namespace) -> dict[str, Any]:

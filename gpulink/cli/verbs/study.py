@@ -8,6 +8,7 @@ import gpulink
 from gpulink.cli import options
 from gpulink.cli.output import Result
 from gpulink.cli.verbs.evaluate import add_protocol, protocol_keywords
+from gpulink.cli.verbs.robustness import NOISE_OPTIONS, add_noise, given
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_device(parser)
     options.add_scheduler(parser)
     add_protocol(parser, repeats=200)
+    add_noise(parser, "with --task robustness, which hides 0.1 of the links and keeps components whole")
     options.add_output(parser)
 
 
@@ -37,6 +39,7 @@ def run(args: Namespace) -> Result:
         network=args.network,
         client=args.client,
         **protocol_keywords(args),
+        **given(args, NOISE_OPTIONS),
         **options.reading_keywords(args),
     )
     return Result(result.table, text=result.text(), notes=result.notes())

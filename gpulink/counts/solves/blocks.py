@@ -27,7 +27,15 @@ def block_width(graph: GraphBatch, copies: int) -> int:
 
 
 def zero_block(graph: GraphBatch, width: int) -> Array:
-    return graph.device.xp.zeros((-(-width // TILE), graph.n_nodes, TILE), dtype=np.float64)
+    size = -(-width // TILE) * graph.n_nodes * TILE
+    memory = graph.device.xp.zeros(size + TILE, dtype=np.float64)
+    # NumPy aligns to 16 bytes only, which would spread a node's tile over three cache lines.
+    skipped = -memory.ctypes.data // 8 % TILE if isinstance(memory, np.ndarray) else 0
+    return memory[skipped : skipped + size].reshape(-1, graph.n_nodes, TILE)
+
+
+def zeros_like(graph: GraphBatch, block: Array) -> Array:
+    return zero_block(graph, len(block) * TILE)
 
 
 def unit_block(graph: GraphBatch, nodes: Array, value: Array | float = 1.0) -> Array:

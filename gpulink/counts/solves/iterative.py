@@ -59,7 +59,7 @@ class IterativeInverse:
         precondition = 1 / self._diagonal
         allowed = RESIDUAL * xp.sqrt(self._diagonal[node])  # in the preconditioner's norm
         floor = (RESIDUAL * SMALLEST * SCALE) ** 2
-        direction, product = xp.zeros_like(residual), xp.zeros_like(residual)
+        direction, product = blocks.zeros_like(graph, residual), blocks.zeros_like(graph, residual)
         ones, turn = xp.ones(len(residual) * blocks.TILE), xp.zeros(len(residual) * blocks.TILE)
         norm = blocks.update(graph, residual, ones, product, turn, norm_weight=precondition)
         solution = xp.zeros(wanted.size)

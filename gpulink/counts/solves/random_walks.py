@@ -14,13 +14,13 @@ from gpulink.graph.batch import GraphBatch
 
 def walk_flows(graph: GraphBatch, a: Array, b: Array, weights: Any) -> Array:
     """For each row w of `weights`, the sum over t ≥ 1 of w[t - 1]·k_a·Pᵗ_ab: alike from either end."""
-    xp, share = graph.device.xp, inverse_degree(graph)
+    share = inverse_degree(graph)
     by_step = graph.device.asarray(weights.T[:, :, None])
 
     def work(sources: Array, slot: Array, target: Array) -> Array:
         wanted = blocks.positions(graph, target, slot)
         now = _first_step(graph, sources)  # column a, row b: Pᵗ_ba
-        following, total = xp.empty_like(now), by_step[0] * now.reshape(-1).take(wanted)
+        following, total = blocks.zeros_like(graph, now), by_step[0] * now.reshape(-1).take(wanted)
         for weight in by_step[1:]:
             blocks.multiply(graph, share, now, following)
             now, following = following, now

@@ -42,7 +42,7 @@ def _fixed_point(graph: GraphBatch, decay: float) -> Array:
     nodes, share = xp.arange(graph.n_nodes), inverse_degree(graph)
     diagonal = blocks.positions(graph, nodes, nodes)
     now, before = blocks.unit_block(graph, nodes), blocks.unit_block(graph, nodes)
-    half, turned = xp.empty_like(now), xp.empty_like(now)
+    half, turned = blocks.zeros_like(graph, now), blocks.zeros_like(graph, now)
     squares = (len(now), len(now), TILE, TILE)
     rate = decay / (1 + math.sqrt(1 - decay**2))
     allowed = TOLERANCE * (1 - decay)

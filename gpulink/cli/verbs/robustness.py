@@ -1,0 +1,79 @@
+"""Add missing, spurious and swapped links, and measure how much of its accuracy each index keeps."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from typing import Any
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result
+from gpulink.cli.verbs.evaluate import add_measures
+
+NOISE_OPTIONS = ("noise", "levels", "folds")
+PROTOCOL = ("metrics", "negatives", "repeats", "seed", "hidden", "keep_connected")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_graph(parser)
+    group = add_measures(parser, repeats=20)
+    group.add_argument("--hidden", type=float, metavar="SHARE", help="of the links (default: 0.1)")
+    group.add_argument(
+        "--keep-connected",
+        action=BooleanOptionalAction,
+        help="hide no link that would split a component (the default, without --folds)",
+    )
+    add_noise(parser, "noise")
+    options.add_output(parser)
+    results = parser.add_argument_group("other results")
+    results.add_argument(
+        "--curves", action="store_true", help="give a row per index, noise and level instead"
+    )
+    results.add_argument(
+        "--plot",
+        type=options.output_file,
+        metavar="FILE",
+        help="draw the curves and R in a .png, .svg or .pdf",
+    )
+
+
+def add_noise(parser: ArgumentParser, title: str) -> None:
+    """The options that `study` has too."""
+    group = parser.add_argument_group(title)
+    group.add_argument("--noise", action="append", metavar="KINDS", help="default: missing,spurious,swapped")
+    group.add_argument(
+        "--levels",
+        action="extend",
+        type=_shares,
+        metavar="SHARES",
+        help="of the training links that change (default: 0.1,0.2,0.3,0.4)",
+    )
+    group.add_argument(
+        "--folds", type=int, metavar="N", help="cross-validate in each repeat, in place of --hidden"
+    )
+
+
+def given(args: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def _shares(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"write shares between commas, as in 0.1,0.25; got {text!r}") from None
+
+
+def run(args: Namespace) -> Result:
+    if args.plot is not None:
+        from gpulink.report import canvas
+
+        canvas.picture_format(args.plot)
+    result = gpulink.robustness(
+        args.graph, args.indexes, **given(args, PROTOCOL + NOISE_OPTIONS), **options.reading_keywords(args)
+    )
+    if args.plot is not None:
+        canvas.save(result.plot(), args.plot)
+    if args.curves:
+        return Result(result.curves, notes=result.notes()[1:])
+    return Result(result.table, text=result.text(), notes=result.notes())

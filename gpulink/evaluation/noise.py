@@ -1,0 +1,137 @@
+"""Noise on the training graphs of a split: missing, spurious and swapped links.
+
+Each kind draws one sequence of changes per member, from the member's stream alone. A level takes a
+prefix of it, so its graph is the same on every device and whatever other levels are asked for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.evaluation.link_order import cached_links, copies_without, removal_order
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.random import substream
+from gpulink.evaluation.unlinked import count_unlinked, sample_unlinked
+from gpulink.graph.batch import GraphBatch
+from gpulink.ranking.segments import spread, starts
+
+# After this many refused swaps in a row, a graph is taken to allow no more.
+MOST_FAILED_SWAPS = 10_000
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Member i of `graph` is network `network_of[i]` less its hidden links."""
+
+    graph: GraphBatch
+    networks: GraphBatch
+    network_of: np.ndarray
+    streams: np.ndarray
+
+
+class Changes:
+    """Each member's changes in order, from `start`. One removes a link, adds a pair, or does both."""
+
+    def __init__(
+        self, graph: GraphBatch, start: np.ndarray, removed: Array | None, added: Pairs | None
+    ) -> None:
+        """`removed` holds positions in `graph.links()`."""
+        device, xp = graph.device, graph.device.xp
+        self.available = np.diff(start)
+        self.added = added
+        self._start, self._removed, self._union = start, removed, graph
+        self._turn = xp.arange(start[-1]) - spread(device, start[:-1], start)
+        if added is not None:
+            # Every level is then a part of one graph, and costs a pass over it in place of a sort.
+            self._union, own_places, self._added_places = _with_links(graph, added)
+            self._removed = None if removed is None else own_places[removed]
+
+    def first(self, counts: np.ndarray) -> GraphBatch:
+        """The graphs after `counts` changes each, which must be `available`."""
+        union, device = self._union, self._union.device
+        made = self._turn < spread(device, counts, self._start)
+        dropped, n_dropped = device.xp.zeros(union.n_links, dtype=np.bool_), np.zeros_like(counts)
+        if self._removed is not None:
+            dropped[self._removed], n_dropped = made, n_dropped + counts
+        if self.added is not None:
+            dropped[self._added_places], n_dropped = ~made, n_dropped + self.available - counts
+        return copies_without(union, np.arange(union.n_members), dropped, n_dropped)
+
+
+def _with_links(graph: GraphBatch, added: Pairs) -> tuple[GraphBatch, Array, Array]:
+    """The graph with these unlinked pairs linked, and the places of the old and the new among its links."""
+    xp, (a, b) = graph.device.xp, cached_links(graph)
+    union = GraphBatch.from_links(
+        graph.device, graph.members, xp.concatenate([a, added.a]), xp.concatenate([b, added.b])
+    )
+    all_a, all_b = union.links()
+    places = xp.searchsorted(all_a.astype(np.int64) << 32 | all_b, added.a.astype(np.int64) << 32 | added.b)
+    is_own = xp.ones(union.n_links, dtype=np.bool_)
+    is_own[places] = False
+    return union, xp.flatnonzero(is_own), places
+
+
+def missing(copies: Copies, counts: np.ndarray) -> Changes:
+    """Removes links at random; a link that would split a component goes only once no other is left."""
+    graph, start = copies.graph, starts(counts)
+    streams = substream(copies.streams, "missing")
+    order, _ = removal_order(graph, np.arange(graph.n_members), streams, counts, keep_connected=True)
+    return Changes(graph, start, order + spread(graph.device, graph.link_start[:-1], start), None)
+
+
+def spurious(copies: Copies, counts: np.ndarray) -> Changes:
+    """Links pairs that the whole network leaves unlinked, so never a hidden link."""
+    counts = np.minimum(counts, count_unlinked(copies.networks)[copies.network_of])
+    added = sample_unlinked(copies.networks, copies.network_of, substream(copies.streams, "spurious"), counts)
+    return Changes(copies.graph, added.start, None, added)
+
+
+def swapped(copies: Copies, counts: np.ndarray) -> Changes:
+    """Exchanges the ends of two links, which keeps every degree. `counts` are even: a swap is two changes."""
+    graph, device, xp = copies.graph, copies.graph.device, copies.graph.device.xp
+    room = starts(counts)
+    table_start = starts(1 << np.frexp(2 * counts)[1].astype(np.int64))
+    removed, a, b = xp.empty((3, room[-1]), dtype=np.int32)
+    n_changed = xp.empty(graph.n_members, dtype=np.int64)
+    link_a, link_b = cached_links(graph)
+    device.launch(
+        "swap_links",
+        graph.n_members,
+        lanes=1,
+        interruptible=True,
+        **copies.networks.csr,
+        link_a=link_a,
+        link_b=link_b,
+        link_start=device.asarray(graph.link_start, np.int64),
+        node_shift=device.asarray(
+            copies.networks.node_start[copies.network_of] - graph.node_start[:-1], np.int64
+        ),
+        two_sided=device.asarray([member.first_side > 0 for member in graph.members], np.bool_),
+        stream=device.asarray(substream(copies.streams, "swapped")),
+        change_start=device.asarray(room),
+        table_start=device.asarray(table_start),
+        table=xp.zeros(table_start[-1], dtype=np.uint64),
+        unswapped=xp.empty(graph.n_links, dtype=np.int32),
+        removed=removed,
+        added_a=a,
+        added_b=b,
+        n_changed=n_changed,
+        most_failures=MOST_FAILED_SWAPS,
+    )
+    made = device.to_host(n_changed)
+    start = starts(made)
+    at = xp.arange(start[-1]) + spread(device, room[:-1] - start[:-1], start)
+    links = removed[at] + spread(device, graph.link_start[:-1], start)
+    return Changes(graph, start, links, Pairs(device, a[at], b[at], start))
+
+
+NOISE: dict[str, Callable[[Copies, np.ndarray], Changes]] = {
+    "missing": missing,
+    "spurious": spurious,
+    "swapped": swapped,
+}
+CHANGES_AT_ONCE = {"missing": 1, "spurious": 1, "swapped": 2}

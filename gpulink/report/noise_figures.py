@@ -1,0 +1,87 @@
+"""Draws a test of robustness: the metric against noise, and R against the metric."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import matplotlib
+import numpy as np
+from gpulink.report.canvas import Figure, label, metric_words
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from gpulink.errors import require_choice
+from gpulink.evaluation.metrics import parse_metrics
+from gpulink.report import canvas
+from gpulink.tasks.noise_tables import ratio_column
+
+if TYPE_CHECKING:
+    from gpulink.tasks.robustness import Robustness
+
+PANEL_INCHES = 3.1
+LEGEND_ROW_INCHES = 0.2
+MARKERS = "os^DvPX"  # with ten colours, 70 indexes differ in one or the other
+
+
+def plot_robustness(result: Robustness, figure: str = "both", metric: str | None = None) -> Figure:
+    """A column per kind of noise, and a row for the "curves", for R against "accuracy", or "both"."""
+    require_choice("figure", figure, ("both", "curves", "accuracy"))
+    metrics, kinds = result.settings["metrics"], result.settings["noise"]
+    metric = (
+        metrics[0] if metric is None else require_choice("metric", parse_metrics(metric)[0].name, metrics)
+    )
+    rows = [draw for name, draw in (("curves", _curves), ("accuracy", _ratios)) if figure in (name, "both")]
+    colours = matplotlib.color_sequences["tab10"]
+    styles = {
+        name: {"color": colours[place % len(colours)], "marker": MARKERS[place % len(MARKERS)]}
+        for place, name in enumerate(result.table.index)
+    }
+    names = [label(name) for name in styles]
+    width = max(PANEL_INCHES * len(kinds) + 0.5, 5.5)
+    n_columns = max(1, min(len(names), int(width / (0.62 + 0.068 * max(map(len, names))))))
+    height = PANEL_INCHES * len(rows) + 0.4 + LEGEND_ROW_INCHES * -(-len(names) // n_columns)
+    with canvas.drawing(width, height) as drawn:
+        grid = drawn.subplots(len(rows), len(kinds), sharex="row", sharey="row", squeeze=False)
+        for draw, panels in zip(rows, grid, strict=True):
+            for axes, kind in zip(panels, kinds, strict=True):
+                draw(axes, result, kind, metric, styles)
+                axes.grid()
+                axes.set_title(f"{kind} links")
+                axes.yaxis.label.set_visible(axes is panels[0])
+        handles = [Line2D([], [], markersize=5, linewidth=1.2, **style) for style in styles.values()]
+        drawn.legend(handles, names, loc="outside lower center", ncols=n_columns, columnspacing=1.2)
+        drawn.suptitle("Accuracy under noise")
+    return drawn
+
+
+def _curves(axes: Axes, result: Robustness, kind: str, metric: str, styles: dict[str, Any]) -> None:
+    curves = result.curves[result.curves["noise"] == kind]
+    for name, curve in curves.groupby("index", sort=False):
+        style, error = styles[name], curve[f"{metric}_std"] / np.sqrt(curve["n_runs"])
+        low, high = curve[metric] - error, curve[metric] + error
+        axes.fill_between(curve["level"], low, high, color=style["color"], alpha=0.15, linewidth=0)
+        axes.plot(curve["level"], curve[metric], markersize=4, linewidth=1.2, **style)
+    if (lacking := curves.loc[curves["n_runs"] == 0, "level"]).size:
+        _remark(axes, f"not possible from {100 * lacking.min():g}%")
+    axes.set_xlim(np.array([-0.04, 1.04]) * curves["level"].max())
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_xlabel("training links changed")
+    axes.set_ylabel(f"{metric_words(metric)}: mean ± standard error")
+
+
+def _ratios(axes: Axes, result: Robustness, kind: str, metric: str, styles: dict[str, Any]) -> None:
+    ratios = result.table[ratio_column(kind, metric, result.settings["metrics"])]
+    axes.axhline(1, color=canvas.FAINT, linewidth=0.9, linestyle=":")
+    for name, style in styles.items():
+        axes.plot(
+            result.table.loc[name, metric], ratios[name], markersize=7, markeredgecolor="white", **style
+        )
+    if ratios.isna().all():
+        _remark(axes, "no R on this graph")
+    axes.set_xlabel(f"{metric_words(metric)} without noise")
+    axes.set_ylabel("R: the share of it that is kept")
+
+
+def _remark(axes: Axes, text: str) -> None:
+    axes.text(0.97, 0.04, text, transform=axes.transAxes, ha="right", color=canvas.FAINT)

@@ -1,0 +1,189 @@
+"""What `robustness` and a study of it share: their settings, and every noisy graph measured in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpulink.errors import InputError, require_choice, require_int, require_number
+from gpulink.evaluation import random
+from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.split import Split, make_split, require_splittable
+from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
+from gpulink.tasks.experiment import MOST_REPEATS, Experiment
+from gpulink.tasks.measure import measure
+
+LEVELS = (0.1, 0.2, 0.3, 0.4)
+HIDDEN = 0.1
+# Beside the training graph: it with all its new links, the sort that makes that, and one level's graph.
+GRAPHS_HELD = 3
+
+
+@dataclass(frozen=True)
+class NoiseRuns:
+    """Level 0, the graph without noise, comes first. NaN: a level that the graph does not allow."""
+
+    metrics: np.ndarray  # metrics x indexes x kinds x levels x networks x runs
+    changed: np.ndarray  # kinds x levels x networks x runs: the share of training links really changed
+    sizes: dict[str, np.ndarray]  # n_hidden, n_positives, n_negatives, as networks x 1 x runs
+
+
+class NoiseExperiment:
+    """The checked options of a test of robustness. With no graph or device, it can go to any worker."""
+
+    def __init__(
+        self,
+        indexes: Any = None,
+        repeats: int = 20,
+        seed: int = 0,
+        *,
+        noise: str | Iterable[str] = tuple(NOISE),
+        levels: float | Iterable[float] = LEVELS,
+        metrics: str | Iterable[str] = ("auc",),
+        hidden: float | None = None,
+        folds: int | None = None,
+        negatives: str = "auto",
+        keep_connected: bool | None = None,
+    ) -> None:
+        if folds is not None and hidden is not None:
+            raise InputError("give hidden or folds, not both: each fold hides its own share")
+        self.clean = Experiment(
+            indexes,
+            repeats,
+            seed,
+            hidden=HIDDEN if hidden is None else hidden,
+            train_share=0,
+            negatives=negatives,
+            keep_connected=folds is None if keep_connected is None else keep_connected,
+            metrics=metrics,
+        )
+        self.options = replace(
+            self.clean.options, folds=None if folds is None else require_int("folds", folds, 2)
+        )
+        self.n_folds = self.options.folds or 1
+        self.n_runs = self.clean.repeats * self.n_folds
+        if self.n_runs > MOST_REPEATS:
+            raise InputError(f"repeats times folds must be at most {MOST_REPEATS:,}; got {self.n_runs:,}")
+        self.kinds = _kinds(noise)
+        self.levels = _levels(levels)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As keywords of `robustness`."""
+        shared = self.clean.settings
+        return {
+            "indexes": shared["indexes"],
+            "noise": list(self.kinds),
+            "levels": list(self.levels),
+            "hidden": shared["hidden"] if self.options.folds is None else None,
+            "folds": self.options.folds,
+            **{key: shared[key] for key in ("negatives", "keep_connected", "metrics", "repeats", "seed")},
+        }
+
+    def run(self, networks: GraphBatch, names: Sequence[Any]) -> NoiseRuns:
+        require_splittable(np.diff(networks.link_start), self.options)
+        streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
+        hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
+        run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_links)
+        with progress("adding noise", self.n_runs) as bar:
+
+            def work(part: slice) -> NoiseRuns:
+                repeat, fold = np.divmod(np.arange(part.start, part.stop), self.n_folds)
+                network_of = np.repeat(np.arange(len(names)), len(repeat))
+                with bar.step(len(repeat)):
+                    split = make_split(
+                        networks,
+                        network_of,
+                        streams[:, repeat].ravel(),
+                        self.options,
+                        np.tile(fold, len(names)),
+                    )
+                    return self._measure(split, Copies(split.graph, networks, network_of, split.streams))
+
+            parts = [runs for _, runs in networks.device.map_batches(work, self.n_runs, run_bytes)]
+        return NoiseRuns(
+            np.concatenate([part.metrics for part in parts], axis=-1),
+            np.concatenate([part.changed for part in parts], axis=-1),
+            {key: np.concatenate([part.sizes[key] for part in parts], axis=-1) for key in parts[0].sizes},
+        )
+
+    def _measure(self, split: Split, copies: Copies) -> NoiseRuns:
+        if self.options.negatives != "all":
+            split = replace(split, negatives=_Drawn(split))
+        n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
+        shape = len(self.kinds), 1 + len(self.levels), len(n_links)
+        values = np.full((len(self.clean.metrics), len(self.clean.scorer.rankings), *shape), np.nan)
+        changed = np.zeros(shape)
+        with progress("measuring", 1 + len(self.kinds) * len(self.levels)) as bar:
+            with bar.step():
+                values[..., 0, :] = self._metrics(split, None)[:, :, None]
+            for row, kind in enumerate(self.kinds):
+                unit = CHANGES_AT_ONCE[kind]
+                wanted = [share_of(level, n_links) // unit * unit for level in self.levels]
+                changes = NOISE[kind](copies, wanted[-1])
+                for column, counts in enumerate(wanted, start=1):
+                    # A member that cannot take this level is measured unchanged, and its values dropped.
+                    allowed = counts <= changes.available
+                    graph = changes.first(counts * allowed)
+                    if changes.added is not None and (bare := _negatives_left(split, graph) == 0).any():
+                        allowed &= ~bare
+                        graph = changes.first(counts * allowed)
+                    changed[row, column] = np.where(allowed, counts / n_links, np.nan)
+                    with bar.step():
+                        if allowed.any():
+                            values[:, :, row, column] = np.where(allowed, self._metrics(split, graph), np.nan)
+        n_hidden = split.test_links.counts
+        sizes = {"n_hidden": n_hidden, "n_positives": n_hidden, "n_negatives": split.negatives.n_test}
+        return NoiseRuns(
+            values.reshape(*values.shape[:-1], n_networks, -1),
+            changed.reshape(*shape[:-1], n_networks, -1),
+            {key: size.reshape(n_networks, 1, -1) for key, size in sizes.items()},
+        )
+
+    def _metrics(self, split: Split, graph: GraphBatch | None) -> np.ndarray:
+        measured = measure(split, self.clean.scorer, self.clean.metrics, graph=graph, bounds=False)
+        return np.stack([measured[metric.name] for metric in self.clean.metrics])
+
+
+class _Drawn:
+    """A split's sampled test negatives, drawn once for all levels."""
+
+    def __init__(self, split: Split) -> None:
+        self.n_test, self.n_training = split.negatives.n_test, split.negatives.n_training
+        self.training = split.negatives.training
+        (self.pairs,) = split.test_negatives(1)
+
+    def test(self, piece: int) -> Iterator[Pairs]:
+        yield self.pairs
+
+
+def _negatives_left(split: Split, graph: GraphBatch) -> np.ndarray:
+    """Per member, the test negatives that noise has not linked; counted only if few can be left."""
+    if (split.negatives.n_test > np.diff(graph.link_start)).all():
+        return split.negatives.n_test
+    pieces = split.test_negatives(graph.device.memory_budget // 64)
+    return np.sum([pairs.keep(~graph.has_link(pairs.a, pairs.b)).counts for pairs in pieces], axis=0)
+
+
+def _kinds(noise: str | Iterable[str]) -> list[str]:
+    listed = noise if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]
+    words = [word.strip().lower() for item in listed for word in str(item).split(",")]
+    if not words:
+        raise InputError(f"noise is empty: name at least one of {', '.join(NOISE)}")
+    asked = {require_choice("noise", word, NOISE) for word in words}
+    return [kind for kind in NOISE if kind in asked]
+
+
+def _levels(levels: float | Iterable[float]) -> list[float]:
+    listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
+    name = "a level, which is a share of the training links such as 0.4,"
+    above_zero = sorted({require_number(name, level, 0, 1) for level in listed} - {0.0})
+    if not above_zero:
+        raise InputError("levels needs a level above 0")
+    return above_zero

@@ -1,0 +1,102 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from gpulink.device import get_device, using_threads
+from gpulink.evaluation import random
+from gpulink.evaluation.noise import NOISE, Copies
+from gpulink.evaluation.split import SplitOptions, make_split
+from gpulink.graph.batch import GraphBatch, Member
+from tests.graphs import FAMILIES, batch_of
+
+NETWORKS = [FAMILIES["hubs"], FAMILIES["sparse"], FAMILIES["disconnected"]]
+
+
+def copies_of(networks, repeats=2):
+    network_of = np.repeat(np.arange(networks.n_members), repeats)
+    streams = random.streams(3, "", len(network_of))
+    split = make_split(networks, network_of, streams, SplitOptions(0.15, 0))
+    return Copies(split.graph, networks, network_of, streams)
+
+
+def graphs_of(batch):
+    graphs = []
+    for member in map(batch.member, range(batch.n_members)):
+        graph = nx.empty_graph(member.n_nodes)
+        graph.add_edges_from(
+            zip(*(batch.device.to_host(end).tolist() for end in member.links()), strict=True)
+        )
+        assert np.diff(batch.device.to_host(member.row_start)).tolist() == [k for _, k in graph.degree]
+        graphs.append(graph)
+    return graphs
+
+
+def links(graph):
+    return set(map(frozenset, graph.edges))
+
+
+def noisy(copies, kind, count, most=None):
+    counts = np.full(copies.graph.n_members, count)
+    return graphs_of(NOISE[kind](copies, counts * 0 + (most or count)).first(counts))
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_removed", "n_added"), [("missing", 6, 0), ("spurious", 0, 6), ("swapped", 6, 6)]
+)
+def test_noise_changes_just_what_it_should(device, kind, n_removed, n_added):
+    copies = copies_of(batch_of(device, *NETWORKS))
+    befores, afters = graphs_of(copies.graph), noisy(copies, kind, 6, most=8)
+    for network, before, after in zip(copies.network_of, befores, afters, strict=True):
+        assert len(links(before) - links(after)) == n_removed
+        assert len(links(after) - links(before)) == n_added
+        assert not (links(after) - links(before)) & links(NETWORKS[network])  # no hidden link comes back
+        if kind == "swapped":
+            assert dict(after.degree) == dict(before.degree)
+
+
+def test_missing_links_keep_components_whole_while_they_can(real_device):
+    copies = copies_of(batch_of(real_device, FAMILIES["sparse"]), repeats=4)
+    befores = graphs_of(copies.graph)
+    for count in range(1, 30):
+        for before, after in zip(befores, noisy(copies, "missing", count), strict=True):
+            n_components = nx.number_connected_components(before)
+            spare = before.number_of_edges() - (len(before) - n_components)
+            assert nx.number_connected_components(after) == n_components + max(0, count - spare)
+
+
+@pytest.mark.parametrize("kind", NOISE)
+def test_noise_depends_on_the_seed_alone(device, kind):
+    with using_threads(1):
+        expected = noisy(copies_of(batch_of(get_device("cpu"), *NETWORKS)), kind, 4)
+    found = noisy(copies_of(batch_of(device, *NETWORKS)), kind, 4, most=8)
+    assert list(map(links, found)) == list(map(links, expected))
+    assert links(found[0]) != links(found[1])
+
+
+@pytest.mark.parametrize("kind", ["spurious", "swapped"])
+def test_new_links_of_a_bipartite_graph_join_its_sides(real_device, kind):
+    ends = np.array(nx.bipartite.random_graph(10, 14, 0.3, seed=1).edges, dtype=np.int32)
+    network = GraphBatch.from_links(real_device, [Member(24, first_side=10)], ends[:, 0], ends[:, 1])
+    for graph in noisy(copies_of(network, repeats=5), kind, 10):
+        assert all(min(link) < 10 <= max(link) for link in graph.edges)
+
+
+@pytest.mark.parametrize("kind", NOISE)
+def test_no_link_or_pair_is_favoured(real_device, kind):
+    # On a ring, every link is like every other, and so is every pair the same distance apart.
+    ring, repeats = nx.circulant_graph(12, [1]), 1500
+    network_of, networks = np.zeros(repeats, dtype=np.int64), batch_of(real_device, ring)
+    copies = Copies(networks.repeat(repeats), networks, network_of, random.streams(0, "", repeats))
+    batch = NOISE[kind](copies, np.full(repeats, 2)).first(np.full(repeats, 2))
+    a, b = (real_device.to_host(end) % 12 for end in batch.links())
+    times = np.bincount(12 * a + b, minlength=144).reshape(12, 12)
+    for apart in range(1, 6):
+        alike = np.diagonal(np.roll(times + times.T, -apart, axis=1))
+        assert np.abs(alike - alike.mean()).max() <= 4 * np.sqrt(min(alike.mean(), repeats - alike.mean()))
+
+
+def test_a_star_has_no_swap_and_a_clique_no_new_link(real_device):
+    networks = batch_of(real_device, nx.star_graph(2000), nx.complete_graph(30), nx.cycle_graph(30))
+    copies, counts = Copies(networks, networks, np.arange(3), random.streams(0, "", 3)), np.full(3, 10)
+    assert NOISE["swapped"](copies, counts).available.tolist() == [0, 0, 10]
+    assert NOISE["spurious"](copies, counts).available.tolist() == [10, 0, 10]
