@@ -10,6 +10,7 @@
 #include "link_tiles.cuh"
 #include "node_table.cuh"
 #include "strip.cuh"
+#include "tally.cuh"
 
 namespace community_sources {
 
@@ -18,7 +19,7 @@ struct Carver {
   u64* next;
   template <class T> TEAM_FN T* take(i64 count) {
     T* taken = (T*)next;
-    next += (count * sizeof(T) + 7) / 8;
+    next += (count * sizeof(T) + 15) / 16 * 2;
     return taken;
   }
 };
@@ -28,9 +29,10 @@ struct Source {
   i32 a, degree, words;
   NodeTable table;
   i32* room;       // of a's neighbours, by place
+  Cell<true>* walk;  // likewise: one walk, with its weight
   i32* n_rows;     // row 0 stays empty, for the nodes that have none
   i32* row_node;
-  i32* row_links;  // the bits set in each row
+  Cell<true>* row_sum;  // the bits set in each row, and their nodes' weights
   u32* rows;
 };
 
@@ -47,6 +49,10 @@ struct PairSpace {
         common(scratch.take<u32>(words_a)), members(scratch.take<u32>(words_a)), only_a(scratch.take<u32>(words_a)) {}
 };
 
+TEAM_FN Cell<true> operator-(Cell<true> all, Cell<true> some) {
+  return {all.fraction - some.fraction, all.count_and_whole - some.count_and_whole - (all.fraction < some.fraction)};
+}
+
 TEAM_FN u32 row_of(NodeCell cell) { return cell.count >> 1; }
 TEAM_FN Strip::Bits strip_of(const u32* set, i32 strip) { return ((const Strip::Bits*)set)[strip]; }
 TEAM_FN i32 strips_for(i32 places) { return (places + Strip::kWidth - 1) / Strip::kWidth; }
@@ -60,6 +66,7 @@ struct CommunitySources {
   const i32* degree;
   const i32* higher;
   const i32* span;
+  const double* node_weight;
   const i32* first_tile;
   const i32* stored_before;
   const i32* word;
@@ -76,6 +83,7 @@ struct CommunitySources {
   double* inverse2;
   double* ratio3;
   double* inverse3;
+  double* weighted3;
 
   TEAM_FN void give_rows_to_neighbors(Team& team, const Source& source, const i32* nodes, i64 count) const {
     for (i64 i : team.each_group(0, count))
@@ -91,7 +99,7 @@ struct CommunitySources {
 
   TEAM_FN static void set(const Source& source, u32 row, u32 place) {
     add_place(source.rows + row * source.words, place, true);
-    atomic_add(source.row_links + row, 1);
+    source.row_sum[row].add(source.walk[place]);
   }
 
   // Unless `all`, each link is found from its end of lower degree, so that no hub's row is read.
@@ -131,7 +139,7 @@ struct CommunitySources {
       const i32 v = around[place];
       const NodeCell cell = source.table.read(v);
       const bool common = cell.tag;
-      const i32 links = source.row_links[row_of(cell)] - (cell_b.tag != 0);
+      const i32 links = source.row_sum[row_of(cell)].read().count - (cell_b.tag != 0);
       space.links[place] = links;
       space.room[place] = degree[v] - common;
       space.row_at[place] = row_of(cell) * source.words;
@@ -153,14 +161,15 @@ struct CommunitySources {
 
   template <class Lanes>
   TEAM_FN void sum_length_2(const Lanes& lanes, const Source& source, const PairSpace& space, i32 b, i64 pair) const {
-    WeightSum sum;
+    Weights sum{};
     for (i64 place : lanes.each(0, degree[b])) {
       if (space.room[place] == degree[neighbors[row_start[b] + place]]) continue;
       i32 links = 0;
       for (i32 i = 0; i < source.words; ++i) links += popcount(source.rows[space.row_at[place] + i] & space.common[i]);
-      sum.add(weights_of(links, space.room[place]));
+      sum += weights_of(links, space.room[place]);
     }
-    sum.store(lanes, ratio2[pair], inverse2[pair]);
+    store(lanes, ratio2, pair, lanes.sum(sum.ratio));
+    store(lanes, inverse2, pair, lanes.sum(sum.inverse));
   }
 
   template <class Lanes>
@@ -174,7 +183,7 @@ struct CommunitySources {
       side_b.weigh(space.room + place, space.ratio + place, space.inverse + place);
     }
     lanes.sync();
-    WeightSum sum;
+    Weights sum{};
     const i32 strips = strips_for(source.degree), step = 64 * lanes.size();  // short enough to add up plainly
     for (i32 first = 0; first < strips; first += step) {
       Strip paths;
@@ -187,9 +196,21 @@ struct CommunitySources {
         count_within(side_a, source.a, source.words, strip, space.only_a);
         paths.add_paths(side_a, members, source.room + strip * Strip::kWidth, strip_of(space.common, strip));
       }
-      sum.add(paths.total());
+      sum += paths.total();
     }
-    sum.store(lanes, ratio3[pair], inverse3[pair]);
+    store(lanes, ratio3, pair, lanes.sum(sum.ratio));
+    store(lanes, inverse3, pair, lanes.sum(sum.inverse));
+  }
+
+  template <class Lanes> TEAM_FN void sum_weighted(const Lanes& lanes, const Source& source, i32 b, i64 pair) const {
+    const u32 tag_b = source.table.read(b).tag;
+    const Cell<true> through_b = tag_b ? source.walk[tag_b - 1] : Cell<true>{};
+    double sum = 0;
+    for (i64 entry : lanes.each(row_start[b], row_start[b + 1])) {
+      const i32 v = neighbors[entry];
+      if (v != source.a) sum += node_weight[v] * (source.row_sum[row_of(source.table.read(v))] - through_b).read().weight;
+    }
+    store(lanes, weighted3, pair, lanes.sum(sum));
   }
 
   template <class Lanes>
@@ -197,6 +218,7 @@ struct CommunitySources {
     const bool paths = find_community(lanes, source, space, targets[at]);
     if (ratio2) sum_length_2(lanes, source, space, targets[at], pairs[at]);
     if (paths) sum_length_3(lanes, source, space, targets[at], pairs[at]);
+    if (paths && weighted3) sum_weighted(lanes, source, targets[at], pairs[at]);
     lanes.sync();
   }
 
@@ -217,12 +239,13 @@ struct CommunitySources {
       PairSpace(scratch, words, words_b);
     }
     const PairSpace space(own, words, words_b);
-    const Source source{a, degree[a], words, table, scratch.take<i32>(32 * words), scratch.take<i32>(1),
-                        scratch.take<i32>(rows), scratch.take<i32>(rows), (u32*)scratch.next};
+    const Source source{a, degree[a], words, table, scratch.take<i32>(32 * words), scratch.take<Cell<true>>(degree[a]), scratch.take<i32>(1),
+                        scratch.take<i32>(rows), scratch.take<Cell<true>>(rows), (u32*)scratch.next};
 
     for (i64 place : team.each(0, source.degree)) {
       table.insert(around[place])->tag = place + 1;
       source.room[place] = degree[around[place]];
+      source.walk[place] = Cell<true>::one_walk(weighted3 ? node_weight[around[place]] : 0);
     }
     if (whole[task]) give_rows_to_neighbors(team, source, around, source.degree);
     else give_rows_to_neighbors(team, source, targets + begin, end - begin);

@@ -2,7 +2,13 @@
 
 import math
 
-INDEXES = ["CH2-L2", "CH3-L2", "CH2-L3", "CH3-L3"]
+INDEXES = [
+    "CH2-L2",
+    "CH3-L2",
+    "CH2-L3",
+    "CH3-L3",
+    "L3",
+]  # L3 comes from the same kernels when it is asked for too
 
 
 def inner_nodes_of_paths(graph, a, b, length):
@@ -28,4 +34,4 @@ def scores(graph, a, b):
             {u: 1 / (1 + e) for u, (_, e) in links.items()},
         ):
             found.append(math.fsum(math.prod(f[u] for u in path) ** (1 / (length - 1)) for path in paths))
-    return found
+    return [*found, math.fsum((len(graph[u]) * len(graph[v])) ** -0.5 for u, v in paths)]

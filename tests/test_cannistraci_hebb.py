@@ -64,7 +64,7 @@ def test_all_pairs_of_a_batch_of_every_family(device, kernel):
 def test_agrees_with_the_authors_program(shared, device, kernel, file):
     table = pd.read_csv(shared / "reference" / file)
     found = scored(batch_of(device, nx.karate_club_graph()), table[["a", "b"]])
-    assert_close(found, table[[index.replace("-", "_") for index in INDEXES]])
+    assert_close(found, table[[index.replace("-", "_") for index in INDEXES[:4]] + ["RA_L3"]])
 
 
 @pytest.mark.parametrize("position", range(4))
@@ -129,4 +129,6 @@ def test_a_million_paths_add_up_without_drift(real_device, copies, monkeypatch):
     a, b = np.r_[left, np.arange(2 * n), np.arange(2 * n)], np.r_[right + n, np.arange(2 * n, 6 * n)]
     batch = GraphBatch.from_links(real_device, [Member(6 * n)], a, b)
     paths = (n - 1) ** 2
-    assert_close(scored(batch, [(0, n)] * copies), [[0, 0, paths * n / 3, paths / 3]] * copies)
+    assert_close(
+        scored(batch, [(0, n)] * copies), [[0, 0, paths * n / 3, paths / 3, paths / (n + 2)]] * copies
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from gpulink.counts.community.by_pair import sum_by_pair
 from gpulink.counts.community.by_source import sum_by_source
 from gpulink.counts.community.grouping import group_by_source
+from gpulink.counts.nodes import inverse_root_degree
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.device import Array
 from gpulink.progress import progress
@@ -22,6 +23,10 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     for names in SUMS:
         asked = any(f"community_{name}" in wanted for name in names)
         sums |= {name: pairs.xp.zeros(pairs.size, dtype=np.float64) if asked else None for name in names}
+    # A pass of its own would cost several times as much.
+    with_l3 = sums["ratio3"] is not None and "l3" in pairs.needs
+    sums["weighted3"] = pairs.xp.zeros(pairs.size, dtype=np.float64) if with_l3 else None
+    sums["node_weight"] = inverse_root_degree(pairs.batch) if with_l3 else None
     plan = None if sums["ratio3"] is None else group_by_source(pairs)
     if plan is None:
         sum_by_pair(pairs, None, sums)
@@ -33,7 +38,8 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
                 sum_by_source(pairs, grouped, sums)
             with bar.step(other_work):
                 sum_by_pair(pairs, others, sums)
-    return {f"community_{name}": values for name, values in sums.items() if values is not None}
+    made = {f"community_{name}": sums[name] for names in SUMS for name in names} | {"l3": sums["weighted3"]}
+    return {name: values for name, values in made.items() if values is not None}
 
 
 def _work(pairs: PairCounts, chosen: Array) -> float:

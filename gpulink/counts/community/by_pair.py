@@ -9,7 +9,7 @@ from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 
 TEAMS = (Team(128, 32, 8), Team(2048, 128, 16), Team(ANY_SIZE, 1024, 32))  # by the two degrees together
-BYTES_PER_CANDIDATE = 20
+BYTES_PER_CANDIDATE = 32
 
 
 def sum_by_pair(counts: PairCounts, chosen: Array | None, sums: dict[str, Array]) -> None:
@@ -45,6 +45,5 @@ def _launch(
         second=counts.b,
         chosen=chosen,
         n_cells=table.n_cells,
-        most_nodes=team.most,
         **sums,
     )

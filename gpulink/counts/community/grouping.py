@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.counts.community.tiles import words_for
+from gpulink.counts.community.tiles import most_degree, words_for
 from gpulink.counts.nodes import two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
@@ -29,6 +29,7 @@ class Grouped(NamedTuple):
     pairs: Array
     sources: Array
     targets: Array
+    target_degree: Array
 
     def part(self, kept: slice) -> Grouped:
         return Grouped(*(column[kept] for column in self))
@@ -51,6 +52,7 @@ def group_by_source(counts: PairCounts) -> tuple[Grouped, Array] | None:
         a=counts.a,
         b=counts.b,
         least_source_degree=1 if crowded else LEAST_DEGREE,
+        most_source_degree=most_degree(batch.device),
         most_target_degree=MOST_TARGET_DEGREE,
         most_cells=MOST_CELLS,
         plan=keys,
@@ -66,11 +68,14 @@ def group_by_source(counts: PairCounts) -> tuple[Grouped, Array] | None:
         shared = xp.repeat(sizes >= LEAST_PAIRS, sizes)
         left[keys[~shared] & 0xFFFFFFFF] = True
         keys = keys[shared]
-    sources = keys.view(np.int32)[1::2].copy()
-    if sources.size < least_work and int(batch.degree.take(sources).sum(dtype=np.int64)) < least_work:
+    if keys.size < least_work and int(batch.degree[keys >> 32].sum(dtype=np.int64)) < least_work:
         return None
-    keys &= 0xFFFFFFFF
-    return Grouped(keys, sources, (counts.a ^ counts.b).take(keys) ^ sources), xp.flatnonzero(left)
+    listed = {name: xp.empty(keys.size, dtype=np.int32) for name in ("sources", "targets")}
+    listed["target_degree"] = xp.empty_like(keys)
+    batch.device.launch(
+        "list_targets", keys.size, lanes=1, degree=batch.degree, a=counts.a, b=counts.b, plan=keys, **listed
+    )
+    return Grouped(keys, **listed), xp.flatnonzero(left)
 
 
 def run_starts(xp: Any, values: Array) -> Array:
@@ -87,8 +92,7 @@ def tasks_of(batch: GraphBatch, grouped: Grouped) -> tuple[dict[str, Array], Arr
     sources = grouped.sources[start[:-1]]
     # A target reads a row for each of its neighbours.
     reads_before = xp.zeros(grouped.pairs.size + 1, dtype=np.int64)
-    batch.degree.astype(np.int64).take(grouped.targets, out=reads_before[1:])
-    xp.cumsum(reads_before, out=reads_before)
+    xp.cumsum(grouped.target_degree, out=reads_before[1:])
     reads = xp.diff(reads_before[start])
 
     words = words_for(batch.degree[sources].astype(np.int64))

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from gpulink.counts.community.higher import higher_neighbors
 from gpulink.counts.community.teams import ANY_SIZE, Team, by_team
 from gpulink.counts.node_table import node_table
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
 TILE_ROWS = 16
 BYTES_PER_STORED_TILE = 4 * TILE_ROWS + 4
 
 TEAMS = (Team(128, 32, 8), Team(ANY_SIZE, 512, 32))  # by the node's degree
+
+
+def tile_budget(device: Device) -> int:
+    """In bytes. The cap keeps positions among the tiles within int32."""
+    return min(device.memory_budget, 4 << 30)
+
+
+def most_degree(device: Device) -> int:
+    """Of a node whose table of tiles, at 4 bytes a tile, takes half the budget."""
+    return math.isqrt(tile_budget(device) // 8 * 32 * TILE_ROWS)
 
 
 def words_for(places: Array) -> Array:
