@@ -15,41 +15,44 @@ TEAM_FN u64 random_bits(u64 stream, u64 item) {
 TEAM_FN u32 random_below(u64 stream, u64 item, u32 n) { return u32(((random_bits(stream, item) >> 32) * n) >> 32); }
 
 // A random order of 0 .. n - 1 that is never stored: at(0), at(1), ... is a sample without replacement.
-// It is a Feistel network on the next power of two, applied again until the value falls below n.
+// It is a Feistel network on rows x 2^bits numbers, applied again in the rare case that it gives n or more.
 class Shuffle {
-  static constexpr int ROUNDS = 6;
-  static constexpr int LEAST_BITS = 10;  // narrower halves would leave pairs of items correlated
-  u64 stream, n;
-  int low_bits, high_bits;
+  static constexpr int PASSES = 3;     // of two rounds each
+  static constexpr int LEAST_BITS = 5;  // narrower halves would leave pairs of items correlated
+  u64 stream, n, rows;
+  int bits;
 
-  // Each round adds noise made from one half to the other half, so it is its own inverse.
-  TEAM_FN u64 round(u64 x, int r) const {
-    const u64 low = x & ((1ull << low_bits) - 1), high = x >> low_bits;
-    const u64 noise = random_bits(stream, (r & 1 ? high : low) * ROUNDS + r);
-    return x ^ (r & 1 ? noise >> (64 - low_bits) : noise >> (64 - high_bits) << low_bits);
+  TEAM_FN u64 row_noise(u64 column, int pass) const {
+    return (random_bits(stream, 8 * column + pass) >> 32) * rows >> 32;
   }
+  TEAM_FN u64 column_noise(u64 row, int pass) const { return random_bits(stream, 8 * row + 4 + pass) >> (64 - bits); }
+  TEAM_FN u64 wrapped(u64 row) const { return lesser(row, row - rows); }  // row - rows is huge if negative
 
  public:
   TEAM_FN Shuffle(u64 stream, i64 n) : stream(stream), n(n) {
-    int bits = LEAST_BITS;
-    while ((1ull << bits) < u64(n)) bits++;
-    low_bits = bits / 2;
-    high_bits = bits - low_bits;
+    bits = greater((highest_bit(n | 1) + 1) / 2, int(LEAST_BITS));
+    rows = greater<u64>((n >> bits) + 1, 1 << LEAST_BITS);
   }
 
   TEAM_FN i64 at(i64 position) const {
-    u64 x = position;
+    u64 row = position >> bits, column = position - (row << bits);
     do {
-      for (int r = 0; r < ROUNDS; r++) x = round(x, r);
-    } while (x >= n);
-    return x;
+      for (int pass = 0; pass < PASSES; pass++) {
+        row = wrapped(row + row_noise(column, pass));
+        column ^= column_noise(row, pass);
+      }
+    } while ((row << bits) + column >= n);
+    return (row << bits) + column;
   }
 
   TEAM_FN i64 position_of(i64 item) const {
-    u64 x = item;
+    u64 row = item >> bits, column = item - (row << bits);
     do {
-      for (int r = ROUNDS - 1; r >= 0; r--) x = round(x, r);
-    } while (x >= n);
-    return x;
+      for (int pass = PASSES - 1; pass >= 0; pass--) {
+        column ^= column_noise(row, pass);
+        row = wrapped(row + rows - row_noise(column, pass));
+      }
+    } while ((row << bits) + column >= n);
+    return (row << bits) + column;
   }
 };

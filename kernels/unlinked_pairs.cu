@@ -1,6 +1,6 @@
 // Turns numbers into unlinked pairs, so that drawing distinct numbers draws distinct pairs, with no rejection
 // however dense the graph. Pairs (a, b), a < b, are numbered in order; one with node weights takes up
-// w_a * w_b numbers. A lane per pair: three binary searches, which lanes could not share.
+// w_a * w_b numbers. A task is a tile of pairs; when they go in order, a lane's last row is usually its next.
 #include "random.cuh"
 
 struct UnlinkedPairs {
@@ -19,29 +19,43 @@ struct UnlinkedPairs {
   const i64* share;  // null: draws go in random order. Else in node order, with a = -1 unless among the first so many
   const i64* start;  // of each copy's pairs
   i64 n_copies;
+  i64 tile;
   i32* a;
   i32* b;
 
   TEAM_FN i64 weight(i64 node) const { return weight_before ? weight_before[node] : node; }
   TEAM_FN i64 linked_weight(i64 entry) const { return weight_before ? neighbors_before[entry] : entry; }
 
-  TEAM_FN void run(Team&, i64 pair) const {
-    const i64 copy = lower_bound(start, 0LL, n_copies, pair + 1) - 1;
-    const i32 first = node_start[network_of[copy]], last = node_start[network_of[copy] + 1];
-    const i64 n_numbers = numbers_before[last] - numbers_before[first];
-    const Shuffle shuffle(stream[copy], n_numbers);
-    i64 number = first_draw[copy] + pair - start[copy];
-    if (!share) number = shuffle.at(number);
-    else if (share[copy] < n_numbers && shuffle.position_of(number) >= share[copy]) {
-      a[pair] = b[pair] = -1;
-      return;
-    }
-    number += numbers_before[first];
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 begin = task * tile, end = lesser(begin + tile, start[n_copies]);
+    for (i64 copy = lower_bound(start, 0LL, n_copies, begin + 1) - 1; start[copy] < end; ++copy)
+      write_pairs(team, copy, greater(begin, start[copy]), lesser(end, start[copy + 1]));
+  }
 
-    const i32 u = lower_bound(numbers_before, first, last, number + 1) - 1;
-    number -= numbers_before[u];
+  TEAM_FN void write_pairs(Team& team, i64 copy, i64 begin, i64 end) const {
+    const i32 first = node_start[network_of[copy]], last = node_start[network_of[copy] + 1];
+    const i64 base = numbers_before[first], n_numbers = numbers_before[last] - base;
+    const i64 draw_shift = first_draw[copy] - start[copy], node_shift = copy_node_start[copy] - first;
+    const Shuffle shuffle(stream[copy], n_numbers);
+    // The shuffles come first, in a loop with no unforeseeable branch, so that a CPU overlaps them.
+    if (const i64 n_kept = share ? share[copy] : n_numbers; n_kept < n_numbers)
+      for (i64 pair : team.each(begin, end)) a[pair] = -(shuffle.position_of(pair + draw_shift) >= n_kept);
+    else
+      for (i64 pair : team.each(begin, end)) a[pair] = 0;
+
+    i32 u = first;
+    for (i64 pair : team.each(begin, end)) {
+      if (a[pair] < 0) continue;
+      const i64 number = base + (share ? pair + draw_shift : shuffle.at(pair + draw_shift));
+      if (!share || number >= numbers_before[u + 1]) u = lower_bound(numbers_before, first, last, number + 1) - 1;
+      a[pair] = u + node_shift;
+      b[pair] = partner(u, number - numbers_before[u], first, last) + node_shift;
+    }
+  }
+
+  // With its neighbours taken out, u's partners are numbered without gaps: put back those before this one.
+  TEAM_FN i32 partner(i32 u, i64 number, i32 first, i32 last) const {
     if (weight_before) number /= weight(u + 1) - weight(u);
-    // With its neighbours taken out, u's partners are numbered without gaps; put back those before this one.
     const i64 offset = weight(first_partner[u]) + number - linked_weight(first_later[u]);
     i64 entry = first_later[u];
     for (i64 end = row_start[u + 1]; entry < end;) {
@@ -50,9 +64,7 @@ struct UnlinkedPairs {
       else end = middle;
     }
     const i64 target = offset + linked_weight(entry);
-    const i32 v = weight_before ? lower_bound(weight_before, first, last, target + 1) - 1 : target;
-    a[pair] = u - first + copy_node_start[copy];
-    b[pair] = v - first + copy_node_start[copy];
+    return weight_before ? lower_bound(weight_before, first, last, target + 1) - 1 : target;
   }
 };
 KERNEL(UnlinkedPairs)

@@ -16,6 +16,7 @@ from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
 from gpulink.ranking.segments import spread, starts
 
+_TILE = 512
 _BYTES_PER_DRAW = 96  # while repeats are sorted out
 
 
@@ -147,8 +148,8 @@ def _pairs(
     a, b = (device.xp.empty(start[-1], dtype=np.int32) for _ in range(2))
     device.launch(
         "unlinked_pairs",
-        len(a),
-        lanes=1,
+        -(-len(a) // _TILE),
+        tile=_TILE,
         **networks.csr,
         **numbering.tables,
         node_start=networks.node_start_on_device,

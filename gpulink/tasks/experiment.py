@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,14 +20,15 @@ from gpulink.evaluation.split import Split, SplitOptions, make_split
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
-from gpulink.tasks.measure import bytes_per_pair, measure
+from gpulink.tasks.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
+from gpulink.tasks.pacing import Pacer
 from gpulink.tasks.scorer import Scorer
 
 MOST_REPEATS = 1_000_000
+PACED_FROM_LINKS = 50_000  # from here on, an evaluation can last long enough for its estimate to matter
 
-# What one repeat holds: its training graph with what the counts derive from it, and for each index a
-# positive's tie group, its counts and the room to sort it.
-BYTES_PER_LINK, BYTES_PER_NODE, BYTES_PER_RANKED_POSITIVE = 48, 48, 56
+# A repeat's training graph, with what the counts derive from it.
+BYTES_PER_LINK, BYTES_PER_NODE = 48, 48
 
 Measured = dict[str, np.ndarray]  # each column as networks x indexes x repeats
 
@@ -124,21 +126,29 @@ class Experiment:
         device, mapping = networks.device, self.mapping(networks.device)
         shape = networks.n_members, len(self.scorer.rankings), n_repeats
         measured: Measured = {}
+        # On a large graph the first repeat goes alone, to time the rest by. Streamed pairs time themselves.
+        paced = (
+            n_repeats > 2
+            and self.options.negatives != "all"
+            and networks.n_links >= PACED_FROM_LINKS * device.lanes
+        )
         with progress("evaluating", n_repeats) as bar:
+            step = Pacer(bar).step if paced else bar.step
 
-            def work(repeats: slice) -> dict[str, np.ndarray]:
-                with bar.step(repeats.stop - repeats.start):
+            def work(repeats: slice) -> None:
+                with step(repeats.stop - repeats.start):
                     split = split_of(repeats)
                     columns = measure(split, self.scorer, self.metrics, mapping=mapping)
                 n_hidden = split.test_links.counts + split.training_links.counts
-                return {**columns, "n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
-
-            for repeats, columns in device.map_batches(work, n_repeats, self.repeat_bytes(networks, n_test)):
-                measured = measured or {
-                    name: np.empty(shape, values.dtype) for name, values in columns.items()
-                }
+                columns["n_hidden"] = np.broadcast_to(n_hidden, columns["n_positives"].shape)
                 for name, values in columns.items():
-                    measured[name][:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
+                    whole = measured.setdefault(name, np.empty(shape, values.dtype))
+                    whole[:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
+
+            size = self.repeat_bytes(networks, n_test)
+            for first, last in ((0, int(paced)), (int(paced), n_repeats)):
+                for _ in device.map_batches(partial(_shifted, work, first), last - first, size):
+                    pass
         return measured
 
     def repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
@@ -194,6 +204,10 @@ class Experiment:
             "index": pd.array([one.name for one in rankings], dtype="str").take(ranking),
             "feature": pd.array([one.feature for one in rankings], dtype="str").take(ranking),
         }
+
+
+def _shifted(work: Callable[[slice], None], first: int, part: slice) -> None:
+    work(slice(first + part.start, first + part.stop))
 
 
 def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:

@@ -18,6 +18,9 @@ from gpulink.progress import progress
 from gpulink.tasks.ranking_keys import Columns, Key, column_key, mapped_keys, ranking_key
 from gpulink.tasks.scorer import Scorer
 
+# For each index: a positive's score, its tie group, that group's counts, and the room to sort it.
+BYTES_PER_RANKED_POSITIVE = 64
+
 
 def bytes_per_pair(scorer: Scorer) -> int:
     """While it is scored and counted."""
@@ -40,43 +43,49 @@ def measure(
     device, links, n_rankings = split.graph.device, split.test_links, len(scorer.rankings)
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
     n_training = 0 if mapping is None else len(split.training_links) + split.negatives.n_training.sum()
-    ranked = None
-    with progress("measuring", n_training + len(links) + split.negatives.n_test.sum()) as bar:
+    n_negatives = split.negatives.n_test.sum()
+    pieces = _test_negatives(split, graph, device.memory_budget // bytes_per_pair(scorer))
+    tallies = []
+    with progress("measuring", n_training + len(links) + n_negatives) as bar:
         with bar.step(n_training):
             mapped = [] if mapping is None else mapped_keys(split, scorer, mapping)
-        for negatives in _test_negatives(split, graph, device.memory_budget // bytes_per_pair(scorer)):
-            # The positives share a call with the first negatives, and so the walks from nodes in common.
-            parts = [links, negatives] if ranked is None else [negatives]
-            with bar.step(sum(map(len, parts))):
-                columns = scoring.columns(parts)
-                if ranked is None:
-                    keys = [
-                        ranking_key(device, scorer, one, columns[0], links.start) for one in scorer.rankings
-                    ]
-                    keys += [*mapped, *scoring.witness_keys]
-                    tolerances = [key.tolerance for key in keys]
-                    ranked = Ranked(
-                        device, _rows(device, keys, columns.pop(0), links), links.start, tolerances
-                    )
-                ranked.add_negatives(_rows(device, keys, columns.pop(), negatives), negatives.start)
-    assert ranked is not None
+        first, n_drawn = next(pieces)
+        # One call, so that both share the walks from the nodes that they have in common.
+        with bar.step(len(links) + n_drawn):
+            of_links, of_first = scoring.columns([links, first])
+        keys = [ranking_key(device, scorer, ranking, of_links, links.start) for ranking in scorer.rankings]
+        keys += [*mapped, *scoring.witness_keys]
+        # A stream passes only once, so every index must be ready for it. Else a few at a time stay in cache.
+        at_once = device.memory_budget // (8 * BYTES_PER_RANKED_POSITIVE * len(links))
+        at_once = len(keys) if n_drawn < n_negatives else max(at_once, 1)
+        for some in (keys[begin : begin + at_once] for begin in range(0, len(keys), at_once)):
+            ranked = Ranked(
+                device, _rows(device, some, of_links, links), links.start, [key.tolerance for key in some]
+            )
+            ranked.add_negatives(_rows(device, some, of_first, first), first.start)
+            for piece, n_drawn in pieces:
+                with bar.step(n_drawn):
+                    ranked.add_negatives(_rows(device, some, *scoring.columns([piece]), piece), piece.start)
+            values = ranked.measure(metrics).swapaxes(0, 1)
+            tallies.append((values, ranked.positives_above_zero, ranked.negatives_above_zero))
+            sizes = {"n_positives": ranked.n_positives, "n_negatives": ranked.n_negatives}
     scoring.check_claims()
 
-    results = {}
-    for metric, values in zip(metrics, device.to_host(ranked.measure(metrics)), strict=True):
-        results[metric.name] = values[:n_rankings]
+    values, *holders = (device.xp.concatenate(arrays) for arrays in zip(*tallies, strict=True))
+    results = {name: np.broadcast_to(size, (n_rankings, len(size))) for name, size in sizes.items()}
+    for metric, by_key in zip(metrics, device.to_host(values).swapaxes(0, 1), strict=True):
+        results[metric.name] = by_key[:n_rankings]
         if mapping is not None:
-            results[f"{metric.name}_supervised"] = values[n_rankings : 2 * n_rankings]
+            results[f"{metric.name}_supervised"] = by_key[n_rankings : 2 * n_rankings]
     if bounds:
-        results |= _bounds(ranked, metrics, scoring.holder_rows(first_witness=n_rankings + len(mapped)))
-    for name, count in (("n_positives", ranked.n_positives), ("n_negatives", ranked.n_negatives)):
-        results[name] = np.broadcast_to(count, (n_rankings, len(count)))
+        results |= _bounds(device, metrics, holders, scoring.holder_rows(n_rankings + len(mapped)), **sizes)
     return results
 
 
-def _test_negatives(split: Split, graph: GraphBatch | None, piece: int) -> Iterator[Pairs]:
+def _test_negatives(split: Split, graph: GraphBatch | None, piece: int) -> Iterator[tuple[Pairs, int]]:
+    """Each piece, less what `graph` links, and its size before that."""
     for pairs in split.test_negatives(max(piece, 1)):
-        yield pairs if graph is None else pairs.keep(~graph.has_link(pairs.a, pairs.b))
+        yield pairs if graph is None else pairs.keep(~graph.has_link(pairs.a, pairs.b)), len(pairs)
 
 
 def _rows(device: Device, keys: Sequence[Key], columns: Columns, pairs: Pairs) -> Array:
@@ -87,19 +96,22 @@ def _rows(device: Device, keys: Sequence[Key], columns: Columns, pairs: Pairs) -
 
 
 def _bounds(
-    ranked: Ranked, metrics: Sequence[Metric], holder_rows: list[int | None]
+    device: Device,
+    metrics: Sequence[Metric],
+    above_zero: Sequence[Array],
+    holder_rows: list[int | None],
+    n_positives: np.ndarray,
+    n_negatives: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    device = ranked.device
     rows = sorted({row for row in holder_rows if row is not None})
-    at = device.asarray(rows, np.int64)
-    positives, negatives = ranked.positives_above_zero[at], ranked.negatives_above_zero[at]
+    positives, negatives = (counts[device.asarray(rows, np.int64)] for counts in above_zero)
     by_row = {
-        "p1": device.to_host(positives) / ranked.n_positives,
-        "p2": device.to_host(negatives) / ranked.n_negatives,
-        **measure_bounds(device, metrics, positives, negatives, ranked.n_positives, ranked.n_negatives),
+        "p1": device.to_host(positives) / n_positives,
+        "p2": device.to_host(negatives) / n_negatives,
+        **measure_bounds(device, metrics, positives, negatives, n_positives, n_negatives),
     }
     place = [len(rows) if row is None else rows.index(row) for row in holder_rows]
-    no_bound = np.full((1, len(ranked.n_positives)), np.nan)
+    no_bound = np.full((1, len(n_positives)), np.nan)
     return {name: np.concatenate([value, no_bound])[place] for name, value in by_row.items()}
 
 

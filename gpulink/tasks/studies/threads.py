@@ -5,10 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import islice
 from typing import TypeVar
+
+import numpy as np
 
 from gpulink.device import using_threads
 from gpulink.progress import Progress
+from gpulink.tasks.pacing import listening
 
 Unit = TypeVar("Unit")
 Outcome = TypeVar("Outcome")
@@ -20,43 +24,35 @@ class _Stopped(BaseException):
     """Unwinds a thread whose work is no longer wanted."""
 
 
-class _Watch(Progress):
-    """A thread's outermost progress. It draws nothing, and is where the thread learns that it must stop."""
-
-    def __init__(self, stop: threading.Event) -> None:
-        super().__init__("", 1)
-        self.share = 0.0
-        self._stop = stop
-
-    def _report(self, done: float) -> None:
-        self.share = min(done, 1.0)
-        if self._stop.is_set():
-            raise _Stopped
-
-
 def on_threads(
     work: Callable[[Unit], Outcome], units: Sequence[Unit], sizes: Sequence[int], threads: int, bar: Progress
 ) -> Iterator[Outcome]:
     """Yields the outcomes as they come, and advances `bar` by each unit's size as it goes."""
     stop = threading.Event()
-    running: dict[Future[Outcome], tuple[_Watch, int]] = {}
+    running: set[Future[Outcome]] = set()
+    shares = np.zeros(len(units))
 
-    def watched(unit: Unit, watch: _Watch) -> Outcome:
-        with using_threads(1), watch, watch.step():
-            return work(unit)
+    def watched(position: int) -> Outcome:
+        def hear(share: float) -> None:
+            shares[position] = share
+            if stop.is_set():
+                raise _Stopped
 
-    waiting = list(zip(units, sizes, strict=True))[::-1]
-    finished = shown = 0.0
+        with using_threads(1), listening(hear):
+            return work(units[position])
+
+    # Once glibc has freed a block this large, it keeps freed memory for reuse. Otherwise every batch's
+    # arrays are new pages, which the system must first clear: a tenth of a study's time.
+    np.empty(31 << 20, dtype=np.uint8)
+    waiting, shown = iter(range(len(units))), 0.0
     with ThreadPoolExecutor(threads) as pool:
         try:
-            while waiting or running:
-                while waiting and len(running) < 2 * threads:
-                    (unit, size), watch = waiting.pop(), _Watch(stop)
-                    running[pool.submit(watched, unit, watch)] = watch, size
-                for future in wait(running, _LOOK_EVERY_SECONDS, FIRST_COMPLETED).done:
-                    finished += running.pop(future)[1]
-                    yield future.result()
-                reached = finished + sum(watch.share * size for watch, size in running.values())
+            while running := running | {
+                pool.submit(watched, position) for position in islice(waiting, 2 * threads - len(running))
+            }:
+                finished, running = wait(running, _LOOK_EVERY_SECONDS, FIRST_COMPLETED)
+                yield from (future.result() for future in finished)
+                reached = float((shares * sizes).sum())
                 bar.advance(reached - shown)
                 shown = reached
         finally:
