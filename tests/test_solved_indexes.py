@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench.peers.dense_formulas import ZHANG, Dense
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
 from gpulink.counts.solves import TOLERANCE, elimination, even_walks, inverse, iterative, simrank
@@ -16,8 +17,18 @@ from gpulink.errors import InputError, LimitError
 from gpulink.metrics import auc
 from gpulink.tasks.scorer import Scorer
 from tests.graphs import FAMILIES, all_pairs, batch_of, ends_on
-from tests.solved_reference import FORMULAS, Dense
 
+FORMULAS = {
+    **ZHANG,
+    "Katz-full(beta=0.07)": lambda d: d.katz(0.07),
+    "LHN-II(phi=0.9)": lambda d: d.lhn2(0.9),
+    "LRW(steps=2,restart=0.3)": lambda d: d.lrw(2, 0.3),
+    "LRW(steps=4,restart=0.15,weight=none)": lambda d: d.lrw(4, 0.15, "none"),
+    "SRW(steps=1)": lambda d: d.srw(1),
+    "SRW(steps=6,restart=0.15,weight=none)": lambda d: d.srw(6, restart=0.15, weight="none"),
+    "SimRank": Dense.simrank,
+    "CCPA": Dense.ccpa,
+}
 INVERTED = ["Katz-full", "LHN-II", "ACT", "CosPlus", "RWR", "MFI", "TSCN"]
 SCATTERED = nx.disjoint_union_all([FAMILIES["isolated"], FAMILIES["tree"], nx.path_graph(2)])
 
@@ -37,6 +48,10 @@ def method(request, monkeypatch):
     return request.param
 
 
+def dense_of(graph):
+    return Dense(nx.to_scipy_sparse_array(graph, range(len(graph)), weight=None))
+
+
 def scores(device, graph, indexes, pairs=None):
     pairs = all_pairs(graph) if pairs is None else np.array(pairs)
     columns = Scorer(indexes).score(batch_of(device, graph), *ends_on(device, pairs))
@@ -44,12 +59,12 @@ def scores(device, graph, indexes, pairs=None):
 
 
 def assert_formulas(device, graph, names, pairs=None):
-    pairs, reference = all_pairs(graph) if pairs is None else pairs, Dense(graph)
+    pairs, reference = all_pairs(graph) if pairs is None else pairs, dense_of(graph)
     for name, found in zip(names, scores(device, graph, names, pairs), strict=True):
         signed = name in ("CosPlus", "LNBCN", "LNBRA")  # differences, which can come near 0
         expected = FORMULAS[name](reference)[tuple(pairs.T)]
         np.testing.assert_allclose(found, expected, rtol=TOLERANCE, atol=1e-9 * signed, err_msg=name)
-        assert not found[~reference.joined[tuple(pairs.T)]].any(), name
+        assert name == "PA" or not found[~reference.joined[tuple(pairs.T)]].any(), name
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -67,7 +82,7 @@ def test_each_method_on_every_device(device, method):
 
 
 def test_walks_and_searches_on_every_device(device):
-    names = [name for name in FORMULAS if not name.startswith(tuple(INVERTED))]
+    names = ["LNBRA", "LRW", "SRW(steps=6,restart=0.15,weight=none)", "SimRank", "CCPA"]
     assert_formulas(device, FAMILIES["isolated"], names)
 
 
@@ -163,7 +178,7 @@ def test_a_long_path_is_solved_without_a_dense_matrix(real_device):
 def test_a_divergent_epsilon_is_solved_as_written(device):
     graph = FAMILIES["dense"]
     (found,) = scores(device, graph, "TSCN(epsilon=0.3)")
-    np.testing.assert_allclose(found, Dense(graph).tscn(0.3)[tuple(all_pairs(graph).T)], rtol=TOLERANCE)
+    np.testing.assert_allclose(found, dense_of(graph).tscn(0.3)[tuple(all_pairs(graph).T)], rtol=TOLERANCE)
 
 
 @pytest.mark.parametrize(
@@ -228,12 +243,12 @@ def test_components_triangles_and_eigenvalues(device):
     assert device.to_host(components(batch)).tolist() == least
     assert device.to_host(triangles(batch)).tolist() == [nx.triangles(graph, node) for node in nodes]
     for each in (graph, nx.path_graph(200), *FAMILIES.values()):
-        assert largest_eigenvalue(batch_of(device, each)) == pytest.approx(Dense(each).lam, rel=1e-12)
+        assert largest_eigenvalue(batch_of(device, each)) == pytest.approx(dense_of(each).lam, rel=1e-12)
 
 
 def test_distances_from_more_sources_than_one_search_takes(device):
     graph = nx.gnm_random_graph(150, 190, seed=1)
     pairs = np.concatenate([all_pairs(graph)[::11], all_pairs(graph)[::55, ::-1]])
-    expected = np.nan_to_num(Dense(graph).distance[tuple(pairs.T)], posinf=0)
+    expected = np.nan_to_num(dense_of(graph).distance[tuple(pairs.T)], posinf=0)
     found = distances(batch_of(device, graph), *ends_on(device, pairs))
     np.testing.assert_array_equal(device.to_host(found), expected)

@@ -1,8 +1,11 @@
-"""Zhang's further indexes, SimRank and CCPA as plain dense formulas, sharing no code with gpulink."""
+"""Zhang's 22 indexes, SimRank and CCPA as plain dense formulas, sharing no code with gpulink."""
 
-import networkx as nx
+from functools import cached_property
+
 import numpy as np
-from numpy.linalg import inv, matrix_power
+from numpy.linalg import inv
+from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.sparse.linalg import eigsh
 
 
 def _over(top, bottom):
@@ -12,26 +15,44 @@ def _over(top, bottom):
 class Dense:
     """Each method gives the N x N matrix of scores; its diagonal means nothing."""
 
-    def __init__(self, graph):
-        self.graph = graph
-        self.A = nx.to_numpy_array(graph, nodelist=range(len(graph)), weight=None)
-        self.n, self.m = len(graph), graph.number_of_edges()
+    def __init__(self, adjacency):
+        self.sparse = adjacency
+        self.A = adjacency.toarray().astype(float)
         self.k = self.A.sum(axis=1)
+        self.n, self.m = len(self.A), self.k.sum() / 2
         self.I = np.eye(self.n)
         self.L = np.diag(self.k) - self.A
         self.P = _over(self.A, self.k[:, None])
-        self.lam = np.linalg.eigvalsh(self.A)[-1]
-        self.distance = nx.floyd_warshall_numpy(graph, nodelist=range(self.n), weight=None)
-        self.joined = np.isfinite(self.distance)
+        self.lam = eigsh(adjacency.astype(float), 1, which="LA", v0=np.arange(1.0, self.n + 1))[0][0]
+        label = connected_components(adjacency)[1]
+        self.joined = label[:, None] == label
+
+    @cached_property
+    def distance(self):
+        return shortest_path(self.sparse, unweighted=True)
+
+    def cn(self):
+        return self.A @ self.A.T
+
+    def cn_over(self, of_degrees):
+        return _over(self.cn(), of_degrees(self.k[:, None], self.k))
+
+    def jaccard(self):
+        common = self.cn()
+        return _over(common, self.k[:, None] + self.k - common)
+
+    def sum_over_common(self, divisor):
+        return _over(self.A, divisor) @ self.A
 
     def lp3(self, epsilon=1e-4):
-        return matrix_power(self.A, 2) + epsilon * matrix_power(self.A, 3)
+        square = self.cn()
+        return square + epsilon * square @ self.A
 
     def katz(self, beta=None):
         return inv(self.I - (beta or min(0.01, 0.5 / self.lam)) * self.A)
 
     def _roles(self):
-        triangles = np.diag(matrix_power(self.A, 3)) / 2
+        triangles = (self.cn() * self.A).sum(axis=1) / 2
         odds = self.n * (self.n - 1) / (2 * self.m) - 1
         return np.log(odds or 1) + np.log((triangles + 1) / (self.k * (self.k - 1) / 2 - triangles + 1))
 
@@ -60,21 +81,28 @@ class Dense:
         q = restart * inv(self.I - (1 - restart) * self.P)
         return q + q.T
 
-    def lrw(self, steps=3, restart=0, weight="degree"):
-        pi = self.I
-        for _ in range(steps):
+    def _walk(self, steps, restart):
+        pi = (1 - restart) * self.P + restart * self.I
+        yield pi
+        for _ in range(steps - 1):
             pi = (1 - restart) * pi @ self.P + restart * self.I
+            yield pi
+
+    def _both_ways(self, pi, weight):
         flow = pi * (self.k[:, None] / (2 * self.m) if weight == "degree" else 1)
         return flow + flow.T
 
-    def srw(self, steps=3, **rest):
-        return sum(self.lrw(step, **rest) for step in range(1, steps + 1))
+    def lrw(self, steps=3, restart=0, weight="degree"):
+        return self._both_ways([*self._walk(steps, restart)][-1], weight)
+
+    def srw(self, steps=3, restart=0, weight="degree"):
+        return self._both_ways(sum(self._walk(steps, restart)), weight)
 
     def mfi(self):
         return inv(self.I + self.L)
 
     def tscn(self, epsilon=None):
-        square = self.A @ self.A
+        square = self.cn()
         return np.linalg.solve(self.I - (epsilon or 0.5 / self.lam**2) * square, square)
 
     def simrank(self, decay=0.9):
@@ -85,28 +113,30 @@ class Dense:
         return similar
 
     def ccpa(self, alpha=0.8):
-        return alpha * self.A @ self.A + (1 - alpha) * _over(self.n, self.distance)
+        return alpha * self.cn() + (1 - alpha) * _over(self.n, self.distance)
 
 
-FORMULAS = {
+ZHANG = {
+    "CN": Dense.cn,
+    "Jaccard": Dense.jaccard,
+    "RA": lambda dense: dense.sum_over_common(dense.k),
+    "AA": lambda dense: dense.sum_over_common(np.log(np.maximum(dense.k, 1))),
+    "Salton": lambda dense: dense.cn_over(lambda x, y: np.sqrt(x * y)),
+    "SI": lambda dense: dense.cn_over(lambda x, y: (x + y) / 2),
+    "HDI": lambda dense: dense.cn_over(np.maximum),
+    "HPI": lambda dense: dense.cn_over(np.minimum),
+    "LHN-I": lambda dense: dense.cn_over(np.multiply),
+    "PA": lambda dense: np.outer(dense.k, dense.k),
     "LP3": Dense.lp3,
     "Katz-full": Dense.katz,
-    "Katz-full(beta=0.07)": lambda dense: dense.katz(0.07),
     "LNBCN": Dense.lnbcn,
     "LNBRA": Dense.lnbra,
     "LHN-II": Dense.lhn2,
-    "LHN-II(phi=0.9)": lambda dense: dense.lhn2(0.9),
     "ACT": Dense.act,
     "CosPlus": Dense.cosplus,
     "RWR": Dense.rwr,
     "LRW": Dense.lrw,
-    "LRW(steps=2,restart=0.3)": lambda dense: dense.lrw(2, 0.3),
-    "LRW(steps=4,restart=0.15,weight=none)": lambda dense: dense.lrw(4, 0.15, "none"),
     "SRW": Dense.srw,
-    "SRW(steps=1)": lambda dense: dense.srw(1),
-    "SRW(steps=4,restart=0.15,weight=none)": lambda dense: dense.srw(4, restart=0.15, weight="none"),
     "MFI": Dense.mfi,
     "TSCN": Dense.tscn,
-    "SimRank": Dense.simrank,
-    "CCPA": Dense.ccpa,
 }

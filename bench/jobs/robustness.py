@@ -1,0 +1,60 @@
+"""On PB: the AUCs of Zhang's 22 indexes, and the robustness of CN, Jaccard and RA."""
+
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import gpulink as gl
+from bench.harness import Peer
+from bench.peers import noise_loop
+from bench.peers.dense_formulas import ZHANG, Dense
+from bench.peers.scipy_loop import auc
+from gpulink.device import get_device
+from gpulink.evaluation.split import SplitOptions, split_graph
+
+SPLIT = {"hidden": 0.1, "train_share": 0, "keep_connected": True}
+
+
+def close(tolerance):
+    return partial(np.testing.assert_allclose, rtol=0, atol=tolerance, equal_nan=False)
+
+
+def dense_aucs(graph, indexes):
+    """The peer is handed the very split that gpulink has to make."""
+    split = split_graph(graph.batch, SplitOptions(**SPLIT), seed=0)
+    positives, (negatives,) = split.test_links, split.test_negatives(1)
+    a, b = np.concatenate([positives.a, negatives.a]), np.concatenate([positives.b, negatives.b])
+
+    def call():
+        with threadpool_limits(gl.get_threads()):
+            dense = Dense(split.graph.adjacency)
+            return [auc(ZHANG[name](dense)[a, b], len(positives)) for name in indexes]
+
+    return call
+
+
+def run(bench):
+    network = bench.classic("pb")
+    on_cpu = network.graph(get_device("cpu"))
+    indexes = ["RA", "MFI"] if bench.rehearsal else list(ZHANG)
+    yield bench.compare(
+        "AUCs of Zhang's 22 indexes",
+        network,
+        lambda g: gl.evaluate(g, indexes, **SPLIT, repeats=1).table["auc"].to_numpy(),
+        # The peer's rounding splits some ties.
+        {"dense NumPy, one by one": Peer(dense_aucs(on_cpu, indexes), close(bench.size(0.002, 0.02)))},
+        same=close(1e-3),
+    )
+
+    links = np.stack(on_cpu.batch.links(), axis=1).astype(np.int64)
+    repeats, levels = bench.size(20, 1), noise_loop.LEVELS[: bench.size(4, 1)]
+    loop = partial(noise_loop.robustness, links, on_cpu.n_nodes, repeats, levels)
+    yield bench.compare(
+        f"Robustness of CN, Jaccard and RA, {repeats} repeats",
+        network,
+        lambda g: gl.robustness(g, noise_loop.INDEXES, levels=levels, repeats=repeats).table.to_numpy(),
+        # The loop draws other splits and noise, so only means over many repeats can agree.
+        {"SciPy loop": Peer(loop, close(bench.size(0.01, 0.5)))},
+        same=close(1e-12),
+    )
