@@ -1,0 +1,1 @@
+"""Plots and pages. Importing a module of this package loads Matplotlib."""
