@@ -14,14 +14,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from gpulink.errors import InputError
+from gpulink.errors import InputError, require_choice
 from gpulink.report import canvas
 from gpulink.report.bands import measured_metric, measured_metrics
 from gpulink.report.canvas import Figure, label, metric_words
+from gpulink.report.mapping_figure import plot_study_mapping
 from gpulink.saving import PathLike
 
 if TYPE_CHECKING:
-    from gpulink.tasks.study import Study
+    from gpulink.tasks.studies.result import Study
 
 NEAR_BOUND = 0.95  # Fig. 3 takes the cases whose AUC is above this share of its bound
 PANEL_INCHES = 3.5
@@ -42,15 +43,17 @@ class Panel:
     lines: tuple[Line, ...] = ((0, 1, "--"),)
 
 
-def plot_study(study: Study, figure: str = "bounds", metric: str | None = None) -> Figure:
-    """One of FIGURES. `metric` chooses among the study's, for the figures of bounds."""
-    if figure not in FIGURES:
-        raise InputError(f"there is no figure {figure!r}; choose from {', '.join(FIGURES)}")
+def plot_study(study: Study, figure: str = "bounds", metric: str | None = None, networks: Any = None, **reading: Any) -> Figure:
+    """One of NAMES. `metric` is for the figures of bounds; "mapping" needs what `study` was given to read."""
+    if require_choice("figure", figure, NAMES) == "mapping":
+        return plot_study_mapping(study, networks, **reading)
     table = study.table
     if table.empty or not measured_metrics(table):
         raise InputError("these figures need a study that evaluated at least one network")
-    if metric is None and figure not in FOR_EACH_METRIC:
-        metric = "auc"
+    if figure not in FOR_EACH_METRIC:
+        if metric not in (None, "auc"):
+            raise InputError(f"the figure {figure!r} is of AUC only")
+        metric = "auc" if figure != "closure" else None
     title, panels = FIGURES[figure](table, study.networks, measured_metric(table, metric))
     if not panels:
         raise InputError(f"the figure {figure!r} needs an index with bounds")
@@ -63,26 +66,26 @@ def plot_study(study: Study, figure: str = "bounds", metric: str | None = None) 
     return drawn
 
 
-def save_figures(study: Study, out: PathLike, format: str = "png") -> pd.DataFrame:
+def save_figures(study: Study, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any) -> pd.DataFrame:
     """Writes each figure that the study has the results for. A row per figure: its file, or what it lacks."""
-    canvas.picture_format(f"figure.{format}")
+    canvas.picture_format(f"figure.{picture}")
     folder = Path(out).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
     outcomes = []
-    for figure in FIGURES:
+    for figure in NAMES:
         metrics: list[Any] = measured_metrics(study.table) if figure in FOR_EACH_METRIC else []
         for metric in metrics or [None]:
             name = figure if metric is None else f"{figure}-{metric}".replace("@", "-at-")
             try:
-                drawn = plot_study(study, figure, metric)
+                drawn = plot_study(study, figure, metric, networks, **reading)
             except InputError as lack:
                 outcomes.append((name, None, str(lack)))
                 continue
-            canvas.save(drawn, folder / f"{name}.{format}")
-            outcomes.append((name, str(folder / f"{name}.{format}"), None))
+            canvas.save(drawn, folder / f"{name}.{picture}")
+            outcomes.append((name, str(folder / f"{name}.{picture}"), None))
     return pd.DataFrame(outcomes, columns=["figure", "file", "left_out"])
 
 
@@ -250,3 +253,4 @@ FIGURES: dict[str, Callable[[pd.DataFrame, pd.DataFrame, str], Drawn]] = {
     "closure": _closure,  # S5, S30
 }
 FOR_EACH_METRIC = ("bounds", "supervised-bounds")
+NAMES = (*FIGURES, "mapping")  # S28

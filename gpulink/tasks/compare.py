@@ -13,7 +13,7 @@ from gpulink.errors import InputError, notice
 from gpulink.ranking.ties import tied
 
 if TYPE_CHECKING:
-    from gpulink.tasks.study import Study
+    from gpulink.tasks.studies.result import Study
 
 CONFIDENCE = 0.95
 ACROSS_GROUPS = "(across groups)"

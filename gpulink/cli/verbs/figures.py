@@ -1,0 +1,31 @@
+"""Draw the figures of Ran, Xu & Jia from a saved study: as many as its metrics and classifier allow."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result
+from gpulink.text import printable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("study", help="the folder that `gpulink study --out` made")
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="where the pictures go")
+    parser.add_argument("--picture", choices=["png", "svg", "pdf"], default="png", help="default: png")
+    parser.add_argument(
+        "--networks", nargs="+", metavar="PATH", help="what the study read, for the figure of one mapping"
+    )
+    parser.add_argument("--network", default="network", metavar="COLUMN", help="that table's column of names")
+    options.add_reading(parser)
+    parser.set_defaults(device=None)
+
+
+def run(args: Namespace) -> Result:
+    networks = args.networks[0] if args.networks and len(args.networks) == 1 else args.networks
+    made = gpulink.load_study(args.study).figures(
+        args.out, args.picture, networks, network=args.network, **options.reading_keywords(args)
+    )
+    lines = made["file"].fillna("left out " + made["figure"] + ": " + made["left_out"].fillna(""))
+    return Result(text="\n".join(map(printable, lines)))

@@ -1,0 +1,87 @@
+"""One index's test scores before and after a classifier maps them (Fig. S28 of Ran et al.)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpulink.errors import InputError
+from gpulink.evaluation.split import split_graph
+from gpulink.graph import Graph, as_graph
+from gpulink.indexes import INDEXES
+from gpulink.metrics import auc
+from gpulink.models.mapping import CLASSIFIERS
+from gpulink.report import canvas
+from gpulink.report.canvas import Figure, label
+from gpulink.tasks.experiment import Experiment
+from gpulink.tasks.ranking_keys import mapped_keys
+from gpulink.tasks.studies.networks import read_all
+
+if TYPE_CHECKING:
+    from gpulink.tasks.studies.result import Study
+
+BINS = 30
+
+
+def plot_mapping(
+    g: Any, index: Any = "Salton", classifier: Any = "batched-forest", seed: int = 0, *, name: Any = "", **split: Any
+) -> Figure:
+    """Histograms of the scores in the first repeat of `evaluate`, whose keywords for the split it takes."""
+    experiment = Experiment(index, seed=seed, classifier=classifier, **split)
+    scorer = experiment.scorer
+    if classifier is None or len(scorer.columns) != 1 or experiment.options.negatives == "all":
+        raise InputError("this figure needs one index, a classifier and sampled negatives")
+    graph = as_graph(g)
+    device = graph.backend
+    parts = split_graph(graph.batch, experiment.options, seed, name=name)
+    (mapped,) = mapped_keys(parts, scorer, experiment.mapping(device))
+    before, after = [], []
+    for pairs in (parts.test_links, *parts.test_negatives(1)):
+        columns = scorer.score(parts.graph, pairs.a, pairs.b)
+        before.append(device.to_host(columns[0]).astype(float))
+        after.append(device.to_host(mapped.scores(columns, pairs.start)))
+    is_link = np.repeat([True, False], [len(scores) for scores in before])
+    holds = np.concatenate(before) != 0
+
+    index_name = label(scorer.rankings[0].name)
+    with canvas.drawing(8, 3.8) as figure:
+        panels = zip(figure.subplots(1, 2), (before, after), (index_name, "the classifier's score"), strict=True)
+        for axes, both, words in panels:
+            scores = np.concatenate(both)
+            bins = np.histogram_bin_edges(scores, BINS)
+            axes.hist(scores[holds & is_link], bins, color=canvas.BLUE, alpha=0.7, label="hidden links")
+            axes.hist(scores[holds & ~is_link], bins, color=canvas.ORANGE, alpha=0.6, label="unlinked pairs")
+            if not holds.all():
+                tie = f"the {(~holds).sum():,} pairs of either kind that lack the feature"
+                axes.axvline(scores[~holds][0], color=canvas.INK, linestyle="--", linewidth=1.2, label=tie)
+            axes.set(xlabel=words, ylabel="test pairs", title=f"AUC {auc(scores, is_link):.3f}")
+            axes.locator_params(axis="y", integer=True)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        where = f" on network {label(name)}" if name != "" else ""
+        figure.suptitle(f"{index_name}{where}, before and after the mapping")
+    return figure
+
+
+def plot_study_mapping(study: Study, networks: Any, network: str = "network", **reading: Any) -> Figure:
+    """`plot_mapping` where a classifier gained most, among the indexes whose feature most pairs lack."""
+    table, settings = study.table, study.settings
+    if "auc_supervised" not in table:
+        raise InputError("this figure needs a study of AUC with a classifier")
+    if networks is None:
+        raise InputError("this figure needs the study's networks, which its folder does not hold")
+    learner = settings["classifier"]
+    table = table[table["index"].isin(INDEXES)]
+    if table.empty or learner["classifier"] not in CLASSIFIERS:
+        raise InputError("a study does not hold your own index or estimator: call plot_mapping with it")
+    gain = (table["auc_supervised"] - table["auc"]) * (1 - table["p2"].fillna(1))
+    name, index = table.loc[gain.idxmax(), ["network", "index"]]
+    found = [one for one in read_all(networks, network, reading)[0] if one.name == name]
+    if not found or found[0].fingerprint() != study.fingerprints[name]:
+        raise InputError(f"these are not the study's networks: {name} is missing or differs")
+    split = {option: settings[option] for option in ("hidden", "train_share", "keep_connected")}
+    negatives = "uniform" if settings["negatives"] == "all" else settings["negatives"]
+    graph = Graph.from_batch(found[0].batch)
+    return plot_mapping(
+        graph, index, learner["classifier"], settings["seed"], name=name, tune=learner["tune"], negatives=negatives, **split
+    )
