@@ -25,7 +25,13 @@ BINS = 30
 
 
 def plot_mapping(
-    g: Any, index: Any = "Salton", classifier: Any = "batched-forest", seed: int = 0, *, name: Any = "", **split: Any
+    g: Any,
+    index: Any = "Salton",
+    classifier: Any = "batched-forest",
+    seed: int = 0,
+    *,
+    name: Any = "",
+    **split: Any,
 ) -> Figure:
     """Histograms of the scores in the first repeat of `evaluate`, whose keywords for the split it takes."""
     experiment = Experiment(index, seed=seed, classifier=classifier, **split)
@@ -46,7 +52,9 @@ def plot_mapping(
 
     index_name = label(scorer.rankings[0].name)
     with canvas.drawing(8, 3.8) as figure:
-        panels = zip(figure.subplots(1, 2), (before, after), (index_name, "the classifier's score"), strict=True)
+        panels = zip(
+            figure.subplots(1, 2), (before, after), (index_name, "the classifier's score"), strict=True
+        )
         for axes, both, words in panels:
             scores = np.concatenate(both)
             bins = np.histogram_bin_edges(scores, BINS)
@@ -83,5 +91,12 @@ def plot_study_mapping(study: Study, networks: Any, network: str = "network", **
     negatives = "uniform" if settings["negatives"] == "all" else settings["negatives"]
     graph = Graph.from_batch(found[0].batch)
     return plot_mapping(
-        graph, index, learner["classifier"], settings["seed"], name=name, tune=learner["tune"], negatives=negatives, **split
+        graph,
+        index,
+        learner["classifier"],
+        settings["seed"],
+        name=name,
+        tune=learner["tune"],
+        negatives=negatives,
+        **split,
     )

@@ -43,7 +43,9 @@ class Panel:
     lines: tuple[Line, ...] = ((0, 1, "--"),)
 
 
-def plot_study(study: Study, figure: str = "bounds", metric: str | None = None, networks: Any = None, **reading: Any) -> Figure:
+def plot_study(
+    study: Study, figure: str = "bounds", metric: str | None = None, networks: Any = None, **reading: Any
+) -> Figure:
     """One of NAMES. `metric` is for the figures of bounds; "mapping" needs what `study` was given to read."""
     if require_choice("figure", figure, NAMES) == "mapping":
         return plot_study_mapping(study, networks, **reading)
@@ -66,7 +68,9 @@ def plot_study(study: Study, figure: str = "bounds", metric: str | None = None, 
     return drawn
 
 
-def save_figures(study: Study, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any) -> pd.DataFrame:
+def save_figures(
+    study: Study, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
+) -> pd.DataFrame:
     """Writes each figure that the study has the results for. A row per figure: its file, or what it lacks."""
     canvas.picture_format(f"figure.{picture}")
     folder = Path(out).expanduser()

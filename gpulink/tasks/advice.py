@@ -45,7 +45,9 @@ def _from_bounds(measured: pd.DataFrame) -> Advice:
             f"Use a classifier: {name} reaches an AUC of {auc:.3f} and no index alone can pass {upper:.3f}, "
             f"but a classifier lifts that ceiling by {lift:.3f}, and {forest}.",
         )
-    classifier = f"A classifier would raise that ceiling by {lift:.3f}" + (f"; {forest}." if lift >= WORTHWHILE else ".")
+    classifier = f"A classifier would raise that ceiling by {lift:.3f}" + (
+        f"; {forest}." if lift >= WORTHWHILE else "."
+    )
     if room >= WORTHWHILE:
         best = measured["auc"].idxmax()
         shown = f" {best} reaches {measured['auc'].max():.3f}." if best != name else ""
@@ -55,7 +57,9 @@ def _from_bounds(measured: pd.DataFrame) -> Advice:
             f"ceiling of {upper:.3f} leaves up to {room:.3f} to gain.{shown} {classifier}",
         )
     if upper < NEAR_CHANCE:
-        return Advice(DROP, f"Drop this feature: none of its indexes can pass an AUC of {upper:.3f}. {classifier}")
+        return Advice(
+            DROP, f"Drop this feature: none of its indexes can pass an AUC of {upper:.3f}. {classifier}"
+        )
     return Advice(
         KEEP,
         f"Keep {name}: it reaches an AUC of {auc:.3f}, and no index of this feature can pass {upper:.3f}. "
@@ -69,7 +73,10 @@ def _from_measurements(measured: pd.DataFrame) -> Advice:
     loose = f"Most pairs hold it, so its ceiling of {measured['auc_upper'].iloc[0]:.3f} says little."
     forest = f"a forest on {mapped.idxmax()} reached {mapped.max():.3f}"
     if max(auc.max(), mapped.max()) < NEAR_CHANCE:
-        return Advice(DROP, f"Drop this feature: at best, {best} reaches an AUC of {auc.max():.3f}, and {forest}. {loose}")
+        return Advice(
+            DROP,
+            f"Drop this feature: at best, {best} reaches an AUC of {auc.max():.3f}, and {forest}. {loose}",
+        )
     weak = ""
     if auc.max() - auc.min() >= WORTHWHILE and worst != name and len(auc) > 2:
         weak = f" The index matters: in place of {worst} ({auc.min():.3f}), try another index."

@@ -52,10 +52,15 @@ class Capability:
     @property
     def advice(self) -> str:
         """In plain words: where to start, then a line per feature."""
-        return "\n".join([self.headline, *(f"{name}: {words}" for name, words in self.table["advice"].items())])
+        return "\n".join(
+            [self.headline, *(f"{name}: {words}" for name, words in self.table["advice"].items())]
+        )
 
     def notes(self) -> list[str]:
-        repeats, sampled = self.settings["repeats"], "" if self.p2_prime_exact else " (from a sample of nodes)"
+        repeats, sampled = (
+            self.settings["repeats"],
+            "" if self.p2_prime_exact else " (from a sample of nodes)",
+        )
         return [
             f"clustering coefficient {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
             f"p2' {self.p2_prime:.3g} of unlinked pairs have a common neighbour{sampled}",
@@ -65,7 +70,9 @@ class Capability:
 
     def text(self) -> str:
         table = self.table[[*NUMBERS, "verdict"]].to_string(float_format="%.3f", index_names=False)
-        lines = (textwrap.fill(printable(line), 100, subsequent_indent="    ") for line in self.advice.split("\n"))
+        lines = (
+            textwrap.fill(printable(line), 100, subsequent_indent="    ") for line in self.advice.split("\n")
+        )
         return "\n".join([table, "", *lines])
 
     def __repr__(self) -> str:
@@ -78,7 +85,12 @@ class Capability:
 
 
 def capability(
-    g: Any, indexes: Any = None, hidden: float = 0.2, repeats: int | None = None, seed: int = 0, **graph_options: Any
+    g: Any,
+    indexes: Any = None,
+    hidden: float = 0.2,
+    repeats: int | None = None,
+    seed: int = 0,
+    **graph_options: Any,
 ) -> Capability:
     """For each feature: who holds it (p1, p2), the bounds on AUC that follow, and advice.
 
@@ -107,7 +119,9 @@ def capability(
         with bar.step():
             measured = _measure(batch, scorer, options, seed, repeats)
         loose = {row["feature"] for _, row in measured.iterrows() if is_loose(row)}
-        others = [name for name, spec in INDEXES.items() if spec.feature in loose and name not in measured.index]
+        others = [
+            name for name, spec in INDEXES.items() if spec.feature in loose and name not in measured.index
+        ]
         with bar.step():
             if others:
                 measured = pd.concat([measured, _measure(batch, Scorer(others), options, seed, repeats)])
@@ -117,7 +131,13 @@ def capability(
         point_out_sides(graph)
 
     rows = [_feature_row(measured[measured["feature"] == feature]) for feature in FEATURES]
-    settings = {"indexes": in_use or None, "hidden": hidden, "repeats": repeats, "seed": seed, "device": graph.device}
+    settings = {
+        "indexes": in_use or None,
+        "hidden": hidden,
+        "repeats": repeats,
+        "seed": seed,
+        "device": graph.device,
+    }
     table = pd.DataFrame(rows, pd.Index(FEATURES, name="feature"))
     return Capability(table, measured[["feature", "auc", "auc_supervised"]], **statistics, settings=settings)
 
@@ -133,14 +153,18 @@ def _feature_row(measured: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _measure(batch: GraphBatch, scorer: Scorer, options: SplitOptions, seed: int, repeats: int) -> pd.DataFrame:
+def _measure(
+    batch: GraphBatch, scorer: Scorer, options: SplitOptions, seed: int, repeats: int
+) -> pd.DataFrame:
     """Means over the repeats, a row per index. A large graph is tested on a sample of its hidden links."""
     mapping, metrics = Mapping("batched-forest", batch.device), parse_metrics("auc")
 
     def work(part: slice) -> dict[str, np.ndarray]:
         with bar.step(part.stop - part.start):
             split = split_graph(batch, options, seed, np.arange(part.start, part.stop))
-            n_test, n_training = (np.minimum(links.counts, ENOUGH_LINKS) for links in (split.test_links, split.training_links))
+            n_test, n_training = (
+                np.minimum(links.counts, ENOUGH_LINKS) for links in (split.test_links, split.training_links)
+            )
             copies = batch, np.zeros_like(n_test), split.streams
             sample = replace(
                 split,
@@ -151,7 +175,9 @@ def _measure(batch: GraphBatch, scorer: Scorer, options: SplitOptions, seed: int
             return measure(sample, scorer, metrics, mapping=mapping)
 
     with progress("measuring", repeats) as bar:
-        parts = [columns for _, columns in batch.device.map_batches(work, repeats, BYTES_PER_LINK * batch.n_links)]
+        parts = [
+            columns for _, columns in batch.device.map_batches(work, repeats, BYTES_PER_LINK * batch.n_links)
+        ]
     means = {name: np.concatenate([part[name] for part in parts], axis=1).mean(axis=1) for name in parts[0]}
     measured = pd.DataFrame(means, pd.Index([ranking.name for ranking in scorer.rankings], name="index"))
     measured["feature"] = [ranking.feature for ranking in scorer.rankings]

@@ -12,7 +12,9 @@ from gpulink.cli.output import Result
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     options.add_indexes(parser, default="none; name those you use now, and the advice is about them")
-    parser.add_argument("--hidden", type=float, default=0.2, metavar="SHARE", help="of the links (default: 0.2)")
+    parser.add_argument(
+        "--hidden", type=float, default=0.2, metavar="SHARE", help="of the links (default: 0.2)"
+    )
     parser.add_argument("--repeats", type=int, metavar="N", help="default: 20, or fewer on a large network")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     options.add_output(parser)
