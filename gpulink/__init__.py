@@ -21,6 +21,8 @@ _HOMES = {
     "fit": "tasks.fit",
     "get_threads": "device",
     "labelled_pairs": "tasks.labelled",
+    "capability": "tasks.capability",
+    "plot_mapping": "report.mapping_figure",
     "evaluate": "tasks.evaluate",
     "local_community": "tasks.local_community",
     "robustness": "tasks.robustness",
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from gpulink.graph import read as read
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
     from gpulink.models.stacked.model import Model as Model
+    from gpulink.report.mapping_figure import plot_mapping as plot_mapping
+    from gpulink.tasks.capability import capability as capability
     from gpulink.tasks.evaluate import evaluate as evaluate
     from gpulink.tasks.fit import fit as fit
     from gpulink.tasks.labelled import labelled_pairs as labelled_pairs

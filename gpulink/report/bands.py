@@ -17,7 +17,7 @@ ROW_INCHES = 0.215
 HEADING_ROWS = 1.5
 
 
-def plot_bands(table: pd.DataFrame, metric: str | None = None, title: str | None = None) -> Figure:
+def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "") -> Figure:
     """A row per index of an evaluation's table, under its feature, best first."""
     metric = measured_metric(table, metric)
     features = [
@@ -46,7 +46,8 @@ def plot_bands(table: pd.DataFrame, metric: str | None = None, title: str | None
         handles, words = axes.get_legend_handles_labels()
         legend = dict(zip(words, handles, strict=True))
         figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=3)
-        figure.suptitle(title or "Each index within its feature's bounds")
+        figure.suptitle("Each index within its feature's bounds")
+        axes.set_title(subtitle, color=canvas.FAINT, fontsize=9)
     return figure
 
 

@@ -62,8 +62,8 @@ class Capability:
             "" if self.p2_prime_exact else " (from a sample of nodes)",
         )
         return [
-            f"clustering coefficient {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
-            f"p2' {self.p2_prime:.3g} of unlinked pairs have a common neighbour{sampled}",
+            f"clustering {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
+            f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}",
             f"{self.settings['hidden']:.0%} of links hidden, 1 uniform negative per positive; {repeats} "
             f"repeat{'s' * (repeats > 1)}, seed {self.settings['seed']}; device: {self.settings['device']}",
         ]

@@ -112,5 +112,10 @@ def point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sid
         return
     if details["negatives"] != "all" and details["n_negatives"] < details["n_positives"]:
         notice("the graph has fewer unlinked pairs than hidden links, so all were used as negatives")
-    if not (details["bipartite"] or sides_settled) and two_colourable(graph.batch)[0]:
+    if not sides_settled:
+        point_out_sides(graph)
+
+
+def point_out_sides(graph: Graph) -> None:
+    if not graph.bipartite and two_colourable(graph.batch)[0]:
         notice(f"the graph is bipartite but was not declared so: {SAME_SIDE_ADVICE}")

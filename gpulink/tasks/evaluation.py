@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import html
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from gpulink.evaluation.metrics import parse_metrics
 from gpulink.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _NEGATIVES = {
     "uniform": "drawn uniformly",
@@ -46,6 +49,12 @@ class Evaluation:
         if details["classifier"] is not None:
             lines.append(", ".join(f"{key}: {value}" for key, value in details["classifier"].items()))
         return lines
+
+    def plot(self, metric: str | None = None) -> Figure:
+        """Each index within its feature's bounds, by the first metric or this one. Save it with `savefig`."""
+        from gpulink.report.bands import plot_bands
+
+        return plot_bands(self.table, metric, self.notes()[1])
 
     def text(self) -> str:
         return grouped_text(self.table, self.settings["metrics"])

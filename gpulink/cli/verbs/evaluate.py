@@ -36,6 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="what to do with a test pair whose node the graph lacks (default: error)",
     )
     options.add_output(parser)
+    parser.add_argument(
+        "--plot", type=options.output_file, metavar="FILE", help="also draw it, as .png, .svg or .pdf"
+    )
 
 
 def add_measures(parser: ArgumentParser, repeats: int) -> Any:
@@ -86,6 +89,10 @@ def protocol_keywords(args: Namespace) -> dict[str, Any]:
 def run(args: Namespace) -> Result:
     if [args.graph, args.test, args.test_negatives].count("-") > 1:
         raise InputError("only one input can come from stdin")
+    if args.plot:
+        from gpulink.report import canvas
+
+        canvas.picture_format(args.plot)
     result = gpulink.evaluate(
         args.graph,
         args.indexes,
@@ -95,4 +102,6 @@ def run(args: Namespace) -> Result:
         unknown=args.unknown,
         **options.reading_keywords(args),
     )
+    if args.plot:
+        canvas.save(result.plot(), args.plot)
     return Result(result.table, text=result.text(), notes=result.notes())

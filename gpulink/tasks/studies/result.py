@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError, notice
 from gpulink.saving import PathLike
+from gpulink.tasks.compare import compare
 from gpulink.tasks.evaluation import grouped_html, grouped_text
 from gpulink.tasks.studies.folder import StudyFolder
 from gpulink.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Study:
@@ -32,7 +36,8 @@ class Study:
         self.failures = pd.DataFrame(manifest["failures"], columns=["network", "error"])
         self.tables = tables
         self.path = path
-        self._order = pd.Index([name for name, _ in manifest["networks"]])
+        self.fingerprints: dict[Any, str] = dict(manifest["networks"])
+        self._order = pd.Index(list(self.fingerprints))
         self._read = read
 
     @cached_property
@@ -70,6 +75,25 @@ class Study:
         if "feature" in self.table:
             means.insert(0, "feature", by_index["feature"].first())
         return means
+
+    compare = compare
+
+    def plot(
+        self, figure: str = "bounds", metric: str | None = None, networks: Any = None, **reading: Any
+    ) -> Figure:
+        """A figure of Ran et al.: bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
+        supervised, closure, or mapping, which needs the `networks` that the study was given."""
+        from gpulink.report.study_figures import plot_study
+
+        return plot_study(self, figure, metric, networks, **reading)
+
+    def figures(
+        self, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Saves every figure that these results allow in the folder `out`, and lists them."""
+        from gpulink.report.study_figures import save_figures
+
+        return save_figures(self, out, picture, networks, **reading)
 
     def notes(self) -> list[str]:
         lines = [
