@@ -15,6 +15,13 @@ from gpulink.report.canvas import Figure, label, metric_words
 NO_FEATURE = "no bounds"
 ROW_INCHES = 0.215
 HEADING_ROWS = 1.5
+LEGEND = MEASURED, BAND, LIFT, MAPPED, CHANCE = (
+    "measured: mean ± s.d. of repeats",
+    "where the feature's indexes must lie",
+    "what a classifier could add",
+    "measured with a classifier",
+    "chance",
+)
 
 
 def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "") -> Figure:
@@ -42,10 +49,11 @@ def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "
         axes.spines["left"].set_visible(False)
         axes.grid(axis="x")
         if metric in ("auc", "auc_mroc"):
-            axes.axvline(0.5, color=canvas.FAINT, linewidth=0.9, linestyle=":", label="chance")
+            axes.axvline(0.5, color=canvas.FAINT, linewidth=0.9, linestyle=":", label=CHANCE)
         handles, words = axes.get_legend_handles_labels()
-        legend = dict(zip(words, handles, strict=True))
-        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=3)
+        drawn = dict(zip(words, handles, strict=True))
+        words = [entry for entry in LEGEND if entry in drawn]
+        figure.legend([drawn[entry] for entry in words], words, loc="outside lower center", ncols=3)
         figure.suptitle("Each index within its feature's bounds")
         axes.set_title(subtitle, color=canvas.FAINT, fontsize=9)
     return figure
@@ -76,24 +84,17 @@ def _draw_feature(axes: Axes, feature: Any, rows: pd.DataFrame, places: np.ndarr
     lower = rows.get(f"{metric}_lower", pd.Series(0.0, rows.index))[bounded]
     upper, lifted = rows[f"{metric}_upper"][bounded], rows[f"{metric}_upper_supervised"][bounded]
     for left, right, colour, words in [
-        (upper, lifted, canvas.PALE_ORANGE, "what a classifier could add"),
-        (lower, upper, canvas.PALE_BLUE, "where any index of the feature must lie"),
+        (upper, lifted, canvas.PALE_ORANGE, LIFT),
+        (lower, upper, canvas.PALE_BLUE, BAND),
     ]:
         if bounded.any():
             # The edge keeps a band of no width in sight.
-            bars = axes.barh(
-                places[bounded], right - left, 1, left, color=colour, edgecolor=colour, label=words
-            )
-            for bar in bars:
-                bar.sticky_edges.x.clear()
+            axes.barh(places[bounded], right - left, 1, left, color=colour, edgecolor=colour, label=words)
     spread = rows[f"{metric}_std"].fillna(0)
-    measured = "measured: mean ± s.d. of repeats"
-    axes.errorbar(rows[metric], places, xerr=spread, fmt="o", ms=4.5, lw=1, color=canvas.BLUE, label=measured)
+    axes.errorbar(rows[metric], places, xerr=spread, fmt="o", ms=4.5, lw=1, color=canvas.BLUE, label=MEASURED)
     if f"{metric}_supervised" in rows:
         mapped = rows[f"{metric}_supervised"]
-        axes.plot(
-            mapped, places, "D", ms=4.5, mfc="none", color=canvas.ORANGE, label="measured with a classifier"
-        )
+        axes.plot(mapped, places, "D", ms=4.5, mfc="none", color=canvas.ORANGE, label=MAPPED)
 
 
 def _print_values(axes: Axes, places: np.ndarray, rows: pd.DataFrame, metric: str) -> None:

@@ -61,7 +61,7 @@ def plot_mapping(
             axes.hist(scores[holds & is_link], bins, color=canvas.BLUE, alpha=0.7, label="hidden links")
             axes.hist(scores[holds & ~is_link], bins, color=canvas.ORANGE, alpha=0.6, label="unlinked pairs")
             if not holds.all():
-                tie = f"the {(~holds).sum():,} pairs of either kind that lack the feature"
+                tie = f"the {(~holds).sum():,} pairs of either kind that score 0"
                 axes.axvline(scores[~holds][0], color=canvas.INK, linestyle="--", linewidth=1.2, label=tie)
             axes.set(xlabel=words, ylabel="test pairs", title=f"AUC {auc(scores, is_link):.3f}")
             axes.locator_params(axis="y", integer=True)
@@ -72,7 +72,7 @@ def plot_mapping(
 
 
 def plot_study_mapping(study: Study, networks: Any, network: str = "network", **reading: Any) -> Figure:
-    """`plot_mapping` where a classifier gained most, among the indexes whose feature most pairs lack."""
+    """`plot_mapping` where a classifier gained much, and the figure's three groups of pairs are all large."""
     table, settings = study.table, study.settings
     if "auc_supervised" not in table:
         raise InputError("this figure needs a study of AUC with a classifier")
@@ -82,8 +82,14 @@ def plot_study_mapping(study: Study, networks: Any, network: str = "network", **
     table = table[table["index"].isin(INDEXES)]
     if table.empty or learner["classifier"] not in CLASSIFIERS:
         raise InputError("a study does not hold your own index or estimator: call plot_mapping with it")
-    gain = (table["auc_supervised"] - table["auc"]) * (1 - table["p2"].fillna(1))
-    name, index = table.loc[gain.idxmax(), ["network", "index"]]
+    p1, p2, n_links = (
+        table["p1"],
+        table["p2"],
+        table["network"].map(study.networks.set_index("network")["links"]),
+    )
+    smallest_group = (np.minimum(np.minimum(p1, p2), 2 - p1 - p2) * n_links).fillna(0)
+    interest = (table["auc_supervised"] - table["auc"]) * (1 + smallest_group)
+    name, index = table.loc[interest.idxmax(), ["network", "index"]]
     found = [one for one in read_all(networks, network, reading)[0] if one.name == name]
     if not found or found[0].fingerprint() != study.fingerprints[name]:
         raise InputError(f"these are not the study's networks: {name} is missing or differs")

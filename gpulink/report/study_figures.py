@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import TABLEAU_COLORS
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from gpulink.errors import InputError, require_choice
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 NEAR_BOUND = 0.95  # Fig. 3 takes the cases whose AUC is above this share of its bound
 PANEL_INCHES = 3.5
-COLOURS = [*matplotlib.color_sequences["tab10"], "black"]
+COLOURS = [*TABLEAU_COLORS, "black"]
 Line = tuple[float, float, str]  # height at x = 0, slope, line style
 
 
@@ -64,6 +65,7 @@ def plot_study(
     with canvas.drawing(max(columns, 2) * (PANEL_INCHES + 0.3), rows * PANEL_INCHES + 0.5) as drawn:
         for place, panel in enumerate(panels):
             _draw_panel(drawn.add_subplot(rows, columns, place + 1), panel)
+        _add_legend(drawn, panels)
         drawn.suptitle(title)
     return drawn
 
@@ -94,15 +96,15 @@ def save_figures(
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
-    by_index = "index" in panel.rows
-    series = list(panel.rows.groupby("index", sort=False, observed=True)) if by_index else [("", panel.rows)]
-    crowded = len(panel.rows) > 300
-    dots = [
-        axes.scatter(
-            rows[panel.x], rows[panel.y], 7 if crowded else 16, colour, alpha=0.55, lw=0, rasterized=crowded
-        )
-        for (_, rows), colour in zip(series, itertools.cycle(COLOURS))
-    ]
+    # In random order, so that no index covers all the others.
+    rows = panel.rows.sample(frac=1, random_state=0)
+    colours = _colours(panel)
+    each = [colours[name] for name in rows["index"]] if colours else [canvas.BLUE]
+    crowded = len(rows) > 300
+    axes.scatter(
+        rows[panel.x], rows[panel.y], 7 if crowded else 18, each, alpha=0.7, lw=0, rasterized=crowded
+    )
+    axes.locator_params(nbins=5)
     if panel.x == "nodes":
         axes.set(xscale="log", yscale="log")
         for axis in (axes.xaxis, axes.yaxis):
@@ -117,10 +119,28 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     axes.set(title=panel.title, xlabel=panel.x_words, ylabel=panel.y_words)
     if panel.rows.empty:
         axes.text(0.5, 0.6, "no such case", transform=axes.transAxes, ha="right", color=canvas.FAINT)
-    elif by_index:
-        names = [label(name) for name, _ in series]
-        tight = {"labelspacing": 0.15, "handletextpad": 0, "columnspacing": 0.2, "borderaxespad": 0.1}
-        axes.legend(dots, names, loc="best", ncols=1 + (len(names) > 6), fontsize=7, markerscale=1.8, **tight)
+
+
+def _colours(panel: Panel) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(panel.rows.get("index", ())), itertools.cycle(COLOURS)))
+
+
+def _add_legend(figure: Figure, panels: list[Panel]) -> None:
+    """One for the figure if its panels show the same indexes, or else one in each panel."""
+
+    def entries(colours: dict[str, str]) -> tuple[list[Line2D], list[str]]:
+        dots = [Line2D([], [], marker="o", ms=4.5, ls="", color=colour) for colour in colours.values()]
+        return dots, [label(name) for name in colours]
+
+    shown = [
+        (axes, _colours(panel)) for axes, panel in zip(figure.axes, panels, strict=True) if _colours(panel)
+    ]
+    if shown and all(colours == shown[0][1] for _, colours in shown):
+        figure.legend(*entries(shown[0][1]), loc="outside right center", handletextpad=0)
+        return
+    tight = {"labelspacing": 0.15, "handletextpad": 0, "columnspacing": 0.2, "borderaxespad": 0.1}
+    for axes, colours in shown:
+        axes.legend(*entries(colours), loc="best", ncols=1 + (len(colours) > 6), fontsize=7.5, **tight)
 
 
 def _features(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -238,7 +258,7 @@ def _closure(table: pd.DataFrame, networks: pd.DataFrame, metric: str) -> Drawn:
         panels.append(
             Panel("p₂′ by size", rows[rows["p2_prime"] > 0], "nodes", "p2_prime", "nodes", "p₂′", ())
         )
-    return "p′ of the whole network against p measured with links hidden (dashed: equal)", panels
+    return "p measured with links hidden, against p′ of the whole network (dashed: equal)", panels
 
 
 def _correlation(rows: pd.DataFrame, x: str, y: str) -> str:

@@ -79,7 +79,7 @@ def _from_measurements(measured: pd.DataFrame) -> Advice:
         )
     weak = ""
     if auc.max() - auc.min() >= WORTHWHILE and worst != name and len(auc) > 2:
-        weak = f" The index matters: in place of {worst} ({auc.min():.3f}), try another index."
+        weak = f" The index matters: if you use {worst} ({auc.min():.3f}), try another index."
     if mapped.max() - auc.max() >= WORTHWHILE:
         return Advice(
             CLASSIFIER,

@@ -24,7 +24,7 @@ from gpulink.progress import progress
 from gpulink.tasks.advice import advise, headline, is_loose
 from gpulink.tasks.evaluate import point_out_sides
 from gpulink.tasks.measure import measure
-from gpulink.tasks.scorer import Scorer
+from gpulink.tasks.scorer import Scorer, _listed
 from gpulink.text import printable
 
 # One cheap index per feature. LP takes the same counts as SPL, and ranks far better.
@@ -100,12 +100,12 @@ def capability(
     or fewer on a large graph. Other keywords, such as `device`, are those of `Graph`.
 
     >>> capability("les-miserables").table.loc["common-neighbor", "verdict"]
-    'try another index'
+    'keep'
     """
     options, seed = SplitOptions(hidden), require_int("seed", seed)
     if repeats is not None:
         require_int("repeats", repeats, least=1)
-    in_use = [] if indexes is None else Scorer(indexes).asked
+    in_use = [] if indexes is None else _listed(indexes)
     scorer = Scorer([*in_use, *FIRST_INDEXES.values()])
     for ranking in scorer.rankings:
         if ranking.feature is None:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from gpulink.errors import InputError, notice
 from gpulink.ranking.ties import tied
+from gpulink.tasks.scorer import _listed
 
 if TYPE_CHECKING:
     from gpulink.tasks.studies.result import Study
@@ -43,7 +44,7 @@ def compare(
     values = table.pivot(index="network", columns="index", values=_metric_column(table, metric))
     known = list(dict.fromkeys(table["index"]))
     index = _index_named(index, known)
-    asked = known if against is None else [against] if isinstance(against, str) else against
+    asked = known if against is None else _listed(against)
     rivals = [name for name in dict.fromkeys(_index_named(name, known) for name in asked) if name != index]
     if not rivals:
         raise InputError(f"there is no other index to compare {index} with")
@@ -59,7 +60,7 @@ def compare(
         pairs = values[[index, rival]].dropna().groupby(groups)
         for group, members in pairs:
             grouped[rival, group] = _summary(members[index], members[rival])
-        means = pairs.mean()
+        means = pairs.mean().drop(NO_GROUP, errors="ignore")
         grouped[rival, ACROSS_GROUPS] = _summary(means[index], means[rival])
     names = ["against", by if isinstance(by, str) else "group"]
     return pd.DataFrame(grouped.values(), pd.MultiIndex.from_tuples(list(grouped), names=names))
@@ -92,7 +93,7 @@ def _metric_column(table: pd.DataFrame, metric: str | None) -> str:
 
 def _index_named(name: Any, known: list[str]) -> str:
     """The study's spelling of an index, which may be given as a gl.Index or in another case."""
-    name = str(getattr(name, "name", name))
+    name = str(getattr(name, "name", name)).strip()
     matches = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
     if not matches:
         raise InputError(f"the study has no index {name!r}; it has {', '.join(known)}")
@@ -101,7 +102,7 @@ def _index_named(name: Any, known: list[str]) -> str:
 
 def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
     """Each network's group, as text."""
-    names = networks.astype(str)
+    names = _as_text(networks)
     if isinstance(by, str):
         facts = facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
         if by not in facts.columns:
@@ -110,7 +111,11 @@ def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
                 f"there is no column {by!r} to group by, only {columns}; give a table of `facts`"
             )
         by = facts[by].set_axis(_naming_column(facts, names))
-    given = pd.Series(by).rename(index=str)
+    elif not isinstance(by, Mapping | pd.Series):
+        raise InputError(f"by must be a column's name, or a mapping from network to group; got {by!r}")
+    given = pd.Series(by)
+    given = given.set_axis(_as_text(given.index))
+    given = given[given.index.isin(names)]
     if given.index.has_duplicates:
         raise InputError(f"the facts name the network {given.index[given.index.duplicated()][0]} twice")
     groups = given.astype(object).reindex(names).set_axis(networks)
@@ -125,10 +130,10 @@ def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
 def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
     """The column of `facts` that names the networks: `network`, or else the one that names the most."""
     if "network" in facts.columns:
-        return pd.Index(facts["network"].astype(str))
-    columns = {name: pd.Index(column.astype(str)) for name, column in facts.items()}
+        return _as_text(facts["network"])
+    columns = {name: _as_text(column) for name, column in facts.items()}
     if not isinstance(facts.index, pd.RangeIndex):  # mere row numbers name nothing
-        columns["the row labels"] = facts.index.to_flat_index().astype(str)
+        columns["the row labels"] = _as_text(facts.index)
     named = {name: int(names.isin(column).sum()) for name, column in columns.items()}
     best = [name for name in columns if named[name] == max(named.values())]
     if named[best[0]] and any(not columns[name].equals(columns[best[0]]) for name in best):
@@ -136,6 +141,11 @@ def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
             f"{best[0]} and {best[1]} could each name the networks: call the right one `network`"
         )
     return columns[best[0]]
+
+
+def _as_text(values: Any) -> pd.Index:
+    """One empty cell makes pandas read the ids of a column as 7.0 and so on."""
+    return pd.Index([str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values])
 
 
 def _read_facts(path: Any) -> pd.DataFrame:

@@ -1,0 +1,92 @@
+import networkx as nx
+import pandas as pd
+import pytest
+from scipy.stats import ttest_rel
+
+import gpulink as gl
+from gpulink.cli.main import main
+
+FACTS = pd.DataFrame({"id": [16, 15, 14, 13, 12, 11, 10], "nodes": 10, "kind": list("zxxxxyy")})
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    networks = {10 + seed: nx.powerlaw_cluster_graph(40, 3, 0.5, seed) for seed in range(7)}
+    return gl.study(networks, tmp_path_factory.mktemp("compare") / "results", ["LP", "Katz", "PA"], repeats=3)
+
+
+@pytest.fixture
+def auc(study):
+    return study.table.pivot(index="network", columns="index", values="auc")
+
+
+def assert_paired(row, ours, theirs):
+    interval = ttest_rel(ours, theirs).confidence_interval()
+    assert row[["difference", "low", "high"]].tolist() == pytest.approx([(ours - theirs).mean(), *interval])
+    assert row[["n", "wins", "losses"]].tolist() == [len(ours), (ours > theirs).sum(), (ours < theirs).sum()]
+
+
+def test_differences_are_paired_by_network(study, auc):
+    compared = study.compare("lp")
+    assert_paired(compared.loc["PA"], auc["LP"], auc["PA"])
+    assert compared.loc["Katz", ["difference", "wins", "ties", "losses"]].tolist() == [0, 0, 7, 0]
+
+
+def test_groups_have_their_own_rows_and_count_once_across(study, auc):
+    compared = study.compare("LP", "PA", by="kind", facts=FACTS).loc["PA"]
+    assert_paired(compared.loc["x"], auc.loc[12:15, "LP"], auc.loc[12:15, "PA"])
+    assert compared.loc["z", "n"] == 1
+    assert pd.isna(compared.loc["z", "low"])
+    means = auc.groupby(FACTS.set_index("id")["kind"]).mean()
+    assert_paired(compared.loc["(across groups)"], means["LP"], means["PA"])
+
+
+def test_facts_come_in_any_usual_form(study, tmp_path):
+    FACTS.to_csv(tmp_path / "facts.tsv", sep="\t", index=False)
+    FACTS.to_csv(tmp_path / "excel.csv", sep=";", index=False, encoding="utf-8-sig")
+    FACTS.to_parquet(tmp_path / "facts.parquet")
+    FACTS.to_excel(tmp_path / "facts.xlsx", index=False)
+    expected = study.compare("LP", by="kind", facts=FACTS)
+    for facts in [
+        FACTS.set_index("id"),
+        FACTS.astype({"id": float}),
+        FACTS.rename(columns={"id": "network"}),
+        *tmp_path.iterdir(),
+    ]:
+        pd.testing.assert_frame_equal(study.compare("LP", by="kind", facts=facts), expected)
+    by_name = dict(zip(FACTS["id"], FACTS["kind"], strict=True))
+    pd.testing.assert_frame_equal(study.compare("LP", by=by_name), expected, check_names=False)
+
+
+def test_networks_without_a_fact_are_kept_apart(study):
+    with pytest.warns(gl.GpulinkNotice, match="2 of the 7"):
+        compared = study.compare("LP", "PA", by="kind", facts=FACTS[:5])
+    assert compared.loc["PA"]["n"].to_dict() == {"(not given)": 2, "x": 4, "z": 1, "(across groups)": 2}
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"against": "RA"}, "no index 'RA'"),
+        ({"against": "LP"}, "no other index"),
+        ({"metric": "mrr"}, "no metric"),
+        ({"by": "kind"}, "give a table of `facts`"),
+        ({"facts": FACTS}, "`by`"),
+        ({"by": 3}, "by must be"),
+        ({"by": "kind", "facts": "absent.csv"}, "cannot read"),
+        ({"by": "kind", "facts": FACTS.assign(id=list("abcdefg"), nodes=0)}, "no group for any"),
+        ({"by": "kind", "facts": pd.concat([FACTS, FACTS[:1]])}, "twice"),
+        ({"by": "kind", "facts": FACTS.assign(nodes=range(10, 17))}, "could each name"),
+    ],
+)
+def test_bad_input_is_refused(study, options, words):
+    with pytest.raises(gl.InputError, match=words):
+        study.compare("LP", **options)
+
+
+def test_the_command_gives_the_librarys_answer(study, tmp_path):
+    assert (
+        main(["compare", str(study.path), "LP", "--against", "PA,Katz", "-o", str(tmp_path / "out.csv")]) == 0
+    )
+    written = pd.read_csv(tmp_path / "out.csv", index_col=0)
+    pd.testing.assert_frame_equal(written, study.compare("LP", ["PA", "Katz"]), check_dtype=False)
