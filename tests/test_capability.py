@@ -19,8 +19,8 @@ def paper_network(shared):
     return lambda letter: links.loc[links["network"] == ids[letter], ["source", "target"]]
 
 
-def test_shares_and_bounds_are_those_of_evaluate(device):
-    graph = gl.Graph(nx.gnm_random_graph(22, 34, seed=1), device=device)
+def test_shares_and_bounds_are_those_of_evaluate(real_device):
+    graph = gl.Graph(nx.gnm_random_graph(22, 34, seed=1), device=real_device)
     found = gl.capability(graph, repeats=2, seed=3)
     expected = gl.evaluate(graph.to("cpu"), ["RA", "SPL", "CH3-L3", "HOI", "PA"], repeats=2, seed=3)
     columns = ["p1", "p2", "auc_lower", "auc_upper", "auc_upper_supervised"]
@@ -89,9 +89,17 @@ def measured(p1, p2, **aucs):
     ],
 )
 def test_advice_says_what_to_do_and_what_it_can_gain(table, verdict, words):
-    advice = advise(table)
+    advice = advise(table, "path")
     assert advice.verdict == verdict
     assert words in advice.words
+
+
+def test_a_feature_that_cannot_catch_up_with_another_is_dropped():
+    weak, strong = measured(0.5, 0.0, X=(0.75, 0.75)), measured(0.8, 0.0, Y=(0.9, 0.9)).assign(feature="path-3")
+    assert advise(weak, "path").verdict == "keep"
+    advice = advise(pd.concat([weak, strong]), "path")
+    assert advice.verdict == "drop"
+    assert "Y already reaches 0.900" in advice.words
 
 
 def test_the_headline_does_not_recommend_chance():

@@ -47,10 +47,11 @@ class Recorder:
     fitted: ClassVar = []
 
     def fit(self, x, y):
-        self.fitted.append(set(x[:, 0]))
+        self.seen = set(x[:, 0])
+        self.fitted.append(self.seen)
 
     def predict_proba(self, x):
-        assert not set(x[:, 0]) & self.fitted[-1]
+        assert not set(x[:, 0]) & self.seen
         return np.hstack([-x, x])
 
 

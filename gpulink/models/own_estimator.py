@@ -12,55 +12,31 @@ from gpulink.models.estimators import Classifier, make_classifier
 from gpulink.progress import progress
 from gpulink.ranking.groups import TieGroups
 
+MODEL_BYTES_PER_ROW = 3000  # what to budget for a fitted estimator: a forest of 100 trees takes about this
 ROUNDED_BITS = 11  # of a float's 53: far above rounding errors, and just below the tie rule's 1e-12
 
 
 class OwnEstimator:
-    """Fits when first applied, so that thousands of models of unknown size are not held at once.
-
-    A second `apply` shows that the test pairs come in pieces, and from then on the models are kept.
-    """
-
     def __init__(
-        self,
-        estimator: Any,
-        device: Device,
-        scores: Array,
-        labels: Array,
-        start: np.ndarray,
-        streams: np.ndarray,
-        tolerance: float,
+        self, estimator: Any, device: Device, scores: Array, labels: Array, start: np.ndarray, streams: np.ndarray, tolerance: float
     ) -> None:
-        self._estimator, self._device, self._tolerance = estimator, device, tolerance
-        self._scores, self._labels, self._start, self._streams = scores, labels, start, streams
-        self._models: dict[int, Classifier] = {}
-        self._applied = False
+        self._device, self._tolerance = device, tolerance
+        self._models: dict[int, Classifier] = {}  # for the segments that have both labels
+        with progress("fitting", len(streams)) as bar:
+            for segment, (begin, end) in enumerate(pairwise(start.tolist())):
+                if labels[begin:end].any() and not labels[begin:end].all():
+                    values, group = self._distinct(scores[begin:end])
+                    model = make_classifier(estimator, device, streams[segment])
+                    self._models[segment] = model.fit(values[group], labels[begin:end])
+                bar.advance()
 
     def apply(self, scores: Array, start: np.ndarray) -> Array:
-        mapped = self._device.xp.empty(scores.size, dtype=np.float64)
-        with progress("fitting", len(start) - 1) as bar:
-            for segment, (begin, end) in enumerate(pairwise(start.tolist())):
-                if end > begin:
-                    mapped[begin:end] = self._mapped(segment, scores[begin:end])
-                bar.advance()
-        self._applied = True
+        mapped = self._device.xp.full(scores.size, 0.5)
+        for segment, model in self._models.items():
+            if (begin := int(start[segment])) < (end := int(start[segment + 1])):
+                values, group = self._distinct(scores[begin:end])
+                mapped[begin:end] = model.predict_proba(values)[:, 1][group]
         return mapped
-
-    def _mapped(self, segment: int, scores: Array) -> Array:
-        rows = slice(int(self._start[segment]), int(self._start[segment + 1]))
-        labels = self._labels[rows]
-        if labels.all() or not labels.any():
-            return 0.5
-        model = self._models.get(segment)
-        if model is None:
-            values, group = self._distinct(self._scores[rows])
-            model = make_classifier(self._estimator, self._device, self._streams[segment]).fit(
-                values[group], labels
-            )
-            if self._applied:
-                self._models[segment] = model
-        values, group = self._distinct(scores)
-        return model.predict_proba(values)[:, 1][group]
 
     def _distinct(self, scores: Array) -> tuple[Array, Array]:
         """A column of one value per tie group, the same on every device; and each score's group."""

@@ -18,24 +18,33 @@ class Advice(NamedTuple):
     words: str
 
 
+class Best(NamedTuple):
+    feature: str
+    words: str
+    auc: float
+
+
 def is_loose(row: pd.Series) -> bool:
     return bool(row["p1"] * row["p2"] > LOOSE)
 
 
-def advise(measured: pd.DataFrame) -> Advice:
-    """`measured` has a row for each index of one feature that was tried; the first is the one in use."""
-    return _from_measurements(measured) if is_loose(measured.iloc[0]) else _from_bounds(measured)
+def advise(measured: pd.DataFrame, feature: str) -> Advice:
+    """`measured` has a row for each index that was tried; a feature's first is the one in use."""
+    own = measured[measured["feature"] == feature]
+    return _from_measurements(own) if is_loose(own.iloc[0]) else _from_bounds(own, _best(measured))
 
 
-def _from_bounds(measured: pd.DataFrame) -> Advice:
+def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
     name, row = measured.index[0], measured.iloc[0]
     auc, upper, lifted = row["auc"], row["auc_upper"], row["auc_upper_supervised"]
     held = f"{row['p1']:.1%} of hidden links and {row['p2']:.1%} of unlinked pairs hold it"
-    if lifted < NEAR_CHANCE:
+    outclassed = best.auc >= max(lifted + WORTHWHILE, NEAR_CHANCE)
+    if lifted < NEAR_CHANCE or outclassed:
+        instead = f" {best.words} already reaches {best.auc:.3f}." if outclassed else ""
         return Advice(
             DROP,
             f"Drop this feature and change to another: {held}, so none of its indexes can pass an AUC of "
-            f"{upper:.3f}, or {lifted:.3f} with a classifier.",
+            f"{upper:.3f}, or {lifted:.3f} with a classifier.{instead}",
         )
     forest = f"a forest on {name} reached {row['auc_supervised']:.3f}"
     room, lift = max(upper - auc, 0), lifted - upper
@@ -49,8 +58,8 @@ def _from_bounds(measured: pd.DataFrame) -> Advice:
         f"; {forest}." if lift >= WORTHWHILE else "."
     )
     if room >= WORTHWHILE:
-        best = measured["auc"].idxmax()
-        shown = f" {best} reaches {measured['auc'].max():.3f}." if best != name else ""
+        better = measured["auc"].idxmax()
+        shown = f" {better} reaches {measured['auc'].max():.3f}." if better != name else ""
         return Advice(
             OTHER_INDEX,
             f"Keep this feature and try another index of it: {name} reaches an AUC of {auc:.3f}, and the "
@@ -99,11 +108,15 @@ def _from_measurements(measured: pd.DataFrame) -> Advice:
 
 def headline(measured: pd.DataFrame) -> str:
     """Where to start, from every index that was tried."""
-    auc, mapped = measured["auc"], measured["auc_supervised"]
-    gains = mapped.max() - auc.max() >= WORTHWHILE
-    scores = mapped if gains else auc
-    best = scores.idxmax()
-    how = f"{best}{' with a classifier' * bool(gains)}, at an AUC of {scores.max():.3f}"
-    if scores.max() < NEAR_CHANCE:
+    best = _best(measured)
+    how = f"{best.words}, at an AUC of {best.auc:.3f}"
+    if best.auc < NEAR_CHANCE:
         return f"No single feature did much better than chance here; the best was {how}."
-    return f"Start with the {measured['feature'][best]} feature: the best of the indexes tried was {how}."
+    return f"Start with the {best.feature} feature: the best of the indexes tried was {how}."
+
+
+def _best(measured: pd.DataFrame) -> Best:
+    """A classifier counts only where it is worth its trouble."""
+    auc, mapped = measured["auc"], measured["auc_supervised"]
+    scores, how = (mapped, " with a classifier") if mapped.max() - auc.max() >= WORTHWHILE else (auc, "")
+    return Best(measured["feature"][scores.idxmax()], f"{scores.idxmax()}{how}", scores.max())

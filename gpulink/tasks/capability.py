@@ -130,7 +130,7 @@ def capability(
     if "bipartite" not in graph_options:
         point_out_sides(graph)
 
-    rows = [_feature_row(measured[measured["feature"] == feature]) for feature in FEATURES]
+    rows = [_feature_row(measured, feature) for feature in FEATURES]
     settings = {
         "indexes": in_use or None,
         "hidden": hidden,
@@ -142,11 +142,12 @@ def capability(
     return Capability(table, measured[["feature", "auc", "auc_supervised"]], **statistics, settings=settings)
 
 
-def _feature_row(measured: pd.DataFrame) -> dict[str, Any]:
-    row, (verdict, words) = measured.iloc[0], advise(measured)
+def _feature_row(measured: pd.DataFrame, feature: str) -> dict[str, Any]:
+    row = measured[measured["feature"] == feature].iloc[0]
+    verdict, words = advise(measured, feature)
     return {
         **row[NUMBERS],
-        "index": measured.index[0],
+        "index": row.name,
         **row[["auc", "auc_supervised"]],
         "verdict": verdict,
         "advice": words,
