@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from gpulink.graph import read as read
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
     from gpulink.models.stacked.model import Model as Model
-    from gpulink.report.mapping_figure import plot_mapping as plot_mapping
+    from gpulink.reports.mapping_figure import plot_mapping as plot_mapping
     from gpulink.tasks.capability import capability as capability
     from gpulink.tasks.evaluate import evaluate as evaluate
     from gpulink.tasks.fit import fit as fit

@@ -95,7 +95,10 @@ def test_advice_says_what_to_do_and_what_it_can_gain(table, verdict, words):
 
 
 def test_a_feature_that_cannot_catch_up_with_another_is_dropped():
-    weak, strong = measured(0.5, 0.0, X=(0.75, 0.75)), measured(0.8, 0.0, Y=(0.9, 0.9)).assign(feature="path-3")
+    weak, strong = (
+        measured(0.5, 0.0, X=(0.75, 0.75)),
+        measured(0.8, 0.0, Y=(0.9, 0.9)).assign(feature="path-3"),
+    )
     assert advise(weak, "path").verdict == "keep"
     advice = advise(pd.concat([weak, strong]), "path")
     assert advice.verdict == "drop"

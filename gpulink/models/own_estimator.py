@@ -18,7 +18,14 @@ ROUNDED_BITS = 11  # of a float's 53: far above rounding errors, and just below 
 
 class OwnEstimator:
     def __init__(
-        self, estimator: Any, device: Device, scores: Array, labels: Array, start: np.ndarray, streams: np.ndarray, tolerance: float
+        self,
+        estimator: Any,
+        device: Device,
+        scores: Array,
+        labels: Array,
+        start: np.ndarray,
+        streams: np.ndarray,
+        tolerance: float,
     ) -> None:
         self._device, self._tolerance = device, tolerance
         self._models: dict[int, Classifier] = {}  # for the segments that have both labels

@@ -132,7 +132,9 @@ def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
     if "network" in facts.columns:
         return _as_text(facts["network"])
     columns = {name: _as_text(column) for name, column in facts.items()}
-    if facts.index.name is not None or not isinstance(facts.index, pd.RangeIndex):  # mere row numbers name nothing
+    if facts.index.name is not None or not isinstance(
+        facts.index, pd.RangeIndex
+    ):  # mere row numbers name nothing
         columns["the row labels"] = _as_text(facts.index)
     named = {name: int(names.isin(column).sum()) for name, column in columns.items()}
     best = [name for name in columns if named[name] == max(named.values())]

@@ -52,7 +52,7 @@ class Evaluation:
 
     def plot(self, metric: str | None = None) -> Figure:
         """Each index within its feature's bounds, by the first metric or this one. Save it with `savefig`."""
-        from gpulink.report.bands import plot_bands
+        from gpulink.reports.bands import plot_bands
 
         return plot_bands(self.table, metric, self.notes()[1])
 

@@ -19,6 +19,7 @@ from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
 from gpulink.evaluation.split import Split, SplitOptions, make_split
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
+from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
 from gpulink.progress import progress
 from gpulink.tasks.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
 from gpulink.tasks.pacing import Pacer
@@ -159,6 +160,8 @@ class Experiment:
             if self.options.negatives == "all":
                 training += np.minimum(count_unlinked(networks), MOST_TRAINING_NEGATIVES).sum()
             pairs, ranked = pairs + training, 2 * ranked + rows * training
+            if not isinstance(self.classifier, str):
+                ranked += rows * training * MODEL_BYTES_PER_ROW / BYTES_PER_RANKED_POSITIVE
         graph_bytes = BYTES_PER_LINK * networks.n_links + BYTES_PER_NODE * networks.n_nodes
         size = graph_bytes + bytes_per_pair(self.scorer) * pairs + BYTES_PER_RANKED_POSITIVE * ranked
         # A piece of streamed negatives takes a budget of its own.

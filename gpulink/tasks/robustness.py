@@ -33,7 +33,7 @@ class Robustness(Evaluation):
 
     def plot(self, figure: str = "both", metric: str | None = None) -> Figure:  # type: ignore[override]
         """The metric against noise ("curves"), R against the metric ("accuracy"), or "both"."""
-        from gpulink.report.noise_figures import plot_robustness
+        from gpulink.reports.noise_figures import plot_robustness
 
         return plot_robustness(self, figure, metric)
 

@@ -90,7 +90,7 @@ def run(args: Namespace) -> Result:
     if [args.graph, args.test, args.test_negatives].count("-") > 1:
         raise InputError("only one input can come from stdin")
     if args.plot:
-        from gpulink.report import canvas
+        from gpulink.reports import canvas
 
         canvas.picture_format(args.plot)
     result = gpulink.evaluate(

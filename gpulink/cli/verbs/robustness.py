@@ -66,7 +66,7 @@ def _shares(text: str) -> list[float]:
 
 def run(args: Namespace) -> Result:
     if args.plot is not None:
-        from gpulink.report import canvas
+        from gpulink.reports import canvas
 
         canvas.picture_format(args.plot)
     result = gpulink.robustness(

@@ -83,7 +83,7 @@ class Study:
     ) -> Figure:
         """A figure of Ran et al.: bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
         supervised, closure, or mapping, which needs the `networks` that the study was given."""
-        from gpulink.report.study_figures import plot_study
+        from gpulink.reports.study_figures import plot_study
 
         return plot_study(self, figure, metric, networks, **reading)
 
@@ -91,7 +91,7 @@ class Study:
         self, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
     ) -> pd.DataFrame:
         """Saves every figure that these results allow in the folder `out`, and lists them."""
-        from gpulink.report.study_figures import save_figures
+        from gpulink.reports.study_figures import save_figures
 
         return save_figures(self, out, picture, networks, **reading)
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
-from gpulink.report.canvas import Figure, label, metric_words
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from gpulink.errors import require_choice
 from gpulink.evaluation.metrics import parse_metrics
-from gpulink.report import canvas
+from gpulink.reports import canvas
+from gpulink.reports.canvas import Figure, label, metric_words
 from gpulink.tasks.noise_tables import ratio_column
 
 if TYPE_CHECKING:

@@ -16,10 +16,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from gpulink.errors import InputError, require_choice
-from gpulink.report import canvas
-from gpulink.report.bands import measured_metric, measured_metrics
-from gpulink.report.canvas import Figure, label, metric_words
-from gpulink.report.mapping_figure import plot_study_mapping
+from gpulink.reports import canvas
+from gpulink.reports.bands import measured_metric, measured_metrics
+from gpulink.reports.canvas import Figure, label, metric_words
+from gpulink.reports.mapping_figure import plot_study_mapping
 from gpulink.saving import PathLike
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from gpulink.graph import Graph, as_graph
 from gpulink.indexes import INDEXES
 from gpulink.metrics import auc
 from gpulink.models.mapping import CLASSIFIERS
-from gpulink.report import canvas
-from gpulink.report.canvas import Figure, label
+from gpulink.reports import canvas
+from gpulink.reports.canvas import Figure, label
 from gpulink.tasks.experiment import Experiment
 from gpulink.tasks.ranking_keys import mapped_keys
 from gpulink.tasks.studies.networks import read_all

@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gpulink.errors import InputError
-from gpulink.report import canvas
-from gpulink.report.canvas import Figure, label, metric_words
+from gpulink.reports import canvas
+from gpulink.reports.canvas import Figure, label, metric_words
 
 NO_FEATURE = "no bounds"
 ROW_INCHES = 0.215

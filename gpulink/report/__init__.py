@@ -1,1 +1,0 @@
-"""Plots and pages. Importing a module of this package loads Matplotlib."""
