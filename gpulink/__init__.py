@@ -22,7 +22,7 @@ _HOMES = {
     "get_threads": "device",
     "labelled_pairs": "tasks.labelled",
     "capability": "tasks.capability",
-    "plot_mapping": "report.mapping_figure",
+    "plot_mapping": "reports.mapping_figure",
     "evaluate": "tasks.evaluate",
     "local_community": "tasks.local_community",
     "robustness": "tasks.robustness",

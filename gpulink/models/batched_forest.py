@@ -84,6 +84,5 @@ def _bootstrap_tables() -> tuple[np.ndarray, np.ndarray]:
         for mean in range(MOST_TABULATED + 1)
     ]
     normal = [NormalDist().inv_cdf(level) for level in levels]
-    return np.array([*poisson, normal], dtype=np.float32), np.sum(
-        np.equal(poisson, 0), axis=1, dtype=np.uint32
-    )
+    first_drawn = np.array([np.count_nonzero(row == 0) for row in poisson], dtype=np.uint32)
+    return np.array([*poisson, normal], dtype=np.float32), first_drawn

@@ -33,7 +33,7 @@ def plot_robustness(result: Robustness, figure: str = "both", metric: str | None
     )
     rows = [draw for name, draw in (("curves", _curves), ("accuracy", _ratios)) if figure in (name, "both")]
     colours = matplotlib.color_sequences["tab10"]
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         name: {"color": colours[place % len(colours)], "marker": MARKERS[place % len(MARKERS)]}
         for place, name in enumerate(result.table.index)
     }

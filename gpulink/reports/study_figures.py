@@ -80,7 +80,7 @@ def save_figures(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
-    outcomes = []
+    outcomes: list[tuple[str, str | None, str | None]] = []
     for figure in NAMES:
         metrics: list[Any] = measured_metrics(study.table) if figure in FOR_EACH_METRIC else []
         for metric in metrics or [None]:
@@ -138,7 +138,12 @@ def _add_legend(figure: Figure, panels: list[Panel]) -> None:
     if shown and all(colours == shown[0][1] for _, colours in shown):
         figure.legend(*entries(shown[0][1]), loc="outside right center", handletextpad=0)
         return
-    tight = {"labelspacing": 0.15, "handletextpad": 0, "columnspacing": 0.2, "borderaxespad": 0.1}
+    tight: dict[str, Any] = {
+        "labelspacing": 0.15,
+        "handletextpad": 0,
+        "columnspacing": 0.2,
+        "borderaxespad": 0.1,
+    }
     for axes, colours in shown:
         axes.legend(*entries(colours), loc="best", ncols=1 + (len(colours) > 6), fontsize=7.5, **tight)
 
