@@ -26,6 +26,7 @@ _HOMES = {
     "evaluate": "tasks.evaluate",
     "local_community": "tasks.local_community",
     "robustness": "tasks.robustness",
+    "predict": "tasks.predict",
     "score": "tasks.score",
     "read": "graph",
     "load_study": "tasks.studies.result",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from gpulink.tasks.fit import fit as fit
     from gpulink.tasks.labelled import labelled_pairs as labelled_pairs
     from gpulink.tasks.local_community import local_community as local_community
+    from gpulink.tasks.predict import predict as predict
     from gpulink.tasks.robustness import robustness as robustness
     from gpulink.tasks.score import score as score
     from gpulink.tasks.scorer import Index as Index

@@ -10,6 +10,7 @@ VERBS = {
     "capability": "the most that each feature can do on a network, with advice",
     "compare": "one index of a saved study against the others",
     "figures": "draw the figures of a saved study",
+    "predict": "list the likeliest missing links",
     "score": "score given pairs of nodes",
     "community": "the local community of one pair, with each node's internal and external links",
     "indexes": "list the indexes",

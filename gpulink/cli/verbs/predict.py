@@ -1,0 +1,74 @@
+"""List the likeliest missing links: the best of the whole network, or the best for each node."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result
+from gpulink.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_graph(parser)
+    parser.add_argument(
+        "-i",
+        "--index",
+        default="auto",
+        help='as in RA, L3 or "CN>L3"; `gpulink indexes` lists them (default: auto)',
+    )
+    group = parser.add_argument_group("which links")
+    group.add_argument("--top", type=int, metavar="K", help="the best K of the whole network (default: 100)")
+    group.add_argument("--per-node", type=int, metavar="K", help="the best K for each node")
+    group.add_argument(
+        "--min-score", type=float, metavar="SCORE", help="only, or all, that score at least this"
+    )
+    for option, role in (("nodes", "sources"), ("targets", "targets")):
+        group.add_argument(
+            f"--{option}", nargs="+", action="extend", metavar="NAME", help=f"only these {role}"
+        )
+    group.add_argument("--exclude", metavar="FILE", help="pairs to leave out, written as links are")
+    group.add_argument(
+        "--unknown",
+        choices=["error", "skip"],
+        default="error",
+        help="what to do with a name that the network lacks (default: error)",
+    )
+    group = parser.add_argument_group("how far to trust them")
+    group.add_argument("--explain", action="store_true", help="add the neighbours or paths that weigh most")
+    group.add_argument(
+        "--validate", action="store_true", help="report such a list's precision on hidden links"
+    )
+    group.add_argument(
+        "--hidden", type=float, default=0.1, metavar="SHARE", help="of the links (default: 0.1)"
+    )
+    group.add_argument("--repeats", type=int, metavar="N", help="default: 10, or 3 from 100,000 links on")
+    group.add_argument("--seed", type=int, default=0, help="default: 0")
+    options.add_scheduler(parser)
+    options.add_output(parser)
+
+
+def run(args: Namespace) -> Result:
+    from gpulink.tasks.best_links import one_ranking
+    from gpulink.tasks.predict import check_lengths
+
+    if args.graph == args.exclude == "-":
+        raise InputError("only one input can come from stdin")
+    index = one_ranking(args.index)  # a mistake fails before a long read
+    check_lengths(args.top, args.per_node, args.min_score)
+    graph = options.read_graph(args)
+    passed_on = "top per_node min_score exclude unknown explain validate hidden repeats seed client"
+    frame = gpulink.predict(
+        graph,
+        index,
+        nodes=args.nodes,
+        targets=args.targets,
+        **{name: getattr(args, name) for name in passed_on.split()},
+    )
+    notes = [f"{len(frame):,} links by {frame.attrs['index']}, on {graph.backend.description}"]
+    if args.validate:
+        from gpulink.tasks.validate import in_words
+
+        notes.append(in_words(frame.attrs["validation"]))
+    return Result(frame, notes=notes)

@@ -1,0 +1,88 @@
+"""Putting scored pairs in order, by the tie rule.
+
+A list of k keeps all above the band of its k-th score, and fills up from that band: by the next key if there
+is one, and in the end by node order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.ranking.selection import Links, Selection
+from gpulink.ranking.ties import band
+
+
+def choose(xp: Any, links: Links, selection: Selection, tolerances: Sequence[float]) -> Links:
+    """The selection's lists, in their final order."""
+    if links.size == 0:
+        return links._replace(ranks=xp.empty(0, dtype=np.int64))
+    limit = min(selection.limit or links.size, links.size)
+    rows = _sorted_by(xp, [_pair_order(links)])
+    source = links.a.take(rows)
+    opens = _changes(xp, source) if selection.per_node else xp.arange(links.size) == 0
+    list_start = _first_of_run(xp, opens)
+    cut = xp.minimum(list_start + (limit - 1), links.size - 1)
+    for key, tolerance in zip(links.keys, tolerances, strict=True):
+        group = xp.cumsum(opens)
+        is_cut = (group.take(cut) == group) & (cut - list_start == limit - 1)
+        rows = rows.take(_sorted_by(xp, [-key.take(rows), group][: 1 + (int(group[-1]) > 1)]))
+        values = key.take(rows)
+        low, high = band(values.take(cut), tolerance)
+        in_band = is_cut & (values >= low) & (values <= high)
+        apart = band(values[:-1], tolerance)[0] > values[1:]
+        opens[1:] |= (in_band[1:] != in_band[:-1]) | (apart & ~in_band[1:])
+    # Equal keys have kept the node order; keys that only tie have not.
+    if bool((~opens[1:] & (_pair_order(links.take(rows[1:])) < _pair_order(links.take(rows[:-1])))).any()):
+        rows = rows.take(_sorted_by(xp, [_pair_order(links).take(rows), xp.cumsum(opens)]))
+    ranks = xp.arange(1, links.size + 1) - list_start
+    listed = xp.flatnonzero(ranks <= limit)
+    return links.take(rows.take(listed))._replace(ranks=ranks.take(listed) if selection.per_node else None)
+
+
+def thin(xp: Any, links: Links, limit: int, tolerances: Sequence[float]) -> Links:
+    """Without pairs that no list of `limit` can hold, whatever other pairs join them.
+
+    A pair goes only if `limit` others have exactly its earlier keys, and beat it on the next key or, with all
+    keys equal, come before it. So the result does not depend on how the pairs were batched.
+    """
+    links = links.take(_sorted_by(xp, [_pair_order(links), *(-key for key in reversed(links.keys))]))
+    position = xp.arange(links.size)
+    opens = position == 0
+    keep = xp.ones(links.size, dtype=np.bool_)
+    for key, tolerance in zip(links.keys, tolerances, strict=True):
+        first = _first_of_run(xp, opens)
+        cut = xp.minimum(first + (limit - 1), links.size - 1)
+        keep &= (first.take(cut) != first) | (key >= band(key.take(cut), tolerance)[0])
+        opens |= _changes(xp, key)
+    return links.take(xp.flatnonzero(keep & (position - _first_of_run(xp, opens) < limit)))
+
+
+def run_starts(xp: Any, values: Array) -> Array:
+    """Where each run of equal values starts, and their number last."""
+    return xp.concatenate([xp.flatnonzero(_changes(xp, values)), xp.full(1, values.size, dtype=np.int64)])
+
+
+def _pair_order(links: Links) -> Array:
+    return links.a.astype(np.int64) << 32 | links.b
+
+
+def _sorted_by(xp: Any, keys: Sequence[Array]) -> Array:
+    """As lexsort, which in CuPy needs keys of one type."""
+    rows = xp.argsort(keys[0], kind="stable")
+    for key in keys[1:]:
+        rows = rows.take(xp.argsort(key.take(rows), kind="stable"))
+    return rows
+
+
+def _changes(xp: Any, values: Array) -> Array:
+    changes = xp.ones(values.size, dtype=np.bool_)
+    changes[1:] = values[1:] != values[:-1]
+    return changes
+
+
+def _first_of_run(xp: Any, opens: Array) -> Array:
+    return xp.flatnonzero(opens).take(xp.cumsum(opens) - 1)

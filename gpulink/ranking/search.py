@@ -1,0 +1,118 @@
+"""The exact best links by any score: candidates come in tiles, are scored, and join a shortlist."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.ranking.bounds import Bounds
+from gpulink.ranking.candidates import AllPairs, ByDegree, Candidates
+from gpulink.ranking.nearby import Nearby
+from gpulink.ranking.rounds import tiles_in_rounds
+from gpulink.ranking.selection import Allowed, Links
+from gpulink.ranking.shortlist import Shortlist, shortlist_for
+from gpulink.ranking.ties import TOLERANCE
+
+FEW_TARGETS = 16  # a graph with this many times as many nodes may be quicker to score pair by pair
+
+
+@dataclass(frozen=True)
+class Key:
+    """One score of a ranking, on one graph."""
+
+    score: Callable[[Links], Array]  # a tile's own key, if it has one, is its number of common neighbours
+    holds: Callable[[Links], Array] | None = (
+        None  # given the score as the key; None: every pair has the feature
+    )
+    bounds: Bounds | None = None  # None: it reaches all pairs
+    tolerance: float = TOLERANCE
+    of_degrees: bool = False  # it depends on the two degrees alone
+    work_per_source: float = 0
+
+
+def search(allowed: Allowed, keys: Sequence[Key], sources: Array) -> Shortlist:
+    """The shortlist of these sources' pairs. A pair is listed if it holds the feature of any key."""
+    selection, tolerances = allowed.selection, [key.tolerance for key in keys]
+    shortlist = shortlist_for(allowed.device, selection, tolerances)
+    candidates = candidates_for(allowed, keys, sources)
+    _fill(shortlist, candidates, keys, sources, lacking=())
+    # Pairs that lack the first features score 0 by them, and may yet fill a list by a later key.
+    for level in range(1, len(keys)):
+        if keys[level - 1].holds is None or shortlist.least > 0:
+            break
+        found = shortlist.unordered()
+        sources = _with_room(allowed, found, sources, level)
+        if sources.size == 0:
+            break
+        rest = shortlist_for(allowed.device, replace(selection, min_score=None), tolerances[level:])
+        _fill(
+            rest,
+            candidates_for(allowed, keys[level:], sources, exact=False),
+            keys[level:],
+            sources,
+            keys[:level],
+        )
+        more = rest.unordered()
+        zeros = tuple(allowed.device.xp.zeros(more.size, dtype=key.dtype) for key in found.keys[:level])
+        both = Links.join(allowed.device, [found, Links(more.a, more.b, zeros + more.keys)], len(keys))
+        shortlist = shortlist_for(allowed.device, selection, tolerances)
+        shortlist.add(both._replace(ranks=None))
+    return shortlist
+
+
+def candidates_for(allowed: Allowed, keys: Sequence[Key], sources: Array, exact: bool = True) -> Candidates:
+    """Unless `exact`, the caller will drop some pairs, so the best few of each source may not be enough."""
+    key, limit = keys[0], allowed.selection.limit if exact else None
+    if key.of_degrees:
+        return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
+    everything = AllPairs(allowed, key.work_per_source)
+    if key.bounds is None:
+        return everything
+    nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
+    if allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes or sources.size == 0:
+        return nearby
+    return min(nearby, everything, key=lambda candidates: candidates.total_work(sources))
+
+
+def _fill(
+    shortlist: Shortlist, candidates: Candidates, keys: Sequence[Key], sources: Array, lacking: Sequence[Key]
+) -> None:
+    xp, first = shortlist.xp, keys[0]
+    for tile in tiles_in_rounds(candidates, sources, shortlist):
+        if tile.ranks is not None:
+            shortlist.add(tile)
+            continue
+        for key in lacking:
+            assert key.holds is not None
+            tile = tile.take(xp.flatnonzero(~key.holds(_scored(tile, key))))
+        if not tile.keys:
+            # A pair scores no more than the ceiling of either end.
+            if candidates.ceilings is not None and shortlist.least > 0:
+                tile = tile.take(xp.flatnonzero(candidates.ceilings.take(tile.b) >= shortlist.least))
+            tile = _scored(tile, first)
+            if first.holds is not None and not bool((holds := first.holds(tile)).all()):
+                tile = tile.take(xp.flatnonzero(holds))
+        tile = tile.take(shortlist.sift(tile.a, tile.b, tile.score))
+        if tile.size:
+            shortlist.add(tile._replace(keys=(tile.score, *(_scored(tile, key).score for key in keys[1:]))))
+
+
+def _scored(tile: Links, key: Key) -> Links:
+    return Links(tile.a, tile.b, (key.score(Links(tile.a, tile.b, ())),))
+
+
+def _with_room(allowed: Allowed, found: Links, sources: Array, level: int) -> Array:
+    """The sources whose lists are not yet full of pairs that beat those with `level` zeros."""
+    xp, selection = allowed.device.xp, allowed.selection
+    ahead, level_so_far = xp.zeros(found.size, dtype=np.bool_), xp.ones(found.size, dtype=np.bool_)
+    for key in found.keys[:level]:
+        ahead |= level_so_far & (key > 0)
+        level_so_far &= key == 0
+    if selection.per_node:
+        listed = xp.sort(found.a[ahead])
+        count = xp.searchsorted(listed, sources, side="right") - xp.searchsorted(listed, sources)
+        return sources[count < min(selection.per_node, allowed.batch.n_nodes)]
+    return sources[:0] if selection.top and int(ahead.sum()) >= selection.top else sources

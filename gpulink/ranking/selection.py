@@ -1,0 +1,147 @@
+"""Which links a prediction asks for, which pairs that allows, and the links that it gets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.graph.batch import GraphBatch
+
+SOURCE, TARGET = 1, 2  # PathSums::Role
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The best `top` pairs, or the best `per_node` for each source, or with neither, all pairs; of those,
+    the ones that reach `min_score`. `sources` and `targets` are ascending, distinct int32 ids."""
+
+    top: int | None = None
+    per_node: int | None = None
+    min_score: float | None = None
+    sources: Array | None = None
+    targets: Array | None = None
+    exclude: tuple[Array, Array] | None = None
+
+    @property
+    def limit(self) -> int | None:
+        """The length of one list."""
+        return self.per_node or self.top
+
+    def map_arrays(self, function: Any) -> Selection:
+        sources, targets = (ids if ids is None else function(ids) for ids in (self.sources, self.targets))
+        exclude = self.exclude and (function(self.exclude[0]), function(self.exclude[1]))
+        return Selection(self.top, self.per_node, self.min_score, sources, targets, exclude)
+
+
+class Links(NamedTuple):
+    """Pairs and their keys: the score, then any that break its ties."""
+
+    a: Array
+    b: Array
+    keys: tuple[Array, ...]
+    ranks: Array | None = None  # from 1, in lists per node that are in their final order
+
+    @property
+    def score(self) -> Array:
+        return self.keys[0]
+
+    @property
+    def size(self) -> int:
+        return int(self.a.size)
+
+    def take(self, rows: Array) -> Links:
+        return Links(self.a.take(rows), self.b.take(rows), tuple(key.take(rows) for key in self.keys))
+
+    def map_arrays(self, function: Any) -> Links:
+        ranks = self.ranks if self.ranks is None else function(self.ranks)
+        return Links(function(self.a), function(self.b), tuple(map(function, self.keys)), ranks)
+
+    @staticmethod
+    def join(device: Device, parts: Sequence[Links], n_keys: int) -> Links:
+        xp = device.xp
+        parts = [part for part in parts if part.size] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        if not parts:
+            a, b, ranks = (xp.empty(0, dtype=dtype) for dtype in (np.int32, np.int32, np.int64))
+            return Links(a, b, tuple(xp.empty(0) for _ in range(n_keys)), ranks)
+        a, b, keys, ranks = zip(*parts, strict=True)
+        return Links(
+            xp.concatenate(a),
+            xp.concatenate(b),
+            tuple(map(xp.concatenate, zip(*keys, strict=True))),
+            None if any(rank is None for rank in ranks) else xp.concatenate(ranks),
+        )
+
+
+class Allowed:
+    """The pairs (source, target) that a selection may list on one graph.
+
+    In one list for the whole graph a pair comes once: if either end could be its source, the earlier is.
+    """
+
+    def __init__(self, batch: GraphBatch, selection: Selection) -> None:
+        self.batch, self.device, self.selection = batch, batch.device, selection
+        self.once = not selection.per_node
+        split = batch.members[0].first_side
+        self.sources = self._within(selection.sources, 0, split or batch.n_nodes)
+        self._any_target = selection.targets is None and not split
+        self.excluded = selection.exclude and GraphBatch.from_links(
+            batch.device, batch.members, *selection.exclude
+        )
+
+    def _within(self, ids: Array | None, first: int, stop: int) -> Array:
+        if ids is None:
+            return self.device.xp.arange(first, stop, dtype=np.int32)
+        return ids if stop - first == self.batch.n_nodes else ids[(ids >= first) & (ids < stop)]
+
+    @cached_property
+    def targets(self) -> Array:
+        return self._within(self.selection.targets, self.batch.members[0].first_side, self.batch.n_nodes)
+
+    @property
+    def n_targets(self) -> int:
+        return self.batch.n_nodes if self._any_target else int(self.targets.size)
+
+    @cached_property
+    def roles(self) -> Array | None:
+        """Each node's SOURCE and TARGET bits; None where they would rule out nothing."""
+        if self._any_target and (self.selection.sources is None or not self.once):
+            return None
+        roles = self.device.xp.zeros(self.batch.n_nodes, dtype=np.uint8)
+        roles[self.targets] = TARGET
+        roles[self.sources] |= SOURCE
+        return roles
+
+    def have_roles(self, a: Array, b: Array) -> Array:
+        """Whether `a` may be the source of a pair with `b`, be they linked or not."""
+        if self.roles is None:
+            return a < b if self.once else a != b
+        of_a, of_b = self.roles.take(a), self.roles.take(b)
+        fits = (of_a & SOURCE > 0) & (of_b >= TARGET) & (a != b)
+        return fits & ((a < b) | (of_b & SOURCE == 0) | (of_a < TARGET)) if self.once else fits
+
+    def rows(self, a: Array, b: Array) -> Array:
+        """The positions of the allowed ones among pairs whose first ends are sources."""
+        rows = self.device.xp.flatnonzero(self.have_roles(a, b))
+        a, b = a.take(rows), b.take(rows)
+        known = self.batch.has_link(a, b)
+        if self.excluded:
+            known |= self.excluded.has_link(a, b)
+        return rows[~known]
+
+    def count(self) -> int:
+        """How many pairs are allowed."""
+        xp = self.device.xp
+        both = int(xp.isin(self.sources, self.targets).sum())
+        pairs = self.sources.size * self.n_targets - (both * (both + 1) // 2 if self.once else both)
+        for graph in filter(None, (self.batch, self.excluded)):
+            a, b = graph.row_of_entry(), graph.neighbors
+            taken = self.have_roles(a, b) & xp.isin(a, self.sources)
+            pairs -= int((taken if graph is self.batch else taken & ~self.batch.has_link(a, b)).sum())
+        return int(pairs)

@@ -1,0 +1,66 @@
+"""The teams that the top-k kernels run on, and the memory that each needs."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from gpulink.device import Device
+
+LONGEST_LIST = 1024  # ranking by counting takes k² steps, so longer lists are sorted
+
+PACK = 8  # the widest Pack of kernels/pack.cuh
+SPAN_BYTES, CLASS_BYTES = 24, 800  # a Span, and RowClasses
+PADDING_BYTES = 256  # for the alignment of some ten arrays, and a counter
+
+
+class Team(NamedTuple):
+    lanes: int
+    slots: int
+    on_chip: bool
+
+    def arguments(self, device: Device, n_nodes: int, k: int) -> dict[str, Any]:
+        """The launch's share of what PathSearch::run and ScoreTable lay out."""
+        hashed = self.slots < n_nodes
+        slots, room = (self.slots, self.slots * 5 // 8) if hashed else (n_nodes, n_nodes + 1)
+        lists = 12 * (room + few(k) + PACK * self.lanes) + 4 * (room + self.lanes) + PADDING_BYTES
+        sums = (12 if hashed else 8) * slots
+        shared = SPAN_BYTES * self.lanes + CLASS_BYTES + spare_bytes(k, self.lanes) + PADDING_BYTES
+        on_chip, off_chip = (lists + sums, 0) if self.on_chip else (0, lists + sums)
+        if device.lanes == 1:
+            on_chip, off_chip = lists, sums
+        return {
+            "lanes": self.lanes,
+            "shared": shared + on_chip,
+            "scratch": off_chip,
+            "slots": slots,
+            "room": room,
+            "on_chip": int(self.on_chip),
+        }
+
+
+# A source that overflows one team's table goes on to the next. How many targets it will touch is not known
+# beforehand, since that depends on how much of its work can be skipped.
+GPU_TEAMS = (Team(32, 512, True), Team(256, 2048, True), Team(256, 1 << 15, False), Team(512, 1 << 20, False))
+
+
+def teams_for(device: Device, n_nodes: int, k: int) -> list[dict[str, Any]]:
+    """Launch arguments for ever larger teams. The last has a sum for every node."""
+    if device.lanes == 1:
+        return [Team(1, n_nodes, True).arguments(device, n_nodes, k)]
+    teams = []
+    for team in (*GPU_TEAMS, Team(512, n_nodes, False)):
+        arguments = team.arguments(device, n_nodes, k)
+        if arguments["shared"] <= device.shared_limit:
+            teams.append(arguments)
+            if team.slots >= n_nodes:
+                break
+    return teams
+
+
+def few(k: int) -> int:
+    """few_for of kernels/shortlist.cuh."""
+    return 2 * ((k + k // 2 + 15) & -16)
+
+
+def spare_bytes(k: int, lanes: int) -> int:
+    return 8 * (max(few(k), lanes) + PACK)

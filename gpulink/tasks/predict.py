@@ -1,0 +1,132 @@
+"""The likeliest missing links."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.errors import InputError, require_choice, require_int, require_number
+from gpulink.graph import Graph, as_graph, node_ids, pair_ids, pairs_frame
+from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
+from gpulink.ranking.selection import Links, Selection
+from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns
+
+DEFAULT_TOP = 100
+LONGEST = 1 << 62  # a longer list than any graph has pairs
+REPEATS_BY_SIZE = ((100_000, 10), (sys.maxsize, 3))  # more hidden links need fewer repeats for a steady mean
+
+
+class Columns(dict[str, Any]):
+    """A dict of CuPy columns that can carry `attrs`, as a frame does."""
+
+    attrs: dict[str, Any]
+
+
+def predict(
+    graph: Any,
+    index: Any = "auto",
+    *,
+    top: int | None = None,
+    per_node: int | None = None,
+    min_score: float | None = None,
+    nodes: Any = None,
+    targets: Any = None,
+    exclude: Any = None,
+    unknown: str = "error",
+    explain: bool = False,
+    validate: bool = False,
+    hidden: float = 0.1,
+    repeats: int | None = None,
+    seed: int = 0,
+    device: Any = None,
+    client: Any = None,
+) -> Any:
+    """The unlinked pairs that score highest: a frame of source, target and score, best first.
+
+    The list is exact, and ties go by node order. Pairs that lack the index's feature are never listed.
+
+    top: the best so many of the whole graph, each pair once; 100 unless `per_node` or `min_score` is given.
+    per_node: the best so many for each source, as independent lists with a `rank` column.
+    min_score: only pairs that score at least this; on its own, all of them.
+    nodes, targets: list only these sources, and these targets.
+    exclude: pairs to leave out, either way round, in any form that holds links.
+    unknown: "skip" passes over names in those three that the graph lacks.
+    explain: adds `via`, the common neighbours or paths that weigh most in each link.
+    validate: hides a share `hidden` of the links, `repeats` times by `seed`, and puts the precision that such
+        a list then reaches in `attrs["precision"]`, with details in `attrs["validation"]`.
+    client: a Dask client, whose workers share out the sources.
+
+    >>> predict([(30, 10), (10, 20)], "CN")
+       source  target  score
+    0      20      30      1
+    """
+    scorer = one_ranking(index)
+    lengths = check_lengths(top, per_node, min_score)
+    require_choice("unknown", unknown, ("error", "skip"))
+    if validate:
+        from gpulink.evaluation.split import SplitOptions, require_splittable
+        from gpulink.tasks.validate import validation
+
+        split, seed = SplitOptions(hidden, train_share=0), require_int("seed", seed)
+        repeats = repeats if repeats is None else require_int("repeats", repeats, least=1)
+    g = as_graph(graph, device=device)
+    selection = Selection(
+        *lengths,
+        sources=_distinct(g, nodes, 0, unknown),
+        targets=_distinct(g, targets, 1, unknown),
+        exclude=None if exclude is None else pair_ids(g, exclude, unknown),
+    )
+    attrs: dict[str, Any] = {"index": scorer.rankings[0].name, "device": g.device}
+
+    def best(batch: GraphBatch, selection: Selection) -> Links:
+        return best_links(batch, scorer, selection, client)
+
+    if validate:
+        require_splittable(np.array([g.n_links]), split)
+        repeats = repeats or next(count for most_links, count in REPEATS_BY_SIZE if g.n_links < most_links)
+        with progress("predicting", 1 + repeats) as bar:
+            with bar.step():
+                links = best(g.batch, selection)
+            with bar.step(repeats):
+                attrs["validation"] = validation(g.batch, best, selection, links.size, split, repeats, seed)
+        attrs["precision"] = attrs["validation"]["precision"]
+    else:
+        links = best(g.batch, selection)
+
+    ranked_by = ranking_columns(scorer)
+    columns = {"score": links.score}
+    columns |= {
+        f"score_{column.name}": key for column, key in zip(ranked_by[1:], links.keys[1:], strict=True)
+    }
+    if selection.per_node:
+        columns["rank"] = links.ranks
+    if explain:
+        from gpulink.tasks.explain import reasons
+
+        columns["via"] = reasons(g, ranked_by, links.a, links.b)
+    frame = pairs_frame(g, links.a, links.b, columns)
+    frame = Columns(frame) if isinstance(frame, dict) else frame
+    frame.attrs = attrs
+    return frame
+
+
+def check_lengths(top: Any, per_node: Any, min_score: Any) -> tuple[int | None, int | None, float | None]:
+    if top is not None and per_node is not None:
+        raise InputError(
+            "give top, for one list of the whole graph, or per_node, for a list per node; not both"
+        )
+    if top is per_node is min_score is None:
+        top = DEFAULT_TOP
+    return (
+        None if top is None else min(require_int("top", top, least=1), LONGEST),
+        None if per_node is None else min(require_int("per_node", per_node, least=1), LONGEST),
+        None if min_score is None else require_number("min_score", min_score, -1e300, 1e300),
+    )
+
+
+def _distinct(graph: Graph, names: Any, side: int, unknown: str) -> Array | None:
+    return None if names is None else graph.backend.xp.unique(node_ids(graph, names, side, unknown))

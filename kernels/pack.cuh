@@ -1,0 +1,67 @@
+// The scores that one lane handles at once: one on a GPU, and a vector register's worth on the CPU.
+// Arithmetic, comparisons and ?: work on either, so loops over packs are written once.
+#pragma once
+
+#include "team.cuh"
+
+#if !GPU_TEAMS && defined(__AVX2__)
+#include <immintrin.h>
+#ifdef __AVX512F__
+constexpr int kPack = 8;
+#else
+constexpr int kPack = 4;
+#endif
+using Pack = double __attribute__((vector_size(8 * kPack), aligned(8)));
+using NodePack = i32 __attribute__((vector_size(4 * kPack), aligned(4)));
+
+TEAM_FN Pack pack_at(const i32* nodes) { return __builtin_convertvector(*(const NodePack*)nodes, Pack); }
+TEAM_FN double item(Pack pack, int position) { return pack[position]; }
+#else
+constexpr int kPack = 1;
+using Pack = double;
+
+TEAM_FN Pack pack_at(const i32* nodes) { return *nodes; }
+TEAM_FN double item(Pack pack, int) { return pack; }
+#endif
+
+TEAM_FN Pack pack_at(const double* scores) { return *(const Pack*)scores; }
+TEAM_FN Pack pack_of(double score) { return score - Pack{}; }
+TEAM_FN i32 packs_in(i32 items) { return u32(items + kPack - 1) / kPack; }
+
+#if !GPU_TEAMS && defined(__AVX512F__)
+TEAM_FN double greatest_item(Pack pack) {
+  const auto larger = [](Pack x, Pack y) { return x > y ? x : y; };
+  pack = larger(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0x4E));
+  pack = larger(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0xB1));
+  return greater(pack[0], pack[1]);
+}
+
+// Copies to position `at` those of the pack's first `count` items whose mark is above 0; returns how many.
+TEAM_FN i32 append_marked(const Team&, i32* nodes, double* scores, i32 at, i32 from, i32 count, Pack marks) {
+  const __mmask8 marked = _mm512_mask_cmp_pd_mask(_bzhi_u32(255, count), marks, Pack{}, _CMP_GT_OQ);
+  *(NodePack*)(nodes + at) = (NodePack)_mm256_maskz_compress_epi32(marked, (__m256i) * (NodePack*)(nodes + from));
+  *(Pack*)(scores + at) = _mm512_maskz_compress_pd(marked, pack_at(scores + from));
+  return popcount(marked);
+}
+#else
+TEAM_FN double greatest_item(Pack pack) {
+  double most = item(pack, 0);
+  for (int i = 1; i < kPack; ++i) most = greater(most, item(pack, i));
+  return most;
+}
+
+TEAM_FN i32 append_marked(const Team& team, i32* nodes, double* scores, i32 at, i32 from, i32 count, Pack marks) {
+  i32 appended = 0;
+  for (int i = 0; i < kPack; ++i) {
+    const bool marked = (i < count) & (item(marks, i) > 0);
+    const i32 node = nodes[from + i];
+    const double score = scores[from + i];
+    team.sync();
+    i32 total;
+    const i32 place = at + appended + team.scan(i32(marked), total);
+    if (marked || !GPU_TEAMS) nodes[place] = node, scores[place] = score;  // the CPU spares a branch
+    appended += total;
+  }
+  return appended;
+}
+#endif

@@ -1,0 +1,84 @@
+// For each source, the sum for each target of the weights of the middle nodes that are linked to it: a row of
+// A·W·A, or of any V·W·A whose rows V are given. Lists only the targets that reach a bar, or the best k.
+// A task is a source. path_search.cuh has the method.
+#include "path_search.cuh"
+
+struct PathSums {
+  const i32* row_start;
+  const i32* neighbors;
+  i64 n_nodes;
+  const i32* tasks;  // the positions to work on; null: all
+  const i32* sources;
+  const i64* via_start;  // each source's middle nodes, and factors of their weights; null: its neighbours
+  const i32* via_count;
+  const i32* via;
+  const double* via_weights;
+  const double* weights;  // by node; null: 1
+  double least_weight;
+  i64 links;  // what becomes of a source's own neighbours
+  const i32* excluded_start;
+  const i32* excluded;
+  const u8* roles;     // null: every node has both
+  i64 once;            // a pair that either end could list is listed by the earlier
+  const double* bars;  // the least sum to list for each source; null: any
+  i64 k;               // 0: no limit
+  double tolerance;
+  i64 slots;  // of a team's table, and the most nodes that it takes
+  i64 room;
+  i64 on_chip;
+  i64* claimed;  // where a list goes if given: unordered, at the next free place; otherwise ranked, at k * position
+  i64 capacity;
+  i64* start;
+  i32* count;
+  i32* targets;
+  double* sums;
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 position = tasks ? tasks[task] : task;
+    // Only a team of middling size has the choice, so the others compile one form.
+    const bool stays_on_chip = team.size() <= 32 || (team.size() <= 256 && on_chip);
+    const i32 listed = stays_on_chip ? list<true>(team, position) : list<false>(team, position);
+    if (team.leads()) count[position] = listed;
+  }
+
+  enum Links { kBarred, kSummed, kIncluded };
+  enum Role { kSource = 1, kTarget = 2 };
+
+  TEAM_FN bool allows(i32 source, i32 target) const {
+    const bool listed_by_target = once & (target < source) & (roles[target] & kSource) & (roles[source] >= kTarget);
+    return (roles[target] >= kTarget) & !listed_by_target;
+  }
+
+  template <bool kOnChip> TEAM_FN i32 list(const Team& team, i64 position) const {
+    PathSearch<PathSums, kOnChip> search(*this, team, position);
+    if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity) return kNoRoom;
+    i32 listed = kUndecided;
+    if (search.run(bars ? bars[position] : 0) && is_fine_enough(team, search))
+      listed = claimed ? append(team, search.list, 1 / search.scale, position)
+                       : search.list.rank(team, k, tolerance, search.spare, targets + k * position,
+                                          sums + k * position, 1 / search.scale);
+    search.wipe();
+    return listed;
+  }
+
+  // Each term is rounded to a unit. With 2^41 units a term, a sum is well within the tie tolerance.
+  template <class Search> TEAM_FN bool is_fine_enough(const Team& team, const Search& search) const {
+    if (least_weight * search.scale >= 0x1p41) return true;
+    bool coarse = false;
+    for (i64 i : team.each(0, search.list.size)) {
+      const i64 terms = lesser<i64>(search.end - search.begin, Row(row_start, search.list.nodes[i]).size());
+      coarse |= search.list.scores[i] < terms * 0x1p41;
+    }
+    return !team.any(coarse);
+  }
+
+  TEAM_FN i32 append(const Team& team, const Shortlist& list, double unit, i64 position) const {
+    if (list.size == 0) return 0;
+    const i64 first = team.broadcast(team.leads() ? claim(claimed, list.size) : 0);
+    if (first + list.size > capacity) return kNoRoom;
+    for (i64 i : team.each(0, list.size)) targets[first + i] = list.nodes[i], sums[first + i] = list.scores[i] * unit;
+    if (team.leads()) start[position] = first;
+    return list.size;
+  }
+};
+KERNEL(PathSums)
