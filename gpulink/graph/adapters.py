@@ -51,7 +51,7 @@ def links_of(data: Any, options: Options) -> Links:
     elif is_array(data):
         links = array_links(data, options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
-        links = table_links(_rows(data), options)
+        links = table_links(rows_table(data), options)
     else:
         raise InputError(
             f"cannot read links from {type(data).__name__}: give a path, an (m, 2) array, a list of "
@@ -124,24 +124,24 @@ def _is_labelled_matrix(frame: Any, table: Table) -> bool:
     return bool(named_rows and frame.shape[1] > 2 and not link_columns(table.header or []))
 
 
-def array_links(array: Any, options: Options, edge_index: bool = False) -> Links:
+def array_links(array: Any, options: Options, edge_index: bool = False, first: int = 0) -> Links:
     if isinstance(array, np.matrix):
         array = np.asarray(array)
     if array.size == 0:
         array = array.reshape(0, 2).astype(np.int64)
     if array.ndim == 1 and array.dtype.kind == "O":
-        return table_links(_rows(array), options)
+        return table_links(rows_table(array), options)
     if array.ndim != 2 or min(array.shape) == 1 != array.shape[1] - 1:
         raise InputError(f"expected an (m, 2) array of links or a matrix; got shape {array.shape}")
     if options.format in ("adjacency", "incidence"):
-        return dense_links(array, options)
+        return dense_links(array, options, first=first)
     rows, width = array.shape
     two_long_rows = rows == 2 and (edge_index or width > 3 or (width == 3 and array.dtype.kind != "f"))
     if two_long_rows and options.source is None and options.where is None and array.dtype.kind != "b":
         array, width = array.T, 2
     if width > 2 and not options.asks_for_columns and array.dtype.kind in "biuf":
         if looks_like_matrix(array):
-            return dense_links(array, options)
+            return dense_links(array, options, first=first)
         if width > 4:
             raise InputError(
                 f'an array of shape {array.shape} could be a matrix (format="incidence") or a table '
@@ -150,7 +150,7 @@ def array_links(array: Any, options: Options, edge_index: bool = False) -> Links
     return table_links(Table(None, width, lambda places: [array[:, place] for place in places]), options)
 
 
-def _rows(data: Iterable[Any]) -> Table:
+def rows_table(data: Iterable[Any]) -> Table:
     rows = data if isinstance(data, list) else list(data)
     if rows and isinstance(rows[0], Mapping):
         labels = list(rows[0])

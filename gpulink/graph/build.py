@@ -22,7 +22,7 @@ from gpulink.graph.sides import two_colouring
 def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
     rows = len(links.source)
     require_counts(0, rows // 2 if links.mirrored else rows)
-    if bipartite is True and not links.nodes:
+    if bipartite is True and not links.nodes and links.isolated is None:
         links = replace(links, two_sided=True)
     names, a, b, marked = _number(links, device)
     if not all(map(len, names.sides)):
@@ -34,7 +34,7 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     repeated = rows - self_loops - batch.n_links
     symmetric = links.mirrored and repeated == batch.n_links
     if bipartite is not False and not names.first_side and (bipartite or marked is not None):
-        batch = _find_sides(batch, a if marked is None and not links.nodes else None, marked, bipartite)
+        batch = _find_sides(batch, None if links.nodes or links.mirrored else a, marked, bipartite)
     return batch, Cleaning(
         self_loops=self_loops,
         repeated=0 if symmetric else repeated,
@@ -72,7 +72,8 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
         first, (a,) = number([links.source], device, links.from_text)
         second, (b,) = number([links.target], device, links.from_text)
     else:
-        names, (a, b) = number([links.source, links.target], device, links.from_text)
+        more = [] if links.isolated is None else [links.isolated]
+        names, (a, b, *_) = number([links.source, links.target, *more], device, links.from_text)
         return NodeNames(names), a, b, None
     require_counts(len(first) + len(second), 0)
     return NodeNames(first, second), a, b + np.int32(len(first)), None

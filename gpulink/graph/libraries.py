@@ -56,21 +56,15 @@ def from_igraph(graph: Any, options: Options) -> Links:
 
 
 def from_cugraph(graph: Any, options: Options) -> Links:
-    from gpulink.device import get_device
-    from gpulink.graph.numbering import number
-
     if graph.is_multi_gpu():
         raise InputError("this cuGraph graph is spread over several GPUs: pass its edge list as a cuDF frame")
     listed, vertices = graph.decompress_to_edgelist(), graph.extract_vertex_list()
     if vertices.ndim != 1:
         raise InputError("this cuGraph graph names each vertex by several columns: join them into one")
-    nodes, gpu = as_column(vertices), get_device("cuda")
-    _, (order, a, b) = number([nodes, as_column(listed["src"]), as_column(listed["dst"])], gpu)
-    position = gpu.xp.argsort(order)
     return Links(
-        position[a],
-        position[b],
-        nodes=(nodes,),
+        as_column(listed["src"]),
+        as_column(listed["dst"]),
+        isolated=as_column(vertices),
         mirrored=not graph.is_directed(),
         directed=graph.is_directed(),
         weighted=graph.is_weighted(),

@@ -9,7 +9,7 @@ LONGEST_LINE = 16 << 20
 MOST_UNPACKED = 64 << 30
 
 # Networks pack to about a fifth of their size; only a file made to exhaust memory passes both of these.
-ALWAYS_UNPACKED = 512 << 20
+ALWAYS_UNPACKED = 256 << 20
 MOST_PACKING_RATIO = 100
 
 # A size line costs a file nothing, so it may add only this many nodes that no link mentions.
@@ -30,6 +30,22 @@ def require_declared(n_nodes: int, n_links: int) -> None:
             f"it declares {n_nodes:,} nodes for {n_links:,} links; "
             f"the limit is {MOST_UNMENTIONED_NODES:,} nodes that no link mentions"
         )
+
+
+def require_size(size: int) -> None:
+    if size > MOST_UNPACKED:
+        raise LimitError(f"it is larger than the limit of {MOST_UNPACKED >> 30} GiB")
+
+
+def require_short_lines(text: str) -> None:
+    start = 0
+    while len(text) - start > LONGEST_LINE:
+        stop = start + LONGEST_LINE + 1
+        end = text.rfind("\n", start, stop)
+        if end < 0 and (end := text.rfind("\r", start, stop)) < 0:
+            line = text.count("\n", 0, start) + 1
+            raise LimitError(f"line {line:,} is longer than the limit of {LONGEST_LINE:,} characters")
+        start = end + 1
 
 
 def require_unpacked(unpacked: int, packed: int) -> None:

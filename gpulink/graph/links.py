@@ -56,6 +56,7 @@ class Links:
     # The nodes, where the input lists them: one list (a column or a range), or one for each side.
     # `source` and `target` are then positions in those lists.
     nodes: tuple[Any, ...] = ()
+    isolated: Column | None = None  # without `nodes`: more names, which need no link
     two_sided: bool = False  # without `nodes`: each column is an id space of its own
     second_side: Any = None  # a mask over one list of nodes, where they carry a mark of their side
     from_text: bool = False  # the names were written without types, so "7" is 7

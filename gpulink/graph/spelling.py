@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -76,14 +77,7 @@ def _plain_integers(text: Any, dtype: Any) -> Column | None:
     return values
 
 
-def composed(names: Any) -> Any:
-    """Accents as one character each, however the system that saved the file stores them."""
-    return normalised(names, "NFC")
-
-
 def normalised(names: Any, form: str) -> Any:
-    import unicodedata
-
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -95,11 +89,16 @@ def normalised(names: Any, form: str) -> Any:
     return pc.replace_with_mask(names, accented, pa.array(redone, names.type))
 
 
+def same_name(name: Any) -> str:
+    """Equal for any two names that `unified` could make one."""
+    return unicodedata.normalize("NFC", name).replace("\u00a0", " ")
+
+
 def unified(names: Any) -> Any:
     """Distinct names from a file, with those that only look different made equal."""
     import pyarrow.compute as pc
 
-    names = composed(names)
+    names = normalised(names, "NFC")  # macOS stores an accent as a character of its own
     if pc.any(pc.match_substring(names, "\u00a0")).as_py():
         plain = pc.replace_substring(names, "\u00a0", " ")
         names = pc.if_else(pc.is_in(plain, names), plain, names)

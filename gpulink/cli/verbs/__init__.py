@@ -13,6 +13,7 @@ VERBS = {
     "predict": "list the likeliest missing links",
     "score": "score given pairs of nodes",
     "community": "the local community of one pair, with each node's internal and external links",
+    "info": "describe a network, and what was dropped in reading it",
     "indexes": "list the indexes",
     "doctor": "which device will run, and why not the GPU",
 }

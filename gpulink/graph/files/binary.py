@@ -1,0 +1,120 @@
+"""Parquet, Feather, NumPy, SciPy and MATLAB files, by their own libraries. Nothing is unpickled."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.errors import InputError
+from gpulink.graph.adapters import array_links, links_of
+from gpulink.graph.files.content import Content, choose_part, damaged
+from gpulink.graph.limits import require_counts, require_unpacked
+from gpulink.graph.links import Links, Options
+from gpulink.graph.matrices import is_sparse, sparse_links
+from gpulink.graph.tables import Table, table_links
+
+
+def parquet_links(content: Content, options: Options) -> Links:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    with damaged("Parquet"):
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content.data))
+        header = file.schema_arrow.names
+        require_counts(0, file.metadata.num_rows)
+        require_unpacked(file.metadata.num_rows * 16, len(content.data))
+
+        def read(places: Sequence[int]) -> list[Any]:
+            table = file.read([header[place] for place in places])
+            table.validate(full=True)
+            return [table[header[place]] for place in places]
+
+        return table_links(Table(header, len(header), read), options)
+
+
+def feather_links(content: Content, options: Options) -> Links:
+    import pyarrow as pa
+    import pyarrow.ipc
+
+    with damaged("Feather"):
+        table = pyarrow.ipc.open_file(pa.BufferReader(content.data)).read_all()
+        table.validate(full=True)
+        return links_of(table, options)
+
+
+def numpy_links(content: Content, options: Options) -> Links:
+    with damaged("a NumPy file"):
+        if content.data.startswith(b"\x93NUMPY"):
+            return links_of(_array(io.BytesIO(content.data), len(content.data)), options)
+        import zipfile
+
+        archive = zipfile.ZipFile(io.BytesIO(content.data))
+        sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
+        arrays = {name: _array(archive.open(f"{name}.npy"), size) for name, size in sizes.items()}
+        if {"format", "shape", "data"} <= arrays.keys():
+            import scipy.sparse
+
+            return links_of(scipy.sparse.load_npz(io.BytesIO(content.data)), options)
+        columns = {name: array for name, array in arrays.items() if array.ndim == 1}
+        tables = [name for name, array in arrays.items() if array.ndim == 2]
+        if not tables and content.part is None:
+            return links_of(columns, options)
+        return links_of(arrays[choose_part(tables, content.part, "array", _is_named_for_links)], options)
+
+
+def _array(stream: Any, size: int) -> Any:
+    """After a look at its header, since NumPy sets aside whatever that claims."""
+    old = np.lib.format.read_magic(stream) == (1, 0)
+    shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
+        stream
+    )
+    if dtype.hasobject:
+        raise InputError(
+            "it holds pickled objects, which can run code and are never read: save numbers or strings"
+        )
+    if math.prod(shape) * max(dtype.itemsize, 1) > size:
+        raise InputError(f"its header claims an array of shape {shape}, which it does not hold")
+    stream.seek(0)
+    return np.lib.format.read_array(stream, allow_pickle=False)
+
+
+def _is_named_for_links(name: str) -> bool:
+    return name.lower().startswith(("edge", "link", "adj", "net", "graph")) or name in ("A", "Problem")
+
+
+def matlab_links(content: Content, options: Options) -> Links:
+    import scipy.io
+
+    if content.data.startswith(b"MATLAB 7.3"):
+        raise InputError("MATLAB's v7.3 format is not read: save it with save(file, 'A', '-v7')")
+    with damaged("a MATLAB file"):
+        listed = scipy.io.whosmat(io.BytesIO(content.data))
+        usable = {
+            name: (shape, kind)
+            for name, shape, kind in listed
+            if name == "Problem"
+            or (
+                len(shape) == 2
+                and max(shape) > 1
+                and min(shape) > 1
+                and kind not in ("char", "cell", "struct")
+            )
+        }
+        square = [name for name, (shape, _) in usable.items() if shape[0] == shape[1]]
+        likely = _is_named_for_links if any(map(_is_named_for_links, usable)) else square.__contains__
+        name = choose_part(list(usable), content.part, "matrix", likely)
+        shape, kind = usable[name]
+        require_unpacked(
+            4 * shape[1] if kind in ("sparse", "logical") else math.prod(shape), len(content.data)
+        )
+        matrix = scipy.io.loadmat(io.BytesIO(content.data), variable_names=[name])[name]
+        if name == "Problem" and matrix.dtype.names:  # the SuiteSparse collection's wrapping
+            matrix = matrix["A"][0, 0]
+        if is_sparse(matrix):
+            options.refuse_columns("a matrix")
+            return sparse_links(matrix, options, first=1)
+        return array_links(matrix, options, first=1)

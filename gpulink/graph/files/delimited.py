@@ -1,0 +1,149 @@
+"""Links from a text table: CSV, TSV and spaces; SNAP, KONECT, STRING and BioGRID files; matrices."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from gpulink.errors import InputError
+from gpulink.graph.files.cells import Cells
+from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
+from gpulink.graph.files.first_row import IsNode, Top, find_top
+from gpulink.graph.files.grid import find_grid, grid_links
+from gpulink.graph.headers import is_sure_header
+from gpulink.graph.limits import require_declared, require_short_lines
+from gpulink.graph.links import Links, Options
+from gpulink.graph.spelling import integers
+from gpulink.graph.tables import Table, table_links
+
+
+def delimited_links(text: str, options: Options, separator: str | None = None, guarded: bool = True) -> Links:
+    require_short_lines(text)
+    head = sample(text, separator)
+    if not head.rows:
+        return Links(np.empty(0, np.int64), np.empty(0, np.int64))
+    if (grid := find_grid(head, text, options)) is not None:
+        body = text[grid.first.start :]
+        return grid_links(
+            grid, Cells(body, grid.first.line, head.dialect, grid.width, None, guarded), options
+        )
+    top = find_top(head, options, _node_test(text, head, options))
+    rows = head.rows[top.first :]
+    size_line = _size_line(rows, options) if top.header is None else None
+    rows = rows[size_line is not None :]
+    width = len(top.header) if top.header else max(2, usual_width(row.cells for row in rows))
+    if top.header and rows:  # columns at the end may have no name
+        width = max(width, min(len(row.cells) for row in rows))
+    start, line = (rows[0].start, rows[0].line) if rows else (len(text), 0)
+    cells = Cells(text[start:], line, head.dialect, width, top.header or _stray_header(rows), guarded)
+    header = top.header and top.header + [""] * (width - len(top.header))
+    if header is None and _are_triples(rows, options):
+        options = replace(options, source=0, target=2)
+    links = table_links(Table(header, width, cells.read, cells.line_of, from_text=True), options)
+    if rows and header is None and rows[0].cells[2:3] and rows[0].cells[2].startswith("{"):
+        links.weighted = any("'weight':" in row.cells[2] for row in rows if len(row.cells) > 2)
+    elif options.target == 2 and header is None:
+        links.weighted = width > 3
+    _note_titles(links, top)
+    if options.is_node is None and options.network is None:
+        _apply_comments(links, head, size_line, options)
+        if header is None and options.header is None and rows:
+            _refuse_counts(links, rows[0])
+    return links
+
+
+def _node_test(text: str, head: Sample, options: Options) -> IsNode:
+    known = options.is_node
+    return partial(_recurs, text, head.dialect.separator) if known is None else lambda name, _: known(name)
+
+
+def _recurs(text: str, separator: str, name: str, row: Row) -> bool:
+    """Whether another row than this, or copies of it, has the name in one of its first three cells."""
+    literal, edge = re.escape(name), rf"\s\"{re.escape(separator)}"
+    pattern = re.compile(rf"{literal}(?<![^{edge}]{literal})(?![^{edge}])")
+    for found in islice(pattern.finditer(text, row.start), 200) if name else ():
+        near = max(row.start, found.start() - 4096)
+        start = (
+            max(text.rfind("\n", near, found.start()), text.rfind("\r", near, found.start()), near - 1) + 1
+        )
+        cells = split(re.split(r"[\r\n]", text[start : found.end() + 4096], maxsplit=1)[0], separator)
+        if start != row.start and cells != row.cells and name in cells[:3]:
+            return True
+    return False
+
+
+def _stray_header(rows: list[Row]) -> list[str] | None:
+    """A header that sorting or joining files has moved in among the links."""
+    return next((row.cells for row in rows[1:] if row.cells[0].isalpha() and is_sure_header(row.cells)), None)
+
+
+def _are_triples(rows: list[Row], options: Options) -> bool:
+    """`a binds b`: the first and third columns share names, and the second shares none."""
+    if options.source is not None or options.target is not None or any(len(row.cells) != 3 for row in rows):
+        return False
+    first, middle, last = ({row.cells[column] for row in rows} for column in range(3))
+    words = all(name[:1].isalpha() for name in middle) and 2 * len(middle) <= len(rows)
+    return bool(words and first & last and not middle & (first | last) and not all(map(str.isdigit, last)))
+
+
+def _note_titles(links: Links, top: Top) -> None:
+    if top.titles:
+        first, last = top.titles[0].line, top.titles[-1].line
+        lines = f"line {first} was" if first == last else f"lines {first} to {last} were"
+        links.notes.append(f"{lines} taken for a title")
+
+
+def _numbers(row: Row) -> list[int] | None:
+    cells = " ".join(row.cells).split()
+    return list(map(int, cells)) if all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells) else None
+
+
+def _size_line(rows: list[Row], options: Options) -> list[int] | None:
+    """`nodes nodes links` above rows of two: Matrix Market that has lost its banner."""
+    sizes = _numbers(rows[0]) if len(rows) > 1 and options.header is None else None
+    if sizes and len(sizes) == 3 and sizes[0] == sizes[1] and all(len(row.cells) == 2 for row in rows[1:]):
+        return sizes
+    return None
+
+
+def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, options: Options) -> None:
+    """KONECT opens with `% bip unweighted` or the like, then `% links rows columns`."""
+    comments = [" ".join(row.cells).lower().split() for row in head.comments[:2]]
+    opening = comments[0] if comments and len(comments[0]) <= 3 else []
+    links.two_sided = opening[:1] in (["bip"], ["bipartite"])
+    links.directed = bool(comments) and comments[0][:1] in (["asym"], ["directed"])
+    if opening[1:] == ["unweighted"]:
+        links.weighted = False
+    sizes = _numbers(head.comments[1]) if len(comments) == 2 and opening else None
+    if size_line:
+        sizes = [size_line[2], size_line[0], size_line[1]]
+    if not sizes or len(sizes) != 3 or sizes[0] != len(links.source) or options.asks_for_columns:
+        return
+    ends = integers(links.source), integers(links.target)
+    sides = sizes[1:] if links.two_sided else [max(sizes[1:])] * 2
+    if (options.bipartite is True and not links.two_sided) or ends[0] is None or ends[1] is None:
+        return
+    if all(end.min() >= 1 and end.max() <= size for end, size in zip(ends, sides, strict=True)):
+        require_declared(sum(sides[: 1 + links.two_sided]), sizes[0])
+        links.source, links.target = ends[0] - 1, ends[1] - 1
+        links.nodes = tuple(range(1, size + 1) for size in sides[: 1 + links.two_sided])
+
+
+def _refuse_counts(links: Links, first: Row) -> None:
+    """A first row of `nodes links` cannot be told from a link."""
+    sizes, rest = _numbers(first), len(links.source) + links.filtered - 1
+    if not sizes or links.nodes or rest != sizes[-1] or len(set(sizes[:-1])) != 1:
+        return
+    ends = integers(links.source), integers(links.target)
+    if ends[0] is None or ends[1] is None or rest < 2:
+        return
+    largest = max(int(end[1:].max(initial=0)) for end in ends)
+    if largest <= sizes[0] and (rest > largest + 1 or (rest >= 10 and sizes[0] <= largest + 1)):
+        raise InputError(
+            f"line {first.line} ({' '.join(first.cells)}) may be the counts of nodes and links, since "
+            f"{rest:,} rows follow: pass header=True to skip it, or header=False if it is a link"
+        )
