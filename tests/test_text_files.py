@@ -213,7 +213,7 @@ def test_the_notice_names_evidence_that_went_unused():
 
 
 def test_a_dash_for_a_missing_id_does_not_become_a_hub():
-    text = "#ID\tEntrez Gene Interactor A\tEntrez Gene Interactor B\tBioGRID ID Interactor A\tBioGRID ID Interactor B\n"
+    text = "#ID\tEntrez Gene A\tEntrez Gene B\tBioGRID ID A\tBioGRID ID B\n"
     assert links_of(read(text + "1\t5\t-\t1\t2\n2\t-\t6\t2\t3\n3\t6\t-\t3\t10\n")) == NUMBERS
 
 

@@ -69,7 +69,7 @@ def _plain_integers(text: Any, dtype: Any) -> Column | None:
         done += len(chunk)
         # Arrow also parses 007, 0x7 and -0. All start with a zero or a sign, so only those cells get a look.
         _, offsets, characters = chunk.buffers()
-        starts = np.frombuffer(offsets, np.int32 if chunk.type == pa.string() else np.int64)
+        starts: Any = np.frombuffer(offsets, np.int32 if chunk.type == pa.string() else np.int64)
         initials = np.frombuffer(characters, np.uint8).take(starts[chunk.offset :][: len(chunk)])
         doubtful = np.flatnonzero(initials <= ord("0"))
         if doubtful.size and not chunk.take(doubtful).equals(pa.array(part[doubtful]).cast(chunk.type)):

@@ -29,6 +29,7 @@ _COMPARISON = re.compile(
     re.IGNORECASE,
 )
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_ORDERED = re.compile(rf"{NUMBER.pattern}|{_QUOTED}|[0-9]{{4}}-[0-9T: -]+")  # a number, text or a date
 
 # What tables hold in place of a number. Such a row passes no comparison.
 NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -102,7 +103,7 @@ class Where:
         rest = text.strip() if isinstance(text, str) and len(text) < 2000 else ""
         while True:
             found = _COMPARISON.match(rest)
-            if found is None:
+            if found is None or (found[2][0] in "<>" and not _ORDERED.fullmatch(found[3].strip())):
                 raise InputError(
                     'where= takes comparisons such as "combined_score >= 700" or "type == physical", '
                     f"joined by and / or; got {text!r:.200}"

@@ -185,6 +185,8 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """The text, and a note if its encoding was a guess."""
     from bs4 import UnicodeDammit
 
+    if not data:
+        return "", []
     try:
         stated = [] if encoding is None else [codecs.lookup(encoding).name]
     except (LookupError, TypeError, ValueError):

@@ -48,7 +48,8 @@ class Declared:
     def links(self) -> Links:
         if not self._position:
             raise InputError("it holds no nodes")
-        ends, notes = np.array(self._ends, np.int64), []
+        ends = np.array(self._ends, np.int64)
+        notes: list[str] = []
         names: list[Any] = list(self._position)
         # Labels are the names where ids only number the nodes.
         if all(_SERIAL_NUMBER.fullmatch(str(node)) for node in names):

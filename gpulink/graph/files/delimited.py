@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from gpulink.errors import InputError
+from gpulink.graph.columns import Column
 from gpulink.graph.files.cells import Cells
 from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
 from gpulink.graph.files.first_row import IsNode, Top, find_top
@@ -87,7 +88,8 @@ def _are_triples(rows: list[Row], options: Options) -> bool:
         return False
     first, middle, last = ({row.cells[column] for row in rows} for column in range(3))
     words = all(name[:1].isalpha() for name in middle) and 2 * len(middle) <= len(rows)
-    return bool(words and first & last and not middle & (first | last) and not all(map(str.isdigit, last)))
+    maybe_weights = all(map(str.isdigit, last)) and (len(middle) > 3 or 2 * len(last) < len(first))
+    return bool(words and first & last and not middle & (first | last) and not maybe_weights)
 
 
 def _note_titles(links: Links, top: Top) -> None:
@@ -110,6 +112,13 @@ def _size_line(rows: list[Row], options: Options) -> list[int] | None:
     return None
 
 
+def _integer_ends(links: Links) -> list[Column]:
+    """Both ends as integers; nothing if either is not."""
+    source = integers(links.source)
+    target = None if source is None else integers(links.target)
+    return [] if target is None else [source, target]
+
+
 def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, options: Options) -> None:
     """KONECT opens with `% bip unweighted` or the like, then `% links rows columns`."""
     comments = [" ".join(row.cells).lower().split() for row in head.comments[:2]]
@@ -123,9 +132,9 @@ def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, opt
         sizes = [size_line[2], size_line[0], size_line[1]]
     if not sizes or len(sizes) != 3 or sizes[0] != len(links.source) or options.asks_for_columns:
         return
-    ends = integers(links.source), integers(links.target)
+    ends = _integer_ends(links)
     sides = sizes[1:] if links.two_sided else [max(sizes[1:])] * 2
-    if (options.bipartite is True and not links.two_sided) or ends[0] is None or ends[1] is None:
+    if (options.bipartite is True and not links.two_sided) or not ends:
         return
     if all(end.min() >= 1 and end.max() <= size for end, size in zip(ends, sides, strict=True)):
         require_declared(sum(sides[: 1 + links.two_sided]), sizes[0])
@@ -138,11 +147,12 @@ def _refuse_counts(links: Links, first: Row) -> None:
     sizes, rest = _numbers(first), len(links.source) + links.filtered - 1
     if not sizes or links.nodes or rest != sizes[-1] or len(set(sizes[:-1])) != 1:
         return
-    ends = integers(links.source), integers(links.target)
-    if ends[0] is None or ends[1] is None or rest < 2:
+    ends = _integer_ends(links)
+    if not ends or rest < 2:
         return
-    largest = max(int(end[1:].max(initial=0)) for end in ends)
-    if largest <= sizes[0] and (rest > largest + 1 or (rest >= 10 and sizes[0] <= largest + 1)):
+    ids = np.concatenate([end[1:] for end in ends])
+    needed = int(ids.max()) + (int(ids.min()) == 0)  # nodes, whether they count from 0 or from 1
+    if needed <= sizes[0] and (rest > needed or (rest >= 10 and sizes[0] == needed)):
         raise InputError(
             f"line {first.line} ({' '.join(first.cells)}) may be the counts of nodes and links, since "
             f"{rest:,} rows follow: pass header=True to skip it, or header=False if it is a link"

@@ -114,10 +114,10 @@ class Sample:
 def sample(text: str, separator: str | None = None) -> Sample:
     lines: list[re.Match[str]] = []
     unmarked = size = 0
-    for line in islice(lines_of(text), 100 * SAMPLE_LINES):
-        lines.append(line)
-        if not _MARKED.match(line[0]) and line[0].strip():
-            unmarked, size = unmarked + 1, size + len(line[0])
+    for match in islice(lines_of(text), 100 * SAMPLE_LINES):
+        lines.append(match)
+        if not _MARKED.match(match[0]) and match[0].strip():
+            unmarked, size = unmarked + 1, size + len(match[0])
         if unmarked >= SAMPLE_LINES or (size > SAMPLE_CHARACTERS and unmarked > 3):
             break
     complete = not lines or lines[-1].end() == len(text)
@@ -137,8 +137,8 @@ def sample(text: str, separator: str | None = None) -> Sample:
                 Row(number + 1, lines[number].start(), split(line.strip().lstrip("#% "), dialect.separator))
             )
             texts[number] = "\n"
-        elif dialect.separator == "," and line.count('"') % 2:
-            inside_quotes = not inside_quotes and (line[0] == '"' or ',"' in line)
+        elif line.count('"') % 2:
+            inside_quotes = not inside_quotes and (line[0] == '"' or f'{dialect.separator}"' in line)
     try:
         for number, record in records(texts, dialect.separator):
             if found := filled(record):

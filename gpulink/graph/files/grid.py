@@ -126,7 +126,7 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> Links:
         raise InputError(f"the matrix has {len(columns)} columns, and each needs a name in its first row")
     matrix = np.stack([_links_in(column, cells) for column in columns], axis=1)
     names = grid.column_names and as_column(unguard_formulas(pa.array(grid.column_names)))
-    if grid.row_names and names is not None and len(columns) == len(labels):
+    if labels is not None and names is not None and len(columns) == len(labels):
         labels, names = _matched_numbering(labels, names)
     links = dense_links(matrix, options, labels, names)
     links.from_text = True

@@ -36,11 +36,11 @@ def json_links(text: str, options: Options) -> Links:
             declared.add_node(_hashable(facts.get("id", position)), facts)
         for link in links:
             facts = link if isinstance(link, dict) else dict(zip(("source", "target"), link, strict=False))
-            ends = (
+            source, target = (
                 _hashable(facts.get(end, facts.get(other)))
                 for end, other in (("source", "from"), ("target", "to"))
             )
-            declared.add_link(*ends, weight=facts.get("weight"))
+            declared.add_link(source, target, facts.get("weight"))
         return declared.links()
 
 
