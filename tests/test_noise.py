@@ -6,6 +6,7 @@ from gpulink.device import get_device, using_threads
 from gpulink.evaluation import random
 from gpulink.evaluation.noise import NOISE, Copies
 from gpulink.evaluation.split import SplitOptions, make_split
+from gpulink.evaluation.timeline import Timeline
 from gpulink.graph.batch import GraphBatch, Member
 from tests.graphs import FAMILIES, batch_of
 
@@ -35,9 +36,15 @@ def links(graph):
     return set(map(frozenset, graph.edges))
 
 
+def noisy_batch(copies, kind, count, most=None):
+    """After `count` changes, as the middle one of three levels."""
+    ones = np.ones(copies.graph.n_members, dtype=np.int64)
+    wanted = np.outer([count // 4 * 2, count, most or count], ones)
+    return Timeline(copies.graph, NOISE[kind](copies, wanted[-1]), wanted).at(2 * ones)
+
+
 def noisy(copies, kind, count, most=None):
-    counts = np.full(copies.graph.n_members, count)
-    return graphs_of(NOISE[kind](copies, counts * 0 + (most or count)).first(counts))
+    return graphs_of(noisy_batch(copies, kind, count, most))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +94,7 @@ def test_no_link_or_pair_is_favoured(real_device, kind):
     ring, repeats = nx.circulant_graph(12, [1]), 1500
     network_of, networks = np.zeros(repeats, dtype=np.int64), batch_of(real_device, ring)
     copies = Copies(networks.repeat(repeats), networks, network_of, random.streams(0, "", repeats))
-    batch = NOISE[kind](copies, np.full(repeats, 2)).first(np.full(repeats, 2))
+    batch = noisy_batch(copies, kind, 2)
     a, b = (real_device.to_host(end) % 12 for end in batch.links())
     times = np.bincount(12 * a + b, minlength=144).reshape(12, 12)
     for apart in range(1, 6):
@@ -98,5 +105,5 @@ def test_no_link_or_pair_is_favoured(real_device, kind):
 def test_a_star_has_no_swap_and_a_clique_no_new_link(real_device):
     networks = batch_of(real_device, nx.star_graph(2000), nx.complete_graph(30), nx.cycle_graph(30))
     copies, counts = Copies(networks, networks, np.arange(3), random.streams(0, "", 3)), np.full(3, 10)
-    assert NOISE["swapped"](copies, counts).available.tolist() == [0, 0, 10]
-    assert NOISE["spurious"](copies, counts).available.tolist() == [10, 0, 10]
+    assert NOISE["swapped"](copies, counts).added.counts.tolist() == [0, 0, 10]
+    assert NOISE["spurious"](copies, counts).added.counts.tolist() == [10, 0, 10]

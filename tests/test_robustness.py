@@ -13,7 +13,7 @@ from bench.zhang import tables
 from gpulink.cli.main import main
 from gpulink.evaluation.noise import NOISE, Copies
 from gpulink.evaluation.split import SplitOptions, split_graph
-from tests.test_noise import graphs_of, links
+from tests.test_noise import graphs_of, links, noisy
 
 GRAPH = nx.powerlaw_cluster_graph(30, 3, 0.6, seed=1)
 RATIOS = ["r_missing", "r_spurious", "r_swapped"]
@@ -24,24 +24,29 @@ def result():
     return gl.robustness(GRAPH, ["RA", "PA", "RWR"], metrics=["auc", "ap"], repeats=4, device="cpu")
 
 
-def test_every_run_against_sets_and_scikit_learn():
-    found = gl.robustness(GRAPH, "CN", levels=0.3, negatives="all", repeats=3, seed=5, device="cpu")
+@pytest.mark.parametrize("negatives", ["all", "uniform"])
+def test_every_run_against_sets_and_scikit_learn(negatives):
+    found = gl.robustness(GRAPH, "CN", levels=0.3, negatives=negatives, repeats=3, seed=5, device="cpu")
     whole = gl.Graph(GRAPH, device="cpu").batch
     split = split_graph(whole, SplitOptions(0.1, 0, keep_connected=True), seed=5, repeats=3)
     copies, training = Copies(split.graph, whole, np.zeros(3, int), split.streams), graphs_of(split.graph)
 
+    (sample,) = split.test_negatives(1)
+    drawn = np.stack([sample.a, sample.b], axis=1).reshape(3, -1, 2) % len(GRAPH)
+
     def auc(graph, clean):
         positives = links(GRAPH) - links(clean)
-        negatives = links(nx.complement(GRAPH)) - links(graph)
-        scores = [len(nx.common_neighbors(graph, *pair)) for pair in (*positives, *negatives)]
-        return roc_auc_score([1] * len(positives) + [0] * len(negatives), scores)
+        pool = nx.complement(GRAPH) if negatives == "all" else nx.Graph(drawn[training.index(clean)].tolist())
+        unlinked = links(pool) - links(graph)
+        scores = [len(nx.common_neighbors(graph, *pair)) for pair in (*positives, *unlinked)]
+        return roc_auc_score([1] * len(positives) + [0] * len(unlinked), scores)
 
     before = [auc(graph, graph) for graph in training]
     assert found.table.loc["CN", "auc"] == pytest.approx(np.mean(before))
     for kind in NOISE:
         count = int(0.3 * training[0].number_of_edges())
-        counts = np.full(3, count - count % 2 if kind == "swapped" else count)
-        after = list(map(auc, graphs_of(NOISE[kind](copies, counts).first(counts)), training))
+        count -= count % 2 * (kind == "swapped")
+        after = list(map(auc, noisy(copies, kind, count), training))
         assert found.runs.query("noise == @kind")["auc"].tolist() == pytest.approx(before + after)
         assert found.table.loc["CN", f"r_{kind}"] == pytest.approx(np.mean(after) / np.mean(before))
 

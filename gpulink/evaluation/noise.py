@@ -12,9 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulink.device import Array
-from gpulink.evaluation.link_order import cached_links, copies_without, removal_order
+from gpulink.evaluation.link_order import cached_links, removal_order
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
+from gpulink.evaluation.timeline import Changes
 from gpulink.evaluation.unlinked import count_unlinked, sample_unlinked
 from gpulink.graph.batch import GraphBatch
 from gpulink.ranking.segments import spread, starts
@@ -33,61 +34,19 @@ class Copies:
     streams: np.ndarray
 
 
-class Changes:
-    """Each member's changes in order, from `start`. One removes a link, adds a pair, or does both."""
-
-    def __init__(
-        self, graph: GraphBatch, start: np.ndarray, removed: Array | None, added: Pairs | None
-    ) -> None:
-        """`removed` holds positions in `graph.links()`."""
-        device, xp = graph.device, graph.device.xp
-        self.available = np.diff(start)
-        self.added = added
-        self._start, self._removed, self._union = start, removed, graph
-        self._turn = xp.arange(start[-1]) - spread(device, start[:-1], start)
-        if added is not None:
-            # Every level is then a part of one graph, and costs a pass over it in place of a sort.
-            self._union, own_places, self._added_places = _with_links(graph, added)
-            self._removed = None if removed is None else own_places[removed]
-
-    def first(self, counts: np.ndarray) -> GraphBatch:
-        """The graphs after `counts` changes each, which must be `available`."""
-        union, device = self._union, self._union.device
-        made = self._turn < spread(device, counts, self._start)
-        dropped, n_dropped = device.xp.zeros(union.n_links, dtype=np.bool_), np.zeros_like(counts)
-        if self._removed is not None:
-            dropped[self._removed], n_dropped = made, n_dropped + counts
-        if self.added is not None:
-            dropped[self._added_places], n_dropped = ~made, n_dropped + self.available - counts
-        return copies_without(union, np.arange(union.n_members), dropped, n_dropped)
-
-
-def _with_links(graph: GraphBatch, added: Pairs) -> tuple[GraphBatch, Array, Array]:
-    """The graph with these unlinked pairs linked, and the places of the old and the new among its links."""
-    xp, (a, b) = graph.device.xp, cached_links(graph)
-    union = GraphBatch.from_links(
-        graph.device, graph.members, xp.concatenate([a, added.a]), xp.concatenate([b, added.b])
-    )
-    all_a, all_b = union.links()
-    places = xp.searchsorted(all_a.astype(np.int64) << 32 | all_b, added.a.astype(np.int64) << 32 | added.b)
-    is_own = xp.ones(union.n_links, dtype=np.bool_)
-    is_own[places] = False
-    return union, xp.flatnonzero(is_own), places
-
-
 def missing(copies: Copies, counts: np.ndarray) -> Changes:
     """Removes links at random; a link that would split a component goes only once no other is left."""
     graph, start = copies.graph, starts(counts)
     streams = substream(copies.streams, "missing")
     order, _ = removal_order(graph, np.arange(graph.n_members), streams, counts, keep_connected=True)
-    return Changes(graph, start, order + spread(graph.device, graph.link_start[:-1], start), None)
+    return Changes(_links_at(graph, order, start), None)
 
 
 def spurious(copies: Copies, counts: np.ndarray) -> Changes:
     """Links pairs that the whole network leaves unlinked, so never a hidden link."""
     counts = np.minimum(counts, count_unlinked(copies.networks)[copies.network_of])
     added = sample_unlinked(copies.networks, copies.network_of, substream(copies.streams, "spurious"), counts)
-    return Changes(copies.graph, added.start, None, added)
+    return Changes(None, added)
 
 
 def swapped(copies: Copies, counts: np.ndarray) -> Changes:
@@ -125,8 +84,14 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
     made = device.to_host(n_changed)
     start = starts(made)
     at = xp.arange(start[-1]) + spread(device, room[:-1] - start[:-1], start)
-    links = removed[at] + spread(device, graph.link_start[:-1], start)
-    return Changes(graph, start, links, Pairs(device, a[at], b[at], start))
+    return Changes(_links_at(graph, removed[at], start), Pairs(device, a[at], b[at], start))
+
+
+def _links_at(graph: GraphBatch, positions: Array, start: np.ndarray) -> Pairs:
+    """From positions among each member's own links."""
+    links = positions + spread(graph.device, graph.link_start[:-1], start)
+    a, b = cached_links(graph)
+    return Pairs(graph.device, a.take(links), b.take(links), start)
 
 
 NOISE: dict[str, Callable[[Copies, np.ndarray], Changes]] = {

@@ -14,6 +14,7 @@ from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split, make_split, require_splittable
+from gpulink.evaluation.timeline import MOST_LEVELS, Timeline
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.tasks.experiment import MOST_REPEATS, Experiment
@@ -21,7 +22,7 @@ from gpulink.tasks.measure import measure
 
 LEVELS = (0.1, 0.2, 0.3, 0.4)
 HIDDEN = 0.1
-# Beside the training graph: it with all its new links, the sort that makes that, and one level's graph.
+# Beside the training graph: its timeline, the sort that makes that, and one level's graph.
 GRAPHS_HELD = 3
 
 
@@ -115,7 +116,7 @@ class NoiseExperiment:
 
     def _measure(self, split: Split, copies: Copies) -> NoiseRuns:
         if self.options.negatives != "all":
-            split = replace(split, negatives=_Drawn(split))
+            split = replace(split, negatives=_Sample(*split.test_negatives(1)))
         n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
         shape = len(self.kinds), 1 + len(self.levels), len(n_links)
         values = np.full((len(self.clean.metrics), len(self.clean.scorer.rankings), *shape), np.nan)
@@ -125,19 +126,12 @@ class NoiseExperiment:
                 values[..., 0, :] = self._metrics(split, None)[:, :, None]
             for row, kind in enumerate(self.kinds):
                 unit = CHANGES_AT_ONCE[kind]
-                wanted = [share_of(level, n_links) // unit * unit for level in self.levels]
-                changes = NOISE[kind](copies, wanted[-1])
-                for column, counts in enumerate(wanted, start=1):
-                    # A member that cannot take this level is measured unchanged, and its values dropped.
-                    allowed = counts <= changes.available
-                    graph = changes.first(counts * allowed)
-                    if changes.added is not None and (bare := _negatives_left(split, graph) == 0).any():
-                        allowed &= ~bare
-                        graph = changes.first(counts * allowed)
-                    changed[row, column] = np.where(allowed, counts / n_links, np.nan)
+                wanted = np.stack([share_of(level, n_links) // unit * unit for level in self.levels])
+                for level, (allowed, noisy, graph) in enumerate(_noisy(split, copies, kind, wanted), start=1):
+                    changed[row, level] = np.where(allowed, wanted[level - 1] / n_links, np.nan)
                     with bar.step():
                         if allowed.any():
-                            values[:, :, row, column] = np.where(allowed, self._metrics(split, graph), np.nan)
+                            values[:, :, row, level] = np.where(allowed, self._metrics(noisy, graph), np.nan)
         n_hidden = split.test_links.counts
         sizes = {"n_hidden": n_hidden, "n_positives": n_hidden, "n_negatives": split.negatives.n_test}
         return NoiseRuns(
@@ -151,24 +145,48 @@ class NoiseExperiment:
         return np.stack([measured[metric.name] for metric in self.clean.metrics])
 
 
-class _Drawn:
-    """A split's sampled test negatives, drawn once for all levels."""
+class _Sample:
+    """Test negatives that have been drawn, once for all levels."""
 
-    def __init__(self, split: Split) -> None:
-        self.n_test, self.n_training = split.negatives.n_test, split.negatives.n_training
-        self.training = split.negatives.training
-        (self.pairs,) = split.test_negatives(1)
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
+        self.n_test, self.n_training = pairs.counts, 0 * pairs.counts
 
     def test(self, piece: int) -> Iterator[Pairs]:
         yield self.pairs
 
+    def training(self) -> Pairs:
+        return self.pairs.part(0, self.n_training)
 
-def _negatives_left(split: Split, graph: GraphBatch) -> np.ndarray:
-    """Per member, the test negatives that noise has not linked; counted only if few can be left."""
-    if (split.negatives.n_test > np.diff(graph.link_start)).all():
-        return split.negatives.n_test
-    pieces = split.test_negatives(graph.device.memory_budget // 64)
-    return np.sum([pairs.keep(~graph.has_link(pairs.a, pairs.b)).counts for pairs in pieces], axis=0)
+
+def _noisy(
+    split: Split, copies: Copies, kind: str, wanted: np.ndarray
+) -> Iterator[tuple[np.ndarray, Split, GraphBatch | None]]:
+    """For each level: the members that allow it, and `measure`'s split and graph.
+
+    A level must leave a negative unlinked. A member that does not allow one stays without noise.
+    """
+    changes = NOISE[kind](copies, wanted[-1])
+    timeline = Timeline(split.graph, changes, wanted)
+    if changes.added is None:
+        for level, allowed in enumerate(timeline.reached, start=1):
+            yield allowed, replace(split, graph=timeline.at(level * allowed)), None
+    elif isinstance(split.negatives, _Sample):
+        sample, last = split.negatives.pairs, timeline.at(np.full(wanted.shape[1], len(wanted)))
+        ever_linked = last.has_link(sample.a, sample.b)
+        at_risk = sample.keep(ever_linked)
+        for level, allowed in enumerate(timeline.reached, start=1):
+            graph = last if level == len(wanted) and allowed.all() else timeline.at(level * allowed)
+            if (bare := at_risk.keep(graph.has_link(at_risk.a, at_risk.b)).counts == sample.counts).any():
+                allowed = allowed & ~bare
+                graph = timeline.at(level * allowed)
+            linked = ever_linked.copy()
+            linked[ever_linked] = graph.has_link(at_risk.a, at_risk.b)
+            yield allowed, replace(split, graph=graph, negatives=_Sample(sample.keep(~linked))), None
+    else:
+        # Every unlinked pair is a negative, so each new link takes one.
+        for level, allowed in enumerate(timeline.reached & (wanted < split.negatives.n_test), start=1):
+            yield allowed, split, timeline.at(level * allowed)
 
 
 def _kinds(noise: str | Iterable[str]) -> list[str]:
@@ -184,6 +202,6 @@ def _levels(levels: float | Iterable[float]) -> list[float]:
     listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
     name = "a level, which is a share of the training links such as 0.4,"
     above_zero = sorted({require_number(name, level, 0, 1) for level in listed} - {0.0})
-    if not above_zero:
-        raise InputError("levels needs a level above 0")
+    if not 1 <= len(above_zero) <= MOST_LEVELS:
+        raise InputError(f"levels needs from 1 to {MOST_LEVELS} levels above 0; got {len(above_zero)}")
     return above_zero
