@@ -3,37 +3,46 @@
 // A task is a fixed stretch of the plan, so a hub with many pairs is shared among teams.
 #include "common_sums.cuh"
 
-// The neighbours of one hub, as a bit per node modulo `mask + 1`. On the CPU that is every node of a
-// graph. On a GPU the bits are on-chip and may be fewer: a set bit is then confirmed by a search.
-struct HubNeighbors {
+// A bit per node modulo `size`, a power of two.
+struct NodeBits {
   u32* words;
-  u32 mask;
-  bool exact;
+  i64 size;
+
+  TEAM_FN u32& word(i32 node) const { return words[(node & u32(size - 1)) >> 5]; }
+  TEAM_FN bool holds(i32 node) const { return word(node) >> (node & 31) & 1; }
+  TEAM_FN void add(i32 node) const { atomic_or(&word(node), 1u << (node & 31)); }
+  TEAM_FN void clear(Team& team) const {
+    for (i64 i : team.each(0, size >> 5)) words[i] = 0;
+  }
+};
+
+// The neighbours of one hub. A GPU tests on-chip bits first; only where a graph has more nodes than
+// those does it confirm a hit in main memory.
+struct HubNeighbors {
+  NodeBits on_chip, exact;
   const i32* neighbors;
   Row row;
 
-  TEAM_FN u32& word(i32 node) const { return words[(node & mask) >> 5]; }
+  TEAM_FN bool confirms() const { return !GPU_TEAMS || on_chip.size < exact.size; }
+  TEAM_FN bool holds(i32 node) const { return (!GPU_TEAMS || on_chip.holds(node)) && (!confirms() || exact.holds(node)); }
 
   TEAM_FN void mark(Team& team) const {
-    if (GPU_TEAMS) {
-      for (i64 i : team.each(0, (mask >> 5) + 1)) words[i] = 0;
-      team.sync();
-    }
-    for (i64 entry : team.each(row.begin, row.end)) atomic_or(&word(neighbors[entry]), 1u << (neighbors[entry] & 31));
+    if (GPU_TEAMS) on_chip.clear(team);
     team.sync();
-  }
-
-  TEAM_FN bool holds(i32 node) const {
-    const bool marked = word(node) >> (node & 31) & 1;
-    return GPU_TEAMS && !exact ? marked && row_holds(neighbors, row, node) : marked;
+    for (i64 entry : team.each(row.begin, row.end)) {
+      if (GPU_TEAMS) on_chip.add(neighbors[entry]);
+      if (confirms()) exact.add(neighbors[entry]);
+    }
+    team.sync();
   }
 
   TEAM_FN void unmark(Team& team) const {
     team.sync();
-    if (GPU_TEAMS) return;
-    const i64 n_words = (mask >> 5) + 1;
-    if (n_words < 8 * row.size()) for (i64 i = 0; i < n_words; ++i) words[i] = 0;
-    else for (i64 entry : team.each(row.begin, row.end)) word(neighbors[entry]) = 0;
+    if (!confirms()) return;
+    if (exact.size < 256ll * row.size()) return exact.clear(team);
+    // A sorted row has the nodes of a word side by side, and on a GPU only the first may write it.
+    for (i64 entry : team.each(row.begin, row.end))
+      if (!GPU_TEAMS || entry == row.begin || (neighbors[entry] ^ neighbors[entry - 1]) >> 5) exact.word(neighbors[entry]) = 0;
   }
 };
 
@@ -47,8 +56,8 @@ struct CommonByMarks {
   const i64* plan;
   i64 n_planned;
   i64 pairs_per_task;
-  i64 n_marks;
-  i64 largest_member;
+  i64 n_on_chip;
+  i64 n_slots;  // a power of two, at least the largest member's nodes
   i64* counts;
   double* first_sums;
   double* second_sums;
@@ -70,8 +79,7 @@ struct CommonByMarks {
     const Row row(row_start, hub);
     if (!worth_marking(team, row, begin, end))
       return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(neighbors, row, node); });
-    u32* words = GPU_TEAMS ? team.shared<u32>() : team.scratch<u32>();
-    const HubNeighbors marks{words, u32(n_marks - 1), n_marks >= largest_member, neighbors, row};
+    const HubNeighbors marks{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, neighbors, row};
     marks.mark(team);
     count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
     marks.unmark(team);

@@ -1,4 +1,4 @@
-// The rows of A² that belong to hubs, dense, for walks.cu to look up; with `weights`, of A·diag(x)·A.
+// The rows of A² that belong to hubs, dense, for walks_by_tally.cu to look up; with `weights`, of A·diag(x)·A.
 // A task is a hub. `table` comes zeroed.
 #include "tally.cuh"
 
@@ -22,7 +22,7 @@ struct HubWalks {
     const auto middle = [&](i64 entry) { return Row(row_start, neighbors[entry]); };
     share_out(team, row.begin, row.end, [&](i64 entry) { return middle(entry).size(); }, [&](const auto& lanes, i64 entry) {
       const double weight = kWeighted ? weights[neighbors[entry]] : 0;
-      step_from(lanes, neighbors, middle(entry), weight, Slots{u32(n_slots - 1), nullptr}, cells);
+      step_from(lanes, neighbors, middle(entry), weight, Slots{u32(n_slots - 1), nullptr, 0}, cells);
     });
   }
 };

@@ -1,5 +1,5 @@
-// A sort key per pair, which brings together the pairs that can share one expansion in walks.cu.
-// The source is the end with more two-step walks: it is expanded once, and the other gathers.
+// A sort key per pair, which brings together the pairs that can share a source in source_task.cuh.
+// The source is the end with more two-step walks, since the work at the other end is done per pair.
 #include "rows.cuh"
 
 struct PlanWalks {

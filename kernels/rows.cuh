@@ -7,6 +7,7 @@
 struct Row {
   i32 begin, end;
   TEAM_FN Row(const i32* row_start, i64 node) : begin(row_start[node]), end(row_start[node + 1]) {}
+  TEAM_FN Row(i32 begin, i32 end) : begin(begin), end(end) {}
   TEAM_FN i32 size() const { return end - begin; }
 };
 
@@ -28,7 +29,9 @@ TEAM_FN Sum sum_over(const Lanes& lanes, i64 begin, i64 end, Term term) {
   Sum total{};
   for (; begin < end; begin += block) {
     Sum part{};
-    for (i64 i : lanes.each(begin, lesser(begin + block, end))) part += term(i);
+    const i64 stop = lesser(begin + block, end);
+    UNROLL_4
+    for (i64 i = begin + lanes.lane(); i < stop; i += lanes.size()) part += term(i);
     total += part;
   }
   return total;

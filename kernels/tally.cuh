@@ -24,6 +24,7 @@ template <bool kWeighted> struct Cell {
   TEAM_FN static Cell one_walk(double) { return {1}; }
   TEAM_FN void add(Cell walk) { atomic_add(&count, walk.count); }
   TEAM_FN Walked<false> read() const { return {count, 0}; }
+  TEAM_FN Walked<false> settled() const { return read(); }
 };
 
 // One 128-bit integer: the count, then the weights' sum with 32 whole and 64 fractional bits. Integer
@@ -43,6 +44,9 @@ template <> struct alignas(16) Cell<true> {
   TEAM_FN Walked<true> read() const {
     return {i64(count_and_whole >> 32), i32(count_and_whole) + double(i64(fraction >> 1)) * (2 / kOne)};
   }
+  // A cell that is read often can hold its value ready, times its own node's weight, once all is added.
+  TEAM_FN void settle(double node_weight) { *this = {bits_of(read().weight * node_weight), count_and_whole >> 32}; }
+  TEAM_FN Walked<true> settled() const { return {i64(count_and_whole), double_of(fraction)}; }
 };
 
 // A node's slot among `mask + 1`. With a slot for every node of a graph it is the id's low bits. A GPU
@@ -50,21 +54,24 @@ template <> struct alignas(16) Cell<true> {
 struct Slots {
   u32 mask;
   i32* keys;  // a node's id plus one; null where every node has a slot
+  i32 first;  // the node of slot 0, where every node has a slot
 
   TEAM_FN bool hashed() const { return GPU_TEAMS && keys; }
   TEAM_FN u32 home(i32 node) const { return u64(u32(node) * 0x9E3779B1u) * (mask + 1) >> 32; }
 
   TEAM_FN u32 insert(i32 node) const {
-    if (!hashed()) return node & mask;
+    if (!hashed()) return (node - first) & mask;
     for (u32 slot = home(node);; slot = (slot + 1) & mask) {
       const i32 found = atomic_cas(keys + slot, 0, node + 1);
       if (found == 0 || found == node + 1) return slot;
     }
   }
 
+  TEAM_FN i32 node_at(u32 slot) const { return hashed() ? keys[slot] - 1 : first + slot; }
+
   // For a node that was never inserted, an unused slot, whose cell reads as no walks.
   TEAM_FN u32 find(i32 node) const {
-    if (!hashed()) return node & mask;
+    if (!hashed()) return (node - first) & mask;
     u32 slot = home(node);
     while (keys[slot] != 0 && keys[slot] != node + 1) slot = (slot + 1) & mask;
     return slot;
@@ -76,6 +83,7 @@ template <bool kWeighted, class Lanes>
 TEAM_FN void step_from(const Lanes& lanes, const i32* neighbors, Row middle, double weight, Slots slots,
                        Cell<kWeighted>* cells) {
   const auto walk = Cell<kWeighted>::one_walk(weight);
-#pragma unroll 2
-  for (i64 entry : lanes.each(middle.begin, middle.end)) cells[slots.insert(neighbors[entry])].add(walk);
+  UNROLL_4
+  for (i64 entry = middle.begin + lanes.lane(); entry < middle.end; entry += lanes.size())
+    cells[slots.insert(neighbors[entry])].add(walk);
 }

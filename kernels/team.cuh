@@ -35,8 +35,13 @@ using u64 = unsigned long long;
 
 #ifdef __CUDACC__
 #define TEAM_FN __device__ __forceinline__
+#define UNROLL_4 _Pragma("unroll 4")  // a lane then has several loads in flight
+#elif defined(EMULATED_LANES)
+#define TEAM_FN inline  // forced inlining under sanitizers takes a minute to compile
+#define UNROLL_4
 #else
 #define TEAM_FN inline __attribute__((always_inline))
+#define UNROLL_4
 #endif
 
 // Mirrored by LAUNCH in gpulink/device/kernel.py.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpulink.counts import common, walks
+from gpulink.counts import common, walk_plan, walks
 from gpulink.device import using_threads
 from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.indexes import default_indexes
@@ -42,14 +42,19 @@ def assert_agree(actual, wanted):
         )
 
 
-@pytest.fixture(params=["plain", "marks and hubs"])
+@pytest.fixture(params=["plain", "marks and hubs", "windows"])
 def method(request, monkeypatch):
     """Small graphs take the methods that are meant for large ones only when they are made to."""
     if request.param != "plain":
         monkeypatch.setattr(common, "MOST_SEARCH_STEPS", {1: 1, 32: 1})
         monkeypatch.setattr(common, "ON_CHIP_MARKS", 32)
-        monkeypatch.setattr(walks, "_hub_degree", lambda *_: 5)
-        monkeypatch.setattr(walks, "TEAM_SHAPES", {64: (8, 4), 1 << 32: (64, 16)})
+        monkeypatch.setattr(walk_plan, "TEAM_SHAPES", {64: (8, 4), 1 << 62: (64, 16)})
+        monkeypatch.setattr(walks, "_hubs_worth_a_row", lambda c, _: c.xp.flatnonzero(c.batch.degree > 3))
+    monkeypatch.setattr(walks, "tally_pays", lambda *_: request.param != "plain")
+    if request.param == "windows":
+        monkeypatch.setattr(walk_plan, "ON_CHIP_FROM", 20)
+        monkeypatch.setattr(walk_plan, "ENTRIES_PER_SLICE", 0)
+        monkeypatch.setattr(walk_plan, "window_cells", lambda batch, _: batch.largest_member // 3 + 1)
 
 
 def test_the_default_set_is_rans_21_and_pa():
@@ -115,7 +120,7 @@ def test_every_host_build_and_thread_count(instruction_set, threads, method):
 
 
 def test_the_authors_values_on_the_karate_club(device, shared):
-    theirs = pd.read_csv(shared / "reference" / "karate_ran.csv")
+    theirs = pd.read_csv(shared / "reference" / "karate_ran.csv", engine="pyarrow")
     ours = scored(device, [nx.karate_club_graph()], theirs[["a", "b"]].to_numpy(), list(theirs.columns[2:]))
     assert_agree(ours, theirs)
 

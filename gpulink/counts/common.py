@@ -17,6 +17,8 @@ WEIGHTS_PER_PASS = 2  # what the kernels keep in registers
 # Search steps beyond which a pair repays being sorted by its hub, for one lane and for a warp.
 MOST_SEARCH_STEPS = {1: 24, 32: 256}
 ON_CHIP_MARKS = 1 << 17  # 16 kB a block, which leaves a GPU's cache room for the rows
+MOST_PAIRS_PER_TASK = 128
+LANES, GROUP, MIN_BLOCKS = 256, 32, 1
 
 NEIGHBOR_WEIGHTS: dict[str, NodeWeight] = {}
 
@@ -72,20 +74,22 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
         return
     plan.sort()
     # Many tasks per team even out the load; long ones spare marking a hub again.
-    pairs_per_task = min(max(plan.size // (64 * device.threads), 32), 512)
-    on_chip = device.lanes > 1
-    n_marks = min(node_slots(batch), ON_CHIP_MARKS) if on_chip else node_slots(batch)
+    pairs_per_task = min(max(plan.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
+    n_slots = node_slots(batch)
+    n_on_chip = min(n_slots, ON_CHIP_MARKS) if device.lanes > 1 else 0
     device.launch(
         "common_by_marks",
         -(-plan.size // pairs_per_task),
-        lanes=256,
-        shared=n_marks // 8 if on_chip else 0,
-        scratch=0 if on_chip else n_marks // 8,
+        lanes=LANES,
+        group=GROUP,
+        min_blocks=MIN_BLOCKS,
+        shared=n_on_chip // 8,
+        scratch=n_slots // 8 if n_on_chip < n_slots else 0,
         plan=plan,
         n_planned=plan.size,
         pairs_per_task=pairs_per_task,
-        n_marks=n_marks,
-        largest_member=batch.largest_member,
+        n_on_chip=n_on_chip,
+        n_slots=n_slots,
         **arguments,
     )
 

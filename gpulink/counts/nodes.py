@@ -54,5 +54,6 @@ def two_step_volume(batch: GraphBatch) -> Array:
 
 
 def node_slots(batch: GraphBatch) -> int:
-    """A power of two, modulo which the nodes of any one member differ."""
-    return max(32, 1 << (batch.largest_member - 1).bit_length())
+    """A power of two, modulo which the nodes of any one member differ, and so do their 32-bit words."""
+    unaligned = 32 if batch.n_members > 1 else 0
+    return max(32, 1 << (batch.largest_member + unaligned - 1).bit_length())

@@ -56,7 +56,7 @@ def built(source, compile_flags, link_flags):
 
 @cache
 def kernel_library(source, sanitizer):
-    flags = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-ffp-contract=off"]
+    flags = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-ffp-contract=off", "-fno-inline"]
     return bytes(built(f'#include "cuda.h"\n{source}', flags, [*flags, "-shared"]))
 
 
