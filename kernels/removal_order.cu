@@ -1,7 +1,7 @@
 // The random order in which a network loses its links. A task is one copy of one network.
 //
 // To keep components whole, links are taken in the same order but a bridge is passed over. Those passed
-// over are the spanning forest that favours late links, which Boruvka's rounds find with all lanes at once.
+// over are the spanning forest that favours late links: Boruvka's rounds find it on many lanes, Kruskal's pass on one.
 #include "random.cuh"
 
 struct RemovalOrder {
@@ -22,12 +22,10 @@ struct RemovalOrder {
     const i64 wanted = order_start[task + 1] - order_start[task];
     i32* out = order + order_start[task];
     const Shuffle shuffle(stream[task], n_links);
-    if (!work_start) {
-      for (i64 turn : team.each(0, wanted)) out[turn] = shuffle.at(turn);
-      return;
-    }
+    if (!work_start) return shuffle.write(team, 0, wanted, out);
     i32 *link_at = work + work_start[task], *in_forest = link_at + n_links;
-    for (i64 turn : team.each(0, n_links)) link_at[turn] = shuffle.at(turn), in_forest[turn] = 0;
+    shuffle.write(team, 0, n_links, link_at);
+    for (i64 turn : team.each(0, n_links)) in_forest[turn] = 0;
     const i64 removable = n_links - mark_forest(team, network, link_at, in_forest, in_forest + n_links);
 
     i64 passed = 0;
@@ -41,6 +39,7 @@ struct RemovalOrder {
     if (team.leads()) n_removable[task] = removable;
   }
 
+#if GPU_TEAMS
   // Each round, every tree hooks itself to another by the latest link that leaves it. Returns the forest's size.
   TEAM_FN i64 mark_forest(Team& team, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
     const i64 first = link_start[network], n_links = link_start[network + 1] - first;
@@ -75,5 +74,25 @@ struct RemovalOrder {
       }
     }
   }
+#else
+  TEAM_FN i64 mark_forest(Team&, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
+    const i64 first = link_start[network];
+    i32* parent = per_node - node_start[network];
+    for (i32 node = node_start[network]; node < node_start[network + 1]; ++node) parent[node] = node;
+    i64 size = 0;
+    for (i64 turn = link_start[network + 1] - first; turn-- > 0;) {
+      // Rem's union-find: the end with the higher parent climbs, and is spliced under the other's.
+      for (i32 u = link_a[first + link_at[turn]], v = link_b[first + link_at[turn]]; parent[u] != parent[v];) {
+        const i32 higher = parent[u] > parent[v] ? u : v;
+        v ^= u ^ higher;
+        u = replace(parent + higher, parent[v]);
+        if (u != higher) continue;
+        in_forest[turn] = 1, ++size;
+        break;
+      }
+    }
+    return size;
+  }
+#endif
 };
 KERNEL(RemovalOrder)

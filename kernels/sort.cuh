@@ -12,24 +12,34 @@ template <class T> TEAM_FN i64 place_in_tile(const T* tile, i64 length, i64 i) {
   return place;
 }
 
-// Places `begin` to `end` of the merge of two descending runs.
-template <class T>
-TEAM_FN void merge_stretch(const T* left, i64 n_left, const T* right, i64 n_right, i64 begin, i64 end, T* out) {
-  i64 i = greater(begin - n_right, 0LL);  // becomes the left run's share of the first `begin` places
-  for (i64 most = lesser(begin, n_left); i < most;) {
-    const i64 middle = (i + most) / 2;
-    if (left[middle] >= right[begin - middle - 1]) i = middle + 1;
+// How many of the first `places` of a merge come from its left run.
+template <class T> TEAM_FN i64 left_share(const T* left, i64 n_left, const T* right, i64 n_right, i64 places) {
+  i64 least = greater(places - n_right, 0LL);
+  for (i64 most = lesser(places, n_left); least < most;) {
+    const i64 middle = (least + most) / 2;
+    if (left[middle] >= right[places - middle - 1]) least = middle + 1;
     else most = middle;
   }
-  i64 j = begin - i;
-  while (i + j < end && i < n_left && j < n_right) {
-    const bool from_left = left[i] >= right[j];
-    out[i + j] = greater(left[i], right[j]);
-    i += from_left;
-    j += !from_left;
+  return least;
+}
+
+// Places `begin` to `end` of the merge of two descending runs. Each step waits for the one before it, so
+// it works inward from both ends at once, for as many steps as cannot exhaust a run.
+template <class T>
+TEAM_FN void merge_stretch(const T* left, i64 n_left, const T* right, i64 n_right, i64 begin, i64 end, T* out) {
+  i64 i = left_share(left, n_left, right, n_right, begin), j = begin - i;
+  i64 i_end = left_share(left, n_left, right, n_right, end), j_end = end - i_end;
+  for (i64 steps; (steps = lesser(i_end - i, j_end - j)) > 0;) {
+    for (; steps > 0; --steps) {
+      const T front_left = left[i], front_right = right[j], back_left = left[i_end - 1], back_right = right[j_end - 1];
+      out[begin++] = greater(front_left, front_right);
+      out[--end] = lesser(back_left, back_right);
+      i += front_left >= front_right, j = begin - i;
+      j_end -= back_left >= back_right, i_end = end - j_end;
+    }
   }
-  for (; i + j < end && i < n_left; ++i) out[i + j] = left[i];
-  for (; i + j < end; ++j) out[i + j] = right[j];
+  for (; i < i_end; ++i) out[begin++] = left[i];
+  for (; j < j_end; ++j) out[begin++] = right[j];
 }
 
 // Returns whichever of `values` and `spare`, both of length n, holds the result. No value may be NaN.

@@ -19,7 +19,7 @@ struct UnlinkedPairs {
   const i64* share;  // null: draws go in random order. Else in node order, with a = -1 unless among the first so many
   const i64* start;  // of each copy's pairs
   i64 n_copies;
-  i64 tile;
+  i64 tile;  // with 8 bytes of shared memory for each of its pairs
   i32* a;
   i32* b;
 
@@ -35,21 +35,21 @@ struct UnlinkedPairs {
   TEAM_FN void write_pairs(Team& team, i64 copy, i64 begin, i64 end) const {
     const i32 first = node_start[network_of[copy]], last = node_start[network_of[copy] + 1];
     const i64 base = numbers_before[first], n_numbers = numbers_before[last] - base;
-    const i64 draw_shift = first_draw[copy] - start[copy], node_shift = copy_node_start[copy] - first;
+    const i64 draw = first_draw[copy] + begin - start[copy], node_shift = copy_node_start[copy] - first;
     const Shuffle shuffle(stream[copy], n_numbers);
-    // The shuffles come first, in a loop with no unforeseeable branch, so that a CPU overlaps them.
-    if (const i64 n_kept = share ? share[copy] : n_numbers; n_kept < n_numbers)
-      for (i64 pair : team.each(begin, end)) a[pair] = -(shuffle.position_of(pair + draw_shift) >= n_kept);
-    else
-      for (i64 pair : team.each(begin, end)) a[pair] = 0;
+    const bool filters = share && share[copy] < n_numbers;
+    i64* shuffled = team.shared<i64>();
+    if (!share) shuffle.write(team, draw, end - begin, shuffled);
+    if (filters) shuffle.write<true>(team, draw, end - begin, shuffled);
 
     i32 u = first;
-    for (i64 pair : team.each(begin, end)) {
-      if (a[pair] < 0) continue;
-      const i64 number = base + (share ? pair + draw_shift : shuffle.at(pair + draw_shift));
+    for (i64 i : team.each(0, end - begin)) {
+      a[begin + i] = -1;
+      if (filters && shuffled[i] >= share[copy]) continue;
+      const i64 number = base + (share ? draw + i : shuffled[i]);
       if (!share || number >= numbers_before[u + 1]) u = lower_bound(numbers_before, first, last, number + 1) - 1;
-      a[pair] = u + node_shift;
-      b[pair] = partner(u, number - numbers_before[u], first, last) + node_shift;
+      a[begin + i] = u + node_shift;
+      b[begin + i] = partner(u, number - numbers_before[u], first, last) + node_shift;
     }
   }
 
@@ -58,10 +58,9 @@ struct UnlinkedPairs {
     if (weight_before) number /= weight(u + 1) - weight(u);
     const i64 offset = weight(first_partner[u]) + number - linked_weight(first_later[u]);
     i64 entry = first_later[u];
-    for (i64 end = row_start[u + 1]; entry < end;) {
-      const i64 middle = (entry + end) / 2;
-      if (weight(neighbors[middle]) <= offset + linked_weight(middle)) entry = middle + 1;
-      else end = middle;
+    for (i64 length = row_start[u + 1] - entry; length > 0; length /= 2) {
+      const i64 probe = entry + (length - 1) / 2;
+      entry += weight(neighbors[probe]) <= offset + linked_weight(probe) ? length - length / 2 : 0;
     }
     const i64 target = offset + linked_weight(entry);
     return weight_before ? lower_bound(weight_before, first, last, target + 1) - 1 : target;

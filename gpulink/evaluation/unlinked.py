@@ -149,6 +149,7 @@ def _pairs(
     device.launch(
         "unlinked_pairs",
         -(-len(a) // _TILE),
+        shared=8 * _TILE,
         tile=_TILE,
         **networks.csr,
         **numbering.tables,
