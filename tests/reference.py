@@ -43,15 +43,10 @@ def scores(graph, a, b):
         ),
         "RSS": fsum(prod(1 / k[node] for node in path) for found in paths.values() for path in found),
         "SPL": next((1 / (links - 1) for links, found in paths.items() if found), 0),
-        "L3": fsum(1 / sqrt(k[u] * k[v]) for _, u, v, _ in paths[3]),
         "HEI": gap**0.02 if gap else 0,
         "HOI": over(1, gap**0.02),
         "PA": k[a] * k[b],
-        **dict(
-            zip(
-                ("CH2-L2", "CH3-L2", "CH2-L3", "CH3-L3"), community_reference.scores(graph, a, b), strict=True
-            )
-        ),
+        **dict(zip(community_reference.INDEXES, community_reference.scores(graph, a, b), strict=True)),
     }
 
 

@@ -59,15 +59,17 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
     """The names, both ends as ids, and the nodes marked as the second side."""
     marked = None
     if len(links.nodes) == 1:
-        names, (a, b), order = _listed(links.nodes[0], [links.source, links.target], links.from_text, device)
+        names, (a, b), order = listed_indexes(
+            links.nodes[0], [links.source, links.target], links.from_text, device
+        )
         if links.second_side is not None:
             marked = device.xp.zeros(len(names), dtype=np.bool_)
             second = device.asarray(np.flatnonzero(links.second_side))
             marked[second if order is None else order[second]] = True
         return NodeNames(names), a, b, marked
     if links.nodes:
-        first, (a,), _ = _listed(links.nodes[0], [links.source], links.from_text, device)
-        second, (b,), _ = _listed(links.nodes[1], [links.target], links.from_text, device)
+        first, (a,), _ = listed_indexes(links.nodes[0], [links.source], links.from_text, device)
+        second, (b,), _ = listed_indexes(links.nodes[1], [links.target], links.from_text, device)
     elif links.two_sided:
         first, (a,) = number([links.source], device, links.from_text)
         second, (b,) = number([links.target], device, links.from_text)
@@ -79,7 +81,7 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
     return NodeNames(first, second), a, b + np.int32(len(first)), None
 
 
-def _listed(
+def listed_indexes(
     nodes: Any, columns: list[Array], from_text: bool, device: Device
 ) -> tuple[Names, list[Array], Array | None]:
     """Positions in a list of nodes, checked, as ids; and the id of each node of the list."""

@@ -24,7 +24,7 @@ from gpulink.progress import progress
 from gpulink.tasks.advice import advise, headline, is_loose
 from gpulink.tasks.evaluate import point_out_sides
 from gpulink.tasks.measure import measure
-from gpulink.tasks.scorer import Scorer, _listed
+from gpulink.tasks.scorer import Scorer, listed_indexes
 from gpulink.text import printable
 
 # One cheap index per feature. LP takes the same counts as SPL, and ranks far better.
@@ -105,7 +105,7 @@ def capability(
     options, seed = SplitOptions(hidden), require_int("seed", seed)
     if repeats is not None:
         require_int("repeats", repeats, least=1)
-    in_use = [] if indexes is None else _listed(indexes)
+    in_use = [] if indexes is None else listed_indexes(indexes)
     scorer = Scorer([*in_use, *FIRST_INDEXES.values()])
     for ranking in scorer.rankings:
         if ranking.feature is None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gpulink.errors import InputError, notice
 from gpulink.ranking.ties import tied
-from gpulink.tasks.scorer import _listed
+from gpulink.tasks.scorer import listed_indexes
 
 if TYPE_CHECKING:
     from gpulink.tasks.studies.result import Study
@@ -44,7 +44,7 @@ def compare(
     values = table.pivot(index="network", columns="index", values=_metric_column(table, metric))
     known = list(dict.fromkeys(table["index"]))
     index = _index_named(index, known)
-    asked = known if against is None else _listed(against)
+    asked = known if against is None else listed_indexes(against)
     rivals = [name for name in dict.fromkeys(_index_named(name, known) for name in asked) if name != index]
     if not rivals:
         raise InputError(f"there is no other index to compare {index} with")

@@ -128,7 +128,7 @@ def _own_column(index: Index) -> Column:
     return Column(index.name, IndexSpec(index.name, index.feature, (), formula, "", ""), own=index)
 
 
-def _listed(indexes: Any) -> list[Any]:
+def listed_indexes(indexes: Any) -> list[Any]:
     if indexes is None:
         return list(default_indexes())
     asked = [indexes] if isinstance(indexes, str) or not isinstance(indexes, Iterable) else indexes
@@ -147,7 +147,7 @@ class Scorer:
     """`indexes`: None for the default 22, or one or many of a name, "CN,RA", "CN>L3" and an `Index`."""
 
     def __init__(self, indexes: Any = None) -> None:
-        self._asked: list[Any] = _listed(indexes._asked if isinstance(indexes, Scorer) else indexes)
+        self._asked: list[Any] = listed_indexes(indexes._asked if isinstance(indexes, Scorer) else indexes)
         self.columns: list[Column] = []
         self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
         rankings = map(self._ranking, self._asked)

@@ -28,7 +28,7 @@ def sif_links(text: str, options: Options) -> Links:
                 )
             yield cells[:1] + cells[2:]
 
-    return _listed(rows())
+    return listed_indexes(rows())
 
 
 def adjlist_links(text: str, options: Options) -> Links:
@@ -36,12 +36,12 @@ def adjlist_links(text: str, options: Options) -> Links:
     dialect = sample(text).dialect
     lines = (line[0] for line in lines_of(text) if not line[0].lstrip().startswith("#"))
     rows = ([cell for cell in split(line, dialect.separator) if cell] for line in lines)
-    links = _listed([cells[0].removesuffix(":") or ":", *cells[1:]] for cells in rows if cells)
+    links = listed_indexes([cells[0].removesuffix(":") or ":", *cells[1:]] for cells in rows if cells)
     links.mirrored = True
     return links
 
 
-def _listed(rows: Iterable[list[str]]) -> Links:
+def listed_indexes(rows: Iterable[list[str]]) -> Links:
     sources: list[str] = []
     targets: list[str] = []
     alone: list[str] = []
