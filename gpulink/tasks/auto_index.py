@@ -1,14 +1,18 @@
-"""`auto` and fitted models as indexes. `auto` is fitted to each graph that it scores, and sees no other."""
+"""`auto` as an index. It is fitted to each graph that it scores, and sees no other."""
 
 from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.registry import IndexSpec, register
-from gpulink.models.stacked.model import Model
 from gpulink.progress import progress
+
+if TYPE_CHECKING:
+    from gpulink.models.stacked.model import Model
 
 
 def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
@@ -34,10 +38,6 @@ def _auto(counts: PairCounts, classifier: str, seed: int) -> Array:
                 return model.chances(graph, a, b)
 
     return score_by_member(counts, score)
-
-
-def model_spec(name: str, model: Model) -> IndexSpec:
-    return IndexSpec(name, None, (), lambda counts: score_by_member(counts, model.chances), "", "")
 
 
 AUTO = register(

@@ -15,10 +15,9 @@ from gpulink.device import Array
 from gpulink.errors import InputError, require_choice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
-from gpulink.models.stacked.model import Model
 from gpulink.progress import progress
 from gpulink.ranking.ties import TOLERANCE
-from gpulink.tasks.auto_index import model_spec
+from gpulink.tasks import auto_index  # noqa: F401 (it registers auto)
 
 # A pair's plans, counts and formula temporaries, beside its scores.
 WORKING_BYTES_PER_PAIR = 200
@@ -163,8 +162,6 @@ class Scorer:
             if self._own[index.name].own != index:
                 raise InputError(f"two indexes are named {index.name}: give each its own name=")
             parts = [self._own[index.name]]
-        elif isinstance(index, Model):
-            parts = [self._model_column(index)]
         elif isinstance(index, str):
             parts = [self._column_named(part.strip()) for part in index.split(">")]
         else:
@@ -173,12 +170,6 @@ class Scorer:
         features = {part.feature for part in parts}
         feature = features.pop() if len(features) == 1 else None
         return Ranking(">".join(part.name for part in parts), feature, tuple(map(self._position, parts)))
-
-    def _model_column(self, model: Model) -> Column:
-        """Named model, model2, ... in the order given."""
-        number = [index for index in self._asked if isinstance(index, Model)].index(model) + 1
-        name = f"model{number}" if number > 1 else "model"
-        return self._own.setdefault(name, Column(name, model_spec(name, model)))
 
     def _column_named(self, name: str) -> Column:
         return self._own.get(name) or _built_in_column(name)

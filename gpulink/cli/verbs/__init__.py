@@ -11,6 +11,7 @@ VERBS = {
     "compare": "one index of a saved study against the others",
     "figures": "draw the figures of a saved study",
     "predict": "list the likeliest missing links",
+    "fit": "fit the model behind auto: its accuracy, its features, and a file for later graphs",
     "score": "score given pairs of nodes",
     "community": "the local community of one pair, with each node's internal and external links",
     "info": "describe a network, and what was dropped in reading it",

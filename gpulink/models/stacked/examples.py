@@ -22,7 +22,7 @@ from gpulink.progress import progress
 N_FOLDS = 20
 N_GROUPS = 4  # of folds; each is left out of one learner, whose scores of it give the accuracy
 MOST_POSITIVES = 40_000
-LEAST_DRAWS = 12_000
+LEAST_DRAWS = 16_000
 DRAWS_PER_POSITIVE = 6
 
 

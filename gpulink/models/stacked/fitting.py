@@ -24,14 +24,14 @@ from gpulink.models.stacked.model import Model
 from gpulink.models.stacked.stack import LoadedStack, Stack
 from gpulink.progress import progress
 
-LEAST_LINKS = 30
+LEAST_LINKS = N_FOLDS
 LEAST_UNLINKED = 10
 METRICS = ("auc", "precision", "average_precision")
 RIVALS = ("CN", "RA", "Jaccard", "PA", "L3")  # measured beside the model, on the same folds
 
 PENALTY = 5.0
 TREES_SHARE = 0.6  # of the blended logit
-UNLINKED_PER_LINK = 3.0  # the classes' weights as the trees see them
+UNLINKED_PER_LINK = 10.0  # the classes' weights as the trees see them
 
 
 class _Member(NamedTuple):

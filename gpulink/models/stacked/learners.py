@@ -14,11 +14,11 @@ from gpulink.models.stacked.stack import Tree
 BOOSTING = {
     "objective": "binary",
     "extra_trees": True,  # random thresholds: smoother than the best ones, on so few links
-    "learning_rate": 0.05,
+    "learning_rate": 0.07,
     "num_leaves": 32,
     "max_depth": 7,
     "min_data_in_leaf": 10,
-    "lambda_l2": 1,
+    "lambda_l2": 4,
     "feature_fraction": 0.25,
     "max_bin": 63,
     "bin_construct_sample_cnt": 5000,

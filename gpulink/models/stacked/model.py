@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import hashlib
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +37,8 @@ class Model:
     It holds no nodes or links, so it can score a later graph, or another of the same kind.
     """
 
+    __name__ = "model"  # of its column
+
     def __init__(
         self,
         facts: dict[str, Any],
@@ -43,6 +47,12 @@ class Model:
         stack: Stack | None = None,
     ) -> None:
         self._facts, self._features, self._gains, self._stack = facts, list(features), gains, stack
+        # By this a study tells whether it is being resumed with the same model.
+        self.digest = hashlib.blake2b(json.dumps(facts).encode(), digest_size=8).hexdigest()
+
+    def __call__(self, graph: Any, pairs: Array) -> Array:
+        """As the function of a `gl.Index`."""
+        return self.chances(graph.batch, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32))
 
     @property
     def fallback(self) -> str | None:
