@@ -28,7 +28,7 @@ struct Surroundings {
   const i32* target;      // by position
   i64 n_nodes;
   i64 n_pairs;
-  float* of_node;  // six rows, in the order of gpulink/counts/surroundings.py
+  float* of_node;  // five rows, in the order of gpulink/counts/surroundings.py
   float* of_pair;  // four rows, likewise
 
   static constexpr double kUnit = 0x1p-36;
@@ -73,7 +73,7 @@ struct Surroundings {
 
   TEAM_FN void describe_source(Team& team, i32 source, const Nearness* near, const i32* reached, i32 count) const {
     i64 squares = 0;
-    i32 candidates = 0, best_common = 0;
+    i32 candidates = 0;
     float likest = 0, best_jaccard = 0, best_allocation = 0;
     for (i64 i : team.each(0, count)) {
       const Nearness node = near[reached[i]];
@@ -82,14 +82,13 @@ struct Surroundings {
       squares += i64(node.common()) * (node.common() - 1);
       likest = greater(likest, jaccard);
       candidates += candidate;
-      best_common = greater(best_common, candidate * node.common());
       best_jaccard = greater(best_jaccard, candidate * jaccard);
       best_allocation = greater(best_allocation, candidate * node.allocation());
     }
-    const float values[] = {float(team.sum(squares)),     team.max(likest),       float(team.sum(candidates)),
-                            float(team.max(best_common)), team.max(best_jaccard), team.max(best_allocation)};
+    const float values[] = {float(team.sum(squares)), team.max(likest), float(team.sum(candidates)),
+                            team.max(best_jaccard), team.max(best_allocation)};
     if (team.leads())
-      for (int i = 0; i < 6; i++) of_node[i * n_nodes + source] = values[i];
+      for (int i = 0; i < 5; i++) of_node[i * n_nodes + source] = values[i];
   }
 
   template <class Lanes>

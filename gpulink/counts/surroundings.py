@@ -14,8 +14,7 @@ OF_NODE = (
     "squares",  # the sum over other nodes of CN (CN - 1)
     "twin",  # its greatest Jaccard with any other node
     "candidates",  # the unlinked nodes two links away
-    "best CN",  # with any of those
-    "best Jaccard",
+    "best Jaccard",  # with any of those
     "best RA",
 )
 OF_PAIR = (

@@ -1,4 +1,4 @@
-"""Ridge logistic regression with weights and offsets, which no library at hand takes together."""
+"""Ridge logistic regression with an offset per example, which scikit-learn's does not take."""
 
 from __future__ import annotations
 
@@ -10,11 +10,7 @@ CLOSE_ENOUGH = 1e-4  # a step's gain, beside the loss
 
 
 def fit_logistic(
-    table: np.ndarray,
-    linked: np.ndarray,
-    penalty: float,
-    weight: np.ndarray | float = 1.0,
-    offset: np.ndarray | float = 0.0,
+    table: np.ndarray, linked: np.ndarray, penalty: float, offset: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """A coefficient per row of `table`, and the intercept. The penalty is on standardised inputs."""
     mean, spread = table.mean(axis=1, dtype=np.float64), table.std(axis=1, dtype=np.float64) + 1e-3
@@ -23,15 +19,15 @@ def fit_logistic(
 
     def loss(terms: np.ndarray) -> float:
         logit = terms @ inputs + offset
-        return float(np.sum(weight * (np.logaddexp(0, logit) - linked * logit)) + ridge @ terms**2 / 2)
+        return float(np.sum(np.logaddexp(0, logit) - linked * logit) + ridge @ terms**2 / 2)
 
     terms = np.zeros(len(inputs))
-    terms[-1] = np.log(np.sum(weight * linked) / np.sum(weight * ~linked * np.exp(offset)))
+    terms[-1] = np.log(linked.sum() / np.exp(offset[~linked]).sum())
     current = loss(terms)
     for _ in range(MOST_STEPS):
         chance = expit(terms @ inputs + offset)
-        scaled = inputs * np.sqrt(weight * chance * (1 - chance))
-        slope = inputs @ (weight * (chance - linked)) + ridge * terms
+        scaled = inputs * np.sqrt(chance * (1 - chance))
+        slope = inputs @ (chance - linked) + ridge * terms
         step = np.linalg.solve(scaled @ scaled.T + np.diag(ridge), slope)
         while (reached := loss(terms - step)) > current:
             step /= 2

@@ -1,0 +1,50 @@
+"""The accuracy of auto on 61 corpus networks, beside the published predictors' on the same splits."""
+
+import time
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+import gpulink as gl
+from bench.harness import Row
+
+METRICS = ["auc", "precision", "average_precision"]
+JOB = "Accuracy of auto"
+
+
+def measure(links, seed, device):
+    """The first fifth of the permuted links is hidden, all nodes stay, and every unlinked pair is ranked."""
+    links = links[np.random.default_rng(seed).permutation(len(links))]
+    hidden, seen = np.split(links, [len(links) // 5])
+    adjacency = scipy.sparse.coo_array((np.ones(len(seen)), seen.T), shape=(links.max() + 1,) * 2)
+    graph = gl.Graph(adjacency, bipartite=False, device=device)
+    started = time.perf_counter()
+    row = gl.evaluate(graph, "auto", test=hidden, metrics=METRICS, negatives="all", bipartite=False).table
+    return {**row.loc["auto", METRICS], "seconds": time.perf_counter() - started}
+
+
+def run(bench):
+    if bench.data is None or bench.rehearsal:
+        links = np.sort(nx.powerlaw_cluster_graph(bench.size(300, 12), 2, 0.5, seed=0).edges, axis=1)
+        figures = measure(links, 0, bench.device)
+        yield Row(JOB, "generated", figures.pop("seconds"), notes=figures)
+        return
+    published = pd.read_csv(bench.data / "reference" / "accuracy.tsv", sep="\t").set_index("network")
+    names = pd.read_csv(bench.data / "corpus" / "networks.tsv", sep="\t", index_col="id").name
+    corpus = pd.read_parquet(bench.data / "corpus" / "corpus.parquet").groupby("network")
+    # Only the features are counted on a GPU, so a few networks show that it agrees.
+    networks = published.index.unique()[:: 12 if bench.on_gpu else 1]
+    ours = pd.DataFrame(
+        [measure(corpus.get_group(id)[["source", "target"]].to_numpy(), id, bench.device) for id in networks],
+        index=networks,
+    )
+    # The boards are monthly snapshots of one system, and so count one kind of network many times.
+    boards = names[networks].str.startswith("Norwegian_Board").to_numpy()
+    for title, chosen in (("networks", networks), ("boards", networks[boards]), ("others", networks[~boards])):
+        means = ours.loc[chosen].mean()
+        notes = dict(means[METRICS])
+        for method, row in published.loc[chosen].groupby("method")[METRICS].mean().iterrows():
+            notes[method] = " ".join(f"{value:.3f}" for value in row)
+        yield Row(JOB, f"{len(chosen)} {title}", means.seconds, notes=notes)

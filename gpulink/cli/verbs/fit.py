@@ -1,0 +1,47 @@
+"""Fit the stacked model behind `auto`, and report its cross-validated accuracy and the features that mattered.
+
+With -o, the model is saved for `gpulink predict --model`.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result
+from gpulink.models.stacked.model import Model
+
+FEATURES_SHOWN = 12
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_graph(parser)
+    parser.add_argument(
+        "--classifier", choices=["gradient-boosting", "random-forest"], help="default: gradient-boosting"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "-o", "--output", dest="saved", type=options.output_file, metavar="FILE", help="save the model, as JSON"
+    )
+    group.add_argument("--format", choices=["table", "json"], default="table", help="of the report")
+
+
+def run(args: Namespace) -> Result:
+    model = gpulink.fit(options.read_graph(args), classifier=args.classifier, seed=args.seed)
+    if args.saved is not None:
+        model.save(args.saved)
+    return Result(text=_report(model), record=model.summary())
+
+
+def _report(model: Model) -> str:
+    if model.fallback:
+        return model.describe()[0]
+    accuracy = model.accuracy.rename_axis(None).to_string(float_format="{:.3f}".format)
+    leading = model.importances[:FEATURES_SHOWN]
+    features = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
+    return (
+        f"Cross-validated among all unlinked pairs, with {model.summary()['hidden']:.0%} of the links hidden:\n"
+        f"{accuracy}\n\nThe features that mattered most:\n{features}"
+    )

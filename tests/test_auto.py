@@ -1,0 +1,249 @@
+"""The stacked model as its users meet it."""
+
+import json
+import multiprocessing
+import pickle
+import warnings
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import gpulink as gl
+from gpulink.cli.main import main
+from gpulink.device import using_threads
+from gpulink.models.stacked import examples, fitting, learners, measures
+
+
+def links_of(graph):
+    return np.array(graph.edges)
+
+
+def clustered(seed=0, n=80):
+    return links_of(nx.powerlaw_cluster_graph(n, 3, 0.8, seed=seed))
+
+
+def unlinked(links):
+    return np.array(list(nx.non_edges(nx.Graph(links.tolist()))))
+
+
+def auto_scores(graph, pairs, index="auto", **options):
+    return gl.score(graph, pairs, index, **options).iloc[:, 2].to_numpy()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return gl.fit(clustered(), device="cpu")
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    """A small fit, for tests of anything but accuracy."""
+    monkeypatch.setattr(examples, "LEAST_DRAWS", 200)
+    monkeypatch.setattr(examples, "MOST_POSITIVES", 16)
+    monkeypatch.setattr(learners, "ROUNDS", 8)
+
+
+@pytest.mark.parametrize("index", ["auto", "auto(classifier=random-forest)"])
+def test_it_beats_each_index_where_no_one_rule_fits(real_device, index):
+    lattice = nx.grid_2d_graph(9, 9)
+    mixed = nx.disjoint_union(lattice, nx.connected_caveman_graph(10, 5))
+    options = {"metrics": "average_precision", "hidden": 0.1, "train_share": 0, "repeats": 2}
+    table = gl.evaluate(mixed, [index, "RA", "L3", "LP", "PA"], device=real_device, **options).table
+    assert table.average_precision.iloc[0] > table.average_precision.iloc[1:].max() + 0.05
+
+
+def test_evaluate_fits_each_training_graph_and_never_sees_its_test_links(monkeypatch, quick):
+    links, fitted_to, scored_on = clustered(), [], []
+    fit_model = fitting.fit_model
+
+    def spy(graph, *options):
+        fitted_to.append(set(zip(*map(np.ndarray.tolist, graph.links()), strict=True)))
+        return fit_model(graph, *options)
+
+    def witness(graph, pairs):
+        scored_on.append((set(map(tuple, graph.links().to_numpy().tolist())), set(map(tuple, pairs.tolist()))))
+        return np.zeros(len(pairs))
+
+    monkeypatch.setattr(fitting, "fit_model", spy)
+    gl.evaluate(links, ["auto", witness], repeats=3, device="cpu")
+    every_link = set(map(tuple, np.sort(links).tolist()))
+    assert len(fitted_to) == len(set(map(frozenset, fitted_to))) == 3
+    assert {frozenset(seen) for seen, _ in scored_on} == set(map(frozenset, fitted_to))
+    assert any(pairs & every_link for _, pairs in scored_on)
+    assert all(not pairs & seen and len(seen) == len(links) - len(links) // 5 for seen, pairs in scored_on)
+
+
+def test_a_random_graph_gives_it_nothing_to_find():
+    """Any leak of the hidden links, into the fit or into its report, would show as skill here."""
+    graph = nx.gnm_random_graph(150, 1100, seed=1)
+    assert gl.evaluate(graph, "auto", train_share=0, repeats=2).table.auc["auto"] == pytest.approx(0.5, abs=0.05)
+    assert gl.fit(graph).accuracy.auc["auto"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_reported_accuracy_is_what_hiding_links_measures():
+    links = clustered(n=200)
+    reported = gl.fit(links).accuracy
+    measured = gl.evaluate(links, ["RA", "L3"], 0.05, 0, metrics=["auc", "precision"], repeats=100).table
+    for metric in ("auc", "precision"):
+        np.testing.assert_allclose(reported[metric][["RA", "L3"]], measured[metric], atol=0.035)
+    own = gl.evaluate(links, "auto", 0.2, 0, "all", repeats=2).table.auc["auto"]
+    assert reported.auc["auto"] == pytest.approx(own, abs=0.06)
+
+
+def test_scores_are_chances_that_add_up_to_a_fold(model):
+    scores = auto_scores(clustered(), unlinked(clustered()), model)
+    assert 0 < scores.min() < scores.max() < 1
+    assert scores.sum() == pytest.approx(len(clustered()) / 20, rel=0.5)
+
+
+def test_report(model):
+    assert model.importances.sum() == pytest.approx(1, abs=1e-4)
+    assert model.importances.is_monotonic_decreasing
+    assert json.loads(json.dumps(model.summary()))["accuracy"]["auto"] == model.accuracy.loc["auto"].to_dict()
+    assert f"AUC {model.accuracy.auc['auto']:.3f}" in repr(model)
+
+
+@pytest.mark.parametrize("index", ["auto", "auto(classifier=random-forest)"])
+def test_one_seed_gives_one_result_whatever_the_threads_or_row_order(quick, index):
+    links, pairs = clustered(), unlinked(clustered())
+    with using_threads(1):
+        first = auto_scores(links, pairs, index)
+    with using_threads(3):
+        shuffled = np.random.default_rng(0).permutation(links)[:, ::-1]
+        np.testing.assert_array_equal(auto_scores(shuffled, pairs[:, ::-1], index), first)
+
+
+def test_another_seed_gives_another_model(quick):
+    links, pairs = clustered(), unlinked(clustered())
+    assert not np.array_equal(auto_scores(links, pairs, "auto(seed=1)"), auto_scores(links, pairs))
+    np.testing.assert_array_equal(
+        auto_scores(links, pairs, "auto(seed=1)"), auto_scores(links, pairs, gl.fit(links, seed=1))
+    )
+
+
+def test_every_device_fits_the_same_model(device, quick):
+    links = links_of(nx.karate_club_graph())
+    pairs = unlinked(links)[::9]
+    here, on_cpu = (gl.Graph(links, device=where) for where in (device, "cpu"))
+    np.testing.assert_allclose(auto_scores(here, pairs), auto_scores(on_cpu, pairs), rtol=1e-12)
+    assert gl.fit(here).summary() == gl.fit(on_cpu).summary()
+
+
+def test_a_tiny_memory_budget_changes_nothing(real_device, model):
+    links, pairs = clustered(), unlinked(clustered())[::7]
+    whole = auto_scores(links, pairs, model, device=real_device)
+    real_device.memory_budget = 40_000
+    np.testing.assert_allclose(auto_scores(links, pairs, model, device=real_device), whole, rtol=1e-12)
+
+
+def test_a_model_serves_a_later_graph(model):
+    later = clustered(seed=1, n=200)
+    table = gl.evaluate(later, [model, "RA"], negatives="all").table
+    assert table.auc["model"] > table.auc["RA"]
+
+
+@pytest.mark.parametrize("classifier", ["gradient-boosting", "random-forest"])
+def test_saving_and_pickling_keep_every_score(quick, tmp_path, classifier):
+    fitted, pairs = gl.fit(clustered(), classifier=classifier), unlinked(clustered(1))
+    fitted.save(tmp_path / "model.json")
+    for copy in (gl.Model.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(fitted))):
+        assert copy.summary() == fitted.summary()
+        np.testing.assert_array_equal(*(auto_scores(clustered(1), pairs, one) for one in (copy, fitted)))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda record: record.update(version=2), "format version 2"),
+        (lambda record: record.update(format="other"), "not a gpulink model"),
+        (lambda record: record.pop("gains"), "damaged"),
+        (lambda record: record["features"].append("luck"), "damaged"),
+        (lambda record: record["weights"].pop(), "damaged"),
+        (lambda record: record.update(intercept=float("nan")), "damaged"),
+        (lambda record: record["trees"][3]["left"].__setitem__(0, 10**6), "damaged"),
+        (lambda record: record["trees"][3]["right"].__setitem__(1, 0), "damaged"),
+        (lambda record: record["trees"][3]["input"].__setitem__(0, -1), "damaged"),
+        (lambda record: record["facts"].pop("accuracy"), "damaged"),
+    ],
+)
+def test_a_damaged_file_is_refused(model, tmp_path, damage, message):
+    path = tmp_path / "model.json"
+    model.save(path)
+    record = json.loads(path.read_text())
+    damage(record)
+    path.write_text(json.dumps(record))
+    with pytest.raises(gl.InputError, match=message):
+        gl.Model.load(path)
+
+
+def test_a_missing_or_foreign_file_is_refused(tmp_path):
+    with pytest.raises(gl.InputError, match="No such file"):
+        gl.Model.load(tmp_path / "model.json")
+    (tmp_path / "model.json").write_bytes(pickle.dumps({}))
+    with pytest.raises(gl.InputError, match="not a gpulink model"):
+        gl.Model.load(tmp_path / "model.json")
+
+
+def test_a_model_refuses_a_graph_that_it_cannot_serve(model, monkeypatch):
+    with pytest.raises(gl.InputError, match="bipartite"):
+        gl.score(gl.Graph(clustered(), bipartite=True), [(0, 3)], model)
+    monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 10)
+    with pytest.raises(gl.LimitError, match="fit a model to this graph"):
+        gl.score(clustered(), [(0, 1)], model)
+
+
+@pytest.mark.parametrize(
+    ("graph", "index"),
+    [(nx.bull_graph(), "RA"), (nx.cycle_graph(8), "L3"), (nx.star_graph(5), "RA"), (nx.complete_graph(9), "RA")],
+)
+def test_too_small_a_graph_falls_back_and_says_so(device, tmp_path, graph, index):
+    g, pairs = gl.Graph(graph, device=device), [(0, 3), (1, 3), (1, 4)]
+    with pytest.warns(gl.GpulinkNotice, match=f"ranks by {index}"):
+        np.testing.assert_array_equal(auto_scores(g, pairs), auto_scores(g, pairs, index))
+        gl.fit(g).save(tmp_path / "model.json")
+    assert gl.Model.load(tmp_path / "model.json").fallback == index
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.star_graph(20),
+        nx.path_graph(21),
+        nx.complete_bipartite_graph(5, 5),
+        nx.complement(nx.cycle_graph(10)),
+        nx.Graph([(2 * i, 2 * i + 1) for i in range(20)]),
+    ],
+)
+def test_the_smallest_graphs_that_it_learns_from(graph):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        scores = auto_scores(graph, list(nx.non_edges(graph)) + list(graph.edges))
+    assert ((scores >= 0) & (scores <= 1)).all()
+
+
+@pytest.mark.parametrize("call", ["auto(classifier=svm)", "auto(seed=-1)", "auto(folds=3)"])
+def test_bad_options_are_refused(call):
+    with pytest.raises(gl.InputError, match="classifier|seed"):
+        gl.score(clustered(), [(0, 1)], call)
+
+
+def _fit_and_exit():
+    assert gl.fit(clustered(1), device="cpu").fallback is None
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_can_fit_after_its_parent(model, quick):
+    child = multiprocessing.get_context("fork").Process(target=_fit_and_exit, daemon=True)
+    child.start()
+    child.join(30)
+    assert child.exitcode == 0
+
+
+def test_fit_on_the_command_line(quick, tmp_path, capsys):
+    path = tmp_path / "model.json"
+    assert main(["fit", "les-miserables", "-o", str(path)]) == 0
+    saved, report = gl.Model.load(path), capsys.readouterr().out
+    assert f"{saved.accuracy.auc['auto']:.3f}" in report and saved.importances.index[0] in report
+    assert main(["fit", "les-miserables", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out) == saved.summary()
