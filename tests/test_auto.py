@@ -62,7 +62,9 @@ def test_evaluate_fits_each_training_graph_and_never_sees_its_test_links(monkeyp
         return fit_model(graph, *options)
 
     def witness(graph, pairs):
-        scored_on.append((set(map(tuple, graph.links().to_numpy().tolist())), set(map(tuple, pairs.tolist()))))
+        scored_on.append(
+            (set(map(tuple, graph.links().to_numpy().tolist())), set(map(tuple, pairs.tolist())))
+        )
         return np.zeros(len(pairs))
 
     monkeypatch.setattr(fitting, "fit_model", spy)
@@ -76,19 +78,20 @@ def test_evaluate_fits_each_training_graph_and_never_sees_its_test_links(monkeyp
 
 def test_a_random_graph_gives_it_nothing_to_find():
     """Any leak of the hidden links, into the fit or into its report, would show as skill here."""
-    graph = nx.gnm_random_graph(150, 1100, seed=1)
-    assert gl.evaluate(graph, "auto", train_share=0, repeats=2).table.auc["auto"] == pytest.approx(0.5, abs=0.05)
+    graph = nx.gnm_random_graph(100, 700, seed=1)
+    assert gl.evaluate(graph, "auto", train_share=0, repeats=2).table.auc["auto"] == pytest.approx(
+        0.5, abs=0.05
+    )
     assert gl.fit(graph).accuracy.auc["auto"] == pytest.approx(0.5, abs=0.05)
 
 
 def test_reported_accuracy_is_what_hiding_links_measures():
     links = clustered(n=200)
     reported = gl.fit(links).accuracy
-    measured = gl.evaluate(links, ["RA", "L3"], 0.05, 0, metrics=["auc", "precision"], repeats=100).table
-    for metric in ("auc", "precision"):
-        np.testing.assert_allclose(reported[metric][["RA", "L3"]], measured[metric], atol=0.035)
-    own = gl.evaluate(links, "auto", 0.2, 0, "all", repeats=2).table.auc["auto"]
-    assert reported.auc["auto"] == pytest.approx(own, abs=0.06)
+    for indexes, repeats, noise in ((["RA", "L3"], 50, 0.025), (["auto"], 2, 0.05)):
+        measured = gl.evaluate(links, indexes, 0.2, 0, metrics=["auc", "precision"], repeats=repeats).table
+        for metric in ("auc", "precision"):
+            np.testing.assert_allclose(reported[metric][indexes], measured[metric], atol=noise)
 
 
 def test_scores_are_chances_that_add_up_to_a_fold(model):
@@ -127,7 +130,12 @@ def test_every_device_fits_the_same_model(device, quick):
     pairs = unlinked(links)[::9]
     here, on_cpu = (gl.Graph(links, device=where) for where in (device, "cpu"))
     np.testing.assert_allclose(auto_scores(here, pairs), auto_scores(on_cpu, pairs), rtol=1e-12)
-    assert gl.fit(here).summary() == gl.fit(on_cpu).summary()
+
+
+def test_every_real_device_gives_the_same_report(real_device, model):
+    ours = gl.fit(clustered(), device=real_device)
+    np.testing.assert_allclose(ours.accuracy, model.accuracy, atol=1e-6)
+    assert ours.importances.to_dict() == model.importances.to_dict()
 
 
 def test_a_tiny_memory_budget_changes_nothing(real_device, model):
@@ -195,7 +203,12 @@ def test_a_model_refuses_a_graph_that_it_cannot_serve(model, monkeypatch):
 
 @pytest.mark.parametrize(
     ("graph", "index"),
-    [(nx.bull_graph(), "RA"), (nx.cycle_graph(8), "L3"), (nx.star_graph(5), "RA"), (nx.complete_graph(9), "RA")],
+    [
+        (nx.bull_graph(), "RA"),
+        (nx.cycle_graph(8), "L3"),
+        (nx.star_graph(5), "RA"),
+        (nx.complete_graph(9), "RA"),
+    ],
 )
 def test_too_small_a_graph_falls_back_and_says_so(device, tmp_path, graph, index):
     g, pairs = gl.Graph(graph, device=device), [(0, 3), (1, 3), (1, 4)]

@@ -103,7 +103,11 @@ def test_squashing_is_nearly_a_logarithm(device):
 
 def test_repeated_negatives_count_as_their_copies(device):
     rng = np.random.default_rng(0)
-    positives, negatives, copies = rng.integers(2, 9, (2, 12)), rng.integers(0, 11, (2, 40)), rng.integers(0, 5, 40)
+    positives, negatives, copies = (
+        rng.integers(2, 9, (2, 12)),
+        rng.integers(0, 11, (2, 40)),
+        rng.integers(0, 5, 40),
+    )
     ranked = Ranked(device, device.asarray(positives, float), np.array([0, 12]))
     ranked.add_repeated_negatives(device.asarray(negatives, float), device.asarray(copies))
     measured = device.to_host(ranked.measure(parse_metrics("auc,average_precision")))
@@ -117,7 +121,9 @@ def test_repeated_negatives_count_as_their_copies(device):
 @pytest.mark.parametrize("bipartite", [False, True])
 @pytest.mark.parametrize("tiers", [["local"], ["local", "three links"]])
 def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers):
-    g = gl.Graph(np.array(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0).edges), bipartite=bipartite, device="cpu")
+    g = gl.Graph(
+        np.array(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0).edges), bipartite=bipartite, device="cpu"
+    )
     found = examples.gather_examples(g.batch, tiers, streams(0))
     assert found.linked.sum() == g.n_links
     side = g.batch.members[0].first_side

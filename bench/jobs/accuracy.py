@@ -42,7 +42,11 @@ def run(bench):
     )
     # The boards are monthly snapshots of one system, and so count one kind of network many times.
     boards = names[networks].str.startswith("Norwegian_Board").to_numpy()
-    for title, chosen in (("networks", networks), ("boards", networks[boards]), ("others", networks[~boards])):
+    for title, chosen in (
+        ("networks", networks),
+        ("boards", networks[boards]),
+        ("others", networks[~boards]),
+    ):
         means = ours.loc[chosen].mean()
         notes = dict(means[METRICS])
         for method, row in published.loc[chosen].groupby("method")[METRICS].mean().iterrows():

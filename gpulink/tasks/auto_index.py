@@ -23,6 +23,23 @@ def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
     return graph.cached(("auto", *options), lambda: fit_model(graph, *options))
 
 
+def validated_model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
+    """The same model, with its accuracy, which takes about as long again."""
+    from gpulink.models.stacked.fitting import check_options
+    from gpulink.models.stacked.validation import cross_validate
+
+    options = check_options(classifier, seed)
+    with progress("fitting", 2) as bar:
+        with bar.step():
+            model = model_of(graph, *options)
+        if model.fallback:
+            return model
+        with bar.step():
+            return model.reporting(
+                graph.cached(("accuracy", *options), lambda: cross_validate(graph, *options))
+            )
+
+
 def _check(classifier: str, seed: int) -> None:
     from gpulink.models.stacked.fitting import check_options
 

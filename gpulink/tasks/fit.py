@@ -7,7 +7,7 @@ from typing import Any
 from gpulink.graph import as_graph
 from gpulink.models.stacked.fitting import check_options
 from gpulink.models.stacked.model import Model
-from gpulink.tasks.auto_index import model_of
+from gpulink.tasks.auto_index import validated_model_of
 
 
 def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any = None) -> Model:
@@ -19,4 +19,4 @@ def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any
     ['auc', 'precision', 'average_precision']
     """
     options = check_options(classifier, seed)
-    return model_of(as_graph(graph, device=device).batch, *options)
+    return validated_model_of(as_graph(graph, device=device).batch, *options)

@@ -23,7 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     group = parser.add_argument_group("output")
     group.add_argument(
-        "-o", "--output", dest="saved", type=options.output_file, metavar="FILE", help="save the model, as JSON"
+        "-o",
+        "--output",
+        dest="saved",
+        type=options.output_file,
+        metavar="FILE",
+        help="save the model, as JSON",
     )
     group.add_argument("--format", choices=["table", "json"], default="table", help="of the report")
 

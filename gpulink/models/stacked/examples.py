@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulink.device import Array
-from gpulink.evaluation.link_order import link_positions
+from gpulink.evaluation.link_order import cached_links, link_positions
 from gpulink.evaluation.random import random_uniform, substream
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.features import features_of, input_table
@@ -20,7 +20,7 @@ from gpulink.models.stacked.measures import Measures
 from gpulink.progress import progress
 
 N_FOLDS = 20
-N_GROUPS = 4  # of folds; each is left out of one learner, whose scores of it give the accuracy
+N_GROUPS = 4  # of folds; each is left out of one learner
 MOST_POSITIVES = 40_000
 LEAST_DRAWS = 16_000
 DRAWS_PER_POSITIVE = 6
@@ -35,29 +35,57 @@ class Examples(NamedTuple):
     chance: np.ndarray
     group: np.ndarray
 
+    def take(self, wanted: np.ndarray) -> Examples:
+        return Examples(*(column[..., wanted] for column in self))
 
-def gather_examples(graph: GraphBatch, tiers: Collection[str], stream: np.ndarray) -> Examples:
-    xp, per_fold = graph.device.xp, graph.n_links / N_FOLDS
-    n_folds = int(np.clip(MOST_POSITIVES / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, N_FOLDS))
-    kept_share = min(1, MOST_POSITIVES / (n_folds * per_fold))
-    n_draws = int(max(LEAST_DRAWS / n_folds, DRAWS_PER_POSITIVE * kept_share * per_fold))
-    position = link_positions(graph, stream, keep_connected=False)[0]
-    link_a, link_b = graph.links()
-    folds = []
+
+def gather_examples(
+    graph: GraphBatch, tiers: Collection[str], stream: np.ndarray, most_folds: int = N_FOLDS
+) -> Examples:
+    """A large graph has links enough in fewer folds, or in part of each."""
+    per_fold, wanted = graph.n_links / N_FOLDS, MOST_POSITIVES * most_folds / N_FOLDS
+    n_folds = int(np.clip(wanted / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, most_folds))
+    folds = Folds(graph, tiers, stream, N_FOLDS, min(per_fold, wanted / n_folds), LEAST_DRAWS / N_FOLDS)
+    parts = []
     with progress("measuring folds", n_folds) as bar:
         for fold in range(n_folds):
-            hidden = position % N_FOLDS == fold
-            shown = xp.flatnonzero(hidden & (position < kept_share * graph.n_links))
-            rest = graph.keep_links(~hidden)
-            draws = _Draws(rest, n_draws, "three links" in tiers, substream(stream, fold))
-            a, b = draws.unlinked_in(graph)
-            a, b = xp.concatenate([link_a[shown], a]), xp.concatenate([link_b[shown], b])
             with bar.step():
-                measures = Measures(rest, a, b, tiers)
-            table = graph.device.to_host(input_table(measures, features_of(tiers), slice(0, a.size)))
-            linked, chance = np.arange(a.size) < shown.size, draws.chance(measures) / kept_share
-            folds.append(Examples(table, linked, chance, np.full(a.size, fold % N_GROUPS)))
-    return Examples(*(np.concatenate(parts, axis=-1) for parts in zip(*folds, strict=True)))
+                parts.append(folds.examples(fold)[1])
+    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+
+
+class Folds:
+    """A graph's links dealt into folds, each of which gives about `n_positives` of its own as examples."""
+
+    def __init__(
+        self,
+        graph: GraphBatch,
+        tiers: Collection[str],
+        stream: np.ndarray,
+        n_folds: int,
+        n_positives: float,
+        least_draws: float,
+    ) -> None:
+        self._graph, self._tiers, self._stream, self._n_folds = graph, tiers, stream, n_folds
+        self._kept_share = n_positives * n_folds / graph.n_links
+        self._n_draws = int(max(least_draws, DRAWS_PER_POSITIVE * n_positives))
+        self._position = link_positions(graph, stream, keep_connected=False)[0]
+
+    def examples(self, fold: int) -> tuple[GraphBatch, Examples]:
+        """The graph without this fold's links, and the examples as measured on it."""
+        graph, tiers, xp = self._graph, self._tiers, self._graph.device.xp
+        hidden = self._position % self._n_folds == fold
+        kept = xp.flatnonzero(hidden & (self._position < self._kept_share * graph.n_links))
+        rest = graph.keep_links(~hidden)
+        draws = _Draws(rest, self._n_draws, "three links" in tiers, substream(self._stream, fold))
+        a, b = (
+            xp.concatenate([linked[kept], unlinked])
+            for linked, unlinked in zip(cached_links(graph), draws.unlinked_in(graph), strict=True)
+        )
+        measures = Measures(rest, a, b, tiers)
+        table = graph.device.to_host(input_table(measures, features_of(tiers), slice(0, a.size)))
+        linked, chance = np.arange(a.size) < kept.size, draws.chance(measures) / self._kept_share
+        return rest, Examples(table, linked, chance, np.full(a.size, fold % N_GROUPS))
 
 
 class _Draws:

@@ -1,5 +1,4 @@
-"""Growing trees with LightGBM, scikit-learn or cuML. Each call takes one thread, so none depends on their
-number, and no OpenMP team is started that a later fork would hang on."""
+"""Growing trees with LightGBM, scikit-learn or cuML."""
 
 from __future__ import annotations
 
@@ -25,7 +24,7 @@ BOOSTING = {
     "feature_pre_filter": False,
     "deterministic": True,
     "force_col_wise": True,
-    "num_threads": 1,
+    "num_threads": 1,  # no OpenMP team, which a process forked later would hang on
     "verbosity": -1,
 }
 ROUNDS = 100

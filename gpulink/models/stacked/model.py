@@ -50,6 +50,9 @@ class Model:
         # By this a study tells whether it is being resumed with the same model.
         self.digest = hashlib.blake2b(json.dumps(facts).encode(), digest_size=8).hexdigest()
 
+    def reporting(self, facts: dict[str, Any]) -> Model:
+        return Model(self._facts | facts, self._features, self._gains, self._stack)
+
     def __call__(self, graph: Any, pairs: Array) -> Array:
         """As the function of a `gl.Index`."""
         return self.chances(graph.batch, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32))

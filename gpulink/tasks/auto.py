@@ -1,0 +1,95 @@
+"""The best links by the stacked model: of all pairs where they are few, else of several indexes' best."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.errors import notice
+from gpulink.graph.batch import GraphBatch
+from gpulink.models.stacked.model import Model
+from gpulink.progress import progress
+from gpulink.ranking.selection import Allowed, Links, Selection
+from gpulink.tasks.best_links import best_among, best_links, best_scored, search_cost
+
+MOST_PAIRS_SCORED = 3_200_000  # every pair of 2,500 nodes: some seconds
+
+# The first always proposes candidates; the others do where their search costs no more than this.
+PROPOSERS = ("RA", "Jaccard", "CN", "L3", "LP", "PA")
+BIPARTITE_PROPOSERS = ("L3", "A3", "PA")
+MOST_NANOSECONDS = 20e9
+
+# What each index proposes: this many times the list's length, and no fewer than the least.
+SURPLUS = 3
+LEAST_OVERALL = 100_000
+LEAST_PER_NODE = 20
+# Beside its best overall, each node's best few: an index's scale differs from one region to the next.
+FEW_PER_NODE = 5
+MOST_FROM_NODES = 250_000
+PROPOSED_AT_ONCE = 500_000  # by one index, for lists per node
+
+
+def model_links(batch: GraphBatch, model: Model, selection: Selection) -> Links:
+    model.require_usable(batch)
+    if model.fallback:
+        return best_links(batch, model.fallback, selection)
+    allowed = Allowed(batch, selection)
+    if scores_every_pair(allowed):
+        return best_scored(batch, partial(model.chances, batch), selection)
+    if selection.per_node:
+        return _lists_per_node(allowed, model)
+    if selection.top is None:
+        notice("on a graph this large, auto applies min_score to the candidates that several indexes propose")
+    overall = replace(selection, top=max(SURPLUS * (selection.top or 0), LEAST_OVERALL), min_score=None)
+    searches = _searches(batch, overall)
+    if few := min(FEW_PER_NODE, MOST_FROM_NODES // allowed.sources.size):
+        searches += _searches(batch, replace(overall, top=None, per_node=few), required=False)
+    return _reranked(batch, model, searches, selection)
+
+
+def scores_every_pair(allowed: Allowed) -> bool:
+    return allowed.count() <= MOST_PAIRS_SCORED
+
+
+def _lists_per_node(allowed: Allowed, model: Model) -> Links:
+    batch, selection, sources = allowed.batch, allowed.selection, allowed.sources
+    length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
+    searches = _searches(batch, replace(selection, per_node=length, min_score=None))
+    step, parts = max(PROPOSED_AT_ONCE // length, 1), []
+    with progress("predicting", sources.size) as bar:
+        for first in range(0, sources.size, step):
+            block = sources[first : first + step]
+            with bar.step(block.size):
+                of_block = [(index, replace(asked, sources=block)) for index, asked in searches]
+                parts.append(_reranked(batch, model, of_block, replace(selection, sources=block)))
+    return Links.join(batch.device, parts, 1)
+
+
+def _searches(batch: GraphBatch, asked: Selection, required: bool = True) -> list[tuple[str, Selection]]:
+    indexes = BIPARTITE_PROPOSERS if batch.members[0].first_side else PROPOSERS
+    return [
+        (index, asked)
+        for index in indexes
+        if (required and index in (indexes[0], "PA")) or search_cost(batch, index, asked) <= MOST_NANOSECONDS
+    ]
+
+
+def _reranked(
+    batch: GraphBatch, model: Model, searches: list[tuple[str, Selection]], selection: Selection
+) -> Links:
+    xp, proposed = batch.device.xp, []
+    with progress("predicting", 2 * len(searches)) as bar:
+        for index, asked in searches:
+            with bar.step():
+                proposed.append(_packed(xp, best_links(batch, index, asked)))
+        distinct = xp.unique(xp.concatenate(proposed))
+        a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
+        with bar.step(len(searches)):
+            return best_among(batch, a, b, model.chances(batch, a, b), selection)
+
+
+def _packed(xp: Array, links: Links) -> Array:
+    return xp.minimum(links.a, links.b).astype(np.int64) << 32 | xp.maximum(links.a, links.b)
