@@ -237,7 +237,7 @@ def test_the_smallest_graphs_that_it_learns_from(graph):
 
 @pytest.mark.parametrize("call", ["auto(classifier=svm)", "auto(seed=-1)", "auto(folds=3)"])
 def test_bad_options_are_refused(call):
-    with pytest.raises(gl.InputError, match="classifier|seed"):
+    with pytest.raises(gl.InputError, match=r"classifier|seed"):
         gl.score(clustered(), [(0, 1)], call)
 
 

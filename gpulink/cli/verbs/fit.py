@@ -1,4 +1,4 @@
-"""Fit the stacked model behind `auto`, and report its cross-validated accuracy and the features that mattered.
+"""Fit the model behind `auto`, and report its cross-validated accuracy and the features that mattered.
 
 With -o, the model is saved for `gpulink predict --model`.
 """
@@ -47,6 +47,6 @@ def _report(model: Model) -> str:
     leading = model.importances[:FEATURES_SHOWN]
     features = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
     return (
-        f"Cross-validated among all unlinked pairs, with {model.summary()['hidden']:.0%} of the links hidden:\n"
+        f"Cross-validated among all unlinked pairs, with {model.summary()['hidden']:.0%} of links hidden:\n"
         f"{accuracy}\n\nThe features that mattered most:\n{features}"
     )
