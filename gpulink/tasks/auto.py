@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from gpulink.device import Array
-from gpulink.errors import notice
+from gpulink.errors import InputError, notice
 from gpulink.graph.batch import GraphBatch
-from gpulink.models.stacked.model import Model
+from gpulink.models.stacked.model import Model, describe
 from gpulink.progress import progress
 from gpulink.ranking.selection import Allowed, Links, Selection
-from gpulink.tasks.best_links import best_among, best_links, best_scored, search_cost
+from gpulink.tasks.auto_index import AUTO, model_of, validated_model_of
+from gpulink.tasks.best_links import best_among, best_links, best_scored, ranking_columns, search_cost
+from gpulink.tasks.scorer import Scorer
 
 MOST_PAIRS_SCORED = 3_200_000  # every pair of 2,500 nodes: some seconds
 
@@ -32,29 +35,72 @@ MOST_FROM_NODES = 250_000
 PROPOSED_AT_ONCE = 500_000  # by one index, for lists per node
 
 
-def model_links(batch: GraphBatch, model: Model, selection: Selection) -> Links:
+class ModelPredictor:
+    """`predict` by auto, or by a model that was fitted before."""
+
+    def __init__(self, given: Model | None, classifier: str | None, seed: int) -> None:
+        from gpulink.models.stacked.fitting import check_options
+
+        self._given, self._options = given, check_options(classifier, seed)
+
+    @classmethod
+    def for_index(cls, scorer: Scorer, classifier: str | None, seed: int) -> ModelPredictor | None:
+        """None for any other index, and where auto is only a part of a sub-ranking."""
+        column, *others = ranking_columns(scorer)
+        if column.spec is AUTO and not others:
+            named = column.parameters
+            return cls(None, named["classifier"] if classifier is None else classifier, named["seed"] or seed)
+        if classifier is not None:
+            raise InputError(f"classifier is auto's learner; {scorer.rankings[0].name} takes none")
+        if column.own is not None and isinstance(model := column.own.function, Model) and not others:
+            facts = model.summary()
+            return cls(model, facts.get("classifier"), facts.get("seed", 0))
+        return None
+
+    def links(self, batch: GraphBatch, selection: Selection, client: Any) -> tuple[Links, dict[str, Any]]:
+        """And what the frame's `attrs` say of them."""
+        with progress("predicting", 2) as bar:
+            with bar.step(self._given is None):
+                model = self._given or validated_model_of(batch, *self._options)
+            if self._given and model.fallback:
+                notice(describe(model.summary())[0])
+            with bar.step(1 + (self._given is not None)):
+                links = model_links(batch, model, selection, client)
+        exact = bool(model.fallback) or _scores_every_pair(Allowed(batch, selection))
+        return links, {
+            "model": model.summary(),
+            "candidates": "all pairs" if exact else "several indexes' best",
+        }
+
+    def refitted_links(self, batch: GraphBatch, selection: Selection, client: Any) -> Links:
+        """For a training graph. A model that was given may have seen its hidden links, so it will not do."""
+        return model_links(batch, model_of(batch, *self._options), selection, client)
+
+
+def model_links(batch: GraphBatch, model: Model, selection: Selection, client: Any = None) -> Links:
+    """A Dask `client` shares out the searches for candidates."""
     model.require_usable(batch)
     if model.fallback:
-        return best_links(batch, model.fallback, selection)
+        return best_links(batch, model.fallback, selection, client)
     allowed = Allowed(batch, selection)
-    if scores_every_pair(allowed):
+    if _scores_every_pair(allowed):
         return best_scored(batch, partial(model.chances, batch), selection)
     if selection.per_node:
-        return _lists_per_node(allowed, model)
+        return _lists_per_node(allowed, model, client)
     if selection.top is None:
         notice("on a graph this large, auto applies min_score to the candidates that several indexes propose")
     overall = replace(selection, top=max(SURPLUS * (selection.top or 0), LEAST_OVERALL), min_score=None)
     searches = _searches(batch, overall)
     if few := min(FEW_PER_NODE, MOST_FROM_NODES // allowed.sources.size):
         searches += _searches(batch, replace(overall, top=None, per_node=few), required=False)
-    return _reranked(batch, model, searches, selection)
+    return _reranked(batch, model, searches, selection, client)
 
 
-def scores_every_pair(allowed: Allowed) -> bool:
+def _scores_every_pair(allowed: Allowed) -> bool:
     return allowed.count() <= MOST_PAIRS_SCORED
 
 
-def _lists_per_node(allowed: Allowed, model: Model) -> Links:
+def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
     batch, selection, sources = allowed.batch, allowed.selection, allowed.sources
     length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
     searches = _searches(batch, replace(selection, per_node=length, min_score=None))
@@ -64,7 +110,7 @@ def _lists_per_node(allowed: Allowed, model: Model) -> Links:
             block = sources[first : first + step]
             with bar.step(block.size):
                 of_block = [(index, replace(asked, sources=block)) for index, asked in searches]
-                parts.append(_reranked(batch, model, of_block, replace(selection, sources=block)))
+                parts.append(_reranked(batch, model, of_block, replace(selection, sources=block), client))
     return Links.join(batch.device, parts, 1)
 
 
@@ -78,13 +124,13 @@ def _searches(batch: GraphBatch, asked: Selection, required: bool = True) -> lis
 
 
 def _reranked(
-    batch: GraphBatch, model: Model, searches: list[tuple[str, Selection]], selection: Selection
+    batch: GraphBatch, model: Model, searches: list[tuple[str, Selection]], selection: Selection, client: Any
 ) -> Links:
     xp, proposed = batch.device.xp, []
     with progress("predicting", 2 * len(searches)) as bar:
         for index, asked in searches:
             with bar.step():
-                proposed.append(_packed(xp, best_links(batch, index, asked)))
+                proposed.append(_packed(xp, best_links(batch, index, asked, client)))
         distinct = xp.unique(xp.concatenate(proposed))
         a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
         with bar.step(len(searches)):

@@ -13,11 +13,13 @@ from gpulink.graph import Graph, as_graph, node_ids, pair_ids, pairs_frame
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.selection import Links, Selection
+from gpulink.tasks.auto import ModelPredictor
 from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns
 
 DEFAULT_TOP = 100
 LONGEST = 1 << 62  # a longer list than any graph has pairs
 REPEATS_BY_SIZE = ((100_000, 10), (sys.maxsize, 3))  # more hidden links need fewer repeats for a steady mean
+MODEL_REPEATS_BY_SIZE = ((10_000, 5), (sys.maxsize, 1))  # each is a whole fit
 
 
 class Columns(dict[str, Any]):
@@ -41,13 +43,16 @@ def predict(
     validate: bool = False,
     hidden: float = 0.1,
     repeats: int | None = None,
+    classifier: str | None = None,
     seed: int = 0,
     device: Any = None,
     client: Any = None,
 ) -> Any:
     """The unlinked pairs that score highest: a frame of source, target and score, best first.
 
-    The list is exact, and ties go by node order. Pairs that lack the index's feature are never listed.
+    By a named index the list is exact, ties go by node order, and pairs that lack the index's feature are
+    never listed. "auto" fits a stacked model, and puts its accuracy and features in `attrs["model"]`; on a
+    large graph it ranks the candidates of several indexes. `index` may also be a model from `gl.fit`.
 
     top: the best so many of the whole graph, each pair once; 100 unless `per_node` or `min_score` is given.
     per_node: the best so many for each source, as independent lists with a `rank` column.
@@ -58,6 +63,7 @@ def predict(
     explain: adds `via`, the common neighbours or paths that weigh most in each link.
     validate: hides a share `hidden` of the links, `repeats` times by `seed`, and puts the precision that such
         a list then reaches in `attrs["precision"]`, with details in `attrs["validation"]`.
+    classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
     client: a Dask client, whose workers share out the sources.
 
     >>> predict([(30, 10), (10, 20)], "CN")
@@ -65,6 +71,7 @@ def predict(
     0      20      30      1
     """
     scorer = one_ranking(index)
+    by_model = ModelPredictor.for_index(scorer, classifier, seed)
     lengths = check_lengths(top, per_node, min_score)
     require_choice("unknown", unknown, ("error", "skip"))
     if validate:
@@ -83,11 +90,18 @@ def predict(
     attrs: dict[str, Any] = {"index": scorer.rankings[0].name, "device": g.device}
 
     def best(batch: GraphBatch, selection: Selection) -> Links:
-        return best_links(batch, scorer, selection, client)
+        if by_model is None:
+            return best_links(batch, scorer, selection, client)
+        if batch is not g.batch:
+            return by_model.refitted_links(batch, selection, client)
+        links, report = by_model.links(batch, selection, client)
+        attrs.update(report)
+        return links
 
     if validate:
         require_splittable(np.array([g.n_links]), split)
-        repeats = repeats or next(count for most_links, count in REPEATS_BY_SIZE if g.n_links < most_links)
+        by_size = MODEL_REPEATS_BY_SIZE if by_model else REPEATS_BY_SIZE
+        repeats = repeats or next(count for most_links, count in by_size if g.n_links < most_links)
         with progress("predicting", 1 + repeats) as bar:
             with bar.step():
                 links = best(g.batch, selection)

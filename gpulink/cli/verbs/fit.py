@@ -6,20 +6,26 @@ With -o, the model is saved for `gpulink predict --model`.
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 import gpulink
 from gpulink.cli import options
 from gpulink.cli.output import Result
-from gpulink.models.stacked.model import Model
+
+if TYPE_CHECKING:
+    from gpulink.models.stacked.model import Model
 
 FEATURES_SHOWN = 12
 
 
+def add_classifier(parser: ArgumentParser) -> None:
+    choices = ["gradient-boosting", "random-forest"]
+    parser.add_argument("--classifier", choices=choices, help=f"auto's learner (default: {choices[0]})")
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
-    parser.add_argument(
-        "--classifier", choices=["gradient-boosting", "random-forest"], help="default: gradient-boosting"
-    )
+    add_classifier(parser)
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     group = parser.add_argument_group("output")
     group.add_argument(
@@ -41,8 +47,10 @@ def run(args: Namespace) -> Result:
 
 
 def _report(model: Model) -> str:
+    from gpulink.models.stacked.model import describe
+
     if model.fallback:
-        return model.describe()[0]
+        return describe(model.summary())[0]
     accuracy = model.accuracy.rename_axis(None).to_string(float_format="{:.3f}".format)
     leading = model.importances[:FEATURES_SHOWN]
     features = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())

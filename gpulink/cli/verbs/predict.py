@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 import gpulink
 from gpulink.cli import options
 from gpulink.cli.output import Result
+from gpulink.cli.verbs.fit import add_classifier
 from gpulink.errors import InputError
 
 
@@ -15,9 +16,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-i",
         "--index",
-        default="auto",
         help='as in RA, L3 or "CN>L3"; `gpulink indexes` lists them (default: auto)',
     )
+    parser.add_argument("--model", metavar="FILE", help="rank by a model that `gpulink fit -o FILE` saved")
+    add_classifier(parser)
     group = parser.add_argument_group("which links")
     group.add_argument("--top", type=int, metavar="K", help="the best K of the whole network (default: 100)")
     group.add_argument("--per-node", type=int, metavar="K", help="the best K for each node")
@@ -43,7 +45,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--hidden", type=float, default=0.1, metavar="SHARE", help="of the links (default: 0.1)"
     )
-    group.add_argument("--repeats", type=int, metavar="N", help="default: 10, or 3 from 100,000 links on")
+    group.add_argument(
+        "--repeats",
+        type=int,
+        metavar="N",
+        help="default: 10, or 3 from 100,000 links on; for auto 5, or 1 from 10,000",
+    )
     group.add_argument("--seed", type=int, default=0, help="default: 0")
     options.add_scheduler(parser)
     options.add_output(parser)
@@ -55,10 +62,15 @@ def run(args: Namespace) -> Result:
 
     if args.graph == args.exclude == "-":
         raise InputError("only one input can come from stdin")
-    index = one_ranking(args.index)  # a mistake fails before a long read
+    if args.model is not None and args.index is not None:
+        raise InputError("give --index or --model, not both")
+    # A mistake fails before a long read.
+    index = one_ranking(args.index if args.model is None else gpulink.Model.load(args.model))
     check_lengths(args.top, args.per_node, args.min_score)
     graph = options.read_graph(args)
-    passed_on = "top per_node min_score exclude unknown explain validate hidden repeats seed client"
+    passed_on = (
+        "top per_node min_score exclude unknown explain validate hidden repeats classifier seed client"
+    )
     frame = gpulink.predict(
         graph,
         index,
@@ -67,6 +79,10 @@ def run(args: Namespace) -> Result:
         **{name: getattr(args, name) for name in passed_on.split()},
     )
     notes = [f"{len(frame):,} links by {frame.attrs['index']}, on {graph.backend.description}"]
+    if "model" in frame.attrs:
+        from gpulink.models.stacked.model import describe
+
+        notes += describe(frame.attrs["model"])
     if args.validate:
         from gpulink.tasks.validate import in_words
 

@@ -53,7 +53,8 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
 
     It is the mean of several learners. Each leaves out a group of folds, on which its logits are calibrated.
     """
-    facts = {"nodes": graph.n_nodes, "links": graph.n_links, "bipartite": graph.members[0].first_side > 0}
+    facts: dict[str, Any] = {"nodes": graph.n_nodes, "links": graph.n_links}
+    facts["bipartite"] = graph.members[0].first_side > 0
     if graph.n_links < LEAST_LINKS or count_unlinked(graph)[0] < LEAST_UNLINKED:
         return _fall_back(graph, facts)
     tiers, stream = affordable_tiers(graph), streams(seed, "auto")

@@ -86,21 +86,8 @@ class Model:
         """The graph that it was fitted to, its settings, accuracy and importances, ready for JSON."""
         return {"fallback": None, **copy.deepcopy(self._facts)}
 
-    def describe(self) -> list[str]:
-        facts = self._facts
-        if self.fallback:
-            return [f"auto ranks by {self.fallback}: {facts['links']:,} links were too few to learn from"]
-        own = facts["accuracy"]["auto"]
-        leading = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
-        return [
-            f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), cross-validated with "
-            f"{facts['hidden']:.0%} hidden: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
-            f"average precision {own['average_precision']:.3f}",
-            f"features that mattered most: {leading}",
-        ]
-
     def __repr__(self) -> str:
-        return f"<gpulink.Model: {self.describe()[0]}>"
+        return f"<gpulink.Model: {describe(self.summary())[0]}>"
 
     def save(self, path: PathLike) -> None:
         """As JSON, with a format version. Loading it runs no code."""
@@ -158,3 +145,17 @@ class Model:
                 logits[part] = stack.logits(table)[: part.stop - start]
                 bar.advance(part.stop - start)
         return logits
+
+
+def describe(facts: dict[str, Any]) -> list[str]:
+    """A model's `summary()` in a line or two."""
+    if facts["fallback"]:
+        return [f"auto ranks by {facts['fallback']}: {facts['links']:,} links were too few to learn from"]
+    own = facts["accuracy"]["auto"]
+    leading = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
+    return [
+        f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), cross-validated with "
+        f"{facts['hidden']:.0%} hidden: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
+        f"average precision {own['average_precision']:.3f}",
+        f"features that mattered most: {leading}",
+    ]
