@@ -8,6 +8,7 @@ import pandas as pd
 
 NEAR_CHANCE = 0.6  # the paper gives up a feature whose ceiling is 0.57
 WORTHWHILE = 0.02  # the least gain in AUC that is worth a change
+OUTCLASSED = 0.05  # how far below another feature's measured AUC a ceiling must be, to give its feature up
 LOOSE = 0.5  # past this p1·p2, the band is so wide that only measured AUCs can guide
 
 DROP, OTHER_INDEX, CLASSIFIER, KEEP = "drop", "try another index", "use a classifier", "keep"
@@ -38,7 +39,7 @@ def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
     name, row = measured.index[0], measured.iloc[0]
     auc, upper, lifted = row["auc"], row["auc_upper"], row["auc_upper_supervised"]
     held = f"{row['p1']:.1%} of hidden links and {row['p2']:.1%} of unlinked pairs hold it"
-    outclassed = best.auc >= max(lifted + WORTHWHILE, NEAR_CHANCE)
+    outclassed = best.auc >= max(lifted + OUTCLASSED, NEAR_CHANCE)
     if lifted < NEAR_CHANCE or outclassed:
         instead = f" {best.words} already reaches {best.auc:.3f}." if outclassed else ""
         return Advice(
