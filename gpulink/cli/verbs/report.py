@@ -1,0 +1,28 @@
+"""Write one self-contained web page: the network, advice, each index, robustness and the likeliest links."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import gpulink
+from gpulink.cli import options
+from gpulink.cli.output import Result, tell
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_graph(parser)
+    parser.add_argument("-o", "--output", required=True, type=options.output_file, metavar="FILE", help="the .html file")
+    parser.add_argument("--top", type=int, default=50, metavar="K", help="links to list (default: 50)")
+    parser.add_argument("-i", "--index", help="to rank them by (default: auto; RA or L3 on a large network)")
+    parser.add_argument("--title", metavar="TEXT", help="default: the file's name")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.add_argument("--full", action="store_true", help="leave nothing out, however long it takes")
+
+
+def run(args: Namespace) -> Result | None:
+    keywords = {name: getattr(args, name) for name in ("top", "index", "title", "seed", "full")}
+    out = None if args.output == "-" else args.output
+    made = gpulink.report(args.graph, out, **keywords, **options.reading_keywords(args))
+    for line in made.left_out:
+        tell(line)
+    return None if out else Result(text=made.html)

@@ -1,0 +1,118 @@
+"""Runs the analyses of a report, each as far as the graph's size allows."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import gpulink
+from gpulink.errors import GpulinkNotice, InputError, LimitError, notice
+from gpulink.graph import Graph
+from gpulink.indexes import INDEXES, default_indexes
+from gpulink.progress import progress
+
+# The most links and two-link paths at which a step takes under about a minute on two cores. They go by
+# size, not by the clock, so that a report comes out the same on any machine.
+LIMITS = {"long paths": (1_000_000, 1e9), "robustness": (100_000, 2e7), "auto": (60_000, 2e7)}
+USUAL_REPEATS = 20
+
+
+@dataclass
+class Findings:
+    graph: Graph
+    seed: int
+    full: bool  # leave nothing out for its size
+    results: dict[str, Any] = field(default_factory=dict)  # by the name of the function that gave each
+    calls: dict[str, dict[str, Any]] = field(default_factory=dict)  # its keywords
+    left_out: dict[str, str] = field(default_factory=dict)  # what it lacks, and why
+
+    def gather(self, top: int, index: Any) -> None:
+        with progress("reporting", 10) as bar:
+            with bar.step(1):
+                self._run("capability", "The advice")
+            with bar.step(2):
+                self._evaluate()
+            with bar.step(2):
+                self._test_robustness()
+            with bar.step(5):
+                self._predict(top, index)
+
+    def _run(self, function: str, part: str, **keywords: Any) -> None:
+        keywords["seed"] = self.seed
+        try:
+            self.results[function] = getattr(gpulink, function)(self.graph, **keywords)
+        except (InputError, LimitError) as error:
+            self.left_out[function] = f"{part} had to be left out: {error}."
+        else:
+            self.calls[function] = keywords
+
+    def _too_large(self, step: str) -> str:
+        """Why, or nothing."""
+        degree = self.graph.batch.degree.astype(np.int64)
+        sizes = self.graph.n_links, int((degree * (degree - 1) // 2).sum())
+        for size, most, what in zip(sizes, LIMITS[step], ("links", "two-link paths"), strict=True):
+            if size > most and not self.full:
+                return f"the network has {size:,} {what}, and a report stops at {most:,.0f} unless run with --full"
+        return ""
+
+    def _repeats(self, links_in_all: int, least: int) -> int:
+        """More links need fewer repeats for as steady a mean."""
+        return int(np.clip(links_in_all // max(self.graph.n_links, 1), least, USUAL_REPEATS))
+
+    def _evaluate(self) -> None:
+        keywords: dict[str, Any] = {"repeats": self._repeats(500_000, 3)}
+        if why := self._too_large("long paths"):
+            near = [name for name in default_indexes() if INDEXES[name].reach in (2, None)]
+            keywords["indexes"] = [name for name in near if not name.startswith("CH")]
+            self.left_out["evaluate"] = f"The path and CH indexes are left out: {why}."
+        self._run("evaluate", "The comparison of indexes", **keywords)
+
+    def _test_robustness(self) -> None:
+        if why := self._too_large("robustness"):
+            self.left_out["robustness"] = f"Robustness is left out: {why}."
+        elif "evaluate" not in self.results:
+            self.left_out["robustness"] = "Robustness is left out, since no index could be evaluated."
+        else:
+            best = self.results["evaluate"].table.groupby("feature", sort=False)["auc"].idxmax().tolist()
+            # A forest has no link to hide that would keep it whole, and a sparse network few.
+            sparse = {"keep_connected": False} if self.graph.n_links < 2 * self.graph.n_nodes else {}
+            self._run("robustness", "Robustness", indexes=best, repeats=self._repeats(100_000, 2), **sparse)
+
+    def _predict(self, top: int, index: Any) -> None:
+        if index is None:
+            index = "auto"
+            if why := self._too_large("auto"):
+                index = self._plain_index()
+                self.left_out["predict"] = f"The links are ranked by {index}, not by the model auto: {why}."
+        validation = {"validate": True, "repeats": min(self._repeats(30_000, 1), 5)} if "evaluate" in self.results else {}
+        self._run("predict", "The list of links", index=index, top=top, explain=True, **validation)
+        if validation and "predict" not in self.results:  # a list may be possible where its test is not
+            del self.left_out["predict"]
+            self._run("predict", "The list of links", index=index, top=top, explain=True)
+
+    def _plain_index(self) -> str:
+        if self.graph.bipartite:
+            return "L3"
+        auc = self.results["evaluate"].table["auc"] if "evaluate" in self.results else {}
+        # RA is the better at the top of a list, unless common neighbours are rare among the links.
+        return "L3" if auc.get("L3", 0) > auc.get("RA", 0) + 0.05 else "RA"
+
+
+@contextmanager
+def noted_once() -> Iterator[list[str]]:
+    """Collects the notices of a block, for the page, and then gives each of them once."""
+    notices: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", GpulinkNotice)
+        yield notices
+    notices += dict.fromkeys(str(one.message) for one in caught if one.category is GpulinkNotice)
+    for one in caught:
+        if one.category is not GpulinkNotice:
+            warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
+    for text in notices:
+        notice(text)

@@ -1,0 +1,136 @@
+"""`report`: one self-contained web page about a network."""
+
+from __future__ import annotations
+
+import base64
+import html
+import os
+import shlex
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+import gpulink
+from gpulink.errors import InputError, require_int
+from gpulink.graph import Graph, as_graph, summary
+from gpulink.reports import canvas
+from gpulink.reports.findings import Findings, noted_once
+from gpulink.saving import PathLike, check_writable, saved_whole
+from gpulink.tasks.best_links import one_ranking
+from gpulink.tasks.validate import in_words
+from gpulink.text import printable
+
+MOST_LINKS_LISTED = 10_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    html: str
+    results: dict[str, Any]  # what capability, evaluate, robustness and predict gave, by those names
+    left_out: list[str]  # what the page lacks, and why
+
+    def save(self, path: PathLike) -> None:
+        _require_page_name(path)
+        with saved_whole(path) as file:
+            file.write(self.html.encode())
+
+    def __repr__(self) -> str:
+        return f"<gpulink report of {', '.join(self.results) or 'a network'}: see .html and .save(path)>"
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 80vh; border: 0"
+        return f'<iframe sandbox title="gpulink report" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def report(
+    g: Any,
+    out: PathLike | None = None,
+    *,
+    top: int = 50,
+    index: Any = None,
+    title: str | None = None,
+    seed: int = 0,
+    full: bool = False,
+    **graph_options: Any,
+) -> Report:
+    """A page to send to a colleague, saved to `out` if given: the network, advice, each index within its
+    bounds, robustness, the `top` missing links with their reasons, and the commands to repeat it all.
+
+    The links are ranked by `index`; by default auto, or RA or L3 on a large graph. What the graph is too
+    large for is left out, and the page says so; `full=True` runs it all the same. Other keywords, such as
+    `device`, are those of `Graph`.
+    """
+    if require_int("top", top, least=1) > MOST_LINKS_LISTED:
+        raise InputError(f"a page lists at most {MOST_LINKS_LISTED:,} links: use predict for more")
+    require_int("seed", seed)
+    if index is not None:
+        one_ranking(index)
+    if out is not None:
+        check_writable(out, [g])
+        _require_page_name(out)
+    with noted_once() as notices:
+        graph = as_graph(g, **graph_options)
+        findings = Findings(Graph.from_batch(graph.batch), seed, full)  # pandas frames, whatever came in
+        findings.gather(top, index)
+
+    # Only the file's name: the folders above it are no business of the page's readers.
+    name = PurePath(g).name if isinstance(g, str | os.PathLike) and g != "-" else None
+    reading = {key: value for key, value in graph_options.items() if value is not None and key != "device"}
+    asked = {"top": top, "index": index, "seed": seed, "full": full or None}
+    calls = {**findings.calls, "report": {**asked, "output": "report.html"}}
+    page = _template().render(
+        **findings.results,
+        title=title or name or "A network",
+        facts=summary.lines(graph),
+        notices=[text for text in notices if text != str(graph.cleaning)],
+        left_out=findings.left_out,
+        commands=[_command(verb, name, reading, keywords) for verb, keywords in calls.items()],
+        from_file=name is not None,
+        version=gpulink.__version__,
+    )
+    made = Report(page, findings.results, list(findings.left_out.values()))
+    if out is not None:
+        made.save(out)
+    return made
+
+
+def _require_page_name(path: PathLike) -> None:
+    """A slip such as `-o links.csv` must not replace a table with a page."""
+    if PurePath(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"a report is a web page: end {path} in .html")
+
+
+def _command(verb: str, file: str | None, reading: dict[str, Any], keywords: dict[str, Any]) -> str:
+    words = ["gpulink", verb, "FILE" if file is None else f"./{file}" if file.startswith("-") else file]
+    for key, value in {**reading, **keywords}.items():
+        option = "--input-format" if key == "format" else f"--{key.replace('_', '-')}"
+        if key == "bipartite":
+            words += [option, {True: "yes", False: "no"}.get(value, value)]
+        elif isinstance(value, bool):
+            words.append(option if value else f"--no-{option[2:]}")
+        elif value is not None:
+            words += [option, ",".join(value) if isinstance(value, list) else str(getattr(value, "name", value))]
+    return shlex.join(words)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=printable,  # control codes and marks that reorder text are shown, not obeyed
+    )
+    environment.filters |= {"picture": _picture, "decimals": _decimals, "in_words": in_words}
+    return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
+
+
+def _picture(figure: canvas.Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(canvas.rendered(figure, "png")).decode()
+
+
+def _decimals(value: float) -> str:
+    return "n/a" if pd.isna(value) else f"{value:.3f}"
