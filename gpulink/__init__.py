@@ -23,6 +23,7 @@ _HOMES = {
     "labelled_pairs": "tasks.labelled",
     "capability": "tasks.capability",
     "plot_mapping": "reports.mapping_figure",
+    "report": "reports.page",
     "evaluate": "tasks.evaluate",
     "local_community": "tasks.local_community",
     "robustness": "tasks.robustness",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
     from gpulink.models.stacked.model import Model as Model
     from gpulink.reports.mapping_figure import plot_mapping as plot_mapping
+    from gpulink.reports.page import report as report
     from gpulink.tasks.capability import capability as capability
     from gpulink.tasks.evaluate import evaluate as evaluate
     from gpulink.tasks.fit import fit as fit

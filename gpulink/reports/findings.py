@@ -57,7 +57,7 @@ class Findings:
         sizes = self.graph.n_links, int((degree * (degree - 1) // 2).sum())
         for size, most, what in zip(sizes, LIMITS[step], ("links", "two-link paths"), strict=True):
             if size > most and not self.full:
-                return f"the network has {size:,} {what}, and a report stops at {most:,.0f} unless run with --full"
+                return f"the network has {size:,} {what}, and the limit is {most:,.0f} without --full"
         return ""
 
     def _repeats(self, links_in_all: int, least: int) -> int:
@@ -89,7 +89,11 @@ class Findings:
             if why := self._too_large("auto"):
                 index = self._plain_index()
                 self.left_out["predict"] = f"The links are ranked by {index}, not by the model auto: {why}."
-        validation = {"validate": True, "repeats": min(self._repeats(30_000, 1), 5)} if "evaluate" in self.results else {}
+        validation = (
+            {"validate": True, "repeats": min(self._repeats(30_000, 1), 5)}
+            if "evaluate" in self.results
+            else {}
+        )
         self._run("predict", "The list of links", index=index, top=top, explain=True, **validation)
         if validation and "predict" not in self.results:  # a list may be possible where its test is not
             del self.left_out["predict"]

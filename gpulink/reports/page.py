@@ -42,8 +42,9 @@ class Report:
         return f"<gpulink report of {', '.join(self.results) or 'a network'}: see .html and .save(path)>"
 
     def _repr_html_(self) -> str:
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)  # its links stay inside it
         style = "width: 100%; height: 80vh; border: 0"
-        return f'<iframe sandbox title="gpulink report" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+        return f'<iframe sandbox title="Report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def report(
@@ -80,7 +81,7 @@ def report(
     # Only the file's name: the folders above it are no business of the page's readers.
     name = PurePath(g).name if isinstance(g, str | os.PathLike) and g != "-" else None
     reading = {key: value for key, value in graph_options.items() if value is not None and key != "device"}
-    asked = {"top": top, "index": index, "seed": seed, "full": full or None}
+    asked = {"top": top, "index": index, "title": title, "seed": seed, "full": full or None}
     calls = {**findings.calls, "report": {**asked, "output": "report.html"}}
     page = _template().render(
         **findings.results,
@@ -113,7 +114,10 @@ def _command(verb: str, file: str | None, reading: dict[str, Any], keywords: dic
         elif isinstance(value, bool):
             words.append(option if value else f"--no-{option[2:]}")
         elif value is not None:
-            words += [option, ",".join(value) if isinstance(value, list) else str(getattr(value, "name", value))]
+            words += [
+                option,
+                ",".join(value) if isinstance(value, list) else str(getattr(value, "name", value)),
+            ]
     return shlex.join(words)
 
 

@@ -8,6 +8,7 @@ VERBS = {
     "robustness": "how much accuracy each index keeps with missing, spurious or swapped links",
     "study": "evaluate a collection of networks, saving as it goes",
     "capability": "the most that each feature can do on a network, with advice",
+    "report": "one web page about a network, to send to a colleague",
     "compare": "one index of a saved study against the others",
     "figures": "draw the figures of a saved study",
     "predict": "list the likeliest missing links",

@@ -11,7 +11,9 @@ from gpulink.cli.output import Result, tell
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
-    parser.add_argument("-o", "--output", required=True, type=options.output_file, metavar="FILE", help="the .html file")
+    parser.add_argument(
+        "-o", "--output", required=True, type=options.output_file, metavar="FILE", help="the .html file"
+    )
     parser.add_argument("--top", type=int, default=50, metavar="K", help="links to list (default: 50)")
     parser.add_argument("-i", "--index", help="to rank them by (default: auto; RA or L3 on a large network)")
     parser.add_argument("--title", metavar="TEXT", help="default: the file's name")
