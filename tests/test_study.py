@@ -11,7 +11,9 @@ import pytest
 
 import gpulink as gl
 from gpulink.cli.main import main
-from gpulink.tasks import study as study_module
+from gpulink.counts.distances import distances
+from gpulink.graph import read_networks
+from gpulink.tasks.studies import schedule
 from gpulink.tasks.studies.folder import StudyFolder
 
 NETWORKS = {f"net {n}": nx.powerlaw_cluster_graph(n, 2, 0.6, seed=n) for n in (25, 12, 18, 30, 15)}
@@ -20,7 +22,7 @@ OPTIONS = {"indexes": ["CN", "L3", "HEI"], "repeats": 3}
 
 @pytest.fixture
 def small_units(monkeypatch):
-    monkeypatch.setattr(study_module, "UNIT_SIZE_PER_LANE", 300)
+    monkeypatch.setattr(schedule, "UNIT_SIZE_PER_LANE", 300)
 
 
 def assert_same(study, other):
@@ -51,7 +53,7 @@ def test_units_and_threads_change_nothing(monkeypatch):
     options = {**OPTIONS, "classifier": "batched-forest", "metrics": ["auc", "mrr"]}
     with gl.device.using_threads(1):
         whole = gl.study(NETWORKS, **options)
-    monkeypatch.setattr(study_module, "UNIT_SIZE_PER_LANE", 300)
+    monkeypatch.setattr(schedule, "UNIT_SIZE_PER_LANE", 300)
     with gl.device.using_threads(3):
         assert_same(gl.study(NETWORKS, **options), whole)
 
@@ -91,7 +93,7 @@ def test_a_study_cut_off_before_any_write_resumes_to_the_same_results(tmp_path, 
             patch.setattr(os, "replace", replace_until_killed)
             gl.study(NETWORKS, out, **OPTIONS)
         with monkeypatch.context() as patch:
-            patch.setattr(study_module, "UNIT_SIZE_PER_LANE", 10**6)
+            patch.setattr(schedule, "UNIT_SIZE_PER_LANE", 10**6)
             assert_same(gl.study(NETWORKS, out, **OPTIONS), whole)
         assert len(pd.read_parquet(out / "table")) == 15 and not list(out.rglob("*.partial"))
 
@@ -119,8 +121,8 @@ gl.study({n: nx.wheel_graph(n) for n in (10, 20, 30)}, sys.argv[1], gl.Index(min
     ("networks", "options", "cause"),
     [
         (NETWORKS, {"seed": 1}, "seed: 0 then, 1 now"),
-        (NETWORKS, {"indexes": ["CN"]}, "indexes: CN,Mine then, CN now"),
-        (NETWORKS, {"indexes": ["CN", degree_sum(2)]}, "your own index has changed"),
+        (NETWORKS, {"indexes": ["CN"]}, "indexes: CN,Mine .* then, CN now"),
+        (NETWORKS, {"indexes": ["CN", degree_sum(3)]}, "another version of Mine"),
         (NETWORKS, {"classifier": "batched-forest"}, "classifier"),
         ({**NETWORKS, "net 12": nx.wheel_graph(12)}, {}, "'net 12' has changed"),
         ({**NETWORKS, "more": nx.wheel_graph(12)}, {}, "'more' is new"),
@@ -132,6 +134,24 @@ def test_a_folder_of_another_study_is_refused(tmp_path, networks, options, cause
     with pytest.raises(gl.InputError, match=cause):
         gl.study(networks, tmp_path, **{"indexes": ["CN", degree_sum(1)], "repeats": 2, **options})
     assert gl.study(NETWORKS, tmp_path, ["cn", degree_sum(1)], repeats=2).table.equals(first)
+
+
+def test_an_index_may_be_mended_but_its_data_may_not_change(tmp_path):
+    weights = {"all": np.arange(30)}
+
+    def mended(g, pairs):
+        return weights["all"][pairs].sum(axis=1)
+
+    def fragile(g, pairs):
+        return mended(g, pairs) + 0 / (g.n_nodes - 18)
+
+    with pytest.warns(gl.GpulinkNotice, match="net 18 was left out"):
+        gl.study(NETWORKS, tmp_path, gl.Index(fragile, "Mine"), repeats=2)
+    resumed = gl.study(NETWORKS, tmp_path, gl.Index(mended, "Mine"), repeats=2)
+    assert_same(resumed, gl.study(NETWORKS, None, gl.Index(mended, "Mine"), repeats=2))
+    weights["all"] = -np.arange(30)
+    with pytest.raises(gl.InputError, match="another version of Mine"):
+        gl.study(NETWORKS, tmp_path, gl.Index(mended, "Mine"), repeats=2)
 
 
 def test_folders_that_are_not_ours_to_write(tmp_path):
@@ -207,3 +227,13 @@ def test_the_corpus_reproduces_tables_s1_and_s4_of_ran_et_al(shared, real_device
     ]
     means = facts[["nodes", "links", "degree", "clustering"]].groupby(domain).mean()
     assert np.abs(means.to_numpy() - published).max() < 0.0005
+
+
+def test_the_corpus_has_the_mean_distances_of_table_s4(shared):
+    domain = pd.read_csv(shared / "corpus" / "networks.tsv", sep="\t", index_col="id").domain
+    means = {}
+    for name, read in read_networks(shared / "corpus" / "corpus.parquet", device="cpu").items():
+        batch = read().batch
+        means[name] = distances(batch, *np.array(np.triu_indices(batch.n_nodes, 1), np.int32)).mean()
+    published = [4.577, 11.697, 3.419, 6.017, 6.076, 12.555]
+    assert pd.Series(means).groupby(domain).mean().tolist() == pytest.approx(published, abs=0.0005)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpulink.device import Device
+from gpulink.device import Device, get_device
 from gpulink.errors import InputError, require_choice, require_int
 from gpulink.evaluation import random
 from gpulink.evaluation.given_split import GivenSplit
@@ -66,6 +66,7 @@ class Experiment:
             raise InputError("tune needs a classifier")
         if classifier is not None and train_share == 0:
             raise InputError("a classifier needs a train_share above 0 to learn from")
+        self.mapping(get_device("cpu"))  # refuses an unknown classifier before any graph is read
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def measure(
             ranked.add_negatives(_rows(device, some, of_first, first), first.start)
             for piece, n_drawn in pieces:
                 with bar.step(n_drawn):
-                    ranked.add_negatives(_rows(device, some, *scoring.columns([piece]), piece), piece.start)
+                    ranked.add_negatives(_rows(device, some, scoring.columns([piece])[0], piece), piece.start)
             values = ranked.measure(metrics).swapaxes(0, 1)
             tallies.append((values, ranked.positives_above_zero, ranked.negatives_above_zero))
             sizes = {"n_positives": ranked.n_positives, "n_negatives": ranked.n_negatives}

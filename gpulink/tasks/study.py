@@ -3,36 +3,31 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from gpulink.cluster import count_workers, share_out
+from gpulink.cluster import count_workers
 from gpulink.device import Device, get_device
 from gpulink.errors import InputError, notice, require_choice
 from gpulink.evaluation.negatives import share_of
 from gpulink.graph import Graph
-from gpulink.progress import progress
 from gpulink.saving import PathLike
 from gpulink.tasks.evaluate import SAME_SIDE_ADVICE
 from gpulink.tasks.experiment import Experiment
 from gpulink.tasks.scorer import Scorer
 from gpulink.tasks.studies.folder import StudyFolder
-from gpulink.tasks.studies.identity import as_json
+from gpulink.tasks.studies.identity import as_json, digest, require_same_results
 from gpulink.tasks.studies.networks import Name, Network, read_all
 from gpulink.tasks.studies.result import Study
-from gpulink.tasks.studies.threads import on_threads
-from gpulink.tasks.studies.units import Job, Outcome, Tables, plan_units, run_unit, size_of
+from gpulink.tasks.studies.schedule import is_thread_safe, run_all
+from gpulink.tasks.studies.units import Job, Tables
 
 READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
 
-# Nodes and links x repeats in one unit: about a second of work, which is all that a kill can lose.
-UNIT_SIZE_PER_LANE = 1_500_000
-# A larger unit has work for every core in each kernel, and takes too much memory to have one per core.
-MOST_SIZE_ON_ONE_THREAD = 50_000
 MOST_FAILURES_SHOWN = 10
 
 
@@ -62,46 +57,54 @@ def study(
     """
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
     job = _job(task, indexes, repeats, seed, options)
+    own = [column.own for column in Scorer(indexes).columns if column.own]
+    digests = {index.name: digest(index.function) for index in own}
     count_workers(client)
     folder = None if out is None else StudyFolder(out)
+    kept: list[Tables] = []
     with ExitStack() as stack:
+        if folder is not None:
+            stack.enter_context(folder.locked())
         read, failures = read_all(networks, network, reading)
         _require_some(read, failures)
         backend = _device(device, networks, read, repeats)
-        settings = as_json({"task": task, **job.settings, **_learner(job, backend)})
-        fingerprints = {one.name: one.fingerprint() for one in read}
+        manifest: dict[str, Any] = {
+            "settings": as_json({"task": task, **job.settings, **_learner(job, backend)}),
+            "own_indexes": digests,
+            "devices": [],
+            "networks": [(one.name, one.fingerprint()) for one in read],
+        }
+
+        def record() -> None:
+            manifest["failures"] = sorted(failures.items())
+            if folder is not None:
+                folder.write_manifest(manifest)
+
         done: set[Name] = set()
-        devices: list[str] = []
-        if folder is not None:
-            stack.enter_context(folder.locked())
-            done, devices = folder.resume(settings, fingerprints)
+        if folder is not None and (earlier := folder.resume(manifest)):
+            done, manifest["devices"] = set(folder.read("networks")["network"].tolist()), earlier["devices"]
+            if edited := [one for one in own if earlier["own_indexes"][one.name] != digests[one.name]]:
+                unsupervised = {name: options[name] for name in options.keys() - {"classifier", "tune"}}
+                check = _job(task, edited, repeats, seed, unsupervised)
+                require_same_results(check, backend, [one for one in read if one.name in done], folder)
         waiting = [one for one in read if one.name not in done]
         ran_on = f"{backend.name} ({backend.description})" if client is None else "a Dask cluster"
-
-        def manifest() -> dict[str, Any]:
-            return {
-                "settings": settings,
-                "devices": list(dict.fromkeys([*devices, *[ran_on] * bool(waiting)])),
-                "networks": list(fingerprints.items()),
-                "failures": sorted(failures.items()),
-            }
-
-        kept: list[Tables] = []
-        if folder is not None:
-            folder.write_manifest(manifest())
-        outcomes = _outcomes(job, backend, waiting, repeats, _is_thread_safe(indexes, options), client)
+        if waiting and ran_on not in manifest["devices"]:
+            manifest["devices"].append(ran_on)
+        record()
+        outcomes = run_all(job, backend, waiting, repeats, is_thread_safe(indexes, options), client)
         for outcome in stack.enter_context(closing(outcomes)):
-            failures |= outcome.failures
             for tables in outcome.parts:
-                kept.append(tables) if folder is None else folder.save(tables)
-        if folder is not None:
-            folder.write_manifest(manifest())
+                (kept.append if folder is None else folder.save)(tables)
+            if outcome.failures:
+                failures |= outcome.failures
+                record()
 
     _require_some([one for one in read if one.name not in failures], failures)
     if folder is None:
-        result = Study(manifest(), sorted(kept[0]), partial(_joined, kept), None)
+        result = Study(manifest, sorted(kept[0]), partial(_joined, kept), None)
     else:
-        result = Study(manifest(), folder.tables(), folder.read, folder.path)
+        result = Study(manifest, folder.tables(), folder.read, folder.path)
     _point_out(result, sides_settled="bipartite" in reading)
     return result
 
@@ -132,39 +135,6 @@ def _device(asked: str | Device, networks: Any, read: list[Network], repeats: in
             if isinstance(graph, Graph) and graph.device != "cpu":
                 return graph.backend
     return get_device(asked, n_links=sum(one.batch.n_links for one in read) * repeats // 20)
-
-
-def _is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
-    """A user's function or estimator may not be, and solvers and learners have threads of their own."""
-    counted = all(
-        column.spec.needs or (column.feature and not column.own) for column in Scorer(indexes).columns
-    )
-    return counted and options.get("classifier") in (None, "batched-forest")
-
-
-def _outcomes(
-    job: Job, device: Device, networks: list[Network], repeats: int, thread_safe: bool, client: Any
-) -> Generator[Outcome]:
-    workers = count_workers(client) if client is not None else device.threads if device.lanes == 1 else 1
-    # Work that is not batched takes so long that each network is worth saving.
-    most = min(UNIT_SIZE_PER_LANE / repeats, MOST_SIZE_ON_ONE_THREAD) * device.lanes
-    units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
-    with progress("studying", size_of(networks)) as bar:
-        if client is not None:
-            for position, outcome in share_out(client, run_unit, (job, device.name), units):
-                bar.advance(size_of(units[position]))
-                yield outcome
-            return
-        n_large = sum(size_of(unit) > MOST_SIZE_ON_ONE_THREAD for unit in units)
-        if not thread_safe or workers == 1 or len(units) - n_large < 2:
-            n_large = len(units)
-        large, small = units[:n_large], units[n_large:]
-        work = partial(run_unit, (job, device))
-        for unit in large:
-            with bar.step(size_of(unit)):
-                outcome = work(unit)
-            yield outcome
-        yield from on_threads(work, small, [size_of(unit) for unit in small], workers, bar)
 
 
 def _joined(parts: list[Tables], table: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 import pyarrow as pa
@@ -46,7 +46,7 @@ class StudyFolder:
                 f"{self._shown} has format version {manifest.get('format_version')}, "
                 f"and this gpulink reads version {FORMAT_VERSION}"
             )
-        if not {"settings", "networks", "failures", "devices"} <= manifest.keys():
+        if not {"settings", "own_indexes", "networks", "failures", "devices"} <= manifest.keys():
             raise InputError(f"the {MANIFEST} of {self._shown} is damaged")
         return manifest
 
@@ -71,29 +71,29 @@ class StudyFolder:
         finally:
             lock.release()
 
-    def resume(self, settings: dict[str, Any], fingerprints: dict[Any, str]) -> tuple[set[Any], list[str]]:
-        """The networks that are done, and the devices that did them. Refuses a folder of another study."""
-        manifest = self.manifest() if (self.path / MANIFEST).exists() else None
+    def resume(self, wanted: dict[str, Any]) -> dict[str, Any] | None:
+        """The manifest of the results that are here, if any. Refuses those of other settings or networks."""
         finished = {part.name for part in self._parts(LAST_TABLE)}
+        manifest = self.manifest() if finished or (self.path / MANIFEST).exists() else None
         if manifest is not None and finished:
-            self._require_same(manifest, settings, fingerprints)
+            self._require_same(manifest, wanted["settings"], dict(wanted["networks"]))
         for path in [*self.path.glob("*/*"), *self.path.glob(".*")]:
             if _DRAFT.fullmatch(path.name) or (_PART.fullmatch(path.name) and path.name not in finished):
                 path.unlink()
-        if manifest is None or not finished:
-            return set(), []
-        return set(self.read(LAST_TABLE)["network"].tolist()), manifest["devices"]
+        return manifest if finished else None
+
+    def refuse(self, what: str) -> NoReturn:
+        raise InputError(
+            f"{self._shown} was made with {what}: give another folder, or delete this one to start again"
+        )
 
     def _require_same(
         self, manifest: dict[str, Any], settings: dict[str, Any], fingerprints: dict[Any, str]
     ) -> None:
-        advice = "give another folder, or delete this one to start again"
         for name in {**manifest["settings"], **settings}:
             then, now = manifest["settings"].get(name), settings.get(name)
             if then != now:
-                raise InputError(
-                    f"{self._shown} was made with other settings ({_change(name, then, now)}): {advice}"
-                )
+                self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
         # A network that failed has no results to mix, so it may be mended or taken out.
         failed = {name for name, _ in manifest["failures"]}
         before = dict(map(tuple, manifest["networks"]))
@@ -106,7 +106,7 @@ class StudyFolder:
                     if name in fingerprints
                     else "is missing"
                 )
-                raise InputError(f"{self._shown} was made with other networks ({name!r} {how}): {advice}")
+                self.refuse(f"other networks ({name!r} {how})")
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         head = {"format": FORMAT, "format_version": FORMAT_VERSION, "gpulink": gpulink.__version__}
@@ -117,7 +117,10 @@ class StudyFolder:
         first = str(tables[LAST_TABLE]["network"].iloc[0])
         name = f"part-{hashlib.blake2b(first.encode(), digest_size=8).hexdigest()}.parquet"
         for table in sorted(tables, key=lambda table: table == LAST_TABLE):
-            (self.path / table).mkdir(exist_ok=True)
+            try:
+                (self.path / table).mkdir(exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot write in {self._shown}: {error.strerror}") from None
             with saved_whole(self.path / table / name) as file:
                 pq.write_table(pa.Table.from_pandas(tables[table], preserve_index=False, nthreads=1), file)
 
@@ -136,18 +139,11 @@ class StudyFolder:
                 ) from None
         if not parts:
             raise InputError(f"{self._shown} holds no results yet")
-        return pa.concat_tables(parts, promote_options="permissive").to_pandas()
+        return pa.concat_tables(parts, promote_options="permissive").combine_chunks().to_pandas()
 
     def _parts(self, table: str) -> list[Path]:
         return sorted(path for path in (self.path / table).glob("*") if _PART.fullmatch(path.name))
 
 
-def _change(name: str, then: Any, now: Any) -> str:
-    if name == "indexes" and isinstance(then, list) and isinstance(now, list):
-        then, now = (
-            [one["name"] if isinstance(one, dict) else one for one in listed] for listed in (then, now)
-        )
-        if then == now:
-            return "the code or the feature of your own index has changed"
-        then, now = ",".join(then), ",".join(now)
-    return f"{name}: {then} then, {now} now"
+def _shown(setting: Any) -> str:
+    return ",".join(map(str, setting)) if isinstance(setting, list) else str(setting)

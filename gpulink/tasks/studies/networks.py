@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from gpulink.errors import GpulinkError, GpulinkNotice, InputError
 from gpulink.graph import Graph, as_graph, read_networks
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.files import is_network_file
 from gpulink.progress import progress
 
 Name = int | str
@@ -57,7 +58,7 @@ def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[
 
 def _readers(networks: Any, column: str, options: dict[str, Any]) -> Mapping[Any, Callable[[], Graph]]:
     if isinstance(networks, str | os.PathLike) and (folder := Path(networks).expanduser()).is_dir():
-        networks = sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")
+        networks = sorted(path for path in folder.iterdir() if is_network_file(path))
     if isinstance(networks, list | tuple):
         networks = _named(networks)
     if not isinstance(networks, Mapping):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Study:
-    """Flat tables, in the order of the networks; each is read when it is first used."""
+    """Flat tables, in the order of the networks; the runs are read when they are first used."""
 
     def __init__(
         self,
@@ -39,11 +39,7 @@ class Study:
         self.fingerprints: dict[Any, str] = dict(manifest["networks"])
         self._order = pd.Index(list(self.fingerprints))
         self._read = read
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row per network and index."""
-        return self.load("table")
+        self.table = self.load("table")  # a row per network and index
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -59,7 +55,7 @@ class Study:
         """Any of `tables`."""
         if table not in self.tables:
             raise InputError(
-                f"this study has no table {table!r}; it has {', '.join(self.tables) or 'none yet'}"
+                f"this study has no table {table!r}; it has {', '.join(self.tables) or 'no results yet'}"
             )
         frame = self._read(table)
         position = self._order.get_indexer(frame["network"])
