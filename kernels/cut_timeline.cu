@@ -1,6 +1,6 @@
-// The graphs of a timeline at one level each, as a CSR adjacency. A task is a member of the batch.
-// It filters the entries in one pass, whatever the lengths of the rows.
-#include "timeline.cuh"
+// The graphs of a timeline (merge_changes.cu) at one level each, as a CSR adjacency. A task is a member
+// of the batch. It filters the entries in one pass, whatever the lengths of the rows.
+#include "team.cuh"
 
 struct CutTimeline {
   const i64* slot_start;  // per node
@@ -20,7 +20,7 @@ struct CutTimeline {
     i32* before = kept_before + task;
     i32 written = i32(2 * link_start[task]);
     for (i64 slot : team.rounds(slot_start[first], end)) {
-      const bool keep = slot < end && is_present(life[slot], now);
+      const bool keep = slot < end && life[slot] >> now & 1;
       i32 total, place = written + team.scan<i32>(keep, total);
       // The CPU writes an unwanted entry too, and then over it: no predictor could guess the branch.
       if (GPU_TEAMS ? keep : place < full) neighbors[place] = entries[slot];

@@ -47,9 +47,7 @@ def noisy(copies, kind, count, most=None):
     return graphs_of(noisy_batch(copies, kind, count, most))
 
 
-@pytest.mark.parametrize(
-    ("kind", "n_removed", "n_added"), [("missing", 6, 0), ("spurious", 0, 6), ("swapped", 6, 6)]
-)
+@pytest.mark.parametrize(("kind", "n_removed", "n_added"), [("missing", 6, 0), ("spurious", 0, 6)])
 def test_noise_changes_just_what_it_should(device, kind, n_removed, n_added):
     copies = copies_of(batch_of(device, *NETWORKS))
     befores, afters = graphs_of(copies.graph), noisy(copies, kind, 6, most=8)
@@ -57,8 +55,28 @@ def test_noise_changes_just_what_it_should(device, kind, n_removed, n_added):
         assert len(links(before) - links(after)) == n_removed
         assert len(links(after) - links(before)) == n_added
         assert not (links(after) - links(before)) & links(NETWORKS[network])  # no hidden link comes back
-        if kind == "swapped":
-            assert dict(after.degree) == dict(before.degree)
+
+
+def test_swaps_keep_degrees_and_follow_one_from_another(device):
+    networks = [*NETWORKS, nx.cycle_graph(7)]  # so small that pairs come and go many times
+    copies = copies_of(batch_of(device, *networks), repeats=1)
+    changes, graphs = NOISE["swapped"](copies, np.full(4, 40)), graphs_of(copies.graph)
+    first = np.repeat(copies.graph.node_start[:-1], 40)
+    removed, added = (
+        np.stack([device.to_host(pairs.a) - first, device.to_host(pairs.b) - first], 1)
+        .reshape(4, 20, 2, 2)
+        .tolist()
+        for pairs in changes
+    )
+    for member, (graph, after) in enumerate(zip(graphs, noisy(copies, "swapped", 40), strict=True)):
+        hidden, degrees = links(networks[member]) - links(graph), dict(graph.degree)
+        for old, new in zip(removed[member], added[member], strict=True):
+            assert all(graph.has_edge(*link) for link in old)
+            assert not any(graph.has_edge(*link) or frozenset(link) in hidden for link in new)
+            graph.remove_edges_from(old)
+            graph.add_edges_from(new)
+            assert dict(graph.degree) == degrees
+        assert links(after) == links(graph)
 
 
 def test_missing_links_keep_components_whole_while_they_can(real_device):

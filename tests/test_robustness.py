@@ -77,11 +77,12 @@ def test_the_same_on_any_device_budget_and_order_of_rows(device):
     assert_frame_equal(found, expected)
 
 
-def test_settings_repeat_it_and_a_level_stands_alone(result):
+def test_settings_repeat_it_and_levels_do_not_affect_each_other(result):
     assert_frame_equal(gl.robustness(GRAPH, **result.settings).runs, result.runs)
-    alone = gl.robustness(GRAPH, **result.settings | {"levels": 0.2, "noise": "swapped"}).runs
+    finer = gl.robustness(GRAPH, **result.settings | {"levels": np.arange(11) / 25, "noise": "swapped"}).runs
+    alone = finer.query("level in (0, 0.2, 0.4)").reset_index(drop=True)
     assert_frame_equal(
-        alone, result.runs.query("noise == 'swapped' and level in (0, 0.2)").reset_index(drop=True)
+        alone, result.runs.query("noise == 'swapped' and level in (0, 0.2, 0.4)").reset_index(drop=True)
     )
 
 
@@ -104,7 +105,7 @@ def test_a_star_and_a_clique_get_a_clear_answer():
         gl.robustness(nx.star_graph(40), "PA")
     with pytest.raises(gl.InputError, match="no negatives"):
         gl.robustness(nx.complete_graph(12), "PA")
-    with pytest.warns(gl.GpulinkNotice, match=r"too few possible swaps .* 0\.1: r_swapped is NaN"):
+    with pytest.warns(gl.GpulinkNotice, match=r"no room for swaps .* 0\.1: r_swapped is NaN"):
         star = gl.robustness(nx.star_graph(40), "CN", keep_connected=False, bipartite=False, repeats=2)
     assert star.table[RATIOS].isna().to_numpy().tolist() == [[False, False, True]]
     assert "n/a" in star.text()

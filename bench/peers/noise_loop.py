@@ -20,24 +20,23 @@ def in_removal_order(links, n_nodes, rng):
     return np.concatenate([links[~in_forest], links[in_forest]])
 
 
-def swaps(training, links, n_nodes, count, rng):
-    """The training links with those swapped first, and the links that replace those."""
+def swapped(training, links, n_nodes, counts, rng):
+    """The training links after each of `counts` changes, two to a swap."""
     taken = set((links[:, 0] * n_nodes + links[:, 1]).tolist())
-    left, gone, new = training, [], []
-    while len(new) < count:
-        left = rng.permuted(rng.permutation(left), axis=1)
-        swapped = np.zeros(len(left), dtype=bool)
-        for place, (a, b, c, d) in enumerate(left[: len(left) // 2 * 2].reshape(-1, 4).tolist()):
-            one, other = min(a, d) * n_nodes + max(a, d), min(b, c) * n_nodes + max(b, c)
-            if a != d and b != c and one not in taken and other not in taken:
-                taken.update((one, other))
-                new += one, other
-                swapped[2 * place : 2 * place + 2] = True
-                if len(new) >= count:
-                    break
-        gone.append(left[swapped])
-        left = left[~swapped]
-    return np.concatenate([*gone, left]), np.stack(np.divmod(new, n_nodes), axis=1)
+    (low, high), made = training.T.tolist(), 0
+    for count in counts:
+        while made < count // 2:
+            for i, j, turned in rng.integers([len(low), len(low), 2], size=(count // 2 - made, 3)).tolist():
+                a, b, c, d = (
+                    (low[i], high[i], high[j], low[j]) if turned else (low[i], high[i], low[j], high[j])
+                )
+                a, d = (a, d) if a < d else (d, a)
+                c, b = (c, b) if c < b else (b, c)
+                if a != d and b != c and a * n_nodes + d not in taken and c * n_nodes + b not in taken:
+                    taken -= {low[i] * n_nodes + high[i], low[j] * n_nodes + high[j]}
+                    taken |= {a * n_nodes + d, c * n_nodes + b}
+                    low[i], high[i], low[j], high[j], made = a, d, c, b, made + 1
+        yield np.array([low, high]).T
 
 
 def aucs(links, n_nodes, positives, negatives):
@@ -59,11 +58,10 @@ def robustness(links, n_nodes, repeats, levels=LEVELS):
         counts = [int(level * len(training)) for level in levels]
         removal = in_removal_order(training, n_nodes, rng)
         added = unlinked_pairs(links, n_nodes, counts[-1], rng)
-        old, new = swaps(training, links, n_nodes, counts[-1], rng)
         graphs = [
             [removal[count:] for count in counts],
             [np.concatenate([training, added[:count]]) for count in counts],
-            [np.concatenate([old[count // 2 * 2 :], new[: count // 2 * 2]]) for count in counts],
+            swapped(training, links, n_nodes, counts, rng),
         ]
         clean.append(aucs(training, n_nodes, *test))
         noisy.append([[aucs(graph, n_nodes, *test) for graph in kind] for kind in graphs])

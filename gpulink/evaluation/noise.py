@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulink.device import Array
 from gpulink.evaluation.link_order import cached_links, removal_order
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
@@ -39,7 +38,8 @@ def missing(copies: Copies, counts: np.ndarray) -> Changes:
     graph, start = copies.graph, starts(counts)
     streams = substream(copies.streams, "missing")
     order, _ = removal_order(graph, np.arange(graph.n_members), streams, counts, keep_connected=True)
-    return Changes(_links_at(graph, order, start), None)
+    links, (a, b) = order + spread(graph.device, graph.link_start[:-1], start), cached_links(graph)
+    return Changes(Pairs(graph.device, a.take(links), b.take(links), start), None)
 
 
 def spurious(copies: Copies, counts: np.ndarray) -> Changes:
@@ -53,8 +53,8 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
     """Exchanges the ends of two links, which keeps every degree. `counts` are even: a swap is two changes."""
     graph, device, xp = copies.graph, copies.graph.device, copies.graph.device.xp
     room = starts(counts)
-    table_start = starts(1 << np.frexp(2 * counts)[1].astype(np.int64))
-    removed, a, b = xp.empty((3, room[-1]), dtype=np.int32)
+    table_start = starts(1 << np.frexp(3 * counts)[1].astype(np.int64))
+    ends = xp.empty((4, room[-1]), dtype=np.int32)
     n_changed = xp.empty(graph.n_members, dtype=np.int64)
     link_a, link_b = cached_links(graph)
     device.launch(
@@ -63,8 +63,8 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         lanes=1,
         interruptible=True,
         **copies.networks.csr,
-        link_a=link_a,
-        link_b=link_b,
+        link_a=link_a.copy(),
+        link_b=link_b.copy(),
         link_start=device.asarray(graph.link_start, np.int64),
         node_shift=device.asarray(
             copies.networks.node_start[copies.network_of] - graph.node_start[:-1], np.int64
@@ -74,24 +74,12 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         change_start=device.asarray(room),
         table_start=device.asarray(table_start),
         table=xp.zeros(table_start[-1], dtype=np.uint64),
-        unswapped=xp.empty(graph.n_links, dtype=np.int32),
-        removed=removed,
-        added_a=a,
-        added_b=b,
+        **dict(zip(("removed_a", "removed_b", "added_a", "added_b"), ends, strict=True)),
         n_changed=n_changed,
         most_failures=MOST_FAILED_SWAPS,
     )
     made = device.to_host(n_changed)
-    start = starts(made)
-    at = xp.arange(start[-1]) + spread(device, room[:-1] - start[:-1], start)
-    return Changes(_links_at(graph, removed[at], start), Pairs(device, a[at], b[at], start))
-
-
-def _links_at(graph: GraphBatch, positions: Array, start: np.ndarray) -> Pairs:
-    """From positions among each member's own links."""
-    links = positions + spread(graph.device, graph.link_start[:-1], start)
-    a, b = cached_links(graph)
-    return Pairs(graph.device, a.take(links), b.take(links), start)
+    return Changes(*(Pairs(device, a, b, room).part(0, made) for a, b in (ends[:2], ends[2:])))
 
 
 NOISE: dict[str, Callable[[Copies, np.ndarray], Changes]] = {

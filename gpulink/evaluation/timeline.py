@@ -12,7 +12,8 @@ from gpulink.evaluation.pairs import Pairs
 from gpulink.graph.batch import MOST_LINKS, GraphBatch
 from gpulink.ranking.segments import lanes_for, spread, starts
 
-MOST_LEVELS = 100  # a level shares a byte with a flag: see kernels/timeline.cuh
+LEVEL_BITS = 3
+MOST_LEVELS = 7  # with level 0, a bit each in a byte
 
 
 class Changes(NamedTuple):
@@ -29,22 +30,23 @@ class Timeline:
         device, xp = graph.device, graph.device.xp
         parts = [pairs for pairs in changes if pairs is not None]
         counts = np.minimum(np.vstack([0 * wanted[0], wanted]), parts[0].counts)
+        parts = [pairs if counts[-1].sum() == len(pairs) else pairs.part(0, counts[-1]) for pairs in parts]
         self.reached = counts[1:] == wanted  # levels x members: whether there were that many changes
         self._graph = graph
         gained = counts * ((changes.added is not None) - (changes.removed is not None))
         self._n_links = np.diff(graph.link_start) + gained
 
-        span, level_bits = graph.largest_member, len(wanted).bit_length()
+        span = graph.largest_member
         offset_bits = (2 * span).bit_length()
-        node_shift = offset_bits + level_bits
+        node_shift = offset_bits + LEVEL_BITS
         if graph.n_nodes.bit_length() + node_shift > 63 or self._n_links.sum(axis=1).max() > MOST_LINKS:
-            raise LimitError(f"a graph of {span:,} nodes is too large for these levels of noise")
+            raise LimitError(f"a graph of {span:,} nodes is too large to add noise to")
         levels = np.tile(np.arange(1, len(counts)), graph.n_members)
-        tail = spread(device, (span << level_bits) + levels, starts(np.diff(counts, axis=0).T.ravel()))
+        tail = spread(device, (span << LEVEL_BITS) + levels, starts(np.diff(counts, axis=0).T.ravel()))
         keys = xp.empty((len(parts), 2, tail.size), dtype=np.int64)
         for both_ways, pairs in zip(keys, parts, strict=True):
             a, b = pairs.a.astype(np.int64), pairs.b.astype(np.int64)
-            offset = (b - a) << level_bits
+            offset = (b - a) << LEVEL_BITS
             both_ways[0] = (a << node_shift) + tail + offset
             both_ways[1] = (b << node_shift) + tail - offset
         keys = keys.reshape(-1)
@@ -62,7 +64,6 @@ class Timeline:
             changes=keys,
             span=span,
             offset_bits=offset_bits,
-            level_bits=level_bits,
             entries=self._entries,
             life=self._life,
         )

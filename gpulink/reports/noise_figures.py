@@ -8,7 +8,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from gpulink.errors import require_choice
 from gpulink.evaluation.metrics import parse_metrics
@@ -65,9 +64,9 @@ def _curves(axes: Axes, result: Robustness, kind: str, metric: str, styles: dict
     if (lacking := curves.loc[curves["n_runs"] == 0, "level"]).size:
         _remark(axes, f"not possible from {100 * lacking.min():g}%")
     axes.set_xlim(np.array([-0.04, 1.04]) * curves["level"].max())
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda level, _: f"{100 * level:g}%")
     axes.set_xlabel("training links changed")
-    axes.set_ylabel(f"{metric_words(metric)}: mean ± standard error")
+    axes.set_ylabel(f"{metric_words(metric)} (± s.e.)")
 
 
 def _ratios(axes: Axes, result: Robustness, kind: str, metric: str, styles: dict[str, Any]) -> None:
@@ -75,10 +74,16 @@ def _ratios(axes: Axes, result: Robustness, kind: str, metric: str, styles: dict
     axes.axhline(1, color=canvas.FAINT, linewidth=0.9, linestyle=":")
     for name, style in styles.items():
         axes.plot(
-            result.table.loc[name, metric], ratios[name], markersize=7, markeredgecolor="white", **style
+            result.table.loc[name, metric],
+            ratios[name],
+            markersize=7,
+            markeredgecolor="white",
+            markeredgewidth=0.4,
+            **style,
         )
     if ratios.isna().all():
         _remark(axes, "no R on this graph")
+    axes.update_datalim(np.column_stack([result.table[metric], np.ones(len(ratios))]))
     axes.set_xlabel(f"{metric_words(metric)} without noise")
     axes.set_ylabel("R: the share of it that is kept")
 

@@ -24,6 +24,7 @@ LEVELS = (0.1, 0.2, 0.3, 0.4)
 HIDDEN = 0.1
 # Beside the training graph: its timeline, the sort that makes that, and one level's graph.
 GRAPHS_HELD = 3
+BYTES_PER_NEGATIVE = 64
 
 
 @dataclass(frozen=True)
@@ -167,26 +168,39 @@ def _noisy(
     A level must leave a negative unlinked. A member that does not allow one stays without noise.
     """
     changes = NOISE[kind](copies, wanted[-1])
-    timeline = Timeline(split.graph, changes, wanted)
-    if changes.added is None:
+    for first in range(0, len(wanted), MOST_LEVELS):
+        timeline = Timeline(split.graph, changes, wanted[first : first + MOST_LEVELS])
         for level, allowed in enumerate(timeline.reached, start=1):
-            yield allowed, replace(split, graph=timeline.at(level * allowed)), None
-    elif isinstance(split.negatives, _Sample):
-        sample, last = split.negatives.pairs, timeline.at(np.full(wanted.shape[1], len(wanted)))
-        ever_linked = last.has_link(sample.a, sample.b)
-        at_risk = sample.keep(ever_linked)
-        for level, allowed in enumerate(timeline.reached, start=1):
-            graph = last if level == len(wanted) and allowed.all() else timeline.at(level * allowed)
-            if (bare := at_risk.keep(graph.has_link(at_risk.a, at_risk.b)).counts == sample.counts).any():
-                allowed = allowed & ~bare
+            graph = timeline.at(level * allowed)
+            if changes.added is None:
+                yield allowed, replace(split, graph=graph), None
+                continue
+            left, sample = _negatives_left(split, graph, wanted[first + level - 1])
+            if not left.all():
+                allowed = allowed & left
                 graph = timeline.at(level * allowed)
-            linked = ever_linked.copy()
-            linked[ever_linked] = graph.has_link(at_risk.a, at_risk.b)
-            yield allowed, replace(split, graph=graph, negatives=_Sample(sample.keep(~linked))), None
-    else:
-        # Every unlinked pair is a negative, so each new link takes one.
-        for level, allowed in enumerate(timeline.reached & (wanted < split.negatives.n_test), start=1):
-            yield allowed, split, timeline.at(level * allowed)
+                _, sample = _negatives_left(split, graph, 0 * wanted[0])
+            if sample is None:
+                yield allowed, split, graph
+            else:
+                yield allowed, replace(split, graph=graph, negatives=sample), None
+
+
+def _negatives_left(
+    split: Split, graph: GraphBatch, n_added: np.ndarray
+) -> tuple[np.ndarray, _Sample | None]:
+    """Whether each member has a negative that `graph` leaves unlinked; and of a sample, those pairs."""
+
+    def unlinked(pairs: Pairs) -> Pairs:
+        return pairs.keep(~graph.has_link(pairs.a, pairs.b))
+
+    if isinstance(split.negatives, _Sample):
+        sample = _Sample(unlinked(split.negatives.pairs))
+        return sample.n_test > 0, sample
+    if (plenty := split.negatives.n_test > n_added).all():
+        return plenty, None
+    pieces = split.test_negatives(graph.device.memory_budget // BYTES_PER_NEGATIVE)
+    return np.any([unlinked(pairs).counts for pairs in pieces], axis=0), None
 
 
 def _kinds(noise: str | Iterable[str]) -> list[str]:
@@ -202,6 +216,6 @@ def _levels(levels: float | Iterable[float]) -> list[float]:
     listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
     name = "a level, which is a share of the training links such as 0.4,"
     above_zero = sorted({require_number(name, level, 0, 1) for level in listed} - {0.0})
-    if not 1 <= len(above_zero) <= MOST_LEVELS:
-        raise InputError(f"levels needs from 1 to {MOST_LEVELS} levels above 0; got {len(above_zero)}")
+    if not above_zero:
+        raise InputError("levels needs a level above 0")
     return above_zero

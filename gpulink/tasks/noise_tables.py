@@ -68,11 +68,13 @@ class NoiseTables:
                 continue
             first = int(np.flatnonzero(~allowed.all(axis=1))[0])
             level = self._experiment.levels[first]
-            short = f"the graph has {_LACKS[kind]} for {kind} links at a level of {level:g}"
+            short = f"the graph has {_LACKS[kind]} at a level of {level:g}"
             if allowed.any(axis=1).all():
                 sentences.append(f"in some runs {short}: its means are over the other runs")
             else:
-                sentences.append(f"{short}: r_{kind} is NaN; lower levels may be possible")
+                sentences.append(
+                    f"{short}: r_{kind} is NaN" + "; lower levels are in the curves" * bool(allowed[0].any())
+                )
         for metric, means in zip(self._metrics, self._means[:, network, :, 0, 0], strict=True):
             if zero := int((means == 0).sum()):
                 sentences.append(f"{metric} is 0 without noise for {zero} of the indexes, so their R is NaN")
@@ -94,7 +96,7 @@ class NoiseTables:
         return rows.to_frame(index=False).assign(**{name: values.ravel() for name, values in columns.items()})
 
 
-_LACKS = {"spurious": "too few unlinked pairs", "swapped": "too few possible swaps"}
+_LACKS = {"spurious": "too few unlinked pairs for spurious links", "swapped": "no room for swaps"}
 
 
 def _quotient(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
