@@ -188,6 +188,8 @@ def _write_excel(table: pa.Table, file: BinaryIO) -> None:
             _is_text(column) and (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CELL_LENGTH
         ):
             raise InputError("Excel cannot hold names with control codes or of this length: write .parquet")
+    if any(_holds(column, r"^[\s\p{Z}]|[\s\p{Z}]$") for column in table.columns):
+        notice("some names start or end with a space, which gpulink trims when it reads an Excel file")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("gpulink")
 

@@ -34,6 +34,7 @@ def share_out(
     `shared` goes to each worker once; a GraphBatch arrives on that worker's device. With a `label`,
     a progress bar counts the units.
     """
+    outcomes: Iterator[tuple[int, Outcome]]
     if client is None:
         outcomes = ((position, work(shared, unit)) for position, unit in enumerate(units))
     else:
@@ -51,7 +52,8 @@ def count_workers(client: Any) -> int:
     """How many units the cluster runs at once. Waits for its first worker."""
     if client is None:
         return 1
-    if not isinstance(client, getattr(sys.modules.get("distributed"), "Client", ())):
+    dask = sys.modules.get("distributed")  # whoever has a client has imported it
+    if dask is None or not isinstance(client, dask.Client):
         raise InputError(f"client must be a dask.distributed.Client; got {type(client).__name__}")
     if client.status != "running":
         raise InputError(f"the Dask client is {client.status}")

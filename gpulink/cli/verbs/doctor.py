@@ -6,6 +6,7 @@ import platform
 from argparse import ArgumentParser, Namespace
 from importlib import metadata
 from importlib.util import find_spec
+from itertools import islice
 from typing import Any
 
 import gpulink
@@ -65,11 +66,12 @@ def run(args: Namespace) -> Result:
 def _version(library: str) -> str | None:
     if find_spec(library) is None:
         return None
-    found = (next(iter(metadata.distributions(name=library + suffix)), None) for suffix in CUDA_SUFFIXES)
-    return (
-        " and ".join(f"{d.version}" + f" ({d.name})" * ("-cu" in d.name[4:]) for d in found if d)
-        or "installed"
-    )
+    versions = [
+        f"{found.version} ({suffix[1:]})" if suffix else found.version
+        for suffix in CUDA_SUFFIXES
+        for found in islice(metadata.distributions(name=library + suffix), 1)
+    ]
+    return " and ".join(versions) or "(version unknown)"
 
 
 def _described(facts: dict[str, Any], asked: str) -> list[str]:
