@@ -1,0 +1,159 @@
+"""Checks each call that we make to RAPIDS against the installed packages. It needs no GPU.
+
+    pip install ".[rapids-cuda13,test]" && python -m tests.rapids.check
+
+Our code runs on the stand-ins, which note every use. Each use must then exist in the real package and fit
+its signature; what we assume of the results must stand in its source; and no RAPIDS line of ours may have
+gone unrun.
+"""
+
+import ast
+import inspect
+import pkgutil
+import re
+import sys
+import warnings
+from contextlib import redirect_stdout
+from io import StringIO
+
+from tests.as_installed import ROOT
+from tests.emulator.device import emulated_device
+from tests.rapids import stand_ins
+from tests.rapids.scenarios import SCENARIOS, run_scenario
+
+SIMPLE_GRAPH = "cugraph.structure.graph_implementation.simpleGraph.simpleGraphImpl"
+
+# What the stand-ins do because the real source says so.
+ASSUMED = {
+    "cugraph.Graph.__getattr__": ["getattr(self._Impl, name)"],
+    f"{SIMPLE_GRAPH}.decompress_to_edgelist": ['df["src"]', 'df["dst"]', "edgelist: bool = True"],
+    f"{SIMPLE_GRAPH}.extract_vertex_list": ["vertices = cudf.Series(", "vertices: bool = True"],
+    "cugraph.jaccard": ['df["jaccard_coeff"]', '"first"', '"second"'],
+    "cugraph.pagerank": ['df["vertex"]', 'df["pagerank"]'],
+    "cudf.Series.factorize": ["-> tuple[cp.ndarray, Index]"],
+    "cudf.Series.searchsorted": ["cupy.ndarray"],
+    "cudf.Series.to_cupy": ["-> cp.ndarray"],
+    "cudf.Series.to_arrow": ["-> pa.Array"],
+}
+
+# dask-cuda starts processes that need a GPU, so it has no stand-in: these calls are read from our source.
+NOT_RUN = {"_dask_cuda": "dask_cuda.LocalCUDACluster"}
+MENTION = re.compile(r"cudf|cugraph|cuml|dask_cuda|on_gpu\b")
+
+
+def real(name):
+    try:
+        return pkgutil.resolve_name(name)
+    except AttributeError:
+        if not name.startswith("cugraph.Graph."):
+            raise
+        return pkgutil.resolve_name(name.replace("cugraph.Graph", SIMPLE_GRAPH))
+
+
+def problem_with(use):
+    """Why the real package would refuse this use, or None."""
+    owner_name, _, attribute = use.name.rpartition(".")
+    try:
+        target = real(use.name)
+    except AttributeError:
+        parameters = inspect.signature(real(owner_name)).parameters
+        return None if use.positional is None and attribute in parameters else "no such name"
+    if use.positional is None:
+        return "is a method" if inspect.isfunction(target) else None
+    bound_to_instance = inspect.isclass(real(owner_name)) and not inspect.ismethod(target)
+    try:
+        signature = inspect.signature(target)
+        signature.bind(*[None] * (use.positional + bound_to_instance), **dict.fromkeys(use.keywords))
+    except TypeError as error:
+        return str(error)
+    swallowed = [keyword for keyword in use.keywords if keyword not in signature.parameters]
+    bases = getattr(target, "__mro__", ())[1:-1] if swallowed else ()  # a class hands its **kwargs up
+    inherited = {name for base in bases for name in inspect.signature(base).parameters}
+    unknown = [keyword for keyword in swallowed if keyword not in inherited]
+    return f"**kwargs would swallow {unknown}" if unknown else None
+
+
+def lines_run(work, files):
+    seen = set()
+
+    def trace(frame, event, _):
+        if frame.f_code.co_filename not in files:
+            return None
+        seen.add((frame.f_code.co_filename, frame.f_lineno))
+        return trace
+
+    sys.settrace(trace)
+    try:
+        work()
+    finally:
+        sys.settrace(None)
+    return seen
+
+
+def rapids_statements(tree):
+    """The simple statements of functions that import or are named for RAPIDS, and of branches for it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and node.name not in NOT_RUN:
+            imports = [
+                ast.unparse(line) for line in node.body if isinstance(line, ast.Import | ast.ImportFrom)
+            ]
+            about_rapids = MENTION.search(" ".join([node.name, *imports]))
+        else:
+            about_rapids = isinstance(node, ast.If) and re.search(r"== '(cudf|cuml)'", ast.unparse(node.test))
+        if about_rapids and not (isinstance(node, ast.FunctionDef) and node.name == "_has_cuml"):
+            for statement in (inner for line in node.body for inner in ast.walk(line)):
+                docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+                if (
+                    isinstance(statement, ast.Assign | ast.AugAssign | ast.Return | ast.Expr)
+                    and not docstring
+                ):
+                    yield statement
+
+
+def unrun_calls(file, tree):
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef) and (name := NOT_RUN.get(function.name)):
+            for call in ast.walk(function):
+                if isinstance(call, ast.Call) and ast.unparse(call.func) == name.rpartition(".")[2]:
+                    keywords = tuple(keyword.arg for keyword in call.keywords)
+                    yield stand_ins.Use(name, len(call.args), keywords, file, call.lineno)
+
+
+def main():
+    sources = {
+        str(file): file.read_text()
+        for folder in ("gpulink", "docs")
+        for file in (ROOT / folder).rglob("*.py")
+    }
+    trees = {file: ast.parse(text) for file, text in sources.items() if MENTION.search(text)}
+    with stand_ins.standing_in(emulated_device()), redirect_stdout(StringIO()):
+        seen = lines_run(lambda: [run_scenario(name) for name in SCENARIOS], trees)
+    uses = {
+        use for use in stand_ins.uses if use.file.startswith(str(ROOT)) and "site-packages" not in use.file
+    }
+    uses |= {use for file, tree in trees.items() for use in unrun_calls(file, tree)}
+
+    problems = {
+        f"{file}:{statement.lineno}: no scenario runs this line"
+        for file, tree in trees.items()
+        for statement in rapids_statements(tree)
+        if (file, statement.lineno) not in seen
+    }
+    warnings.simplefilter("ignore")  # RAPIDS says on import that it finds no GPU
+    problems |= {f"{use.file}:{use.line}: {use.name}: {why}" for use in uses if (why := problem_with(use))}
+    problems |= {
+        f"{name}: its source no longer has {fact}"
+        for name, facts in ASSUMED.items()
+        for fact in facts
+        if fact not in inspect.getsource(real(name))
+    }
+    versions = ", ".join(
+        f"{name} {real(name).__version__}" for name in ("cudf", "cugraph", "cuml", "dask_cuda")
+    )
+    print(*sorted(problems), sep="\n", end="\n" * bool(problems))
+    print(f"{len(uses)} uses checked against {versions}: {len(problems)} problems")
+    return int(bool(problems))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,94 @@
+"""Everything that we do with RAPIDS. Each runs on the real packages and on the stand-ins alike."""
+
+import runpy
+import tempfile
+import warnings
+
+import pandas as pd
+import pytest
+
+import gpulink as gl
+from gpulink.integrations.self_test import CHECKS
+from tests.as_installed import ROOT
+
+RAPIDS = {"cudf", "cugraph", "cuml"}
+LINKS = pd.DataFrame({"source": list("aabbcd"), "target": list("bcceed"), "kind": list("xxxxxy")})
+
+
+def pipeline_example():
+    main = runpy.run_path(str(ROOT / "docs" / "rapids_pipeline.py"))["main"]
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        gl.read("les-miserables").links().to_csv(file.name, index=False)
+        for arguments in ([], [file.name]):
+            auc, best = main(*arguments)
+            assert auc > 0.75 and len(best) == 10
+
+
+def unusual_frames():
+    import cudf
+
+    expected = gl.predict(gl.Graph(LINKS, where="kind == x", device="cpu"), "RA", explain=True)
+    categories = cudf.from_pandas(LINKS.astype("category").set_index(LINKS.index[::-1]))
+    graph = gl.Graph(categories, where="kind == x")
+    pd.testing.assert_frame_equal(gl.predict(graph, "RA", explain=True).to_pandas(), expected)
+    assert graph.nodes.to_pandas().tolist() == list("abce")
+    assert gl.score(graph, [("a", "e")], "CN")["CN"].to_pandas().tolist() == [2]
+    assert gl.score(LINKS, cudf.from_pandas(LINKS[:1]), "CN")["CN"].to_pandas().tolist() == [1]
+    assert len(gl.local_community(graph, "a", "e", length=2)) == 2
+
+
+def sides_found_on_the_gpu():
+    import cudf
+
+    path = pd.DataFrame({"source": list("abc"), "target": list("bcd")})
+    graph = gl.Graph(cudf.from_pandas(path), bipartite="detect")
+    assert graph.nodes.to_pandas().tolist() == list("acbd")
+
+
+def cupy_beside_other_inputs():
+    import cupy
+
+    graph = gl.Graph(cupy.asarray([[1, 2], [2, 3], [3, 4]]), bipartite="detect")
+    assert graph.nodes.tolist() == [1, 3, 2, 4]
+    assert gl.score(graph, [(1, 4)], "A3")["A3"].tolist() == [1]
+    assert gl.score([("1", "x"), ("x", "2")], cupy.asarray([[1, 2]]), "CN")["CN"].tolist() == [1]
+
+
+def bad_frames():
+    import cudf
+
+    with pytest.raises(gl.InputError, match="holds numbers"):
+        gl.Graph(cudf.from_pandas(LINKS.assign(kind=1)), where="kind == x")
+    with pytest.raises(gl.InputError, match="row 1"):
+        gl.Graph(cudf.from_pandas(pd.DataFrame({"source": ["a", None], "target": ["b", "c"]})))
+    with pytest.raises(gl.InputError, match="unknown node 'z'"):
+        gl.score(cudf.from_pandas(LINKS), cudf.from_pandas(pd.DataFrame({"a": ["a"], "b": ["z"]})), "CN")
+
+
+def transformer():
+    import cudf
+    import cupy
+
+    rest, pairs, labels = gl.labelled_pairs(cudf.from_pandas(gl.read("karate").links()))
+    features = gl.PairFeatures(rest, ["CN", "PA"]).fit_transform(pairs)
+    assert isinstance(features, cupy.ndarray) and isinstance(labels, cupy.ndarray)
+    assert features.shape == (30, 2)
+
+
+SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(check.needs)} | {
+    run.__name__: run
+    for run in (
+        pipeline_example,
+        unusual_frames,
+        sides_found_on_the_gpu,
+        cupy_beside_other_inputs,
+        bad_frames,
+        transformer,
+    )
+}
+
+
+def run_scenario(name):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gl.GpulinkNotice)
+        SCENARIOS[name]()

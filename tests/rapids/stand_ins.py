@@ -1,0 +1,234 @@
+"""Stand-ins for cuDF, cuGraph and cuML, so that our RAPIDS code runs where RAPIDS cannot.
+
+They compute with pandas, NetworkX and scikit-learn, give and take the arrays of one device, and note every
+use. `python -m tests.rapids.check` holds those uses against the real packages.
+"""
+
+import operator
+import sys
+import types
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from typing import NamedTuple
+from unittest import mock
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import gpulink.device
+from gpulink.models import estimators
+from tests.emulator.arrays import DeviceArray
+
+
+class Use(NamedTuple):
+    name: str  # such as cudf.Series.take
+    positional: int | None  # None: read or set, not called
+    keywords: tuple[str, ...]
+    file: str
+    line: int
+
+
+uses = set()
+_device = None
+
+
+def note(name, arguments=None, keywords=()):
+    caller = sys._getframe(2)
+    if caller.f_code.co_filename != __file__:
+        count = None if arguments is None else len(arguments)
+        uses.add(Use(name, count, tuple(keywords), caller.f_code.co_filename, caller.f_lineno))
+
+
+def unwrapped(value):
+    if isinstance(value, StandIn):
+        return value._held
+    if isinstance(value, _device.xp.ndarray):
+        return np.array(value._held) if isinstance(value, DeviceArray) else value.get()
+    if type(value) in (list, tuple):
+        return type(value)(map(unwrapped, value))
+    return {key: unwrapped(item) for key, item in value.items()} if type(value) is dict else value
+
+
+def wrapped(value):
+    for theirs, ours in WRAPPERS.items():
+        if isinstance(value, theirs):
+            stand_in = object.__new__(ours)
+            vars(stand_in)["_held"] = value
+            return stand_in
+    if isinstance(value, np.ndarray):
+        return _device.asarray(value)
+    return tuple(map(wrapped, value)) if type(value) is tuple else value
+
+
+def noted(name, function, to_host=False, owner=None):
+    def call(*arguments, **keywords):
+        note(name, arguments, keywords)
+        result = function(*unwrapped(arguments), **unwrapped(keywords))
+        if owner is not None and result is owner._held:  # as `fit` returns its estimator
+            return owner
+        return result if to_host else wrapped(result)
+
+    return call
+
+
+TO_HOST = {"to_arrow": pa.array, "to_pandas": lambda held: held.copy(), "to_numpy": np.asarray}
+
+
+class StandIn:
+    """Forwards to `_held`, an object of the host library."""
+
+    _make = None
+    __hash__ = None
+
+    def __init__(self, *arguments, **keywords):
+        note(self._name(), arguments, keywords)
+        vars(self)["_held"] = type(self)._make(*unwrapped(arguments), **unwrapped(keywords))
+
+    def _name(self, *attribute):
+        return ".".join([type(self).__module__, type(self).__name__, *attribute])
+
+    def __getattr__(self, attribute):
+        name, held = self._name(attribute), vars(self).get("_held")
+        if attribute.startswith("_"):
+            raise AttributeError(attribute)
+        if attribute in TO_HOST:
+            return noted(name, lambda: TO_HOST[attribute](held), to_host=True)
+        if attribute == "to_cupy":
+            return noted(name, held.to_numpy)
+        value = int(held.isna().sum()) if attribute == "null_count" else getattr(held, attribute)
+        if callable(value):
+            return noted(name, value, owner=self)
+        note(name)
+        return value if attribute == "columns" else wrapped(value)
+
+    def __setattr__(self, attribute, value):
+        note(self._name(attribute))
+        setattr(self._held, attribute, value)
+
+    def __array__(self, *arguments, **keywords):
+        raise TypeError("Implicit conversion to a host NumPy array is not allowed")
+
+    def __iter__(self):
+        if not isinstance(self._held, pd.DataFrame):
+            raise TypeError(f"{type(self).__name__} object is not iterable")
+        return iter(self._held)
+
+    def __repr__(self):
+        return repr(self._held)
+
+
+def _forward(special):
+    def call(self, *others):
+        note(self._name(special), others)
+        function = len if special == "__len__" else getattr(operator, special)
+        return wrapped(function(self._held, *unwrapped(others)))
+
+    return call
+
+
+for _special in ("len", "getitem", "setitem", "eq", "ne", "lt", "le", "gt", "ge", "and", "or", "invert"):
+    setattr(StandIn, f"__{_special}__", _forward(f"__{_special}__"))
+
+
+class HostGraph:
+    """What cugraph.Graph does, as far as we use it."""
+
+    def __init__(self, directed=False):
+        self.links = nx.DiGraph() if directed else nx.Graph()
+        self.is_directed = self.links.is_directed
+
+    def from_cudf_edgelist(self, edges, source="source", destination="destination", store_transposed=False):
+        self.links.add_edges_from(zip(edges[source], edges[destination], strict=True))
+
+    def decompress_to_edgelist(self):
+        return pd.DataFrame(self.links.to_directed().edges, columns=["src", "dst"]).sample(
+            frac=1, random_state=0
+        )
+
+    def extract_vertex_list(self):
+        return pd.Series(sorted(self.links))
+
+    def is_weighted(self):
+        return False
+
+    def is_multi_gpu(self):
+        return False
+
+
+def jaccard(graph, pairs):
+    scored = nx.jaccard_coefficient(graph.links, list(pairs.itertuples(index=False)))
+    return pd.DataFrame(scored, columns=["first", "second", "jaccard_coeff"])
+
+
+def pagerank(graph):
+    return pd.DataFrame(nx.pagerank(graph.links).items(), columns=["vertex", "pagerank"])
+
+
+def forest(n_bins=128, output_type=None, **settings):
+    from sklearn.ensemble import RandomForestClassifier
+
+    made = RandomForestClassifier(**{**settings, "n_estimators": 10})
+    made.n_bins = n_bins
+    return made
+
+
+def _class(name, make):
+    module, _, short = name.rpartition(".")
+    return type(short, (StandIn,), {"__module__": module, "_make": make})
+
+
+Series, DataFrame = _class("cudf.Series", pd.Series), _class("cudf.DataFrame", pd.DataFrame)
+Series.from_arrow = noted("cudf.Series.from_arrow", lambda values: values.to_pandas())
+WRAPPERS = {pd.Series: Series, pd.DataFrame: DataFrame, pd.Index: _class("cudf.Index", pd.Index)}
+
+
+def _modules():
+    from sklearn.metrics import roc_auc_score
+
+    contents = {
+        "cudf": {
+            "Series": Series,
+            "DataFrame": DataFrame,
+            "CategoricalDtype": pd.CategoricalDtype,
+            "concat": pd.concat,
+            "from_pandas": pd.DataFrame.copy,
+            "read_csv": pd.read_csv,
+        },
+        "cudf.api": {},
+        "cudf.api.types": {"is_string_dtype": pd.api.types.is_string_dtype},
+        "cugraph": {"Graph": _class("cugraph.Graph", HostGraph), "jaccard": jaccard, "pagerank": pagerank},
+        "cuml": {},
+        "cuml.ensemble": {"RandomForestClassifier": _class("cuml.ensemble.RandomForestClassifier", forest)},
+        "cuml.metrics": {"roc_auc_score": roc_auc_score},
+    }
+    modules = {name: types.ModuleType(name) for name in contents}
+    for name, module in modules.items():
+        module.__spec__ = ModuleSpec(name, None)
+        for short, value in contents[name].items():
+            setattr(module, short, value if isinstance(value, type) else noted(f"{name}.{short}", value))
+        parent, _, short = name.rpartition(".")
+        if parent:
+            setattr(modules[parent], short, module)
+    return modules
+
+
+@contextmanager
+def standing_in(device):
+    """Inside, importing RAPIDS gives the stand-ins, and `device` is the GPU."""
+    global _device
+    _device, modules = device, {**_modules(), "cupy": device.xp}
+    before = {name: sys.modules.get(name) for name in modules}
+    sys.modules.update(modules)
+    try:
+        with (
+            mock.patch.object(gpulink.device, "_gpu_or_problem", lambda: device),
+            mock.patch.object(device, "name", "cuda"),
+            mock.patch.object(DeviceArray, "__cuda_array_interface__", {}, create=True),
+            mock.patch.object(estimators, "_has_cuml", lambda: True),
+        ):
+            yield
+    finally:
+        for name, module in before.items():
+            sys.modules.pop(name) if module is None else sys.modules.update({name: module})
