@@ -1,0 +1,73 @@
+"""Writes docs/indexes.md from the registry: `python -m docs.make_indexes`."""
+
+import re
+from pathlib import Path
+
+from gpulink.cli.verbs.indexes import index_table
+from gpulink.indexes import FEATURES
+
+PAGE = Path(__file__).with_name("indexes.md")
+
+OPENING = """\
+<!-- Made by `python -m docs.make_indexes`. Edit the entries in gpulink/indexes/, not this page. -->
+# Indexes
+
+An index gives a pair of nodes (a, b) a score, higher for a likelier link. The {n_default} indexes that
+belong to a feature are the default set, and are judged against that feature's [bounds](evaluation.md).
+
+```python
+import gpulink as gl
+
+print(gl.score("karate", [(0, 9), (0, 33)], ["RA", "adamic-adar", "Katz(beta=0.05)", "CN>L3"]))
+```
+
+```sh
+gpulink indexes
+gpulink indexes CH2-L3 --format table
+```
+
+- Names match without regard to case, spaces, `-` or `_`.
+- Parameters go in the name; the tables give their defaults.
+- `CN>L3` ranks by the first index and breaks its ties by the second.
+- `auto` is the [stacked model](auto.md), and `gl.Index` wraps [a function of your own](evaluation.md).
+- A linked pair can be scored too: degrees include its link, and paths stay simple.
+- A zero denominator gives 0. No score is NaN or infinite. Logarithms are natural.
+- A pair that is more links apart than an index's *reach* scores 0.
+
+Graphs are undirected and simple. A is the adjacency matrix, k a degree, N the number of nodes, M the number
+of links, λ the largest eigenvalue of A, L the Laplacian, L⁺ its pseudo-inverse (with entries l⁺), D the
+diagonal matrix of degrees, and Pₙ the number of simple paths of n links from a to b. The *local community*
+of a pair is the set of inner nodes of its simple paths of that length. For a node of it, i counts its
+neighbours inside, and e its other neighbours, a and b aside. [Differences from the papers](differences.md)
+lists where a definition departs from its source.
+"""
+COLUMNS = {
+    "name": "Name",
+    "definition": "Score",
+    "parameters": "Parameters",
+    "reach": "Reach",
+    "aliases": "Also",
+    "citation": "Source",
+}
+
+
+def row(cells):
+    return "| " + " | ".join(re.sub(r"([|*_<])", r"\\\1", cell) for cell in cells) + " |"
+
+
+def page():
+    table = index_table()
+    lines = [OPENING.format(n_default=table["default"].sum())]
+    for feature, rows in table.groupby("feature", sort=False):
+        if feature:
+            lines += [f"## Feature: {feature}\n", f"A pair holds it if its {FEATURES[feature]} is above 0.\n"]
+        else:
+            lines += ["## Other indexes\n", "These have no bounds, and run only when named.\n"]
+        shown = [column for column in COLUMNS if (rows[column] != "").any()]
+        lines += [row(COLUMNS[column] for column in shown), row("---" for _ in shown)]
+        lines += [*map(row, rows[shown].to_numpy()), ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())

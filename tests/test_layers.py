@@ -1,0 +1,109 @@
+"""Each layer imports only those before it, and importing gpulink loads nothing heavy."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from tests.as_installed import ROOT
+
+PACKAGE = ROOT / "gpulink"
+LAYERS = [
+    {"errors"},
+    {"progress", "saving", "text"},
+    {"device"},
+    {"graph"},
+    {"cluster", "counts"},
+    {"indexes"},
+    {"ranking"},
+    {"evaluation"},
+    {"metrics", "models"},
+    {"tasks"},
+    {"integrations", "reports"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
+LEVEL = {part: level for level, layer in enumerate(LAYERS) for part in layer}
+# A result's `.plot()` calls up into reports/, from inside the method.
+CALLS_UP = {("tasks", "reports")}
+
+HEAVY = {
+    "cudf",
+    "cugraph",
+    "cuml",
+    "cupy",
+    "dask",
+    "distributed",
+    "matplotlib",
+    "networkx",
+    "sklearn",
+    "torch",
+}
+
+
+def imports(node, in_function=False):
+    """(module, whether inside a function) for each import that runs."""
+    if isinstance(node, ast.Import):
+        yield from ((alias.name, in_function) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        assert node.level == 0, "imports are absolute"
+        yield from ((f"{node.module}.{alias.name}", in_function) for alias in node.names)
+    elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "gpulink":
+        yield f"gpulink.{node.attr}", in_function
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child, in_function or isinstance(node, ast.FunctionDef))
+
+
+def upward_imports(part, source):
+    for module, in_function in imports(ast.parse(source)):
+        package, used, *_ = [*module.split("."), part]
+        if package != "gpulink" or used in (part, "__version__"):
+            continue
+        if used not in LEVEL:  # a public name, which only the top may use
+            if LEVEL[part] < LEVEL["reports"]:
+                yield module
+        elif LEVEL[used] >= LEVEL[part] and not (in_function and (part, used) in CALLS_UP):
+            yield module
+
+
+def test_layers_import_only_downward():
+    wrong = [
+        f"{file.relative_to(ROOT)} imports {module}"
+        for file in PACKAGE.rglob("*.py")
+        for module in upward_imports(file.relative_to(PACKAGE).parts[0].removesuffix(".py"), file.read_text())
+    ]
+    assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from gpulink.tasks import score",
+        "def f():\n import gpulink.cli.main",
+        "from gpulink import score",
+        "gpulink.score()",
+    ],
+)
+def test_an_upward_import_is_caught(source):
+    assert list(upward_imports("graph", source))
+
+
+def modules_loaded_by(code):
+    report = "; import sys; print(*{name.partition('.')[0] for name in sys.modules})"
+    done = subprocess.run([sys.executable, "-c", code + report], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_import_and_help_load_no_library():
+    code = (
+        "import gpulink.cli.process, gpulink.integrations.networkx_info; gpulink.cli.process.main(['--help'])"
+    )
+    assert not modules_loaded_by(code) & (HEAVY | {"numpy", "pandas", "pyarrow", "scipy"})
+
+
+def test_scoring_loads_no_optional_library_and_leaves_the_gpu_alone():
+    code = "import gpulink as gl; gl.score([(0, 1), (1, 2)], [(0, 2)]); gl.evaluate, gl.predict, gl.study"
+    assert not modules_loaded_by(code) & HEAVY
