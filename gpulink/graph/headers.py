@@ -20,7 +20,7 @@ _FIRST_ROLES = _SOURCES | _set(
 )
 _SECOND_ROLES = _TARGETS | _set(
     "tail end object receiver recipient child cited followee followed prey alter item product movie "
-    "second right"
+    "second right regulated"
 )
 _TWINS = (("1", "2"), ("a", "b"), ("u", "v"), ("i", "j"), ("x", "y"), ("0", "1"), ("one", "two"))
 _FILLERS = _set("node nodes vertex id ids name names label")
@@ -28,7 +28,8 @@ _THINGS = _set(
     "actor airport article author book character city club comic company compound consumer country disease "
     "drug employee entity event film friend gene group hero host interactor ligand loser manager member "
     "organisation organization page paper parasite partner people person plant player pollinator predator "
-    "protein receptor resource species station student symbol tag team term winner word"
+    "protein receptor resource species station student symbol tag team term winner word "
+    "bio grid biogrid entrez"
 )
 _WEIGHTS = _set("weight weights value strength rating count frequency distance cost capacity w")
 _EVIDENCE = _set(
@@ -37,7 +38,7 @@ _EVIDENCE = _set(
 )
 _OTHER_FACTS = _set(
     "time timestamp date year type kind relation interaction edge link index unnamed network row rank key "
-    "sign color colour note notes comment"
+    "sign color colour note notes comment organism taxid synonyms"
 )
 
 
@@ -61,7 +62,7 @@ _VOCABULARY = _FIRST_ROLES | _SECOND_ROLES | _FILLERS | _THINGS
 
 def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
     """The pairs of columns whose names mark them as the two ends of a link, likeliest first."""
-    found: list[tuple[int, int, int, int]] = []
+    found: list[tuple[int, int, int, int, int]] = []
     parts = [words(name) for name in header[:100]]
     for (i, first), (j, second) in permutations(enumerate(parts), 2):
         differing = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
@@ -78,7 +79,7 @@ def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
         else:
             continue
         if not shared & (_WEIGHTS | _EVIDENCE | _OTHER_FACTS):
-            found.append((rank, min(i, j), i, j))
+            found.append((rank, len(shared - _THINGS), min(i, j), i, j))
     return [(i, j) for *_, i, j in sorted(found)]
 
 
@@ -92,6 +93,10 @@ def is_column_word(cell: str) -> bool:
     """Whether a cell is made of words that head columns."""
     found = [word for word in words(cell) if not word.isdigit() and word not in ("a", "b")]
     return bool(found) and set(found) <= _VOCABULARY | _WEIGHTS | _EVIDENCE | _OTHER_FACTS
+
+
+def has_column_word(cell: str) -> bool:
+    return bool(set(words(cell)) & _VOCABULARY)
 
 
 def is_weight(name: str) -> bool:

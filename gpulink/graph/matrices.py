@@ -80,11 +80,12 @@ def _places_among(columns: Column, rows: Column) -> Any:
         )
 
     columns, rows = as_text(columns), as_text(rows)
-    for row_names in (rows, as_r_writes(rows)):
-        places = pc.index_in(columns, row_names.combine_chunks())
-        if places.null_count == 0:
+    lower = pc.utf8_lower
+    for heads, sides in ((columns, rows), (columns, as_r_writes(rows)), (lower(columns), lower(rows))):
+        places = pc.index_in(heads, sides.combine_chunks())
+        if places.null_count == 0 and len(places.unique()) == len(places):
             return places.to_numpy()
-    if 2 * places.null_count < len(places):
+    if 0 < 2 * places.null_count < len(places):
         odd = columns.filter(places.is_null())[0].as_py()
         raise InputError(
             f"the matrix's column {odd!r} has no row of that name, though most have: correct it, "

@@ -10,51 +10,55 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.errors import InputError
 from gpulink.graph.columns import Column, is_integer
 
 # 007 and +7 are names of their own: an integer has one spelling.
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
-# How pandas and numpy.savetxt write ids that they held as floats: 7.0, 7.000e+00
-_WHOLE_FLOAT = r"-?(0|[1-9][0-9]*)\.0+|-?[0-9]\.[0-9]+e\+[0-9][0-9]"
+# How ids come out of programs that held them as floats: 7.0 (pandas), 7.000e+00 (NumPy), 1e+05 (R).
+_AS_FLOAT = r"-?(0|[1-9][0-9]*)\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9][0-9]"
 
 
 def as_integer(name: object) -> int | None:
     """The integer node that a name stands for, if it stands for one."""
-    if isinstance(name, str):
-        if INTEGER.fullmatch(name):
-            return int(name)
-        if len(name) < 40 and re.fullmatch(_WHOLE_FLOAT, name) and Decimal(name) == int(Decimal(name)):
-            return int(Decimal(name))
+    if not isinstance(name, str):
+        return int(name) if isinstance(name, numbers.Integral) else None
+    if INTEGER.fullmatch(name):
+        return int(name)
+    if len(name) > 40 or not re.fullmatch(_AS_FLOAT, name) or (value := Decimal(name)) != int(value):
         return None
-    return int(name) if isinstance(name, numbers.Integral) else None
+    # A spreadsheet shows 1.23457E+18 for a long id and saves just that, so that different nodes become one.
+    if abs(value) >= 2**53 or ("E" in name and abs(value) >= 10**11 and int(value.as_tuple().exponent) > 0):
+        raise InputError(f"the node {name} is a long id that has lost its last digits: save the ids as text")
+    return int(value)
 
 
 def integers(text: Any, floats: bool = False) -> Column | None:
     """A chunked array of strings as integers, if each is the one spelling of an integer.
 
-    With `floats`, also if all are whole numbers written as floats.
+    With `floats`, whole numbers that are written as floats count too.
     """
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     if is_integer(text):
         return text
     if len(text) == 0:
         return np.empty(0, np.int64)
-    first = text[0].as_py()
-    if INTEGER.fullmatch(first):
-        for dtype in (np.int64, np.uint64):
-            try:
-                return _plain_integers(text, dtype)
-            except pa.ArrowInvalid:
-                continue
-    elif floats and as_integer(first) is not None:
-        all_floats = pc.all(pc.match_substring_regex(text, f"^({_WHOLE_FLOAT})$")).as_py()
-        values = text.cast(pa.float64()).to_numpy() if all_floats else None
-        if values is not None and (values == np.rint(values)).all() and np.abs(values).max() < 2**53:
-            return values.astype(np.int64)
-    return None
+    if as_integer(text[0].as_py()) is None:
+        return None
+    for dtype in (np.int64, np.uint64):
+        try:
+            return _plain_integers(text, dtype)
+        except pa.ArrowInvalid:
+            continue
+    if not floats:
+        return None
+    encoded = text.dictionary_encode()
+    values = [as_integer(name) for name in encoded.chunks[-1].dictionary.to_pylist()]
+    if not all(value is not None and abs(value) < 2**63 for value in values):
+        return None
+    return np.array(values, np.int64)[np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])]
 
 
 def _plain_integers(text: Any, dtype: Any) -> Column | None:

@@ -74,7 +74,9 @@ def table_links(table: Table, options: Options) -> Links:
         except MissingName as missing:
             row = missing.row if rows is None else int(rows[missing.row])
             lacking = "its network" if place == network else "one end of its link"
-            raise InputError(f"{table.place(row)} lacks {lacking}: it is empty, null or NaN") from None
+            raise InputError(
+                f"{table.place(row)} lacks {lacking}{'' if table.from_text else ' (null or NaN)'}"
+            ) from None
 
     links = Links(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
     links.filtered = lengths.pop() - len(links.source)

@@ -53,7 +53,7 @@ _FIRST_TEXT = {
     "json": r'\A\s*+(?:\[\s*+[\[{\]]|\{\s*+")',
     "dot": r"(?i)\A\s*+(?:strict\s++)?(?:di)?graph\s[^\r\n{,;\t]*+\s*+\{",
 }
-_BY_SUFFIX = {".sif": "sif", ".adjlist": "adjlist", ".gml": "gml", ".graphml": "graphml", ".gexf": "gexf"}
+_BY_SUFFIX = {f".{kind}": kind for kind in ("sif", "adjlist", "gml", "graphml", "gexf", "json")}
 
 
 def is_network_file(path: str | os.PathLike[str]) -> bool:

@@ -14,7 +14,7 @@ from gpulink.graph.columns import Column
 from gpulink.graph.files.cells import Cells
 from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
 from gpulink.graph.files.first_row import IsNode, Top, find_top
-from gpulink.graph.files.grid import find_grid, grid_links
+from gpulink.graph.files.grid import TOTALS, find_grid, grid_links
 from gpulink.graph.headers import is_sure_header
 from gpulink.graph.limits import require_declared, require_short_lines
 from gpulink.graph.links import Links, Options
@@ -50,6 +50,8 @@ def delimited_links(text: str, options: Options, separator: str | None = None, g
     elif options.target == 2 and header is None:
         links.weighted = width > 3
     _note_titles(links, top)
+    if head.dialect.numbered and rows and rows[0].cells[0].isdigit():
+        _refuse_totals(text, head.dialect.separator)
     if options.is_node is None and options.network is None:
         _apply_comments(links, head, size_line, options)
         if header is None and options.header is None and rows:
@@ -99,6 +101,12 @@ def _note_titles(links: Links, top: Top) -> None:
         links.notes.append(f"{lines} taken for a title")
 
 
+def _refuse_totals(text: str, separator: str) -> None:
+    last = split(re.split(r"[\r\n]", text[-10_000:].rstrip())[-1], separator)
+    if last and last[0].lower() in TOTALS[:-1]:
+        raise InputError(f"its last row ({last[0]}) holds totals, not a link: remove it")
+
+
 def _numbers(row: Row) -> list[int] | None:
     cells = " ".join(row.cells).split()
     return list(map(int, cells)) if all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells) else None
@@ -121,13 +129,14 @@ def _integer_ends(links: Links) -> list[Column]:
 
 def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, options: Options) -> None:
     """KONECT opens with `% bip unweighted` or the like, then `% links rows columns`."""
-    comments = [" ".join(row.cells).lower().split() for row in head.comments[:2]]
+    above = [row for row in head.comments[:2] if row.line < head.rows[0].line]
+    comments = [" ".join(row.cells).lower().split() for row in above]
     opening = comments[0] if comments and len(comments[0]) <= 3 else []
     links.two_sided = opening[:1] in (["bip"], ["bipartite"])
     links.directed = bool(comments) and comments[0][:1] in (["asym"], ["directed"])
     if opening[1:] == ["unweighted"]:
         links.weighted = False
-    sizes = _numbers(head.comments[1]) if len(comments) == 2 and opening else None
+    sizes = _numbers(above[1]) if len(comments) == 2 and opening else None
     if size_line:
         sizes = [size_line[2], size_line[0], size_line[1]]
     if not sizes or len(sizes) != 3 or sizes[0] != len(links.source) or options.asks_for_columns:

@@ -87,7 +87,7 @@ class Dialect:
     @property
     def numbered(self) -> bool:
         """Whether the nodes go by numbers."""
-        return sum(map(bool, map(INTEGER.fullmatch, self.names))) > 0.8 * len(self.names)
+        return _share(bool(INTEGER.fullmatch(word)) for name in self.names for word in name.split()) > 0.8
 
     def is_comment(self, line: str) -> bool:
         """`# text` always is. `#text` is too, unless it reads as a row whose first node is a hashtag."""
@@ -106,7 +106,7 @@ class Dialect:
 @dataclass
 class Sample:
     dialect: Dialect
-    comments: list[Row]  # those above the first row, without their marks
+    comments: list[Row]  # those near the top, without their marks
     rows: list[Row]
     complete: bool
 
@@ -146,8 +146,18 @@ def sample(text: str, separator: str | None = None) -> Sample:
     except OpenQuote as error:
         if complete or not rows:  # otherwise it may close below the sample
             raise InputError(f"line {error.args[0] + 1} opens a quote that is never closed") from None
-    above = [comment for comment in comments if not rows or comment.line < rows[0].line]
-    return Sample(dialect, above, rows, complete)
+    if len(rows) > 2:
+        rows[1:-1] = [
+            row for place, row in enumerate(rows[1:-1]) if place > 4 or not _is_filler(row, rows[-1])
+        ]
+    last_title = rows[min(len(rows), 30) - 1].line if rows else len(lines)
+    return Sample(dialect, [comment for comment in comments if comment.line <= last_title], rows, complete)
+
+
+def _is_filler(row: Row, last: Row) -> bool:
+    """A rule or a row of units, under a header."""
+    units = "" if last.cells[0][:1] in ("(", "[") else r"|\(\D*\)|\[\D*\]"
+    return all(re.fullmatch(rf"-*{units}", cell) for cell in row.cells)
 
 
 def _separator(lines: list[str]) -> str:
@@ -165,13 +175,10 @@ def _separator(lines: list[str]) -> str:
     best = max(merits, key=merits.__getitem__)  # on a tie, the one that is rarest within names
     headed, splits, _ = merits[best]
     # Spaces separate in `1 2 0,5`, and in NetworkX's `a b {'x': 1, 'y': 2}`, though both hold commas.
-    spaced = _share(bool(re.match(r"\s*\d+\s+\d+(\s|$)|\S+ \S+ \{", line)) for line in body) > 0.8
+    spaced = _share(bool(re.match(r"\s*\d+\s+\d+(\s|$)|\S+ \S+ \{", line, re.ASCII)) for line in body) > 0.8
     if spaced and best == "\t":
-        return (
-            best
-            if all(re.match(r" *\d* *\t *\d* *(\t|$|\r|\n)", line) for line in body[1:] or body)
-            else SPACES
-        )
+        tabbed = _share(bool(re.match(r" *\d* *\t *\d* *(\t|$|\r|\n)", line)) for line in body)
+        return best if tabbed > 0.6 else SPACES
     return best if headed or (splits >= 0.5 and not spaced) else SPACES
 
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import csv
 import datetime
 import io
+import re
 import warnings
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from gpulink.errors import InputError
 from gpulink.graph.files.content import Content, choose_part, damaged
 from gpulink.graph.files.delimited import delimited_links
-from gpulink.graph.files.dialect import filled
+from gpulink.graph.files.dialect import SAMPLE_LINES, filled
 from gpulink.graph.limits import require_unpacked
 from gpulink.graph.links import Links, Options
 
@@ -22,61 +23,50 @@ MOST_ROWS = 1 << 20  # Excel's own limit
 def excel_links(content: Content, options: Options) -> Links:
     import openpyxl
 
-    text = io.StringIO()
     with damaged("an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         book = openpyxl.load_workbook(
             io.BytesIO(content.data), read_only=True, data_only=True, keep_links=False
         )
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # other programs write wrong ones
-        names = [
-            sheet.title
-            for sheet in book.worksheets
-            if any(any(value is not None for value in row) for row in _rows(sheet))
+        tops = {sheet.title: _top(sheet) for sheet in book.worksheets}
+        tables = [
+            name for name, top in tops.items() if any(len(row) > 1 for row in top) or name == content.part
         ]
-        name = choose_part(
-            names, content.part, "sheet", lambda name: "edge" in name.lower() or "link" in name.lower()
-        )
-        # A row that has two cells is quoted, so that a name which starts with # is no comment.
+        name = choose_part(tables, content.part, "sheet", _likely(tables))
+        margin = min((min(row) for row in tops[name]), default=0)
+        text = io.StringIO()
+        # A row of two cells is quoted, so that a name which starts with # is no comment.
         writers = [csv.writer(text, quoting=quoting) for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)]
-        margin = min(
-            (
-                next(at for at, value in enumerate(row) if value is not None)
-                for row in islice(_rows(book[name]), 300)
-                if any(value is not None for value in row)
-            ),
-            default=0,
-        )
         for row in _rows(book[name]):
             cells = filled([_written(value) for value in row[margin:]])
             writers[len(cells) > 1].writerow(cells)
             require_unpacked(text.tell(), len(content.data))
-    links = delimited_links(text.getvalue(), options, separator=",", guarded=False)
-    for column in (links.source, links.target) if not links.nodes and len(links.source) else ():
-        _refuse_rounded(column)
-    return links
+    return delimited_links(text.getvalue(), options, separator=",", guarded=False)
 
 
-def _rows(sheet: Any) -> Any:
+def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # other programs write wrong ones
     return islice(sheet.iter_rows(values_only=True), MOST_ROWS)
+
+
+def _top(sheet: Any) -> list[list[int]]:
+    """For the first rows that hold something, the columns that do."""
+    rows = ([place for place, value in enumerate(row) if value is not None] for row in _rows(sheet))
+    return list(islice(filter(None, rows), SAMPLE_LINES))
+
+
+def _likely(sheets: list[str]) -> Callable[[str], bool]:
+    for pattern in (r"edge|link", r"^(?!read ?me|notes?$|about|info|legend|nodes?$|vertices)"):
+        if any(re.search(pattern, name, re.IGNORECASE) for name in sheets):
+            break
+    return lambda name: re.search(pattern, name, re.IGNORECASE) is not None
 
 
 def _written(value: object) -> str:
     if isinstance(value, int | float) and abs(value) >= 1e15:
-        return f"{float(value):.14E}"
+        return f"{float(value):.14E}"  # Excel keeps 15 digits; as a node, this is refused
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return "" if value is None else str(value)
-
-
-def _refuse_rounded(column: Any) -> None:
-    import pyarrow.compute as pc
-
-    rounded = column.filter(pc.match_substring_regex(column, r"^-?\d\.\d{14}E\+\d+$"))
-    if len(rounded):
-        raise InputError(
-            f"the node {rounded[0]} is stored as a number, of which Excel keeps 15 digits: store ids as text"
-        )

@@ -41,11 +41,12 @@ def find_top(sample: Sample, options: Options, is_node: IsNode) -> Top:
                 return Top(_aligned(row.cells, rows[place + 1 :]), place + 1, rows[:place])
             if _surely_links(row, rows[place + 1 :]):
                 break
+        if commented := _commented_header(sample, width, options):
+            titles = [row for row in rows if row.line < commented.line]
+            return Top(commented.cells, len(titles), titles)
     start = _below_titles(rows, width, is_node)
     if start == len(rows) or options.header is False:
         return Top(None, start, rows[:start])
-    if start == 0 and (commented := _commented_header(sample, width, options)):
-        return Top(commented, 0, [])
     if options.header or _heads(rows[start], rows[start + 1 :], options, is_node):
         return Top(_aligned(rows[start].cells, rows[start + 1 :]), start + 1, rows[:start])
     return Top(None, start, rows[:start])
@@ -113,17 +114,27 @@ def _below_titles(rows: list[Row], width: int, is_node: IsNode) -> int:
     return 0
 
 
-def _commented_header(sample: Sample, width: int, options: Options) -> list[str] | None:
+def _commented_header(sample: Sample, width: int, options: Options) -> Row | None:
     """As SNAP, STRING and BioGRID write it."""
-    asked = _asked_columns(options)
-    for comment in reversed(sample.comments[-3:]):
+    asked, spaced = _asked_columns(options), sample.dialect.separator == SPACES
+    for comment in reversed(sample.comments):
         cells = comment.cells
-        if len(cells) < width or (len(cells) > width and sample.dialect.separator == SPACES):
+        if len(cells) < width or (len(cells) > width and spaced):
             continue
-        prose = sample.dialect.separator == SPACES and not all(map(headers.is_column_word, cells[:2]))
-        if (headers.link_columns(cells) and not prose) or (asked and asked <= set(map(str.casefold, cells))):
-            return cells
+        above = [row for row in sample.rows[:MOST_TITLE_ROWS] if row.line < comment.line]
+        if any(_surely_links(row, sample.rows[len(above) :]) for row in above):
+            continue
+        prose = spaced and not all(map(headers.is_column_word, cells[:2]))
+        if (_names_ends(cells) and not prose) or (asked and asked <= set(map(str.casefold, cells))):
+            return comment
     return None
+
+
+def _names_ends(cells: list[str]) -> bool:
+    """Unlike a link that was commented out, such as `#BRCA1,BRCA2`."""
+    return any(
+        len(cells[i]) == 1 or headers.has_column_word(cells[i]) for i, _ in headers.link_columns(cells)
+    )
 
 
 def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> bool:
@@ -134,7 +145,12 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
         return True
     if cells == numbering and below and not any(_holds_numbers(below, end) for end in (0, 1)):
         return not any(is_node(name, row) for name in ends)
-    if len(ends) < 2 or any(map(is_number, ends)) or any(name and is_node(name, row) for name in ends):
+    if (
+        len(ends) < 2
+        or not ends[1]
+        or any(map(is_number, ends))
+        or any(name and is_node(name, row) for name in ends)
+    ):
         return False
     if _text_over_numbers(row, below):
         return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from gpulink.graph.links import Links, Options
 from gpulink.graph.matrices import dense_links
 from gpulink.graph.where import NO_VALUE
 from gpulink.text import unguard_formulas
+
+TOTALS = ("total", "totals", "grand total", "sum", "all")
 
 
 class Grid(NamedTuple):
@@ -36,108 +39,111 @@ def _value(cell: str) -> float | None:
 
 
 def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
+    """How the table is laid out, if it is a matrix."""
     told = options.format in ("adjacency", "incidence")
     if options.asks_for_columns and not told:
         return None
     rows = head.rows
     width = max(len(row.cells) for row in rows[len(rows) // 2 :])
-    while len(rows) > 2 and len(rows[0].cells) < width - 1 and _value(rows[0].cells[0] or "0") is None:
+    while len(rows) > 2 and len(rows[0].cells) < width - 1 and _value(rows[0].cells[0]) is None:
         rows = rows[1:]  # a title
-    top, below = rows[0].cells, rows[1:]
-    if not told and (max(width, len(top)) < 3 or not below or is_sure_header(top)):
+    top = rows[0].cells
+    if not told and (max(width, len(top)) < 3 or len(rows) < 2 or is_sure_header(top)):
         return None
-    firsts = [row.cells[0] for row in below]
-    counting = top in ([str(n + start) for n in range(len(top))] for start in (0, 1)) and len(top) > 3
-    headed = options.header
-    if headed is None:
-        headed = not top[0] or counting or (len(top) == width - 1 > 2 and not is_number(top[0]))
-        headed = headed or any(_value(cell) is None for cell in top[1:])
-    body = below if headed else rows
+    distinct = len({row.cells[0] for row in rows[1:]}) == len(rows) - 1
+    cornered = not top[0] or (len(top) == width - 1 > 2 and not is_number(top[0]) and distinct)
+    counting = len(top) > 3 and _counts_up(top)
+    worded = 2 * sum(_value(cell) is None for cell in top[1:]) >= len(top) - 1
+    headed = (cornered or counting or worded) if options.header is None else options.header
+    body = rows[headed:]
     if not body:
         return None
-    width = max(width, len(top))
+    firsts = [row.cells[0] for row in body]
     matching = (
-        bool(headed) and len(set(firsts)) == len(firsts) and set(firsts) <= set(top) and len(firsts) > 2
+        headed and not counting and len(set(firsts)) == len(firsts) > 2 and _folded(firsts) <= _folded(top)
     )
-    worded = not all(is_number(row.cells[0]) or not row.cells[0] for row in body)
-    labelled = worded or (
-        bool(headed) and (not top[0] or len(top) == width - 1 or (matching and not counting))
-    )
-    names = (top[1:] if labelled and len(top) == width else top) if headed else None
+    named_rows = 2 * sum(_value(cell) is None for cell in firsts) > len(firsts)
+    labelled = named_rows or matching or (headed and cornered)
+    width = max(width, len(top))
+    names = top[labelled and len(top) == width :] if headed else None
     grid = Grid(names, labelled, body[0], width)
-    return grid if told or _is_matrix(grid, body, matching, head, text) else None
+    if told:
+        return grid
+    cells = _numbers_in(body, grid)
+    if cells is None or (labelled and len(set(firsts)) < len(firsts)):
+        return None
+    if named_rows and headed and (matching or cornered):
+        return grid
+    return grid if _is_matrix(cells, grid, named_rows, matching, text) else None
 
 
-def _is_matrix(grid: Grid, body: list[Row], matching: bool, head: Sample, text: str) -> bool:
+def _folded(names: list[str]) -> set[str]:
+    return set(map(str.lower, names))
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return any(cells == [str(place + start) for place in range(len(cells))] for start in (0, 1))
+
+
+def _numbers_in(body: list[Row], grid: Grid) -> Any:
+    """The sampled cells; None if too many are text. A few are a fault, which reading them will name."""
+    rows = [row.cells for row in body[: max(5, 20_000 // grid.width)]]
+    if not grid.row_names and not grid.column_names and any(len(row) != grid.width for row in rows):
+        return None
+    padded = ((row + [""] * grid.width)[grid.row_names : grid.width] for row in rows)
+    cells = np.array([list(map(_value, row)) for row in padded], np.float64)
+    faulty = np.isnan(cells)
+    whole_columns = np.flatnonzero(faulty.mean(axis=0) > 0.5)
+    if faulty.mean() > 0.1 or (whole_columns[:1] < 3).any():
+        return None
+    return np.where(faulty, 0, cells)
+
+
+def _is_matrix(cells: Any, grid: Grid, named_rows: bool, matching: bool, text: str) -> bool:
     """Rather than links with numbers beside them."""
-    n_columns = grid.width - grid.row_names
-    body = body[: max(5, 20_000 // grid.width)] if not head.complete or grid.width > 140 else body
-    values = [
-        [_value(cell) for cell in (row.cells + [""] * grid.width)[grid.row_names : grid.width]]
-        for row in body
-    ]
-    if any(None in row for row in values) or (
-        grid.row_names and len({row.cells[0] for row in body}) < len(body)
-    ):
-        return False
-    if not grid.row_names and any(len(row.cells) != grid.width for row in body) and not grid.column_names:
-        return False
-    cells = np.array(values)
-    if (
-        grid.row_names
-        and not is_number(body[0].cells[0])
-        and (matching or (grid.column_names and not head.rows[0].cells[0]))
-    ):
-        return True
-    if n_columns < 3 or (
-        grid.column_names
-        and all(map(is_column_word, grid.column_names[1:4]))
-        and n_columns < 6
-        and not matching
-    ):
+    (rows, width), names = cells.shape, grid.column_names
+    if width < 3 or (names and width < 6 and not matching and all(map(is_column_word, names[1:4]))):
         return False
     if np.isin(cells, (0, 1)).all():
-        return len(body) > 2 or grid.column_names is not None
+        return rows > 2 or names is not None
+    if rows == width and (cells == cells.T).all() and (width > 4 or not cells.diagonal().any()):
+        return True
+    if matching and width > 3:
+        return True
     zeros = np.mean(cells == 0)
-    if (
-        cells.shape[0] == n_columns
-        and (cells == cells.T).all()
-        and (n_columns > 4 or not cells.diagonal().any())
-    ):
-        return True
-    if (matching and n_columns > 3) or (n_columns > 4 and zeros >= 0.5):
-        return True
-    if grid.row_names and not is_number(body[0].cells[0]):
-        return bool(grid.column_names and zeros >= 0.2)
-    if n_columns <= 4 or (n_columns < 20 and zeros < 0.2):
+    if named_rows:
+        return bool(names and zeros >= 0.2 and not is_column_word(names[0]))
+    two_columns_of_ids = np.mean(cells[:, :2] == 0) < 0.25 * zeros
+    if width <= 4 or two_columns_of_ids or (width < 20 and zeros < 0.2):
         return False
-    rows = (line for line in lines_of(text, grid.first.start) if line[0].strip())
-    return sum(1 for _ in zip(rows, range(n_columns + 1), strict=False)) == n_columns
+    lines = (line for line in lines_of(text, grid.first.start) if line[0].strip())
+    return bool(zeros >= 0.5 or sum(1 for _ in islice(lines, width + 1)) == width)
 
 
 def grid_links(grid: Grid, cells: Cells, options: Options) -> Links:
-    columns = cells.read(range(grid.width))
+    columns, names = cells.read(range(grid.width)), grid.column_names
     labels = columns.pop(0) if grid.row_names else None
     if labels is not None and labels.null_count:
         raise InputError(f"{cells.line_of(pc.index(labels.is_null(), True).as_py())} lacks its row's name")
-    if not columns or (
-        grid.column_names and (len(grid.column_names) != len(columns) or "" in grid.column_names)
-    ):
-        raise InputError(f"the matrix has {len(columns)} columns, and each needs a name in its first row")
+    if not columns:
+        raise InputError("the matrix has no columns of numbers")
     matrix = np.stack([_links_in(column, cells) for column in columns], axis=1)
-    names = grid.column_names and as_column(unguard_formulas(pa.array(grid.column_names)))
-    if labels is not None and names is not None and len(columns) == len(labels):
-        labels, names = _matched_numbering(labels, names)
-    links = dense_links(matrix, options, labels, names)
-    links.from_text = True
+    if names and (len(names) != len(columns) or "" in names):
+        raise InputError(f"the matrix has {len(columns)} columns, and each needs a name in its first row")
+    notes = []
+    if labels is not None and labels[-1].as_py().lower() in TOTALS:
+        notes.append(f"its last row, {labels[-1]}, was taken for a total")
+        matrix, labels = matrix[:-1], labels[:-1]
+    if names and names[-1].lower() in TOTALS:
+        notes.append(f"its last column, {names[-1]}, was taken for a total")
+        matrix, names = matrix[:, :-1], names[:-1]
+    heads = as_column(unguard_formulas(pa.array(names))) if names else None
+    # R writes rows 1, 2, 3 under the columns V1, V2, V3, and pandas rows 0, 1, 2 under any names.
+    if names and labels is not None and len(names) == len(labels) and not is_number(names[0]):
+        labels = None if _counts_up(labels.to_pylist()) else labels
+    links = dense_links(matrix, options, labels, heads)
+    links.from_text, links.notes = True, notes
     return links
-
-
-def _matched_numbering(rows: Any, columns: Any) -> tuple[Any, Any]:
-    """R writes rows 1, 2, 3 under columns V1, V2, V3, and pandas rows 0, 1, 2 under any names."""
-    listed = rows.to_pylist()
-    numbered = any(listed == [str(row + start) for row in range(len(listed))] for start in (0, 1))
-    return (None, columns) if numbered and not is_number(columns[0].as_py()) else (rows, columns)
 
 
 def _links_in(column: Any, cells: Cells) -> Any:
