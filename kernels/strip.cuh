@@ -77,27 +77,60 @@ struct Strip {
 
 #else
 
+#if GPU_TEAMS
+#define EACH_OF_EIGHT
+#else
+#define EACH_OF_EIGHT _Pragma("GCC unroll 1")  // a loop that GCC has unrolled, it no longer vectorises
+#endif
+
+// Adds to those of eight sums whose bit is set. A GPU predicates each addition. The CPU must not
+// branch, so it multiplies by a row of zeros and ones.
+template <class T> struct Eight {
+  alignas(GPU_TEAMS ? 8 : 32) T at[8]{};
+
+#if GPU_TEAMS
+  TEAM_FN void add_where(u8 bits, T term) {
+    for (int i = 0; i < 8; ++i)
+      if (bits >> i & 1) at[i] += term;
+  }
+#else
+  struct Spelled {
+    alignas(64) T bit[256][8]{};
+    constexpr Spelled() {
+      for (int i = 0; i < 256 * 8; ++i) bit[i / 8][i % 8] = i / 8 >> i % 8 & 1;
+    }
+  };
+  TEAM_FN void add_where(u8 bits, T term) {
+    static constexpr Spelled kByte;
+#ifdef __AVX2__
+    typedef T Vector __attribute__((vector_size(32)));
+#else
+    typedef T Vector __attribute__((vector_size(16)));
+#endif
+    for (u32 i = 0; i < sizeof(at) / sizeof(Vector); ++i) ((Vector*)at)[i] += ((const Vector*)kByte.bit[bits])[i] * term;
+  }
+#endif
+};
+
 struct Strip {
   static constexpr int kWidth = 8;
   using Bits = u8;
-  i32 links[kWidth]{};
-  double ratio[kWidth]{}, inverse[kWidth]{};
+  Eight<i32> links;
+  Eight<double> ratio, inverse;
 
   TEAM_FN void count_from(const i32* counts) {
-    for (int i = 0; i < kWidth; ++i) links[i] = counts[i];
+    for (int i = 0; i < kWidth; ++i) links.at[i] = counts[i];
   }
   TEAM_FN void count_bits(const u32* rows, u32 members) {
-    for (int i = 0; i < kWidth; ++i) links[i] += popcount(rows[i] & members);
+    for (int i = 0; i < kWidth; ++i) links.at[i] += popcount(rows[i] & members);
   }
   TEAM_FN void add_link(Bits linked, Weights far) {
-    for (int i = 0; i < kWidth; ++i) {
-      if (!(linked >> i & 1)) continue;
-      links[i] += 1;
-      ratio[i] += far.ratio;
-      inverse[i] += far.inverse;
-    }
+    links.add_where(linked, 1);
+    ratio.add_where(linked, far.ratio);
+    inverse.add_where(linked, far.inverse);
   }
   TEAM_FN void weigh(const i32* room, double* to_ratio, double* to_inverse) const {
+    EACH_OF_EIGHT
     for (int i = 0; i < kWidth; ++i) {
       const Weights own = weights(i, room[i]);
       to_ratio[i] = own.ratio;
@@ -105,17 +138,28 @@ struct Strip {
     }
   }
   TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* room, Bits common) {
+    Eight<i32> member, less;
+    member.add_where(members, 1);
+    less.add_where(common, 1);
+    EACH_OF_EIGHT
     for (int i = 0; i < kWidth; ++i) {
-      if (!(members >> i & 1)) continue;
-      const Weights own = strip.weights(i, room[i] - (common >> i & 1));
-      ratio[0] += own.ratio * strip.ratio[i];
-      inverse[0] += own.inverse * strip.inverse[i];
+      if (GPU_TEAMS && !member.at[i]) continue;
+      const Weights own = strip.weights(i, room[i] - less.at[i]);
+      ratio.at[GPU_TEAMS ? 0 : i] += own.ratio * strip.ratio.at[i] * member.at[i];
+      inverse.at[GPU_TEAMS ? 0 : i] += own.inverse * strip.inverse.at[i] * member.at[i];
     }
   }
-  TEAM_FN Weights total() const { return {ratio[0], inverse[0]}; }
+  TEAM_FN Weights total() const {
+    Weights sum{};
+    for (int i = 0; i < (GPU_TEAMS ? 1 : kWidth); ++i) sum += {ratio.at[i], inverse.at[i]};
+    return sum;
+  }
 
  private:
-  TEAM_FN Weights weights(int i, i32 room) const { return roots_of(weights_of(links[i], greater(room, links[i] + 1))); }
+  // Finite even for what is not in the community.
+  TEAM_FN Weights weights(int i, i32 room) const {
+    return roots_of(weights_of(links.at[i], greater(room, links.at[i] + 1)));
+  }
 };
 
 #endif
