@@ -116,4 +116,5 @@ def _number(value: float) -> str:
 
 
 def _with_spread(value: float, spread: float) -> str:
-    return _number(value) if pd.isna(spread) else f"{_number(value)} ± {_number(spread)}"
+    shown = _number(value)
+    return shown if pd.isna(spread) else f"{shown} ± {spread:{'.1e' if 'e' in shown else '.3f'}}"

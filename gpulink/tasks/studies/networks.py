@@ -62,7 +62,12 @@ def _readers(networks: Any, column: str, options: dict[str, Any]) -> Mapping[Any
     if isinstance(networks, list | tuple):
         networks = _named(networks)
     if not isinstance(networks, Mapping):
-        return read_networks(networks, network=column, **options)
+        try:
+            return read_networks(networks, network=column, **options)
+        except InputError as error:
+            if "network=" not in str(error):
+                raise
+            raise InputError(f"{error}. A study takes several networks; evaluate takes one") from None
     return {name: partial(as_graph, graph, **options) for name, graph in networks.items()}
 
 
