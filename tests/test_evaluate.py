@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import networkx as nx
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.tasks.pacing import listening
+from tests.conftest import device_named
 from tests.graphs import FAMILIES
 from tests.slow_metrics import slow_metric
 from tests.test_splits import parts_of
@@ -77,6 +80,32 @@ def test_a_seed_gives_the_same_runs_on_any_device_batch_and_row_order(device):
     few = gl.evaluate(shuffled, ["RA", "LP"], repeats=2, device=device).runs
     assert few.equals(expected.query("index in ['RA', 'LP'] and repeat < 2").reset_index(drop=True))
     assert not gl.evaluate(links, indexes, repeats=3, seed=1).runs.auc.equals(expected.auc)
+
+
+@pytest.mark.emulated
+def test_launches_do_not_grow_with_repeats_nor_downloads_with_the_graph():
+    device, seen = device_named("emulated"), {}
+    for n_nodes, repeats in ((20, 2), (20, 6), (90, 2)):
+        graph = gl.Graph(nx.barabasi_albert_graph(n_nodes, 3, seed=0), device=device)
+        device.launches.clear(), device.downloads.clear()
+        gl.evaluate(graph, ["PA", "HEI"], repeats=repeats, bipartite=None)
+        seen[n_nodes, repeats] = device.launches.copy(), sum(device.downloads)
+    assert seen[20, 2][0] == seen[20, 6][0] and 0 < seen[90, 2][1] == seen[20, 2][1]
+
+
+def test_the_bar_gives_no_estimate_until_a_repeat_is_timed(monkeypatch):
+    shares = []
+    monkeypatch.setattr("gpulink.tasks.experiment.PACED_FROM_LINKS", 1)
+    with listening(shares.append):
+        gl.evaluate(KARATE, repeats=4)
+    assert shares[0] == 0 and next(filter(None, shares)) == 0.25
+    assert shares == sorted(shares) and shares[-1] == 1
+
+
+def test_a_job_of_hours_says_so_first():
+    with warnings.catch_warnings(), pytest.raises(gl.GpulinkNotice, match="can take hours"):
+        warnings.simplefilter("error")
+        gl.evaluate(np.arange(2_000_000).reshape(-1, 2), "CN", metrics="precision", device="cpu")
 
 
 def test_threads_change_nothing():
@@ -219,6 +248,9 @@ def test_an_undeclared_bipartite_graph_is_pointed_out(recwarn):
     assert not [warning for warning in recwarn if "declared" in str(warning.message)]
     with pytest.warns(gl.GpulinkNotice, match="bipartite but was not declared"):
         flattered = gl.evaluate(graph, "L3", negatives="all", train_share=0)
+    with pytest.raises(gl.InputError, match="within one side"):
+        gl.evaluate(graph, test=[("E1", "E2")], bipartite="detect")
+    assert gl.evaluate(graph, **declared.settings).runs.equals(declared.runs)
     assert declared.details["n_negatives"] == 18 * 14 - 89
     assert flattered.table.auc.item() > declared.table.auc.item() + 0.1
 

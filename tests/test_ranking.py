@@ -65,6 +65,16 @@ def test_metrics_equal_their_definitions_however_negatives_arrive(device, teams)
     assert np.array_equal(device.to_host(ranked.measure(parse_metrics(METRICS))), values)
 
 
+def test_a_long_segment_is_counted_in_parts(device, monkeypatch):
+    monkeypatch.setattr("gpulink.ranking.groups.LEAST_PART", 1)
+    scores = np.random.default_rng(3).integers(0, 8, 1001)
+    ranked = Ranked(device, device.asarray([5.0, 0.0, 2.0]), np.array([0, 3]))
+    ranked.add_negatives(device.asarray(scores), np.array([0, 1001]))
+    expected = slow_metric("auc", [5, 0, 2, *scores], np.arange(1004) < 3)
+    assert device.to_host(ranked.measure(parse_metrics("auc"))).item() == pytest.approx(expected, abs=1e-12)
+    assert device.to_host(ranked.negatives_above_zero).item() == np.count_nonzero(scores)
+
+
 def test_a_sub_ranking_orders_as_tuples_do(device):
     rng = np.random.default_rng(2)
     exact = rng.integers(0, 3, (3, 120))

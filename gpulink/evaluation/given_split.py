@@ -24,13 +24,15 @@ class GivenSplit:
     def __init__(self, graph: GraphBatch, links: Ends, negatives: Ends | None) -> None:
         self._graph = graph
         self._links = self._distinct(links, "test link")
-        self._refuse(graph, self._links, "test link", "in the graph: it would predict itself")
+        self._refuse(graph.has_link(*self._links), self._links, "test link", "also in the graph")
         self._negatives = None
         self._known = [graph.links(), self._links]
         if negatives is not None:
             self._negatives = self._distinct(negatives, "test negative")
-            self._refuse(graph, self._negatives, "test negative", "a link of the graph")
-            self._refuse(self._graph_of(self._links), self._negatives, "test negative", "a test link")
+            for linked, why in ((graph, "a link of the graph"), (self._graph_of(self._links), "a test link")):
+                self._refuse(
+                    linked.has_link(*self._negatives), self._negatives, "test negative", f"also {why}"
+                )
             self._known.append(self._negatives)
         self.n_links = len(self._links[0])
         self.n_negatives = None if self._negatives is None else len(self._negatives[0])
@@ -69,16 +71,18 @@ class GivenSplit:
         a, b = self._graph_of(pairs).links()
         if len(a) == 0:
             raise InputError(f"no {what} was given")
+        if side := self._graph.members[0].first_side:
+            self._refuse((a < side) == (b < side), (a, b), what, "within one side of this bipartite graph")
         if len(a) < len(pairs[0]):
             notice(f"dropped {len(pairs[0]) - len(a):,} repeated or reversed {what}s")
         return a, b
 
-    def _refuse(self, linked: GraphBatch, pairs: Ends, what: str, where: str) -> None:
-        found = linked.device.xp.flatnonzero(linked.has_link(*pairs))
+    def _refuse(self, wrong: Array, pairs: Ends, what: str, why: str) -> None:
+        found = self._graph.device.xp.flatnonzero(wrong)
         if len(found):
             a, b = (self._graph.members[0].names.label(int(end[found[0]])) for end in pairs)
             more = f" (as are {len(found) - 1:,} more)" if len(found) > 1 else ""
-            raise InputError(f"the {what} ({a!r}, {b!r}) is also {where}{more}")
+            raise InputError(f"the {what} ({a!r}, {b!r}) is {why}{more}")
 
     def _for_each(self, pairs: Ends, n_members: int) -> Pairs:
         device = self._graph.device

@@ -11,6 +11,8 @@ from gpulink.device import Array, Device
 from gpulink.ranking.segments import lanes_for
 from gpulink.ranking.ties import TOLERANCE
 
+LEAST_PART = 8192  # scores that are worth a team of their own
+
 
 class TieGroups:
     """The tie groups of each segment of each row of `scores`, best first.
@@ -50,7 +52,16 @@ class TieGroups:
 
     def add_counts(self, scores: Array, start: np.ndarray, counts: Array, above_zero: Array) -> None:
         """Counts other scores: just above each group (`counts[..., 0]`), tied with it, and above zero."""
-        self._place(_as_rows(self.device, scores), start, counts=counts, above_zero=above_zero, places=None)
+        xp, scores = self.device.xp, _as_rows(self.device, scores)
+        # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
+        wanted = -(-2 * self.device.threads // max(self.n_rows * int(np.count_nonzero(np.diff(start))), 1))
+        n_parts = int(min(wanted, (start[-1] - start[0]) // (LEAST_PART + 4 * self.width)))
+        if n_parts <= 1:
+            return self._place(scores, start, 1, counts=counts, above_zero=above_zero, places=None)
+        parts = [xp.zeros((n_parts, *whole.shape), dtype=np.int64) for whole in (counts, above_zero)]
+        self._place(scores, start, n_parts, counts=parts[0], above_zero=parts[1], places=None)
+        counts += parts[0].sum(axis=0)
+        above_zero += parts[1].sum(axis=0)
 
     def count(self, scores: Array, start: np.ndarray) -> tuple[Array, Array]:
         """How many of these other scores lie just above each group, and how many tie with it."""
@@ -62,14 +73,16 @@ class TieGroups:
         """For each of these scores, 2 g + 1 if it ties with group g, or 2 g if it lies just above it."""
         rows = _as_rows(self.device, scores)
         places = self.device.xp.zeros(rows.shape, dtype=np.int64)
-        self._place(rows, start, counts=None, above_zero=None, places=places)
+        self._place(rows, start, 1, counts=None, above_zero=None, places=places)
         return places.reshape(scores.shape)
 
-    def _place(self, scores: Array, start: np.ndarray, **outputs: Any) -> None:
+    def _place(self, scores: Array, start: np.ndarray, n_parts: int, **outputs: Any) -> None:
         self.device.launch(
             "place_in_groups",
-            self.n_groups.size,
+            n_parts * self.n_groups.size,
             lanes=lanes_for(start),
+            n_rows=self.n_rows,
+            n_parts=n_parts,
             **self._segments(scores, start),
             width=self.width,
             group_start=self.group_start,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ import gpulink
 from gpulink.errors import InputError, notice
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph import Graph, as_graph, pair_ids, two_colourable
 from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import Experiment, split_sizes
+
+PAIRS_AN_HOUR_PER_TEAM = 2e10  # at 180 ns a pair: a few indexes, on a core or a multiprocessor
 
 SAME_SIDE_ADVICE = (
     "same-side negatives, which can never be links, flatter indexes of odd paths such as L3; "
@@ -71,10 +74,14 @@ def evaluate(
         raise InputError("test_negatives needs the test links that they go with: give test too")
     graph = as_graph(g, **graph_options)
     batch, mapping = graph.batch, experiment.mapping(graph.backend)
-    settings = {**experiment.settings, "device": graph.device} | ({"name": name} if name != "" else {})
+    settings = {**experiment.settings, **graph_options, "device": graph.device} | (
+        {"name": name} if name != "" else {}
+    )
     if test is None:
+        _say_if_endless(graph, experiment)
         measured = experiment.run(batch, [name])
     else:
+        test, test_negatives = _kept(test), _kept(test_negatives)
         given_negatives = None if test_negatives is None else pair_ids(graph, test_negatives, unknown=unknown)
         given = GivenSplit(batch, pair_ids(graph, test, unknown=unknown), given_negatives)
         measured = experiment.run_given(batch, name, given)
@@ -99,6 +106,22 @@ def evaluate(
         for frame in (experiment.table(measured, [name]), experiment.runs(measured, [name]))
     )
     return Evaluation(table.set_index("index"), runs, settings, details)
+
+
+def _kept(pairs: Any) -> Any:
+    """A generator's pairs as a list, so that the settings can use them again."""
+    return list(pairs) if isinstance(pairs, Iterator) and not hasattr(pairs, "read") else pairs
+
+
+def _say_if_endless(graph: Graph, experiment: Experiment) -> None:
+    options, device = experiment.options, graph.backend
+    if options.negatives == "all":
+        pairs = float(count_unlinked(graph.batch)[0]) * (1 - options.train_share) * experiment.repeats
+        if pairs > PAIRS_AN_HOUR_PER_TEAM * device.threads:
+            notice(
+                f"ranking the links among all unlinked pairs scores {pairs:.1e} pairs, which can take hours: "
+                'fewer repeats, or negatives="uniform", would be quicker'
+            )
 
 
 def point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sides_settled: bool) -> None:
