@@ -105,13 +105,11 @@ struct CommunityPairs {
       const u32 wanted = partners(own->tag & kBoth);
       if (!wanted) continue;
       u32 found = 0;
-      for (i64 entry : team.group().each(span[2 * x], span[2 * x + 1])) {
-        NodeCell* other = near.table.find(higher[entry]);
-        if (GPU_TEAMS && !other) continue;
-        const u32 hit = wanted >> (other->tag & kBoth) & 1;
-        add_one(&other->count, hit);
+      near.table.each_cell(team.group(), higher, span[2 * x], span[2 * x + 1], [&](NodeCell& other) {
+        const u32 hit = wanted >> (other.tag & kBoth) & 1;
+        add_one(&other.count, hit);
         found += hit;
-      }
+      });
       if (found || !GPU_TEAMS) atomic_add(&own->count, found);
       total |= found;
     }
@@ -158,14 +156,13 @@ struct CommunityPairs {
       const u32 wanted = opposite(near.table.find(x.node)->tag & kBoth);
       if (!wanted) continue;
       Candidate row{};
-      for (i64 entry : team.group().each(span[2 * i64(x.node)], span[2 * i64(x.node) + 1])) {
-        const u32 tag = near.table.read(higher[entry]).tag;
-        if (GPU_TEAMS && !(tag & wanted)) continue;
-        const double paths = popcount(tag & wanted);  // two, between common neighbours
-        const Candidate& y = near.list[tag >> 2];
+      near.table.each_cell(team.group(), higher, span[2 * i64(x.node)], span[2 * i64(x.node) + 1], [&](NodeCell other) {
+        if (GPU_TEAMS && !(other.tag & wanted)) return;
+        const double paths = popcount(other.tag & wanted);  // two, between common neighbours
+        const Candidate& y = near.list[other.tag >> 2];
         row.roots += {paths * y.roots.ratio, paths * y.roots.inverse};
         row.weight += paths * y.weight;
-      }
+      });
       ratio.add(row.roots.ratio * x.roots.ratio);
       inverse.add(row.roots.inverse * x.roots.inverse);
       weighted.add(row.weight * x.weight);

@@ -8,6 +8,7 @@
 //   insert(node)                  its cell; lanes may insert one node at once. Sync before any find()
 //   find(node)                    its cell. For a node not in the table: null, or a blank cell to be left blank
 //   read(node)                    a copy of its cell, or a blank one
+//   each_cell(group, nodes, begin, end, visit)         visit(cell) for each cell that find() gives for those nodes
 //   each_in(group, nodes, begin, end, number, visit)   visit(n) for those nodes where n = number(cell) is not 0
 //   clear(team, count, node_at)   zeroes the scratch again, once called for all that were inserted
 //   after<T>()                    the scratch beyond the table
@@ -18,8 +19,8 @@
 #if GPU_TEAMS
 
 struct alignas(16) NodeCell {
-  u32 tag, count;
   i32 key;  // the node plus one
+  u32 tag, count;
 };
 
 struct NodeTable {
@@ -48,13 +49,27 @@ struct NodeTable {
       if (key == 0 || key == node + 1) return cells + at;
     }
   }
-  TEAM_FN NodeCell* find(i32 node) const {
+  // The key at the node's first place in the table, or 0 if the filter rules the node out.
+  TEAM_FN i32 first_key(i32 node) const {
     const u32 hashed = hash(node);
-    if (filter_bits(hashed) & ~filter[below(hashed, filter_words)]) return nullptr;
-    for (u32 at = below(hashed, capacity);; at = next(at)) {
-      const i32 key = cells[at].key;
+    return filter_bits(hashed) & ~filter[below(hashed, filter_words)] ? 0 : cells[below(hashed, capacity)].key;
+  }
+  TEAM_FN NodeCell* find(i32 node, i32 key) const {
+    for (u32 at = below(hash(node), capacity); key; key = cells[at = next(at)].key)
       if (key == node + 1) return cells + at;
-      if (key == 0) return nullptr;
+    return nullptr;
+  }
+  TEAM_FN NodeCell* find(i32 node) const { return find(node, first_key(node)); }
+  // Each lane keeps several loads in flight: these loops wait on memory, not on arithmetic.
+  template <class Visit> TEAM_FN void each_cell(const Group& group, const i32* nodes, i32 begin, i32 end, Visit visit) const {
+    constexpr int kAtOnce = 4;
+    for (i32 first = begin + group.lane(); first < end; first += kAtOnce * group.size()) {
+      i32 node[kAtOnce], key[kAtOnce];
+      for (int i = 0; i < kAtOnce; ++i) node[i] = first + i * group.size() < end ? nodes[first + i * group.size()] : -1;
+      for (int i = 0; i < kAtOnce; ++i) key[i] = node[i] < 0 ? 0 : first_key(node[i]);
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i)
+        if (NodeCell* cell = find(node[i], key[i])) visit(*cell);
     }
   }
   TEAM_FN NodeCell read(i32 node) const {
@@ -63,8 +78,9 @@ struct NodeTable {
   }
   template <class Number, class Visit>
   TEAM_FN void each_in(const Group& group, const i32* nodes, i32 begin, i32 end, Number number, Visit visit) const {
-    for (i64 i : group.each(begin, end))
-      if (const u32 found = number(read(nodes[i]))) visit(found);
+    each_cell(group, nodes, begin, end, [&](NodeCell cell) {
+      if (number(cell)) visit(number(cell));
+    });
   }
   template <class NodeAt> TEAM_FN void clear(Team& team, i64, NodeAt) const {
     for (i64 at : team.each(0, capacity)) cells[at] = {};
@@ -86,6 +102,9 @@ struct NodeTable {
   TEAM_FN NodeCell* insert(i32 node) const { return find(node); }
   TEAM_FN NodeCell* find(i32 node) const { return cells + (node & mask); }
   TEAM_FN NodeCell read(i32 node) const { return *find(node); }
+  template <class Visit> TEAM_FN void each_cell(const Group&, const i32* nodes, i32 begin, i32 end, Visit visit) const {
+    for (i64 i = begin; i < end; ++i) visit(*find(nodes[i]));
+  }
   // Lists the hits first: no predictor could guess a branch on each node.
   template <class Number, class Visit>
   TEAM_FN void each_in(const Group&, const i32* nodes, i32 begin, i32 end, Number number, Visit visit) const {
