@@ -18,7 +18,7 @@ from gpulink.progress import progress
 
 # The most links and two-link paths at which a step takes under about a minute on two cores. They go by
 # size, not by the clock, so that a report comes out the same on any machine.
-LIMITS = {"long paths": (1_000_000, 1e9), "robustness": (100_000, 2e7), "auto": (60_000, 2e7)}
+LIMITS = {"long paths": (5_000_000, 1e10), "robustness": (500_000, 2e8), "auto": (60_000, 2e7)}
 USUAL_REPEATS = 20
 
 
@@ -65,7 +65,7 @@ class Findings:
         return int(np.clip(links_in_all // max(self.graph.n_links, 1), least, USUAL_REPEATS))
 
     def _evaluate(self) -> None:
-        keywords: dict[str, Any] = {"repeats": self._repeats(500_000, 3)}
+        keywords: dict[str, Any] = {"repeats": self._repeats(1_000_000, 2)}
         if why := self._too_large("long paths"):
             near = [name for name in default_indexes() if INDEXES[name].reach in (2, None)]
             keywords["indexes"] = [name for name in near if not name.startswith("CH")]
@@ -81,7 +81,7 @@ class Findings:
             best = self.results["evaluate"].table.groupby("feature", sort=False)["auc"].idxmax().tolist()
             # A forest has no link to hide that would keep it whole, and a sparse network few.
             sparse = {"keep_connected": False} if self.graph.n_links < 2 * self.graph.n_nodes else {}
-            self._run("robustness", "Robustness", indexes=best, repeats=self._repeats(100_000, 2), **sparse)
+            self._run("robustness", "Robustness", indexes=best, repeats=self._repeats(300_000, 2), **sparse)
 
     def _predict(self, top: int, index: Any) -> None:
         if index is None:
@@ -90,7 +90,7 @@ class Findings:
                 index = self._plain_index()
                 self.left_out["predict"] = f"The links are ranked by {index}, not by the model auto: {why}."
         validation = (
-            {"validate": True, "repeats": min(self._repeats(30_000, 1), 5)}
+            {"validate": True, "repeats": min(self._repeats(30_000 if index == "auto" else 10**7, 1), 5)}
             if "evaluate" in self.results
             else {}
         )

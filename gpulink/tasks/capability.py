@@ -99,8 +99,8 @@ def capability(
     Name the `indexes` that you use now, and the advice is about them. By default there are 20 `repeats`,
     or fewer on a large graph. Other keywords, such as `device`, are those of `Graph`.
 
-    >>> capability("les-miserables").table.loc["common-neighbor", "verdict"]
-    'keep'
+    >>> capability("les-miserables").table.loc["heterogeneity", "verdict"]
+    'drop'
     """
     options, seed = SplitOptions(hidden), require_int("seed", seed)
     if repeats is not None:
