@@ -103,6 +103,7 @@ def test_named_links_however_they_are_written(data):
         "0,1\n1,2\n",
         "x,1\n1,2\n",
         "007,7\n7,0x7\n-0,0\n",
+        "".join(f"{n},{n + 1}\n" for n in range(30_000)) + "5,007\n",
         "NA,null\nnull,nan\nNone,N/A\n",
         "1.0,1\n1,1.5\n",
         "#metoo,#blm\n#blm,#vote\n",
@@ -110,11 +111,18 @@ def test_named_links_however_they_are_written(data):
         "100%,5'-end\n5'-end,6\" disk\n",
         "x9,y9\n" + "".join(f"n{n},n{n + 1}\n" for n in range(400)) + "n3,x9\n",
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_first_link_stays_a_link_and_names_survive(text):
     graph = read(text)
     written = undirected(line.split(",") for line in text.splitlines())
     assert {frozenset(map(str, link)) for link in links_of(graph)} == written
+
+
+def test_a_padded_id_is_seen_wherever_it_falls():
+    for place in range(2**18 - 3, 2**18 + 3):
+        links = "1,2\n" * (place // 4 - 1) + "1" * (1 + place % 4) + ",2\n"
+        assert "07" in read(links + "07,2\n").nodes
 
 
 @pytest.mark.parametrize("largest", [10**12, 2**63 - 1, 9_999_999_999_999_999_999])

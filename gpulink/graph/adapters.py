@@ -12,7 +12,7 @@ import numpy as np
 from gpulink.errors import InputError
 from gpulink.graph import libraries
 from gpulink.graph.columns import as_column, from_tensor, is_array, is_device_array, library_of
-from gpulink.graph.headers import link_columns
+from gpulink.graph.headers import is_sure_header, link_columns
 from gpulink.graph.links import Links, Options
 from gpulink.graph.matrices import dense_links, is_sparse, looks_like_matrix, sparse_links
 from gpulink.graph.tables import Table, table_links
@@ -26,7 +26,7 @@ def output_of(data: Any) -> str:
     """What results should be, to mirror `data`."""
     if data is None or type(data) is np.ndarray:
         return "pandas"
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not is_sparse(data):
         data = next(iter(data.values()), None)
     elif isinstance(data, tuple) and data:
         data = data[0]
@@ -85,7 +85,7 @@ def _table(data: Any) -> Table | None:
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     # A mapping whose keys are pairs, such as NetworkX's `edges`, is a list of links.
-    if isinstance(data, Mapping) and not isinstance(next(iter(data), None), tuple):
+    if isinstance(data, Mapping) and not is_sparse(data) and not isinstance(next(iter(data), None), tuple):
         columns = list(data.values())
         if not all(hasattr(column, "__len__") and not isinstance(column, Mapping) for column in columns):
             raise InputError("a dict must map column names to columns, as {'source': ..., 'target': ...}")
@@ -120,7 +120,9 @@ def _frame_links(data: Any, table: Table, options: Options) -> Links:
 def _is_labelled_matrix(frame: Any, table: Table) -> bool:
     if frame.shape[0] == frame.shape[1] and set(frame.index) == set(frame.columns):
         return frame.index.dtype.kind not in "iu" or looks_like_matrix(frame.to_numpy())
-    named_rows = frame.index.dtype.kind not in "iuMm" or frame.columns.name is not None
+    if frame.columns.name is not None and frame.index.name is not None:
+        return not is_sure_header(table.header or [])
+    named_rows = frame.index.dtype.kind not in "iuMm"
     return bool(named_rows and frame.shape[1] > 2 and not link_columns(table.header or []))
 
 

@@ -152,7 +152,7 @@ class TextNames:
     def series(self) -> Any:
         import cudf
 
-        return self._values if library_of(self._values) == "cudf" else cudf.Series.from_arrow(self.arrow)
+        return self._values if library_of(self._values) == "cudf" else cudf.Series(self.arrow)
 
     def take(self, ids: Array, device: Device) -> Any:
         return self.arrow.take(device.to_host(ids))

@@ -50,6 +50,9 @@ def _number_integers(columns: Sequence[Column], device: Device) -> Numbered:
     else:
         distinct = _distinct(xp.concatenate([_distinct(part.astype(dtype), xp) for part in parts]), xp)
     names = IntegerNames.of(distinct)
+    if len(names) == last - first + 1 and first >= 0 and last < 2**31:  # the usual case needs no look-up
+        narrow = [device.asarray(column, np.int32) for column in columns]
+        return names, [column - np.int32(first) for column in narrow] if first else narrow
     return names, [names.find(column, device) for column in columns]
 
 
@@ -63,8 +66,10 @@ def _number_text(columns: Sequence[Column], device: Device, from_text: bool) -> 
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    chunks = [chunk for column in columns for chunk in as_text(column).chunks]
-    encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode()
+    if not all(is_text(column) and column.type == pa.string() for column in columns):
+        columns = list(map(as_text, columns))
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    encoded = pa.chunked_array(chunks, columns[0].type).dictionary_encode()
     if len(encoded) == 0:
         return _number_integers([np.empty(0, np.int64) for _ in columns], device)
     spellings = encoded.chunk(encoded.num_chunks - 1).dictionary

@@ -19,7 +19,7 @@ BINARY = {
     "parquet": ("binary", "parquet_links"),
     "feather": ("binary", "feather_links"),
     "numpy": ("binary", "numpy_links"),
-    "matlab": ("binary", "matlab_links"),
+    "matlab": ("matlab", "matlab_links"),
     "excel": ("excel", "excel_links"),
 }
 # and these its text.
@@ -104,12 +104,13 @@ def _read(file: Any, options: Options) -> Links:
         return _reader(*BINARY[kind])(content, options)
     if content.part is not None:
         raise InputError("part= chooses a sheet, a variable or a file in an archive; this has no parts")
-    text, notes = decode(content.data, options.encoding)
+    text, utf8, notes = decode(content.data, options.encoding)
     kind = options.format or _text_format(text[:65536], content.suffix)
     if kind not in _WITH_COLUMNS:
         options.refuse_columns(f"a {kind} file")
     del content
-    links = _reader(*TEXT[kind])(text, options)
+    reader = _reader(*TEXT[kind])
+    links = reader(text, options, utf8) if TEXT[kind] == TEXT["edges"] else reader(text, options)
     links.notes += notes
     return links
 

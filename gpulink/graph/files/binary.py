@@ -1,4 +1,4 @@
-"""Parquet, Feather, NumPy, SciPy and MATLAB files, by their own libraries. Nothing is unpickled."""
+"""Parquet, Feather, NumPy and SciPy files, by their own libraries. Nothing is unpickled."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.graph.adapters import array_links, links_of
+from gpulink.graph.adapters import links_of
 from gpulink.graph.files.content import Content, choose_part, damaged
 from gpulink.graph.limits import require_counts, require_unpacked
 from gpulink.graph.links import Links, Options
-from gpulink.graph.matrices import is_sparse, sparse_links
 from gpulink.graph.tables import Table, table_links
 
 
@@ -63,7 +62,7 @@ def numpy_links(content: Content, options: Options) -> Links:
         tables = [name for name, array in arrays.items() if array.ndim == 2]
         if not tables and content.part is None:
             return links_of(columns, options)
-        return links_of(arrays[choose_part(tables, content.part, "array", _is_named_for_links)], options)
+        return links_of(arrays[choose_part(tables, content.part, "array", is_named_for_links)], options)
 
 
 def _array(stream: Any, size: int) -> Any:
@@ -82,39 +81,5 @@ def _array(stream: Any, size: int) -> Any:
     return np.lib.format.read_array(stream, allow_pickle=False)
 
 
-def _is_named_for_links(name: str) -> bool:
+def is_named_for_links(name: str) -> bool:
     return name.lower().startswith(("edge", "link", "adj", "net", "graph")) or name in ("A", "Problem")
-
-
-def matlab_links(content: Content, options: Options) -> Links:
-    import scipy.io
-
-    if content.data.startswith(b"MATLAB 7.3"):
-        raise InputError("MATLAB's v7.3 format is not read: save it with save(file, 'A', '-v7')")
-    with damaged("a MATLAB file"):
-        listed = scipy.io.whosmat(io.BytesIO(content.data))
-        usable = {
-            name: (shape, kind)
-            for name, shape, kind in listed
-            if name == "Problem"
-            or (
-                len(shape) == 2
-                and max(shape) > 1
-                and min(shape) > 1
-                and kind not in ("char", "cell", "struct")
-            )
-        }
-        square = [name for name, (shape, _) in usable.items() if shape[0] == shape[1]]
-        likely = _is_named_for_links if any(map(_is_named_for_links, usable)) else square.__contains__
-        name = choose_part(list(usable), content.part, "matrix", likely)
-        shape, kind = usable[name]
-        require_unpacked(
-            4 * shape[1] if kind in ("sparse", "logical") else math.prod(shape), len(content.data)
-        )
-        matrix = scipy.io.loadmat(io.BytesIO(content.data), variable_names=[name])[name]
-        if name == "Problem" and matrix.dtype.names:  # the SuiteSparse collection's wrapping
-            matrix = matrix["A"][0, 0]
-        if is_sparse(matrix):
-            options.refuse_columns("a matrix")
-            return sparse_links(matrix, options, first=1)
-        return array_links(matrix, options, first=1)

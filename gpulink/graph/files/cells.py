@@ -15,30 +15,18 @@ import pyarrow.csv
 
 from gpulink.device import get_threads
 from gpulink.errors import InputError
+from gpulink.graph.files.body import Body
 from gpulink.graph.files.dialect import SPACES, Dialect, OpenQuote, filled, lines_of, records
 from gpulink.graph.files.first_row import is_number
 from gpulink.text import unguard_formulas
 
-# A quoted cell, which is passed over whole, or a line that may be a comment.
-_QUOTED_OR_MARKED = re.compile(
-    r'(?<![^\r\n,;\t|])"[^"]*+(?:""[^"]*+)*+"|(?<![^\r\n])[ \t]*+(?:[#%]|//|```)[^\r\n]*'
-)
-
 
 class Cells:
     def __init__(
-        self,
-        body: str,
-        first_line: int,
-        dialect: Dialect,
-        width: int,
-        header: list[str] | None,
-        guarded: bool,
+        self, body: Body, first_line: int, dialect: Dialect, width: int, header: list[str] | None = None
     ) -> None:
-        """`guarded`: whether an apostrophe may be gpulink's own, to keep a name from being a formula."""
-        self._dialect, self._first_line, self._width = dialect, first_line, width
-        self._header, self._guarded = header, guarded
-        self._body = _without_comments(body, dialect)
+        self._dialect, self._first_line, self._width, self._header = dialect, first_line, width, header
+        self._body = body.without_comments(dialect)
         # Someone who adds a link to a file of numbers may type a space where the rest have a tab.
         self._spaces_for_tabs = dialect.separator == "\t" and dialect.numbered and width < 4
         self._lines: Any = None  # each row's line, once the rows have been read one by one
@@ -48,74 +36,75 @@ class Cells:
             self._row_by_row([0])
         return f"line {self._lines[row]:,}"
 
+    def read_links(self, places: Sequence[int]) -> list[Any]:
+        """As `read`, but the first two are parsed straight to integers where that loses nothing."""
+        if self._dialect.numbered and self._body.spells_integers_plainly():
+            columns = self._all_at_once(places, n_integers=2)
+            if columns is not None and not any(column.null_count for column in columns[:2]):
+                return [*map(_joined, columns[:2]), *map(self._trimmed, columns[2:])]
+        return self.read(places)
+
     def read(self, places: Sequence[int]) -> list[Any]:
         """Trimmed strings; an empty cell is null."""
         columns = self._all_at_once(places)
         if columns is not None:
-            columns = [self._trimmed(column) for column in columns]
+            columns = list(map(self._trimmed, columns))
         # A row of bare separators is no row; only reading it whole tells it from one that lacks its ends.
         if columns is None or all(column.null_count for column in columns):
-            columns = [self._trimmed(column) for column in self._row_by_row(places)]
+            columns = list(map(self._trimmed, self._row_by_row(places)))
         return columns
 
-    def _all_at_once(self, places: Sequence[int]) -> list[Any] | None:
+    def _all_at_once(self, places: Sequence[int], n_integers: int = 0) -> list[Any] | None:
         body, separator = self._body, self._dialect.separator
-        quoted = '"' in body
-        if (quoted and f'{separator} "' in body) or self._repeats_header():
+        quoted, spaced = body.has('"'), separator == SPACES
+        if body.has(f'{separator} "') or self._repeats_header():
             return None
-        data = body.encode()
-        spaced = separator == SPACES
-        table = None if spaced and "\t" in body else self._parsed(data, places)
-        if spaced and not quoted and (table is None or any(column.null_count for column in table.columns)):
-            table = self._parsed(_squeezed(data), places)
-        if table is None and self._spaces_for_tabs and not quoted:
-            table = self._parsed(data.replace(b" ", b"\t"), places)
-            table = None if table is None or any(column.null_count for column in table.columns) else table
-        if table is None or (spaced and any(column.null_count for column in table.columns)):
-            return None
-        if quoted and table.num_rows != (body.count("\n") or body.count("\r")) + (body[-1] not in "\r\n"):
+
+        def parsed(body: Body, complete: bool) -> list[Any] | None:
+            """With spaces between them, an empty cell is only one space too many."""
+            columns = self._parsed(body, places, n_integers)
+            return None if complete and columns and any(column.null_count for column in columns) else columns
+
+        columns = None if spaced and body.has("\t") else parsed(body, complete=spaced)
+        if columns is None and not quoted and (spaced or (self._spaces_for_tabs and body.has(" "))):
+            columns = parsed(body.squeezed() if spaced else body.with_tabs_for_spaces(), complete=True)
+        if columns and quoted and len(columns[0]) != body.count_lines():
             return None  # some rows were joined, perhaps by a stray quote
-        return list(table.columns)
+        return columns
 
     def _repeats_header(self) -> bool:
         """As in files that were joined end to end."""
-        longest = max(self._header or [""], key=len)
-        if not longest or longest.isdigit() or longest[0] not in self._body:
+        names = [name for name in self._header or () if name]
+        if not names or names[-1].isdigit() or not self._body.has(max(names, key=len)):
             return False
-        between = rf"[\s\"{re.escape(self._dialect.separator)}]+"
-        return (
-            re.search(between.join(map(re.escape, filter(None, self._header or []))), self._body) is not None
-        )
+        return self._body.matches(rf"[\s\"{re.escape(self._dialect.separator)}]+".join(map(re.escape, names)))
 
-    def _parsed(self, data: bytes, places: Sequence[int]) -> Any:
-        separator = self._dialect.separator
-        first = next(
-            records((line[0] for line in lines_of(data[: 1 << 20].decode(errors="ignore"))), separator), None
-        )
-        # Rows may all end in empty cells.
-        width = max(self._width, len(first[1]) if first and separator != SPACES else 0)
+    def _parsed(self, body: Body, places: Sequence[int], n_integers: int) -> list[Any] | None:
+        separator, width = self._dialect.separator, self._width
+        first = next(lines_of(body.text(1 << 16)), None)
+        if first and separator != SPACES:  # rows may all end in empty cells
+            width = max(width, len(next(records([first[0].rstrip("\r\n")], separator), (0, []))[1]))
         names = [str(place) for place in range(width)]
         wanted = [names[place] for place in places] + names[self._width :]
+        types = {name: pa.int64() if at < n_integers else pa.string() for at, name in enumerate(wanted)}
+        block = max(1 << 20, 64 * width)
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=get_threads() > 1, block_size=1 << 20
-                ),
+            columns = pyarrow.csv.read_csv(
+                pa.BufferReader(body.view),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=get_threads() > 1, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=separator),
                 pyarrow.csv.ConvertOptions(
                     include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.string()),
+                    column_types=types,
                     check_utf8=False,
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
-            )
+            ).columns
         except pa.ArrowInvalid:
             return None
-        if any(column.null_count < len(column) for column in table.columns[len(places) :]):
-            return None
-        return table.select(range(len(places)))
+        overlong = any(column.null_count < len(column) for column in columns[len(places) :])
+        return None if overlong else list(columns[: len(places)])
 
     def _row_by_row(self, places: Sequence[int]) -> list[Any]:
         self._lines = array("q")
@@ -139,7 +128,7 @@ class Cells:
         separator, width, header = self._dialect.separator, self._width, filled(self._header or [])
         line = self._first_line
         try:
-            for offset, cells in records((line[0] for line in lines_of(self._body)), separator):
+            for offset, cells in records((line[0] for line in lines_of(self._body.text())), separator):
                 line = self._first_line + offset
                 if len(cells) != width or not cells[0].strip() or (header and cells[0].strip() == header[0]):
                     if self._spaces_for_tabs and len(cells) == 1:
@@ -174,39 +163,19 @@ class Cells:
         )
 
     def _trimmed(self, column: Any) -> Any:
-        body, separator = self._body, self._dialect.separator
-        padded = not body.isascii() or any(space in body for space in ' \t"' if space != separator)
-        trimmed = pc.utf8_trim_whitespace(column) if padded else column
-        if padded:
-            empty = pc.equal(trimmed, "")
-            if pc.any(empty).as_py():
+        body, trimmed = self._body, column
+        # Spaces beyond ASCII start with one of four bytes; so do few letters.
+        if body.has_any_byte(b' \t"\xc2\xe1\xe2\xe3'.replace(self._dialect.separator.encode(), b"")):
+            trimmed = pc.utf8_trim_whitespace(column)
+            if pc.any(empty := pc.equal(trimmed, "")).as_py():
                 trimmed = pc.if_else(empty, None, trimmed)
-        if self._guarded and "'" in body and pc.any(pc.starts_with(column, "'")).as_py():
+        if self._dialect.guarded and body.has("'") and pc.any(pc.starts_with(column, "'")).as_py():
             restored = unguard_formulas(column)
             return pc.if_else(pc.not_equal(restored, column), restored, trimmed)
         return trimmed
 
 
-def _without_comments(body: str, dialect: Dialect) -> str:
-    """Comments become empty lines, so that lines keep their numbers."""
-    marks = [mark for mark in ("#", "%", "//", "```") if mark[0] in body]
-    if not any(before + mark in body for mark in marks for before in "\n\r ") and not body.startswith(
-        tuple(marks)
-    ):
-        return body
-    return _QUOTED_OR_MARKED.sub(
-        lambda found: "" if found[0][0] != '"' and dialect.is_comment(found[0]) else found[0], body
-    )
-
-
-def _squeezed(data: bytes) -> bytes:
-    """Columns that are lined up with spaces and tabs, with one space between them and none around."""
-    text = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
-    space = text == ord(" ")
-    # First the spaces that a space or a line end follows, then those that start a line.
-    keep = ~space
-    keep[:-1] |= ~(space[1:] | (text[1:] == ord("\n")) | (text[1:] == ord("\r")))
-    text = text[keep]
-    keep = text != ord(" ")
-    keep[1:] |= (text[:-1] != ord("\n")) & (text[:-1] != ord("\r"))
-    return text[keep].tobytes()
+def _joined(column: Any) -> Any:
+    parts = [chunk.to_numpy() for chunk in column.chunks] or [np.empty(0, np.int64)]
+    narrow = all(part.max(initial=0) < 2**31 for part in parts)
+    return np.concatenate(parts, dtype=np.int32 if narrow else np.int64, casting="unsafe")

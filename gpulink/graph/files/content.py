@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpulink.errors import GpulinkError, InputError
 from gpulink.graph.limits import require_size, require_unpacked
@@ -181,12 +181,17 @@ def choose_part(names: Sequence[str], part: str | None, noun: str, likely: Calla
     return chosen[0]
 
 
-def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    """The text, and a note if its encoding was a guess."""
+class Decoded(NamedTuple):
+    text: str
+    utf8: bytes | None  # the bytes given, if they are just what encoding the text would make
+    notes: list[str]
+
+
+def decode(data: bytes, encoding: str | None) -> Decoded:
     from bs4 import UnicodeDammit
 
     if not data:
-        return "", []
+        return Decoded("", data, [])
     try:
         stated = [] if encoding is None else [codecs.lookup(encoding).name]
     except (LookupError, TypeError, ValueError):
@@ -196,4 +201,5 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
     if text.count("\0", 0, 4096) > 2 + len(text[:4096]) // 10 or decoded.contains_replacement_characters:
         raise InputError("it is neither text nor a format that gpulink knows; if it is text, give encoding=")
     sure = used.startswith("utf") or used in stated
-    return text, [] if sure else [f"the text was read as {used} (encoding= chooses another)"]
+    notes = [] if sure else [f"the text was read as {used} (encoding= chooses another)"]
+    return Decoded(text, data if used == "utf-8" and not data.startswith(codecs.BOM_UTF8) else None, notes)

@@ -11,6 +11,7 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.graph.columns import Column
+from gpulink.graph.files.body import Body
 from gpulink.graph.files.cells import Cells
 from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
 from gpulink.graph.files.first_row import IsNode, Top, find_top
@@ -22,16 +23,20 @@ from gpulink.graph.spelling import integers
 from gpulink.graph.tables import Table, table_links
 
 
-def delimited_links(text: str, options: Options, separator: str | None = None, guarded: bool = True) -> Links:
+def delimited_links(text: str, options: Options, utf8: bytes | None = None, sheet: bool = False) -> Links:
+    """`utf8` is the text's encoding, if that is at hand. A `sheet` was written out from a workbook."""
     require_short_lines(text)
-    head = sample(text, separator)
+    head = sample(text, "," if sheet else None)
+    head.dialect.guarded = not sheet
     if not head.rows:
         return Links(np.empty(0, np.int64), np.empty(0, np.int64))
+
+    def cells_from(first: Row, width: int, header: list[str] | None = None) -> Cells:
+        body = Body(utf8 or text.encode(), len(text[: first.start].encode()))
+        return Cells(body, first.line, head.dialect, width, header)
+
     if (grid := find_grid(head, text, options)) is not None:
-        body = text[grid.first.start :]
-        return grid_links(
-            grid, Cells(body, grid.first.line, head.dialect, grid.width, None, guarded), options
-        )
+        return grid_links(grid, cells_from(grid.first, grid.width), options)
     top = find_top(head, options, _node_test(text, head, options))
     rows = head.rows[top.first :]
     size_line = _size_line(rows, options) if top.header is None else None
@@ -39,18 +44,17 @@ def delimited_links(text: str, options: Options, separator: str | None = None, g
     width = len(top.header) if top.header else max(2, usual_width(row.cells for row in rows))
     if top.header and rows:  # columns at the end may have no name
         width = max(width, min(len(row.cells) for row in rows))
-    start, line = (rows[0].start, rows[0].line) if rows else (len(text), 0)
-    cells = Cells(text[start:], line, head.dialect, width, top.header or _stray_header(rows), guarded)
+    cells = cells_from(rows[0] if rows else Row(0, len(text), []), width, top.header or _stray_header(rows))
     header = top.header and top.header + [""] * (width - len(top.header))
     if header is None and _are_triples(rows, options):
         options = replace(options, source=0, target=2)
-    links = table_links(Table(header, width, cells.read, cells.line_of, from_text=True), options)
+    links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
     if rows and header is None and rows[0].cells[2:3] and rows[0].cells[2].startswith("{"):
         links.weighted = any("'weight':" in row.cells[2] for row in rows if len(row.cells) > 2)
     elif options.target == 2 and header is None:
         links.weighted = width > 3
     _note_titles(links, top)
-    if head.dialect.numbered and rows and rows[0].cells[0].isdigit():
+    if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
         _refuse_totals(text, head.dialect.separator)
     if options.is_node is None and options.network is None:
         _apply_comments(links, head, size_line, options)

@@ -81,6 +81,7 @@ def usual_width(rows: Iterable[list[str]]) -> int:
 @dataclass
 class Dialect:
     separator: str
+    guarded: bool = True  # an apostrophe may be gpulink's own, to keep a name from being a formula
     width: int = 0
     names: set[str] = field(default_factory=set)  # the first two cells of the sampled rows
 

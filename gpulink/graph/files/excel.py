@@ -41,7 +41,7 @@ def excel_links(content: Content, options: Options) -> Links:
             cells = filled([_written(value) for value in row[margin:]])
             writers[len(cells) > 1].writerow(cells)
             require_unpacked(text.tell(), len(content.data))
-    return delimited_links(text.getvalue(), options, separator=",", guarded=False)
+    return delimited_links(text.getvalue(), options, sheet=True)
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:

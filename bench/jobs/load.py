@@ -1,0 +1,56 @@
+"""Loading a CSV of 10 million links, beside reading it with pyarrow and building its CSR with SciPy."""
+
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import scipy.sparse
+
+import gpulink as gl
+from bench.harness import Row
+
+PEER = "pyarrow + SciPy"
+
+
+def write(path, n_links, named):
+    n_nodes = n_links // 10
+    ends = np.random.default_rng(0).integers(0, n_nodes, (2, n_links))
+    names = pa.array([f"G{node}" for node in range(n_nodes)] if named else np.arange(n_nodes))
+    table = pa.table({"source": names.take(ends[0]), "target": names.take(ends[1])})
+    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def plain_load(path, symmetric=True):
+    """It checks nothing, keeps loops, and leaves names in the order that they come."""
+    table = pyarrow.csv.read_csv(path)
+    if pa.types.is_string(table[0].type):
+        encoded = pa.chunked_array(table[0].chunks + table[1].chunks).dictionary_encode()
+        a, b = np.split(np.concatenate([chunk.indices for chunk in encoded.chunks]), 2)
+    else:
+        a, b = table[0].to_numpy(), table[1].to_numpy()
+    size = max(a.max(), b.max()) + 1
+    one_way = scipy.sparse.csr_array((np.ones(len(a), np.bool_), (a, b)), shape=(size, size))
+    return one_way + one_way.T if symmetric else one_way
+
+
+def check(graph, adjacency):
+    degrees = np.diff(adjacency.indptr) - adjacency.diagonal()
+    np.testing.assert_array_equal(np.sort(graph.backend.to_host(graph.batch.degree)), np.sort(degrees))
+
+
+def run(bench):
+    n_links = bench.size(10_000_000, 1000)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", gl.GpulinkNotice)
+        path = Path(folder) / "links.csv"
+        for kind in ("integer ids", "text names")[: 1 if bench.on_gpu else 2]:
+            write(path, n_links, named=kind == "text names")
+            ours = bench.time(partial(gl.read, path, device=bench.device))
+            peer = bench.time(partial(plain_load, path), partial(check, ours.result))
+            one_way = bench.time(partial(plain_load, path, symmetric=False))
+            notes = {"times the time of a CSR that holds each link one way": ours.seconds / one_way.seconds}
+            yield Row("Load a CSV", f"{n_links:,} links, {kind}", ours.seconds, {PEER: peer.seconds}, notes)
