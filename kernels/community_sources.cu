@@ -28,12 +28,22 @@ struct Carver {
 struct Source {
   i32 a, degree, words;
   NodeTable table;
-  i32* room;       // of a's neighbours, by place
+  i32* room;         // of a's neighbours, by place
   Cell<true>* walk;  // likewise: one walk, with its weight
-  i32* n_rows;     // row 0 stays empty, for the nodes that have none
+  i32* n_rows;       // row 0 stays empty, for the nodes that have none
   i32* row_node;
-  Cell<true>* row_sum;  // the bits set in each row, and their nodes' weights
+  Cell<true>* row_sum;  // the walks that a row's bits stand for
   u32* rows;
+
+  TEAM_FN Source(Carver& scratch, NodeTable table, i32 a, i32 degree, i32 most_rows)
+      : a(a), degree(degree), words(words_for(degree)), table(table), room(scratch.take<i32>(32 * words)),
+        walk(scratch.take<Cell<true>>(degree)), n_rows(scratch.take<i32>(1)), row_node(scratch.take<i32>(most_rows)),
+        row_sum(scratch.take<Cell<true>>(most_rows)), rows(scratch.take<u32>(0)) {}  // last: they grow as needed
+
+  TEAM_FN void set(u32 row, u32 place) const {
+    add_place(rows + row * words, place, true);
+    row_sum[row].add(walk[place]);
+  }
 };
 
 // What one pair needs: arrays over b's neighbours, then sets of places in the rows of b and of a.
@@ -97,24 +107,19 @@ struct CommunitySources {
       }
   }
 
-  TEAM_FN static void set(const Source& source, u32 row, u32 place) {
-    add_place(source.rows + row * source.words, place, true);
-    source.row_sum[row].add(source.walk[place]);
-  }
-
   // Unless `all`, each link is found from its end of lower degree, so that no hub's row is read.
   TEAM_FN void fill_rows(Team& team, const Source& source, bool all) const {
     for (i64 place : team.each_group(0, source.degree)) {
       const i64 u = neighbors[row_start[source.a] + place];
       const i32* bounds = all ? row_start + u : span + 2 * u;
       source.table.each_in(team.group(), all ? neighbors : higher, bounds[0], bounds[1], row_of,
-                           [&](u32 row) { set(source, row, place); });
+                           [&](u32 row) { source.set(row, place); });
     }
     if (all) return;
     for (i64 row : team.each_group(1, *source.n_rows + 1)) {
       const i64 v = source.row_node[row];
       source.table.each_in(team.group(), higher, span[2 * v], span[2 * v + 1], tag_of,
-                           [&](u32 tag) { set(source, row, tag - 1); });
+                           [&](u32 tag) { source.set(row, tag - 1); });
     }
   }
 
@@ -192,7 +197,8 @@ struct CommunitySources {
         if (!members) continue;
         Strip side_a;
         for (i32 place = 0; place < degree_b; ++place)
-          side_a.add_link(strip_of(source.rows + space.row_at[place], strip), {space.ratio[place], space.inverse[place]});
+          side_a.add_link(strip_of(source.rows + space.row_at[place], strip),
+                          {space.ratio[place], space.inverse[place]});
         count_within(side_a, source.a, source.words, strip, space.only_a);
         paths.add_paths(side_a, members, source.room + strip * Strip::kWidth, strip_of(space.common, strip));
       }
@@ -208,7 +214,8 @@ struct CommunitySources {
     double sum = 0;
     for (i64 entry : lanes.each(row_start[b], row_start[b + 1])) {
       const i32 v = neighbors[entry];
-      if (v != source.a) sum += node_weight[v] * (source.row_sum[row_of(source.table.read(v))] - through_b).read().weight;
+      const Cell<true> walks = source.row_sum[row_of(source.table.read(v))];
+      if (v != source.a) sum += node_weight[v] * (walks - through_b).read().weight;
     }
     store(lanes, weighted3, pair, lanes.sum(sum));
   }
@@ -236,11 +243,10 @@ struct CommunitySources {
     Carver scratch{table.after<u64>()}, own = scratch;
     for (i32 lane = 0; lane < (together ? 1 : team.size()); lane += team.group().size()) {
       if (lane <= team.lane()) own = scratch;
-      PairSpace(scratch, words, words_b);
+      PairSpace(scratch, words, words_b);  // steps past one group's
     }
     const PairSpace space(own, words, words_b);
-    const Source source{a, degree[a], words, table, scratch.take<i32>(32 * words), scratch.take<Cell<true>>(degree[a]), scratch.take<i32>(1),
-                        scratch.take<i32>(rows), scratch.take<Cell<true>>(rows), (u32*)scratch.next};
+    const Source source(scratch, table, a, degree[a], rows);
 
     for (i64 place : team.each(0, source.degree)) {
       table.insert(around[place])->tag = place + 1;

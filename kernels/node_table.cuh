@@ -4,14 +4,14 @@
 // do not fit a GPU, where it is a hash table behind an on-chip filter that answers most misses.
 // gpulink/counts/node_table.py sizes both.
 //
-//   NodeTable(team, most, cells)  an empty table for up to `most` nodes, in the first `cells` cells of scratch
-//   insert(node)                  its cell; lanes may insert one node at once. Sync before any find()
-//   find(node)                    its cell. For a node not in the table: null, or a blank cell to be left blank
-//   read(node)                    a copy of its cell, or a blank one
+//   NodeTable(team, most, cells)   an empty table for up to `most` nodes, in the first `cells` cells of scratch
+//   insert(node)                   its cell; lanes may insert one node at once. Sync before any look-up
+//   find(node)                     its cell. For a node not in the table: null, or a blank cell to be left blank
+//   read(node)                     a copy of its cell, or a blank one
 //   each_cell(group, nodes, begin, end, visit)         visit(cell) for each cell that find() gives for those nodes
-//   each_in(group, nodes, begin, end, number, visit)   visit(n) for those nodes where n = number(cell) is not 0
-//   clear(team, count, node_at)   zeroes the scratch again, once called for all that were inserted
-//   after<T>()                    the scratch beyond the table
+//   each_in(group, nodes, begin, end, number, visit)   visit(n) for those of them where n = number(cell) is not 0
+//   clear(team, count, node_at)    zeroes the scratch again, once called for all that were inserted
+//   after<T>()                     the scratch beyond the table
 #pragma once
 
 #include "team.cuh"
@@ -61,7 +61,8 @@ struct NodeTable {
   }
   TEAM_FN NodeCell* find(i32 node) const { return find(node, first_key(node)); }
   // Each lane keeps several loads in flight: these loops wait on memory, not on arithmetic.
-  template <class Visit> TEAM_FN void each_cell(const Group& group, const i32* nodes, i32 begin, i32 end, Visit visit) const {
+  template <class Visit>
+  TEAM_FN void each_cell(const Group& group, const i32* nodes, i32 begin, i32 end, Visit visit) const {
     constexpr int kAtOnce = 4;
     for (i32 first = begin + group.lane(); first < end; first += kAtOnce * group.size()) {
       i32 node[kAtOnce], key[kAtOnce];
@@ -111,7 +112,10 @@ struct NodeTable {
     constexpr i32 kAtOnce = 256;
     for (u32 found[kAtOnce]; begin < end; begin += kAtOnce) {
       i64 n_found = 0;
-      for (i64 i = begin, stop = lesser(begin + kAtOnce, end); i < stop; ++i) n_found += (found[n_found] = number(read(nodes[i]))) != 0;
+      for (i64 i = begin, stop = lesser(begin + kAtOnce, end); i < stop; ++i) {
+        found[n_found] = number(read(nodes[i]));
+        n_found += found[n_found] != 0;
+      }
       for (i64 i = 0; i < n_found; ++i) visit(found[i]);
     }
   }

@@ -107,7 +107,8 @@ template <class T> struct Eight {
 #else
     typedef T Vector __attribute__((vector_size(16)));
 #endif
-    for (u32 i = 0; i < sizeof(at) / sizeof(Vector); ++i) ((Vector*)at)[i] += ((const Vector*)kByte.bit[bits])[i] * term;
+    for (u32 i = 0; i < sizeof(at) / sizeof(Vector); ++i)
+      ((Vector*)at)[i] += ((const Vector*)kByte.bit[bits])[i] * term;
   }
 #endif
 };

@@ -9,6 +9,7 @@ from gpulink.counts.community import grouping
 from gpulink.device import using_threads
 from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.graph.batch import GraphBatch, Member
+from gpulink.progress import Progress
 from gpulink.tasks.scorer import Scorer
 from tests.community_reference import INDEXES, scores
 from tests.graphs import FAMILIES, all_pairs, batch_of, ends_on
@@ -132,3 +133,18 @@ def test_a_million_paths_add_up_without_drift(real_device, copies, monkeypatch):
     assert_close(
         scored(batch, [(0, n)] * copies), [[0, 0, paths * n / 3, paths / 3, paths / (n + 2)]] * copies
     )
+
+
+def test_the_progress_bar_never_runs_ahead(monkeypatch):
+    graph = with_hubs(nx.gnm_random_graph(1500, 9000, seed=6), [1200, 400])
+    shown, report = [], Progress._report
+
+    def noting(bar, done):
+        if bar._outer is None:
+            shown.append(done / bar._total)
+        report(bar, done)
+
+    monkeypatch.setattr(Progress, "_report", noting)
+    scored(batch_of(CpuDevice(), graph), graph.edges, "CH3-L3")
+    assert np.diff(shown).min() > -1e-9
+    assert shown[0] < 0.9 < shown[-1]

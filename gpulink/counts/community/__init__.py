@@ -7,6 +7,7 @@ import numpy as np
 from gpulink.counts.community.by_pair import sum_by_pair
 from gpulink.counts.community.by_source import sum_by_source
 from gpulink.counts.community.grouping import group_by_source
+from gpulink.counts.community.higher import higher_neighbors
 from gpulink.counts.nodes import inverse_root_degree
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.device import Array
@@ -19,27 +20,23 @@ PAIR_BY_PAIR = 8  # about how many times dearer a neighbour is to the kernel tha
 
 @provides(*(f"community_{name}" for names in SUMS for name in names), cost=20)
 def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
-    sums: dict[str, Array] = {}
-    for names in SUMS:
-        asked = any(f"community_{name}" in wanted for name in names)
-        sums |= {name: pairs.xp.zeros(pairs.size, dtype=np.float64) if asked else None for name in names}
-    # A pass of its own would cost several times as much.
-    with_l3 = sums["ratio3"] is not None and "l3" in pairs.needs
-    sums["weighted3"] = pairs.xp.zeros(pairs.size, dtype=np.float64) if with_l3 else None
-    sums["node_weight"] = inverse_root_degree(pairs.batch) if with_l3 else None
-    plan = None if sums["ratio3"] is None else group_by_source(pairs)
-    if plan is None:
-        sum_by_pair(pairs, None, sums)
-    else:
-        grouped, others = plan
-        shared_work, other_work = _work(pairs, grouped.pairs), PAIR_BY_PAIR * _work(pairs, others)
-        with progress("local communities", shared_work + other_work) as bar:
-            with bar.step(shared_work):
-                sum_by_source(pairs, grouped, sums)
-            with bar.step(other_work):
-                sum_by_pair(pairs, others, sums)
-    made = {f"community_{name}": sums[name] for names in SUMS for name in names} | {"l3": sums["weighted3"]}
-    return {name: values for name, values in made.items() if values is not None}
+    length_2, length_3 = (any(f"community_{name}" in wanted for name in names) for names in SUMS)
+    l3 = length_3 and "l3" in pairs.needs  # it costs a few percent here, and up to half as much again apart
+    asked = dict.fromkeys(SUMS[0], length_2) | dict.fromkeys(SUMS[1], length_3) | {"weighted3": l3}
+    sums = {name: pairs.xp.zeros(pairs.size, dtype=np.float64) if asked[name] else None for name in asked}
+    with progress("local communities", 1) as bar:
+        arguments = {"node_weight": inverse_root_degree(pairs.batch) if l3 else None, **sums}
+        arguments |= higher_neighbors(pairs.batch)
+        others, share = None, 0.0
+        if length_3 and (plan := group_by_source(pairs)):
+            grouped, others = plan
+            work = _work(pairs, grouped.pairs)
+            share = work / (work + PAIR_BY_PAIR * _work(pairs, others))
+            with bar.step(share):
+                sum_by_source(pairs, grouped, arguments)
+        with bar.step(1 - share):
+            sum_by_pair(pairs, others, arguments)
+    return {"l3" if name == "weighted3" else f"community_{name}": sums[name] for name in sums if asked[name]}
 
 
 def _work(pairs: PairCounts, chosen: Array) -> float:
