@@ -50,7 +50,7 @@ struct CommonByMarks {
   const i32* row_start;
   const i32* neighbors;
   const double* weights;
-  i64 n_weights;
+  i64 variant;  // the number of weights
   const i32* a;
   const i32* b;
   const i64* plan;
@@ -67,9 +67,7 @@ struct CommonByMarks {
     for (i64 begin = task * pairs_per_task, end; begin < last; begin = end) {
       const i32 hub = PlannedPair{plan[begin]}.source();
       end = lower_bound(plan, begin, last, PlannedPair::pack(hub + 1, false, 0));
-      if (n_weights == 0) count_hub<0>(team, hub, begin, end);
-      else if (n_weights == 1) count_hub<1>(team, hub, begin, end);
-      else count_hub<2>(team, hub, begin, end);
+      with_variant<3>(variant, [&](auto n_weights) { count_hub<decltype(n_weights)::value>(team, hub, begin, end); });
     }
   }
 

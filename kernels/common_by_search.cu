@@ -8,7 +8,7 @@ struct CommonBySearch {
   const i32* row_start;
   const i32* neighbors;
   const double* weights;
-  i64 n_weights;
+  i64 variant;  // the number of weights
   const i32* a;
   const i32* b;
   i64 n_pairs;
@@ -19,9 +19,7 @@ struct CommonBySearch {
   double* second_sums;
 
   TEAM_FN void run(Team& team, i64 pair) const {
-    if (n_weights == 0) count<0>(team, pair);
-    else if (n_weights == 1) count<1>(team, pair);
-    else count<2>(team, pair);
+    with_variant<3>(variant, [&](auto n_weights) { count<decltype(n_weights)::value>(team, pair); });
   }
 
   template <int kWeights> TEAM_FN void count(Team& team, i64 pair) const {

@@ -41,6 +41,15 @@ template <> struct alignas(16) Cell<true> {
     const bool carry = atomic_add(&fraction, walk.fraction) + walk.fraction < walk.fraction;
     atomic_add(&count_and_whole, walk.count_and_whole + carry);
   }
+  // The same in 32-bit pieces, the widest that a GPU adds on-chip without a loop of retries.
+  TEAM_FN void add_on_chip(Cell walk) {
+    u32* pieces = (u32*)this;
+    const u32 low = walk.fraction;
+    const u64 high = (walk.fraction >> 32) + (atomic_add(pieces, low) + low < low);
+    const u32 whole = u32(walk.count_and_whole) + ((atomic_add(pieces + 1, high) + high) >> 32);
+    if (whole) atomic_add(pieces + 2, whole);
+    atomic_add(pieces + 3, 1);
+  }
   TEAM_FN Walked<true> read() const {
     return {i64(count_and_whole >> 32), i32(count_and_whole) + double(i64(fraction >> 1)) * (2 / kOne)};
   }
@@ -79,11 +88,14 @@ struct Slots {
 };
 
 // Adds the walks that go on from `middle` to each of its neighbours.
-template <bool kWeighted, class Lanes>
+template <bool kOnChip = false, bool kWeighted, class Lanes>
 TEAM_FN void step_from(const Lanes& lanes, const i32* neighbors, Row middle, double weight, Slots slots,
                        Cell<kWeighted>* cells) {
   const auto walk = Cell<kWeighted>::one_walk(weight);
   UNROLL_4
-  for (i64 entry = middle.begin + lanes.lane(); entry < middle.end; entry += lanes.size())
-    cells[slots.insert(neighbors[entry])].add(walk);
+  for (i64 entry = middle.begin + lanes.lane(); entry < middle.end; entry += lanes.size()) {
+    Cell<kWeighted>& cell = cells[slots.insert(neighbors[entry])];
+    if constexpr (kOnChip && kWeighted) cell.add_on_chip(walk);
+    else cell.add(walk);
+  }
 }

@@ -57,6 +57,19 @@ struct Launch {
 template <class T> TEAM_FN T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> TEAM_FN T greater(T a, T b) { return a < b ? b : a; }
 
+template <int kValue> struct Constant { static constexpr int value = kValue; };
+
+// body(Constant<variant>{}), where `variant` is the kernel's field of that name, below kCount. A GPU
+// compiles only the variant that is launched, which saves registers and seconds of compiling.
+template <int kCount, class Body> TEAM_FN void with_variant(i64 variant, Body body) {
+#ifdef __CUDACC__
+  body(Constant<VARIANT>{});
+#else
+  if (variant == kCount - 1) body(Constant<kCount - 1>{});
+  else if constexpr (kCount > 1) with_variant<kCount - 1>(variant, body);
+#endif
+}
+
 // at, at + step, ... below stop, for a range-based for.
 struct Strided {
   i64 at, stop, step;

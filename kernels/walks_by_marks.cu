@@ -8,6 +8,7 @@ struct WalksByMarks {
   const i32* row_start;
   const i32* neighbors;
   const double* weights;
+  i64 variant;  // 1 with weights
   const i32* a;
   const i32* b;
   i64 n_pairs;
@@ -20,8 +21,8 @@ struct WalksByMarks {
   double* sums;           // likewise
 
   TEAM_FN void run(Team& team, i64 position) const {
-    if (weights) count<true>(team, tasks ? tasks[position] : position);
-    else count<false>(team, tasks ? tasks[position] : position);
+    const i64 task = tasks ? tasks[position] : position;
+    with_variant<2>(variant, [&](auto weighted) { count<decltype(weighted)::value>(team, task); });
   }
 
   template <bool kWeighted> struct ByLength {

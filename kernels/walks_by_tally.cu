@@ -149,7 +149,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
 
   TEAM_FN void tally_ends() {
     share_out(team, 0, n_middles, [&](i64 i) { return slices[i].size(); }, [&](const auto& lanes, i64 i) {
-      if (slices[i].size()) step_from(lanes, k.neighbors, slices[i], weight(middles[i]), ends, tally);
+      if (slices[i].size()) step_from<kOnChip>(lanes, k.neighbors, slices[i], weight(middles[i]), ends, tally);
     });
     team.sync();
   }
@@ -229,6 +229,7 @@ struct WalksByTally {
   i64 n_members;
   const double* weights;
   const double* weight_around;  // each node's sum of its neighbours' weights; for weighted simple paths
+  i64 variant;  // 1 with weights, plus 2 with a window
   i64 length;
   i64 simple;
   const i32* a;
@@ -248,15 +249,11 @@ struct WalksByTally {
   double* sums;            // likewise
 
   TEAM_FN void run(Team& team, i64 position) const {
-    const i64 task = tasks ? tasks[position] : position;
-    if (weights) count<true>(team, task);
-    else count<false>(team, task);
-  }
-
-  template <bool kWeighted> TEAM_FN void count(Team& team, i64 task) const {
-    const Carver scratch{team.scratch<char>()};
-    if (GPU_TEAMS && window) TallyTask<kWeighted, true, WalksByTally>(*this, team, task, scratch).run();
-    else TallyTask<kWeighted, false, WalksByTally>(*this, team, task, scratch).run();
+    with_variant<GPU_TEAMS ? 4 : 2>(variant, [&](auto chosen) {
+      constexpr int kVariant = decltype(chosen)::value;
+      const Carver scratch{team.scratch<char>()};
+      TallyTask<kVariant % 2, kVariant / 2, WalksByTally>(*this, team, tasks ? tasks[position] : position, scratch).run();
+    });
   }
 };
 KERNEL(WalksByTally)

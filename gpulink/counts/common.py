@@ -16,9 +16,8 @@ WEIGHTS_PER_PASS = 2  # what the kernels keep in registers
 
 # Search steps beyond which a pair repays being sorted by its hub, for one lane and for a warp.
 MOST_SEARCH_STEPS = {1: 24, 32: 256}
-ON_CHIP_MARKS = 1 << 17  # 16 kB a block, which leaves a GPU's cache room for the rows
-MOST_PAIRS_PER_TASK = 128
-LANES, GROUP, MIN_BLOCKS = 256, 32, 1
+ON_CHIP_MARKS = 1 << 19  # 64 kB a block: two blocks, and the rows' cache, then fit an H100
+MOST_PAIRS_PER_TASK = 512
 
 NEIGHBOR_WEIGHTS: dict[str, NodeWeight] = {}
 
@@ -37,7 +36,7 @@ def count_common(
             batch,
             **batch.csr,
             weights=_weight_table(batch, chosen) if chosen else None,
-            n_weights=len(chosen),
+            variant=len(chosen),
             a=a,
             b=b,
             counts=counts,
@@ -76,13 +75,12 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
     # Many tasks per team even out the load; long ones spare marking a hub again.
     pairs_per_task = min(max(plan.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
     n_slots = node_slots(batch)
-    n_on_chip = min(n_slots, ON_CHIP_MARKS) if device.lanes > 1 else 0
+    n_on_chip = min(n_slots, ON_CHIP_MARKS, _power_below(8 * device.shared_limit)) if device.lanes > 1 else 0
     device.launch(
         "common_by_marks",
         -(-plan.size // pairs_per_task),
-        lanes=LANES,
-        group=GROUP,
-        min_blocks=MIN_BLOCKS,
+        lanes=512,
+        min_blocks=2,
         shared=n_on_chip // 8,
         scratch=n_slots // 8 if n_on_chip < n_slots else 0,
         plan=plan,
@@ -92,6 +90,10 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
         n_slots=n_slots,
         **arguments,
     )
+
+
+def _power_below(limit: int) -> int:
+    return 1 << (limit.bit_length() - 1)
 
 
 def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:

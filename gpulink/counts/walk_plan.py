@@ -20,6 +20,7 @@ ON_CHIP_SHAPE = (1024, 16)
 ON_CHIP_FROM = 1 << 13  # entries; a smaller tally stays in the L2 cache, and a whole block would idle on it
 ENTRIES_PER_SLICE = 2  # below this, cutting rows into windows costs more than a tally in main memory
 
+RESIDENT_LANES = 1024  # per multiprocessor, which leaves each lane 64 registers
 READS_PER_TALLY = {1: 1, 32: 4}  # what tallying a walk costs, for one lane and for a warp
 
 # Scratch per slot, as the kernels carve it up: without and with a tally.
@@ -142,6 +143,7 @@ def _launches_by_size(
         launch = {
             "lanes": lanes,
             "group": group,
+            "min_blocks": RESIDENT_LANES // max(lanes, 128),
             "shared": COUNTER_BYTES + cells * cell_bytes,
             "scratch": size,
         }

@@ -57,7 +57,8 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
         }
     kernel = "walks_by_tally" if tallied else "walks_by_marks"
     for n_tasks, launch in launches(pairs, plan, tallied, CELL_BYTES[weight is not None]):
-        pairs.device.launch(kernel, n_tasks, **launch, **arguments)
+        variant = (weight is not None) + 2 * bool(launch.get("window"))
+        pairs.device.launch(kernel, n_tasks, variant=variant, **launch, **arguments)
     return walks
 
 

@@ -149,7 +149,9 @@ class Device(ABC):
         if n_tasks == 0:
             return
         scratch = -(-int(scratch) // CACHE_LINE) * CACHE_LINE
-        shape = Shape(lanes, group, -(-int(shared) // 16) * 16, scratch, min_blocks)
+        shape = Shape(
+            lanes, group, -(-int(shared) // 16) * 16, scratch, min_blocks, int(arguments.get("variant", 0))
+        )
         queued = interruptible or scratch > 0
         teams = min(n_tasks, self._resident_teams(kernel, shape)) if queued else n_tasks
         memory = None

@@ -120,6 +120,7 @@ class Shape:
     shared: int = 0
     scratch: int = 0
     min_blocks: int = 1
+    variant: int = 0
 
     def block_lanes(self) -> int:
         # Four warps of small teams, or fewer where their on-chip memory would pass the usual 48 kB.
@@ -140,4 +141,5 @@ class Shape:
             f"-DGROUP_LANES={min(self.group, self.lanes, 32)}",
             f"-DBLOCK_LANES={self.block_lanes()}",
             f"-DMIN_BLOCKS={self.min_blocks}",
+            f"-DVARIANT={self.variant}",
         )
