@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -34,7 +35,7 @@ def parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("files", nargs="*", type=Path, help="networks to time (default: generated graphs)")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--device", choices=["cpu", "cuda", "emulated"], default="cpu")
     parser.add_argument("--jobs", type=lambda text: text.split(","), default=JOBS, help="default: all")
     parser.add_argument("--threads", type=int, help="for gpulink and its peers alike")
     parser.add_argument("--data", type=Path, help="a folder with classic/ and corpus/, for the papers' jobs")
@@ -71,10 +72,11 @@ def summary(rows: list[Row]) -> str:
 
 def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None) -> dict:
     """Print each row as it comes. The JSON file is rewritten after each job, so a stopped run keeps those."""
-    record = {"machine": machine.describe(bench), "rows": [], "failed": {}}
+    record = {"machine": machine.describe(bench), "rows": [], "failed": {}, "job seconds": {}}
     for name, value in record["machine"].items():
         print(f"{name}: {value:.3g}" if isinstance(value, float) else f"{name}: {value}")
     for job in jobs:
+        started = time.monotonic()
         try:
             for title, group in groupby(import_module(f"bench.jobs.{job}").run(bench), lambda row: row.job):
                 print(f"\n{title}")
@@ -87,7 +89,9 @@ def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None) -> dic
         except Exception:
             record["failed"][job] = traceback.format_exc()
             print(f"\n{job} FAILED\n{record['failed'][job]}", flush=True)
+        record["job seconds"][job] = round(time.monotonic() - started, 1)
         if json_path:
+            record["kernels"] = machine.compiled_kernels(bench)
             json_path.write_text(json.dumps(record, indent=1, default=float))
     return record
 
@@ -96,6 +100,10 @@ def main(arguments: Sequence[str] | None = None, device: Device | None = None) -
     options = parser().parse_args(arguments)
     if unknown := set(options.jobs) - set(JOBS):
         parser().error(f"no job {', '.join(unknown)}; there are {', '.join(JOBS)}")
+    if options.device == "emulated":
+        from tests.emulator.device import emulated_device
+
+        device, options.rehearsal = emulated_device(), True
     try:
         gl.set_threads(options.threads)
         bench = Bench(device or get_device(options.device), options.files, options.data, options.rehearsal)

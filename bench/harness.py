@@ -123,6 +123,7 @@ class Bench:
             if entries:
                 notes["entries"] = int(entries)
                 notes["ns per entry"] = 1e9 * sum(in_kernels.values()) / entries
+                notes["GB/s of entries"] = 4 / notes["ns per entry"]
         if self.on_gpu:
             on_cpu = network.graph(get_device("cpu"))
             upload, _ = once(self.device, lambda: [*map(self.device.asarray, on_cpu.batch.csr.values())])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 import subprocess
+from dataclasses import asdict
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,19 @@ def describe(bench: Bench) -> dict[str, Any]:
         runtime = bench.device.xp.cuda.runtime
         facts["versions"] |= {"CUDA driver": runtime.driverGetVersion(), "CUDA": runtime.runtimeGetVersion()}
     return facts | rates(bench)
+
+
+def compiled_kernels(bench: Bench) -> list[dict[str, Any]]:
+    """What the run compiled for a GPU, with the driver's own account of each."""
+    return [
+        {
+            "name": kernel.name,
+            "shape": asdict(shape),
+            "registers": code.num_regs,
+            "local bytes": code.local_size_bytes,
+        }
+        for (kernel, _), (shape, code) in getattr(bench.device, "compiled", {}).items()
+    ]
 
 
 def _output(*command: str) -> str:

@@ -41,8 +41,8 @@ def lattice_links(device: Device, side: int) -> Array:
     return xp.concatenate([xp.stack([a.ravel(), b.ravel()], axis=1) for a, b in (across, down)])
 
 
-def uniform_links(device: Device, n_nodes: int, n_links: int) -> Array:
-    return _draws(device, "uniform", 2 * n_links, n_nodes).reshape(-1, 2)
+def uniform_links(device: Device, n_nodes: int, n_links: int, first: int = 0) -> Array:
+    return _draws(device, "uniform", 2 * n_links, n_nodes, 2 * first).reshape(-1, 2)
 
 
 def star_links(device: Device, n_stars: int, n_leaves: int) -> Array:

@@ -63,8 +63,8 @@ struct CommonByMarks {
   double* second_sums;
 
   TEAM_FN void run(Team& team, i64 task) const {
-    const i64 last = lesser((task + 1) * pairs_per_task, n_planned);
-    for (i64 begin = task * pairs_per_task, end; begin < last; begin = end) {
+    const i32 last = lesser((task + 1) * pairs_per_task, n_planned);
+    for (i32 begin = task * pairs_per_task, end; begin < last; begin = end) {
       const i32 hub = PlannedPair{plan[begin]}.source();
       end = lower_bound(plan, begin, last, PlannedPair::pack(hub + 1, false, 0));
       with_variant<3>(variant, [&](auto n_weights) { count_hub<decltype(n_weights)::value>(team, hub, begin, end); });
@@ -73,7 +73,7 @@ struct CommonByMarks {
 
   TEAM_FN Row shorter_row(i64 at) const { return Row(row_start, PlannedPair{plan[at]}.target(a, b)); }
 
-  template <int kWeights> TEAM_FN void count_hub(Team& team, i32 hub, i64 begin, i64 end) const {
+  template <int kWeights> TEAM_FN void count_hub(Team& team, i32 hub, i32 begin, i32 end) const {
     const Row row(row_start, hub);
     if (!worth_marking(team, row, begin, end))
       return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(neighbors, row, node); });
@@ -84,7 +84,7 @@ struct CommonByMarks {
   }
 
   // A search costs about as much as marking eight entries.
-  TEAM_FN bool worth_marking(Team& team, Row hub, i64 begin, i64 end) const {
+  TEAM_FN bool worth_marking(Team& team, Row hub, i32 begin, i32 end) const {
     i64 searches = 0;
     for (i64 at : team.each(begin, end)) {
       const Row row = shorter_row(at);
@@ -94,7 +94,7 @@ struct CommonByMarks {
     return 8 * team.sum(searches) > hub.size();
   }
 
-  template <int kWeights, class Holds> TEAM_FN void count_pairs(Team& team, i64 begin, i64 end, Holds holds) const {
+  template <int kWeights, class Holds> TEAM_FN void count_pairs(Team& team, i32 begin, i32 end, Holds holds) const {
     using Sums = CommonSums<kWeights>;
     share_out(team, begin, end, [&](i64 at) { return shorter_row(at).size(); }, [&](const auto& lanes, i64 at) {
       const Row row = shorter_row(at);

@@ -23,15 +23,16 @@ struct PlannedPair {
 
 // This lane's share of the sum of term(i) over a range. It goes by blocks, because one running sum
 // of 1e5 floats already errs by more than the tie tolerance.
-template <class Sum, class Lanes, class Term>
-TEAM_FN Sum sum_over(const Lanes& lanes, i64 begin, i64 end, Term term) {
-  const i64 block = 512 * lanes.size();
+template <class Sum, class Lanes, class Begin, class End, class Term>
+TEAM_FN Sum sum_over(const Lanes& lanes, Begin begin, End end, Term term) {
+  using Index = Counter<Begin, End>;
+  const Index block = 512 * lanes.size();  // the limit on links leaves an i32 room for this past any row
   Sum total{};
-  for (; begin < end; begin += block) {
+  for (Index first = begin + lanes.lane(); first < end; first += block) {
     Sum part{};
-    const i64 stop = lesser(begin + block, end);
+    const Index stop = lesser<Index>(first + block, end);
     UNROLL_4
-    for (i64 i = begin + lanes.lane(); i < stop; i += lanes.size()) part += term(i);
+    for (Index i = first; i < stop; i += lanes.size()) part += term(i);
     total += part;
   }
   return total;
@@ -39,19 +40,20 @@ TEAM_FN Sum sum_over(const Lanes& lanes, i64 begin, i64 end, Term term) {
 
 // visit(lanes, item) for each item in a range: by one group where length(item) is modest, and by the
 // whole team where it is long, so that no hub holds up the other groups.
-template <class Length, class Visit>
-TEAM_FN void share_out(const Team& team, i64 begin, i64 end, Length length, Visit visit) {
-  const i64 longest_for_a_group = 8 * team.size();
+template <class Begin, class End, class Length, class Visit>
+TEAM_FN void share_out(const Team& team, Begin begin, End end, Length length, Visit visit) {
+  using Index = Counter<Begin, End>;
+  const int longest_for_a_group = 8 * team.size();
   const bool one_group = team.size() == team.group().size();
   bool skipped = false;
-  for (i64 item : team.each_group(begin, end)) {
+  for (Index item : team.each_group(begin, end)) {
     if (one_group || length(item) <= longest_for_a_group) visit(team.group(), item);
     else skipped = true;
   }
   if (one_group || !team.any(skipped)) return;
-  for (i64 item : team.rounds(begin, end)) {
-    i64 mine = item < end && length(item) > longest_for_a_group ? item : end;
-    for (i64 next; (next = team.min(mine)) < end;) {
+  for (Index item : team.rounds(begin, end)) {
+    Index mine = item < end && length(item) > longest_for_a_group ? item : end;
+    for (Index next; (next = team.min(mine)) < end;) {
       visit(team, next);
       if (mine == next) mine = end;
     }

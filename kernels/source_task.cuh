@@ -25,7 +25,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
 
   const Kernel& k;
   Team& team;
-  i64 begin, end;  // in the plan
+  i32 begin, end;  // in the plan
   i32 a;
   i32 barred;  // the b of a linked pair, or -1
   Row row;
@@ -33,7 +33,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
   u32* notes;  // per slot: the flags above, and over them the node's position in `listed`
   i32* listed;
   i32 n_listed;
-  i64 most_listed;
+  u32 most_listed;
 
   TEAM_FN SourceTask(const Kernel& k, Team& team, i64 task, Carver& scratch)
       : k(k), team(team), begin(k.task_start[task]), end(k.task_start[task + 1]),

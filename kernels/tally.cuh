@@ -93,7 +93,7 @@ TEAM_FN void step_from(const Lanes& lanes, const i32* neighbors, Row middle, dou
                        Cell<kWeighted>* cells) {
   const auto walk = Cell<kWeighted>::one_walk(weight);
   UNROLL_4
-  for (i64 entry = middle.begin + lanes.lane(); entry < middle.end; entry += lanes.size()) {
+  for (Counter<i32, i32> entry = middle.begin + lanes.lane(); entry < middle.end; entry += lanes.size()) {
     Cell<kWeighted>& cell = cells[slots.insert(neighbors[entry])];
     if constexpr (kOnChip && kWeighted) cell.add_on_chip(walk);
     else cell.add(walk);

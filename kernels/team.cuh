@@ -70,14 +70,21 @@ template <int kCount, class Body> TEAM_FN void with_variant(i64 variant, Body bo
 #endif
 }
 
+// What counts through a range: on a GPU, where an i64 takes two registers, an i32 if both ends are.
+template <class Begin, class End> struct IndexOf { using Type = i64; };
+#if defined(__CUDACC__) || defined(EMULATED_LANES)
+template <> struct IndexOf<i32, i32> { using Type = i32; };
+#endif
+template <class Begin, class End> using Counter = typename IndexOf<Begin, End>::Type;
+
 // at, at + step, ... below stop, for a range-based for.
-struct Strided {
-  i64 at, stop, step;
+template <class Index> struct Strided {
+  Index at, stop, step;
   TEAM_FN Strided begin() const { return *this; }
   TEAM_FN Strided end() const { return *this; }
   TEAM_FN bool operator!=(const Strided&) const { return at < stop; }
   TEAM_FN void operator++() { at += step; }
-  TEAM_FN i64 operator*() const { return at; }
+  TEAM_FN Index operator*() const { return at; }
 };
 
 // The first position in [begin, end) of ascending values whose value is not below `wanted`, or end.

@@ -33,7 +33,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
   i32* middles;     // the u that are tallied
   Cell<kWeighted>* tally;
   Slots ends;
-  i64 n_cells;
+  i32 n_cells;
 
   TEAM_FN TallyTask(const Kernel& k, Team& team, i64 task, Carver scratch) : Source(k, team, task, scratch) {
     const i64 most = this->most_listed, slots = k.tally_slots ? k.tally_slots[task] : k.n_slots;
@@ -41,7 +41,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
     slices = scratch.take<Row>(2 * most);
     near_hubs = scratch.take<i32>(most);
     middles = scratch.take<i32>(most);
-    n_cells = kOnChip ? k.window : slots;
+    n_cells = lesser(slots, 1ll << 30);  // where every node has a cell, run() sets it
     tally = kOnChip ? (Cell<kWeighted>*)(team.template shared<char>() + 16) : scratch.take<Cell<kWeighted>>(slots);
     ends = {kOnChip ? ~0u : u32(slots - 1), !kOnChip && slots < k.n_slots ? scratch.take<i32>(slots) : nullptr, 0};
   }
@@ -61,7 +61,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
       if (k.length == 3) {
         team.sync();
         if (!kOnChip) clear_tally(to_tally);
-      } else if (GPU_TEAMS || !kWeighted || to_sum > 2 * n_cells) {
+      } else if (GPU_TEAMS || !kWeighted || to_sum > 2ll * n_cells) {
         settle();  // cells are few beside their reads; on a GPU they are sized so
         sum_rows([&](i32 w) { return tally[ends.find(w)].settled(); });
         if (!kOnChip) clear_tally(kWeighted ? n_cells : to_tally);
@@ -141,7 +141,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
       const i32 from = is_first ? slices[i].begin : slices[i].end;
       const i32 row_end = row_of(i < n_middles ? middles[i] : listed[i - n_middles]).end;
       // A row has each node once, so a window holds no more entries than nodes.
-      slices[i] = Row(from, lower_bound(k.neighbors, from, i32(lesser<i64>(row_end, from + n_cells)), last));
+      slices[i] = Row(from, lower_bound(k.neighbors, from, i32(lesser<i64>(row_end, i64(from) + n_cells)), last));
     }
     for (i64 slot : team.each(0, n_cells)) tally[slot] = {};
     team.sync();

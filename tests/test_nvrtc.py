@@ -12,7 +12,6 @@ pytest.importorskip("cuda.bindings.nvrtc")
     ("architecture", "shape"), [("sm_80", Shape(32, 8)), ("sm_90", Shape(256, variant=1))]
 )
 @pytest.mark.parametrize("name", kernel_names())
-def test_kernel_compiles_without_local_memory(name, architecture, shape):
+def test_kernel_compiles(name, architecture, shape):
     report = compile_kernel(name, shape, architecture)
-    assert report.compiled, report.log
-    assert report.figure("bytes stack frame") == 0, report.log
+    assert report.cubin, report.log

@@ -78,6 +78,10 @@ class Device(ABC):
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the work that has been launched."""
 
+    def release_memory(self) -> None:
+        """Let go of the scratch that is kept between launches."""
+        self._idle_scratch.clear()
+
     @property
     def memory_budget(self) -> int:
         """The bytes that one batch of work may take, beside the graph and the answer."""
@@ -114,7 +118,7 @@ class Device(ABC):
                 try:
                     result = work(part)
                 except MemoryError as error:
-                    self._idle_scratch.clear()
+                    self.release_memory()
                     if part.stop - part.start == 1:
                         raise LimitError(f"out of memory on the {self.name} device: {error}") from None
                     middle = (part.start + part.stop) // 2

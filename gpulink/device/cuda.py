@@ -80,7 +80,7 @@ class CudaDevice(Device):
         self.description = f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
         self.shared_limit = card["sharedMemPerBlockOptin"] - EXCHANGE_BYTES
         self._multiprocessors = card["multiProcessorCount"]
-        self._functions: dict[tuple[Kernel, tuple[str, ...]], Any] = {}
+        self.compiled: dict[tuple[Kernel, tuple[str, ...]], tuple[Shape, Any]] = {}
 
     @property
     def sparse(self) -> Any:
@@ -118,12 +118,12 @@ class CudaDevice(Device):
 
     def _function(self, kernel: Kernel, shape: Shape) -> Any:
         options = shape.compiler_options()
-        if (kernel, options) not in self._functions:
+        if (kernel, options) not in self.compiled:
             module = self.xp.RawModule(code=kernel.source(), options=options)
             function = module.get_function(f"run_{kernel.struct_name}")
             function.max_dynamic_shared_size_bytes = self.shared_limit + EXCHANGE_BYTES
-            self._functions[kernel, options] = function
-        return self._functions[kernel, options]
+            self.compiled[kernel, options] = shape, function
+        return self.compiled[kernel, options][1]
 
     def _resident_teams(self, kernel: Kernel, shape: Shape) -> int:
         blocks = self.xp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(

@@ -29,8 +29,13 @@ TEAM_FN i64 claim(i64* counter, i64 count) { return atomic_add(counter, count); 
 template <class Self> struct Lanes {
   TEAM_FN const Self& self() const { return *static_cast<const Self*>(this); }
   TEAM_FN bool leads() const { return self().lane() == 0; }
-  TEAM_FN Strided each(i64 begin, i64 end) const { return {begin + self().lane(), end, self().size()}; }
-  TEAM_FN Strided rounds(i64 begin, i64 end) const { return each(begin, end + self().lane()); }
+  template <class Begin, class End, class Index = Counter<Begin, End>>
+  TEAM_FN Strided<Index> each(Begin begin, End end) const {
+    return {Index(begin) + self().lane(), Index(end), self().size()};
+  }
+  template <class Begin, class End> TEAM_FN auto rounds(Begin begin, End end) const {
+    return each(begin, Counter<Begin, End>(end) + self().lane());
+  }
   template <class T> TEAM_FN T sum(T value) const {
     return self().reduce(value, [](T a, T b) { return a + b; });
   }
@@ -85,8 +90,9 @@ struct Team : Lanes<Team> {
   TEAM_FN int lane() const { return threadIdx.x & (TEAM_LANES - 1); }
   TEAM_FN i64 index() const { return i64(blockIdx.x) * (BLOCK_LANES / TEAM_LANES) + threadIdx.x / TEAM_LANES; }
   TEAM_FN Group group() const { return Group(GROUP_LANES); }
-  TEAM_FN Strided each_group(i64 begin, i64 end) const {
-    return {begin + lane() / GROUP_LANES, end, TEAM_LANES / GROUP_LANES};
+  template <class Begin, class End, class Index = Counter<Begin, End>>
+  TEAM_FN Strided<Index> each_group(Begin begin, End end) const {
+    return {Index(begin) + lane() / GROUP_LANES, Index(end), TEAM_LANES / GROUP_LANES};
   }
   template <class T> TEAM_FN T* scratch() const { return (T*)(launch.scratch + index() * launch.scratch_bytes); }
   template <class T> TEAM_FN T* shared() const {

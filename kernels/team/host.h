@@ -29,8 +29,8 @@ struct Group {
   static constexpr int size() { return 1; }
   static constexpr int lane() { return 0; }
   static constexpr bool leads() { return true; }
-  TEAM_FN Strided each(i64 begin, i64 end) const { return {begin, end, 1}; }
-  TEAM_FN Strided rounds(i64 begin, i64 end) const { return {begin, end, 1}; }
+  TEAM_FN Strided<i64> each(i64 begin, i64 end) const { return {begin, end, 1}; }
+  TEAM_FN Strided<i64> rounds(i64 begin, i64 end) const { return {begin, end, 1}; }
   TEAM_FN void sync() const {}
   TEAM_FN u32 ballot(bool condition) const { return condition; }
   TEAM_FN bool any(bool condition) const { return condition; }
@@ -51,7 +51,7 @@ struct Team : Group {
   char* scratch_bytes;
   TEAM_FN i64 index() const { return seat; }
   TEAM_FN Group group() const { return {}; }
-  TEAM_FN Strided each_group(i64 begin, i64 end) const { return {begin, end, 1}; }
+  TEAM_FN Strided<i64> each_group(i64 begin, i64 end) const { return {begin, end, 1}; }
   template <class T> TEAM_FN T* shared() const { return (T*)shared_bytes; }
   template <class T> TEAM_FN T* scratch() const { return (T*)scratch_bytes; }
 };
