@@ -1,4 +1,4 @@
-"""Build gpulink, run its GPU tests and the GPU benchmark, and write one JSON file: `python -m bench.gpu_check`.
+"""Build gpulink, run its GPU tests and the GPU benchmark, and write one JSON file.
 
 It needs no network: only CuPy, gpulink's dependencies, pytest with xdist, scikit-build-core, CMake and a
 C++ compiler. Nothing is installed outside a temporary folder.

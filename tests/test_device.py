@@ -68,7 +68,7 @@ def test_an_array_of_the_wrong_type_or_stride_never_reaches_a_kernel(device):
 def test_cuda_without_a_gpu_says_why():
     if gpu_problem() is None:
         pytest.skip("a GPU works here")
-    with pytest.raises(gl.DeviceError, match="cannot use the GPU: .*(driver|CuPy|CUDA)"):
+    with pytest.raises(gl.DeviceError, match=r"cannot use the GPU: .*(driver|CuPy|CUDA)"):
         gl.Graph(GRAPH, device="cuda")
     assert get_device("auto").name == "cpu"
 

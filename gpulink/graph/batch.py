@@ -65,11 +65,13 @@ class GraphBatch:
         entries.sort()
         keep = halves[:, 0] != halves[:, 1]
         keep[1:] &= entries[1:] != entries[:-1]
-        del halves
-        if not keep.all():
-            entries = entries[keep]
         row_start = xp.searchsorted(entries, xp.arange(n_nodes + 1, dtype=np.int64) << 32)
-        return cls(device, members, row_start.astype(np.int32), entries.astype(np.int32))
+        neighbors = entries.astype(np.int32)
+        del halves, entries
+        if not keep.all():
+            row_start -= xp.searchsorted(xp.flatnonzero(~keep), row_start)
+            neighbors = neighbors[keep]
+        return cls(device, members, row_start.astype(np.int32), neighbors)
 
     @classmethod
     def concatenate(cls, batches: Sequence[GraphBatch]) -> GraphBatch:
