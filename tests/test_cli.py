@@ -137,6 +137,14 @@ def test_head_ends_quietly(folder):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_a_closed_stderr_does_not_stop_the_work(folder):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*GPULINK, "score", "edges.csv", "pairs.txt", "-o", "out.csv"], stderr=writer)
+    os.close(writer)
+    assert done.returncode == 0 and len((folder / "out.csv").read_text().splitlines()) == 3
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full")
 def test_a_full_disk_is_one_line():
     with open("/dev/full", "wb") as full:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -28,6 +28,7 @@ FORMATS = {
 BINARY_FORMATS = ("parquet", "xlsx")
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 STDIN = 0
+STDOUT_NAMES = ("-", "/dev/stdout")
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,11 @@ def tell(message: str) -> None:
     """Writes a line to stderr, above any progress bar."""
     line = printable(message)
     bars = sys.modules.get("tqdm")
-    if bars:
-        bars.tqdm.write(line, file=sys.stderr)
-    else:
-        print(line, file=sys.stderr)
+    with suppress(OSError):  # the work goes on though nobody reads its notices
+        if bars:
+            bars.tqdm.write(line, file=sys.stderr)
+        else:
+            print(line, file=sys.stderr)
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,14 @@ class Destination:
     def checked(cls, args: Namespace) -> Destination:
         """Refuses, before any work, a file that cannot be written or that an argument also names."""
         values = [v for value in vars(args).values() for v in (value if isinstance(value, list) else [value])]
-        outputs = [value for value in values if isinstance(value, OutputFile) and value != "-"]
+        outputs = [value for value in values if isinstance(value, OutputFile) and value not in STDOUT_NAMES]
         inputs = [v for v in values if isinstance(v, str | PurePath) and not isinstance(v, OutputFile)]
         for output in outputs:
             check_writable(output, [*inputs, STDIN] if "-" in inputs else inputs)
         if len({PurePath(output) for output in outputs}) < len(outputs):
             raise InputError("two outputs name the same file")
         path, asked = getattr(args, "output", None), getattr(args, "format", None)
-        if path in (None, "-") or "format" not in args:  # a verb with no --format writes its own file
+        if path in (None, *STDOUT_NAMES) or "format" not in args:  # a verb with no --format writes its own file
             return cls(None, asked)
         return cls._by_extension(str(path), asked)
 
@@ -97,8 +99,11 @@ class Destination:
 
         on_terminal = self.path is None and sys.stdout.isatty()
         format = self.format or ("table" if on_terminal or result.table is None else "csv")
-        with self._opened() as file:
-            formats.write(result, format, file, on_terminal)
+        try:
+            with self._opened() as file:
+                formats.write(result, format, file, on_terminal)
+        except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+            return
         if format != "table":
             for note in result.notes:
                 tell(note)

@@ -24,11 +24,13 @@ def run_as_process() -> NoReturn:
     try:
         _stop_on_signals()
         status = main()
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
-        os._exit(0)
     except _Stopped as stop:
         _exit_on(stop.args[0])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # dealt with by now; Python would try the rest again on exit, and complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(status)
 
