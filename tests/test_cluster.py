@@ -127,6 +127,14 @@ def test_the_scheduler_option(client, capsys, line):
     assert tasks.data
 
 
+def test_cancelled_work_is_an_error(client):
+    outcomes = share_out(client, lambda _, unit: time.sleep(0.05), None, range(100))
+    next(outcomes)
+    client.cancel([distributed.Future(key, client) for key in list(client.futures)])
+    with pytest.raises(gl.GpulinkError, match="cancelled the work"):
+        list(outcomes)
+
+
 def test_what_is_no_cluster_is_refused(capsys, monkeypatch):
     with pytest.raises(gl.InputError, match="Client"):
         gl.score(GRAPH, PAIRS, "CN", client="a string")

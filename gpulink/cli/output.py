@@ -74,7 +74,9 @@ class Destination:
         if len({PurePath(output) for output in outputs}) < len(outputs):
             raise InputError("two outputs name the same file")
         path, asked = getattr(args, "output", None), getattr(args, "format", None)
-        if path in (None, *STDOUT_NAMES) or "format" not in args:  # a verb with no --format writes its own file
+        if (
+            path in (None, *STDOUT_NAMES) or "format" not in args
+        ):  # a verb with no --format writes its own file
             return cls(None, asked)
         return cls._by_extension(str(path), asked)
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -66,11 +68,13 @@ def count_workers(client: Any) -> int:
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """A client of the scheduler at `address`, such as tcp://host:8786."""
+    """A client of the scheduler at `address`, such as tcp://host:8786, for the command line."""
     try:
         from distributed import Client
     except ImportError:
         raise GpulinkError('Dask is not installed: run `pip install ".[dask]"` in the checkout') from None
+    for logger in ("distributed", "distributed.client"):  # they log tracebacks of what we report in a line
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -85,6 +89,8 @@ def _on_workers(
     ahead = UNITS_AHEAD_PER_SLOT * count_workers(client)
 
     from distributed import KilledWorker, as_completed
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
 
     from gpulink.cluster.worker import Job, Sealed, run_unit
 
@@ -112,7 +118,10 @@ def _on_workers(
             yield position_of.pop(future), outcome
     except KilledWorker as error:
         raise GpulinkError("a unit of work killed each worker that tried it: is memory short?") from error
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
+        raise GpulinkError("the Dask scheduler went away, or cancelled the work") from error
     finally:
         if client.status == "running":
-            client.cancel(list(position_of))
-            client.unregister_worker_plugin(name)
+            with suppress(CommClosedError):
+                client.cancel(list(position_of))
+                client.unregister_worker_plugin(name)
