@@ -4,15 +4,19 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import diags_array
+from scipy.sparse.linalg import cg
+from threadpoolctl import threadpool_info
 
+import gpulink as gl
 from bench.peers.dense_formulas import ZHANG, Dense
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
-from gpulink.counts.solves import TOLERANCE, elimination, even_walks, inverse, iterative, simrank
+from gpulink.counts.solves import TOLERANCE, elimination, even_walks, inverse, simrank
 from gpulink.counts.solves.keeping import kept_on
 from gpulink.counts.solves.spectrum import largest_eigenvalue
 from gpulink.counts.triangles import triangles
-from gpulink.device import dense, get_device
+from gpulink.device import dense, get_device, using_threads
 from gpulink.errors import InputError, LimitError
 from gpulink.metrics import auc
 from gpulink.tasks.scorer import Scorer
@@ -175,6 +179,26 @@ def test_a_long_path_is_solved_without_a_dense_matrix(real_device):
     np.testing.assert_allclose(1 / found, [n - 1, 2, 40_000], rtol=TOLERANCE)
 
 
+def test_a_few_pairs_are_iterated_and_many_are_factorised(shared):
+    graph = gl.read(shared / "large" / "huri.txt.gz", device="cpu")
+    pairs = np.arange(8000).reshape(-1, 2)
+    few = gl.score(graph, pairs[:5], "RWR")["RWR"]
+    assert not kept_on(graph.batch)
+    np.testing.assert_allclose(few, gl.score(graph, pairs, "RWR")["RWR"][:5], rtol=TOLERANCE)
+    assert kept_on(graph.batch)
+
+
+def test_a_graph_too_large_to_factorise_against_scipys_solver(real_device, shared):
+    graph = gl.read(shared / "large" / "deezer-hu.txt.gz", device=real_device)
+    adjacency = graph.to("cpu").adjacency
+    forest = diags_array(adjacency.sum(axis=1) + 1) - adjacency
+    column, failed = cg(forest, np.eye(1, graph.n_nodes, 7)[0], rtol=1e-16)
+    targets = np.arange(8, graph.n_nodes, 5)
+    found = gl.score(graph, np.stack([targets, 0 * targets + 7], axis=1), "MFI")["MFI"]
+    assert not failed
+    np.testing.assert_allclose(found, column[targets], rtol=TOLERANCE)
+
+
 def test_a_divergent_epsilon_is_solved_as_written(device):
     graph = FAMILIES["dense"]
     (found,) = scores(device, graph, "TSCN(epsilon=0.3)")
@@ -210,14 +234,15 @@ def test_parameters_without_an_answer_are_refused(real_device, index, graph, mes
 
 @pytest.mark.parametrize("index", ["SimRank", "TSCN(epsilon=0.5)"])
 def test_what_cannot_fit_is_refused_with_the_memory_it_needs(real_device, index):
+    star = gl.Graph(np.outer(np.arange(1, 300_001), [0, 1]), device=real_device)
     with pytest.raises(LimitError, match=r"300,001 nodes,? needs 2\.\d TB"):
-        scores(real_device, nx.star_graph(300_000), index, [(1, 2)])
+        gl.score(star, [(1, 2)], index)
 
 
 @pytest.mark.parametrize("index", ["MFI", "SimRank"])
 def test_a_solve_that_does_not_converge_is_an_error(real_device, monkeypatch, index):
     monkeypatch.setattr(inverse, "dense_allowance", lambda device: 0)
-    monkeypatch.setattr(iterative, "MOST_ITERATIONS", 5)
+    monkeypatch.setattr(inverse, "MOST_ITERATIONS", 5)
     monkeypatch.setattr(simrank, "MOST_ITERATIONS", 5)
     with pytest.raises(LimitError, match="did not converge"):
         scores(real_device, FAMILIES["sparse"], index)
@@ -252,3 +277,16 @@ def test_distances_from_more_sources_than_one_search_takes(device):
     expected = np.nan_to_num(dense_of(graph).distance[tuple(pairs.T)], posinf=0)
     found = distances(batch_of(device, graph), *ends_on(device, pairs))
     np.testing.assert_array_equal(device.to_host(found), expected)
+
+
+@pytest.mark.parametrize(("threads", "used"), [(1, 1), (2, 2), (50, 3)])
+def test_blas_follows_the_threads_setting(monkeypatch, threads, used):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen, before = [], blas_threads()
+    monkeypatch.setattr(dense, "ROWS_PER_THREAD", 2)
+    monkeypatch.setattr(dense, "_invert_whole", lambda device, matrix: seen.append(blas_threads()))
+    with using_threads(threads):
+        dense.invert_definite(get_device("cpu"), np.eye(6))
+    assert (seen, blas_threads()) == ([{used}], before)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -15,11 +17,16 @@ from gpulink.progress import progress
 # Ctrl-C is heeded, and the products around it are wide enough to run at full speed.
 CPU_PANEL = 768
 GPU_PANEL = 2048
+# BLAS threads spin at every barrier: on a busy machine, two took 30 times as long as one at 1,200 rows.
+ROWS_PER_THREAD = 768
 
 # Rough rates, good only for choosing between methods: dense flops, and block entries read through
 # a sparse matrix, a second.
 CPU_RATES = (5e10, 3e9)
 GPU_RATES = (2e13, 2e11)
+
+_limit_lock = threading.Lock()
+_limits: list[Any] = []
 
 
 def work_rates(device: Device) -> tuple[float, float]:
@@ -34,7 +41,7 @@ def invert_definite(device: Device, matrix: Array) -> Array:
     """
     n = len(matrix)
     width = GPU_PANEL if device.name == "cuda" else CPU_PANEL
-    with _blas_threads(device):
+    with _blas_threads(device, n):
         if n <= 2 * width:
             return _invert_whole(device, matrix)
         panels = [slice(start, min(start + width, n)) for start in range(0, n, width)]
@@ -56,7 +63,7 @@ def invert(device: Device, matrix: Array) -> Array:
             return device.xp.ascontiguousarray(device.xp.linalg.inv(matrix))
     from scipy.linalg import lapack
 
-    with _blas_threads(device):
+    with _blas_threads(device, len(matrix)):
         factors, pivots, failed = lapack.dgetrf(device.to_host(matrix).T, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("singular matrix")
@@ -102,10 +109,22 @@ def _invert_whole(device: Device, matrix: Array) -> Array:
     return device.asarray(inverse)
 
 
-def _blas_threads(device: Device) -> AbstractContextManager[Any]:
-    limits = None if device.name == "cuda" else device.threads
-    limiter: AbstractContextManager[Any] = _blas_libraries().limit(limits=limits, user_api="blas")
-    return limiter
+@contextmanager
+def _blas_threads(device: Device, n: int) -> Iterator[None]:
+    """The limit is the process's: of calls that overlap, the first sets it and the last lifts it."""
+    if device.name == "cuda":
+        yield
+        return
+    with _limit_lock:
+        threads = max(1, min(device.threads, n // ROWS_PER_THREAD))
+        _limits.append(_limits[0] if _limits else _blas_libraries().limit(limits=threads, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @cache

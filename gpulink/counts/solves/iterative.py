@@ -17,17 +17,20 @@ from gpulink.errors import LimitError
 from gpulink.graph.batch import GraphBatch
 
 RESIDUAL = TOLERANCE / 10  # of each entry asked for; the error is usually far below the residual
-MOST_ITERATIONS = 20_000
 # Right-hand sides are this large, so that a residual can fall to SMALLEST and still be squared.
 SCALE = 1e135
+
+
+class NotConverged(LimitError):
+    pass
 
 
 class IterativeInverse:
     """Of diag(diagonal) - coupling·A, which must be positive definite."""
 
-    nbytes = 0
-
-    def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float) -> None:
+    def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float, most_iterations: int) -> None:
+        self.columns_iterated = 0
+        self._most_iterations = most_iterations
         self._graph = graph
         self._diagonal = diagonal
         self._beside = graph.device.xp.full(graph.n_nodes, -coupling)
@@ -63,7 +66,8 @@ class IterativeInverse:
         ones, turn = xp.ones(len(residual) * blocks.TILE), xp.zeros(len(residual) * blocks.TILE)
         norm = blocks.update(graph, residual, ones, product, turn, norm_weight=precondition)
         solution = xp.zeros(wanted.size)
-        for _ in range(MOST_ITERATIONS):
+        for _ in range(self._most_iterations):
+            self.columns_iterated += ones.size
             blocks.update(graph, direction, turn, residual, ones, weight=precondition)
             energy = blocks.multiply(
                 graph, self._beside, direction, product, self._diagonal, direction, dot=True
@@ -78,7 +82,7 @@ class IterativeInverse:
             turn = xp.where(running, norm, 0) / xp.where(running, before, 1)
             if (xp.sqrt(xp.where(norm <= floor, 0, norm)).take(column) <= allowed * abs(solution)).all():
                 return solution / SCALE
-        raise LimitError(
-            f"a solve on {graph.n_nodes:,} nodes did not converge to {TOLERANCE:g} in {MOST_ITERATIONS:,} "
-            "iterations: the matrix is too nearly singular"
+        raise NotConverged(
+            f"a solve on {graph.n_nodes:,} nodes did not converge to {TOLERANCE:g} in "
+            f"{self._most_iterations:,} iterations: the matrix is too nearly singular"
         )
