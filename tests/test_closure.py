@@ -1,8 +1,8 @@
 import networkx as nx
 import pytest
 
-from gpulink.counts import closure as module
-from gpulink.counts.closure import closure
+from gpulink.evaluation import closure as module
+from gpulink.evaluation.closure import closure
 from tests.graphs import FAMILIES, batch_of
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpulink.counts.closure import closure
 from gpulink.errors import InputError, require_int
+from gpulink.evaluation.closure import closure
 from gpulink.evaluation.metrics import parse_metrics
 from gpulink.evaluation.negatives import Negatives
 from gpulink.evaluation.split import SplitOptions, split_graph

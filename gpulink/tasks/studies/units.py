@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gpulink.cluster import worker_device
-from gpulink.counts.closure import closure
 from gpulink.device import Device
 from gpulink.errors import DeviceError, GpulinkError
+from gpulink.evaluation.closure import closure
 from gpulink.graph import two_colourable
 from gpulink.graph.batch import GraphBatch
 from gpulink.tasks.studies.networks import Name, Network
