@@ -54,6 +54,7 @@ class Timeline:
         change_start = xp.searchsorted(keys, xp.arange(graph.n_nodes + 1, dtype=np.int64) << node_shift)
         self._slot_start: Array = graph.row_start + change_start
         self._entries = xp.empty(2 * graph.n_links + keys.size, dtype=np.int32)
+        self._kept_before = xp.empty(self._entries.size + graph.n_members, dtype=np.int32)
         self._life = xp.empty(self._entries.size, dtype=np.uint8)
         device.launch(
             "merge_changes",
@@ -84,7 +85,7 @@ class Timeline:
             node_start=graph.node_start_on_device,
             level=device.asarray(level, np.uint8),
             link_start=device.asarray(link_start),
-            kept_before=xp.empty(self._entries.size + graph.n_members, dtype=np.int32),
+            kept_before=self._kept_before,
             row_end=row_start[1:],
             neighbors=neighbors,
         )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.errors import InputError, require_choice
@@ -65,21 +66,6 @@ class Index:
         if not xp.isfinite(scores).all():
             raise InputError(f"index {self.name} returned NaN or an infinite score")
         return scores.reshape(-1)
-
-
-def score_by_member(counts: PairCounts, score: Callable[[GraphBatch, Array, Array], Array]) -> Array:
-    """`score(graph, a, b)` for each member of the batch that has pairs, with that member's own ids."""
-    batch, xp = counts.batch, counts.xp
-    if batch.n_members == 1 and counts.size:
-        return score(batch, counts.a, counts.b)
-    order = xp.argsort(counts.member)
-    start = batch.device.to_host(xp.searchsorted(counts.member[order], xp.arange(batch.n_members + 1)))
-    scores = xp.empty(counts.size, dtype=np.float64)
-    for member in np.flatnonzero(np.diff(start)).tolist():
-        rows, first = order[start[member] : start[member + 1]], int(batch.node_start[member])
-        graph = batch.cached(("member", member), lambda: batch.member(member))  # noqa: B023
-        scores[rows] = score(graph, counts.a[rows] - first, counts.b[rows] - first)
-    return scores
 
 
 @dataclass(frozen=True, eq=False)

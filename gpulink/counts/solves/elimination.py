@@ -1,8 +1,8 @@
 """Gaussian elimination of the nodes of low degree, which leaves a smaller core to invert densely.
 
 A round eliminates a set of nodes with no link among them, by one sparse product. Trees and roads
-melt away almost whole; a social network loses a half to two thirds of its nodes, which
-makes the dense step 8 to 27 times cheaper. This runs on the host, whatever the device.
+melt away almost whole; a social network loses a half to three quarters of its nodes, which makes the
+dense step 8 to 64 times cheaper. This runs on the host, whatever the device.
 """
 
 from __future__ import annotations
