@@ -77,6 +77,7 @@ SOURCES, TARGETS = map(list, zip(*LINKS, strict=True))
         np.array([(a, b, 0.5) for a, b in LINKS]),
         np.array(LINKS, [("from", int), ("to", int)]),
         set(LINKS),
+        [SOURCES, TARGETS],
         [(a, b, {"weight": 2}) for a, b in LINKS],
         [{"target": b, "source": a} for a, b in LINKS],
         (np.array(SOURCES), np.array(TARGETS)),
@@ -104,6 +105,7 @@ def test_every_container_gives_the_same_graph(data):
         (["ab", "cd"], "list of pairs"),
         ([(1, 2), (3,)], r"holds \(3,\)"),
         ([(1, 2), (3, None)], "row 1 .* lacks one end"),
+        ([("a", "b"), ("", "b")], "row 1 .* lacks one end"),
         ([([1], 2)], "cannot be a node's name"),
         (np.array([[1, 2], [np.nan, 3]]), "row 1 .* lacks one end"),
         (np.array([[1, 2.5]]), "2.5 is not a node id"),
@@ -127,6 +129,19 @@ def test_bad_input_is_refused_with_its_cause(data, message):
 def test_a_column_of_integers_beside_one_of_text_shares_its_nodes():
     graph = gl.Graph(pd.DataFrame({"source": [1, 2], "target": ["2", "x"]}))
     assert links_of(graph) == undirected([(1, 2), (2, "x")])
+
+
+def test_loops_and_repeats_change_no_score(device):
+    looped = gl.Graph([(0, 1), (1, 2), (1, 1)], device=device)
+    assert gl.score(looped, [(0, 2)], "RA")["RA"].tolist() == [1 / 2]
+    doubled = gl.Graph([(0, 1), (1, 2), (0, 1), (2, 1)], device=device)
+    scores = gl.score(doubled, (pair for pair in [(0, 2), (2, 0)]), ["CN", "AA", "Jaccard"])
+    assert scores.iloc[:, 2:].values.tolist() == [pytest.approx([1, 1 / np.log(2), 1], rel=1e-12)] * 2
+
+
+def test_gaps_between_ids_are_no_nodes(device):
+    predicted = gl.predict(gl.Graph([(30, 10), (10, 20)], device=device), "CN")
+    assert predicted[["source", "target"]].values.tolist() == [[20, 30]]
 
 
 def test_bipartite_columns_are_two_id_spaces(device):

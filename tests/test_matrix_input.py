@@ -58,7 +58,7 @@ def test_corrupt_arrays_are_refused(layout, name, place, value, message):
 
 def test_rows_and_columns_of_a_rectangle_are_two_sides():
     cells = np.array([[1, 0, 1], [0, 0, 1], [1, 1, 0], [0, 0, 0]])
-    for matrix in (cells, scipy.sparse.coo_array(cells)):
+    for matrix in (cells, cells.tolist(), scipy.sparse.coo_array(cells)):
         graph = gl.Graph(matrix)
         assert (graph.sides, graph.links().values.tolist()) == ((4, 3), np.argwhere(cells).tolist())
     assert gl.Graph(scipy.sparse.coo_array(cells[:3]), bipartite=True).sides == (3, 3)

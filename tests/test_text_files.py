@@ -1,6 +1,7 @@
 """Edge lists and matrices as people save and type them."""
 
 import io
+import random
 import unicodedata
 
 import pytest
@@ -51,6 +52,7 @@ def read(text, **options):
         "Flights from Oslo to Rome\n\n1 2\n2 3\n3 10\n",
         "My network,\n,\nExported,2024\n\nx,y\n1,2\n2,3\n3,10\n",
         "source,target\n1,2\nsource,target\n2,3\n3,10\n",
+        "\ufeffsource,target\n1,2\n\ufeffsource,target\n2,3\n3,10\n",
         "1,2\n2,3\n3,10\nsource,target\n",
         "```csv\nsource,target\n1,2\n2,3\n3,10\n```\n",
         "source,target,weight\n-,-,(kg)\n1,2,1\n2,3,1\n3,10,1\n",
@@ -117,6 +119,25 @@ def test_a_first_link_stays_a_link_and_names_survive(text):
     graph = read(text)
     written = undirected(line.split(",") for line in text.splitlines())
     assert {frozenset(map(str, link)) for link in links_of(graph)} == written
+
+
+WORDS = "ann Bo CY Dee_Lee gene user TP53 TP63 x1 x2 a b node7 007 12 3 NA weight é 1.5 id time".split()  # noqa: SIM905
+
+
+def test_no_link_is_lost_to_a_header_and_no_header_read_as_a_link():
+    rng, settled = random.Random(0), 0
+    for _ in range(400):
+        links = [rng.sample(WORDS, 2) for _ in range(rng.choice([8, 30]))]
+        separator, weight = rng.choice(", ;\t"), rng.choice([[], ["0.5"]])
+        header = rng.choice([None, None, ["Source", "Target"], ["protein1", "protein2"], ["Ego", "Alter"]])
+        rows = [header + ["strength"] * len(weight)] if header else []
+        rows += [link + weight for link in links]
+        text = "".join(separator.join(row) + "\n" for row in rows)
+        recurs = any(name in link for name in links[0] for link in links[1:])
+        if header or recurs:
+            assert {frozenset(map(str, link)) for link in links_of(read(text))} == undirected(links), text
+            settled += 1
+    assert settled > 300
 
 
 def test_a_padded_id_is_seen_wherever_it_falls():

@@ -51,7 +51,7 @@ def links_of(data: Any, options: Options) -> Links:
     elif is_array(data):
         links = array_links(data, options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
-        links = table_links(rows_table(data), options)
+        links = _listed_links(data if isinstance(data, list) else list(data), options)
     else:
         raise InputError(
             f"cannot read links from {type(data).__name__}: give a path, an (m, 2) array, a list of "
@@ -132,7 +132,7 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
     if array.size == 0:
         array = array.reshape(0, 2).astype(np.int64)
     if array.ndim == 1 and array.dtype.kind == "O":
-        return table_links(rows_table(array), options)
+        return _listed_links(list(array), options)
     if array.ndim != 2 or min(array.shape) == 1 != array.shape[1] - 1:
         raise InputError(f"expected an (m, 2) array of links or a matrix; got shape {array.shape}")
     if options.format in ("adjacency", "incidence"):
@@ -152,8 +152,24 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
     return table_links(Table(None, width, lambda places: [array[:, place] for place in places]), options)
 
 
-def rows_table(data: Iterable[Any]) -> Table:
-    rows = data if isinstance(data, list) else list(data)
+def _listed_links(rows: list[Any], options: Options) -> Links:
+    """Rows are links, unless they spell out a matrix, or are all the sources and then all the targets."""
+    table = _rows_table(rows)
+    if table.header is not None or table.width == 2:
+        return table_links(table, options)
+    if len(rows) == 2 and options.source is None and all(len(set(map(type, row))) == 1 for row in rows):
+        if table.width > 3:
+            return table_links(Table(None, 2, lambda places: [rows[place] for place in places]), options)
+        if options.is_node is not None:
+            raise InputError("two rows of three could be two pairs or three: pass them as [(a, b), (c, d)]")
+    if not options.asks_for_columns and all(isinstance(cell, int | float) for row in rows for cell in row):
+        cells = np.array(rows)
+        if cells.dtype.kind in "biuf" and (options.format or looks_like_matrix(cells)):
+            return dense_links(cells, options)
+    return table_links(table, options)
+
+
+def _rows_table(rows: list[Any]) -> Table:
     if rows and isinstance(rows[0], Mapping):
         labels = list(rows[0])
         return Table.of(labels, lambda place: [row.get(labels[place]) for row in rows])

@@ -178,8 +178,11 @@ def read(path: str | os.PathLike[str] | Any, **options: Any) -> Graph:
 def as_graph(data: Any, device: str | Device | None = None, **options: Any) -> Graph:
     """What every task does with its first argument. A Graph passes through, moved if `device` is named."""
     options = {name: value for name, value in options.items() if value is not None}
-    if isinstance(data, Graph) and not options:
-        return data if device is None or device == "auto" else data.to(device)
-    if isinstance(data, Graph) and device in (None, "auto"):
-        device = data.backend
-    return Graph(data, device=device or "auto", **options)
+    if not isinstance(data, Graph):
+        return Graph(data, device=device or "auto", **options)
+    device = data.backend if device is None or device == "auto" else device
+    if options in ({}, {"bipartite": data.bipartite}):
+        return data.to(device)
+    redone = Graph(data, device=device, **options)
+    redone.cleaning = data.cleaning
+    return redone

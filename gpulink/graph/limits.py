@@ -6,6 +6,7 @@ from gpulink.errors import LimitError
 from gpulink.graph.batch import MOST_LINKS, MOST_NODES
 
 LONGEST_LINE = 16 << 20
+MOST_COLUMNS = 100_000
 MOST_UNPACKED = 64 << 30
 
 # Networks pack to about a fifth of their size; only a file made to exhaust memory passes both of these.
@@ -27,7 +28,7 @@ def require_declared(n_nodes: int, n_links: int) -> None:
     require_counts(n_nodes, n_links)
     if n_nodes > 2 * n_links + MOST_UNMENTIONED_NODES:
         raise LimitError(
-            f"it declares {n_nodes:,} nodes for {n_links:,} links; "
+            f"it declares {n_nodes:,} nodes; "
             f"the limit is {MOST_UNMENTIONED_NODES:,} nodes that no link mentions"
         )
 

@@ -70,12 +70,15 @@ def table_links(table: Table, options: Options) -> Links:
 
     def names_in(place: int) -> Column:
         try:
-            return as_column(columns[place] if rows is None else take_rows(columns[place], rows))
+            names = as_column(columns[place] if rows is None else take_rows(columns[place], rows))
+            if library_of(names) == "pyarrow" and not table.from_text and (row := _first_empty(names)) >= 0:
+                raise MissingName(row)
+            return names
         except MissingName as missing:
             row = missing.row if rows is None else int(rows[missing.row])
             lacking = "its network" if place == network else "one end of its link"
             raise InputError(
-                f"{table.place(row)} lacks {lacking}{'' if table.from_text else ' (null or NaN)'}"
+                f"{table.place(row)} lacks {lacking}{'' if table.from_text else ' (empty, null or NaN)'}"
             ) from None
 
     links = Links(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
@@ -95,6 +98,12 @@ def take_rows(column: Any, rows: Any) -> Any:
     if is_array(column) or library_of(column) == "torch":
         return column[rows]
     return column.take(rows) if hasattr(column, "take") else [column[row] for row in rows]
+
+
+def _first_empty(names: Any) -> int:
+    import pyarrow.compute as pc
+
+    return int(pc.index(pc.binary_length(names), 0).as_py())
 
 
 def _has_dash(column: Any) -> bool:

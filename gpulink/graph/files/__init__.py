@@ -80,7 +80,8 @@ def file_links(file: Any, options: Options) -> Links:
             raise InputError("it holds no links")
     except (InputError, LimitError) as error:
         kind = LimitError if isinstance(error, LimitError) else InputError
-        raise kind(printable(f"{name_of(file)}: {error}")) from None
+        cause = str(error) if len(str(error)) < 800 else f"{str(error)[:300]}...{str(error)[-300:]}"
+        raise kind(printable(f"{name_of(file)}: {cause}")) from None
     return links
 
 

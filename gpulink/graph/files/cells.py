@@ -116,7 +116,12 @@ class Cells:
                 chunk.append(pa.array([cells[place] or None for cells in waiting], pa.string()))
             waiting.clear()
 
+        needed, most_rows = max(places) + 1, (10**7 + 50 * len(self._body.view)) // len(places)
         for line, cells in self._rows():
+            if len(self._lines) > most_rows:
+                raise InputError(f"its rows are far shorter than its {self._width:,} columns")
+            if len(cells) < needed:
+                cells += [""] * (needed - len(cells))
             self._lines.append(line)
             waiting.append(cells)
             if len(waiting) * self._width > 200_000:
@@ -137,7 +142,6 @@ class Cells:
                     if not trimmed or (trimmed == header and not header[-1].isdigit()):
                         continue
                     self._require_shape(trimmed, line)
-                    cells += [""] * (width - len(cells))
                 yield line, cells
         except OpenQuote as error:
             raise InputError(

@@ -197,9 +197,13 @@ def decode(data: bytes, encoding: str | None) -> Decoded:
     except (LookupError, TypeError, ValueError):
         raise InputError(f"encoding=: {encoding!r} is not the name of an encoding") from None
     decoded = UnicodeDammit(data, known_definite_encodings=stated, user_encodings=["utf-8"])
-    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if decoded.unicode_markup is None:  # its last resort cannot fail otherwise
+        raise MemoryError
+    # Files that were joined end to end have a byte-order mark at each seam.
+    text, used = decoded.unicode_markup.replace("\ufeff", ""), decoded.original_encoding or "utf-8"
     if text.count("\0", 0, 4096) > 2 + len(text[:4096]) // 10 or decoded.contains_replacement_characters:
         raise InputError("it is neither text nor a format that gpulink knows; if it is text, give encoding=")
+    unchanged = used == "utf-8" and text.isascii() and len(text) == len(data)
     sure = used.startswith("utf") or used in stated
     notes = [] if sure else [f"the text was read as {used} (encoding= chooses another)"]
-    return Decoded(text, data if used == "utf-8" and not data.startswith(codecs.BOM_UTF8) else None, notes)
+    return Decoded(text, data if unchanged else None, notes)

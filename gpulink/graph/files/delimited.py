@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from gpulink.errors import InputError
+from gpulink.errors import InputError, LimitError
 from gpulink.graph.columns import Column
 from gpulink.graph.files.body import Body
 from gpulink.graph.files.cells import Cells
@@ -17,7 +17,7 @@ from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
 from gpulink.graph.files.first_row import IsNode, Top, find_top
 from gpulink.graph.files.grid import TOTALS, find_grid, grid_links
 from gpulink.graph.headers import is_sure_header
-from gpulink.graph.limits import require_declared, require_short_lines
+from gpulink.graph.limits import MOST_COLUMNS, require_declared, require_short_lines
 from gpulink.graph.links import Links, Options
 from gpulink.graph.spelling import integers
 from gpulink.graph.tables import Table, table_links
@@ -30,6 +30,8 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
     head.dialect.guarded = not sheet
     if not head.rows:
         return Links(np.empty(0, np.int64), np.empty(0, np.int64))
+    if (widest := max(len(row.cells) for row in head.rows)) > MOST_COLUMNS:
+        raise LimitError(f"a row has {widest:,} fields; the limit is {MOST_COLUMNS:,}")
 
     def cells_from(first: Row, width: int, header: list[str] | None = None) -> Cells:
         body = Body(utf8 or text.encode(), len(text[: first.start].encode()))
@@ -70,9 +72,11 @@ def _node_test(text: str, head: Sample, options: Options) -> IsNode:
 
 def _recurs(text: str, separator: str, name: str, row: Row) -> bool:
     """Whether another row than this, or copies of it, has the name in one of its first three cells."""
+    if not 0 < len(name) < 4096:
+        return False
     literal, edge = re.escape(name), rf"\s\"{re.escape(separator)}"
     pattern = re.compile(rf"{literal}(?<![^{edge}]{literal})(?![^{edge}])")
-    for found in islice(pattern.finditer(text, row.start), 200) if name else ():
+    for found in islice(pattern.finditer(text, row.start), 200):
         near = max(row.start, found.start() - 4096)
         start = (
             max(text.rfind("\n", near, found.start()), text.rfind("\r", near, found.start()), near - 1) + 1

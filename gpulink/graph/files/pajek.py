@@ -114,7 +114,7 @@ class _Reader:
 
     def names(self, start: int, stop: int, notes: list[str]) -> object:
         numbers = range(start + self._first, stop + self._first)
-        if any(self.labels.values()):
+        if any(self.labels.values()) and self.size <= 2 * len(self.labels) + 100_000:
             labels = [self.labels.get(number - self._first) or str(number) for number in numbers]
             if len(set(map(same_name, labels))) == len(labels):
                 return as_column(labels)

@@ -6,11 +6,10 @@ import json
 from typing import Any
 
 from gpulink.errors import InputError
-from gpulink.graph.adapters import rows_table
+from gpulink.graph.adapters import links_of
 from gpulink.graph.files.content import damaged
 from gpulink.graph.files.declared import Declared
 from gpulink.graph.links import Links, Options
-from gpulink.graph.tables import table_links
 
 
 def json_links(text: str, options: Options) -> Links:
@@ -21,14 +20,14 @@ def json_links(text: str, options: Options) -> Links:
         )
         document = [json.loads(line) for line in lines if line.strip()] if one_a_line else json.loads(text)
         if isinstance(document, list):
-            return table_links(rows_table(document), options)
+            return links_of(document, options)
         holder = document.get("elements", document)
         links = next((holder[key] for key in ("links", "edges") if isinstance(holder.get(key), list)), None)
         if links is None and "source" not in holder:
             raise InputError('the JSON has no list of "links" or "edges"')
         links = [holder] if links is None else [_facts(link) for link in links]
         if options.asks_for_columns or not isinstance(holder.get("nodes"), list):
-            return table_links(rows_table(links), options)
+            return links_of(links, options)
         declared = Declared(from_text=False)
         declared.directed = document.get("directed") is True
         for position, node in enumerate(map(_facts, holder["nodes"])):
