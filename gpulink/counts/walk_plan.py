@@ -14,13 +14,14 @@ from gpulink.graph.batch import GraphBatch
 
 PAIR_BITS = (1 << 31) - 1  # of a key in a plan
 
-# A GPU's teams, by the most entries that their tasks read: lanes, and lanes per group.
-TEAM_SHAPES = {1 << 8: (8, 4), 1 << 11: (32, 8), 1 << 15: (256, 16), 1 << 62: (512, 16)}
-ON_CHIP_SHAPE = (1024, 16)
+# A GPU's teams, by the most entries that their tasks read: lanes, and lanes per group. Each takes a
+# second or two to compile.
+TEAM_SHAPES = {1 << 8: (8, 4), 1 << 11: (32, 8), 1 << 62: (256, 16)}
+ON_CHIP_SHAPE = (1024, 16)  # spills a few registers, and is still a fifth faster than 512 lanes
 ON_CHIP_FROM = 1 << 13  # entries; a smaller tally stays in the L2 cache, and a whole block would idle on it
 ENTRIES_PER_SLICE = 2  # below this, cutting rows into windows costs more than a tally in main memory
 
-RESIDENT_LANES = 1024  # per multiprocessor, which leaves each lane 64 registers
+RESIDENT_LANES = 512  # per multiprocessor, which leaves each lane 128 registers
 READS_PER_TALLY = {1: 1, 32: 4}  # what tallying a walk costs, for one lane and for a warp
 
 # Scratch per slot, as the kernels carve it up: without and with a tally.
@@ -143,7 +144,7 @@ def _launches_by_size(
         launch = {
             "lanes": lanes,
             "group": group,
-            "min_blocks": RESIDENT_LANES // max(lanes, 128),
+            "min_blocks": max(RESIDENT_LANES // max(lanes, 128), 1),
             "shared": COUNTER_BYTES + cells * cell_bytes,
             "scratch": size,
         }
