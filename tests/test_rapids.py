@@ -67,6 +67,7 @@ def test_no_column_crosses_to_the_host(names):
         ("pandas.Series.factorize", 0, ("sorted",), False),
         ("pandas.Series.factorize", 3, (), False),
         ("pandas.Series.factorize", None, (), False),
+        ("numbers.Complex.conjugate", 0, (), False),
         ("pandas.Series.take", 1, ("nonsense",), False),
     ],
 )

@@ -12,6 +12,7 @@ import inspect
 import pkgutil
 import re
 import sys
+import textwrap
 import warnings
 from contextlib import redirect_stdout
 from io import StringIO
@@ -38,6 +39,7 @@ ASSUMED = {
 
 # dask-cuda starts processes that need a GPU, so it has no stand-in: these calls are read from our source.
 NOT_RUN = {"_dask_cuda": "dask_cuda.LocalCUDACluster"}
+BRANCH = re.compile(r"== '(cudf|cuml)'")
 MENTION = re.compile(r"cudf|cugraph|cuml|dask_cuda|on_gpu\b")
 
 
@@ -60,6 +62,8 @@ def problem_with(use):
         return None if use.positional is None and attribute in parameters else "no such name"
     if use.positional is None:
         return "is a method" if inspect.isfunction(target) else None
+    if _only_refuses(target):
+        return "is not implemented"
     bound_to_instance = inspect.isclass(real(owner_name)) and not inspect.ismethod(target)
     try:
         signature = inspect.signature(target)
@@ -71,6 +75,17 @@ def problem_with(use):
     inherited = {name for base in bases for name in inspect.signature(base).parameters}
     unknown = [keyword for keyword in swallowed if keyword not in inherited]
     return f"**kwargs would swallow {unknown}" if unknown else None
+
+
+def _only_refuses(target):
+    """cuDF has some of pandas' methods only to raise."""
+    if not inspect.isfunction(target):
+        return False
+    source = inspect.getsource(target)
+    function = ast.parse(f"class Owner:\n{textwrap.indent(source, ' ')}").body[0].body[0]
+    return any(
+        isinstance(line, ast.Raise) and "NotImplemented" in ast.unparse(line) for line in function.body
+    )
 
 
 def lines_run(work, files):
@@ -93,13 +108,15 @@ def lines_run(work, files):
 def rapids_statements(tree):
     """The simple statements of functions that import or are named for RAPIDS, and of branches for it."""
     for node in ast.walk(tree):
+        if isinstance(node, ast.IfExp) and BRANCH.search(ast.unparse(node.test)):
+            yield node
         if isinstance(node, ast.FunctionDef) and node.name not in NOT_RUN:
             imports = [
                 ast.unparse(line) for line in node.body if isinstance(line, ast.Import | ast.ImportFrom)
             ]
             about_rapids = MENTION.search(" ".join([node.name, *imports]))
         else:
-            about_rapids = isinstance(node, ast.If) and re.search(r"== '(cudf|cuml)'", ast.unparse(node.test))
+            about_rapids = isinstance(node, ast.If) and BRANCH.search(ast.unparse(node.test))
         if about_rapids and not (isinstance(node, ast.FunctionDef) and node.name == "_has_cuml"):
             for statement in (inner for line in node.body for inner in ast.walk(line)):
                 docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
@@ -122,7 +139,7 @@ def unrun_calls(file, tree):
 def main():
     sources = {
         str(file): file.read_text()
-        for folder in ("gpulink", "docs")
+        for folder in ("gpulink", "bench", "docs")
         for file in (ROOT / folder).rglob("*.py")
     }
     trees = {file: ast.parse(text) for file, text in sources.items() if MENTION.search(text)}

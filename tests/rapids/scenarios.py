@@ -4,11 +4,16 @@ import runpy
 import tempfile
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import gpulink as gl
+from bench.harness import Bench
+from bench.peers.gpu_pair_scores import cugraph_jaccard
+from gpulink.device import get_device
 from gpulink.integrations.self_test import CHECKS
+from gpulink.models.stacked.learners import grow_forest
 from tests.as_installed import ROOT
 
 RAPIDS = {"cudf", "cugraph", "cuml"}
@@ -75,6 +80,19 @@ def transformer():
     assert features.shape == (30, 2)
 
 
+def forest_of_the_stacked_model():
+    table = np.random.default_rng(0).random((3, 400), np.float32)
+    trees, gains, library = grow_forest(table, table[1] > 0.5, np.ones(400), get_device("cuda"), seed=0)
+    assert trees and gains.argmax() == 1 and library == "cuml"
+
+
+def benchmark_peer():
+    bench = Bench(get_device("cuda"), rehearsal=True)
+    network = bench.rmat(5)
+    (peer,) = cugraph_jaccard(bench, network, network.pairs()).values()
+    peer.check(bench.on_host(gl.score(network.graph(), network.pairs(), "Jaccard")), peer.call())
+
+
 SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(check.needs)} | {
     run.__name__: run
     for run in (
@@ -84,6 +102,8 @@ SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(c
         cupy_beside_other_inputs,
         bad_frames,
         transformer,
+        forest_of_the_stacked_model,
+        benchmark_peer,
     )
 }
 

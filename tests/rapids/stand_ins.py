@@ -4,6 +4,7 @@ They compute with pandas, NetworkX and scikit-learn, give and take the arrays of
 use. `python -m tests.rapids.check` holds those uses against the real packages.
 """
 
+import copy
 import operator
 import sys
 import types
@@ -139,7 +140,9 @@ class HostGraph:
         self.links = nx.DiGraph() if directed else nx.Graph()
         self.is_directed = self.links.is_directed
 
-    def from_cudf_edgelist(self, edges, source="source", destination="destination", store_transposed=False):
+    def from_cudf_edgelist(self, edges, source="source", destination="destination", renumber=True, **_layout):
+        if not renumber:  # ids are then positions, and a gap is an isolated node
+            self.links.add_nodes_from(range(edges[[source, destination]].max(axis=None) + 1))
         self.links.add_edges_from(zip(edges[source], edges[destination], strict=True))
 
     def decompress_to_edgelist(self):
@@ -170,7 +173,7 @@ def forest(n_bins=128, output_type=None, **settings):
     from sklearn.ensemble import RandomForestClassifier
 
     made = RandomForestClassifier(**{**settings, "n_estimators": 10})
-    made.n_bins = n_bins
+    made.n_bins, made.as_sklearn = n_bins, lambda: copy.copy(made)
     return made
 
 
@@ -180,7 +183,6 @@ def _class(name, make):
 
 
 Series, DataFrame = _class("cudf.Series", pd.Series), _class("cudf.DataFrame", pd.DataFrame)
-Series.from_arrow = noted("cudf.Series.from_arrow", lambda values: values.to_pandas())
 WRAPPERS = {pd.Series: Series, pd.DataFrame: DataFrame, pd.Index: _class("cudf.Index", pd.Index)}
 
 
