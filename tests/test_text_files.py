@@ -59,6 +59,9 @@ def read(text, **options):
         "1,2\n2.0,3\n3,1e+01\n",
         "Title\n#id\tGene A\tGene B\n7\t1\t2\n8\t2\t3\n9\t3\t10\n",
         "1 2 0 0 0 0 1\n2 3 0 0 1 0 0\n3 10 0 0 0 0 0\n",
+        "1 -> 2\n2 -> 3\n3 -> 10\n",
+        "2020-01-01,1,2\n2020-01-01,2,3\n2020-01-02,3,10\n",
+        "drug,target,source\n1,2,lab\n2,3,lab\n3,10,paper\n",
         "1 binds 2\n2 binds 3\n3 binds 10\n",
     ],
 )
@@ -80,6 +83,7 @@ CLEAN = "Ann Lee,Bo\nBo,Chloé\nChloé,Ann Lee\n"
         CLEAN.replace(",", " ; "),
         '"Ann Lee"  Bo\nBo\tChloé\nChloé "Ann Lee" \n',
         "0,1\n" + CLEAN,
+        "V1,V2\n" + CLEAN,
         "Person 1,Person 2\n" + CLEAN,
         "winner,loser\n" + CLEAN,
         "#from,to\n" + CLEAN,
@@ -106,6 +110,7 @@ def test_named_links_however_they_are_written(data):
         "x,1\n1,2\n",
         "007,7\n7,0x7\n-0,0\n",
         "".join(f"{n},{n + 1}\n" for n in range(30_000)) + "5,007\n",
+        "go,from\nfrom,to\nto,be\n",
         "NA,null\nnull,nan\nNone,N/A\n",
         "1.0,1\n1,1.5\n",
         "#metoo,#blm\n#blm,#vote\n",
@@ -173,6 +178,11 @@ def test_long_ids_keep_every_digit(largest):
         ("1,2\n1.23457E+18,2\n", "lost its last digits"),
         ("a,b,c,d\n0,1,0,0\n#REF!,0,1,0\n0,1,0,0\n0,0,0,0\n", "line 3: '#REF!' in the matrix"),
         ("id,from,to\n1,5,6\n2,6,7\nTotal,11,13\n", "holds totals"),
+        ("luke\nleia,han\nhan,ben\n", "line 1 lacks one end"),
+        (",luke\nleia,han\nhan,ben\n", "line 1 lacks one end"),
+        ("1 2 3\n2 1 3 4\n3 1 2\n4 2\n", "adjlist"),
+        ("(1, 2)\n(2, 3)\n", "in brackets"),
+        ("c x\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
         ("digraph G {\n a -> b\n}\n", "DOT"),
         ("\0\0\0\0\1\0\0\0" * 9, "neither text"),
         (",a,b,c\na,0,1,0\nb,1,0,1\nx,0,1,0\n", "column 'c' has no row"),
@@ -246,6 +256,13 @@ def test_the_notice_names_evidence_that_went_unused():
     with pytest.warns(gl.GpulinkNotice, match="whatever its Evidence Type, combined_score"):
         read(SCORED)
     assert read(SCORED, where="combined_score > 1").cleaning.unused_columns == ("Evidence Type",)
+
+
+def test_the_notice_points_out_two_kinds_of_node_that_share_ids():
+    ratings = "userId,movieId\n1,1\n1,3\n2,1\n"
+    with pytest.warns(gl.GpulinkNotice, match=r"userId and movieId share 1 of their ids.*bipartite=True"):
+        read(ratings)
+    assert str(read(ratings, bipartite=True).cleaning) == ""
 
 
 def test_a_dash_for_a_missing_id_does_not_become_a_hub():

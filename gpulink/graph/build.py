@@ -35,6 +35,12 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     symmetric = links.mirrored and repeated == batch.n_links
     if bipartite is not False and not names.first_side and (bipartite or marked is not None):
         batch = _find_sides(batch, None if links.nodes or links.mirrored else a, marked, bipartite)
+    notes = list(links.notes)
+    if links.kinds and not names.first_side and (shared := _in_both(a, b, len(names), device)):
+        notes.append(
+            f"{' and '.join(links.kinds)} share {shared:,} of their ids, and each of those is read as one "
+            "node: pass bipartite=True if they are different things"
+        )
     return batch, Cleaning(
         self_loops=self_loops,
         repeated=0 if symmetric else repeated,
@@ -42,8 +48,14 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
         direction_ignored=links.directed or (links.mirrored and not symmetric and _both_halves(a, b)),
         weights_ignored=links.weighted,
         unused_columns=links.unused,
-        notes=tuple(links.notes),
+        notes=tuple(notes),
     )
+
+
+def _in_both(a: Array, b: Array, n_nodes: int, device: Device) -> int:
+    seen = device.xp.zeros((2, n_nodes), dtype=np.bool_)
+    seen[0][a] = seen[1][b] = True
+    return int((seen[0] & seen[1]).sum())
 
 
 def _both_halves(a: Array, b: Array) -> bool:

@@ -99,6 +99,16 @@ def has_column_word(cell: str) -> bool:
     return bool(set(words(cell)) & _VOCABULARY)
 
 
+def are_two_kinds(first: str, second: str) -> bool:
+    """Whether two columns name different kinds of thing, as user and movie do; winner and loser do not."""
+    cores = [set(words(name)) - _FILLERS for name in (first, second)]
+    return any(one & _ACTORS and other & _OBJECTS for one, other in permutations(cores))
+
+
+_ACTORS = _set("user customer consumer author actor person drug compound plant host student employee")
+_OBJECTS = _set("item product movie film book paper article event disease target pollinator parasite company")
+
+
 def is_weight(name: str) -> bool:
     return bool(set(words(name)) & _WEIGHTS) and not is_evidence(name)
 

@@ -13,6 +13,8 @@ from gpulink.graph.columns import Column, MissingName, as_column, is_array, libr
 from gpulink.graph.links import Links, Options
 from gpulink.graph.where import Where
 
+_OTHERS = "(source= and target= choose others)"
+
 
 @dataclass
 class Table:
@@ -56,8 +58,10 @@ def table_links(table: Table, options: Options) -> Links:
         places = list(dict.fromkeys([*choice, *tested.values(), *([] if network is None else [network])]))
         columns = dict(zip(places, table.read(places), strict=True))
         # BioGRID lists each end under several ids, with a dash where one of them does not exist.
-        if not (table.from_text and len(choices) > 1 and any(_has_dash(columns[end]) for end in choice)):
+        if not (table.from_text and len(choices) > 1 and any(_dash(columns[end]) >= 0 for end in choice)):
             break
+    else:
+        raise InputError(f"{table.place(max(_dash(columns[end]) for end in choice))} has a dash for an end")
     if choice != choices[0]:
         notes.append(f"some rows lack {header[choices[0][0]]}, so the nodes go by {header[choice[0]]}")
     if len(lengths := {len(column) for column in columns.values()}) > 1:
@@ -87,6 +91,8 @@ def table_links(table: Table, options: Options) -> Links:
         links.network = names_in(network)
         if options.network is None:
             _require_one_network(links.network)
+    if header and options.bipartite is None and headers.are_two_kinds(*(header[end] for end in choice)):
+        links.kinds = header[choice[0]], header[choice[1]]
     others = [name for place, name in enumerate(header) if place not in places]
     links.unused = tuple(filter(headers.is_evidence, others))
     unnamed_third = (table.header is None or header[2:3] == ["2"]) and table.width > 2 and 2 not in places
@@ -106,8 +112,9 @@ def _first_empty(names: Any) -> int:
     return int(pc.index(pc.binary_length(names), 0).as_py())
 
 
-def _has_dash(column: Any) -> bool:
-    return library_of(column) == "pyarrow" and column.index("-").as_py() >= 0
+def _dash(column: Any) -> int:
+    """The first row that holds one, or -1."""
+    return int(column.index("-").as_py()) if library_of(column) == "pyarrow" else -1
 
 
 def _network_column(table: Table, options: Options) -> int | None:
@@ -145,6 +152,10 @@ def _end_columns(
         return [(source, target)], []
     named = headers.link_columns(header)
     if named := [(i, j) for i, j in named if source in (None, i) and target in (None, j)]:
+        i, j = named[0]
+        # In `drug,target,source`, the source is where the link was reported.
+        if source is None and j == 1 < i and headers.are_two_kinds(header[0], header[1]):
+            return [(0, 1)], [f"the ends are taken from {header[0]} and {header[1]} {_OTHERS}"]
         return named, []
     free = [place for place in range(table.width) if place not in (source, target, network)]
     wanted = (source is None) + (target is None)
@@ -160,7 +171,7 @@ def _end_columns(
     ends = (next(picks) if source is None else source, next(picks) if target is None else target)
     guessed = bool(header) and len(plain) > wanted and not header[ends[0]].isdigit()
     note = f"the ends are taken from {' and '.join(header[end] for end in ends)}" if guessed else ""
-    return [ends], [f"{note} (source= and target= choose others)"] * guessed
+    return [ends], [f"{note} {_OTHERS}"] * guessed
 
 
 def _is_measure(name: str) -> bool:

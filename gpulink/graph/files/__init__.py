@@ -25,6 +25,8 @@ BINARY = {
 # and these its text.
 TEXT = {
     "edges": ("delimited", "delimited_links"),
+    "csv": ("delimited", "delimited_links"),
+    "tsv": ("delimited", "delimited_links"),
     "adjacency": ("delimited", "delimited_links"),
     "incidence": ("delimited", "delimited_links"),
     "adjlist": ("neighbours", "adjlist_links"),
@@ -36,7 +38,7 @@ TEXT = {
     "gexf": ("markup", "markup_links"),
     "json": ("records", "json_links"),
 }
-_WITH_COLUMNS = ("edges", "adjacency", "incidence", "json")
+_WITH_COLUMNS = ("edges", "csv", "tsv", "adjacency", "incidence", "json")
 
 _FIRST_BYTES = {b"PAR1\x15": "parquet", b"ARROW1\0": "feather", b"\x93NUMPY": "numpy", b"MATLAB ": "matlab"}
 _REFUSED_FIRST_BYTES = {
@@ -51,7 +53,9 @@ _FIRST_TEXT = {
     "graphml": r"(?i)\A\s*<(?:\?xml|!--|!DOCTYPE|graphml\b|gexf\b|html\b)",
     "gml": r"(?<![^\r\n])[ \t]*+graph\s*+\[",
     "json": r'\A\s*+(?:\[\s*+[\[{\]]|\{\s*+")',
-    "dot": r"(?i)\A\s*+(?:strict\s++)?(?:di)?graph\s[^\r\n{,;\t]*+\s*+\{",
+    "DIMACS": r"\A(?:c(?: [^\r\n]*+)?\s++)*+p [a-z]+ [0-9]+ [0-9]+\s",
+    "UCINET DL": r"(?i)\Adl[\s,]+n[rc]? *=",
+    "Graphviz DOT": r"(?i)\A\s*+(?:strict\s++)?(?:di)?graph\s[^\r\n{,;\t]*+\s*+\{",
 }
 _BY_SUFFIX = {f".{kind}": kind for kind in ("sif", "adjlist", "gml", "graphml", "gexf", "json")}
 
@@ -137,6 +141,6 @@ def _binary_format(content: Content) -> str | None:
 
 def _text_format(head: str, suffix: str) -> str:
     kind = next((kind for kind, pattern in _FIRST_TEXT.items() if re.search(pattern, head)), None)
-    if kind == "dot":
-        raise InputError("Graphviz DOT files are not read: save the graph as GraphML or as a list of links")
+    if kind is not None and kind not in TEXT:
+        raise InputError(f"{kind} files are not read: save the graph as GraphML or as a list of links")
     return kind or _BY_SUFFIX.get(suffix, "edges")

@@ -29,6 +29,7 @@ class Cells:
         self._body = body.without_comments(dialect)
         # Someone who adds a link to a file of numbers may type a space where the rest have a tab.
         self._spaces_for_tabs = dialect.separator == "\t" and dialect.numbered and width < 4
+        self._widths = {width}
         self._lines: Any = None  # each row's line, once the rows have been read one by one
 
     def line_of(self, row: int) -> str:
@@ -158,7 +159,9 @@ class Cells:
         remark = next((place for place in range(2, len(cells)) if cells[place][:1] in ("{", "#", "%")), None)
         weights = cells[2:remark]
         optional = not self._header and len(weights) <= 2 and all(map(is_number, weights))
-        if remark == width or optional:
+        if optional and remark is None:
+            self._widths.add(len(cells))
+        if remark == width or (optional and len(self._widths) <= 2):
             return
         separator = "a space" if spaced else repr(self._dialect.separator)
         raise InputError(

@@ -63,7 +63,7 @@ class Declared:
                 if any(labels):
                     notes = [f"some nodes share a {fact} or have none, so all go by their ids"]
         marks = second_side(self._of_each("bipartite"))
-        if marks is None and all(str(mark).lower() in ("true", "false") for mark in self._of_each("type")):
+        if marks is None:
             marks = second_side(self._of_each("type"))  # igraph's mark
         return Links(
             ends[0::2],

@@ -48,13 +48,14 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
         width = max(width, min(len(row.cells) for row in rows))
     cells = cells_from(rows[0] if rows else Row(0, len(text), []), width, top.header or _stray_header(rows))
     header = top.header and top.header + [""] * (width - len(top.header))
-    if header is None and _are_triples(rows, options):
-        options = replace(options, source=0, target=2)
+    ends = None if header or options.source is not None or options.target is not None else _odd_ends(rows)
+    if ends:
+        options = replace(options, source=ends[0], target=ends[1])
     links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
-    if rows and header is None and rows[0].cells[2:3] and rows[0].cells[2].startswith("{"):
-        links.weighted = any("'weight':" in row.cells[2] for row in rows if len(row.cells) > 2)
-    elif options.target == 2 and header is None:
-        links.weighted = width > 3
+    extras = [cell for row in rows for cell in row.cells[2:]]
+    if extras and extras[0].startswith("{"):  # NetworkX's attributes
+        links.weighted = any("'weight':" in cell for cell in extras)
+    links.directed = "Directed" in extras  # Gephi's Type
     _note_titles(links, top)
     if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
         _refuse_totals(text, head.dialect.separator)
@@ -89,17 +90,26 @@ def _recurs(text: str, separator: str, name: str, row: Row) -> bool:
 
 def _stray_header(rows: list[Row]) -> list[str] | None:
     """A header that sorting or joining files has moved in among the links."""
-    return next((row.cells for row in rows[1:] if row.cells[0].isalpha() and is_sure_header(row.cells)), None)
+    stray = next((row.cells for row in rows if row.cells[0].isalpha() and is_sure_header(row.cells)), None)
+    linked = stray and any(row.cells != stray and set(row.cells[:2]) & set(stray[:2]) for row in rows)
+    return None if linked else stray
 
 
-def _are_triples(rows: list[Row], options: Options) -> bool:
-    """`a binds b`: the first and third columns share names, and the second shares none."""
-    if options.source is not None or options.target is not None or any(len(row.cells) != 3 for row in rows):
-        return False
+def _odd_ends(rows: list[Row]) -> tuple[int, int] | None:
+    """With no header to go by: the columns of the ends, where they are plainly not the first two."""
+    if rows and all(re.fullmatch(r"[(\[][^)\]]*\n[^(\[]*[)\]],?", "\n".join(row.cells)) for row in rows):
+        raise InputError("each row is in brackets, which would become part of the names: remove them")
+    if not rows or any(len(row.cells) < 3 for row in rows):
+        return None
     first, middle, last = ({row.cells[column] for row in rows} for column in range(3))
+    if all(re.fullmatch(r"\d{4}-\d\d-\d\d[\dT:. Z+-]*", cell) for cell in first):
+        return 1, 2
+    if all(re.fullmatch(r"<?[-=]+>?", cell) for cell in middle):
+        return 0, 2
+    # `a binds b`: the first and third columns share names, and the second shares none.
     words = all(name[:1].isalpha() for name in middle) and 2 * len(middle) <= len(rows)
     maybe_weights = all(map(str.isdigit, last)) and (len(middle) > 3 or 2 * len(last) < len(first))
-    return bool(words and first & last and not middle & (first | last) and not maybe_weights)
+    return (0, 2) if words and first & last and not middle & (first | last) and not maybe_weights else None
 
 
 def _note_titles(links: Links, top: Top) -> None:
@@ -141,7 +151,7 @@ def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, opt
     comments = [" ".join(row.cells).lower().split() for row in above]
     opening = comments[0] if comments and len(comments[0]) <= 3 else []
     links.two_sided = opening[:1] in (["bip"], ["bipartite"])
-    links.directed = bool(comments) and comments[0][:1] in (["asym"], ["directed"])
+    links.directed |= bool(comments) and comments[0][:1] in (["asym"], ["directed"])
     if opening[1:] == ["unweighted"]:
         links.weighted = False
     sizes = _numbers(above[1]) if len(comments) == 2 and opening else None

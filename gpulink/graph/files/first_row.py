@@ -111,6 +111,11 @@ def _below_titles(rows: list[Row], width: int, is_node: IsNode) -> int:
         shaped = len(cells) == width or (len(cells) > 1 and len(cells) == width - 1)
         if shaped and not set_apart:
             return place
+        if len(cells) == 1 and below[0].line == row.line + 1 and not headers.has_column_word(cells[0]):
+            # Above links it may be one that lacks an end, if it looks like their names.
+            ends = below[0].cells[:2]
+            if _shape(cells[0]) in map(_shape, ends) and any(is_node(name, below[0]) for name in ends):
+                return place
     return 0
 
 
@@ -148,6 +153,7 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
     if (
         len(ends) < 2
         or not ends[1]
+        or (not ends[0] and len(cells) < 3)
         or any(map(is_number, ends))
         or any(name and is_node(name, row) for name in ends)
     ):
@@ -164,7 +170,7 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
         return True
     shapes = set(map(_shape, names))
     alike = all(_shape(name) in shapes for name in ends)
-    coded = all(any(map(str.isdigit, name)) for name in ends)
+    coded = all(any(map(str.isdigit, name)) for name in ends) and ends not in (["V1", "V2"], ["X1", "X2"])
     if below and not alike and (any(wordy) or (headers.link_columns(ends) and not coded)):
         return True
     if options.is_node is not None or not below or any(other.cells == cells for other in below):
