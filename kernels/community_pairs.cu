@@ -29,6 +29,7 @@ struct Candidates {
 
   TEAM_FN void add(i32 node, u32 ends) const {
     NodeCell* cell = table.insert(node);
+    if (ends & kB) table.star(node);  // b's few neighbours are all that most rows look for
     if (atomic_or(&cell->tag, ends)) return;
     const i32 place = atomic_add(size, 1);
     list[place].node = node;
@@ -99,13 +100,13 @@ struct CommunityPairs {
   template <class Partners>
   TEAM_FN bool count_links(Team& team, const Candidates& near, i32 size, Partners partners) const {
     u32 total = 0;
-    for (i64 place : team.each_group(0, size)) {
+    for (i32 place : team.each_group(0, size)) {
       const i64 x = near.list[place].node;
       NodeCell* own = near.table.find(x);
       const u32 wanted = partners(own->tag & kBoth);
       if (!wanted) continue;
       u32 found = 0;
-      near.table.each_cell(team.group(), higher, span[2 * x], span[2 * x + 1], [&](NodeCell& other) {
+      near.table.each_cell(team.group(), higher, span[2 * x], span[2 * x + 1], !(wanted >> kA & 1), [&](NodeCell& other) {
         const u32 hit = wanted >> (other.tag & kBoth) & 1;
         add_one(&other.count, hit);
         found += hit;
@@ -122,9 +123,9 @@ struct CommunityPairs {
   }
 
   // Called with the links among the common neighbours counted, and no others.
-  TEAM_FN void sum_length_2(Team& team, const Candidates& near, i32 size, i64 pair) const {
+  TEAM_FN void sum_length_2(Team& team, const Candidates& near, i32 size, i32 pair) const {
     ExactSum ratio, inverse;
-    for (i64 place : team.each(0, size)) {
+    for (i32 place : team.each(0, size)) {
       const NodeCell& cell = *near.table.find(near.list[place].node);
       if ((cell.tag & kBoth) != kBoth) continue;
       const Weights weights = weigh(near.list[place].node, cell);
@@ -137,26 +138,27 @@ struct CommunityPairs {
   }
 
   // Called with the middle links of all paths counted, so that the nodes with a count are the community.
-  TEAM_FN void sum_length_3(Team& team, const Candidates& near, i32 size, i64 pair) const {
-    for (i64 place : team.each(0, size)) {
+  TEAM_FN void sum_length_3(Team& team, const Candidates& near, i32 size, i32 pair) const {
+    for (i32 place : team.each(0, size)) {
       NodeCell* cell = near.table.find(near.list[place].node);
       cell->tag &= cell->count ? ~0u : 0u;
     }
     team.sync();
     count_links(team, near, size, [](u32 ends) { return (ends == kA || ends == kB) << ends; });
-    for (i64 place : team.each(0, size)) {
+    for (i32 place : team.each(0, size)) {
       const i32 x = near.list[place].node;
       const NodeCell& cell = *near.table.find(x);
       if (cell.tag) near.list[place] = {roots_of(weigh(x, cell)), weighted3 ? node_weight[x] : 0, x};
     }
     team.sync();
     ExactSum ratio, inverse, weighted;
-    for (i64 place : team.each_group(0, size)) {
+    for (i32 place : team.each_group(0, size)) {
       const Candidate& x = near.list[place];
       const u32 wanted = opposite(near.table.find(x.node)->tag & kBoth);
       if (!wanted) continue;
       Candidate row{};
-      near.table.each_cell(team.group(), higher, span[2 * i64(x.node)], span[2 * i64(x.node) + 1], [&](NodeCell other) {
+      const i32* bounds = span + 2 * i64(x.node);
+      near.table.each_cell(team.group(), higher, bounds[0], bounds[1], wanted == kB, [&](NodeCell other) {
         if (GPU_TEAMS && !(other.tag & wanted)) return;
         const double paths = popcount(other.tag & wanted);  // two, between common neighbours
         const Candidate& y = near.list[other.tag >> 2];
@@ -174,17 +176,17 @@ struct CommunityPairs {
   }
 
   TEAM_FN void run(Team& team, i64 task) const {
-    const i64 pair = chosen ? chosen[task] : task;
+    const i32 pair = chosen ? chosen[task] : task;
     const i32 a = degree(first[pair]) < degree(second[pair]) ? second[pair] : first[pair];
     const i32 b = first[pair] ^ second[pair] ^ a;
     if (degree(b) == 0) return;
-    const i64 from_a = most_from_a(team, a, b);
+    const i32 from_a = most_from_a(team, a, b);
     const NodeTable table(team, degree(b) + from_a, n_cells);
     const Candidates near{table, table.after<i32>(), table.after<Candidate>() + 1};
     list_candidates(team, near, a, b, from_a < degree(a));
     const i32 size = *near.size, size_b = lesser(size, degree(b));  // common neighbours were listed from b
 
-    for (i64 place : team.each(0, size)) prefetch(higher + span[2 * i64(near.list[place].node)]);
+    for (i32 place : team.each(0, size)) prefetch(higher + span[2 * i64(near.list[place].node)]);
     bool paths = false;
     if (from_a < degree(a) || size < degree(a) + degree(b)) {  // else there are none
       paths = count_links(team, near, size_b, [](u32 ends) { return (ends == kBoth) << kBoth; });
@@ -196,7 +198,7 @@ struct CommunityPairs {
     }
 
     table.clear(team, size, [&](i64 place) { return near.list[place].node; });
-    for (i64 place : team.each(0, size)) near.list[place] = {};
+    for (i32 place : team.each(0, size)) near.list[place] = {};
     if (team.leads()) *near.size = 0;
   }
 };

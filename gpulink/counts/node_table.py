@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gpulink.counts.nodes import node_slots
 from gpulink.graph.batch import GraphBatch
 
+CELLS_PER_NODE = 3  # on a GPU, where a warp waits for its longest run of probes
 FILTER_BYTES_PER_LANE = 64
 
 
@@ -21,5 +22,5 @@ def node_table(batch: GraphBatch, most_nodes: int, lanes: int) -> NodeTable:
     if batch.device.lanes == 1:
         n_cells = node_slots(batch)
         return NodeTable(n_cells, 8 * n_cells, 0)
-    n_cells = 2 * most_nodes + 1
+    n_cells = CELLS_PER_NODE * most_nodes + 1
     return NodeTable(n_cells, 16 * n_cells, FILTER_BYTES_PER_LANE * lanes)

@@ -7,7 +7,7 @@ from gpulink.counts.node_table import node_table
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 
-TEAMS = (Team(128, 32, 8), Team(2048, 128, 16), Team(ANY_SIZE, 1024, 32))  # by the two degrees together
+TEAMS = (Team(128, 32, 16), Team(2048, 256, 32), Team(ANY_SIZE, 1024, 32))  # by the two degrees together
 BYTES_PER_CANDIDATE = 32
 
 
@@ -39,6 +39,7 @@ def _launch(
         counts.size if chosen is None else chosen.size,
         lanes=team.lanes,
         group=team.group,
+        min_blocks=1024 // max(team.lanes, 128),  # it waits on memory, so half an SM's warps must fit
         shared=table.shared,
         scratch=table.scratch + BYTES_PER_CANDIDATE * (team.most + 1),
         work_before=work_before,

@@ -13,6 +13,7 @@ from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 LEAST_PAIRS = 3  # of a source: with fewer, making its rows and tiles costs more than it saves
+HUB_DEGREE = 1024  # tiles grow with the square of the degree: each such square asks for one more pair
 LEAST_DEGREE = 24  # of a source: below it, few have that many pairs, and sorting the rest is a loss
 CROWDED = 8  # pairs a node, at which neither limit is worth checking
 LEAST_WORK = (
@@ -64,8 +65,12 @@ def group_by_source(counts: PairCounts) -> tuple[Grouped, Array] | None:
     if crowded:
         keys = keys[int(xp.count_nonzero(left)) :]
     else:
-        sizes = xp.diff(run_starts(xp, keys >> 32))
-        shared = xp.repeat(sizes >= LEAST_PAIRS, sizes)
+        sources = keys >> 32
+        start = run_starts(xp, sources)
+        sizes = xp.diff(start)
+        shared = xp.repeat(
+            sizes >= LEAST_PAIRS + (batch.degree[sources[start[:-1]]] // HUB_DEGREE) ** 2, sizes
+        )
         left[keys[~shared] & 0xFFFFFFFF] = True
         keys = keys[shared]
     if keys.size < least_work and int(batch.degree[keys >> 32].sum(dtype=np.int64)) < least_work:
