@@ -41,6 +41,10 @@ of a pair is the set of inner nodes of its simple paths of that length. For a no
 neighbours inside, and e its other neighbours, a and b aside. [Differences from the papers](differences.md)
 lists where a definition departs from its source.
 """
+OTHERS = """\
+These have no bounds, and run only when named. [Global indexes](global-indexes.md) says how those of all pairs
+are solved, and up to what size.
+"""
 COLUMNS = {
     "name": "Name",
     "definition": "Score",
@@ -62,7 +66,7 @@ def page():
         if feature:
             lines += [f"## Feature: {feature}\n", f"A pair holds it if its {FEATURES[feature]} is above 0.\n"]
         else:
-            lines += ["## Other indexes\n", "These have no bounds, and run only when named.\n"]
+            lines += ["## Other indexes\n", OTHERS]
         shown = [column for column in COLUMNS if (rows[column] != "").any()]
         lines += [row(COLUMNS[column] for column in shown), row("---" for _ in shown)]
         lines += [*map(row, rows[shown].to_numpy()), ""]

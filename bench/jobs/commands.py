@@ -28,7 +28,6 @@ COMMANDS = {
     "robustness edges.csv --indexes RA --repeats 1": 1,
     "study networks --repeats 1": 22,
 }
-ON_A_GPU = ("score edges.csv edges.csv --indexes RA", "evaluate edges.csv --repeats 1")
 
 
 def write_inputs(folder, n_links):
@@ -61,21 +60,23 @@ def rehearse(folder):
 
 
 def run(bench):
+    if bench.on_gpu:  # these figures are about reading, writing and the host's memory
+        return
     with tempfile.TemporaryDirectory() as temporary:
         if bench.rehearsal:
             return rehearse(Path(temporary))
-        folders = {n: Path(temporary, str(n)) for n in ([10**6] if bench.on_gpu else [10**6, 10**7])}
+        folders = {n: Path(temporary, str(n)) for n in (10**6, 10**7)}
         for n_links, folder in folders.items():
             folder.mkdir()
             write_inputs(folder, n_links)
-        for command in ON_A_GPU if bench.on_gpu else COMMANDS:
-            yield from measure(command, folders, bench.device.name)
+        for command in COMMANDS:
+            yield from measure(command, folders)
 
 
-def measure(command, folders, device):
+def measure(command, folders):
     smaller = None
     for n_links, folder in folders.items():
-        done = run_process([*GPULINK, *command.split(), "--device", device, "-o", "out.csv"], folder)
+        done = run_process([*GPULINK, *command.split(), "--device", "cpu", "-o", "out.csv"], folder)
         check_output(folder / "out.csv", COMMANDS[command], n_links)
         notes = {"CPU seconds": done.cpu_seconds, "peak MB": done.peak_bytes // 10**6}
         if smaller is not None:

@@ -15,6 +15,8 @@ IMPORTS = "import pandas, scipy.sparse, networkx"
 
 
 def run(bench):
+    if bench.on_gpu:  # so small a graph never starts the GPU
+        return
     commands = [(*GPULINK, "evaluate", "les-miserables"), (sys.executable, "-c", IMPORTS)]
     # In turns, so that both meet the same load on the machine.
     turns = [[run_process(command) for command in commands] for _ in range(bench.size(7, 1))]

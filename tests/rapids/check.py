@@ -40,7 +40,7 @@ ASSUMED = {
 # dask-cuda starts processes that need a GPU, so it has no stand-in: these calls are read from our source.
 NOT_RUN = {"_dask_cuda": "dask_cuda.LocalCUDACluster"}
 BRANCH = re.compile(r"== '(cudf|cuml)'")
-MENTION = re.compile(r"cudf|cugraph|cuml|dask_cuda|on_gpu\b")
+MENTION = re.compile(r"cudf|cugraph|cuml|dask_cuda|_on_gpu\b")
 
 
 def real(name):
@@ -58,8 +58,9 @@ def problem_with(use):
     try:
         target = real(use.name)
     except AttributeError:
-        parameters = inspect.signature(real(owner_name)).parameters
-        return None if use.positional is None and attribute in parameters else "no such name"
+        owner = real(owner_name)  # an estimator's settings and fitted values are only on its instances
+        documented = re.search(rf"^ *{attribute} ?: ", owner.__doc__ or "", re.M)
+        return None if use.positional is None and documented else "no such name"
     if use.positional is None:
         return "is a method" if inspect.isfunction(target) else None
     if _only_refuses(target):
@@ -119,11 +120,8 @@ def rapids_statements(tree):
             about_rapids = isinstance(node, ast.If) and BRANCH.search(ast.unparse(node.test))
         if about_rapids and not (isinstance(node, ast.FunctionDef) and node.name == "_has_cuml"):
             for statement in (inner for line in node.body for inner in ast.walk(line)):
-                docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-                if (
-                    isinstance(statement, ast.Assign | ast.AugAssign | ast.Return | ast.Expr)
-                    and not docstring
-                ):
+                simple = isinstance(statement, ast.Assign | ast.AugAssign | ast.Return | ast.Expr)
+                if simple and any(isinstance(part, ast.Name) for part in ast.walk(statement)):
                     yield statement
 
 
