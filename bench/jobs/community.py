@@ -7,7 +7,7 @@ from bench.harness import Peer
 from gpulink.counts.community.higher import higher_neighbors
 
 # The community of an R-MAT link holds millions of links: M/10 of them would take a CPU an hour.
-MOST_PAIRS_ON_A_GPU = 40_000
+MOST_PAIRS_ON_A_GPU = 10_000
 
 
 def entries(network, pairs):
