@@ -67,7 +67,8 @@ def test_forests_match_a_plain_one_among_many_zeros(real_device, classifier):
 @pytest.mark.gpu
 def test_cuml_runs_the_forest_where_it_is_installed(monkeypatch):
     pytest.importorskip("cuml")
-    device, (scores, labels) = get_device("cuda"), humped(2, 200_000, 0.99)
+    device = get_device("cuda")
+    scores, labels = humped(2, 200_000, 0.99)
     assert Mapping("random-forest", device).settings["learner"] == "cuml"
     crossed, to_host = [], device.to_host
     monkeypatch.setattr(device, "to_host", lambda array: crossed.append(array.size) or to_host(array))

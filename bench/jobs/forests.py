@@ -76,10 +76,7 @@ def scikit_learn(training, test):
     return np.concatenate(mapped)
 
 
-def run(bench):
-    networks = graphs(bench, bench.size(8 if bench.on_gpu else 25, 1))
-    indexes = [name for name in default_indexes() if name != "PA"][: bench.size(21, 2)]
-    training, test = samples(networks, indexes)
+def against_scikit_learn(bench, training, test):
     n_forests = len(training.segments)
     with using_threads(1):
         ours = timed(CPU, batched(CPU, training, test), 0 if bench.rehearsal else bench.budget, None)
@@ -91,20 +88,28 @@ def run(bench):
         "scikit-learn's mean AUC": their_auc,
         "µs per forest": 1e6 * ours.seconds / n_forests,
     }
-    title = f"{n_forests} forests: {len(networks)} networks x {len(indexes)} indexes"
-    yield Row("One-input forests, one core", title, ours.seconds, {"scikit-learn": seconds}, notes)
+    return Row(
+        "One-input forests, one core",
+        f"{n_forests:,} forests",
+        ours.seconds,
+        {"scikit-learn": seconds},
+        notes,
+    )
 
-    if bench.on_gpu:
-        copies = bench.size(1000, 1)
-        training, test = Samples(training.segments * copies), Samples(test.segments * copies)
-        ours = bench.time(batched(bench.device, training, test))
-        on_host = bench.device.to_host(ours.result)
-        cpu = timed(
-            CPU,
-            batched(CPU, training, test),
-            0,
-            lambda mapped: np.testing.assert_array_equal(mapped, on_host),
-        )
-        yield Row(
-            "One-input forests", f"{n_forests * copies:,} forests", ours.seconds, {CPU_BACK_END: cpu.seconds}
-        )
+
+def against_the_cpu(bench, *shares):
+    training, test = (Samples(share.segments * bench.size(400, 1)) for share in shares)
+    ours = bench.time(batched(bench.device, training, test))
+    on_host = bench.device.to_host(ours.result)
+    cpu = timed(
+        CPU, batched(CPU, training, test), 0, lambda mapped: np.testing.assert_array_equal(mapped, on_host)
+    )
+    return Row(
+        "One-input forests", f"{len(training.segments):,} forests", ours.seconds, {CPU_BACK_END: cpu.seconds}
+    )
+
+
+def run(bench):
+    indexes = [name for name in default_indexes() if name != "PA"][: bench.size(21, 2)]
+    shares = samples(graphs(bench, bench.size(25, 1)), indexes)
+    yield (against_the_cpu if bench.on_gpu else against_scikit_learn)(bench, *shares)

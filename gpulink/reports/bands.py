@@ -31,6 +31,7 @@ def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "
         (feature, rows.sort_values(metric, ascending=False, kind="stable"))
         for feature, rows in table.groupby(table["feature"].astype(object).fillna(NO_FEATURE), sort=False)
     ]
+    features.sort(key=lambda group: group[0] == NO_FEATURE)
     n_rows = len(table) + HEADING_ROWS * len(features)
     with canvas.drawing(7.6, 1.45 + ROW_INCHES * n_rows) as figure:
         axes = figure.subplots()
@@ -75,7 +76,7 @@ def _draw_feature(axes: Axes, feature: Any, rows: pd.DataFrame, places: np.ndarr
     heading = label(feature)
     first = rows.iloc[0]
     if pd.notna(first[f"{metric}_upper"]):
-        heading += f"   p₁ = {first['p1']:.2f}, p₂ = {first['p2']:.2f}"
+        heading += f"   p₁ = {_share(first['p1'])}, p₂ = {_share(first['p2'])}"
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     across = axes.get_yaxis_transform()
     axes.text(0, places[0] - 1.05, heading, transform=across, va="center", weight="bold", bbox=backing)
@@ -101,7 +102,7 @@ def _print_values(axes: Axes, places: np.ndarray, rows: pd.DataFrame, metric: st
     columns = [(metric, canvas.BLUE), (f"{metric}_supervised", canvas.ORANGE)]
     for position, (column, colour) in enumerate(columns):
         for place, value in zip(places, rows.get(column, ()), strict=False):
-            words = f"{value:.3f}" if value >= 0.001 or value == 0 else f"{value:.0e}"
+            words = f"{value:.3f}" if value >= 0.001 or value == 0 else f"{value:.4f}"
             axes.text(
                 1.015 + 0.085 * position,
                 place,
@@ -110,6 +111,10 @@ def _print_values(axes: Axes, places: np.ndarray, rows: pd.DataFrame, metric: st
                 va="center",
                 color=colour,
             )
+
+
+def _share(value: float) -> str:
+    return f"{value:.1g}" if 0 < value < 0.01 else f"{value:.2f}"
 
 
 def _range(table: pd.DataFrame, metric: str) -> tuple[float, float]:

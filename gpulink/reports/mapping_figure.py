@@ -21,7 +21,7 @@ from gpulink.tasks.studies.networks import read_all
 if TYPE_CHECKING:
     from gpulink.tasks.studies.result import Study
 
-BINS = 30
+BINS = 20
 
 
 def plot_mapping(
@@ -57,13 +57,16 @@ def plot_mapping(
         )
         for axes, both, words in panels:
             scores = np.concatenate(both)
+            kinds = [scores[holds & is_link], scores[holds & ~is_link]]
             bins = np.histogram_bin_edges(scores, BINS)
-            axes.hist(scores[holds & is_link], bins, color=canvas.BLUE, alpha=0.7, label="hidden links")
-            axes.hist(scores[holds & ~is_link], bins, color=canvas.ORANGE, alpha=0.6, label="unlinked pairs")
+            axes.hist(
+                kinds, bins, color=[canvas.BLUE, canvas.ORANGE], label=["hidden links", "unlinked pairs"]
+            )
             if not holds.all():
                 tie = f"the {(~holds).sum():,} pairs of either kind that score 0"
                 axes.axvline(scores[~holds][0], color=canvas.INK, linestyle="--", linewidth=1.2, label=tie)
             axes.set(xlabel=words, ylabel="test pairs", title=f"AUC {auc(scores, is_link):.3f}")
+            axes.locator_params(axis="x", nbins=5)
             axes.locator_params(axis="y", integer=True)
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
         where = f" on network {label(name)}" if name != "" else ""
@@ -88,7 +91,9 @@ def plot_study_mapping(study: Study, networks: Any, network: str = "network", **
         table["network"].map(study.networks.set_index("network")["links"]),
     )
     smallest_group = (np.minimum(np.minimum(p1, p2), 2 - p1 - p2) * n_links).fillna(0)
-    interest = (table["auc_supervised"] - table["auc"]) * (1 + smallest_group)
+    # A gain past the index's own ceiling can only come from moving the pairs that score 0.
+    gain = table["auc_supervised"] - table["auc_upper"].fillna(table["auc"])
+    interest = gain * (1 + smallest_group)
     name, index = table.loc[interest.idxmax(), ["network", "index"]]
     found = [one for one in read_all(networks, network, reading)[0] if one.name == name]
     if not found or found[0].fingerprint() != study.fingerprints[name]:

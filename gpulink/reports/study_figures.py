@@ -112,7 +112,9 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
             axis.set_minor_formatter(NullFormatter())
     if (0, 1, "--") in panel.lines:
         ends = [*axes.get_xlim(), *axes.get_ylim()]
-        axes.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
+        margin = 0.015 * (max(ends) - min(ends))
+        both = min(ends) - margin, max(ends) + margin
+        axes.set(xlim=both, ylim=both)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the guide lines must not widen the view
     for height, slope, style in panel.lines:
         axes.axline((0, height), slope=slope, color=canvas.INK, linewidth=0.8, linestyle=style)
@@ -144,6 +146,7 @@ def _add_legend(figure: Figure, panels: list[Panel]) -> None:
         "columnspacing": 0.2,
         "borderaxespad": 0.1,
     }
+    tight |= {"frameon": True, "edgecolor": "none", "framealpha": 0.85}
     for axes, colours in shown:
         axes.legend(*entries(colours), loc="best", ncols=1 + (len(colours) > 6), fontsize=7.5, **tight)
 
