@@ -1,252 +1,241 @@
 // One source's sums over the rows of its middle nodes, less the work that cannot change its list.
 //
 // Long rows hold most of the work and little of the weight. So rows are added shortest first, and once the
-// rest together cannot lift an unseen node into the list, they are only searched for the few nodes that still
-// have a chance (MaxScore: Turtle & Flood, 1995). A source with only long rows takes the targets in growing
-// ranges instead, and stops when later ones could at best tie.
+// rest together cannot lift an unseen node into the list, they are only asked about the few nodes that still
+// have a chance (MaxScore, of Turtle and Flood). A source with only long rows takes the targets in growing
+// ranges, and stops when later ones could at best tie. On a GPU, ranges also make the work fit on-chip tables.
 //
 // Weights are scaled to fill 63 bits, so sums are exact, whatever the order and whatever was skipped.
 #pragma once
 
-#include "rows.cuh"
+#include "hubs.cuh"
 #include "score_table.cuh"
 #include "shortlist.cuh"
 
-constexpr i32 kUndecided = -1;  // the table is too small, or the sums too coarse
-constexpr i32 kNoRoom = -2;     // the output is full
-
-// Rows by length, two classes an octave from 32 entries on, with the totals of each class and all longer ones.
-struct RowClasses {
-  static constexpr i32 kCount = 32;
-  i64 weight[kCount + 1], entries[kCount + 1], rows[kCount + 1];
-
-  TEAM_FN static i32 of(i32 length) {
-    const i32 octave = highest_bit(length | 2);
-    return lesser(greater(2 * octave + (length >> (octave - 1) & 1) - 9, 0), kCount - 1);
-  }
-  TEAM_FN static u32 shortest_in(i32 kind) {
-    return kind == 0 ? 0 : kind == kCount ? 1u << 31 : (2u + (kind + 9) % 2) << ((kind + 9) / 2 - 1);
-  }
-};
-
 template <class Job, bool kOnChip> struct PathSearch {
-  static constexpr i64 kFewPaths = 768;   // skipping cannot pay for its bookkeeping below this
-  static constexpr i64 kSearchCost = 8;   // of a binary search, in additions
-  static constexpr i64 kLongRows = 192;   // the mean length from which cutting rows into ranges costs little
+  // Measured on social, protein and web graphs. None of them affects the result.
+  static constexpr i32 kFewPaths = 256;         // below this, skipping cannot pay for its bookkeeping
+  static constexpr i32 kShortRow = 40;          // is as quick to add as to ask, even with a hub's marks
+  static constexpr i32 kLongRows = 192;         // the mean length from which ranges cost little
+  static constexpr double kFirstSpared = 0.17;  // of the weight, before anything is known of the k-th sum
+  static constexpr double kSpared = 0.5;        // of a known bar: nearer to it, too many nodes have a chance
+  static constexpr i32 kCarried = 128;          // CARRIED in gpulink/ranking/teams.py: listed from earlier ranges
 
   const Job& job;
   const Team& team;
   const i32 source;
   const i32* middles;
-  i64 begin, end;  // of the source's middle nodes
-  i64 paths = 0;
+  i32 begin, end;  // of the source's middle nodes
+  i32 paths = 0;   // at most one for each entry of the adjacency
   double total = 0, scale = 0;
-  i32 longest = 0;  // the middle node with the longest row
   Shortlist list;
   double* spare;
   i32 most_listed = 0;
 
   TEAM_FN PathSearch(const Job& job, const Team& team, i64 task)
-      : job(job), team(team), source(job.sources[task]), middles(job.via ? job.via : job.neighbors),
+      : job(job), team(team), source(job.sources[task]),
+        middles(job.via ? job.via : job.shortest_first ? job.shortest_first : job.neighbors),
         begin(job.via ? job.via_start[task] : job.row_start[source]),
         end(job.via ? begin + job.via_count[task] : job.row_start[source + 1]) {
-    i64 length_and_node = 0;
-    for (i64 i : team.each(begin, end)) {
+    for (i32 i : team.each(begin, end)) {
       const Row row(job.row_start, middles[i]);
-      prefetch(job.neighbors + row.begin);
+      prefetch(job.neighbors + row.begin), prefetch(job.neighbors + row.end - 1);
       paths += row.size();
       total += weight(i);
-      length_and_node = greater(length_and_node, i64(row.size()) << 32 | middles[i]);
     }
     paths = team.sum(paths);
-    longest = i32(team.max(length_and_node));
-    // A little more, so that a total such as 1/2 + 1/3 + 1/6 gets one scale however it was rounded.
-    total = team.sum(total) * 1.001;
-    scale = double_of((2 * 1023 + 62 - (bits_of(total + 0x1p-900) >> 52)) << 52);
+    total = team.sum(total);
+    scale = scale_for(total);
     total *= scale;
   }
 
-  // Leaves in `list` every target whose sum reaches `bar`, or with a k, a few that include the best k.
-  TEAM_FN bool run(double bar) {
+  // Leaves in `list` every target in [first, stop) whose sum reaches `bar`, or with a k, a few that include
+  // the best k. False if the table is too small.
+  TEAM_FN bool run(double bar, i32 first, i32 stop) {
     Memory on_chip{team.shared<char>()}, off_chip{team.scratch<char>()};
-    Spans spans(team, on_chip);
-    RowClasses& classes = *on_chip.take<RowClasses>(1);
-    spare = on_chip.take<double>(greater(few_for(job.k), team.size()) + kPack);
+    const i32 k = job.k, carried = greater(few_for(k), kCarried), room = job.room + carried + team.size() * kPack;
+    spare = on_chip.take<double>(greater(few_for(k), team.size()) + kPack);
     Memory& memory = kOnChip ? on_chip : off_chip;
-    const i64 room = job.room + few_for(job.k) + team.size() * kPack;
     list = {memory.take<i32>(room), memory.take<double>(room), 0};
     bar = greater(bar * scale, 1.0);
-    if (bar > total) return true;
+    if (job.once && !job.roles) first = greater(first, source + 1);
+    if (bar > total * 1.001 || paths == 0 || first >= stop) return true;
 
-    const Row own(job.row_start, source);
-    const i64 barred = 1 + own.size() + (job.excluded ? Row(job.excluded_start, source).size() : 0);
-    if (GPU_TEAMS && barred >= job.room) return false;
-    ScoreTable<kOnChip> table(team, on_chip, memory, job.slots, job.room, job.n_nodes, paths + barred);
-    const bool skips = paths > kFewPaths && (job.k || bar > 1);
-    if (skips) classify(classes);
-
-    i32 first = job.once && !job.roles ? source + 1 : 0;
-    const Row ruler(job.row_start, longest);
-    const bool in_ranges = job.k && skips && paths >= kLongRows * (end - begin);
-    i64 passed = 0, step = in_ranges ? 4 * job.k : ruler.size();
-    if (in_ranges && first) passed = lower_bound(job.neighbors, ruler.begin, ruler.end, first) - ruler.begin;
-    while (true) {
-      const bool last_range = passed + 2 * step > ruler.size();
-      const i32 stop = last_range ? job.n_nodes : job.neighbors[ruler.begin + passed + step];
-      const double share = double(last_range ? ruler.size() - passed : step) / ruler.size();
-      if (!search_range(table, spans, skips ? &classes : nullptr, first, stop, share, bar)) return false;
-      if (job.k) list.narrow(team, job.k, job.tolerance, spare);
-      if (last_range) return true;
-      // Later nodes lose a tie.
-      bar = greater(bar, band_ceiling(kth_greatest(team, list.scores, list.size, job.k), job.tolerance));
-      if (bar > classes.weight[0]) return true;
-      first = stop, passed += step, step *= 8;
+    const i64 barred = 1ll + Row(job.row_start, source).size() + (job.excluded ? Row(job.excluded_start, source).size() : 0);
+    const bool skips = middles == job.shortest_first && paths > kFewPaths && (k || bar > 1);
+    Table table(team, on_chip, memory, job.slots, job.room, job.n_nodes, paths + 2 * barred, !skips);
+    Skipped skipped = skips ? first_skipped(bar) : Skipped{end};
+    const bool has_long_rows = skips && k && paths - skipped.entries >= i64(kLongRows) * (skipped.first - begin);
+    for (double share = has_long_rows ? 4.0 * k / longest_row().size() : 1;;) {
+      const Range range = next_range(first, stop, share);
+      if (search_range(table, skipped, range, bar)) {
+        if (range.stop == stop) return true;
+        if (GPU_TEAMS && list.size > carried) return false;
+        // Later nodes lose a tie.
+        if (k) bar = greater(bar, band_ceiling(kth_greatest(team, list.scores, list.size, k), job.tolerance));
+        if (bar > total * 0.999 && bar > whole_weight()) return true;
+        first = range.stop, share *= 8;
+      } else {
+        share = range.share / 3;
+        if (!skips || share * longest_row().size() < 1) return false;
+      }
+      skipped = first_skipped(bar);
+      if (table.can_fill()) {
+        // A range must fill the table well enough to pay for cutting each of its rows.
+        if (!kOnChip || skipped.first - begin > job.room / 3) return false;
+        share = lesser(share, 0.75 * job.room / (paths - skipped.entries + barred));
+        if (share * team.size() < 2) return false;
+      }
     }
   }
 
   TEAM_FN void wipe() const {
     if (kOnChip) return;
     team.sync();
-    for (i64 i : team.each(0, most_listed)) list.nodes[i] = 0, list.scores[i] = 0;
+    for (i32 i : team.each(0, most_listed)) list.nodes[i] = 0, list.scores[i] = 0;
   }
 
  private:
   using Table = ScoreTable<kOnChip>;
 
-  TEAM_FN double weight(i64 i) const {
-    const double of_node = job.weights ? job.weights[middles[i]] : 1;
+  // The rows from `first` on: their entries and weight, and the cost of asking them all about one node.
+  struct Skipped {
+    i32 first, entries = 0;
+    i64 weight = 0;
+    float cost = 0;
+  };
+
+  // The targets from `first` to before `stop`, which are about `share` of all.
+  struct Range {
+    i32 first, stop;
+    double share;
+  };
+
+  TEAM_FN double weight(i32 i) const {
+    const i32 node = middles[i];
+    const double of_node = job.weights ? job.weights[job.by_degree ? Row(job.row_start, node).size() : node] : 1;
     return job.via_weights ? of_node * job.via_weights[i] : of_node;
   }
-  TEAM_FN i64 scaled_weight(i64 i) const { return i64(weight(i) * scale + 0.5); }
+  TEAM_FN i64 scaled_weight(i32 i) const { return i64(weight(i) * scale + 0.5); }
+  TEAM_FN i64 whole_weight() const {
+    i64 sum = 0;
+    for (i32 i : team.each(begin, end)) sum += scaled_weight(i);
+    return team.sum(sum);
+  }
+  TEAM_FN Row longest_row() const { return Row(job.row_start, middles[end - 1]); }
 
-  TEAM_FN void classify(RowClasses& classes) const {
-    for (i64 kind : team.each(0, RowClasses::kCount + 1)) classes.weight[kind] = classes.entries[kind] = classes.rows[kind] = 0;
-    team.sync();
-    i64 short_weight = 0, short_entries = 0;  // a hub has so many short rows that lanes would queue to add them
-    for (i64 i : team.each(begin, end)) {
-      const i32 length = Row(job.row_start, middles[i]).size(), kind = RowClasses::of(length);
-      if (GPU_TEAMS && kind == 0) {
-        short_weight += scaled_weight(i), short_entries += length;
-        continue;
-      }
-      atomic_add(classes.weight + kind, scaled_weight(i));
-      atomic_add(classes.entries + kind, length);
-      atomic_add(classes.rows + kind, 1);
-    }
-    short_weight = team.sum(short_weight), short_entries = team.sum(short_entries);
-    team.sync();
-    if (team.leads()) {
-      classes.weight[0] += short_weight, classes.entries[0] += short_entries;
-      for (i32 kind = RowClasses::of(Row(job.row_start, longest).size()); kind > 0; --kind) {
-        classes.weight[kind - 1] += classes.weight[kind];
-        classes.entries[kind - 1] += classes.entries[kind];
-        classes.rows[kind - 1] += classes.rows[kind];
-      }
-    }
-    team.sync();
+  // Shares are measured off along the longest row, since ids need not be evenly used.
+  TEAM_FN Range next_range(i32 first, i32 stop, double share) const {
+    if (share >= 1) return {first, stop, job.pieces ? double(stop - first) / job.n_nodes : 1};
+    const Row row = longest_row();
+    const i32 from = lower_bound(job.neighbors, row.begin, row.end, first), step = share * row.size() + 1;
+    return {first, step < row.end - from ? lesser(job.neighbors[from + step], stop) : stop, share};
   }
 
-  // Adds to `list` the targets in [first, stop) that may belong there. They are `share` of all targets.
-  TEAM_FN bool search_range(Table& table, const Spans& spans, const RowClasses* classes, i32 first, i32 stop,
-                            double share, double bar) {
-    const i32 barred = bar_nodes(table);
-    i32 added = 0, next = RowClasses::kCount;  // the classes below `added` are in the table
-    if (classes) {
-      const double spared = bar > 1 ? bar : classes->weight[0] / 4;
-      for (next = 1; classes->weight[next] >= spared;) ++next;
+  TEAM_FN Skipped first_skipped(double bar) const {
+    if (bar > 1) return longest_rows(begin, bar * kSpared, bar, 0);
+    return longest_rows(begin, total * kFirstSpared, total * kSpared, 2 * job.k);
+  }
+
+  // As many rows after `earliest` as weigh less than `allowed` together, or the last if it weighs less than
+  // `allowed_alone`. They leave at least `left` entries in the others.
+  TEAM_FN Skipped longest_rows(i32 earliest, double allowed, double allowed_alone, i32 left) const {
+    Skipped rows{end};
+    for (i32 taken : team.rounds(0, end - earliest - 1)) {
+      const i32 i = greater(end - 1 - taken, earliest), length = i > earliest ? Row(job.row_start, middles[i]).size() : 0;
+      const bool is_hub = job.hub_number[middles[i]] >= 0;
+      i64 weight = i > earliest ? scaled_weight(i) : 0, all_weights;
+      weight += rows.weight + team.scan(weight, all_weights);
+      i32 all_entries;
+      const i32 entries = rows.entries + team.scan(length, all_entries) + length;
+      const bool fits = length >= (is_hub ? kShortRow : 8 * kShortRow) && paths - entries >= left &&
+                        weight < (taken ? allowed : allowed_alone);
+      const i32 fitting = team.min(fits ? team.size() : team.lane());
+      if (fitting == 0) break;
+      const i32 cost = team.lane() >= fitting ? 0 : is_hub ? Hubs::kMarkCost : Hubs::kSearchCost;
+      rows = {rows.first - fitting, team.broadcast(entries, fitting - 1), team.broadcast(weight, fitting - 1), rows.cost + team.sum(cost)};
+      if (fitting < team.size()) break;
     }
+    return rows;
+  }
+
+  // Adds to `list` the targets in the range that may belong there, and raises the bar. False if they fill the table.
+  TEAM_FN bool search_range(Table& table, Skipped skipped, Range range, double& bar) {
+    const i32 barred = bar_nodes(table, range);
     Shortlist found = list.from(list.size);
-    double least = bar;
     i32 size;
-    while (true) {
-      const i64 entries = classes ? classes->entries[added] - classes->entries[next] : paths;
-      const bool hopeless = GPU_TEAMS && job.room < job.n_nodes && entries * share > 8.0 * job.room;
-      if (!hopeless) add_rows(table, spans, added, next, first, stop);
+    for (i32 added = begin;;) {
+      const bool hopeless = table.can_fill() && (paths - skipped.entries) * range.share > 2.0 * job.room;
+      if (!hopeless) add_rows(table, added, skipped.first, range);
       size = table.size(team);
-      if (hopeless || (GPU_TEAMS && size > job.room)) return clear(table, 0, size), false;
-      added = next;
+      if (hopeless || (table.can_fill() && size > job.room)) return table.clear(team, size), false;
+      added = skipped.first;
       found.size = size - barred;
       most_listed = greater(most_listed, list.size + found.size);
-      if (!classes || classes->rows[added] == 0) {
-        gather<true>(table, found, barred);
+      if (added == end) {
+        read<true>(table, found, barred);
         size = barred;
         break;
       }
-      gather<false>(table, found, barred);
-      if (job.k) least = greater(least, band_floor(found.floor(team, job.k, spare), job.tolerance));
-      // Another stage reads the whole table again, so it should add at least as many entries as that has.
-      const auto stage = [&] { return (classes->entries[added] - classes->entries[next]) * share; };
-      while (next < RowClasses::kCount && classes->rows[next] > 0 && stage() <= found.size) ++next;
-      const double needed = least * (1 - 0x1p-48) - classes->weight[added];
-      if (needed <= 0) continue;
-      if (found.count_from(team, needed) * classes->rows[added] * kSearchCost > 2 * stage()) continue;
-      found.keep_from(team, needed);
-      search_rows(table, spans, added, found);
-      break;
+      read<false>(table, found, barred);
+      if (job.k) bar = greater(bar, band_floor(found.floor(team, job.k, spare), job.tolerance));
+      if (const double needed = bar * (1 - 0x1p-48) - skipped.weight; needed > 0) {
+        // Going on would add perhaps half of the skipped entries, and read the table again.
+        const double going_on = Hubs::kAddCost * (skipped.entries * range.share / 2 + found.size);
+        found.keep_from(team, needed);
+        if (found.size * (skipped.cost + Hubs::kNodeCost) <= going_on) {
+          ask_rows(table, added, found);
+          break;
+        }
+      }
+      skipped = longest_rows(added, lesser<double>(bar, skipped.weight) * kSpared, bar, 0);
     }
-    clear(table, 0, size);
-    if (least > 1 || job.roles) found.keep_from(team, least);
+    table.clear(team, size);
+    const bool follows = list.size > 0;  // then the bar is for later nodes only
+    if (follows || !job.k) found.keep_from(team, bar);
     list.size += found.size;
+    if (job.k) list.narrow(team, job.k, follows ? 1 : bar, job.tolerance, spare);
     return true;
   }
 
   // The nodes that are never targets go first in the table. Returns how many they are.
-  TEAM_FN i32 bar_nodes(Table& table) const {
+  TEAM_FN i32 bar_nodes(Table& table, Range range) const {
+    const auto each_in = [&](Row row, const i32* nodes, auto visit) {
+      for (i32 i : team.each(row.begin, row.end))
+        if (!GPU_TEAMS || (nodes[i] >= range.first && nodes[i] < range.stop)) visit(nodes[i]);
+    };
+    const auto bar = [&](i32 node) { table.bar(node); };
     const Row own(job.row_start, source);
-    if (team.leads()) table.add(source, 1);
-    if (job.links == Job::kBarred) for (i64 i : team.each(own.begin, own.end)) table.add(job.neighbors[i], 1);
-    if (job.excluded) {
-      const Row excluded(job.excluded_start, source);
-      for (i64 i : team.each(excluded.begin, excluded.end)) table.add(job.excluded[i], 1);
-    }
+    if (team.leads()) table.bar(source);
+    if (job.links == Job::kBarred) each_in(own, job.neighbors, bar);
+    if (job.excluded) each_in(Row(job.excluded_start, source), job.excluded, bar);
     const i32 barred = table.size(team);
-    if (job.links == Job::kIncluded) for (i64 i : team.each(own.begin, own.end)) table.add(job.neighbors[i], 1);
+    if (job.links == Job::kIncluded) each_in(own, job.neighbors, [&](i32 node) { table.add(node, 1); });
     return barred;
   }
 
-  TEAM_FN void add_rows(Table& table, const Spans& spans, i32 from_class, i32 to_class, i32 first, i32 stop) const {
-    const u32 shortest = RowClasses::shortest_in(from_class), too_long = RowClasses::shortest_in(to_class);
-    const auto span_of = [&](i64 i) {
-      Row row(job.row_start, middles[i]);
-      if (row.size() - shortest >= too_long - shortest) return Span{};
-      if (stop < job.n_nodes) row.end = lower_bound(job.neighbors, row.begin, row.end, stop);
-      if (first > 0) row.begin = lower_bound(job.neighbors, row.begin, row.end, first);
+  TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range) const {
+    table.add_spans(team, from, to, job.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, [&](i32 i) {
+      const Row row(job.row_start, middles[i]);
       const i64 weight = scaled_weight(i);
       return Span{row.begin, weight ? row.size() : 0, weight};
-    };
-    spans.visit(team, begin, end, span_of, [&](const Span& span, i64 at) { table.add(job.neighbors[at], span.weight); });
-  }
-
-  // Completes the sums of `found` with the rows from this class on.
-  TEAM_FN void search_rows(const Table& table, const Spans& spans, i32 from_class, Shortlist found) const {
-    if (found.size == 0) return;
-    const u32 shortest = RowClasses::shortest_in(from_class);
-    const auto span_of = [&](i64 i) {
-      const bool skipped = u32(Row(job.row_start, middles[i]).size()) >= shortest;
-      return skipped ? Span{0, found.size, scaled_weight(i), middles[i]} : Span{};
-    };
-    spans.visit(team, begin, end, span_of, [&](const Span& span, i64 at) {
-      const Row row(job.row_start, span.owner);
-      const i64 weight = contains(job.neighbors, row.begin, row.end, found.nodes[at]) ? span.weight : 0;
-      if (weight || !GPU_TEAMS) atomic_add(table.sum_of(found.nodes[at]), weight);
     });
-    for (i64 i : team.each(0, found.size)) found.scores[i] = *table.sum_of(found.nodes[i]);
+  }
+
+  // Completes the sums of `found` with the rows from this one on.
+  TEAM_FN void ask_rows(Table& table, i32 from, Shortlist found) const {
+    if (found.size == 0) return;
+    const Hubs hubs{job.hub_number, job.hub_marks, i32(job.hub_words)};
+    hubs.ask(team, job.row_start, job.neighbors, middles, from, end, found.nodes, found.size,
+             [&](i32 i) { return scaled_weight(i); }, [&](i32 node, i64 weight) { table.add_again(node, weight); });
+    team.sync();
+    for (i32 i : team.each(0, found.size)) found.scores[i] = table.sum_of(found.nodes[i]);
     team.sync();
   }
 
-  template <bool kForget> TEAM_FN void gather(const Table& table, Shortlist found, i32 barred) const {
-    for (i64 i : team.each(0, found.size)) {
-      const i32 node = table.node(barred + i);
-      const i64 sum = table.sum(barred + i);
-      if (kForget) table.forget(barred + i);
-      found.nodes[i] = node, found.scores[i] = sum;
-    }
-    if (job.roles) for (i64 i : team.each(0, found.size)) found.scores[i] *= job.allows(source, found.nodes[i]);
+  template <bool kForget> TEAM_FN void read(Table& table, Shortlist found, i32 barred) const {
+    table.template read<kForget>(team, barred, found.size, found.nodes, found.scores);
+    if (job.roles) for (i32 i : team.each(0, found.size)) found.scores[i] *= job.allows(source, found.nodes[i]);
     team.sync();
-  }
-
-  TEAM_FN void clear(Table& table, i32 from, i32 size) const {
-    for (i64 place : team.each(from, size)) table.forget(place);
-    table.restart(team);
   }
 };

@@ -3,17 +3,27 @@
 // A task is a source. path_search.cuh has the method.
 #include "path_search.cuh"
 
+// In place of a list's length.
+constexpr i32 kUndecided = -1;  // the table is too small, or the sums too coarse
+constexpr i32 kNoRoom = -2;     // the output is full
+
 struct PathSums {
   const i32* row_start;
   const i32* neighbors;
   i64 n_nodes;
+  const i32* shortest_first;  // with the next three, from gpulink/ranking/shortcuts.py; null: no row is skipped
+  const i32* hub_number;
+  const u32* hub_marks;
+  i64 hub_words;
   const i32* tasks;  // the positions to work on; null: all
   const i32* sources;
+  const i32* pieces;  // the first target of each position, and the one after its last; null: all
   const i64* via_start;  // each source's middle nodes, and factors of their weights; null: its neighbours
   const i32* via_count;
   const i32* via;
   const double* via_weights;
-  const double* weights;  // by node; null: 1
+  const double* weights;  // by node, or by degree; null: 1
+  i64 by_degree;
   double least_weight;
   i64 links;  // what becomes of a source's own neighbours
   const i32* excluded_start;
@@ -25,7 +35,7 @@ struct PathSums {
   double tolerance;
   i64 slots;  // of a team's table, and the most nodes that it takes
   i64 room;
-  i64 on_chip;
+  i64 variant;  // 1: a GPU's table is in main memory
   i64* claimed;  // where a list goes if given: unordered, at the next free place; otherwise ranked, at k * position
   i64 capacity;
   i64* start;
@@ -35,10 +45,10 @@ struct PathSums {
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 position = tasks ? tasks[task] : task;
-    // Only a team of middling size has the choice, so the others compile one form.
-    const bool stays_on_chip = team.size() <= 32 || (team.size() <= 256 && on_chip);
-    const i32 listed = stays_on_chip ? list<true>(team, position) : list<false>(team, position);
-    if (team.leads()) count[position] = listed;
+    with_variant<GPU_TEAMS ? 2 : 1>(variant, [&](auto chosen) {
+      const i32 listed = list<decltype(chosen)::value == 0>(team, position);
+      if (team.leads()) count[position] = listed;
+    });
   }
 
   enum Links { kBarred, kSummed, kIncluded };
@@ -53,7 +63,8 @@ struct PathSums {
     PathSearch<PathSums, kOnChip> search(*this, team, position);
     if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity) return kNoRoom;
     i32 listed = kUndecided;
-    if (search.run(bars ? bars[position] : 0) && is_fine_enough(team, search))
+    const i32 first = pieces ? pieces[2 * position] : 0, stop = pieces ? pieces[2 * position + 1] : n_nodes;
+    if (search.run(bars ? bars[position] : 0, first, stop) && is_fine_enough(team, search))
       listed = claimed ? append(team, search.list, 1 / search.scale, position)
                        : search.list.rank(team, k, tolerance, search.spare, targets + k * position,
                                           sums + k * position, 1 / search.scale);

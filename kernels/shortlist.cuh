@@ -15,7 +15,7 @@ TEAM_FN i32 few_for(i32 k) { return 2 * groups_for(k); }
 // Takes n * n steps, and reads up to a pack past the end. -kGreatest if there are fewer than k.
 TEAM_FN double kth_greatest(const Team& team, const double* values, i32 n, i32 k) {
   Pack best = pack_of(-kGreatest);
-  for (i64 pack : team.each(0, packs_in(n))) {
+  for (i32 pack : team.each(0, packs_in(n))) {
     const Pack mine = pack_at(values + pack * kPack);
     Pack reaching[2] = {};  // two sums, so that each addition need not wait for the last
     for (i32 i = 1; i < n; i += 2) {
@@ -32,7 +32,7 @@ TEAM_FN double kth_greatest(const Team& team, const double* values, i32 n, i32 k
 // keys(i) is the pack that starts at i. `spare` holds a value per group, or per lane if those are more.
 template <class Keys> TEAM_FN double floor_of(const Team& team, i32 n, i32 k, double* spare, Keys keys) {
   const i32 groups = groups_for(k), width = groups * greater(1, team.size() / groups);
-  for (i64 pack : team.each(0, width / kPack)) {
+  for (i32 pack : team.each(0, width / kPack)) {
     Pack most = pack_of(-kGreatest);
     for (i32 i = pack * kPack; i + kPack <= n; i += width) {
       const Pack key = keys(i);
@@ -42,7 +42,7 @@ template <class Keys> TEAM_FN double floor_of(const Team& team, i32 n, i32 k, do
   }
   team.sync();
   if (width > groups) {
-    for (i64 group : team.each(0, groups))
+    for (i32 group : team.each(0, groups))
       for (i32 i = group + groups; i < width; i += groups) spare[group] = greater(spare[group], spare[i]);
     team.sync();
   }
@@ -51,7 +51,7 @@ template <class Keys> TEAM_FN double floor_of(const Team& team, i32 n, i32 k, do
   return floor;
 }
 
-// Nodes and their scores, all at least 0. Both arrays have room for a pack per lane past the end.
+// Nodes and their scores. Both arrays have room for a pack per lane past the end.
 struct Shortlist {
   i32* nodes;
   double* scores;
@@ -66,14 +66,14 @@ struct Shortlist {
 
   TEAM_FN i32 count_from(const Team& team, double least) const {
     i32 count = 0;
-    for (i64 i : team.each(0, size)) count += scores[i] >= least;
+    for (i32 i : team.each(0, size)) count += scores[i] >= least;
     return team.sum(count);
   }
 
   // Keeps, in their order, the items whose marks(i) are above 0.
   template <class Marks> TEAM_FN void keep(const Team& team, Marks marks) {
     i32 kept = 0;
-    for (i64 pack : team.rounds(0, packs_in(size))) {
+    for (i32 pack : team.rounds(0, packs_in(size))) {
       const i32 i = pack * kPack;
       kept += append_marked(team, nodes, scores, kept, i, lesser(size - i, kPack), marks(i));
     }
@@ -85,14 +85,14 @@ struct Shortlist {
     keep(team, [&](i32 i) { return pack_at(scores + i) >= least ? pack_of(1) : Pack{}; });
   }
 
-  // Drops all but a few, which include the best k. Each turn drops the groups that miss the floor.
-  TEAM_FN void narrow(const Team& team, i32 k, double tolerance, double* spare) {
-    while (size > few_for(k)) {
-      const double score = floor(team, k, spare);
+  // Drops those below `bar`, and all but a few that include the best k. Each turn drops the groups that miss the floor.
+  TEAM_FN void narrow(const Team& team, i32 k, double bar, double tolerance, double* spare) {
+    do {
       const i32 before = size;
-      keep_from(team, band_floor(score, tolerance));
-      if (size > few_for(k) && size > before / 2) cut_tie(team, k, score, tolerance, spare);
-    }
+      const double score = size > groups_for(k) + kPack ? floor(team, k, spare) : 0;
+      keep_from(team, greater(band_floor(score, tolerance), bar));
+      if (size > few_for(k) && size > before / 2 && score >= bar) cut_tie(team, k, score, tolerance, spare);
+    } while (size > few_for(k));
   }
 
   // Writes the best k in order, and returns how many there are. Returns -1 where scores lie so close that
@@ -100,7 +100,7 @@ struct Shortlist {
   TEAM_FN i32 rank(const Team& team, i32 k, double tolerance, double* spare, i32* best, double* best_scores,
                    double unit) const {
     const double to_floor = band_factor(1, tolerance);
-    for (i64 pack : team.each(0, packs_in(size))) {
+    for (i32 pack : team.each(0, packs_in(size))) {
       const Pack mine = pack_at(scores + pack * kPack), my_floor = mine * to_floor;
       const Pack my_nodes = pack_at(nodes + pack * kPack);
       Pack earlier = {}, later = {};  // how many that come earlier, or later, in node order rank higher
@@ -112,10 +112,13 @@ struct Shortlist {
       *(Pack*)(spare + pack * kPack) = earlier + later;
     }
     i64 shortfall = 0;  // of all ways to settle each pair, only an order has this sum of squared ranks
-    for (i64 i : team.each(0, size)) shortfall += i * i - i64(spare[i] * spare[i]);
+    for (i32 i : team.each(0, size)) shortfall += i64(i) * i - i64(spare[i] * spare[i]);
     if (team.sum(shortfall) != 0) return -1;
-    for (i64 i : team.each(0, size))
-      if (const i32 place = spare[i]; place < k) best[place] = nodes[i], best_scores[place] = scores[i] * unit;
+    for (i32 i : team.each(0, size)) {
+      const i32 place = spare[i];
+      const bool listed = place < k;  // the CPU spares a branch, and puts the others back where they were
+      if (listed || !GPU_TEAMS) *(listed ? best + place : nodes + i) = nodes[i], *(listed ? best_scores + place : scores + i) = scores[i] * unit;
+    }
     return lesser(size, k);
   }
 

@@ -1,12 +1,15 @@
 """Every kind of search against brute force."""
 
+from functools import cache
+
 import networkx as nx
 import numpy as np
 import pytest
 
 import gpulink as gl
+from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes import INDEXES
-from gpulink.ranking import rounds, teams
+from gpulink.ranking import path_sums, rounds, shortcuts, teams
 from tests.graphs import FAMILIES
 from tests.predict_reference import Reference
 
@@ -38,13 +41,17 @@ def random_options(random, reference):
     return options
 
 
-def hub_graph(seed, n=420):
+@cache
+def hub_graph(seed, n=300):
     """Rows of every length, and nodes that share only hubs: all the ways to skip work get used."""
     random = np.random.default_rng(seed)
     graph = nx.gnm_random_graph(n, n, seed=seed)
     for hub, share in zip(random.choice(n, 9), [0.95, 0.9, 0.7, 0.6, 0.5, 0.3, 0.2, 0.15, 0.1], strict=True):
         graph.add_edges_from((int(hub), node) for node in range(n) if node != hub and random.random() < share)
     return graph
+
+
+reference_of = cache(Reference)
 
 
 @pytest.fixture
@@ -81,15 +88,24 @@ def test_skipping_long_rows_changes_nothing(real_device, index):
         reference.check(g, index, **options)
 
 
-@pytest.mark.parametrize("index", ["RA", "CN"])
-def test_every_size_of_team(device, index, monkeypatch):
-    small = [teams.Team(32, 32, True), teams.Team(64, 256, True), teams.Team(64, 256, False)]
-    graph = hub_graph(3)
-    reference, g = Reference(graph, index), gl.Graph(graph, device=device)
-    nodes = [int(node) for node in np.argsort([degree for _, degree in graph.degree])[[0, 100, 300, 405, -1]]]
-    for team in small:
-        monkeypatch.setattr(teams, "GPU_TEAMS", (team,))
-        reference.check(g, index, per_node=3, nodes=nodes)
+SMALL_TEAMS = {
+    "none": (),
+    "warp": (teams.Team(32, 256, True, 4),),
+    "block": (teams.Team(256, 512, True, 2),),
+    "hashed": (teams.Team(256, 512, False, 2),),
+}
+
+
+@pytest.mark.parametrize(("index", "team"), list(zip(["L3", "RA", "CN", "RA"], SMALL_TEAMS, strict=True)))
+def test_tables_that_fill_up(device, index, team, monkeypatch):
+    """Sources then go by ranges, or in pieces to a larger team."""
+    monkeypatch.setattr(teams, "GPU_TEAMS", SMALL_TEAMS[team])
+    monkeypatch.setattr(path_sums, "DEGREE_PER_PIECE", 150)
+    monkeypatch.setattr(shortcuts, "PAYS_FROM", 0)
+    graph = hub_graph(3, n=600)
+    reference, g = reference_of(graph, index), gl.Graph(graph, device=device)
+    nodes = np.argsort([degree for _, degree in graph.degree])[[0, 200, 590, 592, -3]].tolist()
+    reference.check(g, index, per_node=3, nodes=nodes)
     reference.check(g, index, top=20, nodes=nodes)
     reference.check(g, index, min_score=reference.rows(top=30, nodes=nodes)[-1][2], nodes=nodes)
 
@@ -114,6 +130,4 @@ def test_bipartite_lists_join_the_two_sides(real_device, index):
 
 
 def batch_with_sides(device, graph, first_side):
-    from gpulink.graph.batch import GraphBatch, Member
-
     return GraphBatch.from_links(device, [Member(len(graph), first_side)], *np.array(graph.edges).T)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from gpulink.counts.nodes import sum_around, two_step_volume
 from gpulink.device import Array
 from gpulink.ranking.bounds import Bounds
 from gpulink.ranking.candidates import PAIR_WORK, Bars, Candidates
-from gpulink.ranking.path_sums import NO_ROOM, UNDECIDED, Lists, OwnLinks, as_links, sum_paths
+from gpulink.ranking.path_sums import NO_ROOM, UNDECIDED, Lists, OwnLinks, PathSums, as_links
 from gpulink.ranking.selection import Allowed, Links
+from gpulink.ranking.shortcuts import LEAST_HUB_DEGREE, Shortcuts, shortcuts_for
 from gpulink.ranking.teams import LONGEST_LIST
 from gpulink.ranking.ties import band
 
@@ -33,6 +35,13 @@ class Nearby(Candidates):
     @cached_property
     def ceilings(self) -> Array | None:
         return self._bounds.ceilings and self._bounds.ceilings(self.allowed.batch)
+
+    @cached_property
+    def _shortcuts(self) -> Shortcuts:
+        batch, sources = self.allowed.batch, self.allowed.sources
+        if self._bounds.reach > 2 or not self._bounds.least_sum or batch.max_degree < LEAST_HUB_DEGREE:
+            return Shortcuts()
+        return shortcuts_for(batch, float(two_step_volume(batch).take(sources).sum()))
 
     def work(self, sources: Array) -> Array:
         batch, xp, reach = self.allowed.batch, self.allowed.device.xp, self._bounds.reach
@@ -82,12 +91,12 @@ class Nearby(Candidates):
 
         return onward(sources, None, self._bounds.reach - 2)
 
-    def _sum(self, sources: Array, via: Lists | None, **options: object) -> Lists:
-        bounds = self._bounds
-        return sum_paths(self.allowed, sources, bounds.weight, via=via, via_weighs=bounds.is_sum, **options)  # type: ignore[arg-type]
+    def _sum(self, sources: Array, via: Lists | None, bars: Array | None = None, **options: Any) -> Lists:
+        sums = PathSums(self.allowed, self._bounds.weight, self._shortcuts, self._bounds.is_sum, **options)
+        return sums.of(sources, via, bars)
 
     def _in_turns(
-        self, sources: Array, via: Lists | None, options: Callable[[Array], dict[str, object]]
+        self, sources: Array, via: Lists | None, options: Callable[[Array], dict[str, Any]]
     ) -> Iterator[tuple[Lists, Array]]:
         """Finished lists and undecided sources, a tile's worth at a time."""
         xp, capacity = self.allowed.device.xp, self.pairs_per_tile
@@ -100,10 +109,10 @@ class Nearby(Candidates):
             yield lists.of(finished), block[lists.count == UNDECIDED]
             left_over = turn[lists.count == NO_ROOM]
             waiting = xp.concatenate([left_over, waiting[at_once:]])
-            at_once = (turn.size - left_over.size) * (1 if left_over.size else 2)
+            at_once = max(turn.size - left_over.size, 1) * (1 if left_over.size else 2)
 
     def _above_bars(self, sources: Array, via: Lists | None, bars: Bars) -> Iterator[Links]:
-        def options(block: Array) -> dict[str, object]:
+        def options(block: Array) -> dict[str, Any]:
             least, to_sum = bars(block), self._bounds.least_sum
             if least is None:
                 return {"k": self._limit if self._kernel_selects else 0}

@@ -51,8 +51,9 @@ def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist
             left, now = float(work[-1]), float(work[count - 1])
             bar.advance(total - left)
             clock.check(left)
+            block = sources[:count] if ceilings is None or device.lanes > 1 else xp.sort(sources[:count])
             with bar.step(now), clock.timing(now):
-                yield from candidates.tiles(sources[:count], shortlist.bars)
+                yield from candidates.tiles(block, shortlist.bars)
             sources, total, quota = sources[count:], left - now, min(GROWTH * quota, longest)
 
 
