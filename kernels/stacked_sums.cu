@@ -17,14 +17,15 @@ struct StackedSums {
   const double* weights;
   const TreeNode* nodes;
   const float* leaf_value;  // per node
-  const i32* root;
+  const i32* root;  // and the number of nodes last
   const i32* depth;
   i64 n_trees;
   double* weighted_sum;
   double* leaf_sum;
 
-  // Columns that a lane takes through a tree together: a CPU overlaps their chains of loads.
-  static constexpr int kTogether = GPU_TEAMS ? 1 : 16;
+  // Columns that a lane takes through a tree together.
+  static constexpr int kTogether = GPU_TEAMS ? 1 : 128;
+  static constexpr int kMostSwept = 63;  // nodes; beyond that, descending is faster
   static constexpr int kPerTask = 128;  // as in gpulink/models/stacked/trees.py, which pads to it
 
   TEAM_FN void run(Team& team, i64 task) const {
@@ -39,14 +40,33 @@ struct StackedSums {
     for (i64 tree = 0; tree < n_trees; tree++) {
       i32 at[kTogether];
       for (int i = 0; i < kTogether; i++) at[i] = root[tree];
-      for (i32 step = depth[tree]; step > 0; step--)
-        for (int i = 0; i < kTogether; i++) {
-          const TreeNode& node = nodes[at[i]];
-          at[i] = node.child[columns[node.feature * n_columns + i] > node.threshold];
-        }
+      if (GPU_TEAMS || root[tree + 1] - root[tree] > kMostSwept) descend(columns, depth[tree], at);
+      else sweep(columns, root[tree], root[tree + 1], at);
       for (int i = 0; i < kTogether; i++) leaves[i] += leaf_value[at[i]];
     }
     for (int i = 0; i < kTogether; i++) weighted_sum[first + i] = weighted[i], leaf_sum[first + i] = leaves[i];
+  }
+
+  TEAM_FN void descend(const float* columns, i32 steps, i32* at) const {
+    for (; steps > 0; steps--)
+      for (int i = 0; i < kTogether; i++) {
+        const TreeNode& node = nodes[at[i]];
+        at[i] = node.child[columns[node.feature * n_columns + i] > node.threshold];
+      }
+  }
+
+  // Every split, parents first, for all columns at once: more steps, but they vectorise.
+  TEAM_FN void sweep(const float* columns, i32 begin, i32 end, i32* at) const {
+    for (i32 here = begin; here < end; here++) {
+      const i32 left = nodes[here].child[0], right = nodes[here].child[1];
+      if (left == here) continue;
+      const float threshold = nodes[here].threshold;
+      const float* values = columns + nodes[here].feature * n_columns;
+      for (int i = 0; i < kTogether; i++) {
+        const i32 next = values[i] > threshold ? right : left;
+        at[i] = at[i] == here ? next : at[i];
+      }
+    }
   }
 };
 KERNEL(StackedSums)

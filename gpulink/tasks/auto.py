@@ -21,9 +21,9 @@ from gpulink.tasks.scorer import Scorer
 MOST_PAIRS_SCORED = 3_200_000  # every pair of 2,500 nodes: some seconds
 
 # The first always proposes candidates; the others do where their search costs no more than this.
-PROPOSERS = ("RA", "Jaccard", "CN", "L3", "LP", "PA")
+PROPOSERS = ("RA", "Jaccard", "CN", "CH2-L2", "L3", "LP", "PA")
 BIPARTITE_PROPOSERS = ("L3", "A3", "PA")
-MOST_NANOSECONDS = 20e9
+MOST_NANOSECONDS = 10e9
 
 # What each index proposes: this many times the list's length, and no fewer than the least.
 SURPLUS = 3

@@ -59,6 +59,13 @@ def _beside_best(index: str) -> Feature:
     return Feature(f"{index} over the end's best", "three links", value, True)
 
 
+def _inner_links(tier: str, length: int) -> Feature:
+    def value(view: View) -> Array:
+        return view.xp.maximum(view.ratio(view[f"CH2-L{length}"], view[f"CH3-L{length}"]) - 1, 0)
+
+    return Feature(f"CH2-L{length} over CH3-L{length}", tier, value)
+
+
 def _gap(view: View, first: Array, second: Array) -> Array:
     return (view.xp.maximum(first, second) + 1) / (view.xp.minimum(first, second) + 1) - 1
 
@@ -83,6 +90,11 @@ def _nearness(view: View) -> Array:
 
 FEATURES = [
     *_as_measured("local", "CN", "RA", "Salton", "Jaccard", "HPI", "HDI", "PA", "same component"),
+    Feature(
+        "clustering of the common neighbours",
+        "local",
+        lambda view: view.ratio(view["common clustering"], view["CN"]),
+    ),
     Feature("degree gap", "local", lambda view: _gap(view, view.own("degree"), view.other("degree"))),
     *_of_each_end(
         "local",
@@ -98,7 +110,8 @@ FEATURES = [
     ),
     Feature("isolated", "local", lambda view: view.own("degree") == 0, True),
     Feature("degree unlike the other's neighbours", "local", _degree_misfit, True),
-    *_as_measured("three links", "A3", "L3"),
+    *_as_measured("three links", "A3", "L3", "CH3-L2"),
+    _inner_links("three links", 2),
     Feature("A3 over PA", "three links", lambda view: view.ratio(view["A3"], view["PA"])),
     Feature("three-step walk", "three links", lambda view: view.own("flow")),
     Feature(
@@ -117,10 +130,14 @@ FEATURES = [
         True,
     ),
     Feature("square clustering", "three links", _square_clustering, True),
-    *_of_each_end("three links", "twin", "candidates", "best RA", "best Jaccard"),
+    Feature("greatest likeness to any node", "three links", lambda view: view.own("twin"), True),
+    Feature("nodes two links away", "three links", lambda view: view.own("candidates"), True),
+    *_of_each_end("three links", "best RA", "best Jaccard"),
     *map(_beside_best, ("RA", "Jaccard")),
-    *_as_measured("four links", "A4"),
-    *_as_measured("solved", "ACT"),
+    *_as_measured("four links", "RSS"),
+    Feature("CH3-L3 over L3", "four links", lambda view: view.ratio(view["CH3-L3"], view["L3"])),
+    _inner_links("four links", 3),
+    *_as_measured("solved", "ACT", "MFI", "RWR(restart=0.02)", "LRW(steps=4)", "LRW(steps=5)"),
     Feature("CosPlus", "solved", lambda view: view.xp.maximum(view["CosPlus"] + view["same component"], 0)),
     Feature("RWR", "solved", lambda view: _walk_per_degree(view) * view["PA"]),
     Feature("RWR over degree", "solved", _walk_per_degree),

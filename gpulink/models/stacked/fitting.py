@@ -4,43 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gpulink.counts.triangles import triangles
-from gpulink.device import Device, get_device, get_threads, using_threads
+from gpulink.device import Device, get_threads, using_threads
 from gpulink.errors import notice, require_choice, require_int
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples
 from gpulink.models.stacked.features import choose_gains, features_of, input_names, squash
-from gpulink.models.stacked.learners import LEARNERS, Grown
+from gpulink.models.stacked.learners import LEARNERS, Learner
 from gpulink.models.stacked.logistic import fit_logistic
 from gpulink.models.stacked.measures import affordable_tiers
 from gpulink.models.stacked.model import Model
-from gpulink.models.stacked.stack import LoadedStack, Stack
+from gpulink.models.stacked.stack import Stack
 from gpulink.progress import progress
 
 LEAST_LINKS = N_FOLDS
 LEAST_UNLINKED = 10
 
-PENALTY = 5.0
-TREES_SHARE = 0.6  # of the blended logit
-UNLINKED_PER_LINK = 10.0  # the classes' weights as the trees see them
+PENALTY = 6.0
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-
-
-class Learner(NamedTuple):
-    stack: Stack
-    grown: Grown
-
-    def logits(self, table: np.ndarray) -> np.ndarray:
-        return np.asarray(LoadedStack(self.stack, get_device("cpu")).logits(table))
 
 
 def check_options(classifier: str | None, seed: int) -> tuple[str, int]:
@@ -73,8 +63,8 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
             learners = side_by_side(learn_without, range(N_GROUPS), graph.device, classifier)
     stack = Stack.mean([learner.stack for learner in learners]).rescaled(*_calibration(left_out, examples))
     features = features_of(tiers)
-    importances = _importances(input_names(features), sum(learner.grown.gains for learner in learners))
-    facts |= {"classifier": classifier, "library": learners[0].grown.library, "seed": seed}
+    importances = _importances(input_names(features), sum(learner.gains for learner in learners))
+    facts |= {"classifier": classifier, "library": learners[0].library, "seed": seed}
     return Model({**facts, "importances": importances}, features, gains, stack)
 
 
@@ -84,15 +74,10 @@ def squashed(examples: Examples) -> tuple[Examples, np.ndarray]:
 
 
 def learn(examples: Examples, device: Device, classifier: str, stream: np.ndarray) -> Learner:
-    """Trees blended with a logistic regression."""
-    table, linked, chance, _ = examples
-    weight = np.where(linked, 1, 1 / chance)
-    weight[~linked] *= UNLINKED_PER_LINK * linked.sum() / weight[~linked].sum()
-    grown = LEARNERS[classifier](table, linked, weight, device, stream.item() >> 34)
+    """Trees and a logistic regression, which keeps order at the very top, where trees level off."""
     # Among the examples, a pair's odds are its true odds over its chance of being drawn.
-    weights, intercept = fit_logistic(table, linked, PENALTY, offset=-np.log(chance))
-    share, voting = 1 - TREES_SHARE, classifier == "random-forest"
-    return Learner(Stack(share * intercept, share * weights, TREES_SHARE, grown.trees, voting), grown)
+    weights, intercept = fit_logistic(examples.table, examples.linked, PENALTY, -np.log(examples.chance))
+    return LEARNERS[classifier](examples, weights, intercept, device, stream.item() >> 34)
 
 
 def side_by_side(

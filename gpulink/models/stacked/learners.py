@@ -5,20 +5,22 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from gpulink.device import Device
+from gpulink.device import Device, get_device
 from gpulink.models.estimators import make_classifier
-from gpulink.models.stacked.stack import Tree
+from gpulink.models.stacked.examples import Examples
+from gpulink.models.stacked.stack import LoadedStack, Stack, Tree
 
 BOOSTING = {
     "objective": "binary",
     "extra_trees": True,  # random thresholds: smoother than the best ones, on so few links
-    "learning_rate": 0.07,
+    "learning_rate": 0.06,
     "num_leaves": 32,
     "max_depth": 7,
     "min_data_in_leaf": 10,
-    "lambda_l2": 4,
-    "feature_fraction": 0.25,
+    "lambda_l2": 8,
+    "feature_fraction": 0.4,
     "max_bin": 63,
     "bin_construct_sample_cnt": 5000,
     "feature_pre_filter": False,
@@ -28,22 +30,47 @@ BOOSTING = {
     "verbosity": -1,
 }
 ROUNDS = 100
+HEAD_START = 0.5
+BOOSTED_SHARE = 0.8  # of the logit; the rest is the regression's alone
+
 FOREST = {"n_estimators": 40, "max_depth": 14, "min_samples_leaf": 3, "max_features": "sqrt"}
+FOREST_SHARE = 0.5
 
 
-class Grown(NamedTuple):
-    trees: list[Tree]
+class Learner(NamedTuple):
+    stack: Stack
     gains: np.ndarray  # per input, what its splits took off the loss
     library: str
 
+    def logits(self, table: np.ndarray) -> np.ndarray:
+        return np.asarray(LoadedStack(self.stack, get_device("cpu")).logits(table))
 
-def boost(table: np.ndarray, linked: np.ndarray, weight: np.ndarray, device: Device, seed: int) -> Grown:
+
+def _example_weights(examples: Examples, unlinked_per_link: float) -> np.ndarray:
+    """An unlinked pair weighs as many as it stands for; then the two classes are brought to this ratio."""
+    linked = examples.linked
+    weight = np.where(linked, 1, 1 / examples.chance)
+    weight[~linked] *= unlinked_per_link * linked.sum() / weight[~linked].sum()
+    return weight
+
+
+def boost(examples: Examples, weights: np.ndarray, intercept: float, device: Device, seed: int) -> Learner:
+    """Trees that start from part of the regression's logit, and correct it."""
     import lightgbm
+    from scipy.optimize import brentq
 
-    settings = {**BOOSTING, "seed": seed}
-    booster = lightgbm.train(settings, lightgbm.Dataset(table.T, linked, weight=weight), ROUNDS)
+    table, linked, weight = examples.table, examples.linked, _example_weights(examples, 60)
+    start = HEAD_START * (weights @ table + intercept)
+    # A weighted share of links of 1/61 lies within these bounds.
+    shift = brentq(
+        lambda by: weight @ (expit(start + by) - linked), -start.max() - 10, -start.min(), xtol=1e-6
+    )
+    rows = lightgbm.Dataset(table.T, linked, weight=weight, init_score=(start + shift).astype(np.float32))
+    booster = lightgbm.train({**BOOSTING, "seed": seed}, rows, ROUNDS)
     trees = [_boosted_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
-    return Grown(trees, np.asarray(booster.feature_importance("gain")), "lightgbm")
+    linear = 1 - BOOSTED_SHARE + BOOSTED_SHARE * HEAD_START
+    stack = Stack(linear * intercept + BOOSTED_SHARE * shift, linear * weights, BOOSTED_SHARE, trees, False)
+    return Learner(stack, np.asarray(booster.feature_importance("gain")), "lightgbm")
 
 
 def _boosted_tree(root: dict[str, Any]) -> Tree:
@@ -58,10 +85,11 @@ def _boosted_tree(root: dict[str, Any]) -> Tree:
 
 
 def grow_forest(
-    table: np.ndarray, linked: np.ndarray, weight: np.ndarray, device: Device, seed: int
-) -> Grown:
+    examples: Examples, weights: np.ndarray, intercept: float, device: Device, seed: int
+) -> Learner:
+    """A forest, blended with the regression. It draws rows by their weight, so links must not be rare."""
     forest = make_classifier("random-forest", device, seed, **FOREST)
-    forest.fit(device.asarray(table.T), device.asarray(linked), device.asarray(weight))
+    forest.fit(*map(device.asarray, (examples.table.T, examples.linked, _example_weights(examples, 3))))
     fitted = forest.estimator.as_sklearn() if forest.library == "cuml" else forest.estimator
     trees = [
         Tree.of(
@@ -70,7 +98,10 @@ def grow_forest(
         for tree in (estimator.tree_ for estimator in fitted.estimators_)
     ]
     gains = device.to_host(device.asarray(forest.estimator.feature_importances_, np.float64))
-    return Grown(trees, gains, forest.library)
+    linear = 1 - FOREST_SHARE
+    return Learner(
+        Stack(linear * intercept, linear * weights, FOREST_SHARE, trees, True), gains, forest.library
+    )
 
 
 def _link_share(by_class: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from gpulink.counts.common import count_common
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
 from gpulink.counts.nodes import float_degree, inverse_degree, sum_around, two_step_volume
@@ -20,9 +21,9 @@ from gpulink.progress import progress
 # Each tier's built-in indexes.
 TIERS = {
     "local": ("CN", "RA", "Salton", "Jaccard", "HPI", "HDI", "PA"),
-    "three links": ("A3", "L3"),
-    "four links": ("A4",),
-    "solved": ("RWR", "ACT", "CosPlus"),
+    "three links": ("A3", "L3", "CH2-L2", "CH3-L2"),
+    "four links": ("RSS", "CH2-L3", "CH3-L3"),
+    "solved": ("RWR", "ACT", "CosPlus", "MFI", "RWR(restart=0.02)", "LRW(steps=4)", "LRW(steps=5)"),
 }
 
 # What one pass over a tier may cost: some seconds of a core. The same on every device, so that the model is.
@@ -40,7 +41,7 @@ def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
         "local": True,
         "three links": share * float(two_steps.sum()) <= leeway * MOST_READS
         and graph.max_degree < DEGREE_LIMIT,
-        "four links": share * three_steps <= leeway * MOST_READS / 10,
+        "four links": share * three_steps <= leeway * MOST_READS / 50,
         "solved": n**3 <= leeway * MOST_SOLVED_NODES**3,
     }
     return [tier for tier in TIERS if affordable[tier]]
@@ -48,6 +49,11 @@ def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
 
 def node_measures(graph: GraphBatch) -> dict[str, Array]:
     return graph.cached("node measures", lambda: _measure_nodes(graph))
+
+
+def _clustering(graph: GraphBatch) -> Array:
+    degree = float_degree(graph)
+    return 2 * triangles(graph) / graph.device.xp.maximum(degree * (degree - 1), 1)
 
 
 def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
@@ -60,8 +66,7 @@ def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
     greatest, least = xp.zeros_like(graph.degree), xp.where(degree > 0, graph.max_degree, 0).astype(np.int32)
     xp.maximum.at(greatest, rows, their_degree)
     xp.minimum.at(least, rows, their_degree)
-    clustering = 2 * triangles(graph) / xp.maximum(degree * (degree - 1), 1)
-    label, neighbor_degree = components(graph), around(degree)
+    label, clustering, neighbor_degree = components(graph), _clustering(graph), around(degree)
     measures = {
         "degree": degree,
         "clustering": clustering,
@@ -102,17 +107,21 @@ class Measures:
         self.ends = a, b = oriented(graph, a, b)
         self.of_node = dict(node_measures(graph))
         self.of_end: dict[str, Array] = {}
-        specs = {name: find_index(name)[0] for tier in tiers for name in TIERS[tier]}
-        counts = PairCounts(graph, a, b, {need for spec in specs.values() for need in spec.needs})
+        indexes = {name: find_index(name) for tier in tiers for name in TIERS[tier]}
+        counts = PairCounts(graph, a, b, {need for spec, _ in indexes.values() for need in spec.needs})
         with progress("measuring", 2) as bar:
             with bar.step():
                 counts.count_all()
-            of_pair = {name: spec.formula(counts, **spec.parameters) for name, spec in specs.items()}
+            of_pair = {
+                name: spec.formula(counts, **{**spec.parameters, **given})
+                for name, (spec, given) in indexes.items()
+            }
             if "three links" in tiers:
                 with bar.step():
                     near = surroundings(graph, a, b)
                 self.of_node.update({name: near[name] for name in OF_NODE})
                 self.of_end.update({name: near[name] for name in OF_PAIR})
+        of_pair["common clustering"] = count_common(graph, a, b, [_clustering])[1][0]
         of_pair["same component"] = components(graph).take(a) == components(graph).take(b)
         if "solved" in tiers:
             of_pair["distance"] = distances(graph, a, b)

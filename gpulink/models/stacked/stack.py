@@ -84,8 +84,11 @@ class LoadedStack:
     def __init__(self, stack: Stack, device: Device) -> None:
         self._stack, self._device = stack, device
         sizes = [len(tree.left) for tree in stack.trees]
-        root = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-        joined, first = Tree(*map(np.concatenate, zip(*stack.trees, strict=True))), np.repeat(root, sizes)
+        root = np.cumsum([0, *sizes], dtype=np.int32)
+        joined, first = (
+            Tree(*map(np.concatenate, zip(*stack.trees, strict=True))),
+            np.repeat(root[:-1], sizes),
+        )
         nodes = [joined.input, joined.threshold.view(np.int32), joined.left + first, joined.right + first]
         self._arrays = {
             "weights": device.asarray(stack.weights, np.float64),

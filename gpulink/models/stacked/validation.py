@@ -23,6 +23,7 @@ from gpulink.progress import progress
 OUTER_FOLDS = 5
 ENOUGH_HIDDEN = 2000  # links, after which the remaining folds would add little
 MOST_TESTED = 20_000
+LEAST_DRAWS = 10_000
 INNER_FOLDS = 12  # with a single learner: a lighter fit than the model's own, so the estimate errs low
 METRICS = ("auc", "precision", "average_precision")
 RIVALS = ("CN", "RA", "Jaccard", "PA", "L3")  # measured beside the model, on the same folds
@@ -31,7 +32,7 @@ RIVALS = ("CN", "RA", "Jaccard", "PA", "L3")  # measured beside the model, on th
 def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, Any]:
     tiers, stream = affordable_tiers(graph), streams(seed, "validation")
     inputs, per_fold = input_names(features_of(tiers)), graph.n_links / OUTER_FOLDS
-    folds = Folds(graph, tiers, stream, OUTER_FOLDS, min(per_fold, MOST_TESTED), least_draws=10_000)
+    folds = Folds(graph, tiers, stream, OUTER_FOLDS, min(per_fold, MOST_TESTED), LEAST_DRAWS)
     n_folds = min(OUTER_FOLDS, int(np.ceil(ENOUGH_HIDDEN / per_fold)))
     rivals = {name: inputs.index(name) for name in RIVALS if name in inputs}
 

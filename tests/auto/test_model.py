@@ -12,36 +12,12 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.device import using_threads
-from gpulink.models.stacked import examples, fitting, learners, measures
-
-
-def links_of(graph):
-    return np.array(graph.edges)
-
-
-def clustered(seed=0, n=80):
-    return links_of(nx.powerlaw_cluster_graph(n, 3, 0.8, seed=seed))
-
-
-def unlinked(links):
-    return np.array(list(nx.non_edges(nx.Graph(links.tolist()))))
+from gpulink.models.stacked import fitting, measures
+from tests.auto.graphs import clustered, links_of, unlinked
 
 
 def auto_scores(graph, pairs, index="auto", **options):
     return gl.score(graph, pairs, index, **options).iloc[:, 2].to_numpy()
-
-
-@pytest.fixture(scope="module")
-def model():
-    return gl.fit(clustered(), device="cpu")
-
-
-@pytest.fixture
-def quick(monkeypatch):
-    """A small fit, for tests of anything but accuracy."""
-    monkeypatch.setattr(examples, "LEAST_DRAWS", 200)
-    monkeypatch.setattr(examples, "MOST_POSITIVES", 16)
-    monkeypatch.setattr(learners, "ROUNDS", 8)
 
 
 @pytest.mark.parametrize("index", ["auto", "auto(classifier=random-forest)"])
@@ -94,10 +70,11 @@ def test_reported_accuracy_is_what_hiding_links_measures():
             np.testing.assert_allclose(reported[metric][indexes], measured[metric], atol=noise)
 
 
-def test_scores_are_chances_that_add_up_to_a_fold(model):
-    scores = auto_scores(clustered(), unlinked(clustered()), model)
+def test_scores_are_chances_that_add_up_to_the_missing_twentieth(model):
+    seen = np.delete(clustered(), slice(None, None, 20), axis=0)
+    scores = auto_scores(seen, unlinked(seen), model)
     assert 0 < scores.min() < scores.max() < 1
-    assert scores.sum() == pytest.approx(len(clustered()) / 20, rel=0.5)
+    assert scores.sum() == pytest.approx(len(clustered()) - len(seen), rel=0.4)
 
 
 def test_report(model):
@@ -112,7 +89,7 @@ def test_one_seed_gives_one_result_whatever_the_threads_or_row_order(quick, inde
     links, pairs = clustered(), unlinked(clustered())
     with using_threads(1):
         first = auto_scores(links, pairs, index)
-    with using_threads(3):
+    with using_threads(2):
         shuffled = np.random.default_rng(0).permutation(links)[:, ::-1]
         np.testing.assert_array_equal(auto_scores(shuffled, pairs[:, ::-1], index), first)
 

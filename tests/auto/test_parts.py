@@ -65,30 +65,41 @@ def test_surroundings(device, family):
 def problem():
     rng = np.random.default_rng(0)
     table = rng.exponential(size=(5, 300)).round(1).astype(np.float32)
-    return table, rng.random(300) < expit(table[0] * table[1] - 2), rng.uniform(0.5, 2, 300)
+    linked = rng.random(300) < expit(table[0] * table[1] - 2)
+    return examples.Examples(table, linked, rng.uniform(0.1, 1, 300), None)
 
 
-def test_the_kernel_agrees_with_lightgbm(device, problem):
-    table, linked, weight = problem
-    settings = {**learners.BOOSTING, "seed": 3}
-    booster = lightgbm.train(settings, lightgbm.Dataset(table.T, linked, weight=weight), learners.ROUNDS)
-    stack = Stack(0.5, np.arange(5.0), 2.0, learners.boost(table, linked, weight, CPU, 3).trees, False)
-    expected = 0.5 + np.arange(5.0) @ table + 2 * booster.predict(table.T, raw_score=True, num_threads=1)
-    ours = device.to_host(LoadedStack(stack, device).logits(device.asarray(table)))
-    np.testing.assert_allclose(ours, expected, atol=1e-5)
+def spy_on(monkeypatch, owner, name):
+    """The list of what that function goes on to return."""
+    function, returned = getattr(owner, name), []
+    monkeypatch.setattr(
+        owner, name, lambda *given, **named: returned.append(function(*given, **named)) or returned[-1]
+    )
+    return returned
 
 
-def test_the_kernel_agrees_with_scikit_learns_forest(device, problem):
-    table, linked, weight = problem
-    forest = RandomForestClassifier(random_state=3, **learners.FOREST).fit(table.T, linked, weight)
-    stack = Stack(0.0, np.zeros(5), 1.0, learners.grow_forest(table, linked, weight, CPU, 3).trees, True)
-    expected = logit((forest.predict_proba(table.T)[:, 1] + LEAST_VOTE) / (1 + 2 * LEAST_VOTE))
-    ours = device.to_host(LoadedStack(stack, device).logits(device.asarray(table)))
-    np.testing.assert_allclose(ours, expected, atol=1e-4)
+def test_the_kernel_agrees_with_lightgbm(device, problem, monkeypatch):
+    boosters, table, weights = spy_on(monkeypatch, lightgbm, "train"), problem.table, np.arange(5.0) / 10
+    trees = learners.boost(problem, weights, 0.0, CPU, 3).stack.trees
+    expected = 0.5 + weights @ table + 2 * boosters[0].predict(table.T, raw_score=True, num_threads=1)
+    ours = LoadedStack(Stack(0.5, weights, 2.0, trees, False), device).logits(device.asarray(table))
+    assert max(tree.depth for tree in trees) > 2
+    np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("leaf", [1, 3])
+def test_the_kernel_agrees_with_scikit_learns_forest(device, problem, monkeypatch, leaf):
+    monkeypatch.setitem(learners.FOREST, "min_samples_leaf", leaf)
+    forests, table = spy_on(monkeypatch, RandomForestClassifier, "fit"), problem.table
+    trees = learners.grow_forest(problem, np.zeros(5), 0.0, CPU, 3).stack.trees
+    expected = logit((forests[0].predict_proba(table.T)[:, 1] + LEAST_VOTE) / (1 + 2 * LEAST_VOTE))
+    ours = LoadedStack(Stack(0.0, np.zeros(5), 1.0, trees, True), device).logits(device.asarray(table))
+    assert leaf > 1 or max(len(tree.left) for tree in trees) > 63  # both ways through a tree are taken
+    np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-4)
 
 
 def test_logistic_regression_agrees_with_scikit_learn(problem):
-    table, linked, _ = problem
+    table, linked, *_ = problem
     theirs = LogisticRegression(C=1e9, tol=1e-9).fit(table[1:].T.astype(float), linked)
     weights, intercept = fit_logistic(table[1:], linked, 0, offset=2.0 * table[1] + 1)
     np.testing.assert_allclose(weights + np.array([2, 0, 0, 0]), theirs.coef_[0], atol=0.01)
