@@ -21,7 +21,7 @@ from gpulink.tasks.scorer import Scorer
 MOST_PAIRS_SCORED = 3_200_000  # every pair of 2,500 nodes: some seconds
 
 # The first always proposes candidates; the others do where their search costs no more than this.
-PROPOSERS = ("RA", "Jaccard", "CN", "CH2-L2", "L3", "LP", "PA")
+PROPOSERS = ("RA", "Jaccard", "CN", "CH2-L2", "L3", "PA")
 BIPARTITE_PROPOSERS = ("L3", "A3", "PA")
 MOST_NANOSECONDS = 10e9
 
@@ -90,9 +90,9 @@ def model_links(batch: GraphBatch, model: Model, selection: Selection, client: A
     if selection.top is None:
         notice("on a graph this large, auto applies min_score to the candidates that several indexes propose")
     overall = replace(selection, top=max(SURPLUS * (selection.top or 0), LEAST_OVERALL), min_score=None)
-    searches = _searches(batch, overall)
+    searches = _searches(batch, model, overall)
     if few := min(FEW_PER_NODE, MOST_FROM_NODES // allowed.sources.size):
-        searches += _searches(batch, replace(overall, top=None, per_node=few), required=False)
+        searches += _searches(batch, model, replace(overall, top=None, per_node=few), required=False)
     return _reranked(batch, model, searches, selection, client)
 
 
@@ -103,7 +103,7 @@ def _scores_every_pair(allowed: Allowed) -> bool:
 def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
     batch, selection, sources = allowed.batch, allowed.selection, allowed.sources
     length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
-    searches = _searches(batch, replace(selection, per_node=length, min_score=None))
+    searches = _searches(batch, model, replace(selection, per_node=length, min_score=None))
     step, parts = max(PROPOSED_AT_ONCE // length, 1), []
     with progress("predicting", sources.size) as bar:
         for first in range(0, sources.size, step):
@@ -114,8 +114,12 @@ def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
     return Links.join(batch.device, parts, 1)
 
 
-def _searches(batch: GraphBatch, asked: Selection, required: bool = True) -> list[tuple[str, Selection]]:
-    indexes = BIPARTITE_PROPOSERS if batch.members[0].first_side else PROPOSERS
+def _searches(
+    batch: GraphBatch, model: Model, asked: Selection, required: bool = True
+) -> list[tuple[str, Selection]]:
+    indexes: tuple[str, ...] = BIPARTITE_PROPOSERS if batch.members[0].first_side else PROPOSERS
+    if "four links" in model.tiers:  # a sparse graph, many of whose missing links are that far apart
+        indexes = (*indexes, "LP")
     return [
         (index, asked)
         for index in indexes

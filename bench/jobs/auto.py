@@ -1,0 +1,46 @@
+"""auto on large graphs: its time, and its precision beside that of the best single index."""
+
+import time
+
+import numpy as np
+
+import gpulink as gl
+from bench.harness import Row
+from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.ranking.selection import Selection
+from gpulink.tasks.best_links import search_cost
+
+RIVALS = ["CN", "AA", "RA", "Jaccard", "CH2-L2", "CH3-L2", "L3", "CH2-L3", "CH3-L3", "LP", "RSS", "PA"]
+MOST_NANOSECONDS = 20e9  # of a rival's search, were its bounds to skip nothing
+ALWAYS_TRIED = ("CN", "AA", "RA", "PA")  # their bounds skip most of it
+
+
+def run(bench):
+    for network in bench.networks() if bench.files else [bench.rmat(13)]:
+        whole = network.graph().batch
+        if bench.rehearsal:  # too few links to fit to: that would take the emulator a quarter of a minute
+            whole = whole.keep_links(bench.device.xp.arange(whole.n_links) < 20)
+        seen = gl.Graph.from_batch(split_graph(whole, SplitOptions(0.1, train_share=0), 0, [0]).graph)
+        n_hidden = whole.n_links - seen.n_links
+        lengths = {"@100": 100, "@1000": 1000, "": n_hidden}
+
+        def precisions(index, whole=whole, seen=seen, lengths=lengths):
+            found = gl.predict(seen, index, top=max(lengths.values()))
+            ends = (bench.device.asarray(np.array(found[end]), np.int32) for end in ("source", "target"))
+            right = bench.device.to_host(whole.has_link(*ends))
+            return {name: right[:length].sum() / length for name, length in lengths.items()}
+
+        started, busy = time.perf_counter(), time.process_time()
+        ours = precisions("auto")
+        seconds, notes = time.perf_counter() - started, {"core seconds": time.process_time() - busy}
+        rivals = {
+            index: precisions(index)
+            for index in RIVALS
+            if index in ALWAYS_TRIED
+            or search_cost(seen.batch, index, Selection(top=n_hidden)) < MOST_NANOSECONDS
+        }
+        for name, value in ours.items():
+            best = max(rivals, key=lambda index, name=name: rivals[index][name])
+            notes[f"precision{name}"] = f"{value:.3f} ({best} {rivals[best][name]:.3f})"
+        notes["not tried"] = ", ".join(index for index in RIVALS if index not in rivals) or "none"
+        yield Row("auto, with a tenth of the links hidden", network.name, seconds, notes=notes)
