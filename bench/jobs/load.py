@@ -43,11 +43,13 @@ def check(graph, adjacency):
 
 
 def run(bench):
+    if bench.on_gpu:  # parsing is the host's work on any device
+        return
     n_links = bench.size(10_000_000, 1000)
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", gl.GpulinkNotice)
         path = Path(folder) / "links.csv"
-        for kind in ("integer ids", "text names")[: 1 if bench.on_gpu else 2]:
+        for kind in ("integer ids", "text names"):
             write(path, n_links, named=kind == "text names")
             ours = bench.time(partial(gl.read, path, device=bench.device))
             peer = bench.time(partial(plain_load, path), partial(check, ours.result))

@@ -14,7 +14,8 @@ from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.columns import is_integer
 from gpulink.graph.limits import require_counts
 from gpulink.graph.links import Links
-from gpulink.graph.names import IntegerNames, Names, NodeNames, subset
+from gpulink.graph.names import IntegerNames, Names, subset
+from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import number
 from gpulink.graph.sides import two_colouring
 

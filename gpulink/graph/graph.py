@@ -15,7 +15,8 @@ from gpulink.graph.build import build
 from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.columns import is_device_array
 from gpulink.graph.links import Links, Options
-from gpulink.graph.names import IntegerNames, NodeNames
+from gpulink.graph.names import IntegerNames
+from gpulink.graph.node_names import NodeNames
 
 
 class Graph:

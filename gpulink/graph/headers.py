@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import permutations
 
 
@@ -42,6 +43,7 @@ _OTHER_FACTS = _set(
 )
 
 
+@lru_cache(maxsize=1024)
 def words(name: str) -> list[str]:
     """ "FromNodeId" and "#from_node_id" have the same words."""
     found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+", name[:200])

@@ -19,10 +19,14 @@ _BLOCK = 1 << 18  # stays in the cache, with its temporaries
 class Body:
     def __init__(self, data: bytes, start: int = 0) -> None:
         self._data, self._start = data, start
+        # Spreadsheets leave rows of bare separators at the end, which would make the table irregular.
+        tail = data[max(start, len(data) - 65536) :]
+        blank = re.search(rb"[\r\n].*", tail[len(tail.rstrip(b" \t\r\n,;")) :], re.DOTALL)
+        self._stop = len(data) - (len(blank[0]) - 1 if blank else 0)
 
     @property
     def view(self) -> memoryview:
-        return memoryview(self._data)[self._start :]
+        return memoryview(self._data)[self._start : self._stop]
 
     def has(self, text: str) -> bool:
         wanted = text.encode()
@@ -36,8 +40,14 @@ class Body:
         return re.compile(pattern.encode()).search(self._data, self._start) is not None
 
     def count_lines(self) -> int:
-        ends = self._data.count(b"\n", self._start) or self._data.count(b"\r", self._start)
-        return ends + (self._data[-1:] not in b"\r\n")
+        """Those that are not empty."""
+        characters = np.frombuffer(self.view, np.uint8)
+        count = int(bytes(characters[:1]) not in b"\r\n")
+        for start in range(0, len(characters), _BLOCK):
+            block = characters[start : start + _BLOCK + 1]
+            ends = (block == ord("\n")) | (block == ord("\r"))
+            count += int(np.count_nonzero(ends[:-1] & ~ends[1:]))
+        return count
 
     def text(self, most: int | None = None) -> str:
         return str(self.view[:most], "utf-8", "ignore")

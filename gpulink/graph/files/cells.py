@@ -88,7 +88,7 @@ class Cells:
         names = [str(place) for place in range(width)]
         wanted = [names[place] for place in places] + names[self._width :]
         types = {name: pa.int64() if at < n_integers else pa.string() for at, name in enumerate(wanted)}
-        block = max(1 << 20, 64 * width)
+        block = max(1 << 20, 8192 * width)  # each block costs something for each column
         try:
             columns = pyarrow.csv.read_csv(
                 pa.BufferReader(body.view),
