@@ -19,6 +19,7 @@ _BLOCK = 1 << 18  # stays in the cache, with its temporaries
 class Body:
     def __init__(self, data: bytes, start: int = 0) -> None:
         self._data, self._start = data, start
+        self._searched: dict[bytes, bool] = {}
         # Spreadsheets leave rows of bare separators at the end, which would make the table irregular.
         tail = data[max(start, len(data) - 65536) :]
         blank = re.search(rb"[\r\n].*", tail[len(tail.rstrip(b" \t\r\n,;")) :], re.DOTALL)
@@ -31,10 +32,15 @@ class Body:
     def has(self, text: str) -> bool:
         wanted = text.encode()
         # A search for one byte is many times as fast, and mostly settles it.
-        return all(self._data.find(part, self._start) >= 0 for part in (wanted[-1:], wanted))
+        return self._holds(wanted[-1:]) and self._holds(wanted)
 
     def has_any_byte(self, wanted: bytes) -> bool:
-        return any(self._data.find(byte, self._start) >= 0 for byte in wanted)
+        return any(self._holds(bytes([byte])) for byte in wanted)
+
+    def _holds(self, wanted: bytes) -> bool:
+        if wanted not in self._searched:
+            self._searched[wanted] = self._data.find(wanted, self._start) >= 0
+        return self._searched[wanted]
 
     def matches(self, pattern: str) -> bool:
         return re.compile(pattern.encode()).search(self._data, self._start) is not None

@@ -67,7 +67,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def filled(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
