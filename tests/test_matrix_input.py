@@ -1,5 +1,7 @@
 """Matrices and other libraries' graphs; arrays that stay on the device."""
 
+from types import SimpleNamespace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -107,6 +109,8 @@ def test_a_pytorch_edge_index(real_device):
     edge_index = torch.tensor(list(GRAPH.edges), device=real_device.name).T
     graph = gl.Graph(edge_index)
     assert (graph.device, links_of(graph)) == (real_device.name, LINKS)
+    geometric = SimpleNamespace(edge_index=edge_index, num_nodes=18)
+    assert gl.Graph(geometric).n_nodes == 18
     two_pairs = gl.score(graph, edge_index[:, :2], "CN")
     assert two_pairs[["source", "target"]].values.tolist() == edge_index[:, :2].T.tolist()
 

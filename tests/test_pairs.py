@@ -64,6 +64,13 @@ def test_bad_pairs_are_named(pairs, message):
         pair_ids(gl.read("les-miserables"), pairs)
 
 
+def test_loops_can_be_dropped_while_unknown_names_still_fail():
+    graph = gl.read("karate")
+    assert round_trip(graph, [(1, 1), (1, 2)], drop_loops=True) == [(1, 2)]
+    with pytest.raises(gl.InputError, match="unknown node 99"):
+        pair_ids(graph, [(1, 1), (1, 99)], drop_loops=True)
+
+
 def test_an_integer_finds_its_text_but_not_a_padded_one():
     graph = gl.Graph([("1", "007"), ("007", "x")])
     assert round_trip(graph, (1, "x")) == [("1", "x")]

@@ -89,7 +89,7 @@ def _places_among(columns: Column, rows: Column) -> Any:
         odd = columns.filter(places.is_null())[0].as_py()
         raise InputError(
             f"the matrix's column {odd!r} has no row of that name, though most have: correct it, "
-            'or pass format="incidence" if rows and columns are different nodes'
+            'or pass format="incidence" (--input-format) if rows and columns are different nodes'
         )
     return None
 

@@ -16,11 +16,13 @@ from gpulink.text import printable
 MOST_NODES_SEARCHED = 50_000
 
 
-def pair_ids(graph: Graph, pairs: Any, unknown: str = "error") -> tuple[Array, Array]:
+def pair_ids(
+    graph: Graph, pairs: Any, unknown: str = "error", drop_loops: bool = False
+) -> tuple[Array, Array]:
     """Both ends of each pair as int32 ids, in the order given.
 
     `pairs` is anything that holds links (see `Graph`), or one pair. With `unknown="skip"`, a pair with a
-    name that the graph lacks, or of a node with itself, is left out.
+    name that the graph lacks, or of a node with itself, is left out; with `drop_loops`, only the second.
     """
     require_choice("unknown", unknown, ("error", "skip"))
     source, target = _columns(graph, pairs)
@@ -28,13 +30,13 @@ def pair_ids(graph: Graph, pairs: Any, unknown: str = "error") -> tuple[Array, A
     a, b = names.find(source, 0, device), names.find(target, 1, device)
     if len(a) == 0:
         return a, b
-    usable = a != b
-    usable &= device.xp.maximum(a, b) < names.size
+    known = device.xp.maximum(a, b) < names.size
+    usable = known & (a != b)
     if bool(usable.all()):
         return a, b
-    if unknown == "skip":
+    if unknown == "skip" or (drop_loops and bool(known.all())):
         return a[usable], b[usable]
-    row = int((~usable).argmax())
+    row = int((~(known if drop_loops else usable)).argmax())
     for side, (column, ids) in enumerate(((source, a), (target, b))):
         if int(ids[row]) == names.size:
             _refuse_unknown(graph, column, ids, side)

@@ -166,7 +166,7 @@ class Cells:
         separator = "a space" if spaced else repr(self._dialect.separator)
         raise InputError(
             f"line {line:,} has {len(cells)} fields where most have {width}: quote any name that holds "
-            f'{separator}, or pass format="adjlist" if each row lists the neighbours of a node'
+            f'{separator}, or pass format="adjlist" (--input-format) if rows list neighbours'
         )
 
     def _trimmed(self, column: Any) -> Any:

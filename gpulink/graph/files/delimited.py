@@ -182,5 +182,6 @@ def _refuse_counts(links: Links, first: Row) -> None:
     if needed <= sizes[0] and (rest > needed or (rest >= 10 and sizes[0] == needed)):
         raise InputError(
             f"line {first.line} ({' '.join(first.cells)}) may be the counts of nodes and links, since "
-            f"{rest:,} rows follow: pass header=True to skip it, or header=False if it is a link"
+            f"{rest:,} rows follow: pass header=True (--header) to skip it, "
+            "or header=False (--no-header) if it is a link"
         )

@@ -182,7 +182,7 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
         return False
     raise InputError(
         f"line {row.line} ({', '.join(ends):.100}) could be a header or a link, since those names "
-        "come up nowhere else: pass header=True or header=False"
+        "come up nowhere else: pass header=True or header=False (--header or --no-header)"
     )
 
 

@@ -65,6 +65,6 @@ def _sizes(text: str, comments: int, start: int, layout: str) -> tuple[list[int]
             return sizes, start
     if line is None or bool(line[3]) != (layout == "coordinate"):
         raise InputError(
-            'it has no size line (rows, columns, entries); format="edges" reads it as plain links'
+            'it has no size line (rows, columns, entries); format="edges" (--input-format) reads plain links'
         )
     return [int(size) for size in line.groups() if size], line.end()
