@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from gpulink.counts.common import NEIGHBOR_WEIGHTS
@@ -29,24 +30,31 @@ class Bounds:
     is_sum: bool = (
         False  # the score is the sum, over paths of `reach` links, of their inner nodes' product of
     )
-    weight: NodeWeight | None = None  # these positive weights; None: 1
+    weight: NodeWeight | None = None  # these weights, none negative; None: 1
     ceilings: NodeWeight | None = None  # no pair of a node scores more
     least_sum: Callable[[Array, Array], Array] | None = None  # that a score needs, given the source's degree
     from_count: bool = False  # the score follows from the number of common neighbours
     pair_work: float = 0
 
 
-def _path_sum(reach: int, weight: NodeWeight | None) -> Bounds:
+@cache
+def _path_sum(reach: int, of_any_node: NodeWeight | None) -> Bounds:
+    if of_any_node is None:
+        return Bounds(
+            reach, True, None, float_degree if reach == 2 else two_step_volume, lambda score, _: score
+        )
+
+    def weight(batch: GraphBatch) -> Array:
+        """No path passes through a leaf, whose weight would only loosen the bounds."""
+        return batch.cached(weight, lambda: of_any_node(batch) * (batch.degree > 1))
+
+    def onward(batch: GraphBatch) -> Array:
+        return weight(batch) * sum_around(batch, weight)
+
     def ceilings(batch: GraphBatch) -> Array:
-        if reach == 2:
-            return sum_around(batch, weight) * SLACK if weight else float_degree(batch)
-        return sum_around(batch, _two_roots) * SLACK if weight else two_step_volume(batch)
+        return sum_around(batch, weight if reach == 2 else onward) * SLACK
 
     return Bounds(reach, True, weight, ceilings, lambda score, _: score)
-
-
-def _two_roots(batch: GraphBatch) -> Array:
-    return inverse_root_degree(batch) * sum_around(batch, inverse_root_degree)
 
 
 def _ones(batch: GraphBatch) -> Array:

@@ -59,7 +59,11 @@ def _weights(batch: GraphBatch, weight: NodeWeight | None) -> Weights:
         values, table = weight(batch), batch.device.xp.ones(batch.max_degree + 1)
         table[batch.degree] = values
         by_degree = bool((table.take(batch.degree) == values).all())
-        return Weights(table if by_degree else values, by_degree, float(values.min()))
+        return Weights(
+            table if by_degree else values,
+            by_degree,
+            float(batch.device.xp.where(values > 0, values, math.inf).min()),
+        )
 
     return batch.cached((Weights, weight), make)
 

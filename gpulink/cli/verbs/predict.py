@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         group.add_argument(
             f"--{option}", nargs="+", action="extend", metavar="NAME", help=f"only these {role}"
         )
+        group.add_argument(f"--{option}-file", metavar="FILE", help="the same, from a name on each line")
     group.add_argument("--exclude", metavar="FILE", help="pairs to leave out, written as links are")
     group.add_argument(
         "--unknown",
@@ -60,7 +61,7 @@ def run(args: Namespace) -> Result:
     from gpulink.tasks.best_links import one_ranking
     from gpulink.tasks.predict import check_lengths
 
-    if args.graph == args.exclude == "-":
+    if [args.graph, args.nodes_file, args.targets_file, args.exclude].count("-") > 1:
         raise InputError("only one input can come from stdin")
     if args.model is not None and args.index is not None:
         raise InputError("give --index or --model, not both")
@@ -74,8 +75,8 @@ def run(args: Namespace) -> Result:
     frame = gpulink.predict(
         graph,
         index,
-        nodes=args.nodes,
-        targets=args.targets,
+        nodes=_names(graph, args.nodes, args.nodes_file, 0),
+        targets=_names(graph, args.targets, args.targets_file, 1),
         **{name: getattr(args, name) for name in passed_on.split()},
     )
     notes = [f"{len(frame):,} links by {frame.attrs['index']}, on {graph.backend.description}"]
@@ -88,3 +89,9 @@ def run(args: Namespace) -> Result:
 
         notes.append(in_words(frame.attrs["validation"]))
     return Result(frame, notes=notes)
+
+
+def _names(graph: gpulink.Graph, given: list[str] | None, path: str | None, side: int) -> list[str] | None:
+    from gpulink.cli.name_lists import read_names
+
+    return given if path is None else [*(given or ()), *read_names(graph, path, side)]

@@ -1,0 +1,33 @@
+"""Files that list nodes, a name on each line."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+from gpulink.errors import InputError
+from gpulink.graph import Graph, node_ids
+from gpulink.graph.files.content import decode, load, name_of
+from gpulink.graph.headers import is_column_word
+from gpulink.text import unguard_formulas
+
+
+def read_names(graph: Graph, path: str, side: int) -> list[str]:
+    """Less empty lines; and less comments and a header, unless the graph has nodes of those names."""
+    try:
+        text = decode(load(path, None).data, None).text
+    except InputError as error:
+        raise InputError(f"{name_of(path)}: {error}") from None
+    lines = [_unquoted(line.strip()) for line in text.splitlines() if line.strip()]
+    names: list[str] = []
+    for name in unguard_formulas(pa.array(lines, pa.large_string())).to_pylist():
+        may_be_other = name.startswith("#") or (not names and is_column_word(name))
+        if not may_be_other or node_ids(graph, name, side, "skip").size:
+            names.append(name)
+    if not names:
+        raise InputError(f"{name_of(path)}: it lists no nodes")
+    return names
+
+
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
