@@ -1,4 +1,4 @@
-"""`gl.predict` and `gpulink predict` as users meet them. test_predict_exact.py checks the lists themselves."""
+"""`gl.predict` and `gpulink predict` as users meet them. test_predict_exact.py has the brute force."""
 
 import io
 import itertools
@@ -139,7 +139,7 @@ def test_options_narrow_the_list():
     assert rows(gl.predict(KITE, "CN", top=3)) == [("ann", "cy", 2), ("bo", "eve", 2), ("ann", "fay", 1)]
     assert rows(gl.predict(KITE, "CN", per_node=2, nodes="cy")) == [("cy", "ann", 2, 1), ("cy", "fay", 1, 2)]
     assert rows(gl.predict(KITE, "CN", targets=["di"])) == [("bo", "di", 1), ("eve", "di", 1)]
-    tested = (pair for pair in [("cy", "ann"), ("ann", "bo")])
+    tested = (pair for pair in [("cy", "ann"), ("ann", "bo"), ("bo", "bo")])
     assert rows(gl.predict(KITE, "CN", min_score=2, exclude=tested)) == [("bo", "eve", 2)]
     first = gl.predict(KITE, "CN", top=2)
     assert rows(gl.predict(KITE, "CN", top=1, exclude=first)) == [("ann", "fay", 1)]

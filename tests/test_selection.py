@@ -13,7 +13,7 @@ TOLERANCE = 1e-3
 
 
 def by_the_letter(rows, length, level=0):
-    """All above the band of the last place's key; the rest from that band, by the next key or in node order."""
+    """All above the band of the last place; the rest from that band, by the next key or in node order."""
     if len(rows) <= length or 2 + level == len(rows[0]):
         return sorted(rows)[:length]
     cut = sorted(row[2 + level] for row in rows)[-length]

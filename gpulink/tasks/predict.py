@@ -85,7 +85,7 @@ def predict(
         *lengths,
         sources=_distinct(g, nodes, 0, unknown),
         targets=_distinct(g, targets, 1, unknown),
-        exclude=None if exclude is None else pair_ids(g, exclude, unknown),
+        exclude=None if exclude is None else pair_ids(g, exclude, unknown, drop_loops=True),
     )
     attrs: dict[str, Any] = {"index": scorer.rankings[0].name, "device": g.device}
 
