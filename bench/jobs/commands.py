@@ -28,6 +28,13 @@ COMMANDS = {
     "robustness edges.csv --indexes RA --repeats 1": 1,
     "study networks --repeats 1": 22,
 }
+# These fit the stacked model, which takes too long for a rehearsal.
+FITTING = {
+    f"predict edges.csv --top {N_LISTED}": N_LISTED,
+    "fit edges.csv": None,
+    "report edges.csv": None,
+}
+OUTPUTS = {"fit": "out.json", "report": "out.html"}
 
 
 def write_inputs(folder, n_links):
@@ -45,7 +52,7 @@ def write_inputs(folder, n_links):
 
 
 def check_output(path, expected, n_links):
-    rows = path.read_bytes().count(b"\n") - 1
+    rows = len(path.read_bytes().splitlines()) - (path.suffix == ".csv")
     wanted = round(expected * n_links) if isinstance(expected, float) else expected
     assert rows > 0 if wanted is None else rows == wanted, f"{rows} rows, not {wanted}"
 
@@ -69,15 +76,15 @@ def run(bench):
         for n_links, folder in folders.items():
             folder.mkdir()
             write_inputs(folder, n_links)
-        for command in COMMANDS:
-            yield from measure(command, folders)
+        for command, expected in (COMMANDS | FITTING).items():
+            yield from measure(command, expected, folders)
 
 
-def measure(command, folders):
-    smaller = None
+def measure(command, expected, folders):
+    output, smaller = OUTPUTS.get(command.split()[0], "out.csv"), None
     for n_links, folder in folders.items():
-        done = run_process([*GPULINK, *command.split(), "--device", "cpu", "-o", "out.csv"], folder)
-        check_output(folder / "out.csv", COMMANDS[command], n_links)
+        done = run_process([*GPULINK, *command.split(), "--device", "cpu", "-o", output], folder)
+        check_output(folder / output, expected, n_links)
         notes = {"CPU seconds": done.cpu_seconds, "peak MB": done.peak_bytes // 10**6}
         if smaller is not None:
             notes["growth in time"] = done.seconds / smaller.seconds

@@ -13,6 +13,7 @@ from bench.harness import Bench
 from bench.peers.gpu_pair_scores import cugraph_jaccard
 from gpulink.device import get_device
 from gpulink.integrations.self_test import CHECKS
+from gpulink.models.stacked.examples import Examples
 from gpulink.models.stacked.learners import grow_forest
 from tests.as_installed import ROOT
 
@@ -82,8 +83,9 @@ def transformer():
 
 def forest_of_the_stacked_model():
     table = np.random.default_rng(0).random((3, 400), np.float32)
-    trees, gains, library = grow_forest(table, table[1] > 0.5, np.ones(400), get_device("cuda"), seed=0)
-    assert trees and gains.argmax() == 1 and library == "cuml"
+    examples = Examples(table, table[1] > 0.5, np.ones(400), np.zeros(400, np.int64))
+    _, gains, library = grow_forest(examples, np.zeros(3), 0.0, get_device("cuda"), seed=0)
+    assert gains.argmax() == 1 and library == "cuml"
 
 
 def benchmark_peer():
