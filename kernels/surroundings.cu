@@ -3,6 +3,7 @@
 //
 // A task is a source s and its pairs (s, t). It tallies the two-step walks from s, which gives CN, RA and
 // Jaccard of s and every node; sums those up for s; and then reads them at each t's neighbours.
+// Walks through a hub are left out: they would be nearly all of the work, and say little of either end.
 // Sums are in fixed point, so every device gives the same bits. Degrees must be below 2^20.
 #include "rows.cuh"
 
@@ -26,6 +27,7 @@ struct Surroundings {
   const i64* pair_start;  // per source
   const i64* order;       // pairs' positions, by source
   const i32* target;      // by position
+  i64 hub_degree;
   i64 n_nodes;
   i64 n_pairs;
   float* of_node;  // five rows, in the order of gpulink/counts/surroundings.py
@@ -58,9 +60,11 @@ struct Surroundings {
     if (team.leads()) *n_reached = 0;
     for (i64 entry : team.each(row.begin, row.end)) near[neighbors[entry]] = {1};
     team.sync();
-    share_out(team, row.begin, row.end, [&](i64 entry) { return degree(neighbors[entry]); },
+    const auto steps = [&](i64 entry) { return degree(neighbors[entry]) < hub_degree ? degree(neighbors[entry]) : 0; };
+    share_out(team, row.begin, row.end, steps,
               [&](const auto& lanes, i64 entry) {
                 const Row middle(row_start, neighbors[entry]);
+                if (steps(entry) == 0) return;
                 const u64 walk = Nearness::walk_through(middle.size());
                 for (i64 onward : lanes.each(middle.begin, middle.end)) {
                   const i32 node = neighbors[onward];

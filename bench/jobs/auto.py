@@ -12,7 +12,7 @@ from gpulink.tasks.best_links import search_cost
 
 RIVALS = ["CN", "AA", "RA", "Jaccard", "CH2-L2", "CH3-L2", "L3", "CH2-L3", "CH3-L3", "LP", "RSS", "PA"]
 MOST_NANOSECONDS = 20e9  # of a rival's search, were its bounds to skip nothing
-ALWAYS_TRIED = ("CN", "AA", "RA", "PA")  # their bounds skip most of it
+ALWAYS_TRIED = ("CN", "AA", "RA", "L3", "PA")  # their bounds skip most of it
 
 
 def run(bench):

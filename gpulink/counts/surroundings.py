@@ -8,6 +8,7 @@ from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 DEGREE_LIMIT = 1 << 20
+HUB_DEGREE = 2000  # from here on, a node counts as nobody's common neighbour
 _SCRATCH_PER_NODE = 8 + 4
 
 OF_NODE = (
@@ -21,7 +22,7 @@ OF_PAIR = (
     "likeness",  # the sum of its Jaccard with the other end's neighbours
     "likest",  # the greatest of those
     "shared",  # the sum of its CN with the pair's common neighbours
-    "flow",  # the sum over walks of three links to the other end of 1 / (k_u k_v)
+    "flow",  # the sum over walks of three links to the other end of 1 / (k_u k_v), u no hub
 )
 
 
@@ -48,6 +49,7 @@ def surroundings(graph: GraphBatch, a: Array, b: Array) -> dict[str, Array]:
             ),
             order=xp.argsort(source.astype(np.min_scalar_type(n)), kind="stable"),
             target=xp.concatenate([b, a]),
+            hub_degree=HUB_DEGREE,
             n_nodes=n,
             n_pairs=source.size,
             of_node=of_node,

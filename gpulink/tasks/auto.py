@@ -20,10 +20,11 @@ from gpulink.tasks.scorer import Scorer
 
 MOST_PAIRS_SCORED = 3_200_000  # every pair of 2,500 nodes: some seconds
 
-# The first always proposes candidates; the others do where their search costs no more than this.
-PROPOSERS = ("RA", "Jaccard", "CN", "CH2-L2", "L3", "PA")
-BIPARTITE_PROPOSERS = ("L3", "A3", "PA")
-MOST_NANOSECONDS = 10e9
+# The indexes that propose candidates, each with the most that its search may cost, in nanoseconds of a
+# core before any bound skips work. One of RA and L3 is nearly always the best single index.
+CHEAP, DEAR = 10e9, 400e9
+PROPOSERS = {"RA": np.inf, "L3": DEAR, "CN": CHEAP, "Jaccard": CHEAP, "CH2-L2": CHEAP, "PA": np.inf}
+BIPARTITE_PROPOSERS = {"L3": np.inf, "A3": CHEAP, "PA": np.inf}
 
 # What each index proposes: this many times the list's length, and no fewer than the least.
 SURPLUS = 3
@@ -92,7 +93,7 @@ def model_links(batch: GraphBatch, model: Model, selection: Selection, client: A
     overall = replace(selection, top=max(SURPLUS * (selection.top or 0), LEAST_OVERALL), min_score=None)
     searches = _searches(batch, model, overall)
     if few := min(FEW_PER_NODE, MOST_FROM_NODES // allowed.sources.size):
-        searches += _searches(batch, model, replace(overall, top=None, per_node=few), required=False)
+        searches += _searches(batch, model, replace(overall, top=None, per_node=few), extra=True)
     return _reranked(batch, model, searches, selection, client)
 
 
@@ -115,15 +116,15 @@ def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
 
 
 def _searches(
-    batch: GraphBatch, model: Model, asked: Selection, required: bool = True
+    batch: GraphBatch, model: Model, asked: Selection, extra: bool = False
 ) -> list[tuple[str, Selection]]:
-    indexes: tuple[str, ...] = BIPARTITE_PROPOSERS if batch.members[0].first_side else PROPOSERS
+    proposers = dict(BIPARTITE_PROPOSERS if batch.members[0].first_side else PROPOSERS)
     if "four links" in model.tiers:  # a sparse graph, many of whose missing links are that far apart
-        indexes = (*indexes, "LP")
+        proposers["LP"] = CHEAP
     return [
         (index, asked)
-        for index in indexes
-        if (required and index in (indexes[0], "PA")) or search_cost(batch, index, asked) <= MOST_NANOSECONDS
+        for index, most in proposers.items()
+        if search_cost(batch, index, asked) <= (CHEAP if extra else most)
     ]
 
 

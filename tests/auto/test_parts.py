@@ -24,12 +24,12 @@ from tests.graphs import FAMILIES, all_pairs, batch_of, ends_on
 CPU = get_device("cpu")
 
 
-def slow_surroundings(graph, own, other):
+def slow_surroundings(graph, own, other, hub_degree):
     def common(node):
-        return set(graph[own]) & set(graph[node])
+        return {middle for middle in set(graph[own]) & set(graph[node]) if graph.degree(middle) < hub_degree}
 
     def jaccard(node):
-        return len(common(node)) / max(len(set(graph[own]) | set(graph[node])), 1)
+        return len(common(node)) / max(graph.degree(own) + graph.degree(node) - len(common(node)), 1)
 
     def allocation(node):
         return sum(1 / graph.degree(middle) for middle in common(node))
@@ -44,19 +44,21 @@ def slow_surroundings(graph, own, other):
         "best RA": max(map(allocation, candidates), default=0),
         "likeness": sum(map(jaccard, around)),
         "likest": max(map(jaccard, around), default=0),
-        "shared": sum(len(common(node)) for node in common(other)),
+        "shared": sum(len(common(node)) for node in around & set(graph[own])),
         "flow": sum(allocation(node) / graph.degree(node) for node in around),
     }
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "long row"])
-def test_surroundings(device, family):
+def test_surroundings(device, family, monkeypatch):
+    hub_degree = 8 if family == "hubs" else 2000
+    monkeypatch.setattr("gpulink.counts.surroundings.HUB_DEGREE", hub_degree)
     graph = FAMILIES.get(family) or nx.wheel_graph(530)
     pairs = all_pairs(graph) if family in FAMILIES else np.array([[0, 5], [3, 9], [3, 5]])
     found = surroundings(batch_of(device, graph), *ends_on(device, pairs))
     found = {name: device.to_host(values) for name, values in found.items()}
     for row, end in itertools.product(range(len(pairs)), (0, 1)):
-        for name, value in slow_surroundings(graph, pairs[row, end], pairs[row, 1 - end]).items():
+        for name, value in slow_surroundings(graph, pairs[row, end], pairs[row, 1 - end], hub_degree).items():
             ours = found[name][end, row] if found[name].ndim == 2 else found[name][pairs[row, end]]
             assert ours == pytest.approx(value, rel=1e-4), name
 
@@ -131,7 +133,9 @@ def test_repeated_negatives_count_as_their_copies(device):
 
 @pytest.mark.parametrize("bipartite", [False, True])
 @pytest.mark.parametrize("tiers", [["local"], ["local", "three links"]])
-def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers):
+def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monkeypatch):
+    for module in ("counts.surroundings", "models.stacked.examples"):
+        monkeypatch.setattr(f"gpulink.{module}.HUB_DEGREE", 20)
     g = gl.Graph(
         np.array(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0).edges), bipartite=bipartite, device="cpu"
     )

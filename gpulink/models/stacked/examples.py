@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulink.counts.surroundings import HUB_DEGREE
 from gpulink.device import Array
 from gpulink.evaluation.link_order import cached_links, link_positions
 from gpulink.evaluation.random import random_uniform, substream
@@ -110,10 +111,13 @@ class _Draws:
             (self._link_end(self._by_degree), self._link_end(self._by_degree)),
         ]
         for length, count in ((2, self._two_step), (3, self._three_step)):
-            start = end = self._link_end(count)
+            walk = [self._link_end(count)]
             for _ in range(length):
-                end = graph.neighbors[graph.row_start[end] + self._below(graph.degree[end], count)]
-            pairs.append((start, end))
+                step = self._below(graph.degree[walk[-1]], count)
+                walk.append(graph.neighbors[graph.row_start[walk[-1]] + step])
+            # The chance of a longer walk is measured only where its first step is to no hub.
+            measured = xp.flatnonzero((graph.degree[walk[1]] < HUB_DEGREE) | (length == 2))
+            pairs.append((walk[0][measured], walk[-1][measured]))
         a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
         distinct = xp.unique(xp.minimum(a, b).astype(np.int64) << 32 | xp.maximum(a, b))
         a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
@@ -132,7 +136,7 @@ class _Draws:
         expected += self._by_degree * on_host(measures.of_pair["PA"]) / (2 * m * m)
         expected += self._two_step * on_host(measures.of_pair["RA"]) / m
         if self._three_step:
-            expected += self._three_step * on_host(measures.of_end["flow"][0]) / m
+            expected += self._three_step * on_host(measures.of_end["flow"]).mean(axis=0) / m
         return -np.expm1(-expected)
 
     def _link_end(self, count: int) -> Array:

@@ -113,7 +113,7 @@ FEATURES = [
     *_as_measured("three links", "A3", "L3", "CH3-L2"),
     _inner_links("three links", 2),
     Feature("A3 over PA", "three links", lambda view: view.ratio(view["A3"], view["PA"])),
-    Feature("three-step walk", "three links", lambda view: view.own("flow")),
+    Feature("three-step walk", "three links", lambda view: (view.own("flow") + view.other("flow")) / 2),
     Feature(
         "mean likeness to the other's neighbours",
         "three links",

@@ -11,7 +11,7 @@ from gpulink.counts.components import components
 from gpulink.counts.distances import distances
 from gpulink.counts.nodes import float_degree, inverse_degree, sum_around, two_step_volume
 from gpulink.counts.pairs import PairCounts
-from gpulink.counts.surroundings import DEGREE_LIMIT, OF_NODE, OF_PAIR, surroundings
+from gpulink.counts.surroundings import DEGREE_LIMIT, HUB_DEGREE, OF_NODE, OF_PAIR, surroundings
 from gpulink.counts.triangles import triangles
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
@@ -28,6 +28,7 @@ TIERS = {
 
 # What one pass over a tier may cost: some seconds of a core. The same on every device, so that the model is.
 MOST_READS = 3e9
+HUB_DISCOUNT = 10  # the indexes look walks through hubs up in a table
 MOST_SOLVED_NODES = 2500
 SOURCES_PER_PASS = 500_000
 
@@ -36,11 +37,11 @@ def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
     """The tiers that a pass can take on this graph, at up to `leeway` times the usual cost."""
     n, degree, two_steps = graph.n_nodes, float_degree(graph), two_step_volume(graph)
     share = min(1, SOURCES_PER_PASS / max(n, 1))
+    two_step_reads = float((degree**2 / graph.device.xp.where(degree < HUB_DEGREE, 1, HUB_DISCOUNT)).sum())
     three_steps = min(float((two_steps * degree).sum()), 2.0 * graph.n_links * n)
     affordable = {
         "local": True,
-        "three links": share * float(two_steps.sum()) <= leeway * MOST_READS
-        and graph.max_degree < DEGREE_LIMIT,
+        "three links": share * two_step_reads <= leeway * MOST_READS and graph.max_degree < DEGREE_LIMIT,
         "four links": share * three_steps <= leeway * MOST_READS / 50,
         "solved": n**3 <= leeway * MOST_SOLVED_NODES**3,
     }
