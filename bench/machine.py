@@ -14,8 +14,8 @@ import numpy as np
 import gpulink as gl
 from bench.harness import Bench
 
-LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "python-graphblas", "networkit")
-LIBRARY_FAMILIES = ("sparse", "cupy", "torch", "cugraph", "cuml")
+LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "python-graphblas", "networkit", "torch")
+LIBRARY_FAMILIES = ("sparse", "cupy", "cugraph", "cuml")
 
 
 def describe(bench: Bench) -> dict[str, Any]:

@@ -126,7 +126,7 @@ def powers(bench: Bench, network: Network, pairs) -> dict[str, Peer]:
     peers = {"CuPy": _checked(bench, lambda: by_blocks(lambda block: adjacency @ block))}
     if torch := _torch(bench):
         parts = map(torch.from_dlpack, (adjacency.indptr, adjacency.indices, adjacency.data))
-        matrix = torch.sparse_csr_tensor(*parts, size=adjacency.shape)
+        matrix = torch.sparse_csr_tensor(*parts, size=adjacency.shape, check_invariants=False)
 
         def product(block):
             return xp.from_dlpack(matrix @ torch.from_dlpack(block).contiguous())

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulink.counts.nodes import NodeWeight, inverse_degree, inverse_log_degree, node_slots
 from gpulink.counts.pairs import PairCounts, provides
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
 WEIGHTS_PER_PASS = 2  # what the kernels keep in registers
@@ -75,12 +75,13 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
     # Many tasks per team even out the load; long ones spare marking a hub again.
     pairs_per_task = min(max(plan.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
     n_slots = node_slots(batch)
-    n_on_chip = min(n_slots, ON_CHIP_MARKS, _power_below(8 * device.shared_limit)) if device.lanes > 1 else 0
+    n_on_chip = _on_chip_marks(device, n_slots)
+    blocks = 2 if n_on_chip <= ON_CHIP_MARKS else 1
     device.launch(
         "common_by_marks",
         -(-plan.size // pairs_per_task),
-        lanes=512,
-        min_blocks=2,
+        lanes=1024 // blocks,
+        min_blocks=blocks,
         shared=n_on_chip // 8,
         scratch=n_slots // 8 if n_on_chip < n_slots else 0,
         plan=plan,
@@ -92,8 +93,12 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
     )
 
 
-def _power_below(limit: int) -> int:
-    return 1 << (limit.bit_length() - 1)
+def _on_chip_marks(device: Device, n_slots: int) -> int:
+    """A bit for every node if they fit, since that spares confirming each hit in main memory."""
+    if device.lanes == 1:
+        return 0
+    most = 1 << (8 * device.shared_limit).bit_length() - 1
+    return n_slots if n_slots <= most else min(most, ON_CHIP_MARKS)
 
 
 def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
