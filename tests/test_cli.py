@@ -52,9 +52,13 @@ def test_reading_options_reach_the_reader(run):
 
 
 def test_unknown_nodes_can_be_skipped(run):
-    status, out, err = run("score edges.csv --pair a c --pair a z -i CN --unknown skip")
+    status, out, _ = run("score edges.csv --pair a c --pair a z -i CN --unknown skip")
     assert (status, out) == (0, "source,target,CN\na,c,2\n")
-    assert "gpulink: note:" in err
+
+
+def test_notices_go_to_stderr(run):
+    _, out, err = run("score edges.csv pairs.txt -i CN")
+    assert err.startswith("gpulink: note:") and "weight" in err and "weight" not in out
 
 
 def test_community_is_the_librarys(run):
