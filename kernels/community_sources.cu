@@ -89,6 +89,7 @@ struct CommunitySources {
   const i32* targets;
   const i64* pairs;  // where each target's sums go
   i64 n_cells;
+  i64 variant;  // 1: the whole team shares each pair, as suits a hub. 0: each group takes its own pairs
   double* ratio2;
   double* inverse2;
   double* ratio3;
@@ -109,7 +110,7 @@ struct CommunitySources {
 
   // Unless `all`, each link is found from its end of lower degree, so that no hub's row is read.
   TEAM_FN void fill_rows(Team& team, const Source& source, bool all) const {
-    for (i64 place : team.each_group(0, source.degree)) {
+    for (i32 place : team.each_group(0, source.degree)) {
       const i64 u = neighbors[row_start[source.a] + place];
       const i32* bounds = all ? row_start + u : span + 2 * u;
       source.table.each_in(team.group(), all ? neighbors : higher, bounds[0], bounds[1], row_of,
@@ -127,20 +128,21 @@ struct CommunitySources {
   TEAM_FN void count_within(Strip& counts, i32 center, i32 words, i32 strip, const u32* side) const {
     const i32 place = strip * Strip::kWidth;
     const i32* band = stored_before + first_tile[center] + place / kTileRows * words;
-    for (i64 tile = band[0], end = band[words]; tile < end; ++tile)
-      counts.count_bits(bits + tile * kTileRows + place % kTileRows, side[word[tile]]);
+#pragma unroll 4
+    for (i32 tile = band[0], end = band[words]; tile < end; ++tile)
+      counts.count_bits(bits + i64(tile) * kTileRows + place % kTileRows, side[word[tile]]);
   }
 
   // Sorts both ends' neighbours into the sets of `space`. Returns whether there is a path of length 3.
   template <class Lanes>
   TEAM_FN bool find_community(const Lanes& lanes, const Source& source, const PairSpace& space, i32 b) const {
     const i32 degree_b = degree[b];
-    for (i64 i : lanes.each(0, source.words)) space.common[i] = 0;
-    for (i64 i : lanes.each(0, words_for(degree_b))) space.only_b[i] = 0;
+    for (i32 i : lanes.each(0, source.words)) space.common[i] = 0;
+    for (i32 i : lanes.each(0, words_for(degree_b))) space.only_b[i] = 0;
     lanes.sync();
     const NodeCell cell_b = source.table.read(b);  // with a tag, the pair is linked, and b is in every row
     const i32* around = neighbors + row_start[b];
-    for (i64 place : lanes.each(0, degree_b)) {
+    for (i32 place : lanes.each(0, degree_b)) {
       const i32 v = around[place];
       const NodeCell cell = source.table.read(v);
       const bool common = cell.tag;
@@ -153,10 +155,11 @@ struct CommunitySources {
     }
     lanes.sync();
     u32 found = 0;
-    for (i64 i : lanes.each(0, source.words)) {
+    for (i32 i : lanes.each(0, source.words)) {
       u32 members = 0;
+#pragma unroll 8
       for (i32 place = 0; place < degree_b; ++place) members |= source.rows[space.row_at[place] + i];
-      if ((cell_b.tag - 1) / 32 == i) members &= ~(1u << (cell_b.tag - 1) % 32);
+      if ((cell_b.tag - 1) / 32 == u32(i)) members &= ~(1u << (cell_b.tag - 1) % 32);
       space.members[i] = members;
       space.only_a[i] = members & ~space.common[i];
       found |= members;
@@ -167,7 +170,7 @@ struct CommunitySources {
   template <class Lanes>
   TEAM_FN void sum_length_2(const Lanes& lanes, const Source& source, const PairSpace& space, i32 b, i64 pair) const {
     Weights sum{};
-    for (i64 place : lanes.each(0, degree[b])) {
+    for (i32 place : lanes.each(0, degree[b])) {
       if (space.room[place] == degree[neighbors[row_start[b] + place]]) continue;
       i32 links = 0;
       for (i32 i = 0; i < source.words; ++i) links += popcount(source.rows[space.row_at[place] + i] & space.common[i]);
@@ -196,6 +199,7 @@ struct CommunitySources {
         const Strip::Bits members = strip_of(space.members, strip);
         if (!members) continue;
         Strip side_a;
+#pragma unroll 8
         for (i32 place = 0; place < degree_b; ++place)
           side_a.add_link(strip_of(source.rows + space.row_at[place], strip),
                           {space.ratio[place], space.inverse[place]});
@@ -229,7 +233,7 @@ struct CommunitySources {
     lanes.sync();
   }
 
-  TEAM_FN void run(Team& team, i64 task) const {
+  TEAM_FN void sum_task(Team& team, i64 task, bool together) const {
     const i32 a = sources[task], words = words_for(degree[a]), rows = most_rows[task] + 1;
     const i64 begin = begins[task], end = ends[task];
     const i32* around = neighbors + row_start[a];
@@ -237,8 +241,6 @@ struct CommunitySources {
     for (i64 at : team.each(begin, end)) words_b = greater(words_b, words_for(degree[targets[at]]));
     words_b = team.max(words_b);
 
-    // A GPU's team shares each pair of a hub, and gives each of its groups whole pairs of a smaller source.
-    const bool together = !GPU_TEAMS || strips_for(degree[a]) >= team.size();
     const NodeTable table(team, degree[a] + rows, n_cells);
     Carver scratch{table.after<u64>()}, own = scratch;
     for (i32 lane = 0; lane < (together ? 1 : team.size()); lane += team.group().size()) {
@@ -248,7 +250,7 @@ struct CommunitySources {
     const PairSpace space(own, words, words_b);
     const Source source(scratch, table, a, degree[a], rows);
 
-    for (i64 place : team.each(0, source.degree)) {
+    for (i32 place : team.each(0, source.degree)) {
       table.insert(around[place])->tag = place + 1;
       source.room[place] = degree[around[place]];
       source.walk[place] = Cell<true>::one_walk(weighted3 ? node_weight[around[place]] : 0);
@@ -268,6 +270,11 @@ struct CommunitySources {
     table.clear(team, n_rows, [&](i64 row) { return source.row_node[row + 1]; });
     scratch.take<u32>(i64(n_rows + 1) * words);
     for (i64 i : team.each(0, scratch.next - table.after<u64>())) table.after<u64>()[i] = 0;
+  }
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    if (GPU_TEAMS) with_variant<2>(variant, [&](auto together) { sum_task(team, task, together.value); });
+    else sum_task(team, task, true);
   }
 };
 KERNEL(CommunitySources)

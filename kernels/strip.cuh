@@ -83,15 +83,17 @@ struct Strip {
 #define EACH_OF_EIGHT _Pragma("GCC unroll 1")  // a loop that GCC has unrolled, it no longer vectorises
 #endif
 
-// Adds to those of eight sums whose bit is set. A GPU predicates each addition. The CPU must not
-// branch, so it multiplies by a row of zeros and ones.
+// Adds to those of eight sums whose bit is set, by multiplying with zeros and ones. The CPU looks them up.
 template <class T> struct Eight {
   alignas(GPU_TEAMS ? 8 : 32) T at[8]{};
 
 #if GPU_TEAMS
   TEAM_FN void add_where(u8 bits, T term) {
-    for (int i = 0; i < 8; ++i)
-      if (bits >> i & 1) at[i] += term;
+    for (int i = 0; i < 8; ++i) {
+      const u32 bit = bits >> i & 1;
+      if constexpr (sizeof(T) == 4) at[i] += bit * term;
+      else at[i] = fma(double_of(u64(bit * 0x3ff00000) << 32), term, at[i]);  // 1.0 or 0.0, with no conversion
+    }
   }
 #else
   struct Spelled {
@@ -123,7 +125,9 @@ struct Strip {
     for (int i = 0; i < kWidth; ++i) links.at[i] = counts[i];
   }
   TEAM_FN void count_bits(const u32* rows, u32 members) {
-    for (int i = 0; i < kWidth; ++i) links.at[i] += popcount(rows[i] & members);
+    struct alignas(16) Rows { u32 at[kWidth]; };  // so that a GPU reads them in two loads
+    const Rows whole = *(const Rows*)rows;
+    for (int i = 0; i < kWidth; ++i) links.at[i] += popcount(whole.at[i] & members);
   }
   TEAM_FN void add_link(Bits linked, Weights far) {
     links.add_where(linked, 1);

@@ -14,7 +14,7 @@ from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
-TEAMS = (Team(128, 64, 8), Team(ANY_SIZE, 256, 32))  # by the source's degree
+TEAMS = (Team(128, 64, 8), Team(1023, 128, 32), Team(ANY_SIZE, 128, 32))  # by the source's degree
 
 
 def sum_by_source(counts: PairCounts, grouped: Grouped, arguments: dict[str, Array]) -> None:
@@ -52,6 +52,8 @@ def _launch(batch: GraphBatch, grouped: Grouped, arguments: dict[str, Array]) ->
             kept.size,
             lanes=team.lanes,
             group=team.group,
+            min_blocks=384 // team.lanes,  # as many warps as fit without spilling registers
+            variant=int(team.most > TEAMS[1].most),
             shared=table.shared,
             scratch=table.scratch + int(_scratch_bytes(device, team, degree, rows).max()),
             work_before=work_before,
