@@ -112,6 +112,11 @@ def test_a_star_and_a_clique_get_a_clear_answer():
     assert len(star.plot().axes) == 6
 
 
+def test_a_level_too_low_to_change_a_link_is_pointed_out():
+    with pytest.warns(gl.GpulinkNotice, match="0.02 rounds down to no change"):
+        gl.robustness(GRAPH, "RA", "swapped", [0.01, 0.02, 0.3], repeats=1)
+
+
 @pytest.mark.parametrize("negatives", ["uniform", "all"])
 def test_noise_that_would_use_up_the_negatives_is_left_out(negatives):
     graph = nx.complete_graph(12)
