@@ -286,3 +286,39 @@ def test_the_command(capsys, tmp_path):
         == gl.evaluate("karate", "CN>L3", metrics="mrr", test=[(0, 9), (5, 7)]).table.mrr.item()
     )
     assert main(["evaluate", "karate", "--hidden", "20"]) == 2
+
+
+def test_the_order_of_the_pairs_does_not_leak_their_labels(device):
+    def place(graph, pairs):
+        return -np.arange(len(pairs))
+
+    def node_order(graph, pairs):
+        return -(pairs[:, 0] * 100 + pairs[:, 1])
+
+    auc = gl.evaluate(KARATE, [place, node_order], repeats=3, device=device).table["auc"]
+    assert auc["place"] == auc["node_order"] < 1
+
+
+@pytest.mark.parametrize(
+    "rescale", [lambda x: x / x.max(), lambda x: x - x.mean(), lambda x: x.argsort().argsort()]
+)
+def test_an_index_that_is_scaled_call_by_call_is_refused_where_that_would_matter(device, rescale):
+    mine = gl.Index(lambda g, pairs: rescale(common_neighbors(g, pairs) + 1.0))
+    options = {"negatives": "all", "repeats": 1, "device": device}
+    assert gl.evaluate(KARATE, mine, **options).table["auc"].item() > 0.5  # all pairs in one call
+    device.memory_budget = 30_000
+    with pytest.raises(gl.InputError, match="return raw scores"):
+        gl.evaluate(KARATE, mine, **options)
+
+
+def test_a_random_index_may_be_called_in_pieces(device):
+    generator = np.random.default_rng(0)
+    indexes = {
+        "seeded": lambda g, pairs: np.random.default_rng(0).random(len(pairs)),
+        "fresh": lambda g, pairs: generator.random(len(pairs)),
+        "jittered": lambda g, pairs: common_neighbors(g, pairs) + generator.random(len(pairs)) / 2,
+    }
+    device.memory_budget = 30_000
+    own = [gl.Index(function, name) for name, function in indexes.items()]
+    auc = gl.evaluate(KARATE, own, negatives="all", repeats=3, device=device).table["auc"]
+    assert auc[["seeded", "fresh"]].between(0.3, 0.7).all() and auc["jittered"] > 0.55

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
@@ -19,6 +17,7 @@ from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.progress import progress
 from gpulink.ranking.ties import TOLERANCE
 from gpulink.tasks import auto_index  # noqa: F401 (it registers auto)
+from gpulink.tasks.own_function import OwnFunction
 
 # A pair's plans, counts and formula temporaries, beside its scores.
 WORKING_BYTES_PER_PAIR = 200
@@ -30,8 +29,9 @@ class Index:
 
     `graph` is a `Graph`: the training graph, where links are hidden. `pairs` is an (m, 2) array of row
     numbers of `graph.adjacency`, on the graph's device; `graph.nodes` holds their names. The function
-    may be called several times for one graph. With a `feature`, the index is judged against that
-    feature's bounds, and every pair that lacks the feature must get its lowest score.
+    may be called several times for one graph, so a pair's score must not depend on the other pairs. With a
+    `feature`, the index is judged against that feature's bounds, and every pair that lacks the feature must
+    get its lowest score.
 
     >>> Index(lambda g, pairs: g.adjacency.sum(axis=1)[pairs].sum(axis=1), name="DegreeSum").name
     'DegreeSum'
@@ -49,23 +49,6 @@ class Index:
         object.__setattr__(self, "name", str(self.name or getattr(self.function, "__name__", "custom")))
         if self.name in ("source", "target"):
             raise InputError(f"an Index cannot be named {self.name!r}: that column holds nodes")
-
-    def _scores(self, graph: GraphBatch, a: Array, b: Array) -> Array:
-        from gpulink.graph import Graph
-
-        xp = graph.device.xp
-        returned = self.function(
-            graph.cached("as Graph", lambda: Graph.from_batch(graph)), xp.stack([a, b], 1)
-        )
-        try:
-            scores = graph.device.asarray(returned, np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"index {self.name} must return numbers: {error}") from None
-        if scores.shape not in ((a.size,), (a.size, 1), (1, a.size)):
-            raise InputError(f"index {self.name} returned shape {scores.shape} for {a.size} pairs")
-        if not xp.isfinite(scores).all():
-            raise InputError(f"index {self.name} returned NaN or an infinite score")
-        return scores.reshape(-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +90,10 @@ def _built_in_column(text: str) -> Column:
 
 
 def _own_column(index: Index) -> Column:
+    function = OwnFunction(index.function, index.name)
+
     def formula(counts: PairCounts) -> Array:
-        return score_by_member(counts, index._scores)
+        return score_by_member(counts, function)
 
     return Column(index.name, IndexSpec(index.name, index.feature, (), formula, "", ""), own=index)
 
