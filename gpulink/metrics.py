@@ -56,9 +56,10 @@ def mrr(scores: Any, labels: Any) -> float:
 
 def measure(scores: Any, labels: Any, metric: str = "auc", *, tolerance: float = TOLERANCE) -> float:
     """One metric by its name in `evaluate`, such as "hits@10"."""
-    if len(parse_metrics(metric)) > 1:
+    names = [one.name for one in parse_metrics(metric)]
+    if len(names) > 1:
         raise InputError("measure takes one metric; judge takes several")
-    return _values(*_checked(scores, labels), [metric], tolerance)[0]
+    return _values(*_checked(scores, labels), names, tolerance)[0]
 
 
 def bounds(
@@ -80,7 +81,9 @@ def bounds(
     metrics = parse_metrics(metric)
     if len(metrics) > 1:
         raise InputError("bounds takes one metric")
-    if n_positives is None and n_negatives is None and metrics[0].kind == "auc":
+    if n_positives is None and n_negatives is None:
+        if metrics[0].kind != "auc":
+            raise InputError(f"the bounds of {metrics[0].name} also need n_positives and n_negatives")
         n_positives = n_negatives = 10**15  # so many that any share is a whole number of them
     n1, n2 = (
         require_int("n_positives", n_positives, least=1),

@@ -147,3 +147,9 @@ def test_the_command_gives_the_librarys_answer(capsys):
     assert record["advice"] == expected.advice
     assert record["clustering"] == pytest.approx(nx.average_clustering(nx.karate_club_graph()))
     assert [row["p1"] for row in record["features"]] == expected.table["p1"].tolist()
+
+
+def test_the_settings_give_the_result_again():
+    graph = nx.Graph(nx.davis_southern_women_graph().edges)
+    found = gl.capability(graph, repeats=2, bipartite="detect")
+    pd.testing.assert_frame_equal(gl.capability(graph, **found.settings).table, found.table)

@@ -90,3 +90,11 @@ def test_the_command_gives_the_librarys_answer(study, tmp_path):
     )
     written = pd.read_csv(tmp_path / "out.csv", index_col=0)
     pd.testing.assert_frame_equal(written, study.compare("LP", ["PA", "Katz"]), check_dtype=False)
+
+
+def test_indexes_and_metrics_are_spelled_as_when_the_study_was_made():
+    indexes = ["adamic-adar", "cn > katz(beta=.05)"]
+    made = gl.study(["karate", "florentine"], indexes=indexes, metrics="auc,AP", repeats=2)
+    expected = made.compare("AA", "CN>Katz(beta=0.05)", metric="average_precision")
+    pd.testing.assert_frame_equal(made.compare(*indexes, metric="AP"), expected)
+    assert "average precision" in made.plot("bounds", "AP").get_suptitle()

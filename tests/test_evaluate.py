@@ -88,7 +88,7 @@ def test_launches_do_not_grow_with_repeats_nor_downloads_with_the_graph():
     for n_nodes, repeats in ((20, 2), (20, 6), (90, 2)):
         graph = gl.Graph(nx.barabasi_albert_graph(n_nodes, 3, seed=0), device=device)
         device.launches.clear(), device.downloads.clear()
-        gl.evaluate(graph, ["PA", "HEI"], repeats=repeats, bipartite=None)
+        gl.evaluate(graph, ["PA", "HEI"], repeats=repeats, bipartite=False)
         seen[n_nodes, repeats] = device.launches.copy(), sum(device.downloads)
     assert seen[20, 2][0] == seen[20, 6][0] and 0 < seen[90, 2][1] == seen[20, 2][1]
 
@@ -229,6 +229,8 @@ def test_with_ones_own_split_no_test_pair_is_drawn_or_trained_on(negatives):
         ({"classifier": "batched-forest", "hidden": 0.02}, "too small to train"),
         ({"classifier": "svm"}, "classifier must be"),
         ({"metrics": []}, "metrics is empty"),
+        ({"metric": "mrr"}, "evaluate has no option 'metric': did you mean metrics"),
+        ({"hidden": np.float32(0.001)}, "too small to split"),
     ],
 )
 def test_bad_options(options, cause):
@@ -300,7 +302,7 @@ def test_the_order_of_the_pairs_does_not_leak_their_labels(device):
 
 
 @pytest.mark.parametrize(
-    "rescale", [lambda x: x / x.max(), lambda x: x - x.mean(), lambda x: x.argsort().argsort()]
+    "rescale", [lambda x: x / x.max(), lambda x: x - x.mean(), lambda x: x.argsort(kind="stable").argsort()]
 )
 def test_an_index_that_is_scaled_call_by_call_is_refused_where_that_would_matter(device, rescale):
     mine = gl.Index(lambda g, pairs: rescale(common_neighbors(g, pairs) + 1.0))

@@ -237,3 +237,28 @@ def test_the_corpus_has_the_mean_distances_of_table_s4(shared):
         means[name] = distances(batch, *np.array(np.triu_indices(batch.n_nodes, 1), np.int32)).mean()
     published = [4.577, 11.697, 3.419, 6.017, 6.076, 12.555]
     assert pd.Series(means).groupby(domain).mean().tolist() == pytest.approx(published, abs=0.0005)
+
+
+def test_networks_and_indexes_may_come_from_generators(tmp_path):
+    for name, graph in NETWORKS.items():
+        nx.write_edgelist(graph, tmp_path / f"{name}.txt", data=False)
+    found = gl.study(tmp_path.glob("*.txt"), indexes=iter(OPTIONS["indexes"]), repeats=3).table
+    expected = gl.study(NETWORKS, **OPTIONS).table
+    keys = ["network", "index"]
+    pd.testing.assert_frame_equal(found.set_index(keys).sort_index(), expected.set_index(keys).sort_index())
+
+
+def test_a_folder_made_with_another_version_of_ones_estimator_is_refused(tmp_path):
+    def run(predict_proba):
+        mine = type("Mine", (), {"fit": lambda self, x, y: self, "predict_proba": predict_proba})
+        return gl.study(NETWORKS, tmp_path, "CN", repeats=1, classifier=mine())
+
+    assert_same(run(lambda self, x: np.hstack([-x, x])), run(lambda self, x: np.hstack([-x, x])))
+    with pytest.raises(gl.InputError, match="classifier_code"):
+        run(lambda self, x: np.hstack([x, -x]))
+
+
+@pytest.mark.parametrize("out", ["", 5])
+def test_a_folder_must_be_a_path(out):
+    with pytest.raises(gl.InputError, match="must be a path"):
+        gl.study(NETWORKS, out)

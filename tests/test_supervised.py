@@ -90,3 +90,11 @@ def test_a_forest_reaches_the_lifted_bound_where_the_feature_marks_unlinked_pair
         row = gl.evaluate(two_sided, "CN", classifier=classifier, repeats=2, bipartite=False).table.loc["CN"]
         assert row["auc_upper"] < 0.4
         assert row["auc_supervised"] == pytest.approx(row["auc_upper_supervised"])
+
+
+def test_tuning_copes_with_fewer_training_links_than_folds(device):
+    networks = {"one": nx.wheel_graph(7), "large": nx.wheel_graph(22), "two": nx.wheel_graph(12)}
+    options = {"indexes": "PA", "classifier": "batched-forest", "tune": True, "repeats": 1, "device": device}
+    together = gl.study(networks, **options).table.set_index("network")["auc_supervised"]
+    for name, graph in networks.items():
+        assert together[name] == gl.evaluate(graph, name=name, **options).table["auc_supervised"].item()

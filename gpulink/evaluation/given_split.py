@@ -70,7 +70,7 @@ class GivenSplit:
     def _distinct(self, pairs: Ends, what: str) -> Ends:
         a, b = self._graph_of(pairs).links()
         if len(a) == 0:
-            raise InputError(f"no {what} was given")
+            raise InputError(f"no {what} was given between nodes of the graph")
         if side := self._graph.members[0].first_side:
             self._refuse((a < side) == (b < side), (a, b), what, "within one side of this bipartite graph")
         if len(a) < len(pairs[0]):

@@ -43,6 +43,14 @@ def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
     return list(dict.fromkeys(map(_parse_metric, words)))
 
 
+def spelled_as_column(metric: Any) -> Any:
+    """A result's name for a metric: average_precision for "AP". Anything else is returned as it is."""
+    try:
+        return _parse_metric(str(metric)).name
+    except InputError:
+        return metric
+
+
 def _parse_metric(word: str) -> Metric:
     match = _NAME.fullmatch(re.sub(r"[- ]", "_", word.strip().lower()))
     if match is None or (kind := _SPELLINGS.get(match["kind"], match["kind"])) not in KINDS:

@@ -23,7 +23,7 @@ MOST_TRAINING_NEGATIVES = 100_000
 
 def share_of(share: float, counts: np.ndarray) -> np.ndarray:
     """⌊share · count⌋ as the share was written: 0.29 of 100 is 29, though 0.29 * 100 is 28.999..."""
-    exact = Fraction(share).limit_denominator(10**9)
+    exact = Fraction(float(share)).limit_denominator(10**9)
     distinct, position = np.unique(counts, return_inverse=True)
     return np.array([math.floor(exact * count) for count in distinct.tolist()], dtype=np.int64)[position]
 

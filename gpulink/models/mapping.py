@@ -25,6 +25,7 @@ from gpulink.models.library_trees import library_answers
 from gpulink.models.own_estimator import OwnEstimator
 from gpulink.models.training import Training, rows_where
 from gpulink.progress import progress
+from gpulink.ranking.segments import spread
 from gpulink.ranking.ties import TOLERANCE
 
 CLASSIFIERS = ("batched-forest", *estimators.NAMED)
@@ -130,22 +131,26 @@ class Mapping:
                 training = Training.from_scores(
                     device, rest, labels[~held], rest_start, substream(streams, fold), tolerance
                 )
-                positives = rows_where(device, held & labels, scores, start)
-                negatives = rows_where(device, held & ~labels, scores, start)
-                judged = (np.diff(positives[1]) > 0) & (np.diff(negatives[1]) > 0)
-                for place in range(len(self._grid)):
+                # In a tiny segment a fold can lack a label, and then has no AUC.
+                sizes = [
+                    np.diff(rows_where(device, held & kind, scores, start)[1]) for kind in (labels, ~labels)
+                ]
+                judged = np.minimum(*sizes) > 0
+                held &= spread(device, judged, start)
+                tests = [rows_where(device, held & kind, scores, start) for kind in (labels, ~labels)]
+                for place in range(len(self._grid) if judged.any() else 0):
                     with bar.step():
                         fitted = self._fitted(training, np.full(n_segments, place))
-                    mapped = fitted.apply(*positives), positives[1], fitted.apply(*negatives), negatives[1]
-                    auc = device.to_host(segmented(device, ["auc"], *mapped)).reshape(-1)
-                    total[place] += np.where(judged, auc, 0)
+                    positives, negatives = ((fitted.apply(*test), np.unique(test[1])) for test in tests)
+                    auc = segmented(device, ["auc"], *positives, *negatives)
+                    total[place, judged] += device.to_host(auc).reshape(-1)
         return np.argmax(total >= total.max(axis=0) - 1e-9, axis=0)
 
 
 def _stratified_folds(device: Device, labels: Array, start: np.ndarray) -> Array:
     """Deals each segment's positives, and its negatives, to the folds in turn."""
     xp = device.xp
-    first = xp.repeat(device.asarray(start[:-1], np.int64), device.asarray(np.diff(start), np.int64))
+    first = spread(device, start[:-1], start)
     earlier = xp.cumsum(labels) - labels
     earlier_positives = earlier - earlier[first]
     return xp.where(labels, earlier_positives, xp.arange(labels.size) - first - earlier_positives) % FOLDS

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gpulink.errors import InputError
+from gpulink.evaluation.metrics import spelled_as_column
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label, metric_words
 
@@ -62,7 +63,7 @@ def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "
 
 def measured_metric(table: pd.DataFrame, metric: str | None) -> str:
     """`metric` if the table has it; for None, the table's first."""
-    measured = measured_metrics(table)
+    metric, measured = spelled_as_column(metric), measured_metrics(table)
     if metric is not None and metric not in measured:
         raise InputError(f"the metric {metric!r} was not measured; these were: {', '.join(measured)}")
     return metric or measured[0]

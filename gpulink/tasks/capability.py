@@ -22,7 +22,7 @@ from gpulink.indexes import FEATURES, INDEXES
 from gpulink.models.mapping import Mapping
 from gpulink.progress import progress
 from gpulink.tasks.advice import advise, headline, is_loose
-from gpulink.tasks.evaluate import point_out_sides
+from gpulink.tasks.evaluate import point_out_sides, require_graph_options
 from gpulink.tasks.measure import measure
 from gpulink.tasks.scorer import Scorer, listed_indexes
 from gpulink.text import printable
@@ -102,6 +102,7 @@ def capability(
     >>> capability("les-miserables").table.loc["heterogeneity", "verdict"]
     'drop'
     """
+    require_graph_options(capability, graph_options)
     options, seed = SplitOptions(hidden), require_int("seed", seed)
     if repeats is not None:
         require_int("repeats", repeats, least=1)
@@ -127,7 +128,7 @@ def capability(
                 measured = pd.concat([measured, _measure(batch, Scorer(others), options, seed, repeats)])
         with bar.step():
             statistics = {name: values.item() for name, values in closure(batch).items()}
-    if "bipartite" not in graph_options:
+    if graph_options.get("bipartite") is None:
         point_out_sides(graph)
 
     rows = [_feature_row(measured, feature) for feature in FEATURES]
@@ -136,6 +137,7 @@ def capability(
         "hidden": hidden,
         "repeats": repeats,
         "seed": seed,
+        **graph_options,
         "device": graph.device,
     }
     table = pd.DataFrame(rows, pd.Index(FEATURES, name="feature"))

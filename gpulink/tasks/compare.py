@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError, notice
+from gpulink.evaluation.metrics import spelled_as_column
 from gpulink.ranking.ties import tied
-from gpulink.tasks.scorer import listed_indexes
+from gpulink.tasks.scorer import Scorer, listed_indexes
 
 if TYPE_CHECKING:
     from gpulink.tasks.studies.result import Study
@@ -41,7 +43,9 @@ def compare(
     table = study.table
     if table.empty:
         raise InputError("the study has no results to compare")
-    values = table.pivot(index="network", columns="index", values=_metric_column(table, metric))
+    values = table.pivot(
+        index="network", columns="index", values=_metric_column(table, spelled_as_column(metric))
+    )
     known = list(dict.fromkeys(table["index"]))
     index = _index_named(index, known)
     asked = known if against is None else listed_indexes(against)
@@ -92,9 +96,12 @@ def _metric_column(table: pd.DataFrame, metric: str | None) -> str:
 
 
 def _index_named(name: Any, known: list[str]) -> str:
-    """The study's spelling of an index, which may be given as a gl.Index or in another case."""
+    """The study's spelling of an index, which may be given as a gl.Index or spelled in any usual way."""
     name = str(getattr(name, "name", name)).strip()
     matches = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
+    with suppress(InputError):
+        usual = ",".join(ranking.name for ranking in Scorer(name).rankings)
+        matches += [usual] if usual in known else []
     if not matches:
         raise InputError(f"the study has no index {name!r}; it has {', '.join(known)}")
     return matches[0]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import inspect
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 import gpulink
-from gpulink.errors import InputError, notice
+from gpulink.errors import InputError, nearest, notice
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.unlinked import count_unlinked
@@ -58,6 +59,7 @@ def evaluate(
     >>> bool(table.loc["PA", "auc"] < table.loc["RA", "auc"] <= table.loc["RA", "auc_upper"])
     True
     """
+    require_graph_options(evaluate, graph_options)
     experiment = Experiment(
         indexes,
         repeats,
@@ -100,12 +102,21 @@ def evaluate(
     }
     if test is not None:
         del details["n_hidden"], details["hidden_share"]
-    point_out(graph, experiment, details, sides_settled="bipartite" in graph_options)
+    point_out(graph, experiment, details, sides_settled=graph_options.get("bipartite") is not None)
     table, runs = (
         frame.drop(columns="network")
         for frame in (experiment.table(measured, [name]), experiment.runs(measured, [name]))
     )
     return Evaluation(table.set_index("index"), runs, settings, details)
+
+
+def require_graph_options(task: Callable[..., Any], options: dict[str, Any]) -> None:
+    """A task hands the keywords that it does not know to `Graph`, which must not get the blame for a slip."""
+    known = [*inspect.signature(task).parameters, *inspect.signature(Graph).parameters]
+    for name in options:
+        if name not in known:
+            hint = "".join(f": did you mean {other}?" for other in nearest(name, known)[:1])
+            raise InputError(f"{task.__name__} has no option {name!r}{hint}")
 
 
 def _kept(pairs: Any) -> Any:

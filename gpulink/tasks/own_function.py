@@ -33,11 +33,12 @@ class OwnFunction:
         xp = graph.device.xp
         # A split lists its links before its negatives: in that order, a pair's place would be its label.
         order = xp.argsort(a.astype(np.int64) * graph.n_nodes + b, kind="stable")
-        in_order = self._scores(graph, xp.stack([a[order], b[order]], 1))
+        a, b = a[order], b[order]
+        in_order = self._scores(graph, xp.stack([a, b], 1))
         scores = xp.empty_like(in_order)
         scores[order] = in_order
         if graph not in self._probes:
-            self._probes[graph] = _probe(graph, a, b, scores)
+            self._probes[graph] = _probe(graph, a, b, in_order)
         elif (probe := self._probes[graph]) is not None:
             self._require_one_scale(graph, probe)
             self._probes[graph] = None
@@ -79,7 +80,7 @@ class OwnFunction:
 def _probe(graph: GraphBatch, a: Array, b: Array, scores: Array) -> _Probe | None:
     xp, lowest = graph.device.xp, scores.min()
     between = xp.flatnonzero((scores > lowest) & (scores < scores.max()))[: MOST_PROBED // 2]
-    rows = xp.concatenate([between, xp.flatnonzero(scores == lowest)[: MOST_PROBED // 2]])
+    rows = xp.sort(xp.concatenate([between, xp.flatnonzero(scores == lowest)[: MOST_PROBED // 2]]))
     if len(between) == 0 or len(rows) < LEAST_PROBED:
         return None
     return _Probe(xp.stack([a[rows], b[rows]], 1), graph.device.to_host(scores[rows]))

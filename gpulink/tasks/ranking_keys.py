@@ -69,7 +69,10 @@ def _training_set(split: Split) -> tuple[Array, Array, Array, np.ndarray]:
     device, xp = split.graph.device, split.graph.device.xp
     links, negatives = split.training_links, split.negatives.training()
     if links.counts.min() == 0 or negatives.counts.min() == 0:
-        raise InputError("the graph is too small to train a classifier: its share has no link or no negative")
+        raise InputError(
+            "the graph is too small to train a classifier: the training share of the hidden links, or of "
+            "the negatives, is empty"
+        )
     start = links.start + negatives.start
     labels = xp.arange(start[-1]) < spread(device, start[:-1] + links.counts, start)
     a, b = (xp.empty(start[-1], dtype=np.int32) for _ in range(2))

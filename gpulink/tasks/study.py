@@ -18,9 +18,9 @@ from gpulink.graph import Graph
 from gpulink.saving import PathLike
 from gpulink.tasks.evaluate import SAME_SIDE_ADVICE
 from gpulink.tasks.experiment import Experiment
-from gpulink.tasks.scorer import Scorer
+from gpulink.tasks.scorer import Scorer, listed_indexes
 from gpulink.tasks.studies.folder import StudyFolder
-from gpulink.tasks.studies.identity import as_json, digest, require_same_results
+from gpulink.tasks.studies.identity import as_json, digest, digest_methods, require_same_results
 from gpulink.tasks.studies.networks import Name, Network, read_all
 from gpulink.tasks.studies.result import Study
 from gpulink.tasks.studies.schedule import is_thread_safe, run_all
@@ -56,6 +56,7 @@ def study(
     2
     """
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+    indexes = None if indexes is None else listed_indexes(indexes)  # a generator is read only once
     job = _job(task, indexes, repeats, seed, options)
     own = [column.own for column in Scorer(indexes).columns if column.own]
     digests = {index.name: digest(index.function) for index in own}
@@ -105,7 +106,7 @@ def study(
         result = Study(manifest, sorted(kept[0]), partial(_joined, kept), None)
     else:
         result = Study(manifest, folder.tables(), folder.read, folder.path)
-    _point_out(result, sides_settled="bipartite" in reading)
+    _point_out(result, sides_settled=reading.get("bipartite") is not None)
     return result
 
 
@@ -126,7 +127,11 @@ def _job(task: str, indexes: Any, repeats: int, seed: int, options: dict[str, An
 def _learner(job: Job, device: Device) -> dict[str, Any]:
     """The classifier as the library that will run it describes it."""
     mapping = job.mapping(device) if isinstance(job, Experiment) else None
-    return {} if mapping is None else {"classifier": mapping.settings}
+    if mapping is None:
+        return {}
+    if mapping.settings["learner"] in ("gpulink", "scikit-learn", "cuml"):
+        return {"classifier": mapping.settings}
+    return {"classifier": mapping.settings, "classifier_code": digest_methods(type(mapping.classifier))}
 
 
 def _device(asked: str | Device, networks: Any, read: list[Network], repeats: int) -> Device:

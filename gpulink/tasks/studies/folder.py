@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,8 @@ _DRAFT = re.compile(r"\.(part-[0-9a-f]{16}\.parquet|manifest\.json)\.[0-9a-f]+\.
 
 class StudyFolder:
     def __init__(self, path: PathLike) -> None:
+        if not isinstance(path, str | os.PathLike) or path == "":
+            raise InputError(f"a study's folder must be a path; got {path!r}")
         self.path = Path(path).expanduser().absolute()
         self._shown = str(path)
 

@@ -41,6 +41,11 @@ def digest(value: Any) -> str:
     return hashlib.blake2b(repr(_described(value, set())).encode(), digest_size=8).hexdigest()
 
 
+def digest_methods(kind: type) -> str:
+    """Changes when the class is edited, which its name and an instance's settings do not."""
+    return digest(tuple(one.__code__ for one in vars(kind).values() if isinstance(one, types.FunctionType)))
+
+
 def require_same_results(job: Job, device: Device, done: list[Network], folder: StudyFolder) -> None:
     by_size = sorted(done, key=lambda network: network.batch.n_links)
     quick = [network for network in by_size if network.batch.n_links <= MOST_LINKS_RERUN] or by_size[:1]

@@ -7,7 +7,7 @@ import numbers
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,8 +59,8 @@ def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[
 def _readers(networks: Any, column: str, options: dict[str, Any]) -> Mapping[Any, Callable[[], Graph]]:
     if isinstance(networks, str | os.PathLike) and (folder := Path(networks).expanduser()).is_dir():
         networks = sorted(path for path in folder.iterdir() if is_network_file(path))
-    if isinstance(networks, list | tuple):
-        networks = _named(networks)
+    if isinstance(networks, list | tuple | Iterator | ValuesView) and not hasattr(networks, "read"):
+        networks = _named(list(networks))
     if not isinstance(networks, Mapping):
         try:
             return read_networks(networks, network=column, **options)
