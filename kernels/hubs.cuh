@@ -43,17 +43,24 @@ struct Hubs {
       }
     }
 #endif
-    // The rows get the lanes that they can use, and the rest take further nodes.
-    const i32 for_rows = 1 << highest_bit(lesser(team.size(), greater(end - begin, 1)));
-    for (i32 i = begin + (team.lane() & (for_rows - 1)); i < end; i += for_rows) {
+    // A lane takes a hub, since all of a node's marks lie together; a group takes a row, which its searches share.
+    i32 others = 0;
+    for (i32 i : team.each(begin, end)) {
       const i32 hub = number[middles[i]];
+      others += hub < 0;
+      if (hub < 0) continue;
+      const i64 of_row = weight(i);
+#pragma unroll 4
+      for (i32 j = 0; j < n_nodes; ++j) add_if(marks[i64(nodes[j]) * words + (hub >> 5)] >> (hub & 31) & 1, nodes[j], of_row, add);
+    }
+    for (i32 i : team.each_group(begin, begin + team.sum(others))) {
       const Row row(row_start, middles[i]);
       const i64 of_row = weight(i);
-      for (i32 j = team.lane() / for_rows; j < n_nodes; j += team.size() / for_rows) {
-        const bool held = hub >= 0 ? marks[i64(nodes[j]) * words + (hub >> 5)] >> (hub & 31) & 1
-                                   : contains(neighbors, row.begin, row.end, nodes[j]);
-        if (held || !GPU_TEAMS) add(nodes[j], of_row & -i64(held));
-      }
+      for (i32 j : team.group().each(0, n_nodes)) add_if(contains(neighbors, row.begin, row.end, nodes[j]), nodes[j], of_row, add);
     }
+  }
+
+  template <class Add> TEAM_FN static void add_if(bool held, i32 node, i64 weight, Add add) {
+    if (held || !GPU_TEAMS) add(node, weight & -i64(held));  // the CPU spares a branch
   }
 };

@@ -26,14 +26,27 @@ TEAM_FN double item(Pack pack, int) { return pack; }
 
 TEAM_FN Pack pack_at(const double* scores) { return *(const Pack*)scores; }
 TEAM_FN Pack pack_of(double score) { return score - Pack{}; }
+TEAM_FN Pack pack_positions() {
+  constexpr double positions[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return pack_at(positions);
+}
 TEAM_FN i32 packs_in(i32 items) { return u32(items + kPack - 1) / kPack; }
 
 #if !GPU_TEAMS && defined(__AVX512F__)
-TEAM_FN double greatest_item(Pack pack) {
-  const auto larger = [](Pack x, Pack y) { return x > y ? x : y; };
-  pack = larger(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0x4E));
-  pack = larger(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0xB1));
-  return greater(pack[0], pack[1]);
+// All the items combined; `combine` works on packs, item by item.
+template <class Combine> TEAM_FN double fold(Pack pack, Combine combine) {
+  pack = combine(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0x4E));
+  pack = combine(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0xB1));
+  return combine(pack, _mm512_maskz_permute_pd(255, pack, 1))[0];
+}
+
+// Writes value(j) to to[j], for each j below both `count` and kPack. It may call value(j) for all of the pack.
+template <class T, class Value> TEAM_FN void fill_pack(T* to, i32 count, Value value) {
+  T values[kPack];
+  for (int j = 0; j < kPack; ++j) values[j] = value(j);
+  const __mmask8 wanted = _bzhi_u32(255, lesser(count, kPack));
+  if constexpr (sizeof(T) == 4) _mm256_mask_storeu_epi32(to, wanted, _mm256_loadu_epi32(values));
+  else _mm512_mask_storeu_epi64(to, wanted, _mm512_loadu_epi64(values));
 }
 
 // Copies to position `at` those of the pack's first `count` items whose mark is above 0; returns how many.
@@ -44,10 +57,14 @@ TEAM_FN i32 append_marked(const Team&, i32* nodes, double* scores, i32 at, i32 f
   return popcount(marked);
 }
 #else
-TEAM_FN double greatest_item(Pack pack) {
-  double most = item(pack, 0);
-  for (int i = 1; i < kPack; ++i) most = greater(most, item(pack, i));
-  return most;
+template <class Combine> TEAM_FN double fold(Pack pack, Combine combine) {
+  Pack all = pack;
+  for (int i = 1; i < kPack; ++i) all = combine(all, pack_of(item(pack, i)));
+  return item(all, 0);
+}
+
+template <class T, class Value> TEAM_FN void fill_pack(T* to, i32 count, Value value) {
+  for (int j = 0; j < lesser(count, kPack); ++j) to[j] = value(j);
 }
 
 TEAM_FN i32 append_marked(const Team& team, i32* nodes, double* scores, i32 at, i32 from, i32 count, Pack marks) {

@@ -58,7 +58,6 @@ template <class Job, bool kOnChip> struct PathSearch {
     Memory& memory = kOnChip ? on_chip : off_chip;
     list = {memory.take<i32>(room), memory.take<double>(room), 0};
     bar = greater(bar * scale, 1.0);
-    if (job.once && !job.roles) first = greater(first, source + 1);
     if (bar > total * 1.001 || paths == 0 || first >= stop) return true;
 
     const i64 barred = 1ll + Row(job.row_start, source).size() + (job.excluded ? Row(job.excluded_start, source).size() : 0);
@@ -111,11 +110,7 @@ template <class Job, bool kOnChip> struct PathSearch {
     double share;
   };
 
-  TEAM_FN double weight(i32 i) const {
-    const i32 node = middles[i];
-    const double of_node = job.weights ? job.weights[job.by_degree ? Row(job.row_start, node).size() : node] : 1;
-    return job.via_weights ? of_node * job.via_weights[i] : of_node;
-  }
+  TEAM_FN double weight(i32 i) const { return job.weight_of(middles[i]) * (job.via_weights ? job.via_weights[i] : 1); }
   TEAM_FN i64 scaled_weight(i32 i) const { return i64(weight(i) * scale + 0.5); }
   TEAM_FN i64 whole_weight() const {
     i64 sum = 0;
@@ -126,11 +121,14 @@ template <class Job, bool kOnChip> struct PathSearch {
 
   // Shares are measured off along the longest row, since ids need not be evenly used.
   TEAM_FN Range next_range(i32 first, i32 stop, double share) const {
-    if (share >= 1) return {first, stop, job.pieces ? double(stop - first) / job.n_nodes : 1};
+    if (share >= 1) return {first, stop, first || job.pieces ? double(stop - first) / job.n_nodes : 1};
     const Row row = longest_row();
     const i32 from = lower_bound(job.neighbors, row.begin, row.end, first), step = share * row.size() + 1;
     return {first, step < row.end - from ? lesser(job.neighbors[from + step], stop) : stop, share};
   }
+
+  // A little less than the difference, which is rounded.
+  TEAM_FN static double least_with_a_chance(double bar, Skipped skipped) { return bar * (1 - 0x1p-48) - skipped.weight; }
 
   TEAM_FN Skipped first_skipped(double bar) const {
     if (bar > 1) return longest_rows(begin, bar * kSpared, bar, 0);
@@ -165,30 +163,30 @@ template <class Job, bool kOnChip> struct PathSearch {
     Shortlist found = list.from(list.size);
     i32 size;
     for (i32 added = begin;;) {
-      const bool hopeless = table.can_fill() && (paths - skipped.entries) * range.share > 2.0 * job.room;
-      if (!hopeless) add_rows(table, added, skipped.first, range);
+      const double entries = (paths - skipped.entries) * range.share;
+      const bool hopeless = table.can_fill() && entries > 2.0 * job.room;
+      if (!hopeless) add_rows(table, added, skipped.first, range, entries);
       size = table.size(team);
       if (hopeless || (table.can_fill() && size > job.room)) return table.clear(team, size), false;
       added = skipped.first;
-      found.size = size - barred;
-      most_listed = greater(most_listed, list.size + found.size);
+      const double reading = size - barred;
       if (added == end) {
-        read<true>(table, found, barred);
+        found.size = read<true>(table, found, barred, size, bar);
         size = barred;
         break;
       }
-      read<false>(table, found, barred);
+      found.size = read<false>(table, found, barred, size, least_with_a_chance(bar, skipped));
       if (job.k) bar = greater(bar, band_floor(found.floor(team, job.k, spare), job.tolerance));
-      if (const double needed = bar * (1 - 0x1p-48) - skipped.weight; needed > 0) {
-        // Going on would add perhaps half of the skipped entries, and read the table again.
-        const double going_on = Hubs::kAddCost * (skipped.entries * range.share / 2 + found.size);
-        found.keep_from(team, needed);
-        if (found.size * (skipped.cost + Hubs::kNodeCost) <= going_on) {
-          ask_rows(table, added, found);
-          break;
-        }
+      const double needed = least_with_a_chance(bar, skipped);
+      if (needed > 0) found.keep_from(team, needed);
+      // Ask now, unless that costs well over what it would to halve the skipped weight and read the table again.
+      const double asking = needed > 0 ? found.size * (skipped.cost + Hubs::kNodeCost) / (2.0 * Hubs::kAddCost) : kGreatest;
+      const Skipped fewer = asking > reading ? longest_rows(added, lesser<double>(bar, skipped.weight) * kSpared, bar, 0) : skipped;
+      if (asking <= reading + (skipped.entries - fewer.entries) * range.share) {
+        ask_rows(table, added, found);
+        break;
       }
-      skipped = longest_rows(added, lesser<double>(bar, skipped.weight) * kSpared, bar, 0);
+      skipped = fewer;
     }
     table.clear(team, size);
     const bool follows = list.size > 0;  // then the bar is for later nodes only
@@ -214,8 +212,8 @@ template <class Job, bool kOnChip> struct PathSearch {
     return barred;
   }
 
-  TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range) const {
-    table.add_spans(team, from, to, job.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, [&](i32 i) {
+  TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range, double entries) const {
+    table.add_spans(team, from, to, job.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, entries, [&](i32 i) {
       const Row row(job.row_start, middles[i]);
       const i64 weight = scaled_weight(i);
       return Span{row.begin, weight ? row.size() : 0, weight};
@@ -233,9 +231,12 @@ template <class Job, bool kOnChip> struct PathSearch {
     team.sync();
   }
 
-  template <bool kForget> TEAM_FN void read(Table& table, Shortlist found, i32 barred) const {
-    table.template read<kForget>(team, barred, found.size, found.nodes, found.scores);
+  // The places from `first` to before `stop`; those below `least` may be left out. Returns how many are not.
+  template <bool kForget> TEAM_FN i32 read(Table& table, Shortlist found, i32 first, i32 stop, double least) {
+    found.size = table.template read<kForget>(team, first, stop - first, least, found.nodes, found.scores);
+    most_listed = greater(most_listed, list.size + found.size);
     if (job.roles) for (i32 i : team.each(0, found.size)) found.scores[i] *= job.allows(source, found.nodes[i]);
     team.sync();
+    return found.size;
   }
 };

@@ -1,6 +1,7 @@
 // For each source, the sum for each target of the weights of the middle nodes that are linked to it: a row of
 // A·W·A, or of any V·W·A whose rows V are given. Lists only the targets that reach a bar, or the best k.
 // A task is a source. path_search.cuh has the method.
+#include "few_paths.cuh"
 #include "path_search.cuh"
 
 // In place of a list's length.
@@ -24,7 +25,9 @@ struct PathSums {
   const double* via_weights;
   const double* weights;  // by node, or by degree; null: 1
   i64 by_degree;
+  i64 weights_fall;  // as the degree rises
   double least_weight;
+  i64 max_degree;
   i64 links;  // what becomes of a source's own neighbours
   const i32* excluded_start;
   const i32* excluded;
@@ -59,32 +62,42 @@ struct PathSums {
     return (roles[target] >= kTarget) & !listed_by_target;
   }
 
+  TEAM_FN double weight_of(i32 node) const { return weights ? weights[by_degree ? Row(row_start, node).size() : node] : 1; }
+
   template <bool kOnChip> TEAM_FN i32 list(const Team& team, i64 position) const {
+    const i32 source = sources[position], stop = pieces ? pieces[2 * position + 1] : n_nodes;
+    const i32 first = greater(pieces ? pieces[2 * position] : 0, once && !roles ? source + 1 : 0);
+    const double bar = bars ? bars[position] : 0;
+    if (!GPU_TEAMS && !via && !roles && !excluded && links == kBarred) {
+      i32 nodes[kPack];
+      double scores[kPack], spare[kPack], scale;
+      if (Shortlist few{nodes, scores}; sum_few_paths(*this, source, first, bar, few, scale)) return write(team, few, spare, scale, position);
+    }
     PathSearch<PathSums, kOnChip> search(*this, team, position);
     if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity) return kNoRoom;
-    i32 listed = kUndecided;
-    const i32 first = pieces ? pieces[2 * position] : 0, stop = pieces ? pieces[2 * position + 1] : n_nodes;
-    if (search.run(bars ? bars[position] : 0, first, stop) && is_fine_enough(team, search))
-      listed = claimed ? append(team, search.list, 1 / search.scale, position)
-                       : search.list.rank(team, k, tolerance, search.spare, targets + k * position,
-                                          sums + k * position, 1 / search.scale);
+    const bool decided = search.run(bar, first, stop) && is_fine_enough(team, search, bar);
+    const i32 listed = decided ? write(team, search.list, search.spare, search.scale, position) : kUndecided;
     search.wipe();
     return listed;
   }
 
-  // Each term is rounded to a unit. With 2^41 units a term, a sum is well within the tie tolerance.
-  template <class Search> TEAM_FN bool is_fine_enough(const Team& team, const Search& search) const {
+  // Each term is rounded to a unit. Sums of 2^41 units a term are well within the tie tolerance, and that must
+  // hold from the least sum that matters on.
+  template <class Search> TEAM_FN bool is_fine_enough(const Team& team, const Search& search, double bar) const {
     if (least_weight * search.scale >= 0x1p41) return true;
-    bool coarse = false;
-    for (i64 i : team.each(0, search.list.size)) {
-      const i64 terms = lesser<i64>(search.end - search.begin, Row(row_start, search.list.nodes[i]).size());
-      coarse |= search.list.scores[i] < terms * 0x1p41;
-    }
-    return !team.any(coarse);
+    double least = bar > 0 ? bar * search.scale : kGreatest;
+    for (i32 i : team.each(0, bar > 0 ? 0 : search.list.size)) least = lesser(least, search.list.scores[i]);
+    const double most_terms = team.min(least) * 0x1p-41;
+    if (lesser<i64>(search.end - search.begin, max_degree) <= most_terms) return true;
+    // Or half of those terms may be the lightest of all, if every other is twice as heavy as it need be.
+    return weights_fall && search.middles == shortest_first &&
+           weight_of(search.middles[search.end - 1 - i32(most_terms / 2)]) * search.scale >= 0x1p42;
   }
 
-  TEAM_FN i32 append(const Team& team, const Shortlist& list, double unit, i64 position) const {
+  TEAM_FN i32 write(const Team& team, const Shortlist& list, double* spare, double scale, i64 position) const {
     if (list.size == 0) return 0;
+    const double unit = double_of((2 * 1023ull << 52) - bits_of(scale));  // its inverse
+    if (!claimed) return list.rank(team, k, tolerance, spare, targets + k * position, sums + k * position, unit);
     const i64 first = team.broadcast(team.leads() ? claim(claimed, list.size) : 0);
     if (first + list.size > capacity) return kNoRoom;
     for (i64 i : team.each(0, list.size)) targets[first + i] = list.nodes[i], sums[first + i] = list.scores[i] * unit;

@@ -25,7 +25,7 @@ TEAM_FN double kth_greatest(const Team& team, const double* values, i32 n, i32 k
     if (n & 1) reaching[0] = values[n - 1] >= mine ? reaching[0] + 1 : reaching[0];
     best = (reaching[0] + reaching[1] >= k) & (mine > best) ? mine : best;
   }
-  return team.max(greatest_item(best));
+  return team.max(fold(best, [](Pack x, Pack y) { return x > y ? x : y; }));
 }
 
 // A value that at least k of n >= groups_for(k) keys reach, and no key of the other groups passes.
@@ -100,6 +100,7 @@ struct Shortlist {
   TEAM_FN i32 rank(const Team& team, i32 k, double tolerance, double* spare, i32* best, double* best_scores,
                    double unit) const {
     const double to_floor = band_factor(1, tolerance);
+    Pack squares = {};
     for (i32 pack : team.each(0, packs_in(size))) {
       const Pack mine = pack_at(scores + pack * kPack), my_floor = mine * to_floor;
       const Pack my_nodes = pack_at(nodes + pack * kPack);
@@ -109,11 +110,11 @@ struct Shortlist {
         earlier = (node < my_nodes) & (score >= my_floor) ? earlier + 1 : earlier;
         later = (node > my_nodes) & (score * to_floor > mine) ? later + 1 : later;
       }
-      *(Pack*)(spare + pack * kPack) = earlier + later;
+      const Pack places = *(Pack*)(spare + pack * kPack) = earlier + later;
+      squares += pack_positions() < size - pack * kPack ? places * places : Pack{};
     }
-    i64 shortfall = 0;  // of all ways to settle each pair, only an order has this sum of squared ranks
-    for (i32 i : team.each(0, size)) shortfall += i64(i) * i - i64(spare[i] * spare[i]);
-    if (team.sum(shortfall) != 0) return -1;
+    // Of all ways to settle each pair, only an order has this sum of squared places.
+    if (6 * team.sum(fold(squares, [](Pack x, Pack y) { return x + y; })) != (size - 1.0) * size * (2 * size - 1)) return -1;
     for (i32 i : team.each(0, size)) {
       const i32 place = spare[i];
       const bool listed = place < k;  // the CPU spares a branch, and puts the others back where they were

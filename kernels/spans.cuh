@@ -20,14 +20,15 @@ struct Span {
 };
 
 #if GPU_TEAMS
-// visit(span_of(i).weight, position) for each position of each span_of(i), for i in a range.
+// Lays many spans end to end, for the lanes to deal out their positions: then short spans leave no lane idle,
+// and long ones hold up none.
 class Spans {
  public:
   TEAM_FN Spans(const Team& team, Memory& on_chip) : spans_(on_chip.take<Span>(team.size())) {}
 
-  // The lanes deal out the positions of many spans at once: short spans leave none idle, and long ones hold up none.
-  template <class SpanOf, class Visit>
-  TEAM_FN void visit(const Team& team, i32 begin, i32 end, SpanOf span_of, Visit visit) const {
+  // body(number of positions), for a span_of(i) from each lane at a time.
+  template <class SpanOf, class Body>
+  TEAM_FN void each_round(const Team& team, i32 begin, i32 end, SpanOf span_of, Body body) const {
     for (i32 i : team.rounds(begin, end)) {
       const Span span = i < end ? span_of(i) : Span{};
       i32 total;
@@ -35,14 +36,17 @@ class Spans {
       if (total == 0) continue;
       spans_[team.lane()] = {span.first - before, before, span.weight};
       team.sync();
-      for (i32 place = team.lane(); place < total; place += team.size()) {
-        i32 found = 0;
-#pragma unroll
-        for (i32 step = team.size() / 2; step > 0; step /= 2) found += spans_[found + step].length <= place ? step : 0;
-        visit(spans_[found].weight, spans_[found].first + place);
-      }
+      body(total);
       team.sync();
     }
+  }
+
+  // The round's position of this number, as a span of one.
+  TEAM_FN Span position(const Team& team, i32 number) const {
+    i32 found = 0;
+#pragma unroll
+    for (i32 step = team.size() / 2; step > 0; step /= 2) found += spans_[found + step].length <= number ? step : 0;
+    return {spans_[found].first + number, 1, spans_[found].weight};
   }
 
  private:

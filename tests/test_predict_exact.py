@@ -55,9 +55,13 @@ reference_of = cache(Reference)
 
 
 @pytest.fixture
-def many_rounds(monkeypatch):
+def many_rounds(real_device, monkeypatch):
     """So that the smallest graph is ordered by its ceilings, and skips sources."""
     monkeypatch.setattr(rounds, "FIRST_ROUND", 1)
+    monkeypatch.setattr(rounds, "GPU_FIRST_ROUND", 1)
+    monkeypatch.setattr(rounds, "ORDERING_PAYS_FROM", 40)
+    monkeypatch.setattr(rounds, "FIRST_ROUND_PER_LINK", 1)
+    monkeypatch.setattr(type(real_device), "threads", 2)
     monkeypatch.setattr(rounds, "LONGEST_ROUND", 1 << 12)
     monkeypatch.setattr(rounds, "LONGEST_SCORED_ROUND", 1 << 16)
 

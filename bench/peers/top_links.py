@@ -5,6 +5,9 @@ import scipy.sparse as sp
 
 import gpulink as gl
 from bench.harness import Peer, installed
+from bench.peers.gpu_pair_scores import _torch as torch_for
+
+SOURCES_PER_BLOCK = 256
 
 
 def sparse_dot_topn(network, k, check):
@@ -48,3 +51,50 @@ def holds_their_best(ours, theirs):
         [listed[pair] for pair in zip(*pairs, strict=True)], theirs.data[clear], rtol=1e-11
     )
     np.testing.assert_allclose(np.asarray(ours["score"])[0], theirs.data.max(), rtol=1e-11)
+
+
+def dense_blocks(bench, network, sources, k):
+    """CuPy and PyTorch: each block of sources adds its paths into dense rows, whose best k are then taken.
+
+    The calls give the scores, a row per source. A sparse product and a sort are several times the work.
+    """
+    xp, batch = bench.device.xp, network.graph().batch
+    arrays = [array.astype(np.int64) for array in (sources, batch.row_start, batch.neighbors, batch.degree)]
+    arrays.append(1 / xp.maximum(batch.degree, 1.0))
+
+    def by_blocks(lib, repeat, arange, best, sources, row_start, neighbors, degree, weight):
+        def step(nodes):
+            size = degree[nodes]
+            origin = repeat(arange(len(nodes)), size)
+            return origin, neighbors[arange(len(origin)) + (row_start[nodes] - size.cumsum(0) + size)[origin]]
+
+        found = []
+        for first in range(0, len(sources), SOURCES_PER_BLOCK):
+            block = sources[first : first + SOURCES_PER_BLOCK]
+            row, middle = step(block)
+            path, target = step(middle)
+            cells = row[path] * batch.n_nodes + target
+            rows = lib.bincount(cells, weight[middle][path], minlength=len(block) * batch.n_nodes)
+            rows = rows.reshape(len(block), batch.n_nodes)
+            rows[row, middle] = rows[arange(len(block)), block] = 0
+            found.append(best(rows))
+        return xp.asarray(lib.concatenate(found))
+
+    def by_argmax(rows):  # CuPy's partition sorts whole rows
+        columns, each = [], xp.arange(len(rows))
+        for _ in range(k):
+            place = rows.argmax(axis=1)
+            columns.append(rows[each, place])
+            rows[each, place] = 0
+        return xp.stack(columns, axis=1)
+
+    calls = {"CuPy": lambda: by_blocks(xp, xp.repeat, xp.arange, by_argmax, *arrays)}
+    if torch := torch_for(bench):
+        steps = (
+            torch.repeat_interleave,
+            lambda n: torch.arange(n, device="cuda"),
+            lambda rows: rows.topk(k)[0],
+        )
+        tensors = [*map(torch.from_dlpack, arrays)]
+        calls["PyTorch"] = lambda: by_blocks(torch, *steps, *tensors)
+    return calls

@@ -12,13 +12,15 @@ from gpulink.counts.nodes import sum_around, two_step_volume
 from gpulink.device import Array
 from gpulink.ranking.bounds import Bounds
 from gpulink.ranking.candidates import PAIR_WORK, Bars, Candidates
-from gpulink.ranking.path_sums import NO_ROOM, UNDECIDED, Lists, OwnLinks, PathSums, as_links
+from gpulink.ranking.path_sums import NO_ROOM, UNDECIDED, Lists, OwnLinks, PathSums, as_links, rough_error
 from gpulink.ranking.selection import Allowed, Links
 from gpulink.ranking.shortcuts import LEAST_HUB_DEGREE, Shortcuts, shortcuts_for
 from gpulink.ranking.teams import LONGEST_LIST
 from gpulink.ranking.ties import band
 
 Score = Callable[[Links], Array]  # of a tile whose key is its number of common neighbours, if it has a key
+
+NODES_PER_THINNED = 128  # with fewer for each place in the list, sifting all of a source's pairs is quicker
 
 
 class Nearby(Candidates):
@@ -29,6 +31,7 @@ class Nearby(Candidates):
     ) -> None:
         self.allowed, self._bounds, self._score = allowed, bounds, score
         self.scores_itself = bounds.is_sum
+        self._sums = bounds.is_sum or bounds.weight is not None  # rather than merely reaches
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
         self._kernel_selects = bool(self._limit and ties_by_order and bounds.is_sum)
 
@@ -65,7 +68,7 @@ class Nearby(Candidates):
         return super().total_work(sources)
 
     def tiles(self, sources: Array, bars: Bars) -> Iterator[Links]:
-        for step in self._steps_before_last(sources):
+        for step in self._steps_before_last(sources, bars):
             if isinstance(step, Links):
                 yield step
             elif self._kernel_selects and not self.allowed.once:
@@ -73,10 +76,9 @@ class Nearby(Candidates):
             else:
                 yield from self._above_bars(*step, self._seeded(*step, bars))
 
-    def _steps_before_last(self, sources: Array) -> Iterator[tuple[Array, Lists | None] | Links]:
+    def _steps_before_last(self, sources: Array, bars: Bars) -> Iterator[tuple[Array, Lists | None] | Links]:
         """Blocks of sources, with the nodes that their paths leave last: None for the neighbours."""
-        is_sum = self._bounds.is_sum
-        links = OwnLinks.SUMMED if is_sum else OwnLinks.INCLUDED
+        links = OwnLinks.SUMMED if self._sums else OwnLinks.INCLUDED
 
         def onward(
             sources: Array, via: Lists | None, steps: int
@@ -87,12 +89,15 @@ class Nearby(Candidates):
             for lists, undecided in self._in_turns(sources, via, lambda _: {"links": links}):
                 if lists.sources.size:
                     yield from onward(lists.sources, lists, steps - 1)
-                yield from self._unsummed(undecided)
+                yield from self._unsettled(undecided, bars)
 
         return onward(sources, None, self._bounds.reach - 2)
 
     def _sum(self, sources: Array, via: Lists | None, bars: Array | None = None, **options: Any) -> Lists:
-        sums = PathSums(self.allowed, self._bounds.weight, self._shortcuts, self._bounds.is_sum, **options)
+        bounds = self._bounds
+        sums = PathSums(
+            self.allowed, bounds.weight, self._shortcuts, self._sums, not bounds.is_sum, **options
+        )
         return sums.of(sources, via, bars)
 
     def _in_turns(
@@ -115,18 +120,21 @@ class Nearby(Candidates):
         def options(block: Array) -> dict[str, Any]:
             least, to_sum = bars(block), self._bounds.least_sum
             if least is None:
-                return {"k": self._limit if self._kernel_selects else 0}
+                thins = (
+                    self._kernel_selects and self._limit <= self.allowed.batch.n_nodes // NODES_PER_THINNED
+                )
+                return {"k": self._limit if thins else 0}
             return {"bars": to_sum and to_sum(least, self.allowed.batch.degree.take(block))}
 
         for lists, undecided in self._in_turns(sources, via, options):
             yield self._scored(as_links(self.allowed, lists))
-            yield from self._unsummed(undecided)
+            yield from self._unsettled(undecided, bars)
 
     def _ranked(self, sources: Array, via: Lists | None, bars: Bars) -> Iterator[Links]:
         for block, lists in self._best_sums(sources, via, bars):
             yield self._scored(as_links(self.allowed, lists))
             if int(lists.count.min()) == UNDECIDED:
-                yield from self._unsummed(block[lists.count == UNDECIDED])
+                yield from self._unsettled(block[lists.count == UNDECIDED], bars)
 
     def _best_sums(self, sources: Array, via: Lists | None, bars: Bars) -> Iterator[tuple[Array, Lists]]:
         device = self.allowed.device
@@ -135,8 +143,11 @@ class Nearby(Candidates):
             yield block, self._sum(block, block_via, bars=bars(block), k=self._limit)
 
     def _seeded(self, sources: Array, via: Lists | None, bars: Bars) -> Bars:
-        """For lists per node: the worst score among the k greatest sums is a bar, and cheap to find."""
-        if self.allowed.once or not self._limit or not self._bounds.least_sum:
+        """The worst score among a source's k greatest sums is a bar, and cheap to find."""
+        if not self._limit or not self._bounds.least_sum:
+            return bars
+        # One list soon has a better bar. Until then, only unsettled sources are large enough to need this.
+        if self.allowed.once and (self._bounds.is_sum or not self._sums or bars(sources) is not None):
             return bars
         xp = self.allowed.device.xp
         floors = xp.zeros(self.allowed.batch.n_nodes)
@@ -153,16 +164,20 @@ class Nearby(Candidates):
         return higher
 
     def _scored(self, tile: Links, always: bool = False) -> Links:
+        """With the score for its key if that is at hand, or `always`; else with none."""
         bounds = self._bounds
-        if bounds.weight is None and (bounds.is_sum or bounds.reach == 2):
+        counted = bounds.weight is None and (bounds.is_sum or bounds.reach == 2)
+        if counted:
             tile = tile._replace(keys=(tile.score.astype(np.int64),))
         if bounds.is_sum:
             return tile
-        tile = Links(tile.a, tile.b, tile.keys if bounds.reach == 2 else ())
+        tile = Links(tile.a, tile.b, tile.keys if counted else ())
         return Links(tile.a, tile.b, (self._score(tile),) if always or bounds.from_count else ())
 
-    def _unsummed(self, sources: Array) -> Iterator[Links]:
-        """The rare sources that 63 bits do not settle get their pairs scored one by one."""
+    def _unsettled(self, sources: Array, bars: Bars) -> Iterator[Links]:
+        """For the rare sources that 63 bits do not settle, the sums only pick the pairs that are scored."""
         if sources.size:
-            plain = Nearby(self.allowed, Bounds(self._bounds.reach), self._score, None, False)
-            yield from plain.tiles(sources, lambda _: None)
+            reach, weight = self._bounds.reach, self._bounds.weight
+            share = 1 - rough_error(self.allowed.batch, weight, reach) if weight else 0
+            bounds = Bounds(reach, weight=weight, least_sum=weight and (lambda score, _: score * share))
+            yield from Nearby(self.allowed, bounds, self._score, self._limit, False).tiles(sources, bars)

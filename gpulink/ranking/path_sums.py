@@ -15,7 +15,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.ranking.order import choose
 from gpulink.ranking.selection import Allowed, Links, Selection
 from gpulink.ranking.shortcuts import Shortcuts
-from gpulink.ranking.teams import teams_for
+from gpulink.ranking.teams import PACK, teams_for
 from gpulink.ranking.ties import TOLERANCE
 
 UNDECIDED, NO_ROOM = -1, -2  # in place of a list's length; see kernels/path_sums.cu
@@ -49,6 +49,7 @@ class Lists(NamedTuple):
 class Weights(NamedTuple):
     values: Array | None = None
     by_degree: bool = False  # where that is possible: such a table stays in the cache
+    fall: bool = False  # as the degree rises
     least: float = math.inf  # of those that need rounding
 
 
@@ -56,16 +57,24 @@ def _weights(batch: GraphBatch, weight: NodeWeight | None) -> Weights:
     def make() -> Weights:
         if weight is None:
             return Weights()
-        values, table = weight(batch), batch.device.xp.ones(batch.max_degree + 1)
+        xp, values = batch.device.xp, weight(batch)
+        table = xp.zeros(batch.max_degree + 1)
         table[batch.degree] = values
-        by_degree = bool((table.take(batch.degree) == values).all())
-        return Weights(
-            table if by_degree else values,
-            by_degree,
-            float(batch.device.xp.where(values > 0, values, math.inf).min()),
-        )
+        least = float(xp.where(values > 0, values, math.inf).min())
+        if not bool((table.take(batch.degree) == values).all()):
+            return Weights(values, least=least)
+        return Weights(table, True, bool((xp.diff(table[table > 0]) <= 0).all()), least)
 
     return batch.cached((Weights, weight), make)
+
+
+def rough_error(batch: GraphBatch, weight: NodeWeight, reach: int) -> float:
+    """The most by which a rough sum errs, relatively: a unit of the greatest total, in the least term."""
+    weights = _weights(batch, weight)
+    assert weights.values is not None
+    return min(
+        2.0**-60 * (batch.max_degree * float(weights.values.max()) / weights.least) ** (reach - 1) + 1e-13, 1
+    )
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ class PathSums:
     weight: NodeWeight | None
     shortcuts: Shortcuts
     via_weighs: bool  # the sums in `via` are factors of their nodes' weights
+    rough: bool  # the sums need not be within the tie tolerance
     links: OwnLinks = OwnLinks.BARRED
     k: int = 0
     capacity: int | None = None
@@ -142,7 +152,9 @@ class PathSums:
             None if ranked else xp.zeros(length, dtype=np.int64) for length in (sources.size, 1)
         )
         count = xp.empty(sources.size, dtype=np.int32)
-        lists = Lists(sources, count, start, self.k, xp.empty(size, dtype=np.int32), xp.empty(size))
+        lists = Lists(
+            sources, count, start, self.k, xp.empty(size + PACK, dtype=np.int32), xp.empty(size + PACK)
+        )
         excluded = allowed.excluded if last_step else None
         weights = _weights(batch, self.weight)
         left: Array = None if teams and pieces is None else xp.arange(sources.size)
@@ -166,7 +178,9 @@ class PathSums:
                 via_weights=via.sums if via and self.via_weighs else None,
                 weights=weights.values,
                 by_degree=int(weights.by_degree),
-                least_weight=weights.least**2 if via else weights.least,
+                weights_fall=int(weights.fall),
+                least_weight=math.inf if self.rough else weights.least ** (2 if via else 1),
+                max_degree=batch.max_degree,
                 links=self.links,
                 excluded_start=excluded and excluded.row_start,
                 excluded=excluded and excluded.neighbors,

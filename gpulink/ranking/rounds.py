@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +17,11 @@ from gpulink.ranking.selection import Links
 from gpulink.ranking.shortlist import Shortlist
 
 # Rounds for one list grow, so that early ones set a bar for the rest; then they stay short enough to move a
-# progress bar. All are in reads for each thread.
-FIRST_ROUND, GROWTH, LONGEST_ROUND = 1 << 17, 8, 1 << 29
+# progress bar. They are in reads for each thread.
+FIRST_ROUND, GROWTH, LONGEST_ROUND = 1 << 13, 8, 1 << 29
+GPU_FIRST_ROUND, GPU_GROWTH = 1 << 20, 32  # there a round costs milliseconds, however little it holds
+FIRST_ROUND_PER_LINK = 64
+ORDERING_PAYS_FROM = 64  # reads for each source
 LONGEST_SCORED_ROUND = 1 << 26  # estimates of other code's work are rougher
 
 READS_A_SECOND = 1e9  # for each thread
@@ -27,37 +31,63 @@ TRIAL_SECONDS = 2  # of work, before its pace is believed
 
 def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist) -> Iterator[Links]:
     """The caller adds each tile to the shortlist before it takes the next."""
-    device, xp = candidates.allowed.device, candidates.allowed.device.xp
+    device, xp, top = candidates.allowed.device, candidates.allowed.device.xp, shortlist.selection.top
     longest = device.threads * (LONGEST_ROUND if candidates.scores_itself else LONGEST_SCORED_ROUND)
-    quota = device.threads * FIRST_ROUND if shortlist.selection.top else longest
-    total = candidates.total_work(sources) if sources.size else 0
-    if total <= GROWTH * quota and total <= longest:
-        yield from candidates.tiles(sources, shortlist.bars) if sources.size else ()
-        return
-    ceilings = (
-        candidates.ceilings if shortlist.selection.top or shortlist.bars(sources[:1]) is not None else None
+    quota = (
+        min(
+            max(
+                device.threads * (FIRST_ROUND if device.lanes == 1 else GPU_FIRST_ROUND),
+                FIRST_ROUND_PER_LINK * top,
+            ),
+            longest,
+        )
+        if top
+        else longest
     )
+    if sources.size == 0:
+        return
+    total = candidates.total_work(sources)
+    if total <= quota or total <= min(ORDERING_PAYS_FROM * sources.size, longest):
+        first = sources.size if total <= quota else sources.size // GROWTH  # these set a bar for the rest
+        for block in (sources[:first], sources[first:]):
+            yield from candidates.tiles(block, shortlist.bars) if block.size else ()
+        return
+    ceilings = candidates.ceilings if top or shortlist.least > -math.inf else None
     if ceilings is not None:
-        sources = _highest_first(device, sources, ceilings)
+        sources = _highest_first(sources, ceilings)
+
+    def with_a_chance(sources: Array) -> Array:
+        bars = None if ceilings is None else shortlist.bars(sources)
+        return sources if ceilings is None or bars is None else sources[ceilings.take(sources) >= bars]
+
+    fewest, growth = (device.threads, GROWTH) if device.lanes == 1 else (1, GPU_GROWTH)
     clock = Clock(device, None if ceilings is not None or candidates.scores_itself else total)
     with progress("predicting", total) as bar:
-        while True:
-            if ceilings is not None and (bars := shortlist.bars(sources)) is not None:
-                sources = sources[ceilings.take(sources) >= bars]
-            if sources.size == 0:
-                return
-            work = xp.cumsum(candidates.work(sources))
-            count = max(int((work <= quota).sum()), min(device.threads, sources.size))
-            left, now = float(work[-1]), float(work[count - 1])
+        work = xp.cumsum(candidates.work(sources))
+        before = 0.0
+        while sources.size:
+            count = max(int(xp.searchsorted(work, xp.full(1, before + quota))[0]), min(fewest, sources.size))
+            reached = float(work[count - 1])
+            left, block = float(work[-1]) - before, with_a_chance(sources[:count])
             bar.advance(total - left)
-            clock.check(left)
-            block = sources[:count] if ceilings is None or device.lanes > 1 else xp.sort(sources[:count])
-            with bar.step(now), clock.timing(now):
-                yield from candidates.tiles(block, shortlist.bars)
-            sources, total, quota = sources[count:], left - now, min(GROWTH * quota, longest)
+            if quota == longest:
+                clock.check(left)
+            with bar.step(reached - before), clock.timing(reached - before):
+                # A GPU starts with the hubs; in node order, the CPU finds more in its cache.
+                yield from (
+                    candidates.tiles(block if device.lanes > 1 else xp.sort(block), shortlist.bars)
+                    if block.size
+                    else ()
+                )
+            sources, work, total, before = sources[count:], work[count:], left - (reached - before), reached
+            quota = min(growth * quota, longest)
+            # This takes a pass over all that are left, which short rounds do not repay.
+            if ceilings is not None and (quota == longest or block.size < count):
+                sources = with_a_chance(sources)
+                work, before = xp.cumsum(candidates.work(sources)), 0.0
 
 
-def _highest_first(device: Device, sources: Array, ceilings: Array) -> Array:
+def _highest_first(sources: Array, ceilings: Array) -> Array:
     """Ties in node order. The order need only be rough, so one 64-bit sort will do."""
     keys = (
         -ceilings.take(sources).clip(0, 1e38).astype(np.float32).view(np.int32).astype(np.int64) << 32

@@ -79,7 +79,8 @@ def run(args: Namespace) -> Result:
         targets=_names(graph, args.targets, args.targets_file, 1),
         **{name: getattr(args, name) for name in passed_on.split()},
     )
-    notes = [f"{len(frame):,} links by {frame.attrs['index']}, on {graph.backend.description}"]
+    ran_on = graph.backend.description if args.client is None else "the cluster's workers"
+    notes = [f"{len(frame):,} link{'s' * (len(frame) != 1)} by {frame.attrs['index']}, on {ran_on}"]
     if "model" in frame.attrs:
         from gpulink.models.stacked.model import describe
 
