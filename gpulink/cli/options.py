@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from itertools import zip_longest
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpulink
@@ -75,6 +76,14 @@ def add_indexes(parser: ArgumentParser, default: str = "the 22 standard ones") -
         action="append",
         metavar="NAMES",
         help=f'as in RA,L3,"Katz(beta=0.05)"; `gpulink indexes` lists them (default: {default})',
+    )
+    parser.add_argument(
+        "--model",
+        dest="indexes",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="one that `gpulink fit` saved",
     )
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
+from gpulink.errors import notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.registry import IndexSpec, register
 from gpulink.progress import progress
@@ -17,10 +18,16 @@ if TYPE_CHECKING:
 
 def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
     """Fitted once, and kept for as long as the graph is."""
-    from gpulink.models.stacked.fitting import check_options, fit_model
+    from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED, check_options, fit_model
 
     options = check_options(classifier, seed)
-    return graph.cached(("auto", *options), lambda: fit_model(graph, *options))
+    model = graph.cached(("auto", *options), lambda: fit_model(graph, *options))
+    if model.fallback:
+        notice(
+            f"auto needs at least {LEAST_LINKS} links and {LEAST_UNLINKED} unlinked pairs to learn from, "
+            f"so it ranks by {model.fallback}"
+        )
+    return model
 
 
 def validated_model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -106,6 +107,8 @@ def listed_indexes(indexes: Any) -> list[Any]:
     for index in asked:
         if isinstance(index, str):
             listed += [part for part in re.split(r",(?![^()]*\))", index) if part.strip()]
+        elif isinstance(index, os.PathLike):
+            listed.append(Index(gpulink.Model.load(index)))
         else:
             listed.append(Index(index) if callable(index) else index)
     if not listed:

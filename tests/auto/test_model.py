@@ -70,9 +70,9 @@ def test_reported_accuracy_is_what_hiding_links_measures():
             np.testing.assert_allclose(reported[metric][indexes], measured[metric], atol=noise)
 
 
-def test_scores_are_chances_that_add_up_to_the_missing_twentieth(model):
+def test_scores_are_chances_that_add_up_to_the_missing_twentieth():
     seen = np.delete(clustered(), slice(None, None, 20), axis=0)
-    scores = auto_scores(seen, unlinked(seen), model)
+    scores = auto_scores(seen, unlinked(seen), "auto")
     assert 0 < scores.min() < scores.max() < 1
     assert scores.sum() == pytest.approx(len(clustered()) - len(seen), rel=0.4)
 
@@ -126,6 +126,11 @@ def test_a_model_serves_a_later_graph(model):
     later = clustered(seed=1, n=200)
     table = gl.evaluate(later, [model, "RA"], negatives="all").table
     assert table.auc["model"] > table.auc["RA"]
+
+
+def test_a_model_says_when_it_has_seen_the_hidden_links(model):
+    with pytest.warns(gl.GpulinkNotice, match="flattered"):
+        gl.evaluate(clustered(), model, repeats=1)
 
 
 @pytest.mark.parametrize("classifier", ["gradient-boosting", "random-forest"])
@@ -237,3 +242,5 @@ def test_fit_on_the_command_line(quick, tmp_path, capsys):
     assert f"{saved.accuracy.auc['auto']:.3f}" in report and saved.importances.index[0] in report
     assert main(["fit", "les-miserables", "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out) == saved.summary()
+    assert main(["score", "karate", "--pair", "0", "9", "--model", str(path), "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)[0]["model"] == auto_scores("karate", [(0, 9)], saved)[0]

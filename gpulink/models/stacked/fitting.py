@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from gpulink.counts.triangles import triangles
 from gpulink.device import Device, get_threads, using_threads
-from gpulink.errors import notice, require_choice, require_int
+from gpulink.errors import require_choice, require_int
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
@@ -107,10 +107,6 @@ def _fall_back(graph: GraphBatch, facts: dict[str, Any]) -> Model:
     a, b = graph.links()
     longer_paths = bool(((graph.degree[a] > 1) & (graph.degree[b] > 1)).any())
     index = "L3" if facts["bipartite"] or (longer_paths and not triangles(graph).any()) else "RA"
-    notice(
-        f"auto needs at least {LEAST_LINKS} links and {LEAST_UNLINKED} unlinked pairs to learn from, "
-        f"so it ranks by {index}"
-    )
     return Model({**facts, "fallback": index})
 
 

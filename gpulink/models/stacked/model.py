@@ -12,7 +12,7 @@ import numpy as np
 
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.errors import InputError, LimitError
+from gpulink.errors import InputError, LimitError, notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import find_index
 from gpulink.models.stacked.features import BY_NAME, input_table, squash
@@ -55,6 +55,11 @@ class Model:
 
     def __call__(self, graph: Any, pairs: Array) -> Array:
         """As the function of a `gl.Index`."""
+        if self._stack and graph.n_nodes == self._facts["nodes"] and graph.n_links < self._facts["links"]:
+            notice(
+                "the model seems to have been fitted to this graph with more links, so it has seen those that "
+                'are hidden and its accuracy here is flattered: "auto" is refitted without them'
+            )
         return self.chances(graph.batch, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32))
 
     @property
