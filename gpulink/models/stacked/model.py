@@ -57,8 +57,8 @@ class Model:
         """As the function of a `gl.Index`."""
         if self._stack and graph.n_nodes == self._facts["nodes"] and graph.n_links < self._facts["links"]:
             notice(
-                "the model seems to have been fitted to this graph with more links, so it has seen those that "
-                'are hidden and its accuracy here is flattered: "auto" is refitted without them'
+                "the model seems to have been fitted to this graph with more links, so it has seen those "
+                'that are hidden and its accuracy here is flattered: "auto" is refitted without them'
             )
         return self.chances(graph.batch, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32))
 
