@@ -108,7 +108,9 @@ def listed_indexes(indexes: Any) -> list[Any]:
         if isinstance(index, str):
             listed += [part for part in re.split(r",(?![^()]*\))", index) if part.strip()]
         elif isinstance(index, os.PathLike):
-            listed.append(Index(gpulink.Model.load(index)))
+            from gpulink.models.stacked.model import Model
+
+            listed.append(Index(Model.load(index)))
         else:
             listed.append(Index(index) if callable(index) else index)
     if not listed:
