@@ -4,12 +4,14 @@
 
 #include "team.cuh"
 
-#if !GPU_TEAMS && defined(__AVX2__)
+#if !GPU_TEAMS
+#if defined(__AVX512F__)
 #include <immintrin.h>
-#ifdef __AVX512F__
 constexpr int kPack = 8;
-#else
+#elif defined(__AVX2__)
 constexpr int kPack = 4;
+#else
+constexpr int kPack = 2;
 #endif
 using Pack = double __attribute__((vector_size(8 * kPack), aligned(8)));
 using NodePack = i32 __attribute__((vector_size(4 * kPack), aligned(4)));
