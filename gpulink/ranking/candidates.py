@@ -76,18 +76,23 @@ class ByDegree(Candidates):
     def __init__(
         self, allowed: Allowed, score: Callable[[Array, Array], Array], limit: int | None, ties_by_order: bool
     ) -> None:
-        xp, degree = allowed.device.xp, allowed.batch.degree
+        xp, batch = allowed.device.xp, allowed.batch
         self.allowed, self._ties_by_order = allowed, ties_by_order
-        degrees, examples, self._kind = xp.unique(degree, return_index=True, return_inverse=True)
+        degrees, examples, self._kind = batch.cached(
+            ByDegree, lambda: xp.unique(batch.degree, return_index=True, return_inverse=True)
+        )
         examples = examples.astype(np.int32)
         table = score(xp.repeat(examples, degrees.size), xp.tile(examples, degrees.size))
         self._table = table.astype(np.float64).reshape(degrees.size, degrees.size)
-        kinds = self._kind.take(allowed.targets)
-        by_kind = xp.argsort(kinds, kind="stable")
-        self._targets = allowed.targets.take(by_kind)
-        self._start = xp.searchsorted(kinds.take(by_kind), xp.arange(degrees.size + 1))
+
+        def by_kind() -> tuple[Array, Array]:
+            targets = allowed.targets.take(xp.argsort(self._kind.take(allowed.targets), kind="stable"))
+            return targets, xp.searchsorted(self._kind.take(targets), xp.arange(degrees.size + 1))
+
+        usual = allowed.selection.targets is None
+        self._targets, self._start = batch.cached((ByDegree, "targets"), by_kind) if usual else by_kind()
         # Enough targets for a full list even if the source, its neighbours and its exclusions are among them.
-        self._needed = degrees.astype(np.int64) + min(limit or degree.size, degree.size) + 1
+        self._needed = degrees.astype(np.int64) + min(limit or batch.n_nodes, batch.n_nodes) + 1
         if allowed.excluded:
             most = xp.zeros(degrees.size, dtype=np.int32)
             xp.maximum.at(most, self._kind, allowed.excluded.degree)

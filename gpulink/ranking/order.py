@@ -21,23 +21,25 @@ def choose(xp: Any, links: Links, selection: Selection, tolerances: Sequence[flo
     if links.size == 0:
         return links._replace(ranks=xp.empty(0, dtype=np.int64))
     limit = min(selection.limit or links.size, links.size)
-    rows = _sorted_by(xp, [_pair_order(links)])
-    source = links.a.take(rows)
-    opens = _changes(xp, source) if selection.per_node else xp.arange(links.size) == 0
-    list_start = _first_of_run(xp, opens)
+    links, position = _in_node_order(xp, links), xp.arange(links.size)
+    # Each key splits the groups that tie so far. A group keeps its positions, and `opens` marks their first.
+    opens = _changes(xp, links.a) if selection.per_node else position == 0
+    group, list_start = xp.cumsum(opens), _first_of_run(xp, opens)
     cut = xp.minimum(list_start + (limit - 1), links.size - 1)
     for key, tolerance in zip(links.keys, tolerances, strict=True):
-        group = xp.cumsum(opens)
-        is_cut = (group.take(cut) == group) & (cut - list_start == limit - 1)
-        rows = rows.take(_sorted_by(xp, [-key.take(rows), group][: 1 + (int(group[-1]) > 1)]))
-        values = key.take(rows)
+        rows = _grouped(xp, xp.argsort(-key), group)
+        values, own_group = key.take(rows), xp.cumsum(opens)
         low, high = band(values.take(cut), tolerance)
-        in_band = is_cut & (values >= low) & (values <= high)
+        in_band = (
+            (own_group.take(cut) == own_group)
+            & (cut - list_start == limit - 1)
+            & (values >= low)
+            & (values <= high)
+        )
         apart = band(values[:-1], tolerance)[0] > values[1:]
         opens[1:] |= (in_band[1:] != in_band[:-1]) | (apart & ~in_band[1:])
-    # Equal keys have kept the node order; keys that only tie have not.
-    if bool((~opens[1:] & (_pair_order(links.take(rows[1:])) < _pair_order(links.take(rows[:-1])))).any()):
-        rows = rows.take(_sorted_by(xp, [_pair_order(links).take(rows), xp.cumsum(opens)]))
+        group[rows] = xp.cumsum(opens)
+    rows = _grouped(xp, position, group)
     ranks = xp.arange(1, links.size + 1) - list_start
     listed = xp.flatnonzero(ranks <= limit)
     return links.take(rows.take(listed))._replace(ranks=ranks.take(listed) if selection.per_node else None)
@@ -49,7 +51,9 @@ def thin(xp: Any, links: Links, limit: int, tolerances: Sequence[float]) -> Link
     A pair goes only if `limit` others have exactly its earlier keys, and beat it on the next key or, with all
     keys equal, come before it. So the result does not depend on how the pairs were batched.
     """
-    links = links.take(_sorted_by(xp, [_pair_order(links), *(-key for key in reversed(links.keys))]))
+    links = _in_node_order(xp, links)
+    for level in reversed(range(len(links.keys))):
+        links = links.take(xp.argsort(-links.keys[level], kind="stable"))
     position = xp.arange(links.size)
     opens = position == 0
     keep = xp.ones(links.size, dtype=np.bool_)
@@ -66,16 +70,15 @@ def run_starts(xp: Any, values: Array) -> Array:
     return xp.concatenate([xp.flatnonzero(_changes(xp, values)), xp.full(1, values.size, dtype=np.int64)])
 
 
-def _pair_order(links: Links) -> Array:
-    return links.a.astype(np.int64) << 32 | links.b
+def _in_node_order(xp: Any, links: Links) -> Links:
+    return links.take(xp.argsort(links.a.astype(np.int64) << 32 | links.b))
 
 
-def _sorted_by(xp: Any, keys: Sequence[Array]) -> Array:
-    """As lexsort, which in CuPy needs keys of one type."""
-    rows = xp.argsort(keys[0], kind="stable")
-    for key in keys[1:]:
-        rows = rows.take(xp.argsort(key.take(rows), kind="stable"))
-    return rows
+def _grouped(xp: Any, rows: Array, group: Array) -> Array:
+    """A stable sort of rows by their group; NumPy's own is far slower than its plain sort of integers."""
+    keys = group.take(rows) << 32 | xp.arange(rows.size)
+    keys.sort()
+    return rows.take(keys & 0xFFFFFFFF)
 
 
 def _changes(xp: Any, values: Array) -> Array:

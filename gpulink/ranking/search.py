@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -35,37 +36,36 @@ class Key:
 
 def search(allowed: Allowed, keys: Sequence[Key], sources: Array) -> Shortlist:
     """The shortlist of these sources' pairs. A pair is listed if it holds the feature of any key."""
-    selection, tolerances = allowed.selection, [key.tolerance for key in keys]
-    shortlist = shortlist_for(allowed.device, selection, tolerances)
-    candidates = candidates_for(allowed, keys, sources)
-    _fill(shortlist, candidates, keys, sources, lacking=())
+    device, selection, tolerances = allowed.device, allowed.selection, [key.tolerance for key in keys]
+    shortlist = shortlist_for(device, selection, tolerances)
+    _fill(shortlist, candidates_for(allowed, keys, sources, selection.limit), keys, sources, lacking=())
     # Pairs that lack the first features score 0 by them, and may yet fill a list by a later key.
     for level in range(1, len(keys)):
         if keys[level - 1].holds is None or shortlist.least > 0:
             break
         found = shortlist.unordered()
-        sources = _with_room(allowed, found, sources, level)
+        ahead = _beat_zeros(device.xp, found, level)
+        sources = _with_room(allowed, found.a[ahead], sources)
         if sources.size == 0:
             break
-        rest = shortlist_for(allowed.device, replace(selection, min_score=None), tolerances[level:])
+        # Where a short list has all the pairs that hold those features, they cannot crowd out a second list.
+        has_all = selection.min_score is None and bool(ahead.all())
+        limit = 2 * selection.limit if selection.limit and has_all else None
+        rest = shortlist_for(device, replace(selection, min_score=None), tolerances[level:])
         _fill(
-            rest,
-            candidates_for(allowed, keys[level:], sources, exact=False),
-            keys[level:],
-            sources,
-            keys[:level],
+            rest, candidates_for(allowed, keys[level:], sources, limit), keys[level:], sources, keys[:level]
         )
         more = rest.unordered()
-        zeros = tuple(allowed.device.xp.zeros(more.size, dtype=key.dtype) for key in found.keys[:level])
-        both = Links.join(allowed.device, [found, Links(more.a, more.b, zeros + more.keys)], len(keys))
-        shortlist = shortlist_for(allowed.device, selection, tolerances)
+        zeros = tuple(device.xp.zeros(more.size, dtype=key.dtype) for key in found.keys[:level])
+        both = Links.join(device, [found, Links(more.a, more.b, zeros + more.keys)], len(keys))
+        shortlist = shortlist_for(device, selection, tolerances)
         shortlist.add(both._replace(ranks=None))
     return shortlist
 
 
-def candidates_for(allowed: Allowed, keys: Sequence[Key], sources: Array, exact: bool = True) -> Candidates:
-    """Unless `exact`, the caller will drop some pairs, so the best few of each source may not be enough."""
-    key, limit = keys[0], allowed.selection.limit if exact else None
+def candidates_for(allowed: Allowed, keys: Sequence[Key], sources: Array, limit: int | None) -> Candidates:
+    """They include each source's best `limit` pairs; with None, all its pairs that reach the bar."""
+    key = keys[0]
     if key.of_degrees:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
     everything = AllPairs(allowed, key.work_per_source)
@@ -82,7 +82,7 @@ def _fill(
 ) -> None:
     xp, first = shortlist.xp, keys[0]
     for tile in tiles_in_rounds(candidates, sources, shortlist):
-        if tile.ranks is not None:
+        if tile.ranks is not None and not lacking:
             shortlist.add(tile)
             continue
         for key in lacking:
@@ -104,15 +104,20 @@ def _scored(tile: Links, key: Key) -> Links:
     return Links(tile.a, tile.b, (key.score(Links(tile.a, tile.b, ())),))
 
 
-def _with_room(allowed: Allowed, found: Links, sources: Array, level: int) -> Array:
-    """The sources whose lists are not yet full of pairs that beat those with `level` zeros."""
-    xp, selection = allowed.device.xp, allowed.selection
-    ahead, level_so_far = xp.zeros(found.size, dtype=np.bool_), xp.ones(found.size, dtype=np.bool_)
-    for key in found.keys[:level]:
+def _beat_zeros(xp: Any, links: Links, level: int) -> Array:
+    """Which pairs come before those whose first `level` keys are 0."""
+    ahead, level_so_far = xp.zeros(links.size, dtype=np.bool_), xp.ones(links.size, dtype=np.bool_)
+    for key in links.keys[:level]:
         ahead |= level_so_far & (key > 0)
         level_so_far &= key == 0
+    return ahead
+
+
+def _with_room(allowed: Allowed, listed: Array, sources: Array) -> Array:
+    """The sources whose lists are not full, given the source of each pair in them."""
+    xp, selection = allowed.device.xp, allowed.selection
     if selection.per_node:
-        listed = xp.sort(found.a[ahead])
+        listed = xp.sort(listed)
         count = xp.searchsorted(listed, sources, side="right") - xp.searchsorted(listed, sources)
         return sources[count < min(selection.per_node, allowed.batch.n_nodes)]
-    return sources[:0] if selection.top and int(ahead.sum()) >= selection.top else sources
+    return sources[:0] if selection.top and listed.size >= selection.top else sources

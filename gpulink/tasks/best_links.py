@@ -66,7 +66,7 @@ def search_cost(batch: GraphBatch, index: Any, selection: Selection) -> float:
     """About how many nanoseconds of one core `best_links` takes if its bounds skip nothing."""
     allowed = Allowed(batch, selection)
     keys = _keys(batch, one_ranking(index))
-    return candidates_for(allowed, keys, allowed.sources).total_work(allowed.sources)
+    return candidates_for(allowed, keys, allowed.sources, selection.limit).total_work(allowed.sources)
 
 
 def one_ranking(index: Any) -> Scorer:
