@@ -41,6 +41,8 @@ def links_of(data: Any, options: Options) -> Links:
         from gpulink.graph.files import file_links
 
         return file_links(data, options)
+    if library_of(data) == "pandas" and hasattr(data, "reset_index"):
+        data = _with_labels_in_place(data, options)
     if (table := _table(data)) is not None:
         links = _frame_links(data, table, options)
     elif (adapter := _graph_adapter(data)) is not None:
@@ -104,26 +106,52 @@ def _is_series(value: object) -> bool:
     return getattr(value, "ndim", None) == 1 or library_of(value) == "pyarrow"
 
 
+def _with_labels_in_place(frame: Any, options: Options) -> Any:
+    """Ends that `groupby` left in the index become columns; a matrix's row names become its index."""
+    levels = [str(name) for name in frame.index.names if name is not None]
+    header = list(map(str, frame.columns)) if frame.ndim == 2 else []
+    asked = {options.source, options.target} & set(levels)
+    unnamed_ends = (
+        levels and not link_columns(header) and (len(levels) > 1 or is_sure_header(levels + header))
+    )
+    if (asked or unnamed_ends) and not set(levels) & set(header):
+        return frame.reset_index(allow_duplicates=True)
+    one_wider = len(header) == len(frame) + 1 > 3 and not options.asks_for_columns
+    if one_wider and set(map(str, frame.iloc[:, 0])) == set(header[1:]):
+        return frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])
+    return frame
+
+
 def _frame_links(data: Any, table: Table, options: Options) -> Links:
     """A pandas frame may also be a labelled matrix, as `crosstab` and `to_pandas_adjacency` make."""
     if library_of(data) == "pandas" and not options.asks_for_columns:
-        labelled = type(data.index).__name__ != "RangeIndex" or data.shape[0] == data.shape[1] > 2
         numeric = all(dtype.kind in "biuf" for dtype in data.dtypes)
-        if options.format in ("adjacency", "incidence") or (
-            labelled and numeric and _is_labelled_matrix(data, table)
-        ):
+        if options.format in ("adjacency", "incidence") or (numeric and _is_labelled_matrix(data, table)):
             cells = data.to_numpy(dtype=np.float64, na_value=np.nan)
-            return dense_links(cells, options, as_column(data.index), as_column(data.columns))
+            by_columns = (
+                _has_unnamed_rows(data) and len(data) == table.width and options.format != "incidence"
+            )
+            rows = None if by_columns and data.columns.dtype.kind not in "iu" else as_column(data.index)
+            return dense_links(cells, options, rows, as_column(data.columns))
     return table_links(table, options)
 
 
+def _has_unnamed_rows(frame: Any) -> bool:
+    return type(frame.index).__name__ == "RangeIndex" and frame.index.start == 0
+
+
 def _is_labelled_matrix(frame: Any, table: Table) -> bool:
-    if frame.shape[0] == frame.shape[1] and set(frame.index) == set(frame.columns):
+    header, square = table.header or [], len(frame) == table.width
+    if _has_unnamed_rows(frame) and not (square and table.width > 2):
+        return False
+    if square and set(map(str, frame.index)) == set(header):
         return frame.index.dtype.kind not in "iu" or looks_like_matrix(frame.to_numpy())
+    if _has_unnamed_rows(frame):  # a matrix that was saved without its index
+        return table.width > 4 and not link_columns(header) and bool((frame.to_numpy() == 0).mean() > 0.3)
     if frame.columns.name is not None and frame.index.name is not None:
-        return not is_sure_header(table.header or [])
+        return not is_sure_header(header)
     named_rows = frame.index.dtype.kind not in "iuMm"
-    return bool(named_rows and frame.shape[1] > 2 and not link_columns(table.header or []))
+    return bool(named_rows and table.width > 2 and not link_columns(header))
 
 
 def array_links(array: Any, options: Options, edge_index: bool = False, first: int = 0) -> Links:

@@ -14,6 +14,7 @@ from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.columns import is_integer
 from gpulink.graph.limits import require_counts
 from gpulink.graph.links import Links
+from gpulink.graph.misreads import odd_name_notes
 from gpulink.graph.names import IntegerNames, Names, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import number
@@ -37,6 +38,8 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     if bipartite is not False and not names.first_side and (bipartite or marked is not None):
         batch = _find_sides(batch, None if links.nodes or links.mirrored else a, marked, bipartite)
     notes = list(links.notes)
+    if links.from_text:
+        notes += [note for side in names.sides for note in odd_name_notes(side)]
     if links.kinds and not names.first_side and (shared := _in_both(a, b, len(names), device)):
         notes.append(
             f"{' and '.join(links.kinds)} share {shared:,} of their ids, and each of those is read as one "
@@ -72,7 +75,7 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
     """The names, both ends as ids, and the nodes marked as the second side."""
     marked = None
     if len(links.nodes) == 1:
-        names, (a, b), order = listed_indexes(
+        names, (a, b), order = _declared_ids(
             links.nodes[0], [links.source, links.target], links.from_text, device
         )
         if links.second_side is not None:
@@ -81,8 +84,8 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
             marked[second if order is None else order[second]] = True
         return NodeNames(names), a, b, marked
     if links.nodes:
-        first, (a,), _ = listed_indexes(links.nodes[0], [links.source], links.from_text, device)
-        second, (b,), _ = listed_indexes(links.nodes[1], [links.target], links.from_text, device)
+        first, (a,), _ = _declared_ids(links.nodes[0], [links.source], links.from_text, device)
+        second, (b,), _ = _declared_ids(links.nodes[1], [links.target], links.from_text, device)
     elif links.two_sided:
         first, (a,) = number([links.source], device, links.from_text)
         second, (b,) = number([links.target], device, links.from_text)
@@ -94,7 +97,7 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
     return NodeNames(first, second), a, b + np.int32(len(first)), None
 
 
-def listed_indexes(
+def _declared_ids(
     nodes: Any, columns: list[Array], from_text: bool, device: Device
 ) -> tuple[Names, list[Array], Array | None]:
     """Positions in a list of nodes, checked, as ids; and the id of each node of the list."""

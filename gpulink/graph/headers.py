@@ -23,7 +23,18 @@ _SECOND_ROLES = _TARGETS | _set(
     "tail end object receiver recipient child cited followee followed prey alter item product movie "
     "second right regulated"
 )
-_TWINS = (("1", "2"), ("a", "b"), ("u", "v"), ("i", "j"), ("x", "y"), ("0", "1"), ("one", "two"))
+_TWINS: tuple[tuple[str, str], ...] = (
+    ("1", "2"),
+    ("a", "b"),
+    ("u", "v"),
+    ("i", "j"),
+    ("x", "y"),
+    ("0", "1"),
+    ("one", "two"),
+)
+_TWINS += (("row", "col"), ("row", "column"))
+# On their own, these as often head times or places as nodes.
+_VAGUE = _set("start end first second left right x y row col column")
 _FILLERS = _set("node nodes vertex id ids name names label")
 _THINGS = _set(
     "actor airport article author book character city club comic company compound consumer country disease "
@@ -32,7 +43,7 @@ _THINGS = _set(
     "protein receptor resource species station student symbol tag team term winner word "
     "bio grid biogrid entrez"
 )
-_WEIGHTS = _set("weight weights value strength rating count frequency distance cost capacity w")
+_WEIGHTS = _set("weight weights value strength rating count freq frequency distance cost capacity w")
 _EVIDENCE = _set(
     "score confidence evidence probability prob pvalue fdr correlation experimental experimentally "
     "experiments throughput textmining coexpression cooccurence cooccurrence fusion neighborhood database"
@@ -75,7 +86,7 @@ def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
         shared = (set(first) & set(second)) - _FILLERS
         if only_first and only_second and only_first <= _FIRST_ROLES and only_second <= _SECOND_ROLES:
             plain = only_first <= _SOURCES and only_second <= _TARGETS
-            rank = 0 if plain and not shared else 1
+            rank = 0 if plain and not shared else 2 if is_vague(header[i]) else 1
         elif twins and not first[0].isdigit():
             rank = 1 if set(first) & (_FILLERS | _THINGS) or len(first) > 1 else 2
         else:
@@ -87,8 +98,21 @@ def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
 
 def is_sure_header(row: Sequence[str]) -> bool:
     """Source and target, or from and to, in any of their spellings."""
-    cores = [set(words(cell)) - _FILLERS for cell in row[:100]]
-    return all(any(core and core <= role for core in cores) for role in (_SOURCES, _TARGETS))
+    cores = list(filter(None, map(core, row[:100])))
+    return all(any(found <= role for found in cores) for role in (_SOURCES, _TARGETS))
+
+
+def core(name: str) -> frozenset[str]:
+    """What a column is about: `user_id` and `User name` have one core."""
+    return frozenset(words(name)) - _FILLERS
+
+
+def name_one_thing(first: str, second: str) -> bool:
+    return bool(core(first)) and core(first) == core(second) and words(first) != words(second)
+
+
+def is_vague(name: str) -> bool:
+    return name.strip().lower() in _VAGUE
 
 
 def is_column_word(cell: str) -> bool:
@@ -103,11 +127,11 @@ def has_column_word(cell: str) -> bool:
 
 def are_two_kinds(first: str, second: str) -> bool:
     """Whether two columns name different kinds of thing, as user and movie do; winner and loser do not."""
-    cores = [set(words(name)) - _FILLERS for name in (first, second)]
+    cores = [core(first), core(second)]
     return any(one & _ACTORS and other & _OBJECTS for one, other in permutations(cores))
 
 
-_ACTORS = _set("user customer consumer author actor person drug compound plant host student employee")
+_ACTORS = _set("user customer consumer author actor person drug compound plant host student employee tf")
 _OBJECTS = _set("item product movie film book paper article event disease target pollinator parasite company")
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from gpulink.errors import InputError
 from gpulink.graph import headers
 from gpulink.graph.columns import Column, MissingName, as_column, is_array, library_of
 from gpulink.graph.links import Links, Options
+from gpulink.graph.misreads import check_guessed_ends
 from gpulink.graph.where import Where
 
 _OTHERS = "(source= and target= choose others)"
@@ -87,6 +88,8 @@ def table_links(table: Table, options: Options) -> Links:
 
     links = Links(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
     links.filtered = lengths.pop() - len(links.source)
+    if options.source is None and options.target is None and not headers.link_columns(header):
+        check_guessed_ends(links, [header[end] for end in choice] if header else None, table.width, options)
     if network is not None:
         links.network = names_in(network)
         if options.network is None:
@@ -153,25 +156,40 @@ def _end_columns(
     named = headers.link_columns(header)
     if named := [(i, j) for i, j in named if source in (None, i) and target in (None, j)]:
         i, j = named[0]
-        # In `drug,target,source`, the source is where the link was reported.
-        if source is None and j == 1 < i and headers.are_two_kinds(header[0], header[1]):
-            return [(0, 1)], [f"the ends are taken from {header[0]} and {header[1]} {_OTHERS}"]
+        if source is None and target is None and not headers.is_fact(header[0]):
+            two_kinds = headers.are_two_kinds(header[0], header[1])
+            # In `drug,target,source`, the source is where the link was reported.
+            if j == 1 < i:
+                return _guessed(header, (0, 1)) if two_kinds else _refuse_columns(header)
+            # In `employee,company,from,to` and `name,friend,x,y`, the later pair may be facts of the link.
+            vague = headers.is_vague(header[i]) or (two_kinds and header[i].lower() == "from")
+            if vague and min(i, j) > 1 and not headers.is_fact(header[1]):
+                _refuse_columns(header)
         return named, []
     free = [place for place in range(table.width) if place not in (source, target, network)]
     wanted = (source is None) + (target is None)
     plain = [place for place in free if not (header and headers.is_fact(header[place]))]
+    if header and wanted == 2 < len(plain) and headers.name_one_thing(*(header[at] for at in plain[:2])):
+        return _guessed(header, (plain[0], plain[2]))
     if len(plain) < wanted:
         plain = [place for place in free if place in plain or headers.words(header[place]) == ["id"]]
     if len(plain) < wanted and (len(free) != wanted or any(_is_measure(header[place]) for place in free)):
-        raise InputError(
-            f"cannot tell which columns hold the ends of the links, among {', '.join(header[:40]):.600}: "
-            "name them with source= and target="
-        )
+        _refuse_columns(header)
     picks = iter(plain if len(plain) >= wanted else free)
     ends = (next(picks) if source is None else source, next(picks) if target is None else target)
     guessed = bool(header) and len(plain) > wanted and not header[ends[0]].isdigit()
-    note = f"the ends are taken from {' and '.join(header[end] for end in ends)}" if guessed else ""
-    return [ends], [f"{note} {_OTHERS}"] * guessed
+    return _guessed(header, ends) if guessed else ([ends], [])
+
+
+def _guessed(header: list[str], ends: tuple[int, int]) -> tuple[list[tuple[int, int]], list[str]]:
+    return [ends], [f"the ends are taken from {header[ends[0]]} and {header[ends[1]]} {_OTHERS}"]
+
+
+def _refuse_columns(header: list[str]) -> NoReturn:
+    raise InputError(
+        f"cannot tell which columns hold the ends of the links, among {', '.join(header[:40]):.600}: "
+        "name them with source= and target="
+    )
 
 
 def _is_measure(name: str) -> bool:

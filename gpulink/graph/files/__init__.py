@@ -54,6 +54,8 @@ _FIRST_TEXT = {
     "gml": r"(?<![^\r\n])[ \t]*+graph\s*+\[",
     "json": r'\A\s*+(?:\[\s*+[\[{\]]|\{\s*+")',
     "DIMACS": r"\A(?:c(?: [^\r\n]*+)?\s++)*+p [a-z]+ [0-9]+ [0-9]+\s",
+    "GDF": r"(?i)\A\s*+nodedef>",
+    "Multiline adjacency list": r"\A(?:#[^\n]*+\n)*+\S++ [0-9]++\r?\n\S++ \{",
     "UCINET DL": r"(?i)\Adl[\s,]+n[rc]? *=",
     "Graphviz DOT": r"(?i)\A\s*+(?:strict\s++)?(?:di)?graph\s[^\r\n{,;\t]*+\s*+\{",
 }
@@ -141,6 +143,7 @@ def _binary_format(content: Content) -> str | None:
 
 def _text_format(head: str, suffix: str) -> str:
     kind = next((kind for kind, pattern in _FIRST_TEXT.items() if re.search(pattern, head)), None)
+    kind = "TGF" if kind is None and suffix == ".tgf" else kind
     if kind is not None and kind not in TEXT:
         raise InputError(f"{kind} files are not read: save the graph as GraphML or as a list of links")
     return kind or _BY_SUFFIX.get(suffix, "edges")

@@ -26,6 +26,10 @@ def parquet_links(content: Content, options: Options) -> Links:
         header = file.schema_arrow.names
         require_counts(0, file.metadata.num_rows)
         require_unpacked(file.metadata.num_rows * 16, len(content.data))
+        if 2 < file.metadata.num_rows <= len(header) and not options.asks_for_columns:  # perhaps a matrix
+            table = file.read()
+            table.validate(full=True)
+            return links_of(table.to_pandas(), options)
 
         def read(places: Sequence[int]) -> list[Any]:
             table = file.read([header[place] for place in places])

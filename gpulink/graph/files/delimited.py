@@ -16,7 +16,8 @@ from gpulink.graph.files.cells import Cells
 from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
 from gpulink.graph.files.first_row import IsNode, Top, find_top
 from gpulink.graph.files.grid import TOTALS, find_grid, grid_links
-from gpulink.graph.headers import is_sure_header
+from gpulink.graph.files.unheaded import odd_ends, two_long_rows
+from gpulink.graph.headers import is_sure_header, is_weight
 from gpulink.graph.limits import MOST_COLUMNS, require_declared, require_short_lines
 from gpulink.graph.links import Links, Options
 from gpulink.graph.spelling import integers
@@ -26,6 +27,8 @@ from gpulink.graph.tables import Table, table_links
 def delimited_links(text: str, options: Options, utf8: bytes | None = None, sheet: bool = False) -> Links:
     """`utf8` is the text's encoding, if that is at hand. A `sheet` was written out from a workbook."""
     require_short_lines(text)
+    if re.match(r"[0-9]+::[0-9]+(::[0-9.]+)*\s", text):  # MovieLens
+        text, utf8 = text.replace("::", ","), None
     head = sample(text, "," if sheet else None)
     head.dialect.guarded = not sheet
     if not head.rows:
@@ -39,6 +42,8 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
 
     if (grid := find_grid(head, text, options)) is not None:
         return grid_links(grid, cells_from(grid.first, grid.width), options)
+    if options.source is None and options.where is None and (links := two_long_rows(head)):
+        return links
     top = find_top(head, options, _node_test(text, head, options))
     rows = head.rows[top.first :]
     size_line = _size_line(rows, options) if top.header is None else None
@@ -48,7 +53,7 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
         width = max(width, min(len(row.cells) for row in rows))
     cells = cells_from(rows[0] if rows else Row(0, len(text), []), width, top.header or _stray_header(rows))
     header = top.header and top.header + [""] * (width - len(top.header))
-    ends = None if header or options.source is not None or options.target is not None else _odd_ends(rows)
+    ends = None if header or options.source is not None or options.target is not None else odd_ends(rows)
     if ends:
         options = replace(options, source=ends[0], target=ends[1])
     links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
@@ -57,12 +62,15 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
         links.weighted = any("'weight':" in cell for cell in extras)
     links.directed = "Directed" in extras  # Gephi's Type
     _note_titles(links, top)
+    if header and options.where is None:
+        _note_zeros(links, header, rows)
     if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
         _refuse_totals(text, head.dialect.separator)
     if options.is_node is None and options.network is None:
         _apply_comments(links, head, size_line, options)
         if header is None and options.header is None and rows:
             _refuse_counts(links, rows[0])
+            _note_numbering(links, rows, head.dialect.separator)
     return links
 
 
@@ -95,28 +103,31 @@ def _stray_header(rows: list[Row]) -> list[str] | None:
     return None if linked else stray
 
 
-def _odd_ends(rows: list[Row]) -> tuple[int, int] | None:
-    """With no header to go by: the columns of the ends, where they are plainly not the first two."""
-    if rows and all(re.fullmatch(r"[(\[][^)\]]*\n[^(\[]*[)\]],?", "\n".join(row.cells)) for row in rows):
-        raise InputError("each row is in brackets, which would become part of the names: remove them")
-    if not rows or any(len(row.cells) < 3 for row in rows):
-        return None
-    first, middle, last = ({row.cells[column] for row in rows} for column in range(3))
-    if all(re.fullmatch(r"\d{4}-\d\d-\d\d[\dT:. Z+-]*", cell) for cell in first):
-        return 1, 2
-    if all(re.fullmatch(r"<?[-=]+>?", cell) for cell in middle):
-        return 0, 2
-    # `a binds b`: the first and third columns share names, and the second shares none.
-    words = all(name[:1].isalpha() for name in middle) and 2 * len(middle) <= len(rows)
-    maybe_weights = all(map(str.isdigit, last)) and (len(middle) > 3 or 2 * len(last) < len(first))
-    return (0, 2) if words and first & last and not middle & (first | last) and not maybe_weights else None
-
-
 def _note_titles(links: Links, top: Top) -> None:
     if top.titles:
         first, last = top.titles[0].line, top.titles[-1].line
         lines = f"line {first} was" if first == last else f"lines {first} to {last} were"
         links.notes.append(f"{lines} taken for a title")
+
+
+def _note_zeros(links: Links, header: list[str], rows: list[Row]) -> None:
+    """A melted matrix, or a list of labelled pairs, also has rows for pairs that are not linked."""
+    for place, name in enumerate(header[2:100], start=2):
+        if is_weight(name) or name.lower() == "label":
+            cells = {row.cells[place] for row in rows if len(row.cells) > place}
+            if cells & {"0", "0.0"} and (is_weight(name) or len(cells) == 2):
+                links.notes.append(f'rows whose {name} is 0 are links too (where="{name} != 0" drops them)')
+
+
+def _note_numbering(links: Links, rows: list[Row], separator: str) -> None:
+    """`0,1` above ids from 1 may be pandas' header; but many graphs do start with a leaf named 0."""
+    if separator != "," or len(rows) <= 10 or rows[0].cells != list(map(str, range(len(rows[0].cells)))):
+        return
+    if (ends := _integer_ends(links)) and all(end[1:].all() for end in ends):
+        links.notes.append(
+            f"line {rows[0].line} was taken for a link, the only one of node 0 "
+            "(header=True skips it, if it numbers the columns)"
+        )
 
 
 def _refuse_totals(text: str, separator: str) -> None:

@@ -107,7 +107,9 @@ def _below_titles(rows: list[Row], width: int, is_node: IsNode) -> int:
         cells, below = row.cells, rows[place + 1 :]
         if not below or is_number(cells[0]) or not cells[0] or any(is_node(cell, row) for cell in cells[:2]):
             return place
-        set_apart = below[0].line > row.line + 1 and _text_over_numbers(row, below[1:])[:1] == [0]
+        dated = is_number(cells[-1]) and not any(is_number(other.cells[-1]) for other in below)
+        unlike = (dated and len(below) > 2) or _text_over_numbers(row, below[1:])[:1] == [0]
+        set_apart = below[0].line > row.line + 1 and unlike
         shaped = len(cells) == width or (len(cells) > 1 and len(cells) == width - 1)
         if shaped and not set_apart:
             return place
@@ -137,6 +139,8 @@ def _commented_header(sample: Sample, width: int, options: Options) -> Row | Non
 
 def _names_ends(cells: list[str]) -> bool:
     """Unlike a link that was commented out, such as `#BRCA1,BRCA2`."""
+    if all(map(headers.is_column_word, cells)) and len(set(map(headers.core, cells))) > 1:
+        return True
     return any(
         len(cells[i]) == 1 or headers.has_column_word(cells[i]) for i, _ in headers.link_columns(cells)
     )
@@ -148,8 +152,8 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
     numbering = [str(column) for column in range(len(cells))]  # as pandas heads a frame that has no names
     if cells[1:] == numbering[:-1] and not cells[0] and len(cells) > 2:
         return True
-    if cells == numbering and below and not any(_holds_numbers(below, end) for end in (0, 1)):
-        return not any(is_node(name, row) for name in ends)
+    if cells == numbering and below and _lacks_small_ids(row, below, is_node):
+        return True
     if (
         len(ends) < 2
         or not ends[1]
@@ -186,6 +190,16 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
     )
 
 
+def _lacks_small_ids(row: Row, below: list[Row], is_node: IsNode) -> bool:
+    """Whether `0,1` cannot be a link: the nodes below have names, or ids that do not go on from there."""
+    names = {name for other in below for name in other.cells[:2]}
+    if not any(map(is_number, names)):
+        return True
+    if names & {"0", "1", "2"} or (len(below) < 5 and all(map(is_number, names))):
+        return False
+    return len(row.cells) > 2 or not any(is_node(name, row) for name in ("0", "1", "2"))
+
+
 def _shape(name: str) -> str:
     """`YKR026C` and `YGL122C` have one shape, `Gene` another."""
     classes = ("0" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in name[:100])
@@ -194,9 +208,17 @@ def _shape(name: str) -> str:
 
 def _aligned(header: list[str], below: list[Row]) -> list[str]:
     header = [header[0].lstrip("#% "), *header[1:]]
-    # R numbers the rows in a first column, and gives that column no name.
-    numbered = [row.cells[0] for row in below]
-    longer = below and all(len(row.cells) == len(header) + 1 for row in below)
-    if longer and all(map(str.isdigit, numbered)) and len(set(numbered)) == len(numbered) and len(header) > 1:
-        return ["", *header]
-    return header
+    return ["", *header] if _has_row_names(header, below) else header
+
+
+def _has_row_names(header: list[str], below: list[Row]) -> bool:
+    """R names the rows in a first column, and gives that column no name."""
+    if len(header) < 2 or not below or any(len(row.cells) != len(header) + 1 for row in below):
+        return False
+    first, second, third = ({row.cells[column] for row in below} for column in range(3))
+    if len(first) < len(below):
+        return False
+    if all(map(str.isdigit, first)):  # unless it is a weight that has no name
+        weights = all(is_number(cell) and not cell.isdigit() for cell in third)
+        return not (first & second and (weights or len(third) == 1 < len(below)))
+    return bool(second & third) and not first & (second | third)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpulink.errors import InputError
-from gpulink.graph.columns import as_column
+from gpulink.graph.columns import as_column, to_list
 from gpulink.graph.files.cells import Cells
 from gpulink.graph.files.dialect import Row, Sample, lines_of
 from gpulink.graph.files.first_row import is_number
@@ -51,8 +51,11 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
     if not told and (max(width, len(top)) < 3 or len(rows) < 2 or is_sure_header(top)):
         return None
     distinct = len({row.cells[0] for row in rows[1:]}) == len(rows) - 1
-    cornered = not top[0] or (len(top) == width - 1 > 2 and not is_number(top[0]) and distinct)
-    counting = len(top) > 3 and _counts_up(top)
+    # The rows' names repeat the first row, which settles it even where the names are numbers.
+    echoed = len(rows) > 3 and [row.cells[0] for row in rows[1:]] == top[1 - width :][: len(rows) - 1]
+    echoed &= distinct and (len(rows) == width or not head.complete)
+    cornered = not top[0] or echoed or (len(top) == width - 1 > 2 and not is_number(top[0]) and distinct)
+    counting = not echoed and len(top) > 3 and (_counts_up(top) or _names_by_number(rows, head.complete))
     worded = 2 * sum(_value(cell) is None for cell in top[1:]) >= len(top) - 1
     headed = (cornered or counting or worded) if options.header is None else options.header
     body = rows[headed:]
@@ -63,7 +66,8 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
         headed and not counting and len(set(firsts)) == len(firsts) > 2 and _folded(firsts) <= _folded(top)
     )
     named_rows = 2 * sum(_value(cell) is None for cell in firsts) > len(firsts)
-    labelled = named_rows or matching or (headed and cornered)
+    numbered_rows = headed and is_column_word(top[0]) and len(firsts) > 2 and _counts_up(firsts)
+    labelled = named_rows or matching or numbered_rows or (headed and cornered)
     width = max(width, len(top))
     names = top[labelled and len(top) == width :] if headed else None
     grid = Grid(names, labelled, body[0], width)
@@ -83,6 +87,15 @@ def _folded(names: list[str]) -> set[str]:
 
 def _counts_up(cells: list[str]) -> bool:
     return any(cells == [str(place + start) for place in range(len(cells))] for start in (0, 1))
+
+
+def _names_by_number(rows: list[Row], complete: bool) -> bool:
+    """A row of distinct ids, above a square that is mostly zeros."""
+    top, cells = rows[0].cells, [cell for row in rows[1:6] for cell in row.cells]
+    fits = len(rows) == len(top) + 1 if complete else len(rows) <= len(top) + 1
+    if not fits or not len(set(top)) == len(top) > 4 or not all(map(str.isdigit, top)):
+        return False
+    return 3 * sum(_value(cell) == 0 for cell in cells) > len(cells)
 
 
 def _numbers_in(body: list[Row], grid: Grid) -> Any:
@@ -112,7 +125,9 @@ def _is_matrix(cells: Any, grid: Grid, named_rows: bool, matching: bool, text: s
         return True
     zeros = np.mean(cells == 0)
     if named_rows:
-        return bool(names and zeros >= 0.2 and not is_column_word(names[0]))
+        if not names or is_column_word(names[0]):
+            return False
+        return bool(zeros >= 0.2 or (zeros and not any(map(is_column_word, names))))
     two_columns_of_ids = np.mean(cells[:, :2] == 0) < 0.25 * zeros
     if width <= 4 or two_columns_of_ids or (width < 20 and zeros < 0.2):
         return False
@@ -139,8 +154,14 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> Links:
         matrix, names = matrix[:, :-1], names[:-1]
     heads = as_column(unguard_formulas(pa.array(names))) if names else None
     # R writes rows 1, 2, 3 under the columns V1, V2, V3, and pandas rows 0, 1, 2 under any names.
-    if names and labels is not None and len(names) == len(labels) and not is_number(names[0]):
-        labels = None if _counts_up(labels.to_pylist()) else labels
+    by_columns = names and labels is not None and len(names) == len(labels) and not is_number(names[0])
+    if by_columns and options.format != "incidence" and _counts_up(to_list(labels)):
+        if options.format is None and matrix.diagonal().any() and (matrix != matrix.T).any():
+            raise InputError(
+                'its rows are numbered and its columns named: pass format="adjacency" (--input-format) '
+                'if they are the same nodes, else format="incidence"'
+            )
+        labels = None
     links = dense_links(matrix, options, labels, heads)
     links.from_text, links.notes = True, notes
     return links

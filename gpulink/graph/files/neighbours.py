@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from gpulink.errors import InputError
 from gpulink.graph.columns import as_column
 from gpulink.graph.files.dialect import filled, lines_of, sample, split
+from gpulink.graph.headers import is_sure_header
 from gpulink.graph.limits import require_short_lines
 from gpulink.graph.links import Links, Options
 
@@ -22,13 +23,15 @@ def sif_links(text: str, options: Options) -> Links:
             cells = filled(line[0].split(separator))
             if not cells or re.match(r"#(\s|$)", cells[0]):
                 continue
+            if number == 1 and len(cells) == 3 and is_sure_header(cells[::2]):
+                continue
             if len(cells) == 2 or not cells[0] or "" in cells[2:]:
                 raise InputError(
                     f"line {number:,} lacks one end of its link: SIF rows are `node relation node`"
                 )
             yield cells[:1] + cells[2:]
 
-    return listed_indexes(rows())
+    return _listed_links(rows())
 
 
 def adjlist_links(text: str, options: Options) -> Links:
@@ -36,12 +39,12 @@ def adjlist_links(text: str, options: Options) -> Links:
     dialect = sample(text).dialect
     lines = (line[0] for line in lines_of(text) if not line[0].lstrip().startswith("#"))
     rows = ([cell for cell in split(line, dialect.separator) if cell] for line in lines)
-    links = listed_indexes([cells[0].removesuffix(":") or ":", *cells[1:]] for cells in rows if cells)
+    links = _listed_links([cells[0].removesuffix(":") or ":", *cells[1:]] for cells in rows if cells)
     links.mirrored = True
     return links
 
 
-def listed_indexes(rows: Iterable[list[str]]) -> Links:
+def _listed_links(rows: Iterable[list[str]]) -> Links:
     sources: list[str] = []
     targets: list[str] = []
     alone: list[str] = []

@@ -10,6 +10,7 @@ from gpulink.graph.adapters import links_of
 from gpulink.graph.files.content import damaged
 from gpulink.graph.files.declared import Declared
 from gpulink.graph.links import Links, Options
+from gpulink.graph.tables import Table, table_links
 
 
 def json_links(text: str, options: Options) -> Links:
@@ -21,6 +22,9 @@ def json_links(text: str, options: Options) -> Links:
         document = [json.loads(line) for line in lines if line.strip()] if one_a_line else json.loads(text)
         if isinstance(document, list):
             return links_of(document, options)
+        if _is_columns(document):
+            columns = [list(column.values()) for column in document.values()]
+            return table_links(Table.of(list(document), columns.__getitem__), options)
         holder = document.get("elements", document)
         links = next((holder[key] for key in ("links", "edges") if isinstance(holder.get(key), list)), None)
         if links is None and "source" not in holder:
@@ -28,19 +32,42 @@ def json_links(text: str, options: Options) -> Links:
         links = [holder] if links is None else [_facts(link) for link in links]
         if options.asks_for_columns or not isinstance(holder.get("nodes"), list):
             return links_of(links, options)
-        declared = Declared(from_text=False)
+        declared = _node_link(list(map(_facts, holder["nodes"])), links)
         declared.directed = document.get("directed") is True
-        for position, node in enumerate(map(_facts, holder["nodes"])):
-            facts = node if isinstance(node, dict) else {"id": node}
-            declared.add_node(_hashable(facts.get("id", position)), facts)
-        for link in links:
-            facts = link if isinstance(link, dict) else dict(zip(("source", "target"), link, strict=False))
-            source, target = (
-                _hashable(facts.get(end, facts.get(other)))
-                for end, other in (("source", "from"), ("target", "to"))
-            )
-            declared.add_link(source, target, facts.get("weight"))
         return declared.links()
+
+
+def _node_link(nodes: list[Any], links: list[Any]) -> Declared:
+    nodes = [node if isinstance(node, dict) else {"id": node} for node in nodes]
+    links = [
+        link if isinstance(link, dict) else dict(zip(("source", "target"), link, strict=False))
+        for link in links
+    ]
+    sources, targets = (
+        [_hashable(link.get(end, link.get(other))) for link in links]
+        for end, other in (("source", "from"), ("target", "to"))
+    )
+    # Links point to a node's id, key or name or, in D3, to its position in the list.
+    ends, positions = {*sources, *targets}, list(range(len(nodes)))
+    spellings = [[_hashable(node.get(key)) for node in nodes] for key in ("id", "key", "name")]
+    usable = [ids for ids in spellings if None not in ids]
+    ids = next((ids for ids in usable if ends & set(ids)), usable[0] if usable else positions)
+    if ends and not ends & set(ids) and ends <= set(positions):
+        nodes, ids = [{"name": name, **node} for name, node in zip(ids, nodes, strict=True)], positions
+    declared = Declared(from_text=False)
+    for name, node in zip(ids, nodes, strict=True):
+        declared.add_node(name, node)
+    for source, target, link in zip(sources, targets, links, strict=True):
+        declared.add_link(source, target, link.get("weight"))
+    return declared
+
+
+def _is_columns(document: dict[str, Any]) -> bool:
+    """As pandas writes a frame by default: each column maps the same rows to values."""
+    columns = list(document.values())
+    return len(columns) > 1 and all(
+        isinstance(one, dict) and list(one) == list(columns[0]) for one in columns
+    )
 
 
 def _facts(element: Any) -> Any:

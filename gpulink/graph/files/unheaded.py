@@ -1,0 +1,67 @@
+"""Text tables with no header, whose first two columns may not be the ends of the links."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from gpulink.errors import InputError
+from gpulink.graph.columns import as_column
+from gpulink.graph.files.dialect import Row, Sample
+from gpulink.graph.files.first_row import is_number
+from gpulink.graph.links import Links
+
+
+def odd_ends(rows: list[Row]) -> tuple[int, int] | None:
+    """The columns of the ends, where they are plainly not the first two."""
+    if rows and all(re.fullmatch(r"[(\[][^)\]]*\n[^(\[]*[)\]],?", "\n".join(row.cells)) for row in rows):
+        raise InputError("each row is in brackets, which would become part of the names: remove them")
+    if not rows or any(len(row.cells) < 3 for row in rows):
+        return None
+    columns = [[row.cells[column] for row in rows] for column in range(3)]
+    first, middle, last = map(set, columns)
+    if all(re.fullmatch(r"\d{4}-\d\d-\d\d[\dT:. Z+-]*", cell) for cell in first):
+        return 1, 2
+    if all(re.fullmatch(r"<?[-=]+>?", cell) for cell in middle):
+        return 0, 2
+    if _led_by_a_counter(*columns):
+        if not any(map(is_number, middle | last)):
+            return 1, 2
+        raise InputError(
+            "it has no header, and its first column may hold row numbers or times: pass source=1, target=2 "
+            "(--source, --target) if so, or source=0, target=1 if it holds nodes"
+        )
+    # `a binds b`: the first and third columns share names, and the second shares none.
+    words = all(name[:1].isalpha() for name in middle) and 2 * len(middle) <= len(rows)
+    maybe_weights = all(map(str.isdigit, last)) and (len(middle) > 3 or 2 * len(last) < len(first))
+    return (0, 2) if words and first & last and not middle & (first | last) and not maybe_weights else None
+
+
+def _led_by_a_counter(first: list[str], middle: list[str], last: list[str]) -> bool:
+    """Row numbers as pandas and R write them, or the times of contacts, before two columns of nodes."""
+    if len(first) < 5 or len(set(last)) < 3 or not all(re.fullmatch("[0-9]{1,18}", cell) for cell in first):
+        return False
+    steps = {int(below) - int(above) for above, below in pairwise(first)}
+    numbered = steps == {1} and int(first[0]) <= 1
+    if numbered and not any(map(is_number, middle + last)):
+        return True
+    # Weights would match the node beside them now and then, and would have few of the nodes' values.
+    shared, fewer = set(middle) & set(last), min(len(set(middle)), len(set(last)))
+    loops = sum(one == other for one, other in zip(middle, last, strict=True))
+    linked = len(shared) >= 0.2 * fewer and loops <= 0.05 * len(first)
+    if numbered:
+        return linked and middle[:-1] != first[1:]  # not a path
+    timed = min(steps) >= 0 and len(set(first)) > 2 and not set(first) & set(middle)
+    rated = len(set(last)) <= 10 and int(first[0]) < 10**9  # `user item rating`
+    return linked and timed and not rated and len(shared) >= 0.3 * len(set(middle))
+
+
+def two_long_rows(head: Sample) -> Links | None:
+    """An `edge_index` as `numpy.savetxt` writes it: all the sources, then all the targets."""
+    ends = [row.cells for row in head.rows]
+    if len(ends) != 2 or not len(ends[0]) == len(ends[1]) > 6:
+        return None
+    if not all(is_number(cell) and float(cell).is_integer() for cell in ends[0] + ends[1]):
+        return None
+    notes = ["its two rows were taken for the sources and the targets"]
+    return Links(as_column(ends[0]), as_column(ends[1]), from_text=True, notes=notes)

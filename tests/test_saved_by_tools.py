@@ -1,0 +1,189 @@
+"""One graph as pandas, R, NumPy and others save it, where a plain reading would give another graph."""
+
+import csv
+import io
+import json
+import warnings
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpulink as gl
+from tests.reading import links_of, undirected
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
+
+NAMED = nx.florentine_families_graph()
+NUMBERED = nx.Graph((7 + 3 * a, 7 + 3 * b) for a, b in nx.karate_club_graph().edges)
+both_graphs = pytest.mark.parametrize("graph", [NAMED, NUMBERED], ids=["named", "numbered"])
+
+
+def read(text, **options):
+    return gl.read(io.BytesIO(text.encode() if isinstance(text, str) else text), **options)
+
+
+def rows(pattern, graph=NAMED):
+    return "".join(pattern.format(a, b, row=row) + "\n" for row, (a, b) in enumerate(graph.edges, start=1))
+
+
+def spelled(links):
+    return undirected(map(str, link) for link in links)
+
+
+MATRIX_ROUTES = {
+    "no index": lambda frame: read(frame.to_csv(index=False)),
+    "write.table": lambda frame: read(frame.to_csv(sep=" ", index_label=False)),
+    "named corner": lambda frame: read(frame.to_csv(index_label="id")),
+    "parquet": lambda frame: read(frame.rename(columns=str).to_parquet()),
+    "read_csv": lambda frame: gl.Graph(pd.read_csv(io.StringIO(frame.to_csv()))),
+    "index_col": lambda frame: gl.Graph(pd.read_csv(io.StringIO(frame.to_csv()), index_col=0)),
+    "read_csv, no index": lambda frame: gl.Graph(pd.read_csv(io.StringIO(frame.to_csv(index=False)))),
+}
+
+
+@both_graphs
+@pytest.mark.parametrize("route", MATRIX_ROUTES)
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_labelled_matrix_stays_a_matrix(graph, route, dtype):
+    found = MATRIX_ROUTES[route](nx.to_pandas_adjacency(graph, dtype=dtype))
+    assert spelled(links_of(found)) == spelled(graph.edges)
+    assert not found.bipartite
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows("{row},{},{}"),
+        rows('"{row}" "{}" "{}"'),
+        '"from" "to"\n' + rows('"1.{row}" "{}" "{}"'),
+        "0,1,2\n" + rows("{},{},1"),
+        "Friends, 2020\n\n" + rows("{},{}"),
+        "start,end,person_a,person_b\n" + rows("2020,2021,{},{}"),
+        "TF,Target,Source\n" + rows("{},{},chip"),
+        "user_id,user_name,item_id\n" + rows("{0},Mr {0},{1}"),
+        "# Disease ID\tDisease Name\tGene ID\n" + rows("{0}\tthe {0}\t{1}"),
+        "row,col,value\n" + rows("{},{},1"),
+        pd.DataFrame(NAMED.edges).to_json(),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_the_ends_are_found(text):
+    assert links_of(read(text)) == undirected(NAMED.edges)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pd.DataFrame(NUMBERED.edges).to_csv(index=False),
+        rows("{}::{}::5::978300760", NUMBERED),
+        "\n".join(" ".join(map(str, ends)) for ends in np.array(NUMBERED.edges).T),
+    ],
+    ids=["pandas' header", "MovieLens", "edge_index"],
+)
+def test_numbered_nodes(text):
+    assert links_of(read(text)) == undirected(NUMBERED.edges)
+
+
+def test_a_weight_without_a_name_is_not_an_end():
+    path = nx.path_graph(range(1, 9))
+    for weight in ("0.5", "7"):
+        assert links_of(read("source,target\n" + rows("{},{}," + weight, path))) == undirected(path.edges)
+
+
+@pytest.mark.parametrize(
+    ("text", "ends", "graph"),
+    [
+        (rows("{row},{},{}", NUMBERED), (1, 2), NUMBERED),
+        (rows("{row}020 {} {} 3B 3B", NUMBERED), (1, 2), NUMBERED),
+        ("employee,company,from,to\n" + rows("{},{},2020,2021"), (0, 1), NAMED),
+        ("name,friend,x,y\n" + rows("{},{},{row},3"), (0, 1), NAMED),
+        ("miRNA,Target,Source\n" + rows("{},{},chip"), (0, 1), NAMED),
+    ],
+    ids=["row numbers", "times", "years", "places", "provenance"],
+)
+def test_doubtful_columns_are_asked_for(text, ends, graph):
+    with pytest.raises(gl.InputError, match="source="):
+        read(text)
+    assert links_of(read(text, source=ends[0], target=ends[1])) == undirected(graph.edges)
+
+
+def test_integer_weights_raise_no_doubt():
+    rng = np.random.default_rng(0)
+    for seed in range(60):
+        graph = nx.gnm_random_graph(size := int(rng.integers(10, 200)), size * int(rng.integers(2, 9)), seed)
+        heaviest = rng.choice([3, 10, size, 1000])
+        text = "".join(f"{a} {b} {rng.integers(1, heaviest + 1)}\n" for a, b in graph.edges)
+        assert links_of(read(text)) == undirected(graph.edges)
+
+
+def test_small_incidence_tables():
+    assert read("plant,bee,fly,ant\nrose,3,4,1\nlily,2,5,9\niris,1,0,7\n").sides == (3, 3)
+    assert read("id,e1,e2,e3\n1,1,0,0\n2,0,1,1\n3,1,0,1\n4,0,1,0\n").sides == (4, 3)
+    for text, sides in (
+        (",e1,e2,e3\n1,1,0,0\n2,0,1,1\n3,1,0,1\n", (3, 3)),
+        ("plant,bee,fly\nrose,1,0\nlily,1,1\niris,0,1\n", (3, 2)),
+    ):
+        with pytest.raises(gl.InputError, match='format="incidence"'):
+            read(text)
+        assert read(text, format="incidence").sides == sides
+
+
+def test_ends_in_a_frames_index():
+    frame = pd.DataFrame(NAMED.edges, columns=["source", "target"]).assign(p=1, q=2, r=3)
+    grouped = frame.groupby(["source", "target"])
+    for data in (grouped.size(), grouped.sum(), frame.set_index("source")):
+        assert links_of(gl.Graph(data)) == undirected(NAMED.edges)
+
+
+def test_a_header_among_the_rows_in_memory():
+    text = "source,target\n" + rows("{},{}")
+    for data in (pd.read_csv(io.StringIO(text), header=None), list(csv.reader(io.StringIO(text)))):
+        with pytest.raises(gl.InputError, match="looks like a header"):
+            gl.Graph(data)
+        assert gl.Graph(data, header=False).n_links == NAMED.number_of_edges() + 1
+
+
+@pytest.mark.parametrize(
+    ("key", "ends"), [("name", "ab"), ("key", "ab"), ("id", "ab"), ("id", (0, 1)), ("name", (0, 1))]
+)
+def test_what_json_links_point_to(key, ends):
+    document = {"nodes": [{key: name} for name in "abc"], "links": [{"source": ends[0], "target": ends[1]}]}
+    graph = read(json.dumps(document))
+    assert (graph.nodes.tolist(), links_of(graph)) == (list("abc"), undirected(["ab"]))
+
+
+def test_a_sif_header():
+    text = "source\tinteraction\ttarget\n" + rows("{}\tpp\t{}")
+    assert links_of(read(text, format="sif")) == undirected(NAMED.edges)
+
+
+def test_formats_that_would_pass_for_links(tmp_path):
+    nx.write_multiline_adjlist(NAMED, tmp_path / "multiline")
+    (tmp_path / "a.gdf").write_text("nodedef>name,label\na,A\nb,B\nedgedef>node1,node2\na,b\n")
+    (tmp_path / "a.tgf").write_text("1 a\n2 b\n#\n1 2\n")
+    for path in tmp_path.iterdir():
+        with pytest.raises(gl.InputError, match="are not read"):
+            gl.read(path)
+
+
+@pytest.mark.parametrize(
+    ("load", "said"),
+    [
+        (lambda: read(rows("{},{}", NUMBERED) + "7,NA\n"), "all nodes are numbers but 'NA'"),
+        (lambda: read("0,1\n" + rows("{row},1", NUMBERED)), "the only one of node 0"),
+        (lambda: read("Var1,Var2,Freq\n" + rows("{},{},1") + "a,b,0\n"), 'where="Freq != 0"'),
+        (lambda: read("source,target,label\n" + rows("{},{},1") + "a,b,0\n"), 'where="label != 0"'),
+        (lambda: gl.Graph(pd.read_csv(io.StringIO(rows("{},{}")))), "read as a header"),
+    ],
+)
+def test_the_notice_names_a_likely_slip(load, said):
+    assert said in str(load().cleaning)
+
+
+@both_graphs
+def test_a_clean_table_gets_no_notice(graph):
+    with warnings.catch_warnings(action="error"):
+        assert read("source,target\n" + rows("{},{}", graph)).n_links == graph.number_of_edges()
+        assert gl.Graph(pd.DataFrame(graph.edges, columns=["p", "q"])).n_links == graph.number_of_edges()
