@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import gpulink as gl
+from gpulink.cli.main import main
 from tests.reading import links_of, undirected
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
@@ -65,6 +66,7 @@ def test_a_labelled_matrix_stays_a_matrix(graph, route, dtype):
         "user_id,user_name,item_id\n" + rows("{0},Mr {0},{1}"),
         "# Disease ID\tDisease Name\tGene ID\n" + rows("{0}\tthe {0}\t{1}"),
         "row,col,value\n" + rows("{},{},1"),
+        "char1,char2\n" + rows("{},{}"),
         pd.DataFrame(NAMED.edges).to_json(),
     ],
     ids=lambda text: text[:24],
@@ -116,6 +118,13 @@ def test_integer_weights_raise_no_doubt():
         heaviest = rng.choice([3, 10, size, 1000])
         text = "".join(f"{a} {b} {rng.integers(1, heaviest + 1)}\n" for a, b in graph.edges)
         assert links_of(read(text)) == undirected(graph.edges)
+
+
+def test_counts_of_visits_raise_no_doubt():
+    rng = np.random.default_rng(0)
+    graph = nx.bipartite.random_graph(10, 30, 0.4, seed=0)
+    text = "".join(f"{a} {b} {rng.integers(1, 40)}\n" for a, b in graph.edges)
+    assert links_of(read(text)) == undirected(graph.edges)
 
 
 def test_small_incidence_tables():
@@ -187,3 +196,39 @@ def test_a_clean_table_gets_no_notice(graph):
     with warnings.catch_warnings(action="error"):
         assert read("source,target\n" + rows("{},{}", graph)).n_links == graph.number_of_edges()
         assert gl.Graph(pd.DataFrame(graph.edges, columns=["p", "q"])).n_links == graph.number_of_edges()
+
+
+def test_a_name_that_pandas_parsed_in_two_ways():
+    frame = pd.DataFrame({"p": [1, "2", 3], "q": ["x", "1", 2]})
+    assert links_of(gl.Graph(frame)) == undirected([(1, "x"), (2, 1), (3, 2)])
+    assert gl.Graph(nx.Graph([(1, "1")])).n_nodes == 2
+
+
+def test_where_on_truth_values_and_dates():
+    text = "from,to,sure,day,typed\n1,2,TRUE,2019-12-01,12/1/2019\n2,3,FALSE,2020-02-01,2/1/2020\n3,4,NA,,\n"
+    for where, link in (("sure == True", (1, 2)), ("day < 2020-01-01", (1, 2)), ("day > 2020-01-01", (2, 3))):
+        assert links_of(read(text, where=where)) == undirected([link])
+    with pytest.raises(gl.InputError, match="12/1/2019"):
+        read(text, where="typed >= 2020-01-01")
+
+
+def test_names_with_spaces_are_never_split():
+    with pytest.raises(gl.InputError, match="line 2 has 4 fields"):
+        read("source target\nAnn Lee Bo Ray\nBo Ray Cy Dee\n")
+
+
+@pytest.mark.parametrize("suffix", ["", " de Fiore"])
+def test_a_table_for_people_reads_back(tmp_path, suffix):
+    graph, saved = nx.relabel_nodes(NAMED, lambda name: name + suffix), tmp_path / "top.txt"
+    nx.to_pandas_edgelist(graph).to_csv(tmp_path / "links.csv")
+    assert main(["predict", str(tmp_path / "links.csv"), "--index", "RA", "-o", str(saved)]) == 0
+    assert links_of(gl.read(saved)) == undirected(gl.predict(graph, "RA")[["source", "target"]].to_numpy())
+
+
+def test_feather_is_held_to_the_limit_on_unpacking(monkeypatch):
+    monkeypatch.setattr("gpulink.graph.limits.ALWAYS_UNPACKED", 1000)
+    monkeypatch.setattr("gpulink.graph.limits.MOST_PACKING_RATIO", 10)
+    packed = io.BytesIO()
+    pd.DataFrame({"p": np.zeros(200_000, int), "q": 1}).to_feather(packed, compression="zstd")
+    with pytest.raises(gl.LimitError, match="unpacks past"):
+        read(packed.getvalue())

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -101,6 +101,8 @@ class Destination:
 
         on_terminal = self.path is None and sys.stdout.isatty()
         format = self.format or ("table" if on_terminal or result.table is None else "csv")
+        if format == "table" and self.path and result.text is None:  # so that the file reads back
+            result = replace(result, notes=[f"# {note}" for note in result.notes])
         try:
             with self._opened() as file:
                 formats.write(result, format, file, on_terminal)

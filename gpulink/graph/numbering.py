@@ -28,7 +28,7 @@ def number(columns: Sequence[Column], device: Device, from_text: bool = False) -
         return _number_on_gpu(columns, device)
     if from_text or all(map(is_text, columns)):
         return _number_text(columns, device, from_text)
-    if all(is_text(column) or is_integer(column) for column in columns):
+    if len(columns) > 1:  # one column is a list of nodes, which are distinct as given
         columns = _one_spelling(columns)
     return _number_objects(columns, device)
 
@@ -91,9 +91,10 @@ def _number_on_gpu(columns: Sequence[Column], device: Device) -> Numbered:
 
 
 def _one_spelling(columns: Sequence[Column]) -> list[Column]:
-    """A frame's column of integers beside one of text: 7 in the one is "7" in the other."""
-    written = {str(name): name for column in columns if is_integer(column) for name in set(to_list(column))}
-    return [object_array([written.get(name, name) for name in to_list(column)]) for column in columns]
+    """7 and "7" are one node: pandas parses each column, and each stretch of a long one, on its own."""
+    listed = list(map(to_list, columns))
+    written = {str(name): name for names in listed for name in set(names) if type(name) is int}
+    return [object_array([written.get(name, name) for name in names]) for names in listed]
 
 
 def _number_objects(columns: Sequence[Column], device: Device) -> Numbered:

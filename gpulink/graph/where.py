@@ -29,7 +29,8 @@ _COMPARISON = re.compile(
     re.IGNORECASE,
 )
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_ORDERED = re.compile(rf"{NUMBER.pattern}|{_QUOTED}|[0-9]{{4}}-[0-9T: -]+")  # a number, text or a date
+_DATE = re.compile("[0-9]{4}-[0-9T: -]+")
+_ORDERED = re.compile(rf"{NUMBER.pattern}|{_QUOTED}|{_DATE.pattern}")
 
 # What tables hold in place of a number. Such a row passes no comparison.
 NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -64,17 +65,26 @@ class Comparison:
         import pandas as pd
 
         series = values.to_pandas() if library_of(values) == "pyarrow" else pd.Series(values)
-        if series.dtype.kind == "b" and str(self.value).lower() in ("true", "false"):
-            return np.where(series, self._spelled("true"), self._spelled("false"))
+        if str(self.value).lower() in ("true", "false"):  # R and Excel write TRUE, pandas True
+            folded = series.astype("str").str.strip().str.lower()
+            if folded.isin(("true", "false")).any():
+                return np.where(folded == str(self.value).lower(), self.value, "")
         if series.dtype.kind in "biuf":
             if isinstance(self.value, str):
                 self._refuse_text()
             return series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
         text = series.astype("str").fillna("").str.strip()
-        return text.array if isinstance(self.value, str) else self._numbers(text)
-
-    def _spelled(self, truth: str) -> str:
-        return str(self.value) if str(self.value).lower() == truth else truth
+        if not isinstance(self.value, str):
+            return self._numbers(text)
+        if self.sign[0] in "<>":
+            dated = _DATE.fullmatch(self.value)
+            text = text.mask(text.str.lower().isin(NO_VALUE if dated else [""]))
+            if dated and (wrong := text.notna() & ~text.str.match(_DATE.pattern)).any():
+                raise InputError(
+                    f"where=: column {self.column!r} holds {text[wrong].iloc[0]!r:.60}; "
+                    "dates can be compared only if they are written as 2020-01-31"
+                )
+        return text.array
 
     def _numbers(self, text: Any) -> Any:
         import pyarrow as pa

@@ -44,7 +44,13 @@ def feather_links(content: Content, options: Options) -> Links:
     import pyarrow.ipc
 
     with damaged("Feather"):
-        table = pyarrow.ipc.open_file(pa.BufferReader(content.data)).read_all()
+        file = pyarrow.ipc.open_file(pa.BufferReader(content.data))
+        batches, size = [], 0
+        for place in range(file.num_record_batches):  # each may be compressed
+            batches.append(file.get_batch(place))
+            size += sum(column.nbytes for column in batches[-1] if not pa.types.is_dictionary(column.type))
+            require_unpacked(size, len(content.data))
+        table = pa.Table.from_batches(batches, file.schema)
         table.validate(full=True)
         return links_of(table, options)
 

@@ -13,8 +13,8 @@ from gpulink.errors import InputError, LimitError
 from gpulink.graph.columns import Column
 from gpulink.graph.files.body import Body
 from gpulink.graph.files.cells import Cells
-from gpulink.graph.files.dialect import Row, Sample, sample, split, usual_width
-from gpulink.graph.files.first_row import IsNode, Top, find_top
+from gpulink.graph.files.dialect import SPACES, Row, Sample, lines_of, sample, split, usual_width
+from gpulink.graph.files.first_row import IsNode, Top, find_top, is_number
 from gpulink.graph.files.grid import TOTALS, find_grid, grid_links
 from gpulink.graph.files.unheaded import odd_ends, two_long_rows
 from gpulink.graph.headers import is_sure_header, is_weight
@@ -46,6 +46,8 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
         return links
     top = find_top(head, options, _node_test(text, head, options))
     rows = head.rows[top.first :]
+    if top.header and head.dialect.separator == SPACES and _has_split_names(len(top.header), rows):
+        return delimited_links(_with_tabs_for_gaps(text, len(top.header), rows), options)
     size_line = _size_line(rows, options) if top.header is None else None
     rows = rows[size_line is not None :]
     width = len(top.header) if top.header else max(2, usual_width(row.cells for row in rows))
@@ -72,6 +74,26 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
             _refuse_counts(links, rows[0])
             _note_numbering(links, rows, head.dialect.separator)
     return links
+
+
+def _has_split_names(width: int, rows: list[Row]) -> bool:
+    """Whether rows have more words than the header has columns, beyond a weight or a remark."""
+    longer = (row.cells[2:] for row in rows if len(row.cells) > max(width, 2) and not is_number(row.cells[1]))
+    return any(
+        not any(cell[0] in "{#%" for cell in rest if cell) and not is_number(rest[0]) for rest in longer
+    )
+
+
+def _with_tabs_for_gaps(text: str, width: int, rows: list[Row]) -> str:
+    """In a table that is lined up for people, as gpulink's own is, a single space belongs to a name."""
+    lines = (next(lines_of(text, row.start))[0].strip() for row in rows)
+    if "\t" in text or any(len(re.split(" {2,}", line)) != width for line in lines):
+        row = next(row for row in rows if len(row.cells) > width)
+        raise InputError(
+            f"line {row.line:,} has {len(row.cells)} fields where the header has {width}: "
+            "quote any name that holds a space"
+        )
+    return re.sub(" {2,}", "\t", re.sub(r"(?m)^ +", "", text))
 
 
 def _node_test(text: str, head: Sample, options: Options) -> IsNode:

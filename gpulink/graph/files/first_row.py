@@ -175,7 +175,8 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
     shapes = set(map(_shape, names))
     alike = all(_shape(name) in shapes for name in ends)
     coded = all(any(map(str.isdigit, name)) for name in ends) and ends not in (["V1", "V2"], ["X1", "X2"])
-    if below and not alike and (any(wordy) or (headers.link_columns(ends) and not coded)):
+    twins = headers.link_columns(ends) and (not coded or ends[0].islower())  # `char1`, unlike `BRCA1`
+    if below and not alike and (any(wordy) or twins):
         return True
     if options.is_node is not None or not below or any(other.cells == cells for other in below):
         return False

@@ -51,7 +51,8 @@ def _led_by_a_counter(first: list[str], middle: list[str], last: list[str]) -> b
     linked = len(shared) >= 0.2 * fewer and loops <= 0.05 * len(first)
     if numbered:
         return linked and middle[:-1] != first[1:]  # not a path
-    timed = min(steps) >= 0 and len(set(first)) > 2 and not set(first) & set(middle)
+    highest = max(float(name) if is_number(name) else 0 for name in middle + last)
+    timed = min(steps) >= 0 < max(steps) and int(first[-1]) > highest and not set(first) & set(middle)
     rated = len(set(last)) <= 10 and int(first[0]) < 10**9  # `user item rating`
     return linked and timed and not rated and len(shared) >= 0.3 * len(set(middle))
 
