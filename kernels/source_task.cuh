@@ -6,19 +6,10 @@
 // walks that did would cancel away the digits of the small sum that is left.
 #pragma once
 
+#include "carver.cuh"
 #include "tally.cuh"
 
-// Hands out a team's scratch, piece by piece. gpulink/counts/walks.py sizes it to match.
-struct Carver {
-  char* next;
-  template <class T> TEAM_FN T* take(i64 count) {
-    T* piece = (T*)next;
-    next += (count * i64(sizeof(T)) + 15) & -16;
-    return piece;
-  }
-};
-
-// `k` is the kernel, for its arguments.
+// `k` is the kernel, for its arguments. gpulink/counts/walk_plan.py sizes the scratch.
 template <bool kWeighted, class Kernel> struct SourceTask {
   using Sum = Walked<kWeighted>;
   static constexpr u32 kNextToSource = 1, kListed = 2, kFlagBits = 2;

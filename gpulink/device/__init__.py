@@ -10,8 +10,8 @@ from gpulink.errors import DeviceError, require_choice
 
 __all__ = ["Array", "Device", "get_device", "get_threads", "gpu_problem", "set_threads", "using_threads"]
 
-# Below this many links, a job on the CPU ends before a GPU has started up.
-GPU_FROM_LINKS = 50_000
+# Below this many links, a default evaluate on 16 cores ends before a GPU has started (docs/performance.md).
+GPU_FROM_LINKS = 250_000
 
 
 def get_device(device: str | Device = "auto", n_links: int | None = None) -> Device:
