@@ -5,7 +5,9 @@ from __future__ import annotations
 import difflib
 import numbers
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class GpulinkError(Exception):
@@ -28,8 +30,25 @@ class GpulinkNotice(UserWarning):
     """Something that gpulink did, or left out, which the user should know of."""
 
 
+_held_notices: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
 def notice(text: str) -> None:
-    warnings.warn(text, GpulinkNotice, stacklevel=3)
+    if (held := _held_notices.get()) is not None:
+        held.append(text)
+    else:
+        warnings.warn(text, GpulinkNotice, stacklevel=3)
+
+
+@contextmanager
+def held_notices() -> Iterator[list[str]]:
+    """Collect this thread's notices instead of warning, where the user would not see them."""
+    held: list[str] = []
+    token = _held_notices.set(held)
+    try:
+        yield held
+    finally:
+        _held_notices.reset(token)
 
 
 def require_int(name: str, value: object, least: int = 0) -> int:

@@ -14,6 +14,7 @@ import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.cluster import client as cluster_client
 from gpulink.cluster import share_out
+from gpulink.errors import notice
 from tests.as_installed import ROOT
 
 distributed = pytest.importorskip("distributed")
@@ -144,3 +145,9 @@ def test_what_is_no_cluster_is_refused(capsys, monkeypatch):
         address = f"tcp://127.0.0.1:{bound_but_not_listening.getsockname()[1]}"
         assert main(["score", "karate", "--pair", "0", "9", "--scheduler", address]) == 2
     assert "cannot reach a Dask scheduler" in capsys.readouterr().err
+
+
+def test_a_workers_notice_reaches_the_client_once(client):
+    with pytest.warns(gl.GpulinkNotice, match="from afar") as caught:
+        assert len(list(share_out(client, lambda text, _: notice(text), "from afar", range(4)))) == 4
+    assert len(caught) == 1

@@ -109,3 +109,8 @@ def test_the_frame_is_an_ordinary_one_that_shares_no_column(device):
     frame.loc[0, "x"] = 9
     expected = {"source": ["a", "c"], "target": ["c", "b"], "x": [9.0, 2], "y": [0.5, 2], "z": ["p", "q"]}
     pd.testing.assert_frame_equal(frame, pd.DataFrame(expected))
+
+
+def test_skipped_pairs_are_counted():
+    with pytest.warns(gl.GpulinkNotice, match="left out 1 of 2 pairs"):
+        assert len(gl.score([(0, 1), (1, 2)], [(0, 2), (0, 9)], "CN", unknown="skip")) == 1

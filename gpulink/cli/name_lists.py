@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from gpulink.errors import InputError
+from gpulink.errors import InputError, held_notices
 from gpulink.graph import Graph, node_ids
 from gpulink.graph.files.content import decode, load, name_of
 from gpulink.graph.headers import is_column_word
@@ -21,8 +21,9 @@ def read_names(graph: Graph, path: str, side: int) -> list[str]:
     names: list[str] = []
     for name in unguard_formulas(pa.array(lines, pa.large_string())).to_pylist():
         may_be_other = name.startswith("#") or (not names and is_column_word(name))
-        if not may_be_other or node_ids(graph, name, side, "skip").size:
-            names.append(name)
+        with held_notices():
+            if not may_be_other or node_ids(graph, name, side, "skip").size:
+                names.append(name)
     if not names:
         raise InputError(f"{name_of(path)}: it lists no nodes")
     return names

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar
 
-from gpulink.errors import GpulinkError, InputError
+from gpulink.errors import GpulinkError, InputError, notice
 from gpulink.progress import progress
 
 Unit = TypeVar("Unit")
@@ -97,6 +97,7 @@ def _on_workers(
     name = f"gpulink-{uuid.uuid4().hex}"
     waiting = enumerate(units)
     position_of: dict[Any, int] = {}
+    noticed: set[str] = set()
     running = as_completed(loop=client.loop)
 
     def submit(count: int) -> None:
@@ -113,7 +114,11 @@ def _on_workers(
     try:
         submit(ahead)
         for future in running:
-            outcome = future.result()
+            outcome, notices = future.result()
+            for text in notices:
+                if text not in noticed:
+                    noticed.add(text)
+                    notice(text)
             submit(1)
             yield position_of.pop(future), outcome
     except KilledWorker as error:

@@ -9,6 +9,7 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 from gpulink.cluster.devices import worker_device
+from gpulink.errors import held_notices
 from gpulink.graph.batch import GraphBatch
 
 _preparing = threading.Lock()
@@ -45,6 +46,7 @@ class Job(WorkerPlugin):
         return self._shared
 
 
-def run_unit(job_name: str, unit: Sealed) -> Any:
+def run_unit(job_name: str, unit: Sealed) -> tuple[Any, list[str]]:
     job: Any = get_worker().plugins[job_name]
-    return job.work(job.shared(), unit.value)
+    with held_notices() as notices:
+        return job.work(job.shared(), unit.value), notices

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from gpulink.device import Array
-from gpulink.errors import InputError, nearest, require_choice
+from gpulink.errors import InputError, nearest, notice, require_choice
 from gpulink.graph.adapters import is_file, links_of
 from gpulink.graph.columns import Column, as_column, is_array, to_list
 from gpulink.graph.graph import Graph
@@ -35,6 +35,8 @@ def pair_ids(
     if bool(usable.all()):
         return a, b
     if unknown == "skip" or (drop_loops and bool(known.all())):
+        if n_unknown := len(a) - int(known.sum()):
+            notice(f"left out {n_unknown:,} of {len(a):,} pairs, which name a node that the graph lacks")
         return a[usable], b[usable]
     row = int((~(known if drop_loops else usable)).argmax())
     for side, (column, ids) in enumerate(((source, a), (target, b))):
@@ -59,8 +61,10 @@ def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str = "error") ->
             name, wanted = _shown(column, int(misplaced.argmax())), ("first", "second")[side]
             raise InputError(f"node {name} is not on the {wanted} side of this bipartite graph")
         usable &= on_side
-    if unknown == "error" and not bool(usable.all()):
-        _refuse_unknown(graph, column, ids, side)
+    if n_unknown := len(ids) - int(usable.sum()):
+        if unknown == "error":
+            _refuse_unknown(graph, column, ids, side)
+        notice(f"left out {n_unknown:,} of {len(ids):,} nodes, which the graph lacks")
     return ids[usable]
 
 

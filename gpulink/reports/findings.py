@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import gpulink
-from gpulink.errors import GpulinkNotice, InputError, LimitError, notice
+from gpulink.errors import InputError, LimitError, held_notices, notice
 from gpulink.graph import Graph
 from gpulink.indexes import INDEXES, default_indexes
 from gpulink.progress import progress
@@ -110,13 +109,8 @@ class Findings:
 @contextmanager
 def noted_once() -> Iterator[list[str]]:
     """Collects the notices of a block, for the page, and then gives each of them once."""
-    notices: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", GpulinkNotice)
+    with held_notices() as notices:
         yield notices
-    notices += dict.fromkeys(str(one.message) for one in caught if one.category is GpulinkNotice)
-    for one in caught:
-        if one.category is not GpulinkNotice:
-            warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
+    notices[:] = dict.fromkeys(notices)
     for text in notices:
         notice(text)

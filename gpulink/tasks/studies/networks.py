@@ -5,14 +5,13 @@ from __future__ import annotations
 import hashlib
 import numbers
 import os
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpulink.errors import GpulinkError, GpulinkNotice, InputError
+from gpulink.errors import GpulinkError, InputError, held_notices
 from gpulink.graph import Graph, as_graph, read_networks
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.files import is_network_file
@@ -41,8 +40,7 @@ def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[
     if not readers:
         raise InputError("there are no networks to study")
     read, failures = [], {}
-    with progress("reading", len(readers)) as bar, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", GpulinkNotice)
+    with progress("reading", len(readers)) as bar, held_notices() as caught:
         for name, reader in zip(_plain_names(list(readers)), readers.values(), strict=True):
             caught.clear()
             try:
@@ -51,7 +49,7 @@ def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[
             except GpulinkError as error:
                 failures[name] = str(error)
             else:
-                said = dict.fromkeys([str(graph.cleaning), *(str(warning.message) for warning in caught)])
+                said = dict.fromkeys([str(graph.cleaning), *caught])
                 read.append(Network(name, graph.to("cpu").batch, "; ".join(filter(None, said))))
     return read, failures
 
