@@ -66,7 +66,7 @@ struct NodeTable {
   // Each lane keeps several loads in flight: these loops wait on memory, not on arithmetic.
   template <class Visit>
   TEAM_FN void each_cell(const Group& group, const i32* nodes, i32 begin, i32 end, bool starred, Visit visit) const {
-    constexpr int kAtOnce = 4;
+    constexpr int kAtOnce = 3;
     for (i32 first = begin + group.lane(); first < end; first += kAtOnce * group.size()) {
       i32 node[kAtOnce], key[kAtOnce];
       for (int i = 0; i < kAtOnce; ++i) node[i] = first + i * group.size() < end ? nodes[first + i * group.size()] : -1;

@@ -77,10 +77,10 @@ def test_each_index_alone_on_reversed_and_repeated_pairs(device, position):
 
 
 def test_hubs_with_hubs_and_with_leaves(device, kernel):
-    graph = with_hubs(nx.gnm_random_graph(2400, 1500, seed=1), [2100, 300, 70])
+    graph = with_hubs(nx.gnm_random_graph(4400, 2500, seed=1), [4200, 1100, 300, 70])
     graph.add_edge(0, 1)
     assert_as_defined(
-        device, graph, [(0, 1), (2, 1)] + [(node, hub) for hub in range(3) for node in range(10, 16)]
+        device, graph, [(0, 1), (2, 1)] + [(node, hub) for hub in range(4) for node in range(10, 32)]
     )
 
 

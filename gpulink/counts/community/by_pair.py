@@ -39,7 +39,8 @@ def _launch(
         counts.size if chosen is None else chosen.size,
         lanes=team.lanes,
         group=team.group,
-        min_blocks=1024 // max(team.lanes, 128),  # it waits on memory, so half an SM's warps must fit
+        # It waits on memory: as many warps as fit without spilling registers.
+        min_blocks=7 if team.lanes == 32 else 1024 // team.lanes,
         shared=table.shared,
         scratch=table.scratch + BYTES_PER_CANDIDATE * (team.most + 1),
         work_before=work_before,

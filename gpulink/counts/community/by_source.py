@@ -14,7 +14,9 @@ from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
-TEAMS = (Team(128, 64, 8), Team(1023, 128, 32), Team(ANY_SIZE, 128, 32))  # by the source's degree
+# By the source's degree. The last has too few registers for a few values outside its inner loops,
+# but a large hub's tasks would otherwise run on long after the rest.
+TEAMS = (Team(128, 64, 8), Team(1023, 128, 32), Team(4095, 128, 32), Team(ANY_SIZE, 512, 32))
 
 
 def sum_by_source(counts: PairCounts, grouped: Grouped, arguments: dict[str, Array]) -> None:
@@ -44,7 +46,7 @@ def _launch(batch: GraphBatch, grouped: Grouped, arguments: dict[str, Array]) ->
     device = batch.device
     tasks, work = tasks_of(batch, grouped)
     degrees = batch.degree[tasks["sources"]].astype(np.int64)
-    for team, kept, work_before in by_team(device, TEAMS, degrees, work):
+    for team, kept, work_before in by_team(device, TEAMS[-1:] if device.lanes == 1 else TEAMS, degrees, work):
         degree, rows = degrees[kept], tasks["most_rows"][kept] + 2
         table = node_table(batch, int((degree + rows).max()), team.lanes)
         device.launch(
@@ -52,7 +54,7 @@ def _launch(batch: GraphBatch, grouped: Grouped, arguments: dict[str, Array]) ->
             kept.size,
             lanes=team.lanes,
             group=team.group,
-            min_blocks=384 // team.lanes,  # as many warps as fit without spilling registers
+            min_blocks=max(384 // team.lanes, 1),  # as many warps as fit without spilling registers
             variant=int(team.most > TEAMS[1].most),
             shared=table.shared,
             scratch=table.scratch + int(_scratch_bytes(device, team, degree, rows).max()),
