@@ -70,13 +70,17 @@ struct PathSums {
     const double bar = bars ? bars[position] : 0;
     if (!GPU_TEAMS && !via && !roles && !excluded && links == kBarred) {
       i32 nodes[kPack];
-      double scores[kPack], spare[kPack], scale;
-      if (Shortlist few{nodes, scores}; sum_few_paths(*this, source, first, bar, few, scale)) return write(team, few, spare, scale, position);
+      double scores[kPack];
+      const i32 few = claimed ? sum_few_paths(*this, source, first, bar, 0, nodes, scores)
+                              : sum_few_paths(*this, source, first, bar, k, targets + k * position, sums + k * position);
+      if (few != kMany) return claimed ? append(team, {nodes, scores, few}, 1, position) : few;
     }
     PathSearch<PathSums, kOnChip> search(*this, team, position);
     if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity) return kNoRoom;
-    const bool decided = search.run(bar, first, stop) && is_fine_enough(team, search, bar);
-    const i32 listed = decided ? write(team, search.list, search.spare, search.scale, position) : kUndecided;
+    i32 listed = kUndecided;
+    if (const double unit = unit_of(search.scale); search.run(bar, first, stop) && is_fine_enough(team, search, bar))
+      listed = claimed ? append(team, search.list, unit, position)
+                       : search.list.rank(team, k, tolerance, search.spare, targets + k * position, sums + k * position, unit);
     search.wipe();
     return listed;
   }
@@ -94,10 +98,8 @@ struct PathSums {
            weight_of(search.middles[search.end - 1 - i32(most_terms / 2)]) * search.scale >= 0x1p42;
   }
 
-  TEAM_FN i32 write(const Team& team, const Shortlist& list, double* spare, double scale, i64 position) const {
+  TEAM_FN i32 append(const Team& team, const Shortlist& list, double unit, i64 position) const {
     if (list.size == 0) return 0;
-    const double unit = double_of((2 * 1023ull << 52) - bits_of(scale));  // its inverse
-    if (!claimed) return list.rank(team, k, tolerance, spare, targets + k * position, sums + k * position, unit);
     const i64 first = team.broadcast(team.leads() ? claim(claimed, list.size) : 0);
     if (first + list.size > capacity) return kNoRoom;
     for (i64 i : team.each(0, list.size)) targets[first + i] = list.nodes[i], sums[first + i] = list.scores[i] * unit;
