@@ -151,7 +151,7 @@ class PathSums:
         start, claimed = (
             None if ranked else xp.zeros(length, dtype=np.int64) for length in (sources.size, 1)
         )
-        count = xp.empty(sources.size, dtype=np.int32)
+        count = xp.full(sources.size, UNDECIDED, dtype=np.int32)
         lists = Lists(
             sources, count, start, self.k, xp.empty(size + PACK, dtype=np.int32), xp.empty(size + PACK)
         )

@@ -25,7 +25,7 @@ class Team(NamedTuple):
         """The launch's share of what PathSearch::run and ScoreTable lay out."""
         hashed = self.slots < n_nodes
         slots, room = (
-            (self.slots, self.slots * 5 // 8)
+            (self.slots, min(self.slots * 5 // 8, self.slots - self.lanes - 1))  # each lane may add one more
             if hashed
             else (n_nodes, 2 * n_nodes + MOST_LOOSE if device.lanes == 1 else n_nodes + 1)
         )
