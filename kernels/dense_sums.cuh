@@ -8,12 +8,12 @@ template <bool> class ScoreTable {
  public:
   static constexpr i64 kMostLoose = 768;  // MOST_LOOSE in gpulink/ranking/teams.py
 
-  TEAM_FN ScoreTable(const Team& team, Memory&, Memory& memory, i32, i32 room, i64 n_nodes, i64 most, bool one_pass)
+  TEAM_FN ScoreTable(const Team& team, Carver&, Carver& memory, i32, i32 room, i64 n_nodes, i64 most, bool one_pass)
       : sums_(team.scratch<u64>()), used_(memory.take<i32>(room + 16)), weights_(memory.take<i64>(kMostLoose)),
         n_nodes_(n_nodes), loose_(one_pass && most + 32 <= kMostLoose) {}
 
-  template <class SpanOf>
-  TEAM_FN void add_spans(const Team&, i32 begin, i32 end, const i32* nodes, i32 least, i32 stop, double entries, SpanOf span_of) {
+  template <class SpanOf> TEAM_FN void add_spans(const Team&, i32 begin, i32 end, const i32* nodes, i32 least, i32 stop,
+                                                 double entries, SpanOf span_of) {
 #ifdef __AVX512F__
     if (loose_ && !stop) return add_loosely(begin, end, nodes, least, span_of);
     const bool sweeps = 3 * entries > (stop ? stop : n_nodes_) - least;
@@ -35,7 +35,9 @@ template <bool> class ScoreTable {
   // No sum can make up for this, so a barred node that takes a second place is still below every bar.
   TEAM_FN void bar(i32 node) { used_[size_++] = node, sums_[node] = 1ull << 63, barred_ = size_; }
 
-  TEAM_FN void add(i32 node, i64 weight) { size_ = add_row<true>(sums_, used_ + size_, &node, &node + 1, 0, weight) - used_; }
+  TEAM_FN void add(i32 node, i64 weight) {
+    size_ = add_row<true>(sums_, used_ + size_, &node, &node + 1, 0, weight) - used_;
+  }
   TEAM_FN void add_again(i32 node, i64 weight) { sums_[node] -= weight; }
   TEAM_FN i64 sum_of(i32 node) const { return -sums_[node]; }
   TEAM_FN i32 size(const Team&) const { return size_; }
@@ -69,8 +71,8 @@ template <bool> class ScoreTable {
   i64 size_ = 0, barred_ = 0;
 
   // Not inlined: amid the search, the compiler runs out of registers for this loop, where most time goes.
-  template <bool kPlaces>
-  __attribute__((noinline)) static i32* add_row(u64* sums, i32* place, const i32* first, const i32* last, i32 least, u64 weight) {
+  template <bool kPlaces> __attribute__((noinline)) static i32* add_row(u64* sums, i32* place, const i32* first,
+                                                                        const i32* last, i32 least, u64 weight) {
     const auto add = [&](i64 node) {
       if (kPlaces) *place = node;  // in any case: a branch on whether the node is new would be a coin toss
       place += __builtin_sub_overflow(sums[node], weight, sums + node) && kPlaces;
@@ -118,7 +120,8 @@ template <bool> class ScoreTable {
   TEAM_FN void sweep(i32 first, i32 stop) {
     size_ = barred_;
     const __m512i barred = _mm512_set1_epi64(1ull << 63);
-    auto nodes = _mm512_add_epi32(_mm512_set1_epi32(first & -16), _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    auto nodes = _mm512_add_epi32(_mm512_set1_epi32(first & -16),
+                                  _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
     for (i64 i = first & -16; i < stop; i += 16, nodes = _mm512_add_epi32(nodes, _mm512_set1_epi32(16))) {
       const __mmask16 used = _mm512_kunpackb(_mm512_cmpgt_epu64_mask(_mm512_load_si512(sums_ + i + 8), barred),
                                              _mm512_cmpgt_epu64_mask(_mm512_load_si512(sums_ + i), barred));

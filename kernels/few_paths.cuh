@@ -33,7 +33,8 @@ constexpr i32 kMany = -1;
 
 // Writes the source's targets from `first` on whose sums reach `bar`: the best k in order, or if k is 0, all.
 // Returns their number, or kMany if this way will not do.
-template <class Job> TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32 k, i32* nodes, double* out) {
+template <class Job>
+TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32 k, i32* nodes, double* out) {
 #if !GPU_TEAMS && defined(__AVX512F__)
   constexpr i32 kMostRows = 4;
   const Row own(job.row_start, source);
@@ -47,8 +48,8 @@ template <class Job> TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 f
     if (row.size() > kPack) return kMany;
     const __mmask8 within = _bzhi_u32(255, row.size());
     const __m256i some = _mm256_maskz_loadu_epi32(within, job.neighbors + row.begin);
-    const __mmask8 wanted = _mm256_mask_cmpneq_epi32_mask(_mm256_mask_cmpge_epi32_mask(within, some, _mm256_set1_epi32(first)),
-                                                          some, _mm256_set1_epi32(source));
+    const __mmask8 wanted = _mm256_mask_cmpneq_epi32_mask(
+        _mm256_mask_cmpge_epi32_mask(within, some, _mm256_set1_epi32(first)), some, _mm256_set1_epi32(source));
     const __mmask8 places = _bzhi_u32(255, popcount(wanted)) << count;
     const double weight = job.weight_of(job.neighbors[i]);
     targets = _mm256_mask_expand_epi32(targets, places, _mm256_maskz_compress_epi32(wanted, some));
@@ -64,20 +65,24 @@ template <class Job> TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 f
   const u32 repeats = _mm256_test_epi32_mask(earlier_copies, earlier_copies);
   for (u32 left = repeats; left; left &= left - 1) {
     const int repeat = lowest_bit(left);
-    const __mmask8 same = _mm256_cmpeq_epi32_mask(targets, _mm256_permutexvar_epi32(_mm256_set1_epi32(repeat), targets));
-    sums = _mm512_mask_add_epi64(sums, same, sums, _mm512_maskz_permutexvar_epi64(255, _mm512_set1_epi64(repeat), terms));
+    const __mmask8 same =
+        _mm256_cmpeq_epi32_mask(targets, _mm256_permutexvar_epi32(_mm256_set1_epi32(repeat), targets));
+    sums =
+        _mm512_mask_add_epi64(sums, same, sums, _mm512_maskz_permutexvar_epi64(255, _mm512_set1_epi64(repeat), terms));
   }
   const Pack scores = _mm512_maskz_cvtepi64_pd(255, sums);
   __mmask8 listed = _mm512_mask_cmp_pd_mask(~repeats, scores, pack_of(greater(bar * scale, 1.0)), _CMP_GE_OQ);
   for (i32 i = 0; i < kMostRows; ++i)
-    listed = _mm256_mask_cmpneq_epi32_mask(listed, targets, _mm256_set1_epi32(job.neighbors[lesser(own.begin + i, own.end - 1)]));
+    listed = _mm256_mask_cmpneq_epi32_mask(listed, targets,
+                                           _mm256_set1_epi32(job.neighbors[lesser(own.begin + i, own.end - 1)]));
 
   __m256i order = _mm256_maskz_compress_epi32(listed, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
   if (k && !order_few(targets, scores, listed, job.tolerance, order)) return kMany;
   const i32 size = lesser(popcount(listed), k ? k : kPack);
   const __mmask8 written = _bzhi_u32(255, size);
   _mm256_mask_storeu_epi32(nodes, written, _mm256_permutexvar_epi32(order, targets));
-  _mm512_mask_storeu_pd(out, written, _mm512_maskz_permutexvar_pd(255, _mm512_maskz_cvtepi32_epi64(255, order), scores) * unit_of(scale));
+  _mm512_mask_storeu_pd(
+      out, written, _mm512_maskz_permutexvar_pd(255, _mm512_maskz_cvtepi32_epi64(255, order), scores) * unit_of(scale));
   return size;
 #else
   return kMany;

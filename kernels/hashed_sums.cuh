@@ -6,18 +6,21 @@
 template <bool kOnChip> class ScoreTable {
  public:
   // `slots` is a power of two, or the number of nodes, which then need no keys.
-  TEAM_FN ScoreTable(const Team& team, Memory& on_chip, Memory& memory, i32 slots, i32 room, i64 n_nodes, i64 most, bool)
-      : spans_(team, on_chip), sums_(memory.take<i64>(slots)), keys_(slots < n_nodes ? memory.take<i32>(slots) : nullptr),
-        used_(memory.take<i32>(room + team.size())), size_(on_chip.take<i32>(2)), slots_(slots), room_(room) {
+  TEAM_FN ScoreTable(const Team& team, Carver& on_chip, Carver& memory, i32 slots, i32 room, i64 n_nodes, i64 most,
+                     bool)
+      : spans_(team, on_chip), sums_(memory.take<i64>(slots)),
+        keys_(slots < n_nodes ? memory.take<i32>(slots) : nullptr), used_(memory.take<i32>(room + team.size())),
+        size_(on_chip.take<i32>(2)), slots_(slots), room_(room) {
     // A table that is no larger than its task needs is quick to clear, and stays in the cache.
     while (keys_ && slots_ >= 4 * most) slots_ /= 2;
     if (team.leads()) size_[0] = size_[1] = 0;
-    if (kOnChip) for (i32 slot : team.each(0, slots_)) wipe(slot);
+    if (kOnChip)
+      for (i32 slot : team.each(0, slots_)) wipe(slot);
     team.sync();
   }
 
-  template <class SpanOf>
-  TEAM_FN void add_spans(const Team& team, i32 begin, i32 end, const i32* nodes, i32 least, i32 stop, double, SpanOf span_of) {
+  template <class SpanOf> TEAM_FN void add_spans(const Team& team, i32 begin, i32 end, const i32* nodes, i32 least,
+                                                 i32 stop, double, SpanOf span_of) {
     const auto cut = [&](i32 i) {
       const Span span = span_of(i);
       i32 first = span.first, last = stop ? span.first : span.first + span.length;
@@ -41,7 +44,9 @@ template <bool kOnChip> class ScoreTable {
           in_flight(team, i, total, [&](int j, i32) { add(node[j], weight[j]); });
         } else {
           in_flight(team, i, total, [&](int j, i32) { weight[j] = atomic_add(sums_ + node[j], weight[j]); });
-          in_flight(team, i, total, [&](int j, i32) { if (weight[j] == 0) take_place(node[j]); });
+          in_flight(team, i, total, [&](int j, i32) {
+            if (weight[j] == 0) take_place(node[j]);
+          });
         }
       }
     });
@@ -75,7 +80,8 @@ template <bool kOnChip> class ScoreTable {
     return size;
   }
 
-  template <bool kForget> TEAM_FN i32 read(const Team& team, i32 first, i32 count, double least, i32* nodes, double* sums) {
+  template <bool kForget>
+  TEAM_FN i32 read(const Team& team, i32 first, i32 count, double least, i32* nodes, double* sums) {
     for (i32 i = team.lane(); i < count; i += kInFlight * team.size()) {
       i32 slot[kInFlight];
       i64 sum[kInFlight];
@@ -116,7 +122,7 @@ template <bool kOnChip> class ScoreTable {
   bool full_ = false;
 
   // A lane takes each step for several items before the next step, so that their waits for memory overlap.
-  static constexpr int kInFlight = kOnChip ? 2 : 4;
+  static constexpr int kInFlight = kOnChip ? 2 : 3;
   template <class Step> TEAM_FN static void in_flight(const Team& team, i32 first, i32 count, Step step) {
 #pragma unroll
     for (int j = 0; j < kInFlight; ++j)
@@ -132,7 +138,8 @@ template <bool kOnChip> class ScoreTable {
   TEAM_FN u32 next(u32 slot) const { return (slot + 1) & (slots_ - 1); }
   TEAM_FN u32 slot_of(i32 node) const {
     u32 slot = node;
-    if (keys_) for (slot = home(node); keys_[slot] != node + 1;) slot = next(slot);
+    if (keys_)
+      for (slot = home(node); keys_[slot] != node + 1;) slot = next(slot);
     return slot;
   }
   TEAM_FN void forget(i32 place, i32 slot) const {

@@ -7,7 +7,7 @@
 
 struct Hubs {
   const i32* number;  // -1 for the rest
-  const u32* marks;   // at most 32 words a node, with 32 more at the end
+  const u32* marks;  // at most 32 words a node, with 32 more at the end
   i32 words;
 
   // Relative costs: adding a row's entry to a sum; asking about a node at all; and asking one row about it.
@@ -19,9 +19,9 @@ struct Hubs {
 #endif
 
   // add(node, weight(i)) for each of the nodes and each row middles[i] that holds it. The hubs come last.
-  template <class Weight, class Add>
-  TEAM_FN void ask(const Team& team, const i32* row_start, const i32* neighbors, const i32* middles, i32 begin, i32 end,
-                   const i32* nodes, i32 n_nodes, Weight weight, Add add) const {
+  template <class Weight, class Add> TEAM_FN void ask(const Team& team, const i32* row_start, const i32* neighbors,
+                                                      const i32* middles, i32 begin, i32 end, const i32* nodes,
+                                                      i32 n_nodes, Weight weight, Add add) const {
 #if !GPU_TEAMS && defined(__AVX512F__)
     // A node's marks fit two registers, from which one shuffle picks the words of 16 hubs.
     while (begin < end && number[middles[end - 1]] >= 0) {
@@ -34,7 +34,8 @@ struct Hubs {
       const __mmask16 far = _mm512_cmpge_epi32_mask(word, _mm512_set1_epi32(16)) ? -1 : 0;
       for (i32 i = 0; i < n_nodes; ++i) {
         const u32* own = marks + i64(nodes[i]) * words;
-        const __m512i picked = _mm512_permutex2var_epi32(_mm512_loadu_si512(own), word, _mm512_maskz_loadu_epi32(far, own + 16));
+        const __m512i picked =
+            _mm512_permutex2var_epi32(_mm512_loadu_si512(own), word, _mm512_maskz_loadu_epi32(far, own + 16));
         const __mmask16 held = _mm512_test_epi32_mask(picked, bit);
         auto sums = _mm512_maskz_load_epi64(held, weights) + _mm512_maskz_load_epi64(held >> 8, weights + 8);
         sums += _mm512_maskz_shuffle_i64x2(255, sums, sums, 0x4E);
@@ -43,24 +44,25 @@ struct Hubs {
       }
     }
 #endif
-    // A lane takes a hub, since all of a node's marks lie together; a group takes a row, which its searches share.
     i32 others = 0;
-    for (i32 i : team.each(begin, end)) {
-      const i32 hub = number[middles[i]];
-      others += hub < 0;
-      if (hub < 0) continue;
-      const i64 of_row = weight(i);
-#pragma unroll 4
-      for (i32 j = 0; j < n_nodes; ++j) add_if(marks[i64(nodes[j]) * words + (hub >> 5)] >> (hub & 31) & 1, nodes[j], of_row, add);
-    }
-    for (i32 i : team.each_group(begin, begin + team.sum(others))) {
-      const Row row(row_start, middles[i]);
-      const i64 of_row = weight(i);
-      for (i32 j : team.group().each(0, n_nodes)) add_if(contains(neighbors, row.begin, row.end, nodes[j]), nodes[j], of_row, add);
-    }
-  }
-
-  template <class Add> TEAM_FN static void add_if(bool held, i32 node, i64 weight, Add add) {
-    if (held || !GPU_TEAMS) add(node, weight & -i64(held));  // the CPU spares a branch
+    for (i32 i : team.each(begin, end)) others += number[middles[i]] < 0;
+    const i32 first_hub = begin + team.sum(others);
+    // All of a node's marks lie together, so lanes go across hubs; but the searches of one row share their reads.
+    const auto ask_rows = [&](i32 first, i32 stop, i32 most_at_once, auto holds) {
+      const i32 at_once = 1 << highest_bit(greater(lesser(most_at_once, stop - first), 1)),
+                per_row = team.size() / at_once;
+      for (i32 i = first + team.lane() / per_row; i < stop; i += at_once) {
+        const i64 of_row = weight(i);
+        const i32 hub = number[middles[i]];
+        const Row row(row_start, middles[i]);
+        for (i32 j = team.lane() & (per_row - 1); j < n_nodes; j += per_row)
+          if (const bool held = holds(hub, row, nodes[j]); held || !GPU_TEAMS)
+            add(nodes[j], of_row & -i64(held));  // the CPU spares a branch
+      }
+    };
+    ask_rows(first_hub, end, team.size(),
+             [&](i32 hub, Row, i32 node) { return marks[i64(node) * words + (hub >> 5)] >> (hub & 31) & 1; });
+    ask_rows(begin, first_hub, team.size() / 8,
+             [&](i32, Row row, i32 node) { return contains(neighbors, row.begin, row.end, node); });
   }
 };

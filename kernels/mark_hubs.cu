@@ -11,7 +11,8 @@ struct MarkHubs {
   TEAM_FN void run(Team& team, i64 node) const {
     const Row row(row_start, node);
     for (i64 i : team.each(row.begin, row.end))
-      if (const i32 hub = hub_number[neighbors[i]]; hub >= 0) atomic_or(hub_marks + node * hub_words + (hub >> 5), 1u << (hub & 31));
+      if (const i32 hub = hub_number[neighbors[i]]; hub >= 0)
+        atomic_or(hub_marks + node * hub_words + (hub >> 5), 1u << (hub & 31));
   }
 };
 KERNEL(MarkHubs)

@@ -14,27 +14,28 @@
 
 template <class Job, bool kOnChip> struct PathSearch {
   // Measured on social, protein and web graphs. None of them affects the result.
-  static constexpr i32 kFewPaths = 256;         // below this, skipping cannot pay for its bookkeeping
-  static constexpr i32 kShortRow = 40;          // is as quick to add as to ask, even with a hub's marks
-  static constexpr i32 kLongRows = 192;         // the mean length from which ranges cost little
+  static constexpr i32 kFewPaths = 256;  // below this, skipping cannot pay for its bookkeeping
+  static constexpr i32 kShortRow = 40;  // is as quick to add as to ask, even with a hub's marks
+  static constexpr i32 kLongRows = 192;  // the mean length from which ranges cost little
   static constexpr double kFirstSpared = 0.17;  // of the weight, before anything is known of the k-th sum
-  static constexpr double kSpared = 0.5;        // of a known bar: nearer to it, too many nodes have a chance
-  static constexpr i32 kCarried = 128;          // CARRIED in gpulink/ranking/teams.py: listed from earlier ranges
+  static constexpr double kSpared = 0.5;  // of a known bar: nearer to it, too many nodes have a chance
+  static constexpr i32 kCarried = 128;  // CARRIED in gpulink/ranking/teams.py: listed from earlier ranges
 
   const Job& job;
   const Team& team;
   const i32 source;
   const i32* middles;
   i32 begin, end;  // of the source's middle nodes
-  i32 paths = 0;   // at most one for each entry of the adjacency
+  i32 paths = 0;  // at most one for each entry of the adjacency
   double total = 0, scale = 0;
   Shortlist list;
   double* spare;
   i32 most_listed = 0;
 
   TEAM_FN PathSearch(const Job& job, const Team& team, i64 task)
-      : job(job), team(team), source(job.sources[task]),
-        middles(job.via ? job.via : job.shortest_first ? job.shortest_first : job.neighbors),
+      : job(job), team(team), source(job.sources[task]), middles(job.via              ? job.via
+                                                                 : job.shortest_first ? job.shortest_first
+                                                                                      : job.neighbors),
         begin(job.via ? job.via_start[task] : job.row_start[source]),
         end(job.via ? begin + job.via_count[task] : job.row_start[source + 1]) {
     for (i32 i : team.each(begin, end)) {
@@ -52,15 +53,16 @@ template <class Job, bool kOnChip> struct PathSearch {
   // Leaves in `list` every target in [first, stop) whose sum reaches `bar`, or with a k, a few that include
   // the best k. False if the table is too small.
   TEAM_FN bool run(double bar, i32 first, i32 stop) {
-    Memory on_chip{team.shared<char>()}, off_chip{team.scratch<char>()};
+    Carver on_chip{team.shared<char>()}, off_chip{team.scratch<char>()};
     const i32 k = job.k, carried = greater(few_for(k), kCarried), room = job.room + carried + team.size() * kPack;
     spare = on_chip.take<double>(greater(few_for(k), team.size()) + kPack);
-    Memory& memory = kOnChip ? on_chip : off_chip;
+    Carver& memory = kOnChip ? on_chip : off_chip;
     list = {memory.take<i32>(room), memory.take<double>(room), 0};
     bar = greater(bar * scale, 1.0);
     if (bar > total * 1.001 || paths == 0 || first >= stop) return true;
 
-    const i64 barred = 1ll + Row(job.row_start, source).size() + (job.excluded ? Row(job.excluded_start, source).size() : 0);
+    const i64 barred =
+        1ll + Row(job.row_start, source).size() + (job.excluded ? Row(job.excluded_start, source).size() : 0);
     const bool skips = middles == job.shortest_first && paths > kFewPaths && (k || bar > 1);
     Table table(team, on_chip, memory, job.slots, job.room, job.n_nodes, paths + 2 * barred, !skips);
     Skipped skipped = skips ? first_skipped(bar) : Skipped{end};
@@ -128,7 +130,9 @@ template <class Job, bool kOnChip> struct PathSearch {
   }
 
   // A little less than the difference, which is rounded.
-  TEAM_FN static double least_with_a_chance(double bar, Skipped skipped) { return bar * (1 - 0x1p-48) - skipped.weight; }
+  TEAM_FN static double least_with_a_chance(double bar, Skipped skipped) {
+    return bar * (1 - 0x1p-48) - skipped.weight;
+  }
 
   TEAM_FN Skipped first_skipped(double bar) const {
     if (bar > 1) return longest_rows(begin, bar * kSpared, bar, 0);
@@ -140,7 +144,8 @@ template <class Job, bool kOnChip> struct PathSearch {
   TEAM_FN Skipped longest_rows(i32 earliest, double allowed, double allowed_alone, i32 left) const {
     Skipped rows{end};
     for (i32 taken : team.rounds(0, end - earliest - 1)) {
-      const i32 i = greater(end - 1 - taken, earliest), length = i > earliest ? Row(job.row_start, middles[i]).size() : 0;
+      const i32 i = greater(end - 1 - taken, earliest),
+                length = i > earliest ? Row(job.row_start, middles[i]).size() : 0;
       const bool is_hub = job.hub_number[middles[i]] >= 0;
       i64 weight = i > earliest ? scaled_weight(i) : 0, all_weights;
       weight += rows.weight + team.scan(weight, all_weights);
@@ -151,7 +156,8 @@ template <class Job, bool kOnChip> struct PathSearch {
       const i32 fitting = team.min(fits ? team.size() : team.lane());
       if (fitting == 0) break;
       const i32 cost = team.lane() >= fitting ? 0 : is_hub ? Hubs::kMarkCost : Hubs::kSearchCost;
-      rows = {rows.first - fitting, team.broadcast(entries, fitting - 1), team.broadcast(weight, fitting - 1), rows.cost + team.sum(cost)};
+      rows = {rows.first - fitting, team.broadcast(entries, fitting - 1), team.broadcast(weight, fitting - 1),
+              rows.cost + team.sum(cost)};
       if (fitting < team.size()) break;
     }
     return rows;
@@ -180,8 +186,10 @@ template <class Job, bool kOnChip> struct PathSearch {
       const double needed = least_with_a_chance(bar, skipped);
       if (needed > 0) found.keep_from(team, needed);
       // Ask now, unless that costs well over what it would to halve the skipped weight and read the table again.
-      const double asking = needed > 0 ? found.size * (skipped.cost + Hubs::kNodeCost) / (2.0 * Hubs::kAddCost) : kGreatest;
-      const Skipped fewer = asking > reading ? longest_rows(added, lesser<double>(bar, skipped.weight) * kSpared, bar, 0) : skipped;
+      const double asking =
+          needed > 0 ? found.size * (skipped.cost + Hubs::kNodeCost) / (2.0 * Hubs::kAddCost) : kGreatest;
+      const Skipped fewer =
+          asking > reading ? longest_rows(added, lesser<double>(bar, skipped.weight) * kSpared, bar, 0) : skipped;
       if (asking <= reading + (skipped.entries - fewer.entries) * range.share) {
         ask_rows(table, added, found);
         break;
@@ -213,19 +221,21 @@ template <class Job, bool kOnChip> struct PathSearch {
   }
 
   TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range, double entries) const {
-    table.add_spans(team, from, to, job.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, entries, [&](i32 i) {
-      const Row row(job.row_start, middles[i]);
-      const i64 weight = scaled_weight(i);
-      return Span{row.begin, weight ? row.size() : 0, weight};
-    });
+    table.add_spans(team, from, to, job.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, entries,
+                    [&](i32 i) {
+                      const Row row(job.row_start, middles[i]);
+                      const i64 weight = scaled_weight(i);
+                      return Span{row.begin, weight ? row.size() : 0, weight};
+                    });
   }
 
   // Completes the sums of `found` with the rows from this one on.
   TEAM_FN void ask_rows(Table& table, i32 from, Shortlist found) const {
     if (found.size == 0) return;
     const Hubs hubs{job.hub_number, job.hub_marks, i32(job.hub_words)};
-    hubs.ask(team, job.row_start, job.neighbors, middles, from, end, found.nodes, found.size,
-             [&](i32 i) { return scaled_weight(i); }, [&](i32 node, i64 weight) { table.add_again(node, weight); });
+    hubs.ask(
+        team, job.row_start, job.neighbors, middles, from, end, found.nodes, found.size,
+        [&](i32 i) { return scaled_weight(i); }, [&](i32 node, i64 weight) { table.add_again(node, weight); });
     team.sync();
     for (i32 i : team.each(0, found.size)) found.scores[i] = table.sum_of(found.nodes[i]);
     team.sync();
@@ -235,7 +245,8 @@ template <class Job, bool kOnChip> struct PathSearch {
   template <bool kForget> TEAM_FN i32 read(Table& table, Shortlist found, i32 first, i32 stop, double least) {
     found.size = table.template read<kForget>(team, first, stop - first, least, found.nodes, found.scores);
     most_listed = greater(most_listed, list.size + found.size);
-    if (job.roles) for (i32 i : team.each(0, found.size)) found.scores[i] *= job.allows(source, found.nodes[i]);
+    if (job.roles)
+      for (i32 i : team.each(0, found.size)) found.scores[i] *= job.allows(source, found.nodes[i]);
     team.sync();
     return found.size;
   }

@@ -6,7 +6,7 @@
 
 // In place of a list's length.
 constexpr i32 kUndecided = -1;  // the table is too small, or the sums too coarse
-constexpr i32 kNoRoom = -2;     // the output is full
+constexpr i32 kNoRoom = -2;  // the output is full
 
 struct PathSums {
   const i32* row_start;
@@ -31,10 +31,10 @@ struct PathSums {
   i64 links;  // what becomes of a source's own neighbours
   const i32* excluded_start;
   const i32* excluded;
-  const u8* roles;     // null: every node has both
-  i64 once;            // a pair that either end could list is listed by the earlier
+  const u8* roles;  // null: every node has both
+  i64 once;  // a pair that either end could list is listed by the earlier
   const double* bars;  // the least sum to list for each source; null: any
-  i64 k;               // 0: no limit
+  i64 k;  // 0: no limit
   double tolerance;
   i64 slots;  // of a team's table, and the most nodes that it takes
   i64 room;
@@ -62,7 +62,9 @@ struct PathSums {
     return (roles[target] >= kTarget) & !listed_by_target;
   }
 
-  TEAM_FN double weight_of(i32 node) const { return weights ? weights[by_degree ? Row(row_start, node).size() : node] : 1; }
+  TEAM_FN double weight_of(i32 node) const {
+    return weights ? weights[by_degree ? Row(row_start, node).size() : node] : 1;
+  }
 
   template <bool kOnChip> TEAM_FN i32 list(const Team& team, i64 position) const {
     const i32 source = sources[position], stop = pieces ? pieces[2 * position + 1] : n_nodes;
@@ -71,16 +73,22 @@ struct PathSums {
     if (!GPU_TEAMS && !via && !roles && !excluded && links == kBarred) {
       i32 nodes[kPack];
       double scores[kPack];
-      const i32 few = claimed ? sum_few_paths(*this, source, first, bar, 0, nodes, scores)
-                              : sum_few_paths(*this, source, first, bar, k, targets + k * position, sums + k * position);
+      const i32 few = claimed
+                          ? sum_few_paths(*this, source, first, bar, 0, nodes, scores)
+                          : sum_few_paths(*this, source, first, bar, k, targets + k * position, sums + k * position);
       if (few != kMany) return claimed ? append(team, {nodes, scores, few}, 1, position) : few;
     }
+    // A hub's own neighbours would fill more ranges than a small team takes.
+    if (GPU_TEAMS && kOnChip && slots < n_nodes && Row(row_start, source).size() > room * team.size() / 8)
+      return kUndecided;
     PathSearch<PathSums, kOnChip> search(*this, team, position);
-    if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity) return kNoRoom;
+    if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity)
+      return kNoRoom;
     i32 listed = kUndecided;
     if (const double unit = unit_of(search.scale); search.run(bar, first, stop) && is_fine_enough(team, search, bar))
       listed = claimed ? append(team, search.list, unit, position)
-                       : search.list.rank(team, k, tolerance, search.spare, targets + k * position, sums + k * position, unit);
+                       : search.list.rank(team, k, tolerance, search.spare, targets + k * position, sums + k * position,
+                                          unit);
     search.wipe();
     return listed;
   }

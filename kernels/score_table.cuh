@@ -15,7 +15,9 @@
 
 // The power of two that takes this total weight nearest to 2^63. There is a little to spare, so that a total
 // such as 1/2 + 1/3 + 1/6 gets one scale however it was rounded.
-TEAM_FN double scale_for(double total) { return double_of((2 * 1023 + 62 - (bits_of(total * 1.001 + 0x1p-900) >> 52)) << 52); }
+TEAM_FN double scale_for(double total) {
+  return double_of((2 * 1023 + 62 - (bits_of(total * 1.001 + 0x1p-900) >> 52)) << 52);
+}
 TEAM_FN double unit_of(double scale) { return double_of((2 * 1023ull << 52) - bits_of(scale)); }  // its inverse
 
 #if GPU_TEAMS

@@ -114,11 +114,14 @@ struct Shortlist {
       squares += pack_positions() < size - pack * kPack ? places * places : Pack{};
     }
     // Of all ways to settle each pair, only an order has this sum of squared places.
-    if (6 * team.sum(fold(squares, [](Pack x, Pack y) { return x + y; })) != (size - 1.0) * size * (2 * size - 1)) return -1;
+    if (6 * team.sum(fold(squares, [](Pack x, Pack y) { return x + y; })) != (size - 1.0) * size * (2 * size - 1))
+      return -1;
     for (i32 i : team.each(0, size)) {
       const i32 place = spare[i];
       const bool listed = place < k;  // the CPU spares a branch, and puts the others back where they were
-      if (listed || !GPU_TEAMS) *(listed ? best + place : nodes + i) = nodes[i], *(listed ? best_scores + place : scores + i) = scores[i] * unit;
+      if (listed || !GPU_TEAMS)
+        *(listed ? best + place : nodes + i) = nodes[i],
+                                          *(listed ? best_scores + place : scores + i) = scores[i] * unit;
     }
     return lesser(size, k);
   }

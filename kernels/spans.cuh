@@ -1,17 +1,7 @@
 // How a team's lanes spread over many runs of positions, such as rows, whose lengths differ widely.
 #pragma once
 
-#include "team.cuh"
-
-// Hands out consecutive arrays.
-struct Memory {
-  char* next;
-  template <class T> TEAM_FN T* take(i64 count) {
-    T* array = (T*)next;
-    next += (count * i64(sizeof(T)) + 15) & -16;
-    return array;
-  }
-};
+#include "carver.cuh"
 
 // Consecutive positions, and what a visit to each of them is given.
 struct Span {
@@ -24,7 +14,7 @@ struct Span {
 // and long ones hold up none.
 class Spans {
  public:
-  TEAM_FN Spans(const Team& team, Memory& on_chip) : spans_(on_chip.take<Span>(team.size())) {}
+  TEAM_FN Spans(const Team& team, Carver& on_chip) : spans_(on_chip.take<Span>(team.size())) {}
 
   // body(number of positions), for a span_of(i) from each lane at a time.
   template <class SpanOf, class Body>

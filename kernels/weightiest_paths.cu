@@ -11,7 +11,9 @@ struct Path {
 
   TEAM_FN bool beats(const Path& other) const {
     if (weight != other.weight) return weight > other.weight;
-    return first != other.first ? first < other.first : second != other.second ? second < other.second : third < other.third;
+    return first != other.first     ? first < other.first
+           : second != other.second ? second < other.second
+                                    : third < other.third;
   }
 };
 

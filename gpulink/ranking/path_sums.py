@@ -19,7 +19,7 @@ from gpulink.ranking.teams import PACK, teams_for
 from gpulink.ranking.ties import TOLERANCE
 
 UNDECIDED, NO_ROOM = -1, -2  # in place of a list's length; see kernels/path_sums.cu
-DEGREE_PER_PIECE, MOST_PIECES = 512, 64
+DEGREE_PER_PIECE, MOST_PIECES = 256, 64
 
 
 class OwnLinks(IntEnum):

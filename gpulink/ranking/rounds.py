@@ -19,7 +19,7 @@ from gpulink.ranking.shortlist import Shortlist
 # Rounds for one list grow, so that early ones set a bar for the rest; then they stay short enough to move a
 # progress bar. They are in reads for each thread.
 FIRST_ROUND, GROWTH, LONGEST_ROUND = 1 << 13, 8, 1 << 29
-GPU_FIRST_ROUND, GPU_GROWTH = 1 << 20, 32  # there a round costs milliseconds, however little it holds
+GPU_FIRST_ROUND, GPU_GROWTH = 1 << 22, 32  # there a round costs milliseconds, however little it holds
 FIRST_ROUND_PER_LINK = 64
 ORDERING_PAYS_FROM = 64  # reads for each source
 LONGEST_SCORED_ROUND = 1 << 26  # estimates of other code's work are rougher

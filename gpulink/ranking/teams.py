@@ -41,7 +41,6 @@ class Team(NamedTuple):
             on_chip, off_chip = lists + 8 * MOST_LOOSE, sums
         return {
             "lanes": self.lanes,
-            "group": 16,
             "shared": shared + on_chip,
             "scratch": off_chip,
             "slots": slots,
