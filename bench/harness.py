@@ -90,7 +90,9 @@ class Bench:
         return rehearsed if self.rehearsal else full
 
     def time(self, call: Callable[[], Any], check: Callable[[Any], Any] | None = None) -> Timing:
-        return timed(self.device, call, 0 if self.rehearsal else self.budget, check)
+        return timed(
+            self.device, call, 0 if self.rehearsal else self.budget, check, self.device.name == "cuda"
+        )
 
     def on_host(self, result: Any) -> Any:
         if isinstance(result, dict):

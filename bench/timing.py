@@ -37,13 +37,17 @@ def once(device: Device, call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def timed(
-    device: Device, call: Callable[[], Any], budget: float, check: Callable[[Any], Any] | None
+    device: Device,
+    call: Callable[[], Any],
+    budget: float,
+    check: Callable[[Any], Any] | None,
+    compiles: bool = False,
 ) -> Timing:
     """A first call, whose result is checked, then as many as fit `budget` seconds."""
     first, result = once(device, call)
     if check is not None:
         check(result)
-    if first > 10 * budget and device.name != "cuda":  # nothing to compile, so a warm-up would change little
+    if first > 10 * budget and not compiles:  # a warm-up would change little
         return Timing(first, first, result)
     runs = [once(device, call)[0]]
     while len(runs) < MOST_RUNS and sum(runs) < budget:

@@ -6,6 +6,7 @@
 // The path sums are masked additions down the columns, a Strip of them at a time.
 //
 // A pair costs about k_a k_b / 8 cycles, whatever its number of paths.
+#include "carver.cuh"
 #include "branchless.cuh"
 #include "link_tiles.cuh"
 #include "node_table.cuh"
@@ -13,16 +14,6 @@
 #include "tally.cuh"
 
 namespace community_sources {
-
-// Hands out consecutive arrays of scratch; gpulink/counts/community/by_source.py adds up the same sizes.
-struct Carver {
-  u64* next;
-  template <class T> TEAM_FN T* take(i64 count) {
-    T* taken = (T*)next;
-    next += (count * sizeof(T) + 15) / 16 * 2;
-    return taken;
-  }
-};
 
 // A cell's tag is its node's place among a's neighbours, from 1; its count is twice its row, plus 1.
 struct Source {
@@ -242,7 +233,8 @@ struct CommunitySources {
     words_b = team.max(words_b);
 
     const NodeTable table(team, degree[a] + rows, n_cells);
-    Carver scratch{table.after<u64>()}, own = scratch;
+    // gpulink/counts/community/by_source.py adds up the same sizes.
+    Carver scratch{table.after<char>()}, own = scratch;
     for (i32 lane = 0; lane < (together ? 1 : team.size()); lane += team.group().size()) {
       if (lane <= team.lane()) own = scratch;
       PairSpace(scratch, words, words_b);  // steps past one group's

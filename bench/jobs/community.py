@@ -3,11 +3,13 @@
 import numpy as np
 
 import gpulink as gl
-from bench.harness import Peer
+from bench.harness import CPU_BACK_END, Peer
+from bench.peers import gpu_pair_scores
 from gpulink.counts.community.higher import higher_neighbors
 
 # The community of an R-MAT link holds millions of links: M/10 of them would take a CPU an hour.
 MOST_PAIRS_ON_A_GPU = 10_000
+PEER_PAIRS = 512  # the GPU peers cost the same for every pair, so they are timed on these and scaled
 
 
 def entries(network, pairs):
@@ -47,12 +49,17 @@ def run(bench):
         each = network.graph().n_links // 10
         if bench.on_gpu and not bench.files:
             each = min(each, MOST_PAIRS_ON_A_GPU // 2)
-        yield bench.compare(
-            "the four CH indexes of given pairs",
+        pairs = network.pairs(links=each, random=each)
+        sample = pairs[:PEER_PAIRS]
+        row = bench.compare(
+            "The four CH indexes of given pairs",
             network,
             lambda g, network=network, each=each: gl.score(
                 g, network.pairs(g.backend, each, each), "CH2-L2,CH3-L2,CH2-L3,CH3-L3"
             ),
-            {},
-            entries=entries(network, network.pairs(links=each, random=each)),
+            gpu_pair_scores.community(bench, network, sample) if bench.on_gpu else {},
+            entries=entries(network, pairs),
         )
+        for peer in row.peers.keys() - {CPU_BACK_END}:
+            row.peers[peer] *= len(pairs) / len(sample)
+        yield row

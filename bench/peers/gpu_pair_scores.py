@@ -21,7 +21,8 @@ SOURCES_PER_BLOCK = 256
 def _checked(bench: Bench, call) -> Peer:
     def check(ours, theirs):
         on_device = {name: bench.device.xp.asarray(column) for name, column in theirs.items()}
-        assert_same_columns(ours, bench.on_host(on_device), PEER_TOLERANCE)
+        first_rows = {name: ours[name][: len(column)] for name, column in theirs.items()}
+        assert_same_columns(first_rows, bench.on_host(on_device), PEER_TOLERANCE)
 
     return Peer(call, check)
 
@@ -123,6 +124,41 @@ def powers(bench: Bench, network: Network, pairs) -> dict[str, Peer]:
                 values[rows] = block[pairs[rows, 1], column[rows] - first]
         return found
 
+    return _with_each_product(bench, adjacency, by_blocks)
+
+
+def community(bench: Bench, network: Network, pairs) -> dict[str, Peer]:
+    """The four CH indexes, for a block of pairs at a time: a dense column per pair, and six products with A."""
+    xp, adjacency = bench.device.xp, network.graph().adjacency
+    degree = network.graph().batch.degree[:, None]
+
+    def of_block(times_adjacency, a, b):
+        near_a, near_b = (adjacency[end].toarray().T for end in (a, b))
+        near_a[b, xp.arange(len(a))] = near_b[a, xp.arange(len(a))] = 0
+
+        def weights(members):
+            internal = times_adjacency(members)
+            inverse = members / xp.maximum(1 + degree - internal - near_a - near_b, 1)
+            return {"CH2": (1 + internal) * inverse, "CH3": inverse}
+
+        found = {f"{name}-L2": weight.sum(axis=0) for name, weight in weights(near_a * near_b).items()}
+        on_paths = near_a * times_adjacency(near_b) + near_b * times_adjacency(near_a) > 0
+        for name, weight in weights(on_paths.astype(float)).items():
+            root = xp.sqrt(weight)
+            found[f"{name}-L3"] = (root * near_a * times_adjacency(root * near_b)).sum(axis=0)
+        return found
+
+    def by_blocks(times_adjacency):
+        starts = range(0, len(pairs), SOURCES_PER_BLOCK)
+        blocks = [of_block(times_adjacency, *pairs[first : first + SOURCES_PER_BLOCK].T) for first in starts]
+        return {name: xp.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    return _with_each_product(bench, adjacency, by_blocks)
+
+
+def _with_each_product(bench: Bench, adjacency, by_blocks) -> dict[str, Peer]:
+    """`by_blocks(times_adjacency)`, with CuPy's product of sparse and dense, and with PyTorch's."""
+    xp = bench.device.xp
     peers = {"CuPy": _checked(bench, lambda: by_blocks(lambda block: adjacency @ block))}
     if torch := _torch(bench):
         parts = map(torch.from_dlpack, (adjacency.indptr, adjacency.indices, adjacency.data))
