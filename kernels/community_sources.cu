@@ -261,7 +261,7 @@ struct CommunitySources {
     table.clear(team, source.degree, [&](i64 place) { return around[place]; });
     table.clear(team, n_rows, [&](i64 row) { return source.row_node[row + 1]; });
     scratch.take<u32>(i64(n_rows + 1) * words);
-    for (i64 i : team.each(0, scratch.next - table.after<u64>())) table.after<u64>()[i] = 0;
+    for (i64 i : team.each(0, (u64*)scratch.next - table.after<u64>())) table.after<u64>()[i] = 0;
   }
 
   TEAM_FN void run(Team& team, i64 task) const {

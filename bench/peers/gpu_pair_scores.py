@@ -128,7 +128,7 @@ def powers(bench: Bench, network: Network, pairs) -> dict[str, Peer]:
 
 
 def community(bench: Bench, network: Network, pairs) -> dict[str, Peer]:
-    """The four CH indexes, for a block of pairs at a time: a dense column per pair, and six products with A."""
+    """The four CH indexes, a block of pairs at a time: a dense column per pair, and six products with A."""
     xp, adjacency = bench.device.xp, network.graph().adjacency
     degree = network.graph().batch.degree[:, None]
 

@@ -1,6 +1,7 @@
 """NumPy behind CuPy's restrictions: no mixing with host arrays, and no name or keyword that CuPy lacks."""
 
 import inspect
+import itertools
 import operator
 import types
 import warnings
@@ -15,6 +16,7 @@ try:
 except ImportError:  # there is none for macOS; mixing is still refused
     cupy = np
 
+POISONS = itertools.cycle([0xA5, 0x5A, 0x5A])
 downloads = []  # the size in bytes of everything that has crossed to the host
 
 
@@ -198,9 +200,8 @@ class ArrayModule(DeviceModule):
 
     def empty(self, shape, dtype=float, order="C"):
         array = np.empty(on_host(shape), dtype, order)
-        array.ravel("K").view(np.uint8)[:] = (
-            1 if array.dtype == bool else 0xA5
-        )  # to show what is never written
+        # What is never written must show, and some faults show only with a negative value or a positive one.
+        array.ravel("K").view(np.uint8)[:] = 1 if array.dtype == bool else next(POISONS)
         return DeviceArray(array)
 
     def empty_like(self, array, dtype=None):
