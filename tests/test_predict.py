@@ -129,7 +129,16 @@ def test_a_job_of_hours_says_so_before_it_starts():
 
 
 @pytest.mark.filterwarnings("error")
-def test_so_does_one_that_proves_slow(monkeypatch):
+@pytest.mark.parametrize(
+    ("index", "cause"), [("SimRank", "holds all pairs"), ("Katz-full(beta=0.5)", "diverges")]
+)
+def test_a_job_that_is_refused_is_not_first_announced(index, cause):
+    with using_threads(1), pytest.raises(gl.GpulinkError, match=cause):
+        gl.predict(star(400_000), index, device="cpu")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_job_that_proves_slow_says_so(monkeypatch):
     monkeypatch.setattr(rounds.time, "monotonic", itertools.count(step=600).__next__)
     with pytest.raises(gl.GpulinkNotice, match="may take about"):
         gl.predict(star(20_000), "LP", device="cpu")
@@ -203,12 +212,27 @@ def test_bad_options(options, cause):
         "LRW(steps=2)",
         "CN>AA",
         gl.Index(len, "Mine", "common-neighbor"),
+        gl.Index(lambda g, pairs: (g.adjacency @ g.adjacency)[pairs[:, 0], pairs[:, 1]], "Squared"),
     ],
     ids=str,
 )
 def test_an_index_that_cannot_cross_a_bipartite_graph_is_an_error(index):
     with pytest.raises(gl.InputError, match="use L3"):
         gl.predict("davis", index)
+
+
+def test_a_list_of_zeros_is_no_error_if_the_index_scores_other_cross_pairs(real_device):
+    g = gl.Graph([(node, node) for node in range(40)] + [(39, 0)], bipartite=True, device=real_device)
+
+    def only(source, score):
+        return gl.Index(lambda _, pairs: score * (pairs[:, 0] == source), "Only")
+
+    assert rows(gl.predict(g, only(39, 1), top=1, nodes=[1])) == [(1, 0, 0)]
+    assert rows(gl.predict(g, only(5, -1), top=1)) == [(0, 1, 0)]
+    assert gl.predict(g, only(5, 1), min_score=2).empty
+    for options in ({"per_node": 1, "nodes": [1]}, {"min_score": 2}):
+        with pytest.raises(gl.InputError, match="use L3"):
+            gl.predict(g, only(5, 0), **options)
 
 
 def test_the_sides_of_a_bipartite_graph_have_their_own_names():

@@ -32,6 +32,7 @@ class IndexSpec:
     aliases: tuple[str, ...] = ()
     tolerance: float | None = None  # a solver's; None: the tie rule's own
     check: Callable[..., object] | None = None  # check(**parameters) raises InputError
+    check_graph: Callable[..., object] | None = None  # (graph, **parameters): the formula's refusals, early
     reach_of: Callable[..., int | None] | None = None  # in place of `reach`, where the parameters set it
 
 

@@ -13,7 +13,7 @@ from gpulink.counts.solves import TOLERANCE, laplacian
 from gpulink.counts.solves.even_walks import even_walks
 from gpulink.counts.solves.inverse import Inverse
 from gpulink.counts.solves.keeping import solve_by_member
-from gpulink.counts.solves.simrank import simrank
+from gpulink.counts.solves.simrank import require_room, simrank
 from gpulink.counts.solves.spectrum import converges, largest_eigenvalue
 from gpulink.device import Array
 from gpulink.errors import InputError, require_number
@@ -53,16 +53,20 @@ def _damped_walks(graph: GraphBatch, a: Array, b: Array, damping: float) -> Arra
     return Inverse(graph, ("walks", damping), graph.device.xp.ones(graph.n_nodes), damping).entries(a, b)
 
 
-@_on_each_graph
-def _katz(graph: GraphBatch, a: Array, b: Array, beta: float | None) -> Array:
-    if beta is None:
-        # λ is at most the highest degree, which often settles the default.
-        beta = 0.01 if graph.max_degree <= 50 else min(0.01, 0.5 / largest_eigenvalue(graph))
-    elif beta * graph.max_degree > 0.5 and not converges(graph, beta):
+def _require_convergence(graph: GraphBatch, beta: float | None) -> None:
+    if beta is not None and beta * graph.max_degree > 0.5 and not converges(graph, beta):
         raise InputError(
             f"Katz-full: beta must be below 1/λ = {1 / largest_eigenvalue(graph):.6g} on this graph, "
             f"or its series diverges; got {beta:g}"
         )
+
+
+@_on_each_graph
+def _katz(graph: GraphBatch, a: Array, b: Array, beta: float | None) -> Array:
+    _require_convergence(graph, beta)
+    if beta is None:
+        # λ is at most the highest degree, which often settles the default.
+        beta = 0.01 if graph.max_degree <= 50 else min(0.01, 0.5 / largest_eigenvalue(graph))
     return _damped_walks(graph, a, b, beta)
 
 
@@ -112,6 +116,7 @@ _solved(
     "Katz 1953",
     parameters={"beta": None},
     check=_within("Katz-full", 1e-12, 1),
+    check_graph=_require_convergence,
 )
 _solved(
     "LHN-II",
@@ -163,6 +168,7 @@ _solved(
     "Jeh & Widom 2002",
     parameters={"decay": 0.9},
     check=_within("SimRank", MARGIN, 0.999),
+    check_graph=require_room,
 )
 register(
     IndexSpec(

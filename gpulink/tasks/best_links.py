@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from gpulink.ranking.ties import TOLERANCE
 from gpulink.tasks.scorer import Column, Scorer
 
 BLOCKS_PER_WORKER = 4  # a lost block is run again, and workers differ in speed
+PROBED_SOURCES = 16
 SOLVE_PASSES = 20  # over the links, for each source of a solved index
 
 
@@ -117,6 +119,8 @@ def _keys(batch: GraphBatch, scorer: Scorer) -> list[Key]:
 
 
 def _key(batch: GraphBatch, column: Column) -> Key:
+    if column.spec.check_graph:  # so that a refusal comes before the estimate of the work
+        column.spec.check_graph(batch, **column.parameters)
     score, witness = partial(_score, batch, column), _witness(column)
     if witness is None:
         return Key(score)
@@ -139,10 +143,35 @@ def _key(batch: GraphBatch, column: Column) -> Key:
 def _require_cross_scores(batch: GraphBatch, scorer: Scorer) -> None:
     witnesses = map(_witness, ranking_columns(scorer))
     if batch.members[0].first_side and all(witness and _is_blind(witness.name) for witness in witnesses):
-        raise InputError(
-            f"{scorer.rankings[0].name} is 0 for every pair across the two sides of a bipartite graph, "
-            "which only paths of odd length join: use L3"
-        )
+        raise _cannot_cross(scorer)
+
+
+def require_own_cross_scores(batch: GraphBatch, scorer: Scorer, selection: Selection, links: Links) -> None:
+    """Only its scores tell whether a user's index crosses a bipartite graph. Where `links` show none that
+    is not 0, look among the best-linked sources' pairs, and then among all that were asked for."""
+    first_side, columns = batch.members[0].first_side, ranking_columns(scorer)
+    if not first_side or all(map(_witness, columns)) or any(key.any() for key in links.keys):
+        return
+
+    def magnitude(a: Array, b: Array) -> Array:
+        return sum(abs(_score(batch, column, Links(a, b, ()))) for column in columns)
+
+    xp, scored = batch.device.xp, 0
+    hubs = xp.sort(xp.argsort(batch.degree[:first_side])[-PROBED_SOURCES:]).astype(np.int32)
+    for among in (Selection(sources=hubs), selection):
+        best = best_scored(batch, magnitude, replace(among, top=1, per_node=None, min_score=None))
+        if best.score.any():
+            return
+        scored += best.size
+    if scored:
+        raise _cannot_cross(scorer)
+
+
+def _cannot_cross(scorer: Scorer) -> InputError:
+    return InputError(
+        f"{scorer.rankings[0].name} is 0 for every pair across the two sides of a bipartite graph, "
+        "which only paths of odd length join: use L3"
+    )
 
 
 @lru_cache(maxsize=256)

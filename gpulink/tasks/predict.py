@@ -14,7 +14,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.selection import Links, Selection
 from gpulink.tasks.auto import ModelPredictor
-from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns
+from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 
 DEFAULT_TOP = 100
 LONGEST = 1 << 62  # a longer list than any graph has pairs
@@ -91,7 +91,10 @@ def predict(
 
     def best(batch: GraphBatch, selection: Selection) -> Links:
         if by_model is None:
-            return best_links(batch, scorer, selection, client)
+            links = best_links(batch, scorer, selection, client)
+            if batch is g.batch:  # a training graph may have lost the few pairs that scored
+                require_own_cross_scores(batch, scorer, selection, links)
+            return links
         if batch is not g.batch:
             return by_model.refitted_links(batch, selection, client)
         links, report = by_model.links(batch, selection, client)

@@ -9,7 +9,7 @@ from gpulink.counts.solves import SMALLEST, TOLERANCE, blocks
 from gpulink.counts.solves.blocks import TILE
 from gpulink.counts.solves.direct import DenseInverse
 from gpulink.counts.solves.inverse import without_tiny
-from gpulink.counts.solves.keeping import keep
+from gpulink.counts.solves.keeping import keep, kept_on
 from gpulink.device import Array
 from gpulink.errors import LimitError
 from gpulink.graph.batch import GraphBatch
@@ -21,13 +21,21 @@ CHECK_EVERY = 4
 
 
 def simrank(graph: GraphBatch, a: Array, b: Array, decay: float) -> Array:
-    size = COPIES * 8 * (graph.n_nodes + TILE) ** 2
-
     def make() -> DenseInverse:
-        graph.device.require_memory(size, f"SimRank, which holds all pairs of the {graph.n_nodes:,} nodes,")
+        require_room(graph, decay)
         return DenseInverse(_fixed_point(graph, decay))
 
-    return without_tiny(keep(graph, ("simrank", decay), size, make).entries(a, b))
+    return without_tiny(keep(graph, ("simrank", decay), _size(graph), make).entries(a, b))
+
+
+def require_room(graph: GraphBatch, decay: float) -> None:
+    if graph.n_links and ("simrank", decay) not in kept_on(graph):
+        what = f"SimRank, which holds all pairs of the {graph.n_nodes:,} nodes,"
+        graph.device.require_memory(_size(graph), what)
+
+
+def _size(graph: GraphBatch) -> int:
+    return COPIES * 8 * (graph.n_nodes + TILE) ** 2
 
 
 def _fixed_point(graph: GraphBatch, decay: float) -> Array:
