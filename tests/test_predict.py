@@ -79,6 +79,14 @@ def test_weights_too_far_apart_for_one_integer_still_give_exact_scores(real_devi
         assert rows(frame[["target", "score"]]) == [(30_003, 1 / 100_001), (30_004, 1 / 100_001)]
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_the_lowest_float_is_a_score_like_any_other(device):
+    """It is what `np.nan_to_num` makes of the logarithm of 0."""
+    lowest = gl.Index(lambda _, pairs: np.finfo(float).min * (pairs[:, 1] != 50), "Log")
+    frame = gl.predict(star(80), lowest, per_node=3, nodes=[1], device=device)
+    assert frame["target"].tolist() == [50, 2, 3]
+
+
 def test_lists_do_not_depend_on_threads_or_the_order_of_rows():
     links = np.array(nx.powerlaw_cluster_graph(1500, 6, 0.5, seed=1).edges)
     shuffled = np.random.default_rng(0).permutation(links)[:, ::-1]
@@ -130,11 +138,21 @@ def test_a_job_of_hours_says_so_before_it_starts():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("index", "cause"), [("SimRank", "holds all pairs"), ("Katz-full(beta=0.5)", "diverges")]
+    ("index", "cause"),
+    [("SimRank", "holds all pairs"), ("Katz-full(beta=0.5)", "diverges"), ("TSCN(epsilon=1)", "densely")],
 )
 def test_a_job_that_is_refused_is_not_first_announced(index, cause):
     with using_threads(1), pytest.raises(gl.GpulinkError, match=cause):
         gl.predict(star(400_000), index, device="cpu")
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_estimate_counts_a_solve_for_each_target_where_one_is_needed():
+    g = gl.Graph(star(400_000), device="cpu")
+    with using_threads(1):
+        assert len(gl.predict(g, "RWR", nodes=[1], top=1)) == 1
+        with pytest.raises(gl.GpulinkNotice, match="may take about"):
+            gl.predict(g, "ACT", nodes=[1], top=1)
 
 
 @pytest.mark.filterwarnings("error")
@@ -191,6 +209,8 @@ def test_an_empty_list_keeps_its_columns(index, length):
         ({"unknown": "ignore"}, "unknown must be"),
         ({"index": "CN,RA"}, "'CN>RA'"),
         ({"index": "RAA"}, "did you mean"),
+        ({"repeats": 3}, "settings of validate"),
+        ({"hidden": 0.3}, "settings of validate"),
         ({"validate": True}, "too small to split"),
         ({"validate": True, "hidden": 0.5, "repeats": 0}, "repeats must be"),
     ],
@@ -293,6 +313,16 @@ def test_validate_is_the_precision_on_hidden_links(real_device, options):
     assert frame.attrs["precision"] == pytest.approx(np.mean(precisions)) != 0
     if "nodes" not in options:
         assert frame.attrs["validation"]["chance"] == pytest.approx(15 / (34 * 33 / 2 - 63))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("--min-score 99", "no links were listed"), ("--nodes Napoleon --targets Valjean", "no hidden link")],
+)
+def test_validate_gives_no_precision_where_it_measured_none(command, options, cause):
+    status, _, err = command(f"les-miserables -i RA --validate {options}")
+    assert status == 0
+    assert f"could not be measured: {cause}" in err
 
 
 @pytest.fixture

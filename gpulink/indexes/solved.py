@@ -10,7 +10,7 @@ from gpulink.counts.distances import distances
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.solves import TOLERANCE, laplacian
-from gpulink.counts.solves.even_walks import even_walks
+from gpulink.counts.solves.even_walks import even_walks, require_dense_room
 from gpulink.counts.solves.inverse import Inverse
 from gpulink.counts.solves.keeping import solve_by_member
 from gpulink.counts.solves.simrank import require_room, simrank
@@ -160,6 +160,7 @@ _solved(
     "Sun et al. 2009",
     parameters={"epsilon": None},
     check=_within("TSCN", 1e-15, 1e3),
+    check_graph=require_dense_room,
 )
 _solved(
     "SimRank",

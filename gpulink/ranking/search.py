@@ -32,6 +32,7 @@ class Key:
     tolerance: float = TOLERANCE
     of_degrees: bool = False  # it depends on the two degrees alone
     work_per_source: float = 0
+    work_per_target: float = 0  # once, however many sources there are
 
 
 def search(allowed: Allowed, keys: Sequence[Key], sources: Array) -> Shortlist:
@@ -68,7 +69,8 @@ def candidates_for(allowed: Allowed, keys: Sequence[Key], sources: Array, limit:
     key = keys[0]
     if key.of_degrees:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
-    everything = AllPairs(allowed, key.work_per_source)
+    shared_work = key.work_per_target * allowed.n_targets / max(sources.size, 1)
+    everything = AllPairs(allowed, key.work_per_source + shared_work)
     if key.bounds is None:
         return everything
     nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)

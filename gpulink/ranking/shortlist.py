@@ -14,6 +14,7 @@ from gpulink.ranking.teams import LONGEST_LIST, spare_bytes
 from gpulink.ranking.ties import TOLERANCE, band
 
 SORTING_BYTES_PER_LINK = 120  # the rows, and the temporaries that put them in order
+NO_FLOOR = -1e308  # -kGreatest of kernels/shortlist.cuh
 
 
 class Shortlist:
@@ -114,6 +115,7 @@ class ListPerNode(Shortlist):
             floors=floors,
             last_nodes=last_nodes,
         )
+        floors = xp.where(floors > NO_FLOOR, floors, -math.inf)  # a user's scores can be lower still
         least = xp.maximum(band(floors, self.tolerances[0])[0], self.least)
         rows = xp.flatnonzero(score >= xp.repeat(least, xp.diff(start)))
         if len(self.tolerances) > 1:

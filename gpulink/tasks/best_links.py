@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.counts.pairs import PairCounts
+from gpulink.counts.solves import laplacian
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
@@ -130,13 +131,15 @@ def _key(batch: GraphBatch, column: Column) -> Key:
             lambda tile: _score(batch, witness, Links(tile.a, tile.b, ())) != 0,
             Bounds(witness.reach) if witness.reach else None,
         )
+    solve = 0 if column.reach else SOLVE_PASSES * 2.0 * batch.n_links
     return Key(
         score,
         lambda tile: tile.score != 0,
         bounds_of(batch, column.spec.name, column.parameters, column.reach),
         column.tolerance,
         of_degrees=column.feature in ("degree", "heterogeneity"),
-        work_per_source=0 if column.reach else SOLVE_PASSES * 2.0 * batch.n_links,
+        work_per_source=solve,
+        work_per_target=solve if set(column.spec.needs) & set(laplacian.NAMES) else 0,  # for L⁺'s diagonal
     )
 
 

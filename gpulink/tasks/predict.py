@@ -17,6 +17,7 @@ from gpulink.tasks.auto import ModelPredictor
 from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 
 DEFAULT_TOP = 100
+DEFAULT_HIDDEN = 0.1
 LONGEST = 1 << 62  # a longer list than any graph has pairs
 REPEATS_BY_SIZE = ((100_000, 10), (sys.maxsize, 3))  # more hidden links need fewer repeats for a steady mean
 MODEL_REPEATS_BY_SIZE = ((10_000, 5), (sys.maxsize, 1))  # each is a whole fit
@@ -41,7 +42,7 @@ def predict(
     unknown: str = "error",
     explain: bool = False,
     validate: bool = False,
-    hidden: float = 0.1,
+    hidden: float = DEFAULT_HIDDEN,
     repeats: int | None = None,
     classifier: str | None = None,
     seed: int = 0,
@@ -80,6 +81,8 @@ def predict(
 
         split, seed = SplitOptions(hidden, train_share=0), require_int("seed", seed)
         repeats = repeats if repeats is None else require_int("repeats", repeats, least=1)
+    elif repeats is not None or hidden != DEFAULT_HIDDEN:
+        raise InputError("hidden and repeats are settings of validate, which was not asked for")
     g = as_graph(graph, device=device)
     selection = Selection(
         *lengths,

@@ -27,10 +27,9 @@ def validation(
 ) -> dict[str, Any]:
     """For a list of `length` links, or lists per node as selected. Each repeat ranks all allowed pairs."""
     if not selection.per_node:  # hiding links lowers the scores, so a least score would shorten the list
-        selection = replace(selection, top=max(length, 1), min_score=None)
-    if (
-        selection.exclude is not None
-    ):  # links that were "already tested" must be there to be found once hidden
+        selection = replace(selection, top=length, min_score=None)
+    # Links that were "already tested" must be there to be found once hidden.
+    if selection.exclude is not None:
         a, b = selection.exclude
         unlinked = ~batch.has_link(a, b)
         selection = replace(selection, exclude=(a[unlinked], b[unlinked]))
@@ -39,15 +38,16 @@ def validation(
         for repeat in range(repeats):
             with bar.step():
                 training = split_graph(batch, split, seed, [repeat]).graph
-                links = predict(training, selection)
+                links = predict(training, selection) if length else Links.join(batch.device, [], 1)
                 found = int(batch.has_link(links.a, links.b).sum())
                 runs.append((found, links.size, Allowed(training, selection).count()))
     found, listed, pairs = np.array(runs, dtype=np.float64).T
     findable = pairs - Allowed(batch, selection).count()
-    precision = found / np.maximum(listed, 1)
+    # An empty list has no precision; nor does a list that no hidden link was allowed into say anything.
+    precision = (found / np.maximum(listed, 1))[(listed > 0) & findable.any()]
     return {
-        "precision": float(precision.mean()),
-        "precision_std": float(precision.std(ddof=1)) if repeats > 1 else None,
+        "precision": float(precision.mean()) if precision.size else None,
+        "precision_std": float(precision.std(ddof=1)) if precision.size > 1 else None,
         "chance": float((findable / np.maximum(pairs, 1)).mean()),
         "listed": float(listed.mean()),
         "hidden_links": float(findable.mean()),
@@ -58,6 +58,11 @@ def validation(
 
 
 def in_words(result: dict[str, Any]) -> str:
+    if result["precision"] is None:
+        cause = (
+            "no links were listed" if result["hidden_links"] else "no hidden link was among the allowed pairs"
+        )
+        return f"the precision could not be measured: {cause}"
     spread = "" if result["precision_std"] is None else f" ± {result['precision_std']:.3f}"
     repeats = f"{result['repeats']} repeat{'s' * (result['repeats'] > 1)}"
     line = (

@@ -20,14 +20,20 @@ DENSE_COPIES = 3  # A, A², and A² by rows
 QUICK_SECONDS = 0.1
 
 
+def require_dense_room(graph: GraphBatch, epsilon: float | None) -> None:
+    """The default epsilon, None, converges."""
+    if epsilon is not None and graph.n_links and not converges(graph, epsilon**0.5):
+        n, limit = graph.n_nodes, largest_eigenvalue(graph) ** -2
+        purpose = f"TSCN with epsilon above 1/λ² = {limit:.3g} is solved densely, which on {n:,} nodes"
+        graph.device.require_memory(DENSE_COPIES * 8 * n * n, purpose)
+
+
 def even_walks(graph: GraphBatch, a: Array, b: Array, epsilon: float) -> Array:
     device, n = graph.device, graph.n_nodes
     size, key = 8 * n * n, ("even walks", epsilon)
     definite = converges(graph, epsilon**0.5)
     if not definite:
-        limit = largest_eigenvalue(graph) ** -2
-        purpose = f"TSCN with epsilon above 1/λ² = {limit:.3g} is solved densely, which on {n:,} nodes"
-        device.require_memory(DENSE_COPIES * size, purpose)
+        require_dense_room(graph, epsilon)
     elif DENSE_COPIES * size > dense_allowance(device) or not _dense_pays(graph):
         cover = graph.cached("double cover", lambda: _double_cover(graph))
         return Inverse(cover, key, device.xp.ones(2 * n), epsilon**0.5).entries(a, b) / epsilon
