@@ -13,6 +13,21 @@ DEVICES = [
 ]
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-pool",
+        action="store_true",
+        help="give each GPU array an allocation, so that memcheck sees its bounds",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--no-pool"):
+        import cupy
+
+        cupy.cuda.set_allocator(None)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and (problem := gpu_problem()):
         pytest.skip(f"no GPU: {problem}")
