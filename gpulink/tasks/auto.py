@@ -75,8 +75,12 @@ class ModelPredictor:
         }
 
     def refitted_links(self, batch: GraphBatch, selection: Selection, client: Any) -> Links:
-        """For a training graph. A model that was given may have seen its hidden links, so it will not do."""
-        return model_links(batch, model_of(batch, *self._options), selection, client)
+        """For a training graph. A model that was given may have seen its hidden links, so it will not do.
+
+        One that fell back has learnt nothing, and its list is its index's, which auto's need not resemble.
+        """
+        model = self._given if self._given and self._given.fallback else model_of(batch, *self._options)
+        return model_links(batch, model, selection, client)
 
 
 def model_links(batch: GraphBatch, model: Model, selection: Selection, client: Any = None) -> Links:

@@ -200,6 +200,11 @@ def test_too_small_a_graph_falls_back_and_says_so(device, tmp_path, graph, index
     assert gl.Model.load(tmp_path / "model.json").fallback == index
 
 
+def test_a_full_graph_is_not_told_that_it_lacks_links():
+    with pytest.warns(gl.GpulinkNotice):
+        assert "unlinked pairs" in repr(gl.fit(nx.complete_graph(12)))
+
+
 @pytest.mark.parametrize(
     "graph",
     [

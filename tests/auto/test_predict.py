@@ -98,6 +98,13 @@ def test_validation_refits_a_given_model_without_the_hidden_links(model, quick, 
     assert found.attrs["precision"] > found.attrs["validation"]["chance"]
 
 
+def test_validation_of_a_model_that_fell_back_measures_its_index(quick):
+    with pytest.warns(gl.GpulinkNotice, match="ranks by L3"):
+        found = gl.predict(clustered(), gl.fit(nx.path_graph(4)), top=30, validate=True, repeats=2)
+    by_index = gl.predict(clustered(), "L3", top=30, validate=True, repeats=2)
+    assert found.attrs["validation"] == by_index.attrs["validation"]
+
+
 def test_the_learner_and_the_seed_can_be_chosen(quick):
     found = gl.predict(clustered(), classifier="random-forest", seed=3, device="cpu")
     report = found.attrs["model"]

@@ -58,7 +58,7 @@ class Model:
         if self._stack and graph.n_nodes == self._facts["nodes"] and graph.n_links < self._facts["links"]:
             notice(
                 "the model seems to have been fitted to this graph with more links, so it has seen those "
-                'that are hidden and its accuracy here is flattered: "auto" is refitted without them'
+                'that are hidden and its accuracy here is flattered: evaluate "auto" instead'
             )
         return self.chances(graph.batch, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32))
 
@@ -155,9 +155,12 @@ class Model:
 def describe(facts: dict[str, Any]) -> list[str]:
     """A model's `summary()` in a line or two."""
     if facts["fallback"]:
-        return [f"auto ranks by {facts['fallback']}: {facts['links']:,} links were too few to learn from"]
+        size = f"{facts['nodes']:,} nodes and {facts['links']:,} links"
+        return [
+            f"auto ranks by {facts['fallback']}: {size} gave too few links or unlinked pairs to learn from"
+        ]
     own = facts["accuracy"]["auto"]
-    leading = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
+    leading = "; ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
     return [
         f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), cross-validated with "
         f"{facts['hidden']:.0%} hidden: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
