@@ -46,6 +46,21 @@ struct HubNeighbors {
   }
 };
 
+// The same with a byte per node, which a CPU sets and tests faster while they all fit its cache.
+struct HubNeighborBytes {
+  bool* marks;  // by node
+  const i32* neighbors;
+  Row row;
+
+  TEAM_FN bool holds(i32 node) const { return marks[node]; }
+  TEAM_FN void mark(Team&) const { set(true); }
+  TEAM_FN void unmark(Team&) const { set(false); }
+  TEAM_FN void set(bool value) const {
+    UNROLL_4
+    for (i64 entry = row.begin; entry < row.end; ++entry) marks[neighbors[entry]] = value;
+  }
+};
+
 struct CommonByMarks {
   const i32* row_start;
   const i32* neighbors;
@@ -56,6 +71,7 @@ struct CommonByMarks {
   const i64* plan;
   i64 n_planned;
   i64 pairs_per_task;
+  i64 in_bytes;
   i64 n_on_chip;
   i64 n_slots;  // a power of two, at least the largest member's nodes
   i64* counts;
@@ -66,9 +82,16 @@ struct CommonByMarks {
     const i32 last = lesser((task + 1) * pairs_per_task, n_planned);
     for (i32 begin = task * pairs_per_task, end; begin < last; begin = end) {
       const i32 hub = PlannedPair{plan[begin]}.source();
-      end = lower_bound(plan, begin, last, PlannedPair::pack(hub + 1, false, 0));
+      end = end_of_hub(begin, last, PlannedPair::pack(hub + 1, false, 0));
       with_variant<3>(variant, [&](auto n_weights) { count_hub<decltype(n_weights)::value>(team, hub, begin, end); });
     }
+  }
+
+  // Most hubs have a few pairs, which a CPU steps over sooner than it could search.
+  TEAM_FN i32 end_of_hub(i32 at, i32 last, i64 next_hub) const {
+    if (GPU_TEAMS) return lower_bound(plan, at, last, next_hub);
+    while (at < last && plan[at] < next_hub) ++at;
+    return at;
   }
 
   TEAM_FN Row shorter_row(i64 at) const { return Row(row_start, PlannedPair{plan[at]}.target(a, b)); }
@@ -77,10 +100,14 @@ struct CommonByMarks {
     const Row row(row_start, hub);
     if (!worth_marking(team, row, begin, end))
       return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(neighbors, row, node); });
-    const HubNeighbors marks{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, neighbors, row};
-    marks.mark(team);
-    count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
-    marks.unmark(team);
+    const auto count_with = [&](const auto& marks) {
+      marks.mark(team);
+      count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
+      marks.unmark(team);
+    };
+    // The hub's own graph lies within n_slots of it, on either side.
+    if (!GPU_TEAMS && in_bytes) count_with(HubNeighborBytes{team.scratch<bool>() - greater(0ll, hub - n_slots), neighbors, row});
+    else count_with(HubNeighbors{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, neighbors, row});
   }
 
   // A search costs about as much as marking eight entries.

@@ -30,7 +30,7 @@ template <int kWeights> struct CommonSums {
 
   // `weights` has a row of zeros, then a row per node: a miss adds the zeros, and needs no branch.
   TEAM_FN static CommonSums of(bool common, i32 node, const double* weights) {
-    const i64 row = kWeights * i64((node + 1) & -i32(common));
+    const i64 row = kWeights * ((node + 1ll) & -i64(common));
     return {common, kWeights > 0 ? weights[row] : 0, kWeights > 1 ? weights[row + 1] : 0};
   }
 

@@ -20,16 +20,16 @@ struct Source {
   i32 a, degree, words;
   NodeTable table;
   i32* room;         // of a's neighbours, by place
-  Cell<true>* walk;  // likewise: one walk, with its weight
+  WeightCell* walk;  // likewise: one walk, with its weight
   i32* n_rows;       // row 0 stays empty, for the nodes that have none
   i32* row_node;
-  Cell<true>* row_sum;  // the walks that a row's bits stand for
+  WeightCell* row_sum;  // the walks that a row's bits stand for
   u32* rows;
 
   TEAM_FN Source(Carver& scratch, NodeTable table, i32 a, i32 degree, i32 most_rows)
       : a(a), degree(degree), words(words_for(degree)), table(table), room(scratch.take<i32>(32 * words)),
-        walk(scratch.take<Cell<true>>(degree)), n_rows(scratch.take<i32>(1)), row_node(scratch.take<i32>(most_rows)),
-        row_sum(scratch.take<Cell<true>>(most_rows)), rows(scratch.take<u32>(0)) {}  // last: they grow as needed
+        walk(scratch.take<WeightCell>(degree)), n_rows(scratch.take<i32>(1)), row_node(scratch.take<i32>(most_rows)),
+        row_sum(scratch.take<WeightCell>(most_rows)), rows(scratch.take<u32>(0)) {}  // last: they grow as needed
 
   TEAM_FN void set(u32 row, u32 place) const {
     add_place(rows + row * words, place, true);
@@ -50,7 +50,7 @@ struct PairSpace {
         common(scratch.take<u32>(words_a)), members(scratch.take<u32>(words_a)), only_a(scratch.take<u32>(words_a)) {}
 };
 
-TEAM_FN Cell<true> operator-(Cell<true> all, Cell<true> some) {
+TEAM_FN WeightCell operator-(WeightCell all, WeightCell some) {
   return {all.fraction - some.fraction, all.count_and_whole - some.count_and_whole - (all.fraction < some.fraction)};
 }
 
@@ -205,11 +205,11 @@ struct CommunitySources {
 
   template <class Lanes> TEAM_FN void sum_weighted(const Lanes& lanes, const Source& source, i32 b, i64 pair) const {
     const u32 tag_b = source.table.read(b).tag;
-    const Cell<true> through_b = tag_b ? source.walk[tag_b - 1] : Cell<true>{};
+    const WeightCell through_b = tag_b ? source.walk[tag_b - 1] : WeightCell{};
     double sum = 0;
     for (i64 entry : lanes.each(row_start[b], row_start[b + 1])) {
       const i32 v = neighbors[entry];
-      const Cell<true> walks = source.row_sum[row_of(source.table.read(v))];
+      const WeightCell walks = source.row_sum[row_of(source.table.read(v))];
       if (v != source.a) sum += node_weight[v] * (walks - through_b).read().weight;
     }
     store(lanes, weighted3, pair, lanes.sum(sum));
@@ -245,7 +245,7 @@ struct CommunitySources {
     for (i32 place : team.each(0, source.degree)) {
       table.insert(around[place])->tag = place + 1;
       source.room[place] = degree[around[place]];
-      source.walk[place] = Cell<true>::one_walk(weighted3 ? node_weight[around[place]] : 0);
+      source.walk[place] = WeightCell::one_walk(weighted3 ? node_weight[around[place]] : 0);
     }
     if (whole[task]) give_rows_to_neighbors(team, source, around, source.degree);
     else give_rows_to_neighbors(team, source, targets + begin, end - begin);

@@ -20,6 +20,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
   i32 a;
   i32 barred;  // the b of a linked pair, or -1
   Row row;
+  i32 member;
   Slots slots;
   u32* notes;  // per slot: the flags above, and over them the node's position in `listed`
   i32* listed;
@@ -29,10 +30,11 @@ template <bool kWeighted, class Kernel> struct SourceTask {
   TEAM_FN SourceTask(const Kernel& k, Team& team, i64 task, Carver& scratch)
       : k(k), team(team), begin(k.task_start[task]), end(k.task_start[task + 1]),
         a(PlannedPair{k.plan[begin]}.source()), barred(PlannedPair{k.plan[begin]}.flag() ? target(begin) : -1),
-        row(row_of(a)), most_listed(k.note_slots ? k.note_slots[task] : k.n_slots) {
+        row(row_of(a)), member(lower_bound(k.node_start, 0ll, k.n_members, a + 1) - 1),
+        most_listed(k.note_slots ? k.note_slots[task] : k.n_slots) {
     notes = scratch.take<u32>(most_listed);
     listed = scratch.take<i32>(most_listed);
-    slots = {u32(most_listed - 1), most_listed < k.n_slots ? scratch.take<i32>(most_listed) : nullptr, 0};
+    slots = {u32(most_listed - 1), most_listed < k.n_slots ? scratch.take<i32>(most_listed) : nullptr, k.node_start[member]};
     note_neighbors();
     list_last_nodes();
   }

@@ -41,7 +41,7 @@ using u64 = unsigned long long;
 #define UNROLL_4
 #else
 #define TEAM_FN inline __attribute__((always_inline))
-#define UNROLL_4
+#define UNROLL_4 _Pragma("GCC unroll 4")
 #endif
 
 // Mirrored by LAUNCH in gpulink/device/kernel.py.

@@ -7,6 +7,8 @@
 struct WalksByMarks {
   const i32* row_start;
   const i32* neighbors;
+  const i32* node_start;
+  i64 n_members;
   const double* weights;
   i64 variant;  // 1 with weights
   const i32* a;

@@ -14,11 +14,12 @@
 // A row of the hubs' table is missed in the cache about as often as this many entries are read in turn.
 constexpr i64 kEntriesPerLookUp = 4;
 
-template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceTask<kWeighted, Kernel> {
+template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<Cell::kWeighted, Kernel> {
+  static constexpr bool kWeighted = Cell::kWeighted;
   using Source = SourceTask<kWeighted, Kernel>;
   using Sum = Walked<kWeighted>;
   using Source::k, Source::team, Source::a, Source::barred, Source::row, Source::listed, Source::n_listed;
-  using Source::row_of, Source::weight;
+  using Source::member, Source::row_of, Source::weight;
 
   struct Reached { Sum in_two, in_three; };  // the walks from a to a listed v
   struct ByLength {
@@ -31,7 +32,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
   i32* near_hubs;   // the u that are looked up
   i32 n_middles = 0, n_near_hubs = 0;
   i32* middles;     // the u that are tallied
-  Cell<kWeighted>* tally;
+  Cell* tally;
   Slots ends;
   i32 n_cells;
 
@@ -42,14 +43,13 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
     near_hubs = scratch.take<i32>(most);
     middles = scratch.take<i32>(most);
     n_cells = lesser(slots, 1ll << 30);  // where every node has a cell, run() sets it
-    tally = kOnChip ? (Cell<kWeighted>*)(team.template shared<char>() + 16) : scratch.take<Cell<kWeighted>>(slots);
-    ends = {kOnChip ? ~0u : u32(slots - 1), !kOnChip && slots < k.n_slots ? scratch.take<i32>(slots) : nullptr, 0};
+    tally = kOnChip ? (Cell*)(team.template shared<char>() + 16) : scratch.take<Cell>(slots);
+    ends = {u32(slots - 1), !kOnChip && slots < k.n_slots ? scratch.take<i32>(slots) : nullptr, 0};
   }
 
   TEAM_FN void run() {
     const i64 to_tally = sort_middles();
     const i64 to_sum = k.length == 4 ? look_up_hubs() : 0;
-    const i64 member = lower_bound(k.node_start, 0ll, k.n_members, a + 1) - 1;
     const i64 stop = k.node_start[member + 1], step = kOnChip ? k.window : stop;
     for (i64 first = k.node_start[member]; first < stop; first += step) {
       const i64 last = lesser(first + step, stop);
@@ -84,7 +84,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
   }
 
   TEAM_FN Sum two_steps(i32 hub, i32 node) const {
-    return ((const Cell<kWeighted>*)k.hub_table)[k.hub_number[hub] * k.hub_row_length + (node & (k.n_slots - 1))].read();
+    return ((const Cell*)k.hub_table)[k.hub_number[hub] * k.hub_row_length + (node - this->slots.first)].read();
   }
 
   // The walks a-u-w-node whose u is looked up.
@@ -181,7 +181,7 @@ template <bool kWeighted, bool kOnChip, class Kernel> struct TallyTask : SourceT
 
   // On the CPU a sweep clears a cache line in about the time that retracing a walk clears one cell.
   TEAM_FN void clear_tally(i64 tallied) {
-    if (GPU_TEAMS || n_cells * i64(sizeof(Cell<kWeighted>)) < 64 * tallied) {
+    if (GPU_TEAMS || n_cells * i64(sizeof(Cell)) < 64 * tallied) {
       for (i64 slot : team.each(0, n_cells)) tally[slot] = {};
       for (i64 slot : team.each(0, ends.hashed() ? n_cells : 0)) ends.keys[slot] = 0;
     } else {
@@ -229,7 +229,7 @@ struct WalksByTally {
   i64 n_members;
   const double* weights;
   const double* weight_around;  // each node's sum of its neighbours' weights; for weighted simple paths
-  i64 variant;  // 1 with weights, plus 2 with a window
+  i64 variant;  // the kind of cell, plus 3 with a window
   i64 length;
   i64 simple;
   const i32* a;
@@ -249,10 +249,11 @@ struct WalksByTally {
   double* sums;            // likewise
 
   TEAM_FN void run(Team& team, i64 position) const {
-    with_variant<GPU_TEAMS ? 4 : 2>(variant, [&](auto chosen) {
+    with_variant<GPU_TEAMS ? 5 : 3>(variant, [&](auto chosen) {
       constexpr int kVariant = decltype(chosen)::value;
       const Carver scratch{team.scratch<char>()};
-      TallyTask<kVariant % 2, kVariant / 2, WalksByTally>(*this, team, tasks ? tasks[position] : position, scratch).run();
+      using Cell = typename CellOf<kVariant % 3>::Type;
+      TallyTask<Cell, kVariant / 3, WalksByTally>(*this, team, tasks ? tasks[position] : position, scratch).run();
     });
   }
 };

@@ -52,6 +52,7 @@ def method(request, monkeypatch):
         monkeypatch.setattr(walks, "_hubs_worth_a_row", lambda c, _: c.xp.flatnonzero(c.batch.degree > 3))
     monkeypatch.setattr(walks, "tally_pays", lambda *_: request.param != "plain")
     if request.param == "windows":
+        monkeypatch.setattr(common, "MOST_BYTE_MARKS", 0)
         monkeypatch.setattr(walk_plan, "ON_CHIP_FROM", 20)
         monkeypatch.setattr(walk_plan, "ENTRIES_PER_SLICE", 0)
         monkeypatch.setattr(walk_plan, "window_cells", lambda batch, _: batch.largest_member // 3 + 1)

@@ -15,8 +15,9 @@ from gpulink.graph.batch import GraphBatch
 WEIGHTS_PER_PASS = 2  # what the kernels keep in registers
 
 # Search steps beyond which a pair repays being sorted by its hub, for one lane and for a warp.
-MOST_SEARCH_STEPS = {1: 24, 32: 256}
+MOST_SEARCH_STEPS = {1: 48, 32: 256}
 ON_CHIP_MARKS = 1 << 19  # 64 kB a block: two blocks, and the rows' cache, then fit an H100
+MOST_BYTE_MARKS = 1 << 19  # half of a usual L2 cache
 MOST_PAIRS_PER_TASK = 512
 
 NEIGHBOR_WEIGHTS: dict[str, NodeWeight] = {}
@@ -76,6 +77,7 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
     pairs_per_task = min(max(plan.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
     n_slots = node_slots(batch)
     n_on_chip = _on_chip_marks(device, n_slots)
+    in_bytes = device.lanes == 1 and n_slots <= MOST_BYTE_MARKS
     blocks = 2 if n_on_chip <= ON_CHIP_MARKS else 1
     device.launch(
         "common_by_marks",
@@ -83,7 +85,8 @@ def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
         lanes=1024 // blocks,
         min_blocks=blocks,
         shared=n_on_chip // 8,
-        scratch=n_slots // 8 if n_on_chip < n_slots else 0,
+        scratch=2 * n_slots if in_bytes else n_slots // 8 if n_on_chip < n_slots else 0,
+        in_bytes=in_bytes,
         plan=plan,
         n_planned=plan.size,
         pairs_per_task=pairs_per_task,

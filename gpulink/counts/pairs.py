@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.counts.nodes import float_degree
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch, Value
 from gpulink.progress import progress
@@ -81,13 +80,21 @@ class PairCounts:
                     self[name]
 
     @cached_property
+    def _degrees(self) -> dict[str, Array]:
+        ends = {end: self.xp.empty(self.size, dtype=np.float64) for end in ("degree_a", "degree_b")}
+        self.device.launch(
+            "end_degrees", self.size, lanes=1, row_start=self.batch.row_start, a=self.a, b=self.b, **ends
+        )
+        return ends
+
+    @property
     def degree_a(self) -> Array:
         """As float64, for formulas."""
-        return float_degree(self.batch).take(self.a)
+        return self._degrees["degree_a"]
 
-    @cached_property
+    @property
     def degree_b(self) -> Array:
-        return float_degree(self.batch).take(self.b)
+        return self._degrees["degree_b"]
 
     @cached_property
     def linked(self) -> Array:

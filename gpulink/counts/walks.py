@@ -19,7 +19,8 @@ from gpulink.counts.pairs import PairCounts, provides
 from gpulink.counts.walk_plan import launches, plan_by_source, tally_pays
 from gpulink.device import Array
 
-CELL_BYTES = {False: 4, True: 16}  # of kernels/tally.cuh, without and with weights
+COUNT, WEIGHT, SHORT_COUNT = CELLS = range(3)  # CellOf in kernels/tally.cuh
+CELL_BYTES = {COUNT: 4, WEIGHT: 16, SHORT_COUNT: 2}
 
 
 class Walks(NamedTuple):
@@ -39,6 +40,8 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
         **batch.csr,
         **walks._asdict(),
         "weights": None if weight is None else weight(batch),
+        "node_start": batch.node_start_on_device,
+        "n_members": batch.n_members,
         "a": pairs.a,
         "b": pairs.b,
         "n_pairs": pairs.size,
@@ -47,25 +50,26 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
         "n_slots": node_slots(batch),
     }
     tallied = length == 4 or tally_pays(pairs, plan)
+    cell = COUNT if weight is None else WEIGHT
     if tallied:
-        arguments |= _hub_table(pairs, arguments["weights"]) | {
-            "node_start": batch.node_start_on_device,
-            "n_members": batch.n_members,
+        if cell == COUNT and pairs.device.lanes == 1 and batch.max_degree < 1 << 16:
+            cell = SHORT_COUNT  # a GPU has no atomics so narrow
+        arguments |= _hub_table(pairs, arguments["weights"], cell) | {
             "length": length,
             "simple": simple,
             "weight_around": sum_around(batch, weight) if weight and simple and length == 4 else None,
         }
     kernel = "walks_by_tally" if tallied else "walks_by_marks"
-    for n_tasks, launch in launches(pairs, plan, tallied, CELL_BYTES[weight is not None]):
-        variant = (weight is not None) + 2 * bool(launch.get("window"))
+    for n_tasks, launch in launches(pairs, plan, tallied, CELL_BYTES[cell]):
+        variant = cell + len(CELLS) * bool(launch.get("window"))
         pairs.device.launch(kernel, n_tasks, variant=variant, **launch, **arguments)
     return walks
 
 
-def _hub_table(pairs: PairCounts, weights: Array | None) -> dict[str, Any]:
+def _hub_table(pairs: PairCounts, weights: Array | None, cell: int) -> dict[str, Any]:
     batch, device, xp = pairs.batch, pairs.device, pairs.xp
-    row_length = min(node_slots(batch), batch.n_nodes)
-    row_bytes = row_length * CELL_BYTES[weights is not None]
+    row_length = batch.largest_member
+    row_bytes = row_length * CELL_BYTES[cell]
     hubs = _hubs_worth_a_row(pairs, row_bytes)
     if hubs is None or hubs.size == 0:
         return {"hub_number": None, "hub_table": None, "hub_row_length": 0}
@@ -80,7 +84,8 @@ def _hub_table(pairs: PairCounts, weights: Array | None) -> dict[str, Any]:
         **batch.csr,
         weights=weights,
         hubs=hubs.astype(np.int32),
-        n_slots=node_slots(batch),
+        first_nodes=batch.node_start_on_device[batch.member_of(hubs)],
+        variant=cell,
         row_length=row_length,
         table=table,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
@@ -13,9 +14,27 @@ def _entry(name: str, need: str, formula: Formula, definition: str, citation: st
     register(IndexSpec(name, "common-neighbor", (need,), formula, definition, citation, 2, aliases=aliases))
 
 
-def _cn_over(size: Callable[[PairCounts], Array]) -> Formula:
-    """A pair with a common neighbour has a size of at least 1, so raising it to 1 only mends 0/0."""
-    return lambda c: c["cn"] / c.xp.maximum(size(c), 1.0)
+class Sizes(NamedTuple):
+    """As floats. An end of degree 0 counts as 1: it has no common neighbour, so that only mends 0/0."""
+
+    cn: Array
+    k_a: Array
+    k_b: Array
+
+
+def _cn_over(size: Callable[[Any, Sizes], Array]) -> Formula:
+    """`size(xp, sizes)` makes a new array, which the quotient overwrites: fresh memory costs more than dividing."""
+
+    def formula(c: PairCounts) -> Array:
+        xp = c.xp
+        sizes = c.cached(
+            Sizes,
+            lambda: Sizes(c["cn"].astype(float), xp.maximum(c.degree_a, 1.0), xp.maximum(c.degree_b, 1.0)),
+        )
+        denominator = size(xp, sizes)
+        return xp.divide(sizes.cn, denominator, out=denominator)
+
+    return formula
 
 
 _entry(
@@ -41,7 +60,7 @@ _entry(
 _entry(
     "Salton",
     "cn",
-    _cn_over(lambda c: c.xp.sqrt(c.degree_a * c.degree_b)),
+    _cn_over(lambda xp, s: xp.sqrt(s.k_a * s.k_b)),
     "CN / √(k_a k_b)",
     "Salton & McGill 1983",
     "cosine",
@@ -49,7 +68,7 @@ _entry(
 _entry(
     "SI",
     "cn",
-    _cn_over(lambda c: (c.degree_a + c.degree_b) * 0.5),
+    _cn_over(lambda xp, s: (s.k_a + s.k_b) * 0.5),
     "2 CN / (k_a + k_b)",
     "Sørensen 1948",
     "sorensen",
@@ -59,7 +78,7 @@ _entry(
 _entry(
     "HPI",
     "cn",
-    _cn_over(lambda c: c.xp.minimum(c.degree_a, c.degree_b)),
+    _cn_over(lambda xp, s: xp.minimum(s.k_a, s.k_b)),
     "CN / min(k_a, k_b)",
     "Ravasz et al. 2002",
     "hub-promoted",
@@ -68,7 +87,7 @@ _entry(
 _entry(
     "HDI",
     "cn",
-    _cn_over(lambda c: c.xp.maximum(c.degree_a, c.degree_b)),
+    _cn_over(lambda xp, s: xp.maximum(s.k_a, s.k_b)),
     "CN / max(k_a, k_b)",
     "Zhou, Lü & Zhang 2009",
     "hub-depressed",
@@ -76,7 +95,7 @@ _entry(
 _entry(
     "LHN-I",
     "cn",
-    _cn_over(lambda c: c.degree_a * c.degree_b),
+    _cn_over(lambda xp, s: s.k_a * s.k_b),
     "CN / (k_a k_b)",
     "Leicht, Holme & Newman 2006",
     "LHN",
@@ -86,7 +105,7 @@ _entry(
 _entry(
     "Jaccard",
     "cn",
-    _cn_over(lambda c: c.degree_a + c.degree_b - c["cn"]),
+    _cn_over(lambda xp, s: s.k_a + s.k_b - s.cn),
     "CN / (k_a + k_b − CN)",
     "Jaccard 1901",
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -188,6 +189,6 @@ class Scorer:
             with bar.step(bool(self._needs)):
                 counts.count_all()
             for column, cost in zip(self.columns, costs, strict=True):
-                with bar.step(cost):
+                with bar.step(cost) if cost else nullcontext():
                     scores.append(column.spec.formula(counts, **column.parameters))
         return scores
