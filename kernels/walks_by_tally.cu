@@ -9,6 +9,7 @@
 //    is on-chip, and the task goes through the w a window at a time.
 //
 // Simple paths are the walks less those that turn back, all of which pass a common neighbour.
+#include "flat_rows.cuh"
 #include "source_task.cuh"
 
 // A row of the hubs' table is missed in the cache about as often as this many entries are read in turn.
@@ -51,7 +52,9 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     const i64 to_tally = sort_middles();
     const i64 to_sum = k.length == 4 ? look_up_hubs() : 0;
     const i64 stop = k.node_start[member + 1], step = kOnChip ? k.window : stop;
-    for (i64 first = k.node_start[member]; first < stop; first += step) {
+    const bool flat = !kWeighted && FlatRows::pays(n_middles, to_tally) && FlatRows::pays(n_listed, to_sum);
+    if (flat) count_short_rows();
+    for (i64 first = k.node_start[member]; first < stop && !flat; first += step) {
       const i64 last = lesser(first + step, stop);
       ends.first = first;
       if (!ends.hashed()) n_cells = last - first;
@@ -76,6 +79,28 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     for (i64 i : team.each(0, n_middles)) middles[i] = 0;
     for (i64 i : team.each(0, n_near_hubs)) near_hubs[i] = 0;
     Source::clear();
+  }
+
+  // The loop of run() for plain counts over short rows: a row's sum is a difference of running sums.
+  TEAM_FN void count_short_rows() {
+    if constexpr (!kWeighted && !GPU_TEAMS) {
+      FlatRows tallied, summed;
+      Cell* by_node = tally - this->slots.first;
+      tallied.copy(k.neighbors, slices, n_middles);
+      summed.copy(k.neighbors, slices + n_middles, k.length == 4 ? n_listed : 0);
+      UNROLL_4
+      for (i64 i = 0; i < tallied.size; ++i) ++by_node[tallied.entries[i]].count;
+      i64 before[FlatRows::kMost + 1], sum = before[0] = 0;
+      UNROLL_4
+      for (i64 i = 0; i < summed.size; ++i) before[i + 1] = sum += by_node[summed.entries[i]].count;
+      for (i64 i = 0, at = 0; i < n_listed; ++i) {
+        const i64 from = replace(&at, at + slices[n_middles + i].size());
+        reached[i].in_two = by_node[listed[i]].read();
+        reached[i].in_three.count += before[at] - before[from];
+      }
+      UNROLL_4
+      for (i64 i = 0; i < tallied.size; ++i) by_node[tallied.entries[i]] = {};
+    }
   }
 
   // The table has a linked pair's own link in it, so such a pair does without.

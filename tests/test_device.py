@@ -74,8 +74,7 @@ def test_cuda_without_a_gpu_says_why():
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no CPU affinity here")
-def test_threads_follow_the_affinity_unless_they_are_set(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+def test_threads_follow_the_affinity_unless_they_are_set():
     cores = os.sched_getaffinity(0)
     try:
         os.sched_setaffinity(0, {min(cores)})

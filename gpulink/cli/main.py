@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from types import ModuleType
 from typing import NoReturn
 
@@ -30,8 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     with warnings.catch_warnings():
-        warnings.simplefilter("default", GpulinkNotice)
-        warnings.showwarning = _show_warning
+        warnings.simplefilter("always", GpulinkNotice)
+        tell_once = cache(tell)
+        warnings.showwarning = lambda message, category, *_, **__: tell_once(_warning_line(message, category))
         try:
             return _run(words)
         except GpulinkError as error:
@@ -92,5 +94,5 @@ def _help_or_refuse(words: list[str]) -> NoReturn:
     raise InputError(f"unknown command {first!r}: {hint}")
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-    tell(f"gpulink: {'note' if issubclass(category, GpulinkNotice) else 'warning'}: {message}")
+def _warning_line(message: Warning | str, category: type[Warning]) -> str:
+    return f"gpulink: {'note' if issubclass(category, GpulinkNotice) else 'warning'}: {message}"

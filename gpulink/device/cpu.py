@@ -50,8 +50,13 @@ def get_threads() -> int:
     if chosen := _threads_here.get() or _threads:
         return chosen
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(_threads_in_environment() or cores, cores)
+
+
+@cache
+def _threads_in_environment() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(asked), cores) if asked.isdecimal() and int(asked) > 0 else cores
+    return int(asked) if asked.isdecimal() else 0
 
 
 def usable_instruction_sets() -> list[str]:

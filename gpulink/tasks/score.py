@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ def score(
        source  target  CN   RA
     0       0       2   1  0.5
     """
-    scorer = Scorer(indexes)
+    by_name = isinstance(indexes, list | tuple) and all(isinstance(index, str) for index in indexes)
+    scorer = _named_scorer(*indexes) if by_name else Scorer(indexes)
     g = as_graph(graph, device=device)
     a, b = pair_ids(g, pairs, unknown=unknown)
     if client is None:
@@ -40,6 +42,12 @@ def score(
         columns = score_on_cluster(client, scorer, g.batch, a, b)
     scores = {ranking.name: _scores(g.backend, scorer, ranking, columns) for ranking in scorer.rankings}
     return pairs_frame(g, a, b, scores, like=pairs)
+
+
+@lru_cache(maxsize=64)
+def _named_scorer(*names: str) -> Scorer:
+    """Reading the names again would be a tenth of a small call's time."""
+    return Scorer(names)
 
 
 def _scores(device: Device, scorer: Scorer, ranking: Ranking, columns: list[Array]) -> Array:
