@@ -28,11 +28,14 @@ struct CommonBySearch {
     const bool u_is_hub = Row(row_start, u).size() >= Row(row_start, v).size();
     const i32 hub = u_is_hub ? u : v;
     const Row longer(row_start, hub), shorter(row_start, u ^ v ^ hub);
-    const bool dear = i64(shorter.size()) * search_steps(longer) > most_steps;
+    CommonSums<kWeights> sums{};
+    const bool compared = compare_short_rows(neighbors, shorter, longer, [&](i32 node) {
+      sums += CommonSums<kWeights>::of(true, node, weights);
+    });
+    const bool dear = !compared && i64(shorter.size()) * search_steps(longer) > most_steps;
     if (team.leads()) deferred[pair] = dear ? PlannedPair::pack(hub, false, pair) : -1;
     if (dear) return;
-    CommonSums<kWeights> sums{};
-    for (i64 entry : team.each(shorter.begin, shorter.end)) {
+    for (i64 entry : team.each(shorter.begin, compared ? shorter.begin : shorter.end)) {
       const i32 node = neighbors[entry];
       sums += CommonSums<kWeights>::of(row_holds(neighbors, longer, node), node, weights);
     }

@@ -24,6 +24,30 @@ TEAM_FN bool row_holds(const i32* neighbors, Row row, i32 node) {
 #endif
 }
 
+// If both rows are short enough to compare all entries with all, without a branch that depends on their
+// lengths, calls found(node) for each common one and returns true.
+template <class Found> TEAM_FN bool compare_short_rows(const i32* neighbors, Row shorter, Row longer, Found found) {
+#if !GPU_TEAMS && defined(__AVX512F__)
+  if (shorter.size() > 16 || longer.size() > 128) return false;
+  alignas(64) i32 wanted[16];
+  const __mmask16 inside = (1u << shorter.size()) - 1;
+  _mm512_store_si512(wanted, _mm512_mask_loadu_epi32(_mm512_set1_epi32(-1), inside, neighbors + shorter.begin));
+  asm("" : "+m"(wanted));  // broadcasts from memory are free, and from a register are not
+  do {
+    const __mmask16 present = _bzhi_u32(0xffff, longer.size());
+    const __m512i block = _mm512_maskz_loadu_epi32(present, neighbors + longer.begin);
+    __m512i least = _mm512_set1_epi32(-1);
+    for (i32 node : wanted) least = _mm512_min_epu32(least, _mm512_xor_si512(block, _mm512_set1_epi32(node)));
+    for (u32 hits = _mm512_mask_testn_epi32_mask(present, least, least); hits; hits &= hits - 1)
+      found(neighbors[longer.begin + lowest_bit(hits)]);
+    longer.begin += 16;
+  } while (longer.size() > 0);
+  return true;
+#else
+  return false;
+#endif
+}
+
 template <int kWeights> struct CommonSums {
   i32 count;
   double first, second;

@@ -10,6 +10,7 @@
 //
 // Simple paths are the walks less those that turn back, all of which pass a common neighbour.
 #include "flat_rows.cuh"
+#include "packed_rows.cuh"
 #include "source_task.cuh"
 
 // A row of the hubs' table is missed in the cache about as often as this many entries are read in turn.
@@ -44,7 +45,8 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     near_hubs = scratch.take<i32>(most);
     middles = scratch.take<i32>(most);
     n_cells = lesser(slots, 1ll << 30);  // where every node has a cell, run() sets it
-    tally = kOnChip ? (Cell*)(team.template shared<char>() + 16) : scratch.take<Cell>(slots);
+    const int spare = sizeof(Cell) == 2 ? 32 : 0;  // for packed rows, whose words may overhang a member
+    tally = kOnChip ? (Cell*)(team.template shared<char>() + 16) : scratch.take<Cell>(slots + 2 * spare) + spare;
     ends = {u32(slots - 1), !kOnChip && slots < k.n_slots ? scratch.take<i32>(slots) : nullptr, 0};
   }
 
@@ -172,8 +174,17 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     team.sync();
   }
 
+#if PACKED_ROWS
+  TEAM_FN PackedRow packed_row(i32 node) const {
+    return sizeof(Cell) == 2 && k.words ? PackedRow{k.words + k.row_start[node], k.n_words[node]} : PackedRow{};
+  }
+#endif
+
   TEAM_FN void tally_ends() {
     share_out(team, 0, n_middles, [&](i64 i) { return slices[i].size(); }, [&](const auto& lanes, i64 i) {
+#if PACKED_ROWS
+      if (const PackedRow packed = packed_row(middles[i]); packed.n_words) return packed.add_one((u16*)tally - ends.first);
+#endif
       if (slices[i].size()) step_from<kOnChip>(lanes, k.neighbors, slices[i], weight(middles[i]), ends, tally);
     });
     team.sync();
@@ -198,6 +209,10 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     share_out(team, 0, n_listed, [&](i64 i) { return own[i].size(); }, [&](const auto& lanes, i64 i) {
       const Row slice = own[i];
       if (slice.size() == 0) return;
+#if PACKED_ROWS
+      if (const PackedRow packed = packed_row(listed[i]); packed.n_words)
+        return reached[i].in_three += Sum{packed.sum((u16*)tally - ends.first), 0};
+#endif
       const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, [&](i64 entry) { return walks_to(k.neighbors[entry]); }).total(lanes);
       if (lanes.leads()) reached[i].in_three += walks;
     });
@@ -270,6 +285,8 @@ struct WalksByTally {
   const i32* hub_number;   // a node's row in the table, or -1
   const void* hub_table;
   i64 hub_row_length;
+  const u64* words;        // of pack_rows.cu, or null
+  const i32* n_words;
   i64* counts;             // a row per length from 2
   double* sums;            // likewise
 

@@ -120,6 +120,27 @@ def test_every_host_build_and_thread_count(instruction_set, threads, method):
         assert_agree(scored(CpuDevice(instruction_set), [graph], all_pairs(graph), ALL), expected_for("hubs"))
 
 
+@pytest.mark.parametrize("instruction_set", usable_instruction_sets())
+@pytest.mark.parametrize("seed", range(3))
+def test_the_cpus_vector_paths_against_dense_products(instruction_set, seed):
+    """Rows of every length around a vector's, in members that start in the middle of a word."""
+    graphs = [
+        nx.gnp_random_graph(75, 0.2, seed=seed),
+        nx.gnp_random_graph(203, 0.7, seed=seed),
+        nx.barabasi_albert_graph(350, 5, seed=seed),
+        nx.watts_strogatz_graph(130, 40, 0.1, seed=seed),
+    ]
+    adjacency = nx.to_numpy_array(nx.disjoint_union_all(graphs))
+    member = np.repeat(np.arange(len(graphs)), [*map(len, graphs)])
+    pairs = np.argwhere((member[:, None] == member) & ~np.eye(len(member), dtype=bool))
+    pairs = np.random.default_rng(seed).choice(pairs, 3000)
+    products = {f"A{links}": np.linalg.matrix_power(adjacency, links) for links in (2, 3, 4)}
+    products |= {"CN": products["A2"], "RA": adjacency / adjacency.sum(axis=0) @ adjacency}
+    for names in (["CN", "RA"], ["A3"], POWERS):
+        ours = scored(CpuDevice(instruction_set), graphs, pairs, names)
+        assert_agree(ours, {name: products[name][*pairs.T] for name in names})
+
+
 def test_the_authors_values_on_the_karate_club(device, shared):
     theirs = pd.read_csv(shared / "reference" / "karate_ran.csv", engine="pyarrow")
     ours = scored(device, [nx.karate_club_graph()], theirs[["a", "b"]].to_numpy(), list(theirs.columns[2:]))

@@ -44,6 +44,7 @@ def plan_by_source(pairs: PairCounts, simple: bool) -> Plan:
             "plan_walks",
             pairs.size,
             lanes=1,
+            row_start=pairs.batch.row_start,
             volume=two_step_volume(pairs.batch),
             a=pairs.a,
             b=pairs.b,
@@ -95,7 +96,11 @@ def launches(
         "scratch": slots * NOTE_BYTES[tallied],
     }
     if tallied:
-        launch |= {"tally_slots": None, "window": 0, "scratch": slots * (NOTE_BYTES[tallied] + cell_bytes)}
+        launch |= {
+            "tally_slots": None,
+            "window": 0,
+            "scratch": slots * NOTE_BYTES[tallied] + (slots + 64) * cell_bytes,
+        }
     yield plan.task_start.size - 1, launch
 
 

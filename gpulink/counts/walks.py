@@ -52,9 +52,10 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
     tallied = length == 4 or tally_pays(pairs, plan)
     cell = COUNT if weight is None else WEIGHT
     if tallied:
-        if cell == COUNT and pairs.device.lanes == 1 and batch.max_degree < 1 << 16:
+        if cell == COUNT and pairs.device.lanes == 1 and batch.max_degree < 1 << 15:
             cell = SHORT_COUNT  # a GPU has no atomics so narrow
         arguments |= _hub_table(pairs, arguments["weights"], cell) | {
+            **_packed_rows(pairs, cell),
             "length": length,
             "simple": simple,
             "weight_around": sum_around(batch, weight) if weight and simple and length == 4 else None,
@@ -64,6 +65,24 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
         variant = cell + len(CELLS) * bool(launch.get("window"))
         pairs.device.launch(kernel, n_tasks, variant=variant, **launch, **arguments)
     return walks
+
+
+def _packed_rows(pairs: PairCounts, cell: int) -> dict[str, Array]:
+    """For kernels/packed_rows.cuh, where rows are long and the pairs will read most of them."""
+    batch, xp = pairs.batch, pairs.xp
+    pays = batch.n_links >= 4 * batch.n_nodes and 8 * pairs.size >= batch.n_nodes
+    if not (pays and cell == SHORT_COUNT and pairs.device.masked_vectors):
+        return {"words": None, "n_words": None}
+
+    def make() -> dict[str, Array]:
+        packed = {
+            "words": xp.empty(2 * batch.n_links, np.uint64),
+            "n_words": xp.empty(batch.n_nodes, np.int32),
+        }
+        pairs.device.launch("pack_rows", batch.n_nodes, lanes=1, **batch.csr, **packed)
+        return packed
+
+    return batch.cached(_packed_rows, make)
 
 
 def _hub_table(pairs: PairCounts, weights: Array | None, cell: int) -> dict[str, Any]:

@@ -21,6 +21,7 @@ class Device(ABC):
     description: str
     xp: Any
     lanes: int  # of a warp: 1 on the CPU
+    masked_vectors = False  # whether its kernels were built with AVX-512
     shared_limit: int  # the most on-chip bytes that one team can have
 
     def __init__(self) -> None:

@@ -89,6 +89,7 @@ class CpuDevice(Device):
     def __init__(self, instruction_set: str | None = None) -> None:
         super().__init__()
         self.instruction_set = instruction_set or usable_instruction_sets()[0]
+        self.masked_vectors = self.instruction_set == "avx512"
 
     @property
     def description(self) -> str:  # type: ignore[override]

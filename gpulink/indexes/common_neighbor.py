@@ -23,7 +23,7 @@ class Sizes(NamedTuple):
 
 
 def _cn_over(size: Callable[[Any, Sizes], Array]) -> Formula:
-    """`size(xp, sizes)` makes a new array, which the quotient overwrites: fresh memory costs more than dividing."""
+    """`size(xp, sizes)` makes a new array, which the quotient overwrites, as that stays in the cache."""
 
     def formula(c: PairCounts) -> Array:
         xp = c.xp
