@@ -79,22 +79,26 @@ class PairCounts:
                 with bar.step(provider.cost):
                     self[name]
 
-    @cached_property
-    def _degrees(self) -> dict[str, Array]:
-        ends = {end: self.xp.empty(self.size, dtype=np.float64) for end in ("degree_a", "degree_b")}
-        self.device.launch(
-            "end_degrees", self.size, lanes=1, row_start=self.batch.row_start, a=self.a, b=self.b, **ends
-        )
-        return ends
+    def degrees(self, least: int = 0) -> tuple[Array, Array]:
+        """Of the two ends, as float64 for formulas, and raised to `least`."""
+
+        def make() -> tuple[Array, Array]:
+            of_a, of_b = self.xp.empty((2, self.size), dtype=np.float64)
+            ends = {"a": self.a, "b": self.b, "degree_a": of_a, "degree_b": of_b}
+            self.device.launch(
+                "end_degrees", self.size, lanes=1, row_start=self.batch.row_start, least=least, **ends
+            )
+            return of_a, of_b
+
+        return self.cached(("degrees", least), make)
 
     @property
     def degree_a(self) -> Array:
-        """As float64, for formulas."""
-        return self._degrees["degree_a"]
+        return self.degrees()[0]
 
     @property
     def degree_b(self) -> Array:
-        return self._degrees["degree_b"]
+        return self.degrees()[1]
 
     @cached_property
     def linked(self) -> Array:

@@ -29,7 +29,7 @@ def _cn_over(size: Callable[[Any, Sizes], Array]) -> Formula:
         xp = c.xp
         sizes = c.cached(
             Sizes,
-            lambda: Sizes(c["cn"].astype(float), xp.maximum(c.degree_a, 1.0), xp.maximum(c.degree_b, 1.0)),
+            lambda: Sizes(c["cn"].astype(float), *c.degrees(least=1)),
         )
         denominator = size(xp, sizes)
         return xp.divide(sizes.cn, denominator, out=denominator)
