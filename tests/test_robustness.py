@@ -226,3 +226,17 @@ def test_the_reproduction_fails_on_the_wrong_network(tmp_path, capsys):
     nx.write_edgelist(nx.gnm_random_graph(60, 160, seed=0), tmp_path / "dolphins.txt", data=False)
     assert zhang.main([str(tmp_path), "--repeats", "3"]) == 1
     assert ")!" in capsys.readouterr().out
+
+
+def test_a_mistyped_keyword_is_named():
+    with pytest.raises(gl.InputError, match="robustness has no option 'level': did you mean levels"):
+        gl.robustness(GRAPH, "RA", level=[0.1])
+
+
+def test_a_study_of_robustness_has_its_own_figures(tmp_path):
+    study = gl.study({"one": GRAPH, "club": "karate"}, indexes=["RA", "PA"], task="robustness", repeats=2)
+    study.figures(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["accuracy-auc.png", "curves-auc.png"]
+    drawn = study.plot("curves").axes[0].lines[0].get_ydata()
+    curves = study.load("curves").query("index == 'RA' and noise == 'missing'")
+    np.testing.assert_allclose(drawn, curves.groupby("level")["auc"].mean())

@@ -290,3 +290,12 @@ def test_blas_follows_the_threads_setting(monkeypatch, threads, used):
     with using_threads(threads):
         dense.invert_definite(get_device("cpu"), np.eye(6))
     assert (seen, blas_threads()) == ([{used}], before)
+
+
+@pytest.mark.parametrize("panel", [3, 7, 100])
+def test_a_general_matrix_is_inverted_panel_by_panel(monkeypatch, panel):
+    monkeypatch.setattr(dense, "CPU_PANEL", panel)
+    matrix = np.random.default_rng(0).normal(size=(20, 20))
+    np.fill_diagonal(matrix, 0)  # so that rows must be exchanged
+    inverse = dense.invert(get_device("cpu"), matrix.copy())
+    np.testing.assert_allclose(inverse, np.linalg.inv(matrix), rtol=0, atol=1e-11)

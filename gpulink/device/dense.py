@@ -13,7 +13,7 @@ import numpy as np
 from gpulink.device.base import Array, Device
 from gpulink.progress import progress
 
-# What `invert_definite` hands to the library whole. One such call takes well under a second, so that
+# What an inversion hands to the library whole. One such call takes well under a second, so that
 # Ctrl-C is heeded, and the products around it are wide enough to run at full speed.
 CPU_PANEL = 768
 GPU_PANEL = 2048
@@ -44,7 +44,7 @@ def invert_definite(device: Device, matrix: Array) -> Array:
     with _blas_threads(device, n):
         if n <= 2 * width:
             return _invert_whole(device, matrix)
-        panels = [slice(start, min(start + width, n)) for start in range(0, n, width)]
+        panels = _panels(n, width)
         with progress("inverting", len(panels) ** 2) as bar:
             for pivot in panels:
                 _sweep(device, matrix, pivot, panels, bar)
@@ -61,14 +61,43 @@ def invert(device: Device, matrix: Array) -> Array:
 
         with cupyx.errstate(linalg="raise"):
             return device.xp.ascontiguousarray(device.xp.linalg.inv(matrix))
-    from scipy.linalg import lapack
+    host, n = device.to_host(matrix), len(matrix)
+    panels, order = _panels(n, CPU_PANEL), np.arange(n)
+    with _blas_threads(device, n), progress("inverting", len(panels) ** 2) as bar:
+        for pivot in panels:
+            _pivoted_sweep(host, order, pivot, panels, bar)
+    # Exchanging the matrix's rows has exchanged its inverse's columns.
+    columns = np.argsort(order)
+    for rows in panels:
+        host[rows] = host[rows].take(columns, axis=1)
+    return device.asarray(host)
 
-    with _blas_threads(device, len(matrix)):
-        factors, pivots, failed = lapack.dgetrf(device.to_host(matrix).T, overwrite_a=True)
-        if failed:
-            raise np.linalg.LinAlgError("singular matrix")
-        workspace = int(lapack.dgetri_lwork(len(matrix))[0])
-        return device.asarray(lapack.dgetri(factors, pivots, lwork=workspace, overwrite_lu=True)[0].T)
+
+def _panels(n: int, width: int) -> list[slice]:
+    return [slice(start, min(start + width, n)) for start in range(0, n, width)]
+
+
+def _pivoted_sweep(
+    matrix: np.ndarray, order: np.ndarray, pivot: slice, panels: list[slice], bar: Any
+) -> None:
+    """A step of Gauss-Jordan elimination in place, on the rows that partial pivoting picks for the panel."""
+    from scipy.linalg import lapack, lu_solve
+
+    factors, exchanges, failed = lapack.dgetrf(matrix[pivot.start :, pivot])
+    if failed:
+        raise np.linalg.LinAlgError("singular matrix")
+    for row, other in enumerate(exchanges + pivot.start, start=pivot.start):
+        if row != other:
+            for array in (matrix, order):
+                array[[row, other]] = array[[other, row]]
+    width, column = len(exchanges), matrix[:, pivot].copy()
+    matrix[:, pivot] = 0
+    np.fill_diagonal(matrix[pivot, pivot], 1)
+    matrix[pivot] = lu_solve((factors[:width], np.arange(width)), matrix[pivot], check_finite=False)
+    for rows in panels:
+        if rows != pivot:
+            matrix[rows] -= column[rows] @ matrix[pivot]
+        bar.advance()
 
 
 def _sweep(device: Device, matrix: Array, pivot: slice, panels: list[slice], bar: Any) -> None:

@@ -54,7 +54,7 @@ def _damped_walks(graph: GraphBatch, a: Array, b: Array, damping: float) -> Arra
 
 
 def _require_convergence(graph: GraphBatch, beta: float | None) -> None:
-    if beta is not None and beta * graph.max_degree > 0.5 and not converges(graph, beta):
+    if beta is not None and not converges(graph, beta):
         raise InputError(
             f"Katz-full: beta must be below 1/λ = {1 / largest_eigenvalue(graph):.6g} on this graph, "
             f"or its series diverges; got {beta:g}"

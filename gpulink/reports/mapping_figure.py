@@ -15,6 +15,7 @@ from gpulink.models.mapping import CLASSIFIERS
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label
 from gpulink.tasks.experiment import Experiment
+from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.ranking_keys import mapped_keys
 from gpulink.tasks.studies.networks import read_all
 
@@ -34,6 +35,7 @@ def plot_mapping(
     **split: Any,
 ) -> Figure:
     """Histograms of the scores in the first repeat of `evaluate`, whose keywords for the split it takes."""
+    require_keywords(plot_mapping, split, Experiment)
     experiment = Experiment(index, seed=seed, classifier=classifier, **split)
     scorer = experiment.scorer
     if classifier is None or len(scorer.columns) != 1 or experiment.options.negatives == "all":

@@ -21,7 +21,7 @@ from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
 from gpulink.saving import PathLike, check_writable, saved_whole
 from gpulink.tasks.best_links import one_ranking
-from gpulink.tasks.evaluate import require_graph_options
+from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.validate import in_words
 from gpulink.text import printable
 
@@ -66,7 +66,7 @@ def report(
     large for is left out, and the page says so; `full=True` runs it all the same. Other keywords, such as
     `device`, are those of `Graph`.
     """
-    require_graph_options(report, graph_options)
+    require_keywords(report, graph_options)
     if require_int("top", top, least=1) > MOST_LINKS_LISTED:
         raise InputError(f"a page lists at most {MOST_LINKS_LISTED:,} links: use predict for more")
     require_int("seed", seed)

@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -20,7 +19,6 @@ from gpulink.reports import canvas
 from gpulink.reports.bands import measured_metric, measured_metrics
 from gpulink.reports.canvas import Figure, label, metric_words
 from gpulink.reports.mapping_figure import plot_study_mapping
-from gpulink.saving import PathLike
 
 if TYPE_CHECKING:
     from gpulink.tasks.studies.result import Study
@@ -44,9 +42,7 @@ class Panel:
     lines: tuple[Line, ...] = ((0, 1, "--"),)
 
 
-def plot_study(
-    study: Study, figure: str = "bounds", metric: str | None = None, networks: Any = None, **reading: Any
-) -> Figure:
+def plot_study(study: Study, figure: str, metric: str | None, networks: Any, **reading: Any) -> Figure:
     """One of NAMES. `metric` is for the figures of bounds; "mapping" needs what `study` was given to read."""
     if require_choice("figure", figure, NAMES) == "mapping":
         return plot_study_mapping(study, networks, **reading)
@@ -68,31 +64,6 @@ def plot_study(
         _add_legend(drawn, panels)
         drawn.suptitle(title)
     return drawn
-
-
-def save_figures(
-    study: Study, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
-) -> pd.DataFrame:
-    """Writes each figure that the study has the results for. A row per figure: its file, or what it lacks."""
-    canvas.picture_format(f"figure.{picture}")
-    folder = Path(out).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
-    outcomes: list[tuple[str, str | None, str | None]] = []
-    for figure in NAMES:
-        metrics: list[Any] = measured_metrics(study.table) if figure in FOR_EACH_METRIC else []
-        for metric in metrics or [None]:
-            name = figure if metric is None else f"{figure}-{metric}".replace("@", "-at-")
-            try:
-                drawn = plot_study(study, figure, metric, networks, **reading)
-            except InputError as lack:
-                outcomes.append((name, None, str(lack)))
-                continue
-            canvas.save(drawn, folder / f"{name}.{picture}")
-            outcomes.append((name, str(folder / f"{name}.{picture}"), None))
-    return pd.DataFrame(outcomes, columns=["figure", "file", "left_out"])
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:

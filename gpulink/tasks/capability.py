@@ -22,7 +22,8 @@ from gpulink.indexes import FEATURES, INDEXES
 from gpulink.models.mapping import Mapping
 from gpulink.progress import progress
 from gpulink.tasks.advice import advise, headline, is_loose
-from gpulink.tasks.evaluate import point_out_sides, require_graph_options
+from gpulink.tasks.evaluate import point_out_sides
+from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.measure import measure
 from gpulink.tasks.scorer import Scorer, listed_indexes
 from gpulink.text import printable
@@ -102,7 +103,7 @@ def capability(
     >>> capability("les-miserables").table.loc["heterogeneity", "verdict"]
     'drop'
     """
-    require_graph_options(capability, graph_options)
+    require_keywords(capability, graph_options)
     options, seed = SplitOptions(hidden), require_int("seed", seed)
     if repeats is not None:
         require_int("repeats", repeats, least=1)

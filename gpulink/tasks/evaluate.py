@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 import gpulink
-from gpulink.errors import InputError, nearest, notice
+from gpulink.errors import InputError, notice
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph import Graph, as_graph, pair_ids, two_colourable
 from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import Experiment, split_sizes
+from gpulink.tasks.keywords import require_keywords
 
 PAIRS_AN_HOUR_PER_TEAM = 2e10  # at 180 ns a pair: a few indexes, on a core or a multiprocessor
 
@@ -59,7 +59,7 @@ def evaluate(
     >>> bool(table.loc["PA", "auc"] < table.loc["RA", "auc"] <= table.loc["RA", "auc_upper"])
     True
     """
-    require_graph_options(evaluate, graph_options)
+    require_keywords(evaluate, graph_options)
     experiment = Experiment(
         indexes,
         repeats,
@@ -108,15 +108,6 @@ def evaluate(
         for frame in (experiment.table(measured, [name]), experiment.runs(measured, [name]))
     )
     return Evaluation(table.set_index("index"), runs, settings, details)
-
-
-def require_graph_options(task: Callable[..., Any], options: dict[str, Any]) -> None:
-    """A task hands the keywords that it does not know to `Graph`, which must not get the blame for a slip."""
-    known = [*inspect.signature(task).parameters, *inspect.signature(Graph).parameters]
-    for name in options:
-        if name not in known:
-            hint = "".join(f": did you mean {other}?" for other in nearest(name, known)[:1])
-            raise InputError(f"{task.__name__} has no option {name!r}{hint}")
 
 
 def _kept(pairs: Any) -> Any:

@@ -17,6 +17,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.tasks.evaluate import point_out
 from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import split_sizes
+from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.noise_experiment import LEVELS, NoiseExperiment
 from gpulink.tasks.noise_tables import NoiseTables
 from gpulink.text import printable
@@ -35,7 +36,7 @@ class Robustness(Evaluation):
         """The metric against noise ("curves"), R against the metric ("accuracy"), or "both"."""
         from gpulink.reports.noise_figures import plot_robustness
 
-        return plot_robustness(self, figure, metric)
+        return plot_robustness(self.table, self.curves, self.settings, figure, metric)
 
     def notes(self) -> list[str]:
         levels = ", ".join(f"{100 * level:g}%" for level in self.settings["levels"])
@@ -86,6 +87,7 @@ def robustness(
     >>> bool(table.loc["RA", "r_swapped"] < table.loc["PA", "r_swapped"])  # swaps keep every degree
     True
     """
+    require_keywords(robustness, graph_options)
     experiment = NoiseExperiment(
         indexes,
         repeats,
@@ -113,7 +115,7 @@ def robustness(
     }
     if folds is not None:
         del details["n_hidden"]  # the folds differ by one, and none can fall short
-    point_out(graph, experiment.clean, details, sides_settled="bipartite" in graph_options)
+    point_out(graph, experiment.clean, details, sides_settled=graph_options.get("bipartite") is not None)
     tables = NoiseTables(experiment, runs, [name])
     for sentence in tables.shortfalls(0):
         notice(sentence)
@@ -122,7 +124,9 @@ def robustness(
     )
     if (idle := curves.loc[curves["changed"] == 0, "level"].max()) > 0:
         notice(f"the graph is so small that a level of {idle:g} rounds down to no change, which flatters R")
-    settings = {**experiment.settings, "device": graph.device} | ({"name": name} if name != "" else {})
+    settings = {**experiment.settings, **graph_options, "device": graph.device}
+    if name != "":
+        settings["name"] = name
     return Robustness(table.set_index("index"), every_run, settings, details, curves)
 
 

@@ -1,4 +1,4 @@
-"""Draw the figures of Ran, Xu & Jia from a saved study: as many as its metrics and classifier allow."""
+"""Draw the figures of a saved study: those of Ran, Xu & Jia that its results allow, or of robustness."""
 
 from __future__ import annotations
 

@@ -48,4 +48,6 @@ def _lanczos(graph: GraphBatch) -> float:
 
 def converges(graph: GraphBatch, damping: float) -> bool:
     """Whether the series in damping·A does, with room for the rounding of λ."""
-    return damping * largest_eigenvalue(graph) < 1 - 1e3 * SETTLED
+    most = 1 - 1e3 * SETTLED
+    # λ is at most the highest degree, which often settles it.
+    return damping * graph.max_degree < most or damping * largest_eigenvalue(graph) < most

@@ -75,19 +75,20 @@ class Study:
     compare = compare
 
     def plot(
-        self, figure: str = "bounds", metric: str | None = None, networks: Any = None, **reading: Any
+        self, figure: str | None = None, metric: str | None = None, networks: Any = None, **reading: Any
     ) -> Figure:
         """A figure of Ran et al.: bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
-        supervised, closure, or mapping, which needs the `networks` that the study was given."""
-        from gpulink.reports.study_figures import plot_study
+        supervised, closure, or mapping, which needs the `networks` that the study was given. A study of
+        robustness has curves, accuracy and both."""
+        from gpulink.reports.study_pictures import draw
 
-        return plot_study(self, figure, metric, networks, **reading)
+        return draw(self, figure, metric, networks, **reading)
 
     def figures(
         self, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
     ) -> pd.DataFrame:
         """Saves every figure that these results allow in the folder `out`, and lists them."""
-        from gpulink.reports.study_figures import save_figures
+        from gpulink.reports.study_pictures import save_figures
 
         return save_figures(self, out, picture, networks, **reading)
 

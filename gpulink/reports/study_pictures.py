@@ -1,0 +1,57 @@
+"""Which figures a study has, by its task, and the folder of them all."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from gpulink.errors import InputError
+from gpulink.reports import canvas, noise_figures, study_figures
+from gpulink.reports.bands import measured_metrics
+from gpulink.saving import PathLike
+
+if TYPE_CHECKING:
+    from gpulink.tasks.studies.result import Study
+
+
+def draw(
+    study: Study, figure: str | None, metric: str | None, networks: Any, **reading: Any
+) -> canvas.Figure:
+    if study.settings["task"] == "robustness":
+        return noise_figures.plot_noise_study(study, figure or "both", metric)
+    return study_figures.plot_study(study, figure or "bounds", metric, networks, **reading)
+
+
+def save_figures(study: Study, out: PathLike, picture: str, networks: Any, **reading: Any) -> pd.DataFrame:
+    """Writes each figure that the study has the results for. A row per figure: its file, or what it lacks."""
+    canvas.picture_format(f"figure.{picture}")
+    folder = Path(out).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out}: {error.strerror}") from error
+    outcomes: list[tuple[str, str | None, str | None]] = []
+    for figure, metric in _figures_of(study):
+        name = figure if metric is None else f"{figure}-{metric}".replace("@", "-at-")
+        try:
+            drawn = draw(study, figure, metric, networks, **reading)
+        except InputError as lack:
+            outcomes.append((name, None, str(lack)))
+            continue
+        canvas.save(drawn, folder / f"{name}.{picture}")
+        outcomes.append((name, str(folder / f"{name}.{picture}"), None))
+    return pd.DataFrame(outcomes, columns=["figure", "file", "left_out"])
+
+
+def _figures_of(study: Study) -> list[tuple[str, str | None]]:
+    """Each figure's name, with each metric that it can be drawn for."""
+    if study.settings["task"] == "robustness":
+        return [(figure, metric) for figure in noise_figures.NAMES for metric in study.settings["metrics"]]
+    metrics: list[Any] = measured_metrics(study.table) or [None]
+    return [
+        (figure, metric)
+        for figure in study_figures.NAMES
+        for metric in (metrics if figure in study_figures.FOR_EACH_METRIC else [None])
+    ]

@@ -1,0 +1,26 @@
+"""The keywords that a public function does not name, and hands on."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from gpulink.errors import InputError, nearest
+from gpulink.graph import Graph
+
+
+def require_keywords(
+    task: Callable[..., Any], keywords: Iterable[str], receiver: Callable[..., Any] = Graph
+) -> None:
+    """Each must be a keyword-only option of `receiver`, which should not get the blame for a slip."""
+    taken = [one.name for one in _parameters(receiver) if one.kind is one.KEYWORD_ONLY]
+    own = [one.name for one in _parameters(task) if one.kind is not one.VAR_KEYWORD]
+    for name in keywords:
+        if name not in taken:
+            hint = "".join(f": did you mean {other}?" for other in nearest(name, own + taken)[:1])
+            raise InputError(f"{task.__name__} has no option {name!r}{hint}")
+
+
+def _parameters(function: Callable[..., Any]) -> Iterable[inspect.Parameter]:
+    return inspect.signature(function).parameters.values()
