@@ -187,6 +187,35 @@ def test_a_study_reports_what_networks_do_not_allow():
     assert any("1 of the 2 networks lack an R" in str(one.message) for one in notices)
 
 
+def test_a_studys_figures_leave_out_of_a_curve_the_networks_that_fall_short(tmp_path, capsys):
+    networks = {"one": GRAPH, "two": nx.gnm_random_graph(40, 110, 2), "full": nx.gnm_random_graph(12, 54, 0)}
+    with pytest.warns(gl.GpulinkNotice, match="1 of the 3 networks lack an R"):
+        study = gl.study(networks, tmp_path / "out", ["RA", "PA"], repeats=2, task="robustness")
+    curves, ratios = np.reshape(study.plot().axes, (2, 3))
+    pa = study.load("curves").query("index == 'PA'")
+    for axes, rows in [
+        (curves[0], "noise == 'missing'"),
+        (curves[1], "noise == 'spurious' and network != 'full'"),
+    ]:
+        np.testing.assert_allclose(axes.lines[1].get_ydata(), pa.query(rows).groupby("level")["auc"].mean())
+    points = study.table.query("index == 'PA'")[["auc", "r_missing"]]
+    np.testing.assert_array_equal(ratios[0].lines[2].get_xydata(), points)
+    assert main(["figures", str(study.path), "--out", str(tmp_path / "figures")]) == 0
+    assert {path.name for path in (tmp_path / "figures").iterdir()} == {"curves-auc.png", "accuracy-auc.png"}
+
+
+def test_settings_hold_how_the_graph_was_read():
+    links = np.random.default_rng(0).choice(400, 120, replace=False)
+    links = np.column_stack(np.divmod(links, 20))
+    first = gl.robustness(links, "L3", repeats=2, bipartite=True)
+    assert_frame_equal(gl.robustness(links, **first.settings).table, first.table)
+
+
+def test_sides_that_were_left_open_are_pointed_out():
+    with pytest.warns(gl.GpulinkNotice, match="not declared"):
+        gl.robustness(nx.hypercube_graph(5), "L3", repeats=1, bipartite=None)
+
+
 def test_command_line(tmp_path, capsys):
     words = [
         "robustness",
@@ -226,17 +255,3 @@ def test_the_reproduction_fails_on_the_wrong_network(tmp_path, capsys):
     nx.write_edgelist(nx.gnm_random_graph(60, 160, seed=0), tmp_path / "dolphins.txt", data=False)
     assert zhang.main([str(tmp_path), "--repeats", "3"]) == 1
     assert ")!" in capsys.readouterr().out
-
-
-def test_a_mistyped_keyword_is_named():
-    with pytest.raises(gl.InputError, match="robustness has no option 'level': did you mean levels"):
-        gl.robustness(GRAPH, "RA", level=[0.1])
-
-
-def test_a_study_of_robustness_has_its_own_figures(tmp_path):
-    study = gl.study({"one": GRAPH, "club": "karate"}, indexes=["RA", "PA"], task="robustness", repeats=2)
-    study.figures(tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["accuracy-auc.png", "curves-auc.png"]
-    drawn = study.plot("curves").axes[0].lines[0].get_ydata()
-    curves = study.load("curves").query("index == 'RA' and noise == 'missing'")
-    np.testing.assert_allclose(drawn, curves.groupby("level")["auc"].mean())

@@ -12,13 +12,14 @@ import gpulink as gl
 from bench.peers.dense_formulas import ZHANG, Dense
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
-from gpulink.counts.solves import TOLERANCE, elimination, even_walks, inverse, simrank
+from gpulink.counts.solves import TOLERANCE, elimination, even_walks, inverse, simrank, spectrum
 from gpulink.counts.solves.keeping import kept_on
 from gpulink.counts.solves.spectrum import largest_eigenvalue
 from gpulink.counts.triangles import triangles
 from gpulink.device import dense, get_device, using_threads
 from gpulink.errors import InputError, LimitError
 from gpulink.metrics import auc
+from gpulink.progress import Progress
 from gpulink.tasks.scorer import Scorer
 from tests.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
@@ -205,6 +206,28 @@ def test_a_divergent_epsilon_is_solved_as_written(device):
     np.testing.assert_allclose(found, dense_of(graph).tscn(0.3)[tuple(all_pairs(graph).T)], rtol=TOLERANCE)
 
 
+@pytest.mark.parametrize("width", [1, 7, 32])
+def test_a_matrix_that_needs_pivoting_is_inverted_in_steps_that_ctrl_c_can_end(monkeypatch, width):
+    matrix = np.random.default_rng(0).normal(size=(60, 60))
+    matrix += matrix.T
+    matrix[:20, :20] = 0  # the first panels have no pivot of their own
+    steps = []
+    monkeypatch.setattr(dense, "CPU_PANEL", width)
+    monkeypatch.setattr(Progress, "advance", lambda bar: steps.append(bar))
+    found = dense.invert(get_device("cpu"), matrix.copy())
+    np.testing.assert_allclose(found, np.linalg.inv(matrix), atol=1e-11)
+    assert len(steps) == (-(-60 // width)) ** 2
+
+
+def test_a_small_damping_needs_no_eigenvalue(real_device, monkeypatch):
+    monkeypatch.setattr(spectrum, "MOST_STEPS", 2)
+    graph = nx.path_graph(30)
+    (found,) = scores(real_device, graph, "TSCN(epsilon=0.2)")
+    np.testing.assert_allclose(found, dense_of(graph).tscn(0.2)[tuple(all_pairs(graph).T)], rtol=TOLERANCE)
+    with pytest.raises(LimitError, match="eigenvalue"):
+        scores(real_device, graph, "TSCN")
+
+
 @pytest.mark.parametrize(
     ("index", "graph", "message"),
     [
@@ -290,12 +313,3 @@ def test_blas_follows_the_threads_setting(monkeypatch, threads, used):
     with using_threads(threads):
         dense.invert_definite(get_device("cpu"), np.eye(6))
     assert (seen, blas_threads()) == ([{used}], before)
-
-
-@pytest.mark.parametrize("panel", [3, 7, 100])
-def test_a_general_matrix_is_inverted_panel_by_panel(monkeypatch, panel):
-    monkeypatch.setattr(dense, "CPU_PANEL", panel)
-    matrix = np.random.default_rng(0).normal(size=(20, 20))
-    np.fill_diagonal(matrix, 0)  # so that rows must be exchanged
-    inverse = dense.invert(get_device("cpu"), matrix.copy())
-    np.testing.assert_allclose(inverse, np.linalg.inv(matrix), rtol=0, atol=1e-11)

@@ -74,9 +74,8 @@ def plot_noise_study(study: Study, figure: str, metric: str | None) -> Figure:
     reached = curves["n_runs"].gt(0).groupby([curves["noise"], curves["network"]]).transform("sum")
     furthest = reached == reached.groupby(curves["noise"]).transform("max")
     by_point = curves[furthest].groupby(["index", "noise", "level"], sort=False, observed=True)[metrics]
-    means = (
-        by_point.mean().join(by_point.std().add_suffix("_std")).assign(n_runs=by_point.count()[metrics[0]])
-    )
+    means = by_point.mean().join(by_point.std().add_suffix("_std"))
+    means["n_runs"] = by_point.count()[metrics[0]]
     title = f"Accuracy under noise on {curves['network'].nunique():,} networks"
     if figure != "accuracy" and not furthest.all():
         title += "\n(a curve is the mean of those that allow all its levels)"

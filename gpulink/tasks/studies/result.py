@@ -14,6 +14,7 @@ from gpulink.errors import InputError, notice
 from gpulink.saving import PathLike
 from gpulink.tasks.compare import compare
 from gpulink.tasks.evaluation import grouped_html, grouped_text
+from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.studies.folder import StudyFolder
 from gpulink.text import printable
 
@@ -82,6 +83,7 @@ class Study:
         robustness has curves, accuracy and both."""
         from gpulink.reports.study_pictures import draw
 
+        require_keywords(self.plot, reading.keys() - {"network"})
         return draw(self, figure, metric, networks, **reading)
 
     def figures(
@@ -90,6 +92,7 @@ class Study:
         """Saves every figure that these results allow in the folder `out`, and lists them."""
         from gpulink.reports.study_pictures import save_figures
 
+        require_keywords(self.figures, reading.keys() - {"network"})
         return save_figures(self, out, picture, networks, **reading)
 
     def notes(self) -> list[str]:
