@@ -90,6 +90,9 @@ class CpuDevice(Device):
         super().__init__()
         self.instruction_set = instruction_set or usable_instruction_sets()[0]
         self.masked_vectors = self.instruction_set == "avx512"
+        # Once glibc has freed a block this large, it keeps freed memory for reuse. Otherwise every batch's
+        # arrays are new pages, which the system must first clear: a tenth of a study's time.
+        np.empty(31 << 20, dtype=np.uint8)
 
     @property
     def description(self) -> str:  # type: ignore[override]

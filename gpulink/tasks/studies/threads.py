@@ -41,9 +41,6 @@ def on_threads(
         with using_threads(1), listening(hear):
             return work(units[position])
 
-    # Once glibc has freed a block this large, it keeps freed memory for reuse. Otherwise every batch's
-    # arrays are new pages, which the system must first clear: a tenth of a study's time.
-    np.empty(31 << 20, dtype=np.uint8)
     waiting, shown = iter(range(len(units))), 0.0
     with ThreadPoolExecutor(threads) as pool:
         try:
