@@ -29,7 +29,7 @@ struct CommonBySearch {
     const i32 hub = u_is_hub ? u : v;
     const Row longer(row_start, hub), shorter(row_start, u ^ v ^ hub);
     CommonSums<kWeights> sums{};
-    const bool compared = compare_short_rows(neighbors, shorter, longer, [&](i32 node) {
+    const bool compared = longer.size() > 4 && compare_short_rows(neighbors, shorter, longer, [&](i32 node) {
       sums += CommonSums<kWeights>::of(true, node, weights);
     });
     const bool dear = !compared && i64(shorter.size()) * search_steps(longer) > most_steps;

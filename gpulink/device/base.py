@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 from gpulink.device.kernel import Kernel, Shape, load_kernel
@@ -14,6 +16,8 @@ Array: TypeAlias = Any  # NumPy's or CuPy's, as the device has it
 Result = TypeVar("Result")
 
 CACHE_LINE = 128  # teams' scratch areas never share one
+
+_shape = lru_cache(maxsize=256)(Shape)
 
 
 class Device(ABC):
@@ -154,7 +158,7 @@ class Device(ABC):
         if n_tasks == 0:
             return
         scratch = -(-int(scratch) // CACHE_LINE) * CACHE_LINE
-        shape = Shape(
+        shape = _shape(
             lanes, group, -(-int(shared) // 16) * 16, scratch, min_blocks, int(arguments.get("variant", 0))
         )
         queued = interruptible or scratch > 0
@@ -162,13 +166,16 @@ class Device(ABC):
         memory = None
         if scratch:
             teams, memory = self._take_scratch(teams, scratch, kernel_name)
-        work = n_tasks if work_before is None else 1
-        with progress(kernel_name.replace("_", " "), work) as bar:
-            shown = 0.0
-            for done in self._run(kernel, arguments, shape, n_tasks, teams, memory, queued):
-                reached = done if work_before is None else float(work_before[done] / work_before[-1])
-                bar.advance(reached - shown)
-                shown = reached
+        slices = self._run(kernel, arguments, shape, n_tasks, teams, memory, queued)
+        if (first := next(slices, None)) is not None:  # most launches end within one slice, and need no bar
+            with progress(kernel_name.replace("_", " "), 1) as bar:
+                shown = 0.0
+                for done in chain([first], slices):
+                    reached = (
+                        done / n_tasks if work_before is None else float(work_before[done] / work_before[-1])
+                    )
+                    bar.advance(reached - shown)
+                    shown = reached
         # Kept, still zeroed, so that a few pairs on a huge graph cost nothing that grows with it.
         if memory is not None:
             self._idle_scratch.append(memory)

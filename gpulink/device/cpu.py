@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,13 @@ INSTRUCTION_SETS = {"avx512": ("AVX512_ICL",), "avx2": ("AVX2", "FMA3"), "baseli
 
 _threads: int | None = None
 _threads_here: ContextVar[int | None] = ContextVar("threads", default=None)
-_address = attrgetter("ctypes.data")
+
+
+def _address(array: Array) -> int:
+    """By the buffer, in a third of the time of `.ctypes`, where the array allows that."""
+    if array.size and array.flags.writeable:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return int(array.ctypes.data)
 
 
 def set_threads(threads: int | None) -> None:

@@ -64,7 +64,7 @@ class Kernel:
 
         return with_headers(self.text)
 
-    def check(self, arguments: dict[str, Any], array_type: type) -> None:
+    def check(self, arguments: dict[str, Any], array_type: type[Any]) -> None:
         """A wrong type or stride would not fail in the kernel: it would corrupt memory."""
         if len(arguments) != len(self.fields) or not all(map(arguments.__contains__, self.fields)):
             raise TypeError(f"{self.name}: missing or unknown {sorted({*arguments} ^ {*self.fields})}")
@@ -74,9 +74,7 @@ class Kernel:
                 continue
             if not isinstance(array, array_type):
                 raise TypeError(f"{self.name}: {field} is a {type(array)}, not an array of this device")
-            if (dtype is not None and arguments[field].dtype != dtype) or not arguments[
-                field
-            ].flags.c_contiguous:
+            if (dtype is not None and array.dtype != dtype) or not array.flags.c_contiguous:
                 raise TypeError(f"{self.name}: {field} must be contiguous {dtype}")
 
     def pack(self, arguments: dict[str, Any], address: Any) -> bytes:
