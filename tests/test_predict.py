@@ -234,7 +234,7 @@ def test_bad_options(options, cause):
         gl.Index(len, "Mine", "common-neighbor"),
         gl.Index(lambda g, pairs: (g.adjacency @ g.adjacency)[pairs[:, 0], pairs[:, 1]], "Squared"),
     ],
-    ids=str,
+    ids=lambda index: getattr(index, "name", index),
 )
 def test_an_index_that_cannot_cross_a_bipartite_graph_is_an_error(index):
     with pytest.raises(gl.InputError, match="use L3"):
