@@ -62,7 +62,11 @@ class FactoredInverse:
         return SourcedPairs(graph, a, b).in_blocks(width, work)
 
     def row_sums(self) -> Array:
-        vectors = self._graph.device.xp.ones((1, self._graph.n_nodes))
+        return self.times(1.0)
+
+    def times(self, vector: Array | float) -> Array:
+        vectors = self._graph.device.xp.empty((1, self._graph.n_nodes))
+        vectors[0][self._position] = vector
         self._solve(vectors)
         return vectors[0][self._position]
 
