@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from gpulink.device import Array, Device
 from gpulink.graph import as_graph, pair_ids, pairs_frame
 from gpulink.tasks.score_on_cluster import score_on_cluster
-from gpulink.tasks.scorer import Ranking, Scorer
+from gpulink.tasks.scorer import Ranking, Scorer, scorer_for
 
 
 def score(
@@ -32,8 +31,7 @@ def score(
        source  target  CN   RA
     0       0       2   1  0.5
     """
-    by_name = isinstance(indexes, list | tuple) and all(isinstance(index, str) for index in indexes)
-    scorer = _named_scorer(*indexes) if by_name else Scorer(indexes)
+    scorer = scorer_for(indexes)
     g = as_graph(graph, device=device)
     a, b = pair_ids(g, pairs, unknown=unknown)
     if client is None:
@@ -42,12 +40,6 @@ def score(
         columns = score_on_cluster(client, scorer, g.batch, a, b)
     scores = {ranking.name: _scores(g.backend, scorer, ranking, columns) for ranking in scorer.rankings}
     return pairs_frame(g, a, b, scores, like=pairs)
-
-
-@lru_cache(maxsize=64)
-def _named_scorer(*names: str) -> Scorer:
-    """Reading the names again would be a tenth of a small call's time."""
-    return Scorer(names)
 
 
 def _scores(device: Device, scorer: Scorer, ranking: Ranking, columns: list[Array]) -> Array:

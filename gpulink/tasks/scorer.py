@@ -192,3 +192,14 @@ class Scorer:
                 with bar.step(cost) if cost else nullcontext():
                     scores.append(column.spec.formula(counts, **column.parameters))
         return scores
+
+
+def scorer_for(indexes: Any) -> Scorer:
+    """Kept if `indexes` lists names: reading them again would be a tenth of a small call's time."""
+    by_name = isinstance(indexes, list | tuple) and all(isinstance(index, str) for index in indexes)
+    return _named_scorer(*indexes) if by_name else Scorer(indexes)
+
+
+@lru_cache(maxsize=64)
+def _named_scorer(*names: str) -> Scorer:
+    return Scorer(names)
