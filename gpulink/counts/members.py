@@ -32,7 +32,7 @@ def score_by_member(
     """`score(graph, a, b)` on each member: a value per pair, or an array of them with this `shape` before."""
     scores = counts.xp.empty((*shape, counts.size), dtype=np.float64)
     with progress("scoring", counts.size) as bar:
-        for rows, graph, a, b in pairs_by_member(counts):
+        for rows, graph, a, b in counts.cached(pairs_by_member, lambda: list(pairs_by_member(counts))):
             with bar.step(a.size):
                 scores[..., rows] = score(graph, a, b)
     return scores

@@ -3,36 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
 NodeWeight = Callable[[GraphBatch], Array]  # float64, finite, a value per node
+
+LONGEST_SHARED_TABLE = 1 << 16
 
 
 def float_degree(batch: GraphBatch) -> Array:
     return batch.cached(float_degree, lambda: batch.degree.astype(np.float64))
 
 
-def _of_degree(batch: GraphBatch, function: Callable[[Array], Array], least: int) -> Array:
-    """Worked out on the host, once per degree, so that every device has the very same bits."""
-    table = function(np.maximum(np.arange(batch.max_degree + 1.0), least))
-    return batch.device.asarray(table).take(batch.degree)
+def degree_table(batch: GraphBatch, function: Callable[..., Array], *parameters: float) -> Array:
+    """`function(k, *parameters)` for k from 0 to the highest degree, or beyond.
+
+    It is worked out on the host, so that every device has the very same bits. Batches share a short one.
+    """
+    if batch.max_degree < LONGEST_SHARED_TABLE:
+        return _shared_table(batch.device, 1 << batch.max_degree.bit_length(), function, *parameters)
+    return batch.cached(
+        (function, parameters), lambda: _table(batch.device, batch.max_degree + 1, function, *parameters)
+    )
+
+
+def _table(device: Device, length: int, function: Callable[..., Array], *parameters: float) -> Array:
+    return device.asarray(function(np.arange(length, dtype=np.float64), *parameters))
+
+
+_shared_table = lru_cache(maxsize=64)(_table)
+
+
+def _of_degree(batch: GraphBatch, function: Callable[[Array], Array]) -> Array:
+    return batch.cached(function, lambda: degree_table(batch, function).take(batch.degree))
+
+
+def _inverse(k: Array) -> Array:
+    return 1 / np.maximum(k, 1)
+
+
+def _inverse_root(k: Array) -> Array:
+    return 1 / np.sqrt(np.maximum(k, 1))
+
+
+def _inverse_log(k: Array) -> Array:
+    return 1 / np.log(np.maximum(k, 2))
 
 
 def inverse_degree(batch: GraphBatch) -> Array:
-    return batch.cached(inverse_degree, lambda: _of_degree(batch, lambda k: 1 / k, least=1))
+    return _of_degree(batch, _inverse)
 
 
 def inverse_root_degree(batch: GraphBatch) -> Array:
-    return batch.cached(inverse_root_degree, lambda: _of_degree(batch, lambda k: 1 / np.sqrt(k), least=1))
+    return _of_degree(batch, _inverse_root)
 
 
 def inverse_log_degree(batch: GraphBatch) -> Array:
     """A node of degree 1 is nobody's common neighbour, so any finite value serves for it."""
-    return batch.cached(inverse_log_degree, lambda: _of_degree(batch, lambda k: 1 / np.log(k), least=2))
+    return _of_degree(batch, _inverse_log)
 
 
 def sum_around(batch: GraphBatch, weight: NodeWeight) -> Array:

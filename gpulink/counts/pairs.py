@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gpulink.device import Array
-from gpulink.graph.batch import GraphBatch, Value
+from gpulink.graph.batch import Caching, GraphBatch
 from gpulink.progress import progress
 
 Count = Callable[["PairCounts", set[str]], dict[str, Array]]
@@ -39,13 +38,14 @@ def provides(*names: str, cost: float = 1) -> Callable[[Count], Count]:
     return register
 
 
-class PairCounts:
+class PairCounts(Caching):
     """`counts["cn"]`: an array with a value per pair. Treat it as read-only: others share it.
 
     `a` and `b` are checked int32 ids; a pair's ends differ and lie in one member of the batch.
     """
 
     def __init__(self, batch: GraphBatch, a: Array, b: Array, needs: Iterable[str] = ()) -> None:
+        super().__init__()
         self.batch = batch
         self.device = batch.device
         self.xp = batch.device.xp
@@ -54,14 +54,6 @@ class PairCounts:
         self.size: int = a.size
         self.needs = set(needs)
         self._made: dict[str, Array] = {}
-        self._cache: dict[Hashable, Any] = {}
-
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Something that several counts or formulas of these pairs share, such as a plan."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        value: Value = self._cache[key]
-        return value
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._made:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,15 @@ class Pairs:
     a: Array  # batch-wide ids, a < b
     b: Array
     start: np.ndarray  # on the host: each member's first pair, and the number of pairs last
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Pairs], n_nodes: int) -> Pairs:
+        """For `GraphBatch.concatenate` of the parts' batches, which each have `n_nodes`."""
+        device, xp = parts[0].device, parts[0].device.xp
+        first_nodes = n_nodes * np.arange(len(parts), dtype=np.int32)
+        shift = spread(device, first_nodes, starts([len(part) for part in parts]))
+        a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
+        return cls(device, a + shift, b + shift, starts(np.concatenate([part.counts for part in parts])))
 
     def __len__(self) -> int:
         return int(self.start[-1])

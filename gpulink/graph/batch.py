@@ -30,7 +30,28 @@ def _require_size(n_nodes: int, n_links: int) -> None:
         )
 
 
-class GraphBatch:
+class Caching:
+    def __init__(self) -> None:
+        self._cache: dict[Hashable, Any] = {}
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Something derived from this object alone, made on first use and freed with it."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        value: Value = self._cache[key]
+        return value
+
+
+def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
+    """For each item, its segment as int32. `start` is on the device, and runs from 0 to `n_items`."""
+    xp = device.xp
+    if device.lanes == 1:
+        return xp.repeat(xp.arange(start.size - 1, dtype=np.int32), start[1:] - start[:-1])
+    # CuPy's repeat makes this same search, after waiting to learn the length of its result.
+    return xp.searchsorted(start[1:], xp.arange(n_items, dtype=start.dtype), side="right").astype(np.int32)
+
+
+class GraphBatch(Caching):
     """Graphs that share launches; one graph is a batch of one. Never changed once made.
 
     Node ids run through the whole batch, member after member, each in node order. The adjacency is
@@ -39,6 +60,7 @@ class GraphBatch:
     """
 
     def __init__(self, device: Device, members: Sequence[Member], row_start: Array, neighbors: Array) -> None:
+        super().__init__()
         self.device = device
         self.members = tuple(members)
         self.row_start = row_start
@@ -46,7 +68,6 @@ class GraphBatch:
         self.n_members = len(self.members)
         self.n_nodes: int = row_start.size - 1
         self.n_links: int = neighbors.size // 2
-        self._cache: dict[Hashable, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphBatch, (self.device, self.members, self.row_start, self.neighbors)
@@ -117,13 +138,6 @@ class GraphBatch:
         row_start, neighbors = self.row_start[first : last + 1] - begin, self.neighbors[begin:end] - first
         return GraphBatch(self.device, [self.members[position]], row_start, neighbors)
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Something derived from this batch alone, made on first use and freed with the batch."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        value: Value = self._cache[key]
-        return value
-
     @property
     def degree(self) -> Array:
         return self.cached("degree", lambda: self.row_start[1:] - self.row_start[:-1])
@@ -167,8 +181,7 @@ class GraphBatch:
 
     def row_of_entry(self) -> Array:
         """The node whose row holds each entry of `neighbors`."""
-        xp = self.device.xp
-        return xp.repeat(xp.arange(self.n_nodes, dtype=np.int32), self.degree)
+        return segment_of_item(self.device, self.row_start, self.neighbors.size)
 
     def links(self) -> tuple[Array, Array]:
         """Each link once, as a < b, sorted by a and then b."""

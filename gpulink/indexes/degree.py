@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.counts.nodes import degree_table
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.errors import require_number
@@ -14,14 +15,14 @@ def _check_beta(beta: float) -> None:
     require_number("beta", beta, -30, 30)  # beyond these, a power of a degree can overflow
 
 
+def _powers(gap: Array, beta: float) -> Array:
+    return np.concatenate([[0], gap[1:] ** beta])
+
+
 def power_of_gap(c: PairCounts, beta: float) -> Array:
     """|k_a − k_b|^β, and 0 at equal degrees; from a table, since gaps are few and powers are slow."""
-
-    def powers() -> Array:
-        return c.device.asarray(np.concatenate([[0], np.arange(1.0, c.batch.max_degree + 1) ** beta]))
-
     gap = c.cached("degree gap", lambda: abs(c.degree_a - c.degree_b).astype(np.int64))
-    return c.batch.cached((power_of_gap, beta), powers).take(gap)
+    return degree_table(c.batch, _powers, beta).take(gap)
 
 
 def degree_product(c: PairCounts) -> Array:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.device import Array
+from gpulink.device import Array, Device
+from gpulink.graph.batch import segment_of_item
 from gpulink.models.training import Training
 
 QUANTILES, MOST_TABULATED, TREES_PER_WORD = 256, 32, 64  # mirrored in kernels/forest.cuh
@@ -30,15 +31,14 @@ def forest_answers(training: Training, trees: np.ndarray, depths: np.ndarray | N
 
 def _answers(training: Training, trees: np.ndarray, depths: np.ndarray | None, words: int) -> Array:
     device, xp, n_groups = training.device, training.device.xp, training.value.size
-    sizes = np.diff(training.start)
-    quantiles, first_drawn = _bootstrap_tables()
+    quantiles, first_drawn = _bootstrap_tables(device)
     forests: dict[str, Any] = {
         "group_start": device.asarray(training.start, np.int64),
         "positives": training.positives,
         "negatives": training.negatives,
         "streams": device.asarray(training.streams, np.uint64),
         "trees": device.asarray(trees, np.int32),
-        "quantiles": device.asarray(quantiles),
+        "quantiles": quantiles,
         "words": words,
     }
     leaf_votes = None
@@ -49,14 +49,14 @@ def _answers(training: Training, trees: np.ndarray, depths: np.ndarray | None, w
             "split_trees",
             training.n_segments * slots,
             lanes=1,
-            scratch=CUT_BYTES * (sizes.max() + 2),
+            scratch=CUT_BYTES * (np.diff(training.start).max() + 2),
             **forests,
             depth=device.asarray(depths, np.int32),
             leaf_votes=leaf_votes,
         )
-    forests["forest_of"] = xp.repeat(xp.arange(training.n_segments, dtype=np.int32), device.asarray(sizes))
+    forests["forest_of"] = segment_of_item(device, forests["group_start"], n_groups)
     forests["bag"] = xp.empty((n_groups, words), dtype=np.uint64)
-    device.launch("draw_bags", n_groups, lanes=1, **forests, first_drawn=device.asarray(first_drawn))
+    device.launch("draw_bags", n_groups, lanes=1, **forests, first_drawn=first_drawn)
     answer = xp.empty(n_groups, dtype=np.float64)
     device.launch(
         "forest_votes",
@@ -72,10 +72,10 @@ def _answers(training: Training, trees: np.ndarray, depths: np.ndarray | None, w
 
 
 @cache
-def _bootstrap_tables() -> tuple[np.ndarray, np.ndarray]:
+def _bootstrap_tables(device: Device) -> tuple[Array, Array]:
     """Quantiles of Poisson(0) to Poisson(MOST_TABULATED) and of the normal law; and each row's zeros.
 
-    They are made here since exp rounds differently from device to device.
+    They are made on the host, since exp rounds differently from device to device.
     """
     levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
     counts = np.arange(1, 3 * MOST_TABULATED)
@@ -85,4 +85,4 @@ def _bootstrap_tables() -> tuple[np.ndarray, np.ndarray]:
     ]
     normal = [NormalDist().inv_cdf(level) for level in levels]
     first_drawn = np.array([np.count_nonzero(row == 0) for row in poisson], dtype=np.uint32)
-    return np.array([*poisson, normal], dtype=np.float32), first_drawn
+    return device.asarray(np.array([*poisson, normal], dtype=np.float32)), device.asarray(first_drawn)

@@ -25,7 +25,7 @@ from gpulink.models.library_trees import library_answers
 from gpulink.models.own_estimator import OwnEstimator
 from gpulink.models.training import Training, rows_where
 from gpulink.progress import progress
-from gpulink.ranking.segments import spread
+from gpulink.ranking.segments import spread, starts
 from gpulink.ranking.ties import TOLERANCE
 
 CLASSIFIERS = ("batched-forest", *estimators.NAMED)
@@ -47,6 +47,10 @@ class Answers:
 
     def apply(self, scores: Array, start: np.ndarray) -> Array:
         return self.training.look_up(self.answer, scores, start)
+
+    def part(self, segments: slice) -> Answers:
+        first, last = self.training.start[[segments.start, segments.stop]].tolist()
+        return Answers(self.training.part(segments), self.answer[first:last])
 
 
 class Mapping:
@@ -100,6 +104,25 @@ class Mapping:
                 return self._fitted(
                     Training.from_scores(self.device, scores, labels, start, streams, tolerance), choice
                 )
+
+    def fit_each(
+        self, rows: list[Array], labels: Array, start: np.ndarray, streams: np.ndarray, tolerance: float
+    ) -> list[Answers | OwnEstimator]:
+        """`fit` on each row of scores. Batched forests share their launches."""
+        if len(rows) == 1 or not isinstance(self.classifier, str) or self.classifier != "batched-forest":
+            fitted = []
+            with progress("fitting", len(rows)) as bar:
+                for scores in rows:
+                    with bar.step():
+                        fitted.append(self.fit(scores, labels, start, streams, tolerance))
+            return fitted
+        xp, n_rows, n_segments = self.device.xp, len(rows), len(streams)
+        all_starts = starts(np.tile(np.diff(start), n_rows))
+        joined = self.fit(
+            xp.concatenate(rows), xp.tile(labels, n_rows), all_starts, np.tile(streams, n_rows), tolerance
+        )
+        assert isinstance(joined, Answers)
+        return [joined.part(slice(row * n_segments, (row + 1) * n_segments)) for row in range(n_rows)]
 
     @property
     def _grid(self) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.ranking.groups import TieGroups
+from gpulink.ranking.segments import spread, starts
 
 SCORES_PER_TASK = 512
 
@@ -37,14 +38,15 @@ class Training:
         xp = device.xp
         groups = TieGroups(device, scores, start, tolerance)
         _, tied_positives = groups.count(*rows_where(device, labels, scores, start))
-        n_groups = groups.n_groups[0]
-        first = xp.cumsum(n_groups) - n_groups
-        group_start = np.concatenate([[0], np.cumsum(device.to_host(n_groups))])
-        at = xp.arange(int(group_start[-1])) + xp.repeat(groups.group_start[:-1] - first, n_groups)
+        n_groups = device.to_host(groups.n_groups[0])
+        group_start = starts(n_groups)
+        at = xp.arange(int(group_start[-1])) + spread(
+            device, start[:-1] - start[0] - group_start[:-1], group_start
+        )
         through, positives = groups.through[0][at], tied_positives[0][at]
         negatives = through - positives
         negatives[1:] -= through[:-1]
-        opening = first[n_groups > 0]
+        opening = device.asarray(group_start[:-1][n_groups > 0])
         negatives[opening] = through[opening] - positives[opening]
         return cls(device, group_start, groups.high[0][at], positives, negatives, streams, tolerance)
 

@@ -110,10 +110,11 @@ class Nearby(Candidates):
             turn = waiting[:at_once]
             block = sources.take(turn)
             lists = self._sum(block, via and via.of(turn), capacity=capacity, **options(block))
-            finished = xp.flatnonzero(lists.count > 0)
-            yield lists.of(finished), block[lists.count == UNDECIDED]
-            left_over = turn[lists.count == NO_ROOM]
-            waiting = xp.concatenate([left_over, waiting[at_once:]])
+            undecided, left_over, waiting = block[:0], turn[:0], waiting[at_once:]
+            if int(lists.count.min()) < 0:
+                undecided, left_over = block[lists.count == UNDECIDED], turn[lists.count == NO_ROOM]
+                waiting = xp.concatenate([left_over, waiting])
+            yield lists.of(xp.flatnonzero(lists.count > 0)), undecided
             at_once = max(turn.size - left_over.size, 1) * (1 if left_over.size else 2)
 
     def _above_bars(self, sources: Array, via: Lists | None, bars: Bars) -> Iterator[Links]:

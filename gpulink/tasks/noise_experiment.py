@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split, make_split, require_splittable
 from gpulink.evaluation.timeline import MOST_LEVELS, Timeline
+from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
+from gpulink.ranking.segments import pieces_at_once
 from gpulink.tasks.experiment import MOST_REPEATS, Experiment
 from gpulink.tasks.measure import measure
 
@@ -33,6 +36,7 @@ class NoiseRuns:
 
     metrics: np.ndarray  # metrics x indexes x kinds x levels x networks x runs
     changed: np.ndarray  # kinds x levels x networks x runs: the share of training links really changed
+    covered: np.ndarray  # likewise: the graph allows the level, but its new links cover the test negatives
     sizes: dict[str, np.ndarray]  # n_hidden, n_positives, n_negatives, as networks x 1 x runs
 
 
@@ -106,44 +110,75 @@ class NoiseExperiment:
                         self.options,
                         np.tile(fold, len(names)),
                     )
-                    return self._measure(split, Copies(split.graph, networks, network_of, split.streams))
+                    copies = Copies(split.graph, networks, network_of, split.streams)
+                    return self._measure(split, copies, run_bytes * len(repeat))
 
             parts = [runs for _, runs in networks.device.map_batches(work, self.n_runs, run_bytes)]
         return NoiseRuns(
             np.concatenate([part.metrics for part in parts], axis=-1),
             np.concatenate([part.changed for part in parts], axis=-1),
+            np.concatenate([part.covered for part in parts], axis=-1),
             {key: np.concatenate([part.sizes[key] for part in parts], axis=-1) for key in parts[0].sizes},
         )
 
-    def _measure(self, split: Split, copies: Copies) -> NoiseRuns:
+    def _measure(self, split: Split, copies: Copies, n_bytes: float) -> NoiseRuns:
+        at_once = 1
         if self.options.negatives != "all":
             split = replace(split, negatives=_Sample(*split.test_negatives(1)))
+            at_once = pieces_at_once(split.graph.device, split.graph.n_links + split.graph.n_nodes, n_bytes)
         n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
         shape = len(self.kinds), 1 + len(self.levels), len(n_links)
         values = np.full((len(self.clean.metrics), len(self.clean.scorer.rankings), *shape), np.nan)
-        changed = np.zeros(shape)
-        with progress("measuring", 1 + len(self.kinds) * len(self.levels)) as bar:
-            with bar.step():
-                values[..., 0, :] = self._metrics(split, None)[:, :, None]
+        changed, covered = np.zeros(shape), np.zeros(shape, dtype=np.bool_)
+
+        def noisy_versions() -> Iterator[tuple[Any, int, _Version]]:
             for row, kind in enumerate(self.kinds):
                 unit = CHANGES_AT_ONCE[kind]
                 wanted = np.stack([share_of(level, n_links) // unit * unit for level in self.levels])
-                for level, (allowed, noisy, graph) in enumerate(_noisy(split, copies, kind, wanted), start=1):
-                    changed[row, level] = np.where(allowed, wanted[level - 1] / n_links, np.nan)
-                    with bar.step():
-                        if allowed.any():
-                            values[:, :, row, level] = np.where(allowed, self._metrics(noisy, graph), np.nan)
+                for level, version in enumerate(_noisy(split, copies, kind, wanted), start=1):
+                    changed[row, level] = np.where(version.allowed, wanted[level - 1] / n_links, np.nan)
+                    covered[row, level] = version.covered
+                    if version.allowed.any():
+                        yield slice(row, row + 1), level, version
+                    else:
+                        bar.advance()
+
+        versions = chain(
+            [(slice(None), 0, _Version(split, np.ones(len(n_links), dtype=np.bool_)))], noisy_versions()
+        )
+        with progress("measuring", 1 + len(self.kinds) * len(self.levels)) as bar:
+            while some := list(islice(versions, at_once)):
+                with bar.step(len(some)):
+                    measured = self._metrics([version for _, _, version in some])
+                for (rows, level, version), metrics in zip(some, measured, strict=True):
+                    values[:, :, rows, level] = np.where(version.allowed, metrics, np.nan)[:, :, None]
         n_hidden = split.test_links.counts
         sizes = {"n_hidden": n_hidden, "n_positives": n_hidden, "n_negatives": split.negatives.n_test}
         return NoiseRuns(
             values.reshape(*values.shape[:-1], n_networks, -1),
             changed.reshape(*shape[:-1], n_networks, -1),
+            covered.reshape(*shape[:-1], n_networks, -1),
             {key: size.reshape(n_networks, 1, -1) for key, size in sizes.items()},
         )
 
-    def _metrics(self, split: Split, graph: GraphBatch | None) -> np.ndarray:
-        measured = measure(split, self.clean.scorer, self.clean.metrics, graph=graph, bounds=False)
-        return np.stack([measured[metric.name] for metric in self.clean.metrics])
+    def _metrics(self, versions: Sequence[_Version]) -> list[np.ndarray]:
+        """For each: metrics x indexes x members."""
+        split = versions[0].split if len(versions) == 1 else _joined([version.split for version in versions])
+        measured = measure(
+            split, self.clean.scorer, self.clean.metrics, graph=versions[0].graph, bounds=False
+        )
+        return np.split(
+            np.stack([measured[metric.name] for metric in self.clean.metrics]), len(versions), axis=-1
+        )
+
+
+class _Version(NamedTuple):
+    """A split at one level of noise. The flags are per member."""
+
+    split: Split
+    allowed: np.ndarray
+    covered: np.ndarray | bool = False
+    graph: GraphBatch | None = None  # `measure`'s, where streamed negatives may have been linked
 
 
 class _Sample:
@@ -160,30 +195,36 @@ class _Sample:
         return self.pairs.part(0, self.n_training)
 
 
-def _noisy(
-    split: Split, copies: Copies, kind: str, wanted: np.ndarray
-) -> Iterator[tuple[np.ndarray, Split, GraphBatch | None]]:
-    """For each level: the members that allow it, and `measure`'s split and graph.
+def _joined(splits: Sequence[Split]) -> Split:
+    """Versions of one split with sampled negatives, as the members of a single one."""
+    graph, n_nodes = GraphBatch.concatenate([split.graph for split in splits]), splits[0].graph.n_nodes
+    links = Pairs.concatenate([split.test_links for split in splits], n_nodes)
+    negatives = Pairs.concatenate([next(split.test_negatives(1)) for split in splits], n_nodes)
+    streams = np.concatenate([split.streams for split in splits])
+    return Split(graph, links, graph, links.between(0, 0), _Sample(negatives), streams)
 
-    A level must leave a negative unlinked. A member that does not allow one stays without noise.
-    """
+
+def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Iterator[_Version]:
+    """A level must leave a negative unlinked. A member that does not allow one stays without noise."""
     changes = NOISE[kind](copies, wanted[-1])
     for first in range(0, len(wanted), MOST_LEVELS):
         timeline = Timeline(split.graph, changes, wanted[first : first + MOST_LEVELS])
         for level, allowed in enumerate(timeline.reached, start=1):
             graph = timeline.at(level * allowed)
             if changes.added is None:
-                yield allowed, replace(split, graph=graph), None
+                yield _Version(replace(split, graph=graph), allowed)
                 continue
-            left, sample = _negatives_left(split, graph, wanted[first + level - 1])
+            n_added = wanted[first + level - 1]
+            left, sample = _negatives_left(split, graph, n_added)
+            covered = ~left & (n_added < count_unlinked(copies.networks)[copies.network_of])
             if not left.all():
                 allowed = allowed & left
                 graph = timeline.at(level * allowed)
                 _, sample = _negatives_left(split, graph, 0 * wanted[0])
             if sample is None:
-                yield allowed, split, graph
+                yield _Version(split, allowed, covered, graph)
             else:
-                yield allowed, replace(split, graph=graph, negatives=sample), None
+                yield _Version(replace(split, graph=graph, negatives=sample), allowed, covered)
 
 
 def _negatives_left(

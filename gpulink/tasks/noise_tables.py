@@ -27,6 +27,7 @@ class NoiseTables:
         )  # metrics x networks x indexes x kinds x levels x runs
         self._changed = np.broadcast_to(np.moveaxis(runs.changed, -2, 0)[:, None], self._values.shape[1:])
         self._allowed = ~np.isnan(self._changed)
+        self._covered, self._n_negatives = runs.covered, runs.sizes["n_negatives"]
         self._means = self._mean(self._values)
         # Against the same runs without noise, since only some runs may allow a level.
         self._ratios = _quotient(self._means, self._mean(self._values[..., :1, :]))
@@ -63,12 +64,18 @@ class NoiseTables:
     def shortfalls(self, network: int) -> list[str]:
         """The levels that a network does not always allow, and the metrics without an R, in words."""
         sentences = []
-        for kind, allowed in zip(self._experiment.kinds, self._allowed[network, 0, :, 1:], strict=True):
+        for row, kind in enumerate(self._experiment.kinds):
+            allowed = self._allowed[network, 0, row, 1:]
             if allowed.all():
                 continue
             first = int(np.flatnonzero(~allowed.all(axis=1))[0])
             level = self._experiment.levels[first]
             short = f"the graph has {_LACKS[kind]} at a level of {level:g}"
+            if (self._covered[row, 1 + first, network] | allowed[first]).all():
+                short = (
+                    f"{kind} links at a level of {level:g} fall on every test negative, "
+                    f"of which a run has only {self._n_negatives[network].max():,}"
+                )
             if allowed.any(axis=1).all():
                 sentences.append(f"in some runs {short}: its means are over the other runs")
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from gpulink.errors import InputError
 from gpulink.evaluation.split import Split
 from gpulink.progress import progress
 from gpulink.ranking.groups import SubRanking
-from gpulink.ranking.segments import spread
+from gpulink.ranking.segments import pieces_at_once, spread
 from gpulink.ranking.ties import TOLERANCE
 from gpulink.tasks.scorer import Ranking, Scorer
 
 Columns = list[Array]
+
+BYTES_PER_TRAINING_SCORE = 128  # its tie group and the room to sort it, and then that group's forest
 
 
 class Key(NamedTuple):
@@ -46,22 +49,26 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[Key]:
     device = split.graph.device
     a, b, labels, start = _training_set(split)
 
-    def fitted_key(key: Key) -> Key:
-        def scores(columns: Columns, start: np.ndarray) -> Array:
-            return device.asarray(key.scores(columns, start), np.float64)
+    def scores(key: Key, columns: Columns, start: np.ndarray) -> Array:
+        return device.asarray(key.scores(columns, start), np.float64)
 
-        fitted = mapping.fit(scores(training, start), labels, start, split.streams, key.tolerance)
-        return Key(lambda columns, start: fitted.apply(scores(columns, start), start), TOLERANCE)
+    def fitted_key(key: Key, fitted: Any) -> Key:
+        return Key(lambda columns, start: fitted.apply(scores(key, columns, start), start), TOLERANCE)
 
-    keys = []
+    mapped: list[Key] = []
+    at_once = pieces_at_once(device, labels.size, BYTES_PER_TRAINING_SCORE * labels.size)
     with progress("training", 2 * len(scorer.rankings)) as bar:
         with bar.step(len(scorer.rankings)):
             training = scorer.score(split.training_graph, a, b)
-        for ranking in scorer.rankings:
-            with bar.step():
-                keys.append(fitted_key(ranking_key(device, scorer, ranking, training, start)))
+        keys = (ranking_key(device, scorer, ranking, training, start) for ranking in scorer.rankings)
+        for tolerance, alike in groupby(keys, lambda key: key.tolerance):
+            while some := list(islice(alike, at_once)):
+                with bar.step(len(some)):
+                    rows = [scores(key, training, start) for key in some]
+                    fitted = mapping.fit_each(rows, labels, start, split.streams, tolerance)
+                    mapped += map(fitted_key, some, fitted)
     training.clear()
-    return keys
+    return mapped
 
 
 def _training_set(split: Split) -> tuple[Array, Array, Array, np.ndarray]:

@@ -93,12 +93,14 @@ class _Draws:
     """Pairs drawn with replacement: uniformly, by degree, and by walks of two and of three steps."""
 
     def __init__(self, graph: GraphBatch, n_draws: int, three_steps: bool, stream: np.ndarray) -> None:
-        self._graph, self._stream, self._n_used = graph, stream, 0
+        self._graph, self._n_used = graph, 0
         self._first_side = graph.members[0].first_side
         # Walks often end on a link or where they began, so they get more than their share.
         self._uniform, self._by_degree = n_draws // 3, n_draws // 6
         self._two_step = 0 if self._first_side else n_draws // 3
         self._three_step = (n_draws // 3 + n_draws // 3 - self._two_step) * three_steps
+        n_numbers = 2 * (self._uniform + self._by_degree) + 3 * self._two_step + 4 * self._three_step
+        self._numbers = random_uniform(stream[0], graph.device.xp.arange(n_numbers))
 
     def unlinked_in(self, whole: GraphBatch) -> tuple[Array, Array]:
         """The distinct pairs drawn that `whole` could gain."""
@@ -143,6 +145,5 @@ class _Draws:
         return self._graph.neighbors[self._below(2 * self._graph.n_links, count)]
 
     def _below(self, bound: Array | int, count: int) -> Array:
-        items = self._graph.device.xp.arange(self._n_used, self._n_used + count)
         self._n_used += count
-        return (random_uniform(self._stream[0], items) * bound).astype(np.int32)
+        return (self._numbers[self._n_used - count : self._n_used] * bound).astype(np.int32)
