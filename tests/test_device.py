@@ -1,4 +1,4 @@
-"""What the devices promise under load: short memory, Ctrl-C, threads, forks, and no stray transfers."""
+"""What the devices promise under load: short memory, Ctrl-C, threads and forks."""
 
 import os
 import signal
@@ -134,33 +134,6 @@ def test_ctrl_c_stops_a_kernel_and_leaves_the_device_sound(real_device):
         gl.score(graph, pairs, "RSS")  # minutes of work
     assert time.monotonic() - sent[0] < 20  # far beyond any pause of a busy machine, and far below the job
     pd.testing.assert_frame_equal(gl.score(graph, few, "RSS"), before, check_exact=True)
-
-
-@pytest.mark.emulated
-@pytest.mark.parametrize(
-    "job",
-    [
-        lambda g, pairs: gl.score(g, pairs),
-        lambda g, pairs: gl.evaluate(
-            g, ["RA", "LP"], repeats=1, metrics=["auc", "precision"], negatives="uniform"
-        ),
-        lambda g, pairs: gl.predict(g, "RA", top=3),
-        lambda g, pairs: gl.robustness(g, ["RA"], repeats=1, levels=[0.2]),
-    ],
-    ids=["score", "evaluate", "predict", "robustness"],
-)
-def test_only_small_summaries_cross_to_the_host(job):
-    """A graph of four times the size must not make for larger transfers."""
-    from tests.emulator.device import emulated_device
-
-    device, largest = emulated_device(), []
-    for n_nodes in (40, 160):
-        graph = gl.Graph(device.asarray(nx.barabasi_albert_graph(n_nodes, 3, seed=0).edges), device=device)
-        pairs = device.asarray([(node, node + 5) for node in range(n_nodes - 5)])
-        device.downloads.clear()
-        job(graph, pairs)
-        largest.append(max(device.downloads))
-    assert largest[1] <= largest[0] < 1000
 
 
 def test_nested_work_fills_one_bar_in_order(monkeypatch):

@@ -1,10 +1,17 @@
-"""NumPy behind CuPy's restrictions: no mixing with host arrays, and no name or keyword that CuPy lacks."""
+"""NumPy behind CuPy's restrictions: no mixing with host arrays, and no name or keyword that CuPy lacks.
+
+Whatever would make CuPy copy to or from the host is logged. It waits for the GPU at every download, including
+those that its own functions make, such as of the length of their result.
+"""
 
 import inspect
 import itertools
 import operator
+import traceback
 import types
 import warnings
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -18,6 +25,65 @@ except ImportError:  # there is none for macOS; mixing is still refused
 
 POISONS = itertools.cycle([0xA5, 0x5A, 0x5A])
 downloads = []  # the size in bytes of everything that has crossed to the host
+_logs = []
+
+
+class Transfer(NamedTuple):
+    direction: str  # "up" or "down"
+    size: int  # in bytes
+    cause: str
+    place: str  # the line of gpulink behind it
+
+
+@contextmanager
+def logged_transfers():
+    """A list that fills with the transfers made in this block."""
+    _logs.append([])
+    try:
+        yield _logs[-1]
+    finally:
+        _logs.pop()
+
+
+def log_transfer(direction, size, cause):
+    if direction == "down":
+        downloads.append(size)
+    for log in _logs:
+        log.append(Transfer(direction, size, cause, calling_line()))
+
+
+def calling_line():
+    for frame, line in traceback.walk_stack(None):
+        module = frame.f_globals.get("__name__", "")
+        if module.startswith("gpulink.") and module != "gpulink.device.base":
+            return f"{module}:{line}"
+    return "outside gpulink"
+
+
+def _repeat_waits(a, repeats, axis=None):
+    """For the total and the least of an array of counts."""
+    return min(len(repeats), 2) if isinstance(repeats, (DeviceArray, list, tuple)) else 0
+
+
+def _unique_waits(ar, return_index=False, return_inverse=False, return_counts=False, **_):
+    return (1 + return_index + return_counts) * (ar.size > 0)
+
+
+def _waits_once(array, *_, **__):
+    return int(array.size > 0)
+
+
+# How many numbers each of CuPy 14.2's functions, and the method of that name, downloads unasked.
+# Sorting, partition, searchsorted, isin, count_nonzero, take, cumsum and ufunc.at download none.
+HIDDEN_WAITS = {
+    **dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "extract", "place"), _waits_once),
+    **dict.fromkeys(("nanmin", "nanmax", "histogram", "delete", "union1d", "unravel_index"), _waits_once),
+    "compress": lambda *_, **__: 1,
+    "where": lambda condition, *choices: 0 if choices else _waits_once(condition),
+    "bincount": lambda x, *_, **__: 1 + _waits_once(x),  # whether any is negative, and the greatest
+    "repeat": _repeat_waits,
+    "unique": _unique_waits,
+}
 
 
 def on_host(value):
@@ -41,16 +107,17 @@ def on_device(value):
     return value
 
 
-def through_device(function, like=None):
+def through_device(function, like=None, owner=()):
     """`function` on device arrays, taking only the arguments that CuPy's `like` does."""
+    name = getattr(function, "__name__", "")
 
     def call(*arguments, **keywords):
         if isinstance(like, types.FunctionType):
             inspect.signature(like).bind(*arguments, **keywords)
         with np.errstate(all="ignore"):
-            result = function(
-                *on_host(arguments), **{name: on_host(value) for name, value in keywords.items()}
-            )
+            result = function(*on_host(arguments), **{key: on_host(value) for key, value in keywords.items()})
+        for _ in range(HIDDEN_WAITS[name](*owner, *arguments, **keywords) if name in HIDDEN_WAITS else 0):
+            log_transfer("down", 8, name)
         return on_device(result)
 
     return call
@@ -61,6 +128,17 @@ def _index(key):
     if isinstance(key, tuple):
         return tuple(map(_index, key))
     return key if isinstance(key, np.ndarray) else on_host(key)
+
+
+def _logged_index(key):
+    """An index from the host is uploaded, and a mask's number of trues is downloaded."""
+    for part in key if isinstance(key, tuple) else (key,):
+        if isinstance(part, (np.ndarray, list)):
+            part = np.asarray(_index(part))
+            log_transfer("up", part.nbytes, "index")
+        if isinstance(part, (np.ndarray, DeviceArray)) and part.dtype == bool and part.size:
+            log_transfer("down", 8, "mask")
+    return _index(key)
 
 
 class Held:
@@ -83,16 +161,16 @@ class Held:
         if name.startswith("__") or (isinstance(self, DeviceArray) and not hasattr(cupy.ndarray, name)):
             raise AttributeError(f"CuPy's arrays have no {name}")
         value = getattr(self._held, name)
-        return through_device(value) if callable(value) else on_device(value)
+        return through_device(value, owner=[self]) if callable(value) else on_device(value)
 
     def __setattr__(self, name, value):
         setattr(self._held, name, on_host(value))
 
     def __getitem__(self, key):
-        return on_device(self._held[_index(key)])
+        return on_device(self._held[_logged_index(key)])
 
     def __setitem__(self, key, value):
-        self._held[_index(key)] = on_host(value)
+        self._held[_logged_index(key)] = on_host(value)
 
 
 def _operator(name, reflected=False):
@@ -110,13 +188,13 @@ for _name in "lt le gt ge eq ne neg pos abs invert".split():  # noqa: SIM905
 
 class DeviceSparse(Held):
     def get(self):
-        downloads.append(self._held.data.nbytes)
+        log_transfer("down", self._held.data.nbytes, "get")
         return self._held.copy()
 
 
 class DeviceArray(Held):
     def get(self):
-        downloads.append(self._held.nbytes)
+        log_transfer("down", self._held.nbytes, "get")
         return self._held.copy()
 
     def item(self):
@@ -196,6 +274,8 @@ class ArrayModule(DeviceModule):
         array = np.array(_index(values), dtype=dtype, order=order)
         if array.dtype.kind not in "biufc":
             raise ValueError(f"Unsupported dtype {array.dtype}")
+        if array.ndim and not isinstance(values, DeviceArray):  # CuPy fills in a scalar with a kernel
+            log_transfer("up", array.nbytes, "asarray")
         return DeviceArray(array)
 
     def empty(self, shape, dtype=float, order="C"):
