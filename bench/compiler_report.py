@@ -1,12 +1,8 @@
-"""`python -m bench.compiler_report [kernel ...]`: registers and local memory for sm_90. It needs no GPU.
-
-Each kernel is compiled for the teams that launched it in a GPU run (`--from run.json`), or for 256 lanes.
-"""
+"""Each kernel's registers and local memory, in every build that is launched. It needs no GPU."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import shutil
 import subprocess
@@ -15,7 +11,8 @@ from importlib.metadata import files
 from pathlib import Path
 from typing import NamedTuple
 
-from gpulink.device.kernel import Shape, kernel_names, load_kernel
+from bench.kernel_builds import BUILDS
+from gpulink.device.kernel import Kernel, Shape, load_kernel
 
 
 class Compiled(NamedTuple):
@@ -43,6 +40,11 @@ class Compiled(NamedTuple):
                 last_branch = number
         return loops
 
+    def loops_in_local_memory(self) -> list[list[str]]:
+        """The innermost loops that touch a spilled register, or an array that did not fit in registers."""
+        loops = self.innermost_loops() if self.figure("bytes stack frame") else []
+        return [loop for loop in loops if any(re.search(r"\b(LDL|STL)\b", line) for line in loop)]
+
 
 def _disassembler() -> str:
     return shutil.which("nvdisasm") or next(
@@ -50,11 +52,11 @@ def _disassembler() -> str:
     )
 
 
-def compile_kernel(name: str, shape: Shape, architecture: str = "sm_90") -> Compiled:
+def compile_kernel(kernel: Kernel, shape: Shape, architecture: str = "sm_90") -> Compiled:
     from cuda.bindings import nvrtc
 
     options = [*shape.compiler_options(), f"-arch={architecture}", "--ptxas-options=-v", "--no-cache"]
-    _, program = nvrtc.nvrtcCreateProgram(load_kernel(name).source().encode(), b"kernel.cu", 0, [], [])
+    _, program = nvrtc.nvrtcCreateProgram(kernel.source().encode(), b"kernel.cu", 0, [], [])
     nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
@@ -65,25 +67,21 @@ def compile_kernel(name: str, shape: Shape, architecture: str = "sm_90") -> Comp
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", default=kernel_names())
-    parser.add_argument("--from", dest="run", type=Path, help="the JSON file of `python -m bench.gpu_check`")
+    parser = argparse.ArgumentParser("python -m bench.compiler_report", description=__doc__)
+    parser.add_argument("kernels", nargs="*", default=BUILDS, help="default: all")
+    parser.add_argument("--architecture", default="sm_90")
     options = parser.parse_args()
-    launched = [(name, Shape(256)) for name in options.kernels]
-    if options.run:
-        kernels = json.loads(options.run.read_text())["kernels"]
-        launched = [
-            (entry["name"], Shape(**entry["shape"])) for entry in kernels if entry["name"] in options.kernels
-        ]
-    print(f"{'':22}lanes variant registers  local bytes  innermost loops that touch local memory")
-    for name, shape in launched:
-        compiled = compile_kernel(name, shape)
-        loops = compiled.innermost_loops()
-        touching = sum(any(re.search(r"\b(LDL|STL)\b", line) for line in loop) for loop in loops)
-        registers, local = compiled.figure("registers"), compiled.figure("bytes stack frame")
-        print(
-            f"{name:22}{shape.lanes:5}{shape.variant:8}{registers:10}{local:13}  {touching} of {len(loops)}"
-        )
+    if unknown := set(options.kernels) - set(BUILDS):
+        parser.error(f"no kernel {', '.join(unknown)}; there are {', '.join(BUILDS)}")
+    print(f"{'':22}lanes variant registers  local bytes  innermost loops that touch them")
+    for name in options.kernels:
+        for shape in BUILDS[name]:
+            compiled = compile_kernel(load_kernel(name), shape, options.architecture)
+            if not compiled.cubin:
+                parser.error(compiled.log)
+            registers, local = compiled.figure("registers"), compiled.figure("bytes stack frame")
+            touching = len(compiled.loops_in_local_memory())
+            print(f"{name:22}{shape.lanes:5}{shape.variant:8}{registers:10}{local:13}  {touching}")
 
 
 if __name__ == "__main__":

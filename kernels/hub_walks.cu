@@ -22,7 +22,7 @@ struct HubWalks {
     const auto middle = [&](i64 entry) { return Row(row_start, neighbors[entry]); };
     share_out(team, row.begin, row.end, [&](i64 entry) { return middle(entry).size(); }, [&](const auto& lanes, i64 entry) {
       const double weight = Cell::kWeighted ? weights[neighbors[entry]] : 0;
-      step_from(lanes, neighbors, middle(entry), weight, Slots{0, nullptr, first_nodes[hub]}, cells);
+      step_from(lanes, neighbors, middle(entry), weight, Slots{nullptr, 0, first_nodes[hub]}, cells);
     });
   }
 };

@@ -31,7 +31,11 @@ TEAM_FN Sum sum_over(const Lanes& lanes, Begin begin, End end, Term term) {
   for (Index first = begin + lanes.lane(); first < end; first += block) {
     Sum part{};
     const Index stop = lesser<Index>(first + block, end);
+#ifdef __CUDACC__
+#pragma unroll(sizeof(Sum) > 32 ? 1 : 4)  // several terms so wide would not fit a lane's registers
+#else
     UNROLL_4
+#endif
     for (Index i = first; i < stop; i += lanes.size()) part += term(i);
     total += part;
   }

@@ -9,7 +9,8 @@
 #include "carver.cuh"
 #include "tally.cuh"
 
-// `k` is the kernel, for its arguments. gpulink/counts/walk_plan.py sizes the scratch.
+// `k` is the kernel, for its arguments. gpulink/counts/walk_plan.py sizes the scratch. It is laid out alike
+// for all the tasks of a launch, so that a GPU's lanes need keep no register for an array's address.
 template <bool kWeighted, class Kernel> struct SourceTask {
   using Sum = Walked<kWeighted>;
   static constexpr u32 kNextToSource = 1, kListed = 2, kFlagBits = 2;
@@ -25,16 +26,15 @@ template <bool kWeighted, class Kernel> struct SourceTask {
   u32* notes;  // per slot: the flags above, and over them the node's position in `listed`
   i32* listed;
   i32 n_listed;
-  u32 most_listed;
 
   TEAM_FN SourceTask(const Kernel& k, Team& team, i64 task, Carver& scratch)
       : k(k), team(team), begin(k.task_start[task]), end(k.task_start[task + 1]),
         a(PlannedPair{k.plan[begin]}.source()), barred(PlannedPair{k.plan[begin]}.flag() ? target(begin) : -1),
-        row(row_of(a)), member(lower_bound(k.node_start, 0ll, k.n_members, a + 1) - 1),
-        most_listed(k.note_slots ? k.note_slots[task] : k.n_slots) {
-    notes = scratch.take<u32>(most_listed);
-    listed = scratch.take<i32>(most_listed);
-    slots = {u32(most_listed - 1), most_listed < k.n_slots ? scratch.take<i32>(most_listed) : nullptr, k.node_start[member]};
+        row(row_of(a)), member(lower_bound(k.node_start, 0ll, k.n_members, a + 1) - 1) {
+    const i64 n_notes = k.note_slots ? k.note_slots[task] : k.n_slots;
+    notes = scratch.take<u32>(k.most_notes);
+    listed = scratch.take<i32>(k.most_notes);
+    slots = {scratch.take<i32>(k.most_notes), n_notes < k.n_slots ? i32(n_notes) : 0, k.node_start[member]};
     note_neighbors();
     list_last_nodes();
   }
@@ -95,7 +95,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
   // Zeroes the notes and the list. All lanes must have finished reading them.
   TEAM_FN void clear() {
     if (slots.hashed()) {
-      for (i64 slot : team.each(0, most_listed)) notes[slot] = slots.keys[slot] = 0;
+      for (i64 slot : team.each(0, slots.n_hashed)) notes[slot] = slots.keys[slot] = 0;
     } else {
       for (i64 entry : team.each(row.begin, row.end)) notes[slots.find(k.neighbors[entry])] = 0;
       team.sync();

@@ -68,19 +68,19 @@ template <> struct CellOf<1> { using Type = WeightCell; };
 template <> struct CellOf<2> { using Type = CountCell<u16>; };
 #endif
 
-// A node's slot among `mask + 1`. With a slot for every node of a graph it is the id less `first`. A GPU
+// A node's slot. With a slot for every node of a graph it is the id less `first`. A GPU
 // cannot give that many to each of its thousands of teams, so there a light task has a hash table.
 struct Slots {
-  u32 mask;
-  i32* keys;  // a node's id plus one; null where every node has a slot
-  i32 first;  // the node of slot 0, where every node has a slot
+  i32* keys;     // a node's id plus one
+  i32 n_hashed;  // a power of two; 0 where every node has a slot
+  i32 first;     // the node of slot 0, where every node has a slot
 
-  TEAM_FN bool hashed() const { return GPU_TEAMS && keys; }
-  TEAM_FN u32 home(i32 node) const { return u64(u32(node) * 0x9E3779B1u) * (mask + 1) >> 32; }
+  TEAM_FN bool hashed() const { return GPU_TEAMS && n_hashed; }
+  TEAM_FN u32 home(i32 node) const { return u64(u32(node) * 0x9E3779B1u) * u32(n_hashed) >> 32; }
 
   TEAM_FN i64 insert(i32 node) const {
     if (!hashed()) return i64(node) - first;
-    for (u32 slot = home(node);; slot = (slot + 1) & mask) {
+    for (u32 slot = home(node);; slot = (slot + 1) & (n_hashed - 1)) {
       const i32 found = atomic_cas(keys + slot, 0, node + 1);
       if (found == 0 || found == node + 1) return slot;
     }
@@ -92,7 +92,7 @@ struct Slots {
   TEAM_FN i64 find(i32 node) const {
     if (!hashed()) return i64(node) - first;
     u32 slot = home(node);
-    while (keys[slot] != 0 && keys[slot] != node + 1) slot = (slot + 1) & mask;
+    while (keys[slot] != 0 && keys[slot] != node + 1) slot = (slot + 1) & (n_hashed - 1);
     return slot;
   }
 };

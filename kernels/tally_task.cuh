@@ -31,28 +31,28 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
   i32 n_cells;
 
   TEAM_FN TallyTask(const Kernel& k, Team& team, i64 task, Carver scratch) : Source(k, team, task, scratch) {
-    const i64 most = this->most_listed, slots = k.tally_slots ? k.tally_slots[task] : k.n_slots;
+    const i64 most = k.most_notes, slots = k.tally_slots ? k.tally_slots[task] : k.n_slots;
     reached = scratch.take<Reached>(most);
     slices = scratch.take<Row>(2 * most);
     near_hubs = scratch.take<i32>(most);
     middles = scratch.take<i32>(most);
     n_cells = lesser(slots, 1ll << 30);  // where every node has a cell, run() sets it
     const int spare = sizeof(Cell) == 2 ? 32 : 0;  // for packed rows, whose words may overhang a member
-    tally = kOnChip ? (Cell*)(team.template shared<char>() + 16) : scratch.take<Cell>(slots + 2 * spare) + spare;
-    ends = {u32(slots - 1), !kOnChip && slots < k.n_slots ? scratch.take<i32>(slots) : nullptr, 0};
+    tally = kOnChip ? (Cell*)(team.template shared<char>() + 16) : scratch.take<Cell>(k.most_cells + 2 * spare) + spare;
+    ends = {(i32*)scratch.next, !kOnChip && slots < k.n_slots ? n_cells : 0, 0};
   }
 
   TEAM_FN void run() {
     const i64 to_tally = sort_middles();
     const i64 to_sum = k.length == 4 ? look_up_hubs() : 0;
-    const i64 stop = k.node_start[member + 1], step = kOnChip ? k.window : stop;
+    const i32 stop = k.node_start[member + 1];
     const bool flat = !kWeighted && FlatRows::pays(n_middles, to_tally) && FlatRows::pays(n_listed, to_sum);
     if (flat) count_short_rows();
-    for (i64 first = k.node_start[member]; first < stop && !flat; first += step) {
-      const i64 last = lesser(first + step, stop);
+    for (i32 first = this->slots.first, last; first < stop && !flat; first = last) {
+      last = kOnChip ? first + lesser<i32>(k.window, stop - first) : stop;
       ends.first = first;
       if (!ends.hashed()) n_cells = last - first;
-      if (kOnChip) open_window(first == k.node_start[member], last);
+      if (kOnChip) open_window(first == this->slots.first, last);
       tally_ends();
       read_listed_ends(first, last);
       if (k.length == 3) {
@@ -67,10 +67,10 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
         clear_tally(to_tally);
       }
     }
-    gather();
-    for (i64 i : team.each(0, n_listed)) reached[i] = {};
     for (i64 i : team.each(0, n_middles + n_listed)) slices[i] = Row(0, 0);
     for (i64 i : team.each(0, n_middles)) middles[i] = 0;
+    gather();
+    for (i64 i : team.each(0, n_listed)) reached[i] = {};
     for (i64 i : team.each(0, n_near_hubs)) near_hubs[i] = 0;
     Source::clear();
   }
@@ -246,10 +246,10 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
         }
         return ByLength{this->one_step_from(v, common), reached[position].in_two.through(weight(v)), in_three.through(weight(v))};
       });
-      walks.three += by_near_hubs(lanes, b);
       this->write(lanes, at, 2, walks.two);
-      this->write(lanes, at, 3, walks.three);
       if (k.length == 4) this->write(lanes, at, 4, walks.four);
+      walks.three += by_near_hubs(lanes, b);
+      this->write(lanes, at, 3, walks.three);
     });
     team.sync();
   }

@@ -18,6 +18,7 @@ struct WalksByMarks {
   const i64* task_start;
   const i64* tasks;       // which of them this launch runs; null: all
   const i64* note_slots;  // per task, a power of two above its rows' entries; null: n_slots
+  i64 most_notes;         // their greatest in this launch
   i64 n_slots;            // a power of two, at least the largest member's nodes
   i64* counts;            // a row per length from 2
   double* sums;           // likewise
@@ -36,7 +37,7 @@ struct WalksByMarks {
     using Sum = Walked<kWeighted>;
     Carver scratch{team.scratch<char>()};
     SourceTask<kWeighted, WalksByMarks> source(*this, team, task, scratch);
-    Sum* through = scratch.take<Sum>(source.most_listed);
+    Sum* through = scratch.take<Sum>(most_notes);
 
     const i64 search_from = 16ll * source.row.size();  // a search costs about as much as 16 entries
     const auto steps = [&](i64 position) { return lesser<i64>(source.row_of(source.listed[position]).size(), search_from); };

@@ -29,6 +29,8 @@ struct WalksByTally {
   const i64* tasks;        // which of them this launch runs; null: all
   const i64* note_slots;   // per task, a power of two above its rows' entries; null: n_slots
   const i64* tally_slots;  // likewise, above its source's two-step walks
+  i64 most_notes;          // the greatest of each in this launch
+  i64 most_cells;
   i64 n_slots;             // a power of two, at least the largest member's nodes
   i64 window;              // cells on-chip, or 0
   const i32* hub_number;   // a node's row in the table, or -1

@@ -48,7 +48,7 @@ def method(request, monkeypatch):
     if request.param != "plain":
         monkeypatch.setattr(common, "MOST_SEARCH_STEPS", {1: 1, 32: 1})
         monkeypatch.setattr(common, "_on_chip_marks", lambda device, _: 32 * (device.lanes > 1))
-        monkeypatch.setattr(walk_plan, "TEAM_SHAPES", {64: (8, 4), 1 << 62: (64, 16)})
+        monkeypatch.setattr(walk_plan, "TEAM_SHAPES", {64: (8, 4), 1 << 62: (256, 16)})
         monkeypatch.setattr(walks, "_hubs_worth_a_row", lambda c, _: c.xp.flatnonzero(c.batch.degree > 3))
     monkeypatch.setattr(walks, "tally_pays", lambda *_: request.param != "plain")
     if request.param == "windows":

@@ -17,7 +17,7 @@ PAIR_BITS = (1 << 31) - 1  # of a key in a plan
 # A GPU's teams, by the most entries that their tasks read: lanes, and lanes per group. Each takes a
 # second or two to compile.
 TEAM_SHAPES = {1 << 8: (8, 4), 1 << 11: (32, 8), 1 << 62: (256, 16)}
-ON_CHIP_SHAPE = (1024, 16)  # spills a few registers, and is still a fifth faster than 512 lanes
+ON_CHIP_SHAPE = (1024, 16)  # a fifth faster than 512 lanes, though each lane has half the registers
 ON_CHIP_FROM = 1 << 13  # entries; a smaller tally stays in the L2 cache, and a whole block would idle on it
 ENTRIES_PER_SLICE = 2  # below this, cutting rows into windows costs more than a tally in main memory
 
@@ -27,6 +27,8 @@ READS_PER_TALLY = {1: 1, 32: 4}  # what tallying a walk costs, for one lane and 
 # Scratch per slot, as the kernels carve it up: without and with a tally.
 NOTE_BYTES = {False: 12 + 16, True: 12 + 32 + 16 + 8}
 COUNTER_BYTES = 16
+KEY_BYTES = 4  # for each cell of a GPU's hash table
+SPARE_CELLS = 64  # around the CPU's tally, for packed rows
 
 
 class Plan(NamedTuple):
@@ -89,19 +91,18 @@ def launches(
         yield from _launches_by_size(pairs, plan, tallied, cell_bytes)
         return
     slots = node_slots(pairs.batch)
-    launch = {
-        "tasks": None,
-        "note_slots": None,
-        "shared": COUNTER_BYTES,
-        "scratch": slots * NOTE_BYTES[tallied],
-    }
+    launch = {"tasks": None, "note_slots": None} | _memory(tallied, cell_bytes, slots, slots)
+    yield plan.task_start.size - 1, launch | ({"tally_slots": None} if tallied else {})
+
+
+def _memory(tallied: bool, cell_bytes: int, notes: int, cells: int, window: int = 0) -> dict[str, int]:
+    """A team's, for tasks of up to so many notes and cells. With a window, the cells are on-chip."""
+    memory = {"most_notes": notes, "shared": COUNTER_BYTES, "scratch": notes * NOTE_BYTES[tallied]}
     if tallied:
-        launch |= {
-            "tally_slots": None,
-            "window": 0,
-            "scratch": slots * NOTE_BYTES[tallied] + (slots + 64) * cell_bytes,
-        }
-    yield plan.task_start.size - 1, launch
+        memory |= {"most_cells": cells, "window": window}
+        memory["shared"] += window * cell_bytes
+        memory["scratch"] += 0 if window else (cells + SPARE_CELLS) * (cell_bytes + KEY_BYTES)
+    return memory
 
 
 def window_cells(batch: GraphBatch, cell_bytes: int) -> int:
@@ -125,7 +126,6 @@ def _launches_by_size(
     rows = batch.degree[source] + per_task(batch.degree[target])
     entries = rows + xp.minimum(per_task(volume[target]), 2 * batch.n_links)
     arguments = {"note_slots": slots_for(rows)}
-    scratch = arguments["note_slots"] * NOTE_BYTES[tallied]
     window = window_cells(batch, cell_bytes)
     on_chip = xp.zeros(source.size, dtype=np.bool_)
     if tallied:
@@ -133,28 +133,26 @@ def _launches_by_size(
         windows = -(-batch.largest_member // window)
         on_chip = entries > xp.maximum(ON_CHIP_FROM, (windows - 1) * (ENTRIES_PER_SLICE * rows + window // 8))
         arguments["tally_slots"] = slots_for(volume[source])
-        scratch += xp.where(on_chip, 0, arguments["tally_slots"] * (cell_bytes + 4))
 
     shapes = [*TEAM_SHAPES.values(), ON_CHIP_SHAPE]
     shape = xp.where(
         on_chip, len(TEAM_SHAPES), xp.searchsorted(device.asarray([*TEAM_SHAPES], float), entries)
     )
     order = xp.argsort(shape - entries / (1 + entries.max()))  # the longest first, so that none is left alone
-    most_scratch = xp.stack([xp.where(shape == number, scratch, 0).max() for number in range(len(shapes))])
     ends = xp.searchsorted(shape[order], xp.arange(len(shapes)), side="right")
+    most_slots = [
+        xp.stack([xp.where(shape == number, slots, 0).max() for number in range(len(shapes))])
+        for slots in arguments.values()
+    ]
     begin = 0
-    for number, (end, size) in enumerate(device.to_host(xp.stack([ends, most_scratch], axis=1)).tolist()):
-        cells = window if number == len(TEAM_SHAPES) else 0
+    for number, (end, *most) in enumerate(device.to_host(xp.stack([ends, *most_slots], axis=1)).tolist()):
         lanes, group = shapes[number]
         launch = {
             "lanes": lanes,
             "group": group,
             "min_blocks": max(RESIDENT_LANES // max(lanes, 128), 1),
-            "shared": COUNTER_BYTES + cells * cell_bytes,
-            "scratch": size,
+            "tasks": order[begin:end],
         }
-        yield (
-            end - begin,
-            launch | arguments | {"tasks": order[begin:end]} | ({"window": cells} if tallied else {}),
-        )
+        memory = _memory(tallied, cell_bytes, most[0], most[-1], window * (number == len(TEAM_SHAPES)))
+        yield end - begin, launch | memory | arguments
         begin = end

@@ -7,6 +7,16 @@ TEAM_FN char* block_memory() {
   extern __shared__ __align__(16) char bytes[];
   return bytes;
 }
+
+// Volatile, or the compiler works out every loop's first address before a team's first task, and spills them.
+TEAM_FN u32 lane_in_block() {
+  u32 lane;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(lane));
+  __builtin_assume(lane < BLOCK_LANES);
+  return lane;
+}
+#else
+TEAM_FN u32 lane_in_block() { return threadIdx.x; }
 #endif
 
 TEAM_FN int popcount(u64 bits) { return __popcll(bits); }
@@ -51,8 +61,8 @@ struct Group : Lanes<Group> {
   int width;
   TEAM_FN explicit Group(int width) : width(width) {}
   TEAM_FN int size() const { return width; }
-  TEAM_FN int lane() const { return threadIdx.x & (width - 1); }
-  TEAM_FN int first_in_warp() const { return threadIdx.x & 31 & -width; }
+  TEAM_FN int lane() const { return lane_in_block() & (width - 1); }
+  TEAM_FN int first_in_warp() const { return lane_in_block() & 31 & -width; }
   TEAM_FN u32 mask() const { return ~0u >> (32 - width) << first_in_warp(); }
   TEAM_FN void sync() const {
     if (width > 1) __syncwarp(mask());
@@ -87,8 +97,8 @@ struct Team : Lanes<Team> {
   const Launch& launch;
   TEAM_FN explicit Team(const Launch& launch) : launch(launch) {}
   TEAM_FN int size() const { return TEAM_LANES; }
-  TEAM_FN int lane() const { return threadIdx.x & (TEAM_LANES - 1); }
-  TEAM_FN i64 index() const { return i64(blockIdx.x) * (BLOCK_LANES / TEAM_LANES) + threadIdx.x / TEAM_LANES; }
+  TEAM_FN int lane() const { return lane_in_block() & (TEAM_LANES - 1); }
+  TEAM_FN i64 index() const { return i64(blockIdx.x) * (BLOCK_LANES / TEAM_LANES) + lane_in_block() / TEAM_LANES; }
   TEAM_FN Group group() const { return Group(GROUP_LANES); }
   template <class Begin, class End, class Index = Counter<Begin, End>>
   TEAM_FN Strided<Index> each_group(Begin begin, End end) const {
@@ -96,7 +106,7 @@ struct Team : Lanes<Team> {
   }
   template <class T> TEAM_FN T* scratch() const { return (T*)(launch.scratch + index() * launch.scratch_bytes); }
   template <class T> TEAM_FN T* shared() const {
-    return (T*)(block_memory() + kExchangeBytes + threadIdx.x / TEAM_LANES * launch.shared_bytes);
+    return (T*)(block_memory() + kExchangeBytes + lane_in_block() / TEAM_LANES * launch.shared_bytes);
   }
   TEAM_FN void sync() const {
     if (is_block()) __syncthreads();

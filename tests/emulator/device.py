@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from bench.kernel_builds import BUILDS
 from gpulink.device import Device
-from gpulink.device.kernel import LAUNCH
+from gpulink.device.kernel import LAUNCH, kernel_names
 from tests.emulator import arrays
 
 HERE = Path(__file__).parent
@@ -155,6 +156,9 @@ class EmulatedDevice(Device):
 
     def _run(self, kernel, arguments, shape, tasks, teams, scratch, queued):
         assert shape.block_bytes() <= self.shared_limit + 256, "more on-chip memory than a GPU has"
+        if kernel.name in kernel_names():
+            listed = [build.compiler_options() for build in BUILDS[kernel.name]]
+            assert shape.compiler_options() in listed, f"add {shape} to bench/kernel_builds.py"
         self.launches.append(kernel.name)
         shape = replace(shape, lanes=min(shape.lanes, MOST_LANES))
         teams = min(teams, self._resident_teams(kernel, shape))

@@ -1,0 +1,71 @@
+"""Every way in which a GPU compiles each kernel. The emulated device refuses a launch that is not listed.
+
+A kernel's registers depend on its team's size, so only these builds say whether it spills.
+"""
+
+from __future__ import annotations
+
+from gpulink.device.kernel import Shape
+
+
+def _teams(
+    *lanes: int, group: int = 32, min_blocks: int = 1, variants: tuple[int, ...] = (0,)
+) -> list[Shape]:
+    return [Shape(n, group, min_blocks=min_blocks, variant=variant) for n in lanes for variant in variants]
+
+
+_BY_SEGMENT = _teams(32, 512)
+_WALKS = [
+    *_teams(8, group=4, min_blocks=4, variants=(0, 1)),
+    *_teams(32, group=8, min_blocks=4, variants=(0, 1)),
+    *_teams(256, group=16, min_blocks=2, variants=(0, 1)),
+]
+
+BUILDS: dict[str, list[Shape]] = {
+    "block_product": _teams(16),
+    "block_update": _teams(16),
+    "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
+    "common_by_search": _teams(2, variants=(0, 1, 2)),
+    "community_pairs": [*_teams(32, group=16, min_blocks=7), *_teams(256, min_blocks=4), *_teams(1024)],
+    "community_sources": [
+        *_teams(64, group=8, min_blocks=6),
+        *_teams(128, min_blocks=3, variants=(0, 1)),
+        *_teams(512, variants=(1,)),
+    ],
+    "copy_without_links": _BY_SEGMENT,
+    "cut_timeline": _BY_SEGMENT,
+    "draw_bags": _teams(1),
+    "end_degrees": _teams(1),
+    "find_links": _teams(1),
+    "forest_votes": _teams(1),
+    "higher_neighbors": _teams(8, 32),
+    "hub_walks": _teams(512, variants=(0, 1)),
+    "join_lists": _teams(8, 256),
+    "link_tiles": [*_teams(32, group=8), *_teams(512)],
+    "list_floors": _teams(32, 256),
+    "list_targets": _teams(1),
+    "mark_hubs": _teams(8),
+    "merge_changes": _teams(1),
+    "mirror_entries": _teams(8),
+    "nearest_answers": _teams(32),
+    "neighbor_sums": _teams(8),
+    "open_pairs": _teams(32, 128, group=8),
+    "pack_rows": [],  # for AVX-512 alone
+    "path_sums": [*_teams(32, min_blocks=4), *_teams(256, min_blocks=2, variants=(0, 1))],
+    "place_in_groups": _BY_SEGMENT,
+    "plan_sources": _teams(1),
+    "plan_walks": _teams(1),
+    "rank_metrics": _BY_SEGMENT,
+    "removal_order": _BY_SEGMENT,
+    "search_distances": _teams(256, group=8),
+    "split_trees": _teams(1),
+    "stacked_sums": _teams(128),
+    "substitute": _teams(128),
+    "surroundings": _teams(128, group=8),
+    "swap_links": _teams(1),
+    "tie_groups": _BY_SEGMENT,
+    "unlinked_pairs": _teams(32),
+    "walks_by_marks": _WALKS,
+    "walks_by_tally": [*_WALKS, *_teams(1024, group=16, variants=(3, 4))],
+    "weightiest_paths": _teams(32, group=8),
+}
