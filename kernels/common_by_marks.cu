@@ -1,6 +1,7 @@
 // Common neighbours of pairs with long rows. `plan` lists them sorted by their higher-degree end, the
 // hub. A team marks the hub's neighbours once, and then each pair costs one pass over its shorter row.
 // A task is a fixed stretch of the plan, so a hub with many pairs is shared among teams.
+#define SHORT_OF_REGISTERS
 #include "common_sums.cuh"
 
 // A bit per node modulo `size`, a power of two.

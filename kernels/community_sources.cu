@@ -6,6 +6,7 @@
 // The path sums are masked additions down the columns, a Strip of them at a time.
 //
 // A pair costs about k_a k_b / 8 cycles, whatever its number of paths.
+#define SHORT_OF_REGISTERS
 #include "carver.cuh"
 #include "branchless.cuh"
 #include "link_tiles.cuh"

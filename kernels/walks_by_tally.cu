@@ -9,6 +9,7 @@
 //    is on-chip, and the task goes through the w a window at a time.
 //
 // Simple paths are the walks less those that turn back, all of which pass a common neighbour.
+#define SHORT_OF_REGISTERS
 #include "tally_task.cuh"
 
 struct WalksByTally {

@@ -7,8 +7,11 @@ TEAM_FN char* block_memory() {
   extern __shared__ __align__(16) char bytes[];
   return bytes;
 }
+#endif
 
-// Volatile, or the compiler works out every loop's first address before a team's first task, and spills them.
+// The compiler works out each loop's first address before a team's first task. A kernel that has no
+// registers to hold them all defines SHORT_OF_REGISTERS first, and then reads its lane's number afresh.
+#if defined(__CUDACC__) && defined(SHORT_OF_REGISTERS)
 TEAM_FN u32 lane_in_block() {
   u32 lane;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(lane));
