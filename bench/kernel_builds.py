@@ -1,6 +1,7 @@
 """Every way in which a GPU compiles each kernel. The emulated device refuses a launch that is not listed.
 
-A kernel's registers depend on its team's size, so only these builds say whether it spills.
+A kernel's registers depend on its team's size, so only these builds say whether it spills. On-chip
+memory is left out: it can only make a block smaller, and so leave each lane more registers.
 """
 
 from __future__ import annotations
@@ -55,7 +56,7 @@ BUILDS: dict[str, list[Shape]] = {
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
     "plan_walks": _teams(1),
-    "rank_metrics": _BY_SEGMENT,
+    "rank_metrics": _teams(1, 32, 512),
     "removal_order": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),
     "split_trees": _teams(1),

@@ -33,7 +33,8 @@ COMPILER = [
 ]
 SANITIZERS = ("address,undefined", "thread")
 BLOCKS = 2  # enough for a race between blocks
-MOST_LANES = 64  # two warps: enough for a race between warps
+# Two warps are enough for a race between warps. With 1024, every team has its size on a GPU, and is slow.
+MOST_LANES = int(os.environ.get("GPULINK_EMULATOR_LANES", 64))
 
 
 class KernelFault(AssertionError):
@@ -80,7 +81,11 @@ class LaneServer:
         self.process.stdin.flush()
 
     def start(self):
-        flags = ["-O2", "-DWATCH_RACES"] if self.sanitizer == "thread" else ["-O2"]
+        flags = [
+            "-O2",
+            f"-DMOST_LANES={MOST_LANES}",
+            *(["-DWATCH_RACES"] if self.sanitizer == "thread" else []),
+        ]
         link = [f"-fsanitize={self.sanitizer}", "-rdynamic", "-ldl"]
         program = built((HERE / "lanes.cpp").read_text(), flags, link)
         self.report = tempfile.TemporaryFile()  # noqa: SIM115
@@ -157,8 +162,8 @@ class EmulatedDevice(Device):
     def _run(self, kernel, arguments, shape, tasks, teams, scratch, queued):
         assert shape.block_bytes() <= self.shared_limit + 256, "more on-chip memory than a GPU has"
         if kernel.name in kernel_names():
-            listed = [build.compiler_options() for build in BUILDS[kernel.name]]
-            assert shape.compiler_options() in listed, f"add {shape} to bench/kernel_builds.py"
+            build = replace(shape, shared=0, scratch=0)
+            assert build in BUILDS[kernel.name], f"add {kernel.name}'s {build} to bench/kernel_builds.py"
         self.launches.append(kernel.name)
         shape = replace(shape, lanes=min(shape.lanes, MOST_LANES))
         teams = min(teams, self._resident_teams(kernel, shape))

@@ -38,7 +38,7 @@ using u64 = unsigned long long;
 // Callers must not assume which registers survive a jump.
 #define OPAQUE __attribute__((noinline, noipa))
 
-constexpr int kMostBlocks = 2, kMostBlockLanes = 128, kStackBytes = 1 << 18;
+constexpr int kMostBlocks = 2, kMostBlockLanes = MOST_LANES, kStackBytes = 1 << 18;
 constexpr unsigned kWithoutOrdering = 1;
 
 struct Context {
