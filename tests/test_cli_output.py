@@ -46,10 +46,17 @@ def ring(names, folder):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("names", [AWKWARD, [-5, 0, 7, 2**63 - 1, 10**15 + 1]], ids=["text", "integers"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        AWKWARD,
+        [-5, 0, 7, 2**63 - 1, 10**15 + 1],
+        ["1", "1.0", "1.00", "1e+05"],
+        ["a", "a ", " a", "'1.0", "1.0"],
+    ],
+    ids=["text", "integers", "like floats", "alike"],
+)
 def test_outputs_read_back_unchanged(tmp_path, name, names):
-    if name.endswith("xlsx"):  # stray spaces are so common in workbooks that they are always trimmed
-        names = [node for node in names if node != " padded "]
     frame, path = ring(names, tmp_path)
     out = str(tmp_path / name)
     assert main(["score", path, path, "-i", "CN,Katz(beta=0.05)", "-o", out]) == 0
@@ -73,8 +80,13 @@ def test_a_spreadsheet_finds_no_formula(tmp_path, capsys):
     main(["score", path, path, "-i", "CN", "-o", str(tmp_path / "out.csv.gz")])
     with gzip.open(tmp_path / "out.csv.gz", "rt", newline="") as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell[0] in "=+-@\t\r"]
-    first, second = capsys.readouterr().err.splitlines()
-    assert "start or end with a space" in first and "leading '" in second
+    (said,) = capsys.readouterr().err.splitlines()
+    assert "leading '" in said
+
+
+def test_a_name_like_a_float_is_guarded_only_where_it_would_become_an_integer():
+    assert written(pd.DataFrame({"node": ["1.0", "1.5"]}), "csv") == "node\n1.0\n1.5\n"
+    assert written(pd.DataFrame({"node": ["1.0", "2"]}), "csv") == 'node\n"\'1.0"\n"2"\n'
 
 
 @pytest.mark.parametrize("format", ["table", "csv", "tsv", "json"])

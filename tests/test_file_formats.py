@@ -217,7 +217,7 @@ AWKWARD_IN_TEXT = [" lead", "trail ", "a", "\ttab", "two\nlines", "two\n# lines"
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".json", ".parquet", ".xlsx"])
 def test_own_outputs_are_read_back_unchanged(tmp_path, suffix):
-    names = AWKWARD + AWKWARD_IN_TEXT * (suffix != ".xlsx")
+    names = AWKWARD + AWKWARD_IN_TEXT
     ring = pd.DataFrame({"source": names, "target": names[1:] + names[:1]})
     ring.to_parquet(given := str(tmp_path / "ring.parquet"))
     scored, again = str(tmp_path / f"scored{suffix}"), str(tmp_path / "again.parquet")

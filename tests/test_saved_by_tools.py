@@ -88,6 +88,112 @@ def test_numbered_nodes(text):
     assert links_of(read(text)) == undirected(NUMBERED.edges)
 
 
+FROM_ONE = [(a + 1, b + 1) for a, b in nx.karate_club_graph().edges]
+SHUFFLED = [*FROM_ONE[40:], *FROM_ONE[:40]]
+
+
+def as_sheet(frame):
+    frame.to_excel(saved := io.BytesIO(), index=False)
+    return saved.getvalue()
+
+
+pandas_savers = pytest.mark.parametrize(
+    "save",
+    [lambda frame: frame.to_csv(index=False), lambda frame: frame.to_csv(index=False, sep="\t"), as_sheet],
+    ids=["csv", "tsv", "xlsx"],
+)
+
+
+@pandas_savers
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(SHUFFLED),
+        pd.DataFrame([(*link, 0.5) for link in FROM_ONE]),
+        pd.DataFrame([(*link, 1) for link in FROM_ONE]),
+        pd.DataFrame([(*link, "knows") for link in FROM_ONE]),
+        pd.DataFrame([(a - 1, b - 1, 0.5) for a, b in FROM_ONE[1:]]),
+    ],
+    ids=["unsorted", "fractions", "ones", "kinds", "from 0"],
+)
+def test_pandas_column_numbers_are_skipped_where_the_rows_show_them(save, frame):
+    assert links_of(read(save(frame))) == undirected(frame[[0, 1]].values.tolist())
+
+
+@pandas_savers
+@pytest.mark.parametrize(
+    "links",
+    [
+        FROM_ONE,
+        [(1, 2), (1, 3), (2, 3)],
+        [(a, b, 1 + b % 5) for a, b in FROM_ONE],
+        [(a - 1, b - 1) for a, b in SHUFFLED if (a, b) != (1, 2)],
+    ],
+    ids=["sorted", "small", "whole weights", "unsorted from 0"],
+)
+def test_pandas_column_numbers_are_asked_about_where_they_could_be_a_link(save, links):
+    saved, ends = save(pd.DataFrame(links)), [link[:2] for link in links]
+    with pytest.raises(gl.InputError, match=r"line 1 .* pandas .* header=True"):
+        read(saved)
+    assert links_of(read(saved, header=True)) == undirected(ends)
+    assert links_of(read(saved, header=False)) == undirected([(0, 1), *ends])
+
+
+@pytest.mark.parametrize(
+    ("above", "separator", "links"),
+    [
+        ("", ",", nx.karate_club_graph().edges),
+        ("", ",", nx.path_graph(400).edges),
+        ("", "\t", nx.path_graph(3).edges),
+        ("", ",", nx.cycle_graph(30).edges),
+        ("", ",", [(0, 1), (2, 3), (3, 4)]),
+        ("", ",", [(0, 1), *((node, node + 1) for node in range(2, 400)), (1, 2), (400, 0)]),
+        ("", " ", [(0, 1), *FROM_ONE]),
+        ("# Nodes: 35\n", "\t", [(0, 1), *FROM_ONE]),
+    ],
+)
+def test_a_first_link_from_0_to_1_raises_no_doubt(above, separator, links):
+    graph = read(above + "".join(f"{a}{separator}{b}\n" for a, b in links))
+    assert (links_of(graph), str(graph.cleaning)) == (undirected(links), "")
+
+
+def test_the_graph_tells_whether_pairs_have_column_numbers():
+    for links, first in ((FROM_ONE, []), ([(0, 2), *FROM_ONE], [[0, 1]])):
+        scored = gl.score(links, io.StringIO("0,1\n1,5\n2,7\n"), "CN")
+        assert scored[["source", "target"]].values.tolist() == [*first, [1, 5], [2, 7]]
+
+
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize(
+    "links",
+    [
+        [(10, 20), (20, 30)],
+        [(1, 2), (2, 3), (3, 1)],
+        [(1, 2), (1, 3), (2, 3)],
+        [(5, 9), (6, 9), (7, 9), (8, 9)],
+        [(1, 101), (1, 102), (2, 101), (3, 103), (3, 104), (4, 102)],
+    ],
+)
+def test_row_numbers_in_a_short_file(links, start):
+    text = "".join(f"{row},{a},{b}\n" for row, (a, b) in enumerate(links, start))
+    with pytest.raises(gl.InputError, match="row numbers"):
+        read(text)
+    assert links_of(read(text, source=1, target=2)) == undirected(links)
+
+
+@pytest.mark.parametrize(
+    ("text", "links"),
+    [
+        ("0,a,b\n1,b,c\n", ["ab", "bc"]),
+        ("1,2,5\n2,3,7\n3,1,2\n", [(1, 2), (2, 3), (3, 1)]),
+        ("0,5,1\n1,7,1\n2,5,1\n", [(0, 5), (1, 7), (2, 5)]),
+        ("0,5,0.5\n1,7,2\n", [(0, 5), (1, 7)]),
+    ],
+)
+def test_a_short_file_whose_columns_are_plain(text, links):
+    assert links_of(read(text)) == undirected(links)
+
+
 def test_a_weight_without_a_name_is_not_an_end():
     path = nx.path_graph(range(1, 9))
     for weight in ("0.5", "7"):
@@ -181,7 +287,6 @@ def test_formats_that_would_pass_for_links(tmp_path):
     ("load", "said"),
     [
         (lambda: read(rows("{},{}", NUMBERED) + "7,NA\n"), "all nodes are numbers but 'NA'"),
-        (lambda: read("0,1\n" + rows("{row},1", NUMBERED)), "the only one of node 0"),
         (lambda: read("Var1,Var2,Freq\n" + rows("{},{},1") + "a,b,0\n"), 'where="Freq != 0"'),
         (lambda: read("source,target,label\n" + rows("{},{},1") + "a,b,0\n"), 'where="label != 0"'),
         (lambda: gl.Graph(pd.read_csv(io.StringIO(rows("{},{}")))), "read as a header"),

@@ -3,6 +3,7 @@
 import io
 import random
 import unicodedata
+from itertools import combinations
 
 import pytest
 
@@ -175,6 +176,7 @@ def test_long_ids_keep_every_digit(largest):
         ("source,target\n" + "a,b\n" * 400 + 'a,"b\nc,d\n', "line 402 opens a quote"),
         ("Mentor,Pupil\nAnn,Bo\nBo,Cy\n", "line 1 .* header=True or header=False"),
         ("4 5\n1 2\n2 3\n3 4\n4 1\n1 3\n", "counts of nodes and links"),
+        ("1,2\n1.0,3\n", "both 1 and 1.0: write them alike"),
         ("1,2\n1.23457E+18,2\n", "lost its last digits"),
         ("a,b,c,d\n0,1,0,0\n#REF!,0,1,0\n0,1,0,0\n0,0,0,0\n", "line 3: '#REF!' in the matrix"),
         ("id,from,to\n1,5,6\n2,6,7\nTotal,11,13\n", "holds totals"),
@@ -201,6 +203,51 @@ def test_options_settle_what_a_file_leaves_open():
     assert links_of(read("9 1 2\n9 2 3\n8 3 10\n", source=1, target="2")) == NUMBERS
     assert links_of(read("1 2\n2 3\n3 10 2\n10\n", format="adjlist")) == NUMBERS
     assert "Ĺo" in read("Ĺo,Bo\nBo,Cy\n".encode("cp1250"), encoding="cp1250").nodes
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "Müller Schröder Weiß Jäger"),
+        ("cp1251", "Иван Мария Пётр Ольга"),
+        ("shift_jis", "田中 鈴木 佐藤 高橋"),
+        ("utf-16", "Muñoz Иван 田中"),
+    ],
+)
+def test_an_encoding_that_can_be_told(encoding, names):
+    text = "Source,Target\r\n" + "".join(f"{a},{b}\r\n" for a, b in combinations(names.split(), 2))
+    assert set(read(text.encode(encoding)).nodes) == set(names.split())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "García Martínez López Sánchez Muñoz Díaz"),
+        ("cp1252", "Ann Bob Carl Dave Eve Zoë"),
+        ("cp1250", "Łukasz Wójcik Dąbrowski"),
+        ("mac_roman", "Ann Bob Carl François"),
+    ],
+)
+def test_a_doubtful_encoding_never_gives_other_names(encoding, names):
+    text = "Source,Target\r\n" + "".join(f"{a},{b}\r\n" for a, b in combinations(names.split(), 2))
+    try:
+        assert set(read(text.encode(encoding)).nodes) == set(names.split())
+    except gl.InputError as error:
+        assert "encoding=" in str(error)
+    assert set(read(text.encode(encoding), encoding=encoding).nodes) == set(names.split())
+
+
+def test_a_stated_encoding_is_never_swapped_for_a_guess():
+    with pytest.raises(gl.InputError, match="it is not utf-8"):
+        read(CLEAN.encode("cp1252"), encoding="utf-8")
+    assert links_of(read(("\ufeff" + CLEAN).encode("utf-16-be"), encoding="utf-16")) == PEOPLE
+    declared = '<?xml version="1.0" encoding="ISO-8859-2"?><graphml><edge source="Łoś" target="a"/></graphml>'
+    assert list(read(declared.encode("iso-8859-2")).nodes) == ["a", "Łoś"]
+
+
+def test_two_spellings_of_a_number_that_are_known_to_be_two_nodes():
+    assert list(read("source,target\n1,2\n'1.0,2\n").nodes) == ["1", "1.0", "2"]
+    assert list(read('*Vertices 3\n1 "1"\n2 "1.0"\n3 "2"\n*Edges\n1 3\n2 3\n').nodes) == ["1", "1.0", "2"]
 
 
 SCORED = """protein1\tprotein2\tEvidence Type\tcombined_score

@@ -18,7 +18,7 @@ from gpulink.cli.terminal import table_lines
 from gpulink.device import get_threads
 from gpulink.errors import InputError, LimitError, notice
 from gpulink.progress import progress
-from gpulink.text import guard_formulas, printable
+from gpulink.text import AS_FLOAT, guard_formulas, printable
 
 if TYPE_CHECKING:
     from gpulink.cli.output import Result
@@ -88,6 +88,14 @@ def _holds(column: pa.ChunkedArray, pattern: str) -> bool:
     return _is_text(column) and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
 
 
+def _passes_for_integers(column: pa.ChunkedArray) -> bool:
+    """Whether text such as 1.0 would be read back as a number, since no other kind of name is beside it."""
+    no_number = r"[^0-9.eE+-]|\.[0-9]*[1-9]0*$"
+    if _holds(column[:100], no_number) or not _holds(column, r"[.+]"):
+        return False
+    return _holds(column, f"^(?:{AS_FLOAT})$") and not _holds(column, no_number)
+
+
 def _write_blocks(table: pa.Table, file: BinaryIO, encode: Callable[[pa.Table, int], Any]) -> None:
     """Encodes blocks of rows on every thread, a few ahead of the one being written."""
     rows = max(1, CELLS_PER_BLOCK // table.num_columns)
@@ -106,18 +114,19 @@ def _write_delimited(table: pa.Table, file: BinaryIO, delimiter: str, on_termina
     import pyarrow.csv
 
     guarded = []
+    floats = any(map(_passes_for_integers, table.columns))
 
     def safe(names: pa.ChunkedArray) -> pa.ChunkedArray:
         if on_terminal:
             names = pa.chunked_array([[name and printable(name) for name in names.to_pylist()]], names.type)
-        safe_names = guard_formulas(names)
+        safe_names = guard_formulas(names, floats)
         if not safe_names.equals(names):
             guarded.append(True)
         return safe_names
 
     def encode(block: pa.Table, _start: int) -> pa.Buffer:
         # Arrow quotes every string or none, and most names need neither quotes nor a guard.
-        unusual = [_holds(column, UNUSUAL) for column in block.columns]
+        unusual = [_holds(column, "." if floats else UNUSUAL) for column in block.columns]
         columns = [
             safe(column) if odd or (on_terminal and _is_text(column)) else column
             for column, odd in zip(block.columns, unusual, strict=True)
@@ -136,7 +145,7 @@ def _write_delimited(table: pa.Table, file: BinaryIO, delimiter: str, on_termina
     _write_blocks(table, file, encode)
     if guarded:
         notice(
-            "names that a spreadsheet would run or trim were written with a leading ', which gpulink "
+            "names that a spreadsheet would run or alter were written with a leading ', which gpulink "
             "removes on reading; JSON, Parquet and Excel outputs hold them as they are"
         )
 
@@ -181,6 +190,8 @@ def _write_excel(table: pa.Table, file: BinaryIO) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
+    from gpulink.graph.files.excel import OWN_SHEET
+
     if len(table) >= EXCEL_ROWS:
         raise LimitError(f"{len(table):,} rows do not fit in an Excel sheet: write .csv or .parquet")
     for column in table.columns:
@@ -188,10 +199,8 @@ def _write_excel(table: pa.Table, file: BinaryIO) -> None:
             _is_text(column) and (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CELL_LENGTH
         ):
             raise InputError("Excel cannot hold names with control codes or of this length: write .parquet")
-    if any(_holds(column, r"^[\s\p{Z}]|[\s\p{Z}]$") for column in table.columns):
-        notice("some names start or end with a space, which gpulink trims when it reads an Excel file")
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("gpulink")
+    sheet = book.create_sheet(OWN_SHEET)
 
     def cell(value: Any) -> Any:
         if not isinstance(value, str) and not (isinstance(value, int) and abs(value) >= EXCEL_EXACT_BELOW):

@@ -112,7 +112,7 @@ def _declared_ids(
     columns = [device.asarray(column, np.int32) for column in columns]
     if isinstance(nodes, range):
         return IntegerNames(nodes.start, len(nodes)), columns, None
-    names, (order,) = number([nodes], device, from_text)
+    names, (order,) = number([nodes], device, from_text, declared=True)
     return names, [order[column] for column in columns], order
 
 

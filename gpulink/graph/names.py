@@ -14,7 +14,7 @@ import numpy as np
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
 from gpulink.graph.columns import Column, as_text, is_integer, library_of, on_host, to_list
-from gpulink.graph.spelling import as_integer, integers, normalised
+from gpulink.graph.spelling import as_integer, normalised, whole_numbers
 
 # A table from name to id pays while it is at most this many times as long as the list of names.
 DENSE_SPREAD = 16
@@ -122,8 +122,8 @@ class IntegerNames:
         return pd.Index(self.on(get_device("cpu")))
 
     def _find_spelled(self, column: Column, device: Device) -> Array:
-        if library_of(column) == "pyarrow" and (values := integers(column, floats=True)) is not None:
-            return self.find(values, device)
+        if library_of(column) == "pyarrow" and (whole := whole_numbers(column)):
+            return self.find(whole.values, device)
         spelled = [as_integer(name) for name in to_list(column)]
         possible = [value is not None and self.first <= value <= self.last for value in spelled]
         values = [value if can else self.first for value, can in zip(spelled, possible, strict=True)]

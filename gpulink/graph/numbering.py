@@ -9,19 +9,30 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
+from gpulink.errors import InputError
 from gpulink.graph.columns import Column, as_text, is_integer, is_text, library_of, object_array, to_list
 from gpulink.graph.names import IntegerNames, Names, ObjectNames, TextNames, offsets_from, pieces
-from gpulink.graph.spelling import integers, unified
+from gpulink.graph.spelling import unified, whole_numbers
 
 Numbered = tuple[Names, list[Array]]
 
 
-def number(columns: Sequence[Column], device: Device, from_text: bool = False) -> Numbered:
-    """The columns share one id space. With `from_text`, they were read from a file that has no types."""
-    if from_text:
-        parsed = [integers(column, floats=True) for column in columns]
-        if all(column is not None for column in parsed):
-            columns = parsed
+def number(
+    columns: Sequence[Column], device: Device, from_text: bool = False, declared: bool = False
+) -> Numbered:
+    """The columns share one id space. With `from_text`, they were read from a file that has no types.
+
+    A `declared` column lists each node once.
+    """
+    if from_text and len(parsed := list(filter(None, map(whole_numbers, columns)))) == len(columns):
+        twins = next((whole.twins for whole in parsed if whole.twins), None)
+        if twins is None:
+            columns = [whole.values for whole in parsed]
+        elif not declared:
+            raise InputError(
+                f"one column holds both {twins[0]} and {twins[1]}: write them alike if they are one node; "
+                f"if they are two, write '{max(twins, key=len)} in a CSV file, with the apostrophe"
+            )
     if all(map(is_integer, columns)):
         return _number_integers(columns, device)
     if any(library_of(column) == "cudf" for column in columns):

@@ -6,18 +6,16 @@ import numbers
 import re
 import unicodedata
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.graph.columns import Column, is_integer
+from gpulink.text import AS_FLOAT
 
 # 007 and +7 are names of their own: an integer has one spelling.
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
-
-# How ids come out of programs that held them as floats: 7.0 (pandas), 7.000e+00 (NumPy), 1e+05 (R).
-_AS_FLOAT = r"-?(0|[1-9][0-9]*)\.0+|-?[0-9](\.[0-9]+)?[eE]\+[0-9][0-9]"
 
 
 def as_integer(name: object) -> int | None:
@@ -26,7 +24,7 @@ def as_integer(name: object) -> int | None:
         return int(name) if isinstance(name, numbers.Integral) else None
     if INTEGER.fullmatch(name):
         return int(name)
-    if len(name) > 40 or not re.fullmatch(_AS_FLOAT, name) or (value := Decimal(name)) != int(value):
+    if len(name) > 40 or not re.fullmatch(AS_FLOAT, name) or (value := Decimal(name)) != int(value):
         return None
     # A spreadsheet shows 1.23457E+18 for a long id and saves just that, so that different nodes become one.
     if abs(value) >= 2**53 or ("E" in name and abs(value) >= 10**11 and int(value.as_tuple().exponent) > 0):
@@ -34,11 +32,8 @@ def as_integer(name: object) -> int | None:
     return int(value)
 
 
-def integers(text: Any, floats: bool = False) -> Column | None:
-    """A chunked array of strings as integers, if each is the one spelling of an integer.
-
-    With `floats`, whole numbers that are written as floats count too.
-    """
+def integers(text: Any) -> Column | None:
+    """A chunked array of strings as integers, if each is the one spelling of an integer."""
     import pyarrow as pa
 
     if is_integer(text):
@@ -52,13 +47,31 @@ def integers(text: Any, floats: bool = False) -> Column | None:
             return _plain_integers(text, dtype)
         except pa.ArrowInvalid:
             continue
-    if not floats:
+    return None
+
+
+class WholeNumbers(NamedTuple):
+    values: Column
+    twins: tuple[str, str] | None = None  # two spellings of one number, such as 1 and 1.0
+
+
+def whole_numbers(text: Any) -> WholeNumbers | None:
+    """As `integers`, but those that are written as floats count too."""
+    if (plain := integers(text)) is not None:
+        return WholeNumbers(plain)
+    if as_integer(text[0].as_py()) is None:
         return None
     encoded = text.dictionary_encode()
-    values = [as_integer(name) for name in encoded.chunks[-1].dictionary.to_pylist()]
+    names = encoded.chunks[-1].dictionary.to_pylist()
+    values = list(map(as_integer, names))
     if not all(value is not None and abs(value) < 2**63 for value in values):
         return None
-    return np.array(values, np.int64)[np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])]
+    twins = None
+    if len(set(values)) < len(values):
+        last = dict(zip(values, names, strict=True))
+        twins = next((name, last[n]) for n, name in zip(values, names, strict=True) if name != last[n])
+    places = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
+    return WholeNumbers(np.array(values, np.int64)[places], twins)
 
 
 def _plain_integers(text: Any, dtype: Any) -> Column | None:

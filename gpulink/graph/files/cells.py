@@ -18,7 +18,7 @@ from gpulink.errors import InputError
 from gpulink.graph.files.body import Body
 from gpulink.graph.files.dialect import SPACES, Dialect, OpenQuote, filled, lines_of, records
 from gpulink.graph.files.first_row import is_number
-from gpulink.text import unguard_formulas
+from gpulink.text import AS_FLOAT, unguard_formulas
 
 
 class Cells:
@@ -31,6 +31,7 @@ class Cells:
         self._spaces_for_tabs = dialect.separator == "\t" and dialect.numbered and width < 4
         self._widths = {width}
         self._lines: Any = None  # each row's line, once the rows have been read one by one
+        self.marks_text = False  # whether a cell such as '1.0 has said that the names are no numbers
 
     def line_of(self, row: int) -> str:
         if self._lines is None:
@@ -178,6 +179,7 @@ class Cells:
                 trimmed = pc.if_else(empty, None, trimmed)
         if self._dialect.guarded and body.has("'") and pc.any(pc.starts_with(column, "'")).as_py():
             restored = unguard_formulas(column)
+            self.marks_text |= pc.any(pc.match_substring_regex(column, f"^'(?:{AS_FLOAT})$")).as_py()
             return pc.if_else(pc.not_equal(restored, column), restored, trimmed)
         return trimmed
 

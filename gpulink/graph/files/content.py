@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,12 @@ from gpulink.graph.limits import require_size, require_unpacked
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
 MOST_LAYERS = 3  # as in a gzipped file within a gzipped tar
+
+# Names are too little text to tell the Latin code pages apart: Muñoz in cp1252 is guessed to be Muńoz in
+# cp1250. Guesses of cp1252 itself, and of the usual encodings of other scripts, are seldom wrong.
+_GOOD_GUESS = re.compile(
+    r"windows-125[12356]|iso-8859-1|koi8-r|kz1048|ptcp154|cp(874|932|949)|(shift.jis|euc-|gb|big5).*"
+)
 
 
 @dataclass
@@ -196,7 +203,7 @@ def decode(data: bytes, encoding: str | None) -> Decoded:
         stated = [] if encoding is None else [codecs.lookup(encoding).name]
     except (LookupError, TypeError, ValueError):
         raise InputError(f"encoding=: {encoding!r} is not the name of an encoding") from None
-    decoded = UnicodeDammit(data, known_definite_encodings=stated, user_encodings=["utf-8"])
+    decoded = UnicodeDammit(data, user_encodings=[*stated, "utf-8"])
     if decoded.unicode_markup is None:  # its last resort cannot fail otherwise
         raise MemoryError
     # Files that were joined end to end have a byte-order mark at each seam.
@@ -204,6 +211,12 @@ def decode(data: bytes, encoding: str | None) -> Decoded:
     if text.count("\0", 0, 4096) > 2 + len(text[:4096]) // 10 or decoded.contains_replacement_characters:
         raise InputError("it is neither text nor a format that gpulink knows; if it is text, give encoding=")
     unchanged = used == "utf-8" and text.isascii() and len(text) == len(data)
-    sure = used.startswith("utf") or used in stated
+    sure = used.startswith("utf") or used in (*stated, decoded.detector.declared_encoding)
+    if not sure and (stated or not _GOOD_GUESS.fullmatch(used)):
+        raise InputError(
+            f"it is not {encoding or 'UTF-8'}, and its encoding cannot be told: save it as UTF-8 or, if "
+            "it is the network, pass encoding= (--encoding). Excel writes cp1252 in Western Europe and the "
+            "Americas, cp1250 in Central Europe, and mac_roman on a Mac"
+        )
     notes = [] if sure else [f"the text was read as {used} (encoding= chooses another)"]
     return Decoded(text, data if unchanged else None, notes)

@@ -10,27 +10,27 @@ from itertools import islice
 import numpy as np
 
 from gpulink.errors import InputError, LimitError
-from gpulink.graph.columns import Column
 from gpulink.graph.files.body import Body
 from gpulink.graph.files.cells import Cells
 from gpulink.graph.files.dialect import SPACES, Row, Sample, lines_of, sample, split, usual_width
 from gpulink.graph.files.first_row import IsNode, Top, find_top, is_number
 from gpulink.graph.files.grid import TOTALS, find_grid, grid_links
-from gpulink.graph.files.unheaded import odd_ends, two_long_rows
+from gpulink.graph.files.unheaded import has_column_numbers, integer_ends, odd_ends, two_long_rows
 from gpulink.graph.headers import is_sure_header, is_weight
 from gpulink.graph.limits import MOST_COLUMNS, require_declared, require_short_lines
 from gpulink.graph.links import Links, Options
-from gpulink.graph.spelling import integers
 from gpulink.graph.tables import Table, table_links
 
 
-def delimited_links(text: str, options: Options, utf8: bytes | None = None, sheet: bool = False) -> Links:
-    """`utf8` is the text's encoding, if that is at hand. A `sheet` was written out from a workbook."""
+def delimited_links(
+    text: str, options: Options, utf8: bytes | None = None, separator: str | None = None, guarded: bool = True
+) -> Links:
+    """`utf8` is the text's encoding, if that is at hand. For `guarded`, see `Dialect`."""
     require_short_lines(text)
     if re.match(r"[0-9]+::[0-9]+(::[0-9.]+)*\s", text):  # MovieLens
         text, utf8 = text.replace("::", ","), None
-    head = sample(text, "," if sheet else None)
-    head.dialect.guarded = not sheet
+    head = sample(text, separator)
+    head.dialect.guarded = guarded
     if not head.rows:
         return Links(np.empty(0, np.int64), np.empty(0, np.int64))
     if (widest := max(len(row.cells) for row in head.rows)) > MOST_COLUMNS:
@@ -59,6 +59,10 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
     if ends:
         options = replace(options, source=ends[0], target=ends[1])
     links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
+    links.from_text = not cells.marks_text
+    if header is None and options.header is None and has_column_numbers(head, links, options):
+        links.source, links.target = links.source[1:], links.target[1:]
+        links.notes.append(f"line {rows[0].line} was taken for pandas' column numbers")
     extras = [cell for row in rows for cell in row.cells[2:]]
     if extras and extras[0].startswith("{"):  # NetworkX's attributes
         links.weighted = any("'weight':" in cell for cell in extras)
@@ -72,7 +76,6 @@ def delimited_links(text: str, options: Options, utf8: bytes | None = None, shee
         _apply_comments(links, head, size_line, options)
         if header is None and options.header is None and rows:
             _refuse_counts(links, rows[0])
-            _note_numbering(links, rows, head.dialect.separator)
     return links
 
 
@@ -141,17 +144,6 @@ def _note_zeros(links: Links, header: list[str], rows: list[Row]) -> None:
                 links.notes.append(f'rows whose {name} is 0 are links too (where="{name} != 0" drops them)')
 
 
-def _note_numbering(links: Links, rows: list[Row], separator: str) -> None:
-    """`0,1` above ids from 1 may be pandas' header; but many graphs do start with a leaf named 0."""
-    if separator != "," or len(rows) <= 10 or rows[0].cells != list(map(str, range(len(rows[0].cells)))):
-        return
-    if (ends := _integer_ends(links)) and all(end[1:].all() for end in ends):
-        links.notes.append(
-            f"line {rows[0].line} was taken for a link, the only one of node 0 "
-            "(header=True skips it, if it numbers the columns)"
-        )
-
-
 def _refuse_totals(text: str, separator: str) -> None:
     last = split(re.split(r"[\r\n]", text[-10_000:].rstrip())[-1], separator)
     if last and last[0].lower() in TOTALS[:-1]:
@@ -171,13 +163,6 @@ def _size_line(rows: list[Row], options: Options) -> list[int] | None:
     return None
 
 
-def _integer_ends(links: Links) -> list[Column]:
-    """Both ends as integers; nothing if either is not."""
-    source = integers(links.source)
-    target = None if source is None else integers(links.target)
-    return [] if target is None else [source, target]
-
-
 def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, options: Options) -> None:
     """KONECT opens with `% bip unweighted` or the like, then `% links rows columns`."""
     above = [row for row in head.comments[:2] if row.line < head.rows[0].line]
@@ -192,7 +177,7 @@ def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, opt
         sizes = [size_line[2], size_line[0], size_line[1]]
     if not sizes or len(sizes) != 3 or sizes[0] != len(links.source) or options.asks_for_columns:
         return
-    ends = _integer_ends(links)
+    ends = integer_ends(links)
     sides = sizes[1:] if links.two_sided else [max(sizes[1:])] * 2
     if (options.bipartite is True and not links.two_sided) or not ends:
         return
@@ -207,7 +192,7 @@ def _refuse_counts(links: Links, first: Row) -> None:
     sizes, rest = _numbers(first), len(links.source) + links.filtered - 1
     if not sizes or links.nodes or rest != sizes[-1] or len(set(sizes[:-1])) != 1:
         return
-    ends = _integer_ends(links)
+    ends = integer_ends(links)
     if not ends or rest < 2:
         return
     ids = np.concatenate([end[1:] for end in ends])

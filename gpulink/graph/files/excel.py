@@ -11,13 +11,18 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+import pyarrow as pa
+
 from gpulink.graph.files.content import Content, choose_part, damaged
 from gpulink.graph.files.delimited import delimited_links
 from gpulink.graph.files.dialect import SAMPLE_LINES, filled
 from gpulink.graph.limits import require_unpacked
 from gpulink.graph.links import Links, Options
+from gpulink.text import AS_FLOAT, guard_formulas
 
 MOST_ROWS = 1 << 20  # Excel's own limit
+OWN_SHEET = "gpulink"  # the title of the sheets that gpulink writes, whose names are exact
+_MAY_NEED_GUARD = re.compile(rf"^['\s]|\s$|^(?:{AS_FLOAT})$")
 
 
 def excel_links(content: Content, options: Options) -> Links:
@@ -38,10 +43,13 @@ def excel_links(content: Content, options: Options) -> Links:
         # A row of two cells is quoted, so that a name which starts with # is no comment.
         writers = [csv.writer(text, quoting=quoting) for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)]
         for row in _rows(book[name]):
-            cells = filled([_written(value) for value in row[margin:]])
+            values = row[margin:]
+            cells = filled([_written(value) for value in values])
+            if name == OWN_SHEET:
+                cells = list(map(_exact, values, cells))
             writers[len(cells) > 1].writerow(cells)
             require_unpacked(text.tell(), len(content.data))
-    return delimited_links(text.getvalue(), options, sheet=True)
+    return delimited_links(text.getvalue(), options, separator=",", guarded=name == OWN_SHEET)
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -60,6 +68,13 @@ def _likely(sheets: list[str]) -> Callable[[str], bool]:
         if any(re.search(pattern, name, re.IGNORECASE) for name in sheets):
             break
     return lambda name: re.search(pattern, name, re.IGNORECASE) is not None
+
+
+def _exact(value: object, cell: str) -> str:
+    """Text as gpulink would have written it to a CSV file."""
+    if isinstance(value, str) and _MAY_NEED_GUARD.search(value):
+        return str(guard_formulas(pa.array([value]), floats=True)[0])
+    return cell
 
 
 def _written(value: object) -> str:

@@ -152,7 +152,7 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
     numbering = [str(column) for column in range(len(cells))]  # as pandas heads a frame that has no names
     if cells[1:] == numbering[:-1] and not cells[0] and len(cells) > 2:
         return True
-    if cells == numbering and below and _lacks_small_ids(row, below, is_node):
+    if cells == numbering and below and (_has_odd_cell(row, below) or _lacks_small_ids(row, below, is_node)):
         return True
     if (
         len(ends) < 2
@@ -188,6 +188,15 @@ def _heads(row: Row, below: list[Row], options: Options, is_node: IsNode) -> boo
     raise InputError(
         f"line {row.line} ({', '.join(ends):.100}) could be a header or a link, since those names "
         "come up nowhere else: pass header=True or header=False (--header or --no-header)"
+    )
+
+
+def _has_odd_cell(row: Row, below: list[Row]) -> bool:
+    """Whether a cell of `0,1,2` stands above text, floats, or a weight that is otherwise always the same."""
+    columns = map(set, zip(*(other.cells for other in below), strict=False))
+    return len(below) >= 5 and any(
+        not any(map(str.isdigit, column)) or (int(cell) > 1 and len(column) == 1 and cell not in column)
+        for cell, column in zip(row.cells, columns, strict=False)
     )
 
 
