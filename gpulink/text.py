@@ -14,6 +14,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 # How ids come out of programs that held them as floats: 7.0 (pandas), 7.000e+00 (NumPy), 1e+05 (R).
 AS_FLOAT = r"-?(?:0|[1-9][0-9]*)\.0+|-?[0-9](?:\.[0-9]+)?[eE]\+[0-9][0-9]"
 
+SHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
+
 # Apostrophes in front count too, so that a name which starts like a guarded one comes back unchanged.
 _SPACE = r"\s\v\p{Z}\x1c-\x1f\x85"
 _GUARDED = rf"'*[=+\-@{_SPACE}]|(?s:.*)[{_SPACE}]$|'+(?:{AS_FLOAT})$"

@@ -14,7 +14,7 @@ from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.columns import is_integer
 from gpulink.graph.limits import require_counts
 from gpulink.graph.links import Links
-from gpulink.graph.misreads import odd_name_notes
+from gpulink.graph.misreads import odd_name_notes, refuse_sheet_errors
 from gpulink.graph.names import IntegerNames, Names, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import number
@@ -38,8 +38,9 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     if bipartite is not False and not names.first_side and (bipartite or marked is not None):
         batch = _find_sides(batch, None if links.nodes or links.mirrored else a, marked, bipartite)
     notes = list(links.notes)
-    if links.from_text:
-        notes += [note for side in names.sides for note in odd_name_notes(side)]
+    for side in names.sides if links.from_text else ():
+        refuse_sheet_errors(side)
+        notes += odd_name_notes(side)
     if links.kinds and not names.first_side and (shared := _in_both(a, b, len(names), device)):
         notes.append(
             f"{' and '.join(links.kinds)} share {shared:,} of their ids, and each of those is read as one "

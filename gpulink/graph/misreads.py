@@ -7,6 +7,7 @@ from gpulink.graph.columns import library_of, to_list
 from gpulink.graph.headers import is_sure_header
 from gpulink.graph.links import Links, Options
 from gpulink.graph.names import Names, TextNames
+from gpulink.text import SHEET_ERRORS
 
 SAMPLE_ROWS = 300
 MOST_ODD_NAMES = 3
@@ -38,6 +39,16 @@ def check_guessed_ends(links: Links, titles: list[str] | None, width: int, optio
             f"the columns are named {' and '.join(titles):.100}, as nodes are: if that is a link that was "
             "read as a header, give gpulink the file itself"
         )
+
+
+def refuse_sheet_errors(names: Names) -> None:
+    """As a node, #N/A would join all the rows whose look-up failed."""
+    if isinstance(names, TextNames):
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        if len(found := names.arrow.filter(pc.is_in(names.arrow, pa.array(SHEET_ERRORS)))):
+            raise InputError(f"a link ends at {found[0]}, a spreadsheet's error: mend or remove such rows")
 
 
 def odd_name_notes(names: Names) -> list[str]:

@@ -14,6 +14,7 @@ from gpulink.errors import InputError
 from gpulink.graph.headers import is_sure_header
 from gpulink.graph.limits import LONGEST_LINE
 from gpulink.graph.spelling import INTEGER
+from gpulink.text import SHEET_ERRORS
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 SAMPLE_LINES = 300
@@ -94,7 +95,7 @@ class Dialect:
         """`# text` always is. `#text` is too, unless it reads as a row whose first node is a hashtag."""
         if _PLAIN_COMMENT.match(line):
             return True
-        if not _MARKED.match(line):
+        if not _MARKED.match(line) or line.startswith(SHEET_ERRORS):
             return False
         cells = split(line, self.separator)
         if len(cells) < 2 or (self.width and len(cells) != self.width):

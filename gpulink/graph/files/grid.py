@@ -74,6 +74,11 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
     if told:
         return grid
     cells = _numbers_in(body, grid)
+    if cells is None and headed and _has_labelled_rows(top, body):
+        raise InputError(
+            "it looks like a matrix with text among its columns: keep only the rows' names, first, and the "
+            "numbers; or name the ends of links with source= and target="
+        )
     if cells is None or (labelled and len(set(firsts)) < len(firsts)):
         return None
     if named_rows and headed and (matching or cornered):
@@ -83,6 +88,13 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
 
 def _folded(names: list[str]) -> set[str]:
     return set(map(str.lower, names))
+
+
+def _has_labelled_rows(top: list[str], body: list[Row]) -> bool:
+    """Whether a column gives each row the name of another column."""
+    columns = map(set, zip(*(row.cells for row in body), strict=False))
+    names = {name for name in top if name and not is_number(name)}
+    return 2 < len(body) <= len(names) and any(len(cells & names) == len(body) for cells in columns)
 
 
 def _counts_up(cells: list[str]) -> bool:
