@@ -112,6 +112,14 @@ def test_a_star_and_a_clique_get_a_clear_answer():
     assert len(star.plot().axes) == 6
 
 
+def test_noise_that_covers_a_lone_negative_is_not_blamed_on_unlinked_pairs():
+    graph = nx.gnm_random_graph(8, 14, seed=0)  # as many unlinked pairs as links
+    with pytest.warns(
+        gl.GpulinkNotice, match="spurious links .* every test negative, of which a run has only 1"
+    ):
+        gl.robustness(graph, "RA", "spurious", [0.4])
+
+
 def test_a_level_too_low_to_change_a_link_is_pointed_out():
     with pytest.warns(gl.GpulinkNotice, match="0.02 rounds down to no change"):
         gl.robustness(GRAPH, "RA", "swapped", [0.01, 0.02, 0.3], repeats=1)

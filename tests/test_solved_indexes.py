@@ -219,6 +219,17 @@ def test_a_matrix_that_needs_pivoting_is_inverted_in_steps_that_ctrl_c_can_end(m
     assert len(steps) == (-(-60 // width)) ** 2
 
 
+@pytest.mark.parametrize(
+    "graph",
+    [nx.path_graph(400), nx.ladder_graph(200), nx.disjoint_union(nx.path_graph(210), nx.path_graph(190))],
+    ids=["chain", "ladder", "two chains"],
+)
+def test_the_eigenvalue_of_a_graph_too_long_for_lanczos(device, monkeypatch, graph):
+    monkeypatch.setattr(spectrum, "MOST_STEPS", 90)
+    monkeypatch.setattr(elimination, "work_rates", lambda device: (1e8, 1e8))
+    assert largest_eigenvalue(batch_of(device, graph)) == pytest.approx(dense_of(graph).lam, rel=1e-12)
+
+
 def test_a_small_damping_needs_no_eigenvalue(real_device, monkeypatch):
     monkeypatch.setattr(spectrum, "MOST_STEPS", 2)
     graph = nx.path_graph(30)
