@@ -63,7 +63,7 @@ BUILDS: dict[str, list[Shape]] = {
     "stacked_sums": _teams(128),
     "substitute": _teams(128),
     "surroundings": _teams(128, group=8),
-    "swap_links": _teams(1),
+    "swap_links": _teams(32, 256),
     "tie_groups": _BY_SEGMENT,
     "unlinked_pairs": _teams(32),
     "walks_by_marks": _WALKS,

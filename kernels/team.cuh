@@ -19,8 +19,8 @@
 //   shared<T>()                on-chip memory, `shared=` bytes of it, uninitialised
 //   scratch<T>()               main memory, `scratch=` bytes of it: zeroed, and to be left zeroed
 //
-// atomic_add, _or, _min, _max and _cas take integers and return the old value. They are for memory
-// that one team owns: on the host they are plain. Only claim() is atomic between teams.
+// atomic_add, _or, _xor, _min, _max and _cas take integers and return the old value. They are for
+// memory that one team owns: on the host they are plain. Only claim() is atomic between teams.
 // GPU_TEAMS is 1 where teams have many lanes, for the small types whose method differs by device.
 #pragma once
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from gpulink.device import get_device, using_threads
-from gpulink.evaluation import random
+from gpulink.evaluation import noise, random
 from gpulink.evaluation.noise import NOISE, Copies
 from gpulink.evaluation.split import SplitOptions, make_split
 from gpulink.evaluation.timeline import Timeline
@@ -77,6 +77,47 @@ def test_swaps_keep_degrees_and_follow_one_from_another(device):
             graph.add_edges_from(new)
             assert dict(graph.degree) == degrees
         assert links(after) == links(graph)
+
+
+def swaps_one_by_one(graph, stream, count, most_failures):
+    """The links that go and come, until `count` have."""
+    ends, present = sorted(map(sorted, graph.edges)), links(graph)
+    removed, added, failures, draw = [], [], 0, 0
+    while len(added) < count and failures < most_failures:
+        bits = (random.random_bits(stream, np.arange(draw, draw + 3)) >> np.uint64(32)).tolist()
+        one, other, turned = (high * n >> 32 for high, n in zip(bits, (len(ends), len(ends), 2), strict=True))
+        (a, b), (c, d) = ends[one], ends[other][:: -1 if turned else 1]
+        draw, failures = draw + 3, failures + 1
+        if a != d and c != b and not {frozenset((a, d)), frozenset((c, b))} & present:
+            removed += ends[one], ends[other]
+            ends[one], ends[other] = sorted((a, d)), sorted((c, b))
+            added += ends[one], ends[other]
+            present ^= set(map(frozenset, removed[-2:] + added[-2:]))
+            failures = 0
+    return removed, added
+
+
+@pytest.mark.parametrize(
+    ("graph", "count", "most_failures", "gives_up"),
+    [
+        (nx.cycle_graph(9), 200, 10_000, False),  # nearly every draw upsets the next
+        (nx.gnm_random_graph(14, 45, seed=0), 400, 10_000, False),  # and here through its pairs
+        (nx.gnm_random_graph(20, 160, seed=0), 600, 150, True),
+        (nx.barabasi_albert_graph(1000, 4, seed=0), 4200, 10_000, False),  # on a whole block
+    ],
+    ids=["ring", "dense", "nearly complete", "large"],
+)
+def test_swaps_tried_together_are_those_made_one_by_one(
+    device, monkeypatch, graph, count, most_failures, gives_up
+):
+    monkeypatch.setattr(noise, "MOST_FAILED_SWAPS", most_failures)
+    network, streams = batch_of(device, graph), random.streams(1, "", 1)
+    changes = NOISE["swapped"](Copies(network, network, np.zeros(1, int), streams), np.array([count]))
+    found = tuple(
+        np.stack([device.to_host(pairs.a), device.to_host(pairs.b)], 1).tolist() for pairs in changes
+    )
+    assert found == swaps_one_by_one(graph, random.substream(streams, "swapped")[0], count, most_failures)
+    assert found[0] and (len(found[0]) < count) == gives_up
 
 
 def test_missing_links_keep_components_whole_while_they_can(real_device):

@@ -17,10 +17,12 @@ from gpulink.evaluation.random import substream
 from gpulink.evaluation.timeline import Changes
 from gpulink.evaluation.unlinked import count_unlinked, sample_unlinked
 from gpulink.graph.batch import GraphBatch
-from gpulink.ranking.segments import spread, starts
+from gpulink.ranking.segments import lanes_for, spread, starts
 
 # After this many refused swaps in a row, a graph is taken to allow no more.
 MOST_FAILED_SWAPS = 10_000
+MOST_DRAWS_AT_ONCE = 256  # on a GPU; each is compared with all those before it
+FOOTPRINT_BYTES = 24  # of kernels/swap_links.cu
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,12 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
     ends = xp.empty((4, room[-1]), dtype=np.int32)
     n_changed = xp.empty(graph.n_members, dtype=np.int64)
     link_a, link_b = cached_links(graph)
+    lanes = min(lanes_for(room), MOST_DRAWS_AT_ONCE)
     device.launch(
         "swap_links",
         graph.n_members,
-        lanes=1,
+        lanes=lanes,
+        shared=FOOTPRINT_BYTES * lanes,
         interruptible=True,
         **copies.networks.csr,
         link_a=link_a.copy(),

@@ -33,6 +33,7 @@ TEAM_FN void prefetch(const void*) {}  // other warps hide the wait
 template <class T, class V> TEAM_FN T atomic_add(T* at, V value) { return atomicAdd(at, T(value)); }
 template <class V> TEAM_FN i64 atomic_add(i64* at, V value) { return atomicAdd((u64*)at, u64(value)); }
 template <class T, class V> TEAM_FN T atomic_or(T* at, V value) { return atomicOr(at, T(value)); }
+template <class T, class V> TEAM_FN T atomic_xor(T* at, V value) { return atomicXor(at, T(value)); }
 template <class T, class V> TEAM_FN T atomic_min(T* at, V value) { return atomicMin(at, T(value)); }
 template <class T, class V> TEAM_FN T atomic_max(T* at, V value) { return atomicMax(at, T(value)); }
 template <class T> TEAM_FN T atomic_cas(T* at, T expected, T value) { return atomicCAS(at, expected, value); }

@@ -18,6 +18,7 @@ template <class T> TEAM_FN T replace(T* at, T value) {
 }
 template <class T, class V> TEAM_FN T atomic_add(T* at, V value) { return replace(at, T(*at + value)); }
 template <class T, class V> TEAM_FN T atomic_or(T* at, V value) { return replace(at, T(*at | value)); }
+template <class T, class V> TEAM_FN T atomic_xor(T* at, V value) { return replace(at, T(*at ^ value)); }
 template <class T, class V> TEAM_FN T atomic_min(T* at, V value) { return replace(at, lesser(*at, T(value))); }
 template <class T, class V> TEAM_FN T atomic_max(T* at, V value) { return replace(at, greater(*at, T(value))); }
 template <class T> TEAM_FN T atomic_cas(T* at, T expected, T value) {
