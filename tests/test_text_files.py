@@ -214,6 +214,7 @@ def test_options_settle_what_a_file_leaves_open():
     ("encoding", "names"),
     [
         ("cp1252", "Müller Schröder Weiß Jäger"),
+        ("cp1252", "García Martínez López Sánchez Díaz"),
         ("cp1251", "Иван Мария Пётр Ольга"),
         ("shift_jis", "田中 鈴木 佐藤 高橋"),
         ("utf-16", "Muñoz Иван 田中"),

@@ -20,9 +20,9 @@ COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
 MOST_LAYERS = 3  # as in a gzipped file within a gzipped tar
 
 # Names are too little text to tell the Latin code pages apart: Muñoz in cp1252 is guessed to be Muńoz in
-# cp1250. Guesses of cp1252 itself, and of the usual encodings of other scripts, are seldom wrong.
-_GOOD_GUESS = re.compile(
-    r"windows-125[12356]|iso-8859-1|koi8-r|kz1048|ptcp154|cp(874|932|949)|(shift.jis|euc-|gb|big5).*"
+# cp1250. Guesses of these are seldom wrong, and nor is one that reads as cp1252 does.
+_OTHER_SCRIPTS = re.compile(
+    r"windows-125[1356]|koi8-r|kz1048|ptcp154|cp(874|932|949)|(shift.jis|euc-|gb|big5).*"
 )
 
 
@@ -212,7 +212,9 @@ def decode(data: bytes, encoding: str | None) -> Decoded:
         raise InputError("it is neither text nor a format that gpulink knows; if it is text, give encoding=")
     unchanged = used == "utf-8" and text.isascii() and len(text) == len(data)
     sure = used.startswith("utf") or used in (*stated, decoded.detector.declared_encoding)
-    if not sure and (stated or not _GOOD_GUESS.fullmatch(used)):
+    if not sure and (
+        stated or not (_OTHER_SCRIPTS.fullmatch(used) or text == data.decode("cp1252", "replace"))
+    ):
         raise InputError(
             f"it is not {encoding or 'UTF-8'}, and its encoding cannot be told: save it as UTF-8 or, if "
             "it is the network, pass encoding= (--encoding). Excel writes cp1252 in Western Europe and the "
