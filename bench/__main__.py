@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import sys
+import textwrap
 import time
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from importlib import import_module
 from itertools import groupby
@@ -16,10 +17,11 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import gpulink as gl
-from bench import machine
+from bench import machine, record
 from bench.harness import CPU_BACK_END, Bench, Row
 from bench.jobs import JOBS
-from gpulink.device import Device, get_device
+from bench.targets import targets
+from gpulink.device import get_device
 
 TIMES = ("first call", "compile", "upload", "download")
 
@@ -40,6 +42,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--threads", type=int, help="for gpulink and its peers alike")
     parser.add_argument("--data", type=Path, help="a folder with classic/ and corpus/, for the papers' jobs")
     parser.add_argument("--json", type=Path, help="also write every figure, and what it ran on, here")
+    parser.add_argument("--resume", action="store_true", help="keep the jobs that the JSON file has finished")
     parser.add_argument("--rehearsal", action="store_true", help="tiny inputs, to try the code")
     return parser
 
@@ -60,7 +63,8 @@ def line(row: Row) -> str:
             parts.append(f"{name} {in_words(value)};")
         elif name not in ("links", "entries"):
             parts.append(f"{name} {value:.4g};" if isinstance(value, float) else f"{name} {value};")
-    return " ".join(parts).rstrip(";")
+    failures = [f"\n    {peer} FAILED\n{textwrap.indent(why, ' ' * 6)}" for peer, why in row.failures.items()]
+    return " ".join(parts).rstrip(";") + "".join(failures)
 
 
 def summary(rows: list[Row]) -> str:
@@ -70,48 +74,92 @@ def summary(rows: list[Row]) -> str:
     return f"  geometric mean {geometric_mean(ratios):.1f}x the fastest peer; least {min(ratios):.1f}x\n"
 
 
-def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None) -> dict:
-    """Print each row as it comes. The JSON file is rewritten after each job, so a stopped run keeps those."""
-    record = {"machine": machine.describe(bench), "rows": [], "failed": {}, "job seconds": {}}
-    for name, value in record["machine"].items():
+def begin(bench: Bench, earlier: dict) -> dict:
+    """The record to add to. It keeps `earlier`'s finished jobs if they had this device and these inputs."""
+    facts = machine.describe(bench)
+    inputs = {"files": [*map(str, bench.files)], "data": str(bench.data or ""), "rehearsal": bench.rehearsal}
+    if (earlier.get("inputs"), earlier.get("machine", {}).get("device")) == (inputs, facts["device"]):
+        return earlier
+    facts["commit"] = earlier.get("commit", facts["commit"])
+    empty = {"rows": [], "failed": {}, "left out": {}, "job seconds": {}, "kernels": []}
+    return earlier | {"machine": facts, "inputs": inputs} | empty
+
+
+def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None, resume: bool = False) -> dict:
+    """Print and save each row as it comes."""
+    results = begin(bench, record.load(json_path) if resume else {})
+    for name, value in results["machine"].items():
         print(f"{name}: {value:.3g}" if isinstance(value, float) else f"{name}: {value}")
-    for job in jobs:
-        started = time.monotonic()
-        try:
-            for title, group in groupby(import_module(f"bench.jobs.{job}").run(bench), lambda row: row.job):
-                print(f"\n{title}")
-                rows = []
-                for row in group:
-                    print(line(row), flush=True)
-                    rows.append(row)
-                    record["rows"].append(asdict(row))
-                print(summary(rows), end="")
-        except Exception:
-            record["failed"][job] = traceback.format_exc()
-            print(f"\n{job} FAILED\n{record['failed'][job]}", flush=True)
-        record["job seconds"][job] = round(time.monotonic() - started, 1)
+
+    def save() -> None:
+        if bench.on_gpu:
+            rows = [Row(**{key: row[key] for key in row.keys() - {"module"}}) for row in results["rows"]]
+            results["targets"] = targets(rows, results["machine"]["copy GB/s"], bench.rehearsal)
+        results["kernels"] += [
+            one for one in machine.compiled_kernels(bench) if one not in results["kernels"]
+        ]
         if json_path:
-            record["kernels"] = machine.compiled_kernels(bench)
-            json_path.write_text(json.dumps(record, indent=1, default=float))
-    return record
+            record.save(json_path, results)
+
+    failed = results["failed"]
+    # A job that stopped the last run must not keep the others from this one.
+    waiting = [job for job in jobs if job not in results["job seconds"]] + [
+        job for job in jobs if job in failed
+    ]
+    for job in waiting:
+        results["rows"] = [row for row in results["rows"] if row["module"] != job]
+        failed[job], results["job seconds"][job], started = "it did not finish", 0, time.monotonic()
+        save()
+        try:
+            for row in printed(import_module(f"bench.jobs.{job}").run(bench)):
+                results["rows"].append({"module": job, **asdict(row)})
+                save()
+            del failed[job]
+        except Exception:
+            failed[job] = traceback.format_exc()
+            print(f"\n{job} FAILED\n{failed[job]}", flush=True)
+        results["left out"].pop(job, None)
+        if bench.left_out:
+            results["left out"][job], bench.left_out = bench.left_out, []
+            print(f"\n{job} left out: {'; '.join(results['left out'][job])}")
+        results["job seconds"][job] = round(time.monotonic() - started, 1)
+        save()
+    return results
 
 
-def main(arguments: Sequence[str] | None = None, device: Device | None = None) -> int:
+def printed(rows: Iterator[Row]) -> Iterator[Row]:
+    for title, group in groupby(rows, lambda row: row.job):
+        print(f"\n{title}")
+        seen = []
+        for row in group:
+            print(line(row), flush=True)
+            seen.append(row)
+            yield row
+        print(summary(seen), end="")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     if unknown := set(options.jobs) - set(JOBS):
         parser().error(f"no job {', '.join(unknown)}; there are {', '.join(JOBS)}")
-    if options.device == "emulated":
-        from tests.emulator.device import emulated_device
-
-        device, options.rehearsal = emulated_device(), True
-    try:
-        gl.set_threads(options.threads)
-        bench = Bench(device or get_device(options.device), options.files, options.data, options.rehearsal)
-    except gl.GpulinkError as error:
-        parser().error(str(error))
-    with warnings.catch_warnings():
+    if missing := [str(path) for path in (*options.files, options.data) if path and not path.exists()]:
+        parser().error(f"{', '.join(missing)}: not found")
+    if options.resume and not options.json:
+        parser().error("--resume needs --json")
+    with ExitStack() as stack, warnings.catch_warnings():
         warnings.simplefilter("ignore", gl.GpulinkNotice)
-        return 1 if run(bench, options.jobs, options.json)["failed"] else 0
+        device = options.device
+        if device == "emulated":
+            from bench.emulated import emulated_gpu
+
+            device, options.rehearsal = stack.enter_context(emulated_gpu()), True
+        try:
+            gl.set_threads(options.threads)
+            bench = Bench(get_device(device), options.files, options.data, options.rehearsal)
+            results = run(bench, options.jobs, options.json, options.resume)
+        except gl.GpulinkError as error:
+            parser().error(str(error))
+    return int(bool(results["failed"]) or any(row["failures"] for row in results["rows"]))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import gc
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +23,7 @@ from gpulink.device import Device, get_device
 
 CPU_BACK_END = "gpulink on the CPU"
 REHEARSAL_SHRINK = 100
+MOST_NODES_FOR_ALL_PAIRS = 6000
 
 
 @dataclass
@@ -27,6 +33,7 @@ class Row:
     seconds: float
     peers: dict[str, float] = field(default_factory=dict)  # their seconds
     notes: dict[str, Any] = field(default_factory=dict)  # any other figures, for JSON
+    failures: dict[str, str] = field(default_factory=dict)  # the peers that raised or disagreed, and how
 
     @property
     def fastest_peer(self) -> str | None:
@@ -41,6 +48,11 @@ class Peer(NamedTuple):
 
     call: Callable[[], Any]
     check: Callable[[Any, Any], Any]
+    share: float = 1  # of the job that `call` does; its time is scaled up to the whole
+
+
+# A function in place of a peer prepares it when its turn comes: it holds memory only then, and may fail.
+Peers = Mapping[str, Peer | Callable[[], Peer]]
 
 
 def installed(module: str) -> bool:
@@ -63,48 +75,80 @@ class Bench:
     files: Sequence[Path] = ()
     data: Path | None = None  # the folder with classic/ and corpus/, for the jobs that need real networks
     rehearsal: bool = False  # tiny inputs and single runs: it tries the code, and its times mean nothing
-    budget: float = 0.5  # seconds of repeated runs per figure
+    left_out: list[str] = field(default_factory=list)  # what a job could not take, and why
 
     @property
     def on_gpu(self) -> bool:
         return self.device.lanes > 1
 
+    @property
+    def seconds_per_figure(self) -> float:
+        """Of repeated runs."""
+        return 0 if self.rehearsal else 0.5
+
     def networks(self, gpu_scale: int = 20) -> Iterator[Network]:
         """The files given; else generated graphs, which on a GPU is R-MAT at this job's scale."""
-        if self.files:
-            return (Network.from_file(path, self.device) for path in self.files)
         if self.on_gpu:
-            return iter([self.rmat(gpu_scale)])
-        return iter(networks.generated(self.device, REHEARSAL_SHRINK if self.rehearsal else 1))
+            return self.files_or(self.rmat(gpu_scale))
+        return self.files_or(*networks.generated(self.device, REHEARSAL_SHRINK if self.rehearsal else 1))
+
+    def files_or(self, *generated: Network) -> Iterator[Network]:
+        return (
+            (Network.from_file(path, self.device) for path in self.files) if self.files else iter(generated)
+        )
+
+    def within(self, most: int, what: str, offered: Iterable[Network]) -> Iterator[Network]:
+        """Those with at most so many "nodes" or "links"."""
+        for network in offered:
+            if getattr(network.graph(), f"n_{what}") <= most:
+                yield network
+            else:
+                self.left_out.append(f"{network.name} has more than {most:,} {what}")
+
+    @property
+    def published(self) -> bool:
+        """Whether the papers' jobs run on the papers' networks. If not, they take the files."""
+        return self.data is not None and not self.rehearsal
+
+    def small_files(self) -> Iterator[Network]:
+        return self.within(MOST_NODES_FOR_ALL_PAIRS, "nodes", self.files_or())
 
     def rmat(self, scale: int) -> Network:
         return networks.rmat(self.device, 5 if self.rehearsal else scale)
 
-    def classic(self, name: str) -> Network:
-        """A network of the data folder's classic/; without that folder, R-MAT of about their size."""
-        if self.data is None or self.rehearsal:
-            return self.rmat(10)
-        return Network.from_file(self.data / "classic" / f"{name}.txt", self.device)
+    def classic(self, name: str) -> Iterator[Network]:
+        """A network of the data folder's classic/; else the files; else R-MAT of about its size."""
+        if self.published:
+            return iter([Network.from_file(self.data / "classic" / f"{name}.txt", self.device)])
+        return self.small_files() if self.files else iter([self.rmat(10)])
 
     def size(self, full: int, rehearsed: int) -> int:
         return rehearsed if self.rehearsal else full
 
     def time(self, call: Callable[[], Any], check: Callable[[Any], Any] | None = None) -> Timing:
-        return timed(
-            self.device, call, 0 if self.rehearsal else self.budget, check, self.device.name == "cuda"
-        )
+        return timed(self.device, call, self.seconds_per_figure, check, self.device.name == "cuda")
 
     def on_host(self, result: Any) -> Any:
         if isinstance(result, dict):
             return {name: self.device.to_host(column) for name, column in result.items()}
         return result
 
+    def release_memory(self) -> None:
+        """CuPy and PyTorch each keep what they free, which the other, cuGraph and new processes then lack."""
+        self.device.release_memory()
+        if self.device.name != "cuda":
+            return
+        gc.collect()
+        self.device.xp.get_default_memory_pool().free_all_blocks()
+        if torch := sys.modules.get("torch"):
+            torch.cuda.empty_cache()
+
     def compare(
         self,
         job: str,
         network: Network,
         ours: Callable[[gl.Graph], Any],
-        peers: Mapping[str, Peer],
+        peers: Peers,
         same: Callable[[Any, Any], Any] | None = assert_same_columns,
         entries: float | None = None,
     ) -> Row:
@@ -114,6 +158,7 @@ class Bench:
         the number of adjacency entries that the job must read.
         """
         graph = network.graph()
+        self.release_memory()
         with compile_clock(self.device) as compiling:
             timing = self.time(lambda: ours(graph))
         download, result = once(self.device, lambda: self.on_host(timing.result))
@@ -132,11 +177,27 @@ class Bench:
             notes |= {"compile": sum(compiling.values()), "upload": upload, "download": download}
             if same is not None:
                 peers = {**peers, CPU_BACK_END: Peer(lambda: ours(on_cpu), same)}
-        row = Row(job, network.name, timing.seconds, notes=notes)
-        for name, peer in peers.items():
-            clock = get_device("cpu") if name == CPU_BACK_END else self.device
-            budget = 0 if self.rehearsal else self.budget
-            row.peers[name] = timed(
-                clock, peer.call, budget, lambda theirs, p=peer: p.check(result, theirs)
-            ).seconds
+        return self.beside(Row(job, network.name, timing.seconds, notes=notes), result, peers)
+
+    def beside(self, row: Row, ours: Any, peers: Peers) -> Row:
+        """Adds the time of each peer that agrees with the result `ours`."""
+        for name, given in peers.items():
+            with self.attempt(row, name):
+                peer = given() if callable(given) else given
+                clock = get_device("cpu") if name == CPU_BACK_END else self.device
+                check = partial(peer.check, ours)
+                timing = timed(clock, peer.call, self.seconds_per_figure, check, clock.name == "cuda")
+                row.peers[name] = timing.seconds / peer.share
+                if peer.share < 1:
+                    row.notes[f"share of the job that {name} ran"] = peer.share
+            peer = timing = None
         return row
+
+    @contextmanager
+    def attempt(self, row: Row, peer: str) -> Iterator[None]:
+        """A peer's failure goes into the row, which keeps its other figures."""
+        try:
+            self.release_memory()
+            yield
+        except Exception:
+            row.failures[peer] = traceback.format_exc(limit=-3)

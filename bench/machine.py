@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import platform
-import subprocess
 from dataclasses import asdict
 from importlib.metadata import distributions
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import gpulink as gl
 from bench.harness import Bench
+from bench.processes import output_of
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "python-graphblas", "networkit", "torch")
 LIBRARY_FAMILIES = ("sparse", "cupy", "cugraph", "cuml")
@@ -26,9 +25,9 @@ def describe(bench: Bench) -> dict[str, Any]:
     }
     facts = {
         "device": bench.device.description,
-        "processor": _output("sh", "-c", "lscpu | sed -n 's/^Model name: *//p'") or platform.processor(),
+        "processor": output_of("sh", "-c", "lscpu | sed -n 's/^Model name: *//p'") or platform.processor(),
         "threads": gl.get_threads(),
-        "commit": _output("git", "describe", "--always", "--dirty"),
+        "commit": output_of("git", "describe", "--always", "--dirty"),
         "versions": {"gpulink": gl.__version__, "python": platform.python_version(), **versions},
     }
     if bench.device.name == "cuda":
@@ -48,15 +47,6 @@ def compiled_kernels(bench: Bench) -> list[dict[str, Any]]:
         }
         for (kernel, _), (shape, code) in getattr(bench.device, "compiled", {}).items()
     ]
-
-
-def _output(*command: str) -> str:
-    try:
-        return subprocess.run(
-            command, capture_output=True, text=True, cwd=Path(__file__).parent
-        ).stdout.strip()
-    except FileNotFoundError:
-        return ""
 
 
 def rates(bench: Bench) -> dict[str, float]:

@@ -51,6 +51,15 @@ def star_links(device: Device, n_stars: int, n_leaves: int) -> Array:
     return device.xp.stack([node, (node + (node < n_stars)) % n_stars], axis=1)
 
 
+def small_world(n_links: int) -> np.ndarray:
+    """Shuffled, on the host, five links to a node: the work for each link is the same at any size."""
+    rng, n_nodes = np.random.default_rng(0), n_links // 5
+    source = np.arange(n_links) // 5
+    near = 1 + np.arange(n_links) % 5 * 3 + rng.integers(0, 3, n_links)
+    step = np.where(rng.random(n_links) < 0.1, rng.integers(1, n_nodes, n_links), near)
+    return np.stack([source, (source + step) % n_nodes], axis=1)[rng.permutation(n_links)]
+
+
 class Network:
     """A graph with nodes 0 to n - 1, loaded on first use, with a copy on any device that asks."""
 
@@ -82,6 +91,10 @@ class Network:
     def adjacency(self):
         """As a SciPy array, for the peers."""
         return self.graph(get_device("cpu")).adjacency
+
+    def links(self) -> np.ndarray:
+        """An (m, 2) array on the host, each link once as a < b."""
+        return np.stack(self.graph(get_device("cpu")).batch.links(), axis=1).astype(np.int64)
 
     def pairs(
         self, device: Device | None = None, links: int | None = None, random: int | None = None

@@ -47,3 +47,12 @@ def run_process(command: Sequence[str], folder: Path | None = None) -> Finished:
         raise RuntimeError(f"{' '.join(command)} exited {done.returncode}:\n{done.stderr[-2000:]}")
     seconds, cpu_seconds, peak = done.stderr.split()[-3:]
     return Finished(float(seconds), float(cpu_seconds), int(peak) * _BYTES_PER_RSS_UNIT, done.stdout)
+
+
+def output_of(*command: str) -> str:
+    """Nothing, where the program is missing or fails."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parent)
+    except FileNotFoundError:
+        return ""
+    return "" if done.returncode else done.stdout.strip()

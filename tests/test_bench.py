@@ -2,38 +2,124 @@
 
 import json
 
+import networkx as nx
+import pandas as pd
 import pytest
 
-from bench import gpu_check
+import gpulink as gl
 from bench.__main__ import main
-from bench.harness import Bench, Peer, assert_same_columns
-from bench.jobs import JOBS
+from bench.harness import CPU_BACK_END, Bench, Peer, Row, assert_same_columns
+from bench.jobs import JOBS, evaluate, load, startup
+from bench.peers.cugraph_jaccard import check_best
+from bench.targets import targets
 from gpulink.device import get_device
+from tests.rapids.stand_ins import HostGraph, all_pairs_jaccard
+
+
+def rehearse(path, *arguments):
+    status = main(["--rehearsal", "--json", str(path), *map(str, arguments)])
+    return status, json.loads(path.read_text())
+
+
+def failures(record):
+    return [*record["failed"].values(), *(why for row in record["rows"] for why in row["failures"].values())]
 
 
 @pytest.mark.parametrize("job", JOBS)
 def test_rehearsal(device, job, tmp_path):
-    status = main(["--rehearsal", "--jobs", job, "--json", str(tmp_path / "run.json")], device)
-    record = json.loads((tmp_path / "run.json").read_text())
-    assert (status, record["failed"]) == (0, {})
+    status, record = rehearse(tmp_path / "run.json", "--jobs", job, "--device", device.name)
+    assert (failures(record), status) == ([], 0)
     assert record["machine"]["device"] == device.description
-    assert all(row["seconds"] > 0 for row in record["rows"])
+    assert record["rows"] and all(row["seconds"] > 0 for row in record["rows"])
+    if device.name != "cpu" and job not in ("accuracy", "auto", "study"):
+        assert any(CPU_BACK_END in row["peers"] for row in record["rows"])
 
 
-@pytest.mark.parametrize("theirs", [1.001, float("nan")])
-def test_a_peer_that_disagrees_is_not_timed(theirs):
+@pytest.mark.parametrize("job", JOBS)
+def test_a_job_takes_files(job, tmp_path):
+    path = tmp_path / "mine.tsv"
+    links = nx.to_pandas_edgelist(nx.powerlaw_cluster_graph(40, 3, 0.5, seed=0))
+    links.map("node {}".format).to_csv(path, sep="\t", index=False)
+    status, record = rehearse(tmp_path / "run.json", "--jobs", job, path)
+    assert (failures(record), status) == ([], 0)
+    expected = {"study": "1 files", "forests": "2 forests"}.get(job, "mine")
+    assert record["rows"] and all(expected in row["input"] + row["job"] for row in record["rows"])
+
+
+def out_of_memory():
+    raise MemoryError("no room")
+
+
+@pytest.mark.parametrize(
+    ("peer", "why"),
+    [
+        (Peer(lambda: {"RA": [1.001]}, assert_same_columns), "AssertionError"),
+        (Peer(lambda: {"RA": [float("nan")]}, assert_same_columns), "AssertionError"),
+        (Peer(out_of_memory, assert_same_columns), "no room"),
+        (out_of_memory, "no room"),
+    ],
+)
+def test_a_peer_that_disagrees_or_fails_is_not_timed_and_the_rest_are(peer, why):
     bench = Bench(get_device("cpu"), rehearsal=True)
-    peers = {"wrong": Peer(lambda: {"RA": [theirs]}, assert_same_columns)}
+    peers = {"bad": peer, "good": Peer(lambda: {"RA": [1.0]}, assert_same_columns)}
+    row = bench.compare("job", bench.rmat(5), lambda graph: {"RA": [1.0]}, peers)
+    assert row.seconds > 0 and list(row.peers) == ["good"] and why in row.failures["bad"]
+
+
+def test_a_resumed_run_does_only_what_is_left(tmp_path, monkeypatch):
+    def stops(bench):
+        yield Row("kept", "until the job runs again", 1.0)
+        raise KeyboardInterrupt
+
+    path, arguments = tmp_path / "run.json", ("--resume", "--jobs", "load,evaluate,powers")
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(evaluate, "run", stops)
+        rehearse(path, *arguments)
+    before = json.loads(path.read_text())
+    assert before["rows"][-1]["job"] == "kept" and list(before["failed"]) == ["evaluate"]
+    status, after = rehearse(path, *arguments)
+    assert status == 0 and after["rows"][:2] == before["rows"][:2]
+    assert list(dict.fromkeys(row["module"] for row in after["rows"])) == ["load", "powers", "evaluate"]
+
+    monkeypatch.setattr(load, "plain_load", lambda path, symmetric=True: symmetric and out_of_memory())
+    status, record = rehearse(path, "--jobs", "load")
+    assert status == 1 and len(record["rows"]) == len(failures(record)) == 2
+
+
+@pytest.mark.parametrize("spoilt", ["score", "a better pair", "pair"])
+def test_the_check_of_cugraphs_list_can_fail(spoilt):
+    network, theirs = Bench(get_device("cpu"), rehearsal=True).rmat(5), HostGraph()
+    theirs.from_cudf_edgelist(pd.DataFrame(network.links(), columns=["source", "destination"]))
+    listed = all_pairs_jaccard(theirs, list(theirs.links), 400)
+    ours = gl.predict(network.graph(), "Jaccard", top=20)
+    check_best(network, ours, listed)
+    if spoilt == "score":
+        listed.loc[399, "jaccard_coeff"] *= 1.001
+    elif spoilt == "a better pair":
+        ours = ours[1:]
+    else:
+        ours.loc[0, ["source", "target"]] = network.links()[0]
     with pytest.raises(AssertionError):
-        bench.compare("job", bench.rmat(5), lambda graph: {"RA": [1.0]}, peers)
+        check_best(network, ours, listed)
 
 
-@pytest.mark.emulated
-def test_the_gpu_check_writes_one_file(tmp_path):
-    path = tmp_path / "check.json"
-    small = ["--tests", "tests/test_batch.py -n 0", "--bench", "--jobs powers"]
-    assert gpu_check.main(["--rehearsal", "--installed", "--json", str(path), "--commit", "abc", *small]) == 0
-    record = json.loads(path.read_text())
-    assert record["tests"]["passed"] > 0 and record["tests"]["failed"] == []
-    assert (record["machine"]["commit"], record["machine"]["device"]) == ("abc", "emulated lanes")
-    assert record["rows"][0]["notes"]["kernels"]
+def test_targets_stand_beside_the_figures():
+    large = {"links": 10**7, "GB/s of entries": 300.0}
+    rungs = [(100, 2.0), (200, 0.9), (300, 1.1), (400, 3.0)]
+    rows = [
+        Row("RA", "large", 1.0, {CPU_BACK_END: 20.0, "CuPy": 13.0, "PyTorch": 9.5}, large),
+        Row("RA", "small", 1.0, {CPU_BACK_END: 2.0}, {"links": 1000}),
+        Row("CH", "large", 1.0, {"CuPy": 50.0}, {"links": 10**7}, {"PyTorch": "out of memory"}),
+        Row("Study", "corpus", 6.0),
+        *(Row(startup.JOB, "rung", 1.0, {CPU_BACK_END: cpu}, {"graph's links": n}) for n, cpu in rungs),
+    ]
+    assert [(one["measured"], one["met"]) for one in targets(rows, 3000.0, rehearsal=False)] == [
+        (20.0, True),
+        (9.5, False),
+        (50.0, None),
+        *[(None, None)] * 3,  # cuGraph, pairs a second, a billion links
+        (6.0, False),
+        (None, None),
+        (300.0, None),
+        (300, None),
+    ]

@@ -26,10 +26,12 @@ def measure(links, seed, device):
 
 
 def run(bench):
-    if bench.data is None or bench.rehearsal:
-        links = np.sort(nx.powerlaw_cluster_graph(bench.size(300, 12), 2, 0.5, seed=0).edges, axis=1)
-        figures = measure(links, 0, bench.device)
-        yield Row(JOB, "generated", figures.pop("seconds"), notes=figures)
+    if not bench.published:
+        generated = np.sort(nx.powerlaw_cluster_graph(bench.size(300, 12), 2, 0.5, seed=0).edges, axis=1)
+        files = [(network.name, network.links()) for network in bench.small_files()]
+        for name, links in files if bench.files else [("generated", generated)]:
+            figures = measure(links, 0, bench.device)
+            yield Row(JOB, name, figures.pop("seconds"), notes=figures)
         return
     published = pd.read_csv(bench.data / "reference" / "accuracy.tsv", sep="\t").set_index("network")
     names = pd.read_csv(bench.data / "corpus" / "networks.tsv", sep="\t", index_col="id").name

@@ -16,7 +16,7 @@ ALWAYS_TRIED = ("CN", "AA", "RA", "L3", "PA")  # their bounds skip most of it
 
 
 def run(bench):
-    for network in bench.networks() if bench.files else [bench.rmat(13)]:
+    for network in bench.files_or(bench.rmat(13)):
         whole = network.graph().batch
         if bench.rehearsal:  # too few links to fit to: that would take the emulator a quarter of a minute
             whole = whole.keep_links(bench.device.xp.arange(whole.n_links) < 20)

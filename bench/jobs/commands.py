@@ -1,18 +1,12 @@
 """Time and peak memory of each command as a whole process, on CSV files of 1 and 10 million links."""
 
-import contextlib
 import tempfile
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+from bench.command_rows import command_row, write_links
+from bench.networks import small_world
 
-from bench.harness import Row
-from bench.processes import GPULINK, run_process
-from gpulink.cli.main import main
-
-LINKS_PER_NODE = 5
 N_LISTED = 1000
 
 # Each command with the rows that its output must have: a number, or a share of the links.
@@ -34,60 +28,60 @@ FITTING = {
     "fit edges.csv": None,
     "report edges.csv": None,
 }
-OUTPUTS = {"fit": "out.json", "report": "out.html"}
+# Each process takes seconds to start a card, so a GPU runs only those in which counting outweighs reading.
+# Not robustness: one team makes a graph's swaps in turn, and there are millions here.
+ON_A_GPU = (
+    "score edges.csv pairs.csv",
+    "predict edges.csv --index RA --per-node 5",
+    "evaluate edges.csv --repeats 1",
+    "capability edges.csv --repeats 1",
+)
 
 
-def write_inputs(folder, n_links):
-    """A small world, so that the work for each link is the same at any size."""
-    rng = np.random.default_rng(0)
-    n_nodes = n_links // LINKS_PER_NODE
-    source = np.arange(n_links) // LINKS_PER_NODE
-    near = 1 + np.arange(n_links) % LINKS_PER_NODE * 3 + rng.integers(0, 3, n_links)
-    step = np.where(rng.random(n_links) < 0.1, rng.integers(1, n_nodes, n_links), near)
-    links = pa.table({"source": source, "target": (source + step) % n_nodes}).take(rng.permutation(n_links))
-    pyarrow.csv.write_csv(links, folder / "edges.csv")
-    pyarrow.csv.write_csv(links[: n_links // 10], folder / "pairs.csv")
-    (folder / "networks").mkdir()
+def write_inputs(folder, links):
+    (folder / "networks").mkdir(parents=True)
+    write_links(folder / "edges.csv", links)
+    write_links(folder / "pairs.csv", links[: len(links) // 10])
     (folder / "networks" / "edges.csv").hardlink_to(folder / "edges.csv")
+    return len(links)
 
 
-def check_output(path, expected, n_links):
+def check_output(expected, n_links, path):
     rows = len(path.read_bytes().splitlines()) - (path.suffix == ".csv")
-    wanted = round(expected * n_links) if isinstance(expected, float) else expected
+    wanted = int(expected * n_links) if isinstance(expected, float) else expected
     assert rows > 0 if wanted is None else rows == wanted, f"{rows} rows, not {wanted}"
 
 
-def rehearse(folder):
-    """In this process, since a dozen new ones would take too long."""
-    write_inputs(folder, 2000)
-    with contextlib.chdir(folder):
-        for command, expected in COMMANDS.items():
-            assert main([*command.split(), "--device", "cpu", "-o", "out.csv"]) == 0
-            check_output(folder / "out.csv", expected, 2000)
+def inputs(bench):
+    if bench.files:
+        return ((network.name, network.links()) for network in bench.files_or())
+    full, rehearsed = ([10**7], [200]) if bench.on_gpu else ([10**6, 10**7], [1000, 2000])
+    return ((f"{n:,} links", small_world(n)) for n in (rehearsed if bench.rehearsal else full))
 
 
 def run(bench):
-    if bench.on_gpu:  # these figures are about reading, writing and the host's memory
-        return
+    commands = COMMANDS if bench.rehearsal else COMMANDS | FITTING
+    if bench.on_gpu:
+        commands = {command: COMMANDS[command] for command in ON_A_GPU}
     with tempfile.TemporaryDirectory() as temporary:
-        if bench.rehearsal:
-            return rehearse(Path(temporary))
-        folders = {n: Path(temporary, str(n)) for n in (10**6, 10**7)}
-        for n_links, folder in folders.items():
-            folder.mkdir()
-            write_inputs(folder, n_links)
-        for command, expected in (COMMANDS | FITTING).items():
-            yield from measure(command, expected, folders)
+        written = []
+        for name, links in inputs(bench):
+            folder = Path(temporary, str(len(written)))
+            written.append((name, folder, write_inputs(folder, links)))
+        for command, expected in commands.items():
+            yield from measure(bench, command, expected, written)
 
 
-def measure(command, expected, folders):
-    output, smaller = OUTPUTS.get(command.split()[0], "out.csv"), None
-    for n_links, folder in folders.items():
-        done = run_process([*GPULINK, *command.split(), "--device", "cpu", "-o", output], folder)
-        check_output(folder / output, expected, n_links)
-        notes = {"CPU seconds": done.cpu_seconds, "peak MB": done.peak_bytes // 10**6}
-        if smaller is not None:
-            notes["growth in time"] = done.seconds / smaller.seconds
-            notes["growth in memory"] = done.peak_bytes / smaller.peak_bytes
-        yield Row(f"gpulink {command}", f"{n_links:,} links", done.seconds, notes=notes)
-        smaller = done
+def measure(bench, command, expected, written):
+    # How many links there are to list, and common neighbours to show, depends on the network.
+    known = not (bench.files and command.startswith(("predict", "community")))
+    smaller = None
+    for name, folder, n_links in written:
+        check = partial(check_output, expected, n_links) if known else None
+        # A rehearsal stays in this process, since a dozen new ones would take too long.
+        row = command_row(bench, f"gpulink {command}", name, command.split(), folder, check, bench.rehearsal)
+        if smaller is not None and not bench.files:
+            row.notes["growth in time"] = row.seconds / smaller.seconds
+            row.notes["growth in memory"] = row.notes["peak MB"] / smaller.notes["peak MB"]
+        yield row
+        smaller = row

@@ -1,7 +1,7 @@
 """RA, and the nine degree-based common-neighbour indexes, of given pairs."""
 
 import gpulink as gl
-from bench.peers import gpu_pair_scores, pair_scores
+from bench.peers import cugraph_jaccard, gpu_pair_scores, pair_scores
 
 NINE = ["CN", "AA", "RA", "Salton", "SI", "HPI", "HDI", "LHN-I", "Jaccard"]
 
@@ -28,4 +28,13 @@ def run(bench):
                 lambda g, network=network, indexes=indexes: gl.score(g, network.pairs(g.backend), indexes),
                 peers,
                 entries=entries(network, pairs),
+            )
+    for network in networks:
+        if peers := cugraph_jaccard.given_pairs(bench, network, network.pairs()):
+            yield bench.compare(
+                "Jaccard of given pairs",
+                network,
+                lambda g, network=network: gl.score(g, network.pairs(g.backend), "Jaccard"),
+                peers,
+                entries=entries(network, network.pairs()),
             )

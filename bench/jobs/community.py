@@ -3,7 +3,7 @@
 import numpy as np
 
 import gpulink as gl
-from bench.harness import CPU_BACK_END, Peer
+from bench.harness import Peer
 from bench.peers import gpu_pair_scores
 from gpulink.counts.community.higher import higher_neighbors
 
@@ -20,9 +20,8 @@ def entries(network, pairs):
     return float(batch.degree[pairs].min(axis=1).sum() + around[xp.unique(pairs)].sum())
 
 
-def all_unlinked_pairs(bench):
+def all_unlinked_pairs(bench, network):
     """SciPy's A@A@A is a yardstick: it only counts the paths that these indexes weigh."""
-    network = bench.classic("pb")
     adjacency = network.adjacency
     pairs = np.argwhere(np.triu(adjacency.toarray() == 0, 1))
     on_device = network.device.asarray(pairs)
@@ -44,22 +43,22 @@ def all_unlinked_pairs(bench):
 
 
 def run(bench):
-    yield all_unlinked_pairs(bench)
+    for network in bench.classic("pb"):
+        yield all_unlinked_pairs(bench, network)
     for network in bench.networks(gpu_scale=20):
         each = network.graph().n_links // 10
         if bench.on_gpu and not bench.files:
             each = min(each, MOST_PAIRS_ON_A_GPU // 2)
         pairs = network.pairs(links=each, random=each)
         sample = pairs[:PEER_PAIRS]
-        row = bench.compare(
+        yield bench.compare(
             "The four CH indexes of given pairs",
             network,
             lambda g, network=network, each=each: gl.score(
                 g, network.pairs(g.backend, each, each), "CH2-L2,CH3-L2,CH2-L3,CH3-L3"
             ),
-            gpu_pair_scores.community(bench, network, sample) if bench.on_gpu else {},
+            gpu_pair_scores.community(bench, network, sample, len(sample) / len(pairs))
+            if bench.on_gpu
+            else {},
             entries=entries(network, pairs),
         )
-        for peer in row.peers.keys() - {CPU_BACK_END}:
-            row.peers[peer] *= len(pairs) / len(sample)
-        yield row

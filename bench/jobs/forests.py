@@ -6,8 +6,8 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import gpulink as gl
-from bench.harness import CPU_BACK_END, Row
-from bench.timing import once, timed
+from bench.harness import CPU_BACK_END, Peer, Row
+from bench.timing import once
 from gpulink.device import get_device, using_threads
 from gpulink.evaluation.metrics import segmented
 from gpulink.evaluation.random import streams
@@ -18,7 +18,8 @@ from gpulink.models.training import rows_where
 from gpulink.tasks.scorer import Scorer
 
 CPU = get_device("cpu")
-AGREEMENT = 0.005  # of the mean AUCs
+AGREEMENT = 0.11  # of one forest's AUCs; 0.005 for the mean of 525
+MOST_SCORES = 200_000_000
 
 
 class Samples:
@@ -35,8 +36,10 @@ class Samples:
 
 
 def graphs(bench, count):
-    """Evenly spaced networks of the corpus; without it, generated ones of about their size."""
-    if bench.data is None or bench.rehearsal:
+    """Evenly spaced networks of the corpus; else the files; else generated ones of about their size."""
+    if not bench.published:
+        if bench.files:
+            return [network.links() for network in bench.small_files()]
         return [nx.powerlaw_cluster_graph(bench.size(400, 30), 3, 0.5, seed) for seed in range(count)]
     corpus = pd.read_parquet(bench.data / "corpus" / "corpus.parquet").groupby("network")
     return [links[["source", "target"]] for _, links in corpus][:: len(corpus) // count][:count]
@@ -79,37 +82,27 @@ def scikit_learn(training, test):
 def against_scikit_learn(bench, training, test):
     n_forests = len(training.segments)
     with using_threads(1):
-        ours = timed(CPU, batched(CPU, training, test), 0 if bench.rehearsal else bench.budget, None)
-    seconds, theirs = once(CPU, lambda: scikit_learn(training, test))
-    our_auc, their_auc = test.auc(ours.result).mean(), test.auc(theirs).mean()
-    assert abs(our_auc - their_auc) < (0.1 if bench.rehearsal else AGREEMENT), (our_auc, their_auc)
-    notes = {
-        "mean AUC": our_auc,
-        "scikit-learn's mean AUC": their_auc,
-        "µs per forest": 1e6 * ours.seconds / n_forests,
-    }
-    return Row(
-        "One-input forests, one core",
-        f"{n_forests:,} forests",
-        ours.seconds,
-        {"scikit-learn": seconds},
-        notes,
-    )
+        ours = bench.time(batched(CPU, training, test))
+    notes = {"mean AUC": test.auc(ours.result).mean(), "µs per forest": 1e6 * ours.seconds / n_forests}
+    row = Row("One-input forests, one core", f"{n_forests:,} forests", ours.seconds, notes=notes)
+    with bench.attempt(row, "scikit-learn"):
+        seconds, theirs = once(CPU, lambda: scikit_learn(training, test))
+        their_auc = notes["scikit-learn's mean AUC"] = test.auc(theirs).mean()
+        np.testing.assert_allclose(notes["mean AUC"], their_auc, atol=AGREEMENT / np.sqrt(n_forests))
+        row.peers["scikit-learn"] = seconds
+    return row
 
 
 def against_the_cpu(bench, *shares):
-    training, test = (Samples(share.segments * bench.size(400, 1)) for share in shares)
+    copies = bench.size(int(np.clip(MOST_SCORES // len(shares[0].scores), 1, 400)), 1)
+    training, test = (Samples(share.segments * copies) for share in shares)
     ours = bench.time(batched(bench.device, training, test))
-    on_host = bench.device.to_host(ours.result)
-    cpu = timed(
-        CPU, batched(CPU, training, test), 0, lambda mapped: np.testing.assert_array_equal(mapped, on_host)
-    )
-    return Row(
-        "One-input forests", f"{len(training.segments):,} forests", ours.seconds, {CPU_BACK_END: cpu.seconds}
-    )
+    row = Row("One-input forests", f"{len(training.segments):,} forests", ours.seconds)
+    on_cpu = Peer(batched(CPU, training, test), np.testing.assert_array_equal)
+    return bench.beside(row, bench.device.to_host(ours.result), {CPU_BACK_END: on_cpu})
 
 
 def run(bench):
     indexes = [name for name in default_indexes() if name != "PA"][: bench.size(21, 2)]
-    shares = samples(graphs(bench, bench.size(25, 1)), indexes)
-    yield (against_the_cpu if bench.on_gpu else against_scikit_learn)(bench, *shares)
+    if networks := graphs(bench, bench.size(25, 1)):
+        yield (against_the_cpu if bench.on_gpu else against_scikit_learn)(bench, *samples(networks, indexes))

@@ -1,7 +1,6 @@
 """Loading a CSV of 10 million links, beside reading it with pyarrow and building its CSR with SciPy."""
 
 import tempfile
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pyarrow.csv
 import scipy.sparse
 
 import gpulink as gl
-from bench.harness import Row
+from bench.harness import CPU_BACK_END, Peer, Row
 
 PEER = "pyarrow + SciPy"
 
@@ -42,17 +41,34 @@ def check(graph, adjacency):
     np.testing.assert_array_equal(np.sort(graph.backend.to_host(graph.batch.degree)), np.sort(degrees))
 
 
+def same_graph(ours, theirs):
+    assert ours.nodes.equals(theirs.nodes)
+    for name, array in ours.batch.csr.items():
+        np.testing.assert_array_equal(ours.backend.to_host(array), theirs.batch.csr[name])
+
+
+def measure(bench, title, name, path, peers):
+    ours = bench.time(partial(gl.read, path, device=bench.device))
+    if bench.on_gpu:  # the host parses for both, and the card sorts
+        peers = {CPU_BACK_END: Peer(partial(gl.read, path, device="cpu"), same_graph)}
+    return bench.beside(Row(title, name, ours.seconds), ours.result, peers)
+
+
 def run(bench):
-    if bench.on_gpu:  # parsing is the host's work on any device
+    for network in bench.files_or():
+        yield measure(bench, "Load a file", network.name, network.path, {})
+    if bench.files:
         return
     n_links = bench.size(10_000_000, 1000)
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore", gl.GpulinkNotice)
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "links.csv"
         for kind in ("integer ids", "text names"):
             write(path, n_links, named=kind == "text names")
-            ours = bench.time(partial(gl.read, path, device=bench.device))
-            peer = bench.time(partial(plain_load, path), partial(check, ours.result))
-            one_way = bench.time(partial(plain_load, path, symmetric=False))
-            notes = {"times the time of a CSR that holds each link one way": ours.seconds / one_way.seconds}
-            yield Row("Load a CSV", f"{n_links:,} links, {kind}", ours.seconds, {PEER: peer.seconds}, notes)
+            peers = {PEER: Peer(partial(plain_load, path), check)}
+            row = measure(bench, "Load a CSV", f"{n_links:,} links, {kind}", path, peers)
+            if not bench.on_gpu:
+                one_way = bench.time(partial(plain_load, path, symmetric=False))
+                row.notes["times the time of a CSR that holds each link one way"] = (
+                    row.seconds / one_way.seconds
+                )
+            yield row

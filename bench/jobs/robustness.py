@@ -9,7 +9,7 @@ import gpulink as gl
 from bench.harness import Peer
 from bench.peers import noise_loop
 from bench.peers.dense_formulas import ZHANG, Dense
-from bench.peers.scipy_loop import auc
+from bench.peers.scipy_loop import auc, auc_error
 from gpulink.device import get_device
 from gpulink.evaluation.split import SplitOptions, split_graph
 
@@ -34,11 +34,10 @@ def dense_aucs(graph, indexes):
     return call
 
 
-def run(bench):
-    network = bench.classic("pb")
+def zhang_aucs(bench, network):
     on_cpu = network.graph(get_device("cpu"))
     indexes = ["RA", "MFI"] if bench.rehearsal else list(ZHANG)
-    yield bench.compare(
+    return bench.compare(
         "AUCs of Zhang's 22 indexes",
         network,
         lambda g: gl.evaluate(g, indexes, **SPLIT, repeats=1).table["auc"].to_numpy(),
@@ -47,14 +46,23 @@ def run(bench):
         same=close(1e-3),
     )
 
-    links = np.stack(on_cpu.batch.links(), axis=1).astype(np.int64)
+
+def robustness(bench, network):
+    links = network.links()
     repeats, levels = bench.size(20, 1), noise_loop.LEVELS[: bench.size(4, 1)]
-    loop = partial(noise_loop.robustness, links, on_cpu.n_nodes, repeats, levels)
-    yield bench.compare(
+    loop = partial(noise_loop.robustness, links, network.graph().n_nodes, repeats, levels)
+    return bench.compare(
         f"Robustness of CN, Jaccard and RA, {repeats} repeats",
         network,
         lambda g: gl.robustness(g, noise_loop.INDEXES, levels=levels, repeats=repeats).table.to_numpy(),
         # The loop draws other splits and noise, so only means over many repeats can agree.
-        {"SciPy loop": Peer(loop, close(bench.size(0.01, 0.5)))},
+        {"SciPy loop": Peer(loop, close(max(0.01, 5 * auc_error(len(links), repeats))))},
         same=close(1e-12),
     )
+
+
+def run(bench):
+    networks = list(bench.classic("pb"))
+    for job in (zhang_aucs, robustness):
+        for network in networks:
+            yield job(bench, network)

@@ -1,98 +1,108 @@
-"""The far ends: a few pairs on a huge graph, very many pairs, names as text, threads, and a billion links."""
+"""The far ends: a few pairs on a huge graph, very many pairs, names as text, threads, a billion links."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import gpulink as gl
 from bench import networks
-from bench.harness import Row
-from bench.jobs.common import NINE
+from bench.harness import CPU_BACK_END, Peer, Row, assert_same_columns
+from bench.jobs.common import NINE, entries
 from bench.peers import gpu_pair_scores
 from bench.timing import once
-from gpulink.device import using_threads
+from gpulink.device import get_device, using_threads
 
 BYTES_PER_LINK_TO_LOAD = 60  # the input, its entries both ways, and the sort's spare copy
+LARGEST_SCALE = 24
 
 
 def few_pairs(bench):
     """The time of a call must not grow with the graph."""
-    for side in (bench.size(100, 4), bench.size(2000, 5)):
-        lattice = networks.Network(
-            f"lattice of {side}²", bench.device, lambda s=side: networks.lattice_links(bench.device, s)
+    lattices = (
+        networks.Network(
+            f"lattice of {side}²", bench.device, partial(networks.lattice_links, bench.device, side)
         )
-        pairs = lattice.pairs(links=5, random=5)
-        yield bench.compare(
-            "10 pairs, 22 indexes", lattice, lambda g, pairs=pairs: gl.score(g, pairs), {}, same=None
-        )
+        for side in (bench.size(100, 4), bench.size(2000, 5))
+    )
+    for network in bench.files_or(*lattices):
+        call = partial(gl.score, pairs=network.pairs(links=5, random=5))
+        yield bench.compare("10 pairs, 22 indexes", network, call, {}, same=None)
 
 
 def many_pairs(bench):
-    network = bench.rmat(22 if bench.on_gpu else 18)
     n_pairs = bench.size(100_000_000 if bench.on_gpu else 10_000_000, 50)
-    row = bench.compare(
-        "Nine common-neighbour indexes of uniform pairs",
-        network,
-        lambda g: gl.score(g, network.pairs(g.backend, 0, n_pairs), NINE),
-        {},
-        same=None,
-    )
-    row.notes["million pairs a second"] = n_pairs / row.seconds / 1e6
-    yield row
-    if bench.on_gpu and (peers := gpu_pair_scores.cugraph_jaccard(bench, network, network.pairs())):
-        yield bench.compare(
-            "Jaccard of given pairs",
-            network,
-            lambda g: gl.score(g, network.pairs(), "Jaccard"),
-            peers,
-            same=None,
-        )
+    for network in bench.files_or(bench.rmat(22 if bench.on_gpu else 18)):
+        call = partial(gl.score, pairs=network.pairs(links=0, random=n_pairs), indexes=NINE)
+        row = bench.compare("Nine common-neighbour indexes of uniform pairs", network, call, {}, same=None)
+        row.notes["million pairs a second"] = n_pairs / row.seconds / 1e6
+        yield row
 
 
 def names_as_text(bench):
-    network = bench.rmat(17)
+    for network in bench.files_or(bench.rmat(17)):
+        yield by_name(bench, network)
+
+
+def by_name(bench, network):
+    """The pairs and the results are on the host, where text is."""
     names = pd.array([f"node {node:07}" for node in range(network.graph().n_nodes)])
-    graph = gl.Graph(
-        pd.DataFrame({end: names.take(ids) for end, ids in network.graph().links().items()}),
-        device=bench.device,
-    )
-    numbered = network.pairs(links=graph.n_links // 5, random=0)
-    pairs = pd.DataFrame({"source": names.take(numbered[:, 0]), "target": names.take(numbered[:, 1])})
+
+    def named(ends):
+        return pd.DataFrame({"source": names.take(ends[:, 0]), "target": names.take(ends[:, 1])})
+
+    graph = gl.Graph(named(network.links()), device=bench.device)
+    numbered = network.pairs(get_device("cpu"), links=graph.n_links // 5, random=0)
+    pairs = named(numbered)
     by_number = bench.time(lambda: gl.score(network.graph(), numbered, "RA"))
-    by_name = bench.time(
-        lambda: gl.score(graph, pairs, "RA"),
-        lambda ours: np.testing.assert_array_equal(ours.RA, by_number.result.RA),
+    ours = bench.time(
+        partial(gl.score, graph, pairs, "RA"),
+        lambda scores: np.testing.assert_array_equal(scores.RA, by_number.result.RA),
     )
-    yield Row(
-        "RA of pairs named by text",
-        network.name,
-        by_name.seconds,
-        notes={"times as long as by number": by_name.seconds / by_number.seconds},
-    )
+    notes = {"times as long as by number": ours.seconds / by_number.seconds}
+    on_cpu = Peer(partial(gl.score, graph.to("cpu"), pairs, "RA"), assert_same_columns)
+    row = Row("RA of pairs named by text", network.name, ours.seconds, notes=notes)
+    return bench.beside(row, ours.result, {CPU_BACK_END: on_cpu} if bench.on_gpu else {})
 
 
 def threads(bench):
-    network = bench.rmat(15)
-    for indexes in ("RA", "A2,A3,A4", "CH2-L3"):
+    for network in bench.files_or(bench.rmat(15)):
+        for indexes in ("RA", "A2,A3,A4", "CH2-L3"):
+            call = partial(gl.score, network.graph(), network.pairs(), indexes)
+            with using_threads(1):
+                alone = bench.time(call).seconds
+            seconds = bench.time(call).seconds
+            title = f"{gl.get_threads()} threads against one, on {network.name}"
+            yield Row(title, indexes, seconds, notes={"speed-up": alone / seconds})
 
-        def call(indexes=indexes):
-            return gl.score(network.graph(), network.pairs(), indexes)
 
-        with using_threads(1):
-            alone = bench.time(call).seconds
-        seconds = bench.time(call).seconds
-        yield Row(
-            f"{gl.get_threads()} threads against one, on {network.name}",
-            indexes,
-            seconds,
-            notes={"speed-up": alone / seconds},
-        )
+def has_room(bench, n_links):
+    bench.release_memory()
+    needed = BYTES_PER_LINK_TO_LOAD * n_links
+    if bench.device.free_memory() < needed:
+        bench.left_out.append(f"{n_links:,} links need {needed / 1e9:.0f} GB free on the card")
+        return False
+    return True
+
+
+def largest_rmat(bench):
+    if not has_room(bench, bench.size(16 << LARGEST_SCALE, 512)):
+        return
+    network, each = bench.rmat(LARGEST_SCALE), bench.size(2_000_000, 20)  # M/10 would take the CPU a minute
+    pairs = network.pairs(links=each, random=each)
+    yield bench.compare(
+        "RA of given pairs, on the largest R-MAT",
+        network,
+        lambda g: gl.score(g, network.pairs(g.backend, each, each), "RA"),
+        gpu_pair_scores.common(bench, network, pairs, all_nine=False),
+        entries=entries(network, pairs),
+    )
 
 
 def billion_links(bench):
     device, xp = bench.device, bench.device.xp
     n_links, n_nodes = bench.size(1_010_000_000, 100), bench.size(1 << 26, 40)
-    device.release_memory()
-    if device.free_memory() < BYTES_PER_LINK_TO_LOAD * n_links:
+    if not has_room(bench, n_links):
         return
     links = xp.empty((n_links, 2), dtype=np.int32)
     for part in device.batches(n_links, 100):
@@ -115,5 +125,10 @@ def billion_links(bench):
 
 
 def run(bench):
-    for job in (few_pairs, many_pairs, *([billion_links] if bench.on_gpu else [names_as_text, threads])):
+    jobs = [few_pairs, many_pairs, names_as_text]
+    if not bench.on_gpu:
+        jobs.append(threads)
+    elif not bench.files:
+        jobs += [largest_rmat, billion_links]
+    for job in jobs:
         yield from job(bench)

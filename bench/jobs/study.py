@@ -1,24 +1,22 @@
 """The study of 550 networks x 200 repeats x 22 indexes, without and with the batched forest."""
 
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-import psutil
 
 import gpulink as gl
 from bench.harness import Row
 from bench.peers import scipy_loop
+from bench.processes import GPULINK, run_process
 from bench.timing import once
 from gpulink.device import get_device
 
 TABLE_S1 = {"common-neighbor": 0.057, "path-3": 0.155, "path": 0.270, "heterogeneity": 0.695}
+LOOP = "SciPy loop, 4 indexes"
 LOOP_REPEATS = 2  # the loop costs the same for every repeat, so it is timed on these and scaled
 
 
@@ -29,10 +27,12 @@ def stand_in(n_networks, most_nodes):
         nx.powerlaw_cluster_graph(int(rng.integers(12, most_nodes)), 1 + seed % 4, rng.random(), seed=seed)
         for seed in range(n_networks)
     )
-    return pd.concat(
-        pd.DataFrame(np.sort(graph.edges, axis=1), columns=["source", "target"]).assign(network=name)
-        for name, graph in enumerate(graphs)
-    )
+    return (np.sort(graph.edges, axis=1) for graph in graphs)
+
+
+def as_table(networks):
+    rows = [np.column_stack([links, np.full(len(links), name)]) for name, links in enumerate(networks)]
+    return pd.DataFrame(np.concatenate(rows) if rows else None, columns=["source", "target", "network"])
 
 
 def check(study, is_corpus):
@@ -45,34 +45,26 @@ def check(study, is_corpus):
         np.testing.assert_allclose(products[list(TABLE_S1)], list(TABLE_S1.values()), atol=0.005)
 
 
-def command(*words):
-    """The seconds and the peak memory, in MB, of a whole `gpulink` process."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen(
-        [sys.executable, "-m", "gpulink", *map(str, words)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    assert process.returncode == 0
-    return time.perf_counter() - started, peak / 1e6
+def study_links(bench):
+    """A table of links with a network column, and what to call it."""
+    if bench.published:
+        return pd.read_parquet(bench.data / "corpus" / "corpus.parquet"), "corpus"
+    if bench.files:
+        return as_table(network.links() for network in bench.small_files()), "files"
+    return as_table(stand_in(bench.size(550, 2), bench.size(1000, 20))), "generated"
 
 
 def run(bench):
-    is_corpus, repeats = bench.data is not None and not bench.rehearsal, bench.size(200, 2)
-    if is_corpus:
-        links = pd.read_parquet(bench.data / "corpus" / "corpus.parquet")
-    else:
-        links = stand_in(bench.size(550, 2), bench.size(1000, 20))
-    name = f"{links.network.nunique()} {'corpus' if is_corpus else 'generated'} x {repeats}"
+    (links, kind), repeats = study_links(bench), bench.size(200, 2)
+    if links.empty:
+        return
+    name = f"{links.network.nunique()} {kind} x {repeats}"
     networks = [rows[["source", "target"]].to_numpy(np.int64) for _, rows in links.groupby("network")]
     indexes = scipy_loop.INDEXES[:2] if bench.rehearsal else None
     loop_repeats = 1 if bench.on_gpu else LOOP_REPEATS
-    seconds, aucs = once(get_device("cpu"), lambda: scipy_loop.mean_aucs(networks, loop_repeats))
-    peers = {"SciPy loop, 4 indexes": seconds * repeats / loop_repeats}
+    loop = cache(lambda: once(get_device("cpu"), lambda: scipy_loop.mean_aucs(networks, loop_repeats)))
+    # The loop draws other splits, so only means over many can agree.
+    error = np.linalg.norm([scipy_loop.auc_error(len(one), loop_repeats) for one in networks]) / len(networks)
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "links.parquet"
@@ -88,10 +80,15 @@ def run(bench):
                 assert study(None, 2, bench.device).runs.equals(study(None, 2, "cpu").runs)
                 seconds, _ = once(bench.device, lambda out=out: study(out, repeats, bench.device))
             else:
-                words = ["--threads", gl.get_threads(), *(["--classifier", classifier] if classifier else [])]
-                seconds, notes["peak MB"] = command("study", path, "--out", out, "--device", "cpu", *words)
+                words = ["study", str(path), "--out", str(out), "--device", "cpu"]
+                done = run_process([*GPULINK, *words, *(["--classifier", classifier] if classifier else [])])
+                seconds, notes["peak MB"] = done.seconds, done.peak_bytes // 10**6
             result = gl.load_study(out)
-            check(result, is_corpus)
-            if not bench.rehearsal:  # the loop draws other splits, so only means over many can agree
-                np.testing.assert_allclose(result.means().auc[scipy_loop.INDEXES], aucs, atol=0.01)
-            yield Row(title, name, seconds, peers, notes)
+            check(result, kind == "corpus")
+            row = Row(title, name, seconds, notes=notes)
+            with bench.attempt(row, LOOP):
+                seconds, aucs = loop()
+                ours = result.means().auc[indexes or scipy_loop.INDEXES]
+                np.testing.assert_allclose(ours, aucs[: len(ours)], atol=max(0.01, 4 * error))
+                row.peers[LOOP] = seconds * repeats / loop_repeats
+            yield row

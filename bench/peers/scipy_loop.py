@@ -12,6 +12,11 @@ def auc(scores, n_positives):
     return (ranks.mean() - (n_positives + 1) / 2) / (len(scores) - n_positives)
 
 
+def auc_error(n_links, repeats):
+    """About the largest standard error of a mean AUC, when each repeat tests a tenth of the links."""
+    return 0.35 / np.sqrt(n_links / 10 * repeats)
+
+
 def unlinked_pairs(links, n_nodes, count, rng):
     linked, found = links[:, 0] * n_nodes + links[:, 1], np.empty(0, dtype=np.int64)
     count = min(count, n_nodes * (n_nodes - 1) // 2 - len(links))

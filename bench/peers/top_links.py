@@ -1,13 +1,15 @@
 """The best links per node by RA, as a sparse product that keeps the top of each row."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 
 import gpulink as gl
 from bench.harness import Peer, installed
-from bench.peers.gpu_pair_scores import _torch as torch_for
+from bench.peers.libraries import each_library, sources_per_block
 
-SOURCES_PER_BLOCK = 256
+SAMPLED_SOURCES = 1024
 
 
 def sparse_dot_topn(network, k, check):
@@ -53,48 +55,51 @@ def holds_their_best(ours, theirs):
     np.testing.assert_allclose(np.asarray(ours["score"])[0], theirs.data.max(), rtol=1e-11)
 
 
-def dense_blocks(bench, network, sources, k):
+def sampled_sources(network):
+    """Evenly spaced nodes that have links, and their share of those: all would take a GPU peer minutes."""
+    linked = network.device.xp.flatnonzero(network.graph().batch.degree)
+    sample = linked[:: -(-linked.size // SAMPLED_SOURCES)]
+    return sample, sample.size / linked.size
+
+
+def dense_blocks(bench, network, k):
     """CuPy and PyTorch: each block of sources adds its paths into dense rows, whose best k are then taken.
 
     The calls give the scores, a row per source. A sparse product and a sort are several times the work.
     """
-    xp, batch = bench.device.xp, network.graph().batch
-    arrays = [array.astype(np.int64) for array in (sources, batch.row_start, batch.neighbors, batch.degree)]
-    arrays.append(1 / xp.maximum(batch.degree, 1.0))
+    return each_library(bench, partial(_by_dense_blocks, network, k))
 
-    def by_blocks(lib, repeat, arange, best, sources, row_start, neighbors, degree, weight):
-        def step(nodes):
-            size = degree[nodes]
-            origin = repeat(arange(len(nodes)), size)
-            return origin, neighbors[arange(len(origin)) + (row_start[nodes] - size.cumsum(0) + size)[origin]]
 
+def _by_dense_blocks(network, k, library):
+    device, batch, width = network.device, network.graph().batch, sources_per_block(network)
+    sample, share = sampled_sources(network)
+    sources, row_start, neighbors, degree = (
+        library.take(array.astype(np.int64))
+        for array in (sample, batch.row_start, batch.neighbors, batch.degree)
+    )
+    weight = library.take(1 / device.xp.maximum(batch.degree, 1.0))
+    lib, repeat, arange = library.module, library.repeat, library.arange
+
+    def step(nodes):
+        size = degree[nodes]
+        origin = repeat(arange(len(nodes)), size)
+        return origin, neighbors[arange(len(origin)) + (row_start[nodes] - size.cumsum(0) + size)[origin]]
+
+    def call():
         found = []
-        for first in range(0, len(sources), SOURCES_PER_BLOCK):
-            block = sources[first : first + SOURCES_PER_BLOCK]
+        for first in range(0, len(sources), width):
+            block = sources[first : first + width]
             row, middle = step(block)
             path, target = step(middle)
             cells = row[path] * batch.n_nodes + target
             rows = lib.bincount(cells, weight[middle][path], minlength=len(block) * batch.n_nodes)
             rows = rows.reshape(len(block), batch.n_nodes)
             rows[row, middle] = rows[arange(len(block)), block] = 0
-            found.append(best(rows))
-        return xp.asarray(lib.concatenate(found))
+            found.append(library.largest(rows, min(k, batch.n_nodes)))
+        return library.give(lib.concatenate(found))
 
-    def by_argmax(rows):  # CuPy's partition sorts whole rows
-        columns, each = [], xp.arange(len(rows))
-        for _ in range(k):
-            place = rows.argmax(axis=1)
-            columns.append(rows[each, place])
-            rows[each, place] = 0
-        return xp.stack(columns, axis=1)
+    def check(_, theirs):
+        ours = gl.predict(network.graph(), "RA", per_node=k, nodes=device.to_host(sample))
+        np.testing.assert_allclose(device.to_host(theirs[theirs > 0]), ours["score"], rtol=1e-10)
 
-    calls = {"CuPy": lambda: by_blocks(xp, xp.repeat, xp.arange, by_argmax, *arrays)}
-    if torch := torch_for(bench):
-        steps = (
-            torch.repeat_interleave,
-            lambda n: torch.arange(n, device="cuda"),
-            lambda rows: rows.topk(k)[0],
-        )
-        tensors = [*map(torch.from_dlpack, arrays)]
-        calls["PyTorch"] = lambda: by_blocks(torch, *steps, *tensors)
-    return calls
+    return Peer(call, check, share)

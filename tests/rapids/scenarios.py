@@ -10,7 +10,7 @@ import pytest
 
 import gpulink as gl
 from bench.harness import Bench
-from bench.peers.gpu_pair_scores import cugraph_jaccard
+from bench.peers import cugraph_jaccard
 from gpulink.device import get_device
 from gpulink.integrations.self_test import CHECKS
 from gpulink.models.stacked.examples import Examples
@@ -88,11 +88,16 @@ def forest_of_the_stacked_model():
     assert gains.argmax() == 1 and library == "cuml"
 
 
-def benchmark_peer():
+def benchmark_peers():
     bench = Bench(get_device("cuda"), rehearsal=True)
     network = bench.rmat(5)
-    (peer,) = cugraph_jaccard(bench, network, network.pairs()).values()
-    peer.check(bench.on_host(gl.score(network.graph(), network.pairs(), "Jaccard")), peer.call())
+    ours = bench.on_host(gl.score(network.graph(), network.pairs(), "Jaccard"))
+    for peers in (
+        cugraph_jaccard.given_pairs(bench, network, network.pairs()),
+        cugraph_jaccard.best_pairs(bench, network, 20),
+    ):
+        peer = peers["cuGraph"]()
+        peer.check(ours, peer.call())
 
 
 SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(check.needs)} | {
@@ -105,7 +110,7 @@ SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(c
         bad_frames,
         transformer,
         forest_of_the_stacked_model,
-        benchmark_peer,
+        benchmark_peers,
     )
 }
 

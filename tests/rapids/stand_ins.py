@@ -140,7 +140,10 @@ class HostGraph:
         self.links = nx.DiGraph() if directed else nx.Graph()
         self.is_directed = self.links.is_directed
 
-    def from_cudf_edgelist(self, edges, source="source", destination="destination", renumber=True, **_layout):
+    def from_cudf_edgelist(
+        self, edges, source="source", destination="destination", renumber=True, vertices=(), **_layout
+    ):
+        self.links.add_nodes_from(vertices)
         if not renumber:  # ids are then positions, and a gap is an isolated node
             self.links.add_nodes_from(range(edges[[source, destination]].max(axis=None) + 1))
         self.links.add_edges_from(zip(edges[source], edges[destination], strict=True))
@@ -162,7 +165,17 @@ class HostGraph:
 
 def jaccard(graph, pairs):
     scored = nx.jaccard_coefficient(graph.links, list(pairs.itertuples(index=False)))
-    return pd.DataFrame(scored, columns=["first", "second", "jaccard_coeff"])
+    return pd.DataFrame(scored, columns=["first", "second", "jaccard_coeff"]).astype(
+        {"jaccard_coeff": "float32"}
+    )
+
+
+def all_pairs_jaccard(graph, vertices, topk):
+    """Each of `vertices` with every other node two steps away, linked or not. Ties fall in any order."""
+    near = graph.links.adj
+    pairs = {(first, second) for first in vertices for middle in near[first] for second in near[middle]}
+    scored = jaccard(graph, pd.DataFrame([pair for pair in pairs if pair[0] != pair[1]]))
+    return scored.sample(frac=1, random_state=0).nlargest(topk, "jaccard_coeff").reset_index(drop=True)
 
 
 def pagerank(graph):
@@ -200,7 +213,12 @@ def _modules():
         },
         "cudf.api": {},
         "cudf.api.types": {"is_string_dtype": pd.api.types.is_string_dtype},
-        "cugraph": {"Graph": _class("cugraph.Graph", HostGraph), "jaccard": jaccard, "pagerank": pagerank},
+        "cugraph": {
+            "Graph": _class("cugraph.Graph", HostGraph),
+            "jaccard": jaccard,
+            "all_pairs_jaccard": all_pairs_jaccard,
+            "pagerank": pagerank,
+        },
         "cuml": {},
         "cuml.ensemble": {"RandomForestClassifier": _class("cuml.ensemble.RandomForestClassifier", forest)},
         "cuml.metrics": {"roc_auc_score": roc_auc_score},
@@ -217,20 +235,28 @@ def _modules():
 
 
 @contextmanager
-def standing_in(device):
-    """Inside, importing RAPIDS gives the stand-ins, and `device` is the GPU."""
+def importable(device, modules=("cudf", "cugraph")):
+    """Inside, importing these gives their stand-ins, and `device="cuda"` is `device`."""
     global _device
-    _device, modules = device, {**_modules(), "cupy": device.xp}
-    before = {name: sys.modules.get(name) for name in modules}
-    sys.modules.update(modules)
+    _device, every = device, {**_modules(), "cupy": device.xp}
+    chosen = {name: module for name, module in every.items() if name.partition(".")[0] in modules}
+    before = {name: sys.modules.get(name) for name in chosen}
+    sys.modules.update(chosen)
     try:
-        with (
-            mock.patch.object(gpulink.device, "_gpu_or_problem", lambda: device),
-            mock.patch.object(device, "name", "cuda"),
-            mock.patch.object(DeviceArray, "__cuda_array_interface__", {}, create=True),
-            mock.patch.object(estimators, "_has_cuml", lambda: True),
-        ):
+        with mock.patch.object(gpulink.device, "_gpu_or_problem", lambda: device):
             yield
     finally:
         for name, module in before.items():
             sys.modules.pop(name) if module is None else sys.modules.update({name: module})
+
+
+@contextmanager
+def standing_in(device):
+    """Inside, all of RAPIDS and CuPy are there, and `device` passes for a real GPU."""
+    with (
+        importable(device, ("cudf", "cugraph", "cuml", "cupy")),
+        mock.patch.object(device, "name", "cuda"),
+        mock.patch.object(DeviceArray, "__cuda_array_interface__", {}, create=True),
+        mock.patch.object(estimators, "_has_cuml", lambda: True),
+    ):
+        yield
