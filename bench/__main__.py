@@ -18,7 +18,7 @@ from statistics import geometric_mean
 
 import gpulink as gl
 from bench import machine, record
-from bench.harness import CPU_BACK_END, Bench, Row
+from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Row
 from bench.jobs import JOBS
 from bench.targets import targets
 from gpulink.device import get_device
@@ -61,7 +61,7 @@ def line(row: Row) -> str:
             parts.append(f"kernels {in_words(sum(value.values()))};")
         elif name in TIMES:
             parts.append(f"{name} {in_words(value)};")
-        elif name not in ("links", "entries"):
+        elif name not in ("links", "entries", CPU_KERNELS):
             parts.append(f"{name} {value:.4g};" if isinstance(value, float) else f"{name} {value};")
     failures = [f"\n    {peer} FAILED\n{textwrap.indent(why, ' ' * 6)}" for peer, why in row.failures.items()]
     return " ".join(parts).rstrip(";") + "".join(failures)

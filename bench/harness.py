@@ -22,6 +22,7 @@ from bench.timing import Timing, compile_clock, kernel_clock, once, timed
 from gpulink.device import Device, get_device
 
 CPU_BACK_END = "gpulink on the CPU"
+CPU_KERNELS = "kernels on the CPU"  # a row's note: the seconds of each, in the CPU back end's last call
 REHEARSAL_SHRINK = 100
 MOST_NODES_FOR_ALL_PAIRS = 6000
 
@@ -175,8 +176,15 @@ class Bench:
             on_cpu = network.graph(get_device("cpu"))
             upload, _ = once(self.device, lambda: [*map(self.device.asarray, on_cpu.batch.csr.values())])
             notes |= {"compile": sum(compiling.values()), "upload": upload, "download": download}
+
+            def on_the_cpu() -> Any:
+                with kernel_clock(on_cpu.backend) as seconds:
+                    theirs = ours(on_cpu)
+                notes[CPU_KERNELS] = dict(seconds)
+                return theirs
+
             if same is not None:
-                peers = {**peers, CPU_BACK_END: Peer(lambda: ours(on_cpu), same)}
+                peers = {**peers, CPU_BACK_END: Peer(on_the_cpu, same)}
         return self.beside(Row(job, network.name, timing.seconds, notes=notes), result, peers)
 
     def beside(self, row: Row, ours: Any, peers: Peers) -> Row:

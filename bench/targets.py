@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bench.harness import CPU_BACK_END, Row
+from bench.harness import CPU_BACK_END, CPU_KERNELS, Row
 from bench.jobs.startup import JOB as STARTUP
 from gpulink.device import GPU_FROM_LINKS
 
 LEAST_LINKS = 10_000_000  # the speed-ups are asked of graphs this large
+OVER_THE_CPU = 15
 SPEED_UPS = {
-    "times our CPU back end": (15, [CPU_BACK_END]),
+    "times our CPU back end": (OVER_THE_CPU, [CPU_BACK_END]),
     "times the better of CuPy and PyTorch": (10, ["CuPy", "PyTorch"]),
     "times cuGraph": (2, ["cuGraph"]),
 }
@@ -26,6 +27,10 @@ def targets(rows: list[Row], copy_rate: float, rehearsal: bool) -> list[dict]:
     for what, (wanted, peers) in SPEED_UPS.items():
         ratios = [(row, [row.ratio(peer) for peer in peers if peer in row.peers]) for row in large]
         found += _entries(what, "at least", wanted, [(row, min(some)) for row, some in ratios if some])
+    for kernel in sorted({name for row in large for name in row.notes.get("kernels", ())}):
+        found += _entries(
+            f"{kernel}: times the CPU's", "at least", OVER_THE_CPU, _at_its_longest(kernel, large)
+        )
     for note, wanted in NOTES.items():
         figures = [(row, row.notes[note]) for row in rows if note in row.notes and row.job != STARTUP]
         found += _entries(note, "at least", wanted, figures)
@@ -39,6 +44,15 @@ def targets(rows: list[Row], copy_rate: float, rehearsal: bool) -> list[dict]:
         "links from which the GPU is faster", "auto takes it from", GPU_FROM_LINKS, _pays(ladder)
     )
     return found
+
+
+def _at_its_longest(kernel: str, rows: list[Row]) -> list[tuple[Row, float]]:
+    """A kernel's speed-up in the job where it takes the GPU longest, if both devices launch it."""
+    both = [
+        row for row in rows if kernel in row.notes.get(CPU_KERNELS, ()) and kernel in row.notes["kernels"]
+    ]
+    longest = sorted(both, key=lambda row: row.notes["kernels"][kernel])[-1:]
+    return [(row, row.notes[CPU_KERNELS][kernel] / row.notes["kernels"][kernel]) for row in longest]
 
 
 def _pays(ladder: list[Row]) -> list[tuple[Row, float]]:

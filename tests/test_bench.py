@@ -8,7 +8,7 @@ import pytest
 
 import gpulink as gl
 from bench.__main__ import main
-from bench.harness import CPU_BACK_END, Bench, Peer, Row, assert_same_columns
+from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Peer, Row, assert_same_columns
 from bench.jobs import JOBS, evaluate, load, startup
 from bench.peers.cugraph_jaccard import check_best
 from bench.targets import targets
@@ -101,6 +101,23 @@ def test_the_check_of_cugraphs_list_can_fail(spoilt):
         ours.loc[0, ["source", "target"]] = network.links()[0]
     with pytest.raises(AssertionError):
         check_best(network, ours, listed)
+
+
+def test_a_kernel_is_held_against_the_cpus_where_it_takes_longest():
+    def row(job, links, ours, cpus):
+        return Row(job, "graph", 1.0, notes={"links": links, "kernels": ours, CPU_KERNELS: cpus})
+
+    rows = [
+        row("short", 10**7, {"sort": 1.0, "only_here": 1.0}, {"sort": 99.0}),
+        row("long", 10**7, {"sort": 2.0, "scan": 1.0}, {"sort": 6.0, "scan": 16.0}),
+        row("small", 1000, {"scan": 5.0}, {"scan": 1.0}),
+    ]
+    found = [one for one in targets(rows, 3000.0, rehearsal=False) if one["target"].endswith("the CPU's")]
+    assert [(one["target"].split(":")[0], one["measured"], one["met"]) for one in found] == [
+        ("only_here", None, None),
+        ("scan", 16.0, True),
+        ("sort", 3.0, False),
+    ]
 
 
 def test_targets_stand_beside_the_figures():

@@ -29,12 +29,12 @@ FITTING = {
     "report edges.csv": None,
 }
 # Each process takes seconds to start a card, so a GPU runs only those in which counting outweighs reading.
-# Not robustness: one team makes a graph's swaps in turn, and there are millions here.
 ON_A_GPU = (
     "score edges.csv pairs.csv",
     "predict edges.csv --index RA --per-node 5",
     "evaluate edges.csv --repeats 1",
     "capability edges.csv --repeats 1",
+    "robustness edges.csv --indexes RA --repeats 1",
 )
 
 

@@ -1,0 +1,47 @@
+"""On a large graph, the kernels that other jobs meet only on small ones: splits, noise, metrics, solves."""
+
+from functools import partial
+
+import numpy as np
+
+import gpulink as gl
+from bench.harness import assert_same_columns
+
+REPEATS = 2
+
+
+def means(result, *columns):
+    return {column: result.table[column].to_numpy() for column in columns}
+
+
+def evaluated(graph):
+    result = gl.evaluate(graph, "RA", classifier="batched-forest", repeats=REPEATS)
+    return means(result, "auc", "auc_supervised")
+
+
+def noisy(graph):
+    result = gl.robustness(graph, "PA", levels=[0.2], repeats=REPEATS)
+    return means(result, "auc", "r_missing", "r_spurious", "r_swapped")
+
+
+def scored(network, index, n_pairs, graph):
+    return gl.score(graph, network.pairs(graph.backend, n_pairs // 2, n_pairs // 2), index)
+
+
+def same_solved(ours, theirs):
+    np.testing.assert_allclose(ours["RWR"], theirs["RWR"], rtol=1e-6, equal_nan=False)
+
+
+def run(bench):
+    networks = list(bench.files_or(bench.rmat(20 if bench.on_gpu else 16)))
+    for title, job in (("Evaluate RA with the batched forest", evaluated), ("Robustness of PA", noisy)):
+        for network in networks:
+            yield bench.compare(f"{title}, {REPEATS} repeats", network, job, {})
+    for index, n_pairs, same in (
+        ("L3", bench.size(10_000, 8), assert_same_columns),
+        ("CCPA", bench.size(64, 4), assert_same_columns),
+        ("RWR", bench.size(16, 2), same_solved),
+    ):
+        for network in networks:
+            ours = partial(scored, network, index, n_pairs)
+            yield bench.compare(f"{index} of {n_pairs:,} pairs", network, ours, {}, same)
