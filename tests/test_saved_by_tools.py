@@ -12,6 +12,7 @@ import pytest
 
 import gpulink as gl
 from gpulink.cli.main import main
+from gpulink.graph.networks import read_networks
 from tests.reading import links_of, undirected
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
@@ -117,7 +118,16 @@ pandas_savers = pytest.mark.parametrize(
     ids=["unsorted", "fractions", "ones", "kinds", "from 0"],
 )
 def test_pandas_column_numbers_are_skipped_where_the_rows_show_them(save, frame):
-    assert links_of(read(save(frame))) == undirected(frame[[0, 1]].values.tolist())
+    graph = read(save(frame))
+    assert links_of(graph) == undirected(frame[[0, 1]].values.tolist())
+    assert "line 1 was taken for pandas' column numbers" in str(graph.cleaning)
+
+
+def test_pandas_column_numbers_above_several_networks():
+    rows = [(a, b, 7 + place % 2) for place, (a, b) in enumerate(SHUFFLED)]
+    networks = read_networks(io.StringIO(pd.DataFrame(rows).to_csv(index=False)), network=2)
+    found = {name: links_of(build()) for name, build in networks.items()}
+    assert found == {7: undirected(SHUFFLED[::2]), 8: undirected(SHUFFLED[1::2])}
 
 
 @pandas_savers

@@ -60,9 +60,8 @@ def delimited_links(
         options = replace(options, source=ends[0], target=ends[1])
     links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
     links.from_text = not cells.marks_text
-    if header is None and options.header is None and has_column_numbers(head, links, options):
-        links.source, links.target = links.source[1:], links.target[1:]
-        links.notes.append(f"line {rows[0].line} was taken for pandas' column numbers")
+    if options.header is None:
+        _skip_column_numbers(links, head, top, options)
     extras = [cell for row in rows for cell in row.cells[2:]]
     if extras and extras[0].startswith("{"):  # NetworkX's attributes
         links.weighted = any("'weight':" in cell for cell in extras)
@@ -133,6 +132,18 @@ def _note_titles(links: Links, top: Top) -> None:
         first, last = top.titles[0].line, top.titles[-1].line
         lines = f"line {first} was" if first == last else f"lines {first} to {last} were"
         links.notes.append(f"{lines} taken for a title")
+
+
+def _skip_column_numbers(links: Links, head: Sample, top: Top, options: Options) -> None:
+    """Above numbered nodes they could be a link, so they never go without a note."""
+    above = head.rows[len(top.titles) : top.first]
+    if top.header is None and has_column_numbers(head, links, options):
+        links.source, links.target = links.source[1:], links.target[1:]
+        links.network = None if links.network is None else links.network[1:]
+    elif not (above and above[0].cells[:2] == ["0", "1"] and integer_ends(links)):
+        return
+    line = head.rows[len(top.titles)].line
+    links.notes.append(f"line {line} was taken for pandas' column numbers (header=False makes it a link)")
 
 
 def _note_zeros(links: Links, header: list[str], rows: list[Row]) -> None:
