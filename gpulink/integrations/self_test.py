@@ -8,6 +8,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,6 +119,26 @@ def _gpu_tasks() -> None:
         _assert_same(gl.predict(on_gpu, index, per_node=2), gl.predict(on_cpu, index, per_node=2))
     found, expected = (gl.evaluate(graph, default_indexes(), repeats=3).table for graph in (on_gpu, on_cpu))
     _assert_same(found[["p1", "p2", "auc"]], expected[["p1", "p2", "auc"]])
+
+
+@_check("GPU kernels: hubs, noise and forests", "cupy")
+def _gpu_large_teams() -> None:
+    """Long rows go to other kernels, and to larger teams, than any that the example needs."""
+    links = (1500 * np.random.default_rng(0).random((12_000, 2)) ** 3).astype(np.int64)  # node 0 has the most
+    chain = np.arange(1499)[:, None] + [0, 1]  # so that no node is left out
+    graphs = [gl.Graph(np.concatenate([links, chain]), device=device) for device in ("cuda", "cpu")]
+    apart = [(node, node + 1) for node in (0, 2, 30, *range(200, 1500, 50))]
+    of_hubs = [(hub, other) for hub in (0, 5, 60) for other in (1, 2, *range(100, 1500, 30))]
+    for pairs, indexes in (
+        *product([apart], ("A3", "L3")),
+        *product([apart + of_hubs], ("CN", "RA", "RA,AA", "A4", "SRW(steps=4)", "CH2-L3")),
+        (of_hubs + [(0, other) for other in range(700, 1500)], "CH2-L3,CH3-L3"),
+    ):
+        _assert_same(*(gl.score(graph, pairs, indexes) for graph in graphs))
+    _assert_same(*(gl.robustness(graph, "PA", levels=[0.1, 0.5], repeats=1).runs for graph in graphs))
+    _assert_same(
+        *(gl.evaluate(graph, "RA,PA", classifier="batched-forest", repeats=1).runs for graph in graphs)
+    )
 
 
 @_check("CuPy arrays in and out", "cupy")
