@@ -243,19 +243,6 @@ def test_a_doubtful_encoding_never_gives_other_names(encoding, names):
     assert set(read(text.encode(encoding), encoding=encoding).nodes) == set(names.split())
 
 
-@pytest.mark.parametrize("remark", ["Niccolò, Università", "25°C ± 1", "µ = 0.3"])
-def test_a_doubtful_encoding_matters_only_where_its_letters_are_used(remark):
-    links = list(combinations(range(12), 2))
-    text = "source,target,note\n" + "".join(f'{a},{b},"{remark * (a == 3)}"\n' for a, b in links)
-    assert links_of(read(text.encode("cp1252"))) == links_of(read(text))
-    for keywords in (
-        {"target": "note", "source": "source", "where": "source == 3"},
-        {"where": f"note == '{remark}'"},
-    ):
-        with pytest.raises(gl.InputError, match="encoding cannot be told"):
-            read(text.encode("cp1252"), **keywords)
-
-
 def test_a_stated_encoding_is_never_swapped_for_a_guess():
     with pytest.raises(gl.InputError, match="it is not utf-8"):
         read(CLEAN.encode("cp1252"), encoding="utf-8")

@@ -14,9 +14,7 @@ from gpulink.text import unguard_formulas
 def read_names(graph: Graph, path: str, side: int) -> list[str]:
     """Less empty lines; and less comments and a header, unless the graph has nodes of those names."""
     try:
-        text, _, _, doubt = decode(load(path, None).data, None)
-        if doubt:
-            raise doubt
+        text = decode(load(path, None).data, None).text
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from None
     lines = [_unquoted(line.strip()) for line in text.splitlines() if line.strip()]

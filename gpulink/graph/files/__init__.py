@@ -9,7 +9,6 @@ from importlib import import_module
 from typing import Any
 
 from gpulink.errors import InputError, LimitError, nearest, require_choice
-from gpulink.graph.columns import as_text
 from gpulink.graph.examples import EXAMPLES, example_links, example_named
 from gpulink.graph.files.content import Content, decode, is_side_file, load, name_of, zipped_format
 from gpulink.graph.links import Links, Options
@@ -112,28 +111,15 @@ def _read(file: Any, options: Options) -> Links:
         return _reader(*BINARY[kind])(content, options)
     if content.part is not None:
         raise InputError("part= chooses a sheet, a variable or a file in an archive; this has no parts")
-    text, utf8, notes, doubt = decode(content.data, options.encoding)
-    if doubt and not f"{options.source}{options.target}{options.network}{options.where}".isascii():
-        raise doubt
+    text, utf8, notes = decode(content.data, options.encoding)
     kind = options.format or _text_format(text[:65536], content.suffix)
     if kind not in _WITH_COLUMNS:
         options.refuse_columns(f"a {kind} file")
     del content
     reader = _reader(*TEXT[kind])
     links = reader(text, options, utf8) if TEXT[kind] == TEXT["edges"] else reader(text, options)
-    if doubt and not _has_ascii_names(links):
-        raise doubt
     links.notes += notes
     return links
-
-
-def _has_ascii_names(links: Links) -> bool:
-    """Such names are the same in any code page, whatever the other columns and the comments hold."""
-    import pyarrow.compute as pc
-
-    columns = (links.source, links.target, links.isolated, links.network, *links.nodes)
-    named = (column for column in columns if not (column is None or isinstance(column, range)))
-    return all(pc.all(pc.string_is_ascii(as_text(column)), min_count=0).as_py() for column in named)
 
 
 def _reader(module: str, function: str) -> Any:

@@ -192,7 +192,6 @@ class Decoded(NamedTuple):
     text: str
     utf8: bytes | None  # the bytes given, if they are just what encoding the text would make
     notes: list[str]
-    doubt: InputError | None = None  # to raise, if anything beyond ASCII is used
 
 
 def decode(data: bytes, encoding: str | None) -> Decoded:
@@ -213,13 +212,13 @@ def decode(data: bytes, encoding: str | None) -> Decoded:
         raise InputError("it is neither text nor a format that gpulink knows; if it is text, give encoding=")
     unchanged = used == "utf-8" and text.isascii() and len(text) == len(data)
     sure = used.startswith("utf") or used in (*stated, decoded.detector.declared_encoding)
-    doubt = InputError(
-        f"it is not {encoding or 'UTF-8'}, and its encoding cannot be told: save it as UTF-8 or, if "
-        "it is the network, pass encoding= (--encoding). Excel writes cp1252 in Western Europe and the "
-        "Americas, cp1250 in Central Europe, and mac_roman on a Mac"
-    )
-    if stated and not sure:
-        raise doubt
-    likely = sure or _OTHER_SCRIPTS.fullmatch(used) or text == data.decode("cp1252", "replace")
+    if not sure and (
+        stated or not (_OTHER_SCRIPTS.fullmatch(used) or text == data.decode("cp1252", "replace"))
+    ):
+        raise InputError(
+            f"it is not {encoding or 'UTF-8'}, and its encoding cannot be told: save it as UTF-8 or, if "
+            "it is the network, pass encoding= (--encoding). Excel writes cp1252 in Western Europe and the "
+            "Americas, cp1250 in Central Europe, and mac_roman on a Mac"
+        )
     notes = [] if sure else [f"the text was read as {used} (encoding= chooses another)"]
-    return Decoded(text, data if unchanged else None, notes, None if likely else doubt)
+    return Decoded(text, data if unchanged else None, notes)
