@@ -149,3 +149,13 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_a_missing_package_is_named_before_any_step(tmp_path, monkeypatch, capsys):
+    (tmp_path / "pyproject.toml").write_text(
+        '[project]\ndependencies = ["scikit-learn>=1", "no-such-package>=2"]'
+    )
+    monkeypatch.setattr(gpu_check, "CHECKOUT", tmp_path)
+    with pytest.raises(SystemExit):
+        gpu_check.main(["--json", str(tmp_path / "check.json")])
+    assert capsys.readouterr().err.endswith("install these first: no-such-package\n")

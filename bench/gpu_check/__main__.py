@@ -16,9 +16,13 @@ import signal
 import sys
 import tempfile
 import time
+import tomllib
 from collections.abc import Sequence
 from contextlib import closing
+from importlib.metadata import distributions
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from bench import record
 from bench.gpu_check import children, journal, sanitizer
@@ -54,6 +58,12 @@ def source_digest() -> str:
     for path in sorted([*CHECKOUT.glob("gpulink/**/*.py"), *CHECKOUT.glob("kernels/**/*.*")]):
         digest.update(bytes(path.relative_to(CHECKOUT)) + path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def missing_packages(project: str) -> list[str]:
+    """Of the dependencies in the text of a pyproject.toml. With no network, the build cannot add them."""
+    needed = {Requirement(line).name for line in tomllib.loads(project)["project"]["dependencies"]}
+    return sorted(name for name in needed if not any(distributions(name=name)))
 
 
 class Check:
@@ -176,6 +186,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser().error(f"no step {', '.join(unknown)}; there are {', '.join(STEPS)}")
     if options.processes < 1:
         parser().error("--processes must be at least 1")
+    if missing := missing_packages((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8")):
+        parser().error(f"install these first: {', '.join(missing)}")
     with tempfile.TemporaryDirectory() as folder:
         try:
             check = Check(options, Path(folder))

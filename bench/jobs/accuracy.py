@@ -1,6 +1,6 @@
 """The accuracy of auto on 61 corpus networks, beside the published predictors' on the same splits."""
 
-import time
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -9,6 +9,7 @@ import scipy.sparse
 
 import gpulink as gl
 from bench.harness import Row
+from bench.timing import once
 
 METRICS = ["auc", "precision", "average_precision"]
 JOB = "Accuracy of auto"
@@ -20,9 +21,11 @@ def measure(links, seed, device):
     hidden, seen = np.split(links, [len(links) // 5])
     adjacency = scipy.sparse.coo_array((np.ones(len(seen)), seen.T), shape=(links.max() + 1,) * 2)
     graph = gl.Graph(adjacency, bipartite=False, device=device)
-    started = time.perf_counter()
-    row = gl.evaluate(graph, "auto", test=hidden, metrics=METRICS, negatives="all", bipartite=False).table
-    return {**row.loc["auto", METRICS], "seconds": time.perf_counter() - started}
+    call = partial(gl.evaluate, graph, "auto", test=hidden, metrics=METRICS, negatives="all", bipartite=False)
+    if device.lanes > 1:
+        call()  # compiles the kernels
+    seconds, result = once(device, call)
+    return {**result.table.loc["auto", METRICS], "seconds": seconds}
 
 
 def run(bench):

@@ -1,11 +1,13 @@
 """auto on large graphs: its time, and its precision beside that of the best single index."""
 
 import time
+from functools import partial
 
 import numpy as np
 
 import gpulink as gl
 from bench.harness import Row
+from bench.timing import once
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.ranking.selection import Selection
 from gpulink.tasks.best_links import search_cost
@@ -30,9 +32,11 @@ def run(bench):
             right = bench.device.to_host(whole.has_link(*ends))
             return {name: right[:length].sum() / length for name, length in lengths.items()}
 
-        started, busy = time.perf_counter(), time.process_time()
-        ours = precisions("auto")
-        seconds, notes = time.perf_counter() - started, {"core seconds": time.process_time() - busy}
+        if bench.on_gpu:
+            precisions("auto")  # compiles the kernels
+        busy = time.process_time()
+        seconds, ours = once(bench.device, partial(precisions, "auto"))
+        notes = {"core seconds": time.process_time() - busy}
         rivals = {
             index: precisions(index)
             for index in RIVALS
