@@ -9,6 +9,7 @@ import pytest
 
 import gpulink as gl
 from gpulink.graph import pair_ids
+from gpulink.graph.networks import read_networks
 from tests.reading import links_of, undirected
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
@@ -365,3 +366,12 @@ def test_a_pairs_file_finds_nodes_however_each_was_read(pairs):
 def test_the_first_row_of_a_pairs_file_is_a_pair_if_it_names_nodes():
     graph = gl.Graph([("gene", "protein"), ("ann", "bo")])
     assert len(pair_ids(graph, io.StringIO("gene,protein\nann,bo\n"))[0]) == 2
+
+
+def test_a_name_marked_as_text_leaves_the_other_rules_of_text_files_on():
+    marked = "source,target,network\n'1.0,2,7\n2,3,7\n"
+    with pytest.raises(gl.InputError, match="#N/A"):
+        read(marked + "2,#N/A,7\n")
+    assert list(read(marked + "2,Zoe\u0308,7\n3,Zo\u00eb,7\n").nodes) == ["1.0", "2", "3", "Zo\u00eb"]
+    ((name, build),) = read_networks(io.StringIO(marked)).items()
+    assert (name, list(build().nodes)) == (7, ["1.0", "2", "3"])

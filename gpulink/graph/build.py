@@ -11,13 +11,13 @@ from gpulink.device import Array, Device
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.columns import is_integer
+from gpulink.graph.columns import Column, is_integer
 from gpulink.graph.limits import require_counts
 from gpulink.graph.links import Links
 from gpulink.graph.misreads import odd_name_notes, refuse_sheet_errors
 from gpulink.graph.names import IntegerNames, Names, subset
 from gpulink.graph.node_names import NodeNames
-from gpulink.graph.numbering import number
+from gpulink.graph.numbering import Numbered, number
 from gpulink.graph.sides import two_colouring
 
 
@@ -30,7 +30,7 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     if not all(map(len, names.sides)):
         raise InputError("no row passes where=" if links.filtered else "there are no links")
     if bipartite is False and names.first_side:
-        names, a, b = _merge_sides(names, a, b, links.from_text, device)
+        names, a, b = _merge_sides(names, a, b, links, device)
     self_loops = int((a == b).sum())
     batch = _batch(device, names, a, b)
     repeated = rows - self_loops - batch.n_links
@@ -76,30 +76,33 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
     """The names, both ends as ids, and the nodes marked as the second side."""
     marked = None
     if len(links.nodes) == 1:
-        names, (a, b), order = _declared_ids(
-            links.nodes[0], [links.source, links.target], links.from_text, device
-        )
+        names, (a, b), order = _declared_ids(links.nodes[0], [links.source, links.target], links, device)
         if links.second_side is not None:
             marked = device.xp.zeros(len(names), dtype=np.bool_)
             second = device.asarray(np.flatnonzero(links.second_side))
             marked[second if order is None else order[second]] = True
         return NodeNames(names), a, b, marked
     if links.nodes:
-        first, (a,), _ = _declared_ids(links.nodes[0], [links.source], links.from_text, device)
-        second, (b,), _ = _declared_ids(links.nodes[1], [links.target], links.from_text, device)
+        first, (a,), _ = _declared_ids(links.nodes[0], [links.source], links, device)
+        second, (b,), _ = _declared_ids(links.nodes[1], [links.target], links, device)
     elif links.two_sided:
-        first, (a,) = number([links.source], device, links.from_text)
-        second, (b,) = number([links.target], device, links.from_text)
+        first, (a,) = _numbered([links.source], links, device)
+        second, (b,) = _numbered([links.target], links, device)
     else:
         more = [] if links.isolated is None else [links.isolated]
-        names, (a, b, *_) = number([links.source, links.target, *more], device, links.from_text)
+        names, (a, b, *_) = _numbered([links.source, links.target, *more], links, device)
         return NodeNames(names), a, b, None
     require_counts(len(first) + len(second), 0)
     return NodeNames(first, second), a, b + np.int32(len(first)), None
 
 
+def _numbered(columns: list[Column], links: Links, device: Device, declared: bool = False) -> Numbered:
+    """Columns of names that were written as those of `links` were."""
+    return number(columns, device, links.from_text, declared, links.marked_as_text)
+
+
 def _declared_ids(
-    nodes: Any, columns: list[Array], from_text: bool, device: Device
+    nodes: Any, columns: list[Array], links: Links, device: Device
 ) -> tuple[Names, list[Array], Array | None]:
     """Positions in a list of nodes, checked, as ids; and the id of each node of the list."""
     require_counts(len(nodes), 0)
@@ -113,18 +116,18 @@ def _declared_ids(
     columns = [device.asarray(column, np.int32) for column in columns]
     if isinstance(nodes, range):
         return IntegerNames(nodes.start, len(nodes)), columns, None
-    names, (order,) = number([nodes], device, from_text, declared=True)
+    names, (order,) = _numbered([nodes], links, device, declared=True)
     return names, [order[column] for column in columns], order
 
 
 def _merge_sides(
-    names: NodeNames, a: Array, b: Array, from_text: bool, device: Device
+    names: NodeNames, a: Array, b: Array, links: Links, device: Device
 ) -> tuple[NodeNames, Array, Array]:
     if not names.disjoint:
         raise InputError(
             "bipartite=False would merge different nodes: the input has two sides, which share names"
         )
-    merged, orders = number([names.whole_side(0), names.whole_side(1)], device, from_text)
+    merged, orders = _numbered([names.whole_side(0), names.whole_side(1)], links, device)
     order = device.xp.concatenate(orders)
     return NodeNames(merged), order[a], order[b]
 

@@ -18,13 +18,18 @@ Numbered = tuple[Names, list[Array]]
 
 
 def number(
-    columns: Sequence[Column], device: Device, from_text: bool = False, declared: bool = False
+    columns: Sequence[Column],
+    device: Device,
+    from_text: bool = False,
+    declared: bool = False,
+    marked_as_text: bool = False,
 ) -> Numbered:
     """The columns share one id space. With `from_text`, they were read from a file that has no types.
 
-    A `declared` column lists each node once.
+    A `declared` column lists each node once. Names that are `marked_as_text` never become integers.
     """
-    if from_text and len(parsed := list(filter(None, map(whole_numbers, columns)))) == len(columns):
+    may_be_numbers = from_text and not marked_as_text
+    if may_be_numbers and len(parsed := list(filter(None, map(whole_numbers, columns)))) == len(columns):
         twins = next((whole.twins for whole in parsed if whole.twins), None)
         if twins is None:
             columns = [whole.values for whole in parsed]

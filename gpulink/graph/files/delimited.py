@@ -59,7 +59,7 @@ def delimited_links(
     if ends:
         options = replace(options, source=ends[0], target=ends[1])
     links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
-    links.from_text = not cells.marks_text
+    links.marked_as_text = cells.marks_text
     if options.header is None:
         _skip_column_numbers(links, head, top, options)
     extras = [cell for row in rows for cell in row.cells[2:]]
