@@ -25,6 +25,8 @@ CPU_BACK_END = "gpulink on the CPU"
 CPU_KERNELS = "kernels on the CPU"  # a row's note: the seconds of each, in the CPU back end's last call
 REHEARSAL_SHRINK = 100
 MOST_NODES_FOR_ALL_PAIRS = 6000
+# On R-MAT the ends of a link reach millions of nodes in two steps: M/10 of them would take a CPU hours.
+MOST_DEAR_PAIRS_ON_A_GPU = 10_000
 
 
 @dataclass
@@ -122,6 +124,11 @@ class Bench:
         if self.published:
             return iter([Network.from_file(self.data / "classic" / f"{name}.txt", self.device)])
         return self.small_files() if self.files else iter([self.rmat(10)])
+
+    def dear_pairs(self, network: Network) -> int:
+        """How many links, and how many random pairs, to score by indexes that reach beyond two steps."""
+        each = network.graph().n_links // 10
+        return min(each, MOST_DEAR_PAIRS_ON_A_GPU // 2) if self.on_gpu and not self.files else each
 
     def size(self, full: int, rehearsed: int) -> int:
         return rehearsed if self.rehearsal else full

@@ -11,7 +11,7 @@ import numpy as np
 
 import gpulink as gl
 from bench.harness import Bench
-from bench.processes import output_of
+from bench.processes import commit_name, output_of
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "python-graphblas", "networkit", "torch")
 LIBRARY_FAMILIES = ("sparse", "cupy", "cugraph", "cuml")
@@ -27,7 +27,7 @@ def describe(bench: Bench) -> dict[str, Any]:
         "device": bench.device.description,
         "processor": output_of("sh", "-c", "lscpu | sed -n 's/^Model name: *//p'") or platform.processor(),
         "threads": gl.get_threads(),
-        "commit": output_of("git", "describe", "--always", "--dirty"),
+        "commit": commit_name(),
         "versions": {"gpulink": gl.__version__, "python": platform.python_version(), **versions},
     }
     if bench.device.name == "cuda":

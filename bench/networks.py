@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -112,6 +113,12 @@ class Network:
             order = xp.argsort(_draws(self.device, "order", len(a), 1 << 62))
             self._pairs[key] = self._moved(pairs[order], key[0])
         return self._pairs[key]
+
+    def scoring(
+        self, indexes: str | list[str], links: int | None = None, random: int | None = None
+    ) -> Callable[[gl.Graph], Any]:
+        """`gl.score` of these `pairs`, taken from the device of the copy that it is given."""
+        return lambda graph: gl.score(graph, self.pairs(graph.backend, links, random), indexes)
 
     def _moved(self, array: Array, device: Device) -> Array:
         return array if device is self.device else device.asarray(self.device.to_host(array))

@@ -56,3 +56,7 @@ def output_of(*command: str) -> str:
     except FileNotFoundError:
         return ""
     return "" if done.returncode else done.stdout.strip()
+
+
+def commit_name() -> str:
+    return output_of("git", "describe", "--always", "--dirty")

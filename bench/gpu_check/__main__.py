@@ -29,7 +29,7 @@ from bench.gpu_check import children, journal, sanitizer
 from bench.gpu_check.children import CHECKOUT
 from bench.gpu_check.journal import NOT_REACHED, RUNNING
 from bench.gpu_check.sanitizer import CLEAN, NO_VERDICT, SKIPPED
-from bench.processes import output_of
+from bench.processes import commit_name, output_of
 from gpulink.errors import GpulinkError
 
 STEPS = ["tests", "benchmark", *sanitizer.TOOLS]
@@ -83,7 +83,7 @@ class Check:
             if earlier:
                 print(f"{self.path} is of another run: moved to {self.path.replace(f'{self.path}.old')}")
             earlier = identity | {"steps": {}}
-        commit = options.commit or output_of("git", "describe", "--always", "--dirty")
+        commit = options.commit or commit_name()
         record.save(self.path, earlier | {"commit": commit or earlier.get("commit", "")})
 
     def note(self, key: str, value: object) -> None:

@@ -1,6 +1,5 @@
 """RA, and the nine degree-based common-neighbour indexes, of given pairs."""
 
-import gpulink as gl
 from bench.peers import cugraph_jaccard, gpu_pair_scores, pair_scores
 
 NINE = ["CN", "AA", "RA", "Salton", "SI", "HPI", "HDI", "LHN-I", "Jaccard"]
@@ -25,7 +24,7 @@ def run(bench):
             yield bench.compare(
                 f"{title} of given pairs",
                 network,
-                lambda g, network=network, indexes=indexes: gl.score(g, network.pairs(g.backend), indexes),
+                network.scoring(indexes),
                 peers,
                 entries=entries(network, pairs),
             )
@@ -34,7 +33,7 @@ def run(bench):
             yield bench.compare(
                 "Jaccard of given pairs",
                 network,
-                lambda g, network=network: gl.score(g, network.pairs(g.backend), "Jaccard"),
+                network.scoring("Jaccard"),
                 peers,
                 entries=entries(network, network.pairs()),
             )

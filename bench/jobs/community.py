@@ -7,8 +7,6 @@ from bench.harness import Peer
 from bench.peers import gpu_pair_scores
 from gpulink.counts.community.higher import higher_neighbors
 
-# The community of an R-MAT link holds millions of links: M/10 of them would take a CPU an hour.
-MOST_PAIRS_ON_A_GPU = 10_000
 PEER_PAIRS = 512  # the GPU peers cost the same for every pair, so they are timed on these and scaled
 
 
@@ -46,17 +44,13 @@ def run(bench):
     for network in bench.classic("pb"):
         yield all_unlinked_pairs(bench, network)
     for network in bench.networks(gpu_scale=20):
-        each = network.graph().n_links // 10
-        if bench.on_gpu and not bench.files:
-            each = min(each, MOST_PAIRS_ON_A_GPU // 2)
+        each = bench.dear_pairs(network)
         pairs = network.pairs(links=each, random=each)
         sample = pairs[:PEER_PAIRS]
         yield bench.compare(
             "The four CH indexes of given pairs",
             network,
-            lambda g, network=network, each=each: gl.score(
-                g, network.pairs(g.backend, each, each), "CH2-L2,CH3-L2,CH2-L3,CH3-L3"
-            ),
+            network.scoring("CH2-L2,CH3-L2,CH2-L3,CH3-L3", each, each),
             gpu_pair_scores.community(bench, network, sample, len(sample) / len(pairs))
             if bench.on_gpu
             else {},

@@ -93,7 +93,7 @@ def largest_rmat(bench):
     yield bench.compare(
         "RA of given pairs, on the largest R-MAT",
         network,
-        lambda g: gl.score(g, network.pairs(g.backend, each, each), "RA"),
+        network.scoring("RA", each, each),
         gpu_pair_scores.common(bench, network, pairs, all_nine=False),
         entries=entries(network, pairs),
     )

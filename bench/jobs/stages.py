@@ -1,7 +1,5 @@
 """On a large graph, the kernels that other jobs meet only on small ones: splits, noise, metrics, solves."""
 
-from functools import partial
-
 import numpy as np
 
 import gpulink as gl
@@ -24,10 +22,6 @@ def noisy(graph):
     return means(result, "auc", "r_missing", "r_spurious", "r_swapped")
 
 
-def scored(network, index, n_pairs, graph):
-    return gl.score(graph, network.pairs(graph.backend, n_pairs // 2, n_pairs // 2), index)
-
-
 def same_solved(ours, theirs):
     np.testing.assert_allclose(ours["RWR"], theirs["RWR"], rtol=1e-6, equal_nan=False)
 
@@ -43,5 +37,5 @@ def run(bench):
         ("RWR", bench.size(16, 2), same_solved),
     ):
         for network in networks:
-            ours = partial(scored, network, index, n_pairs)
+            ours = network.scoring(index, n_pairs // 2, n_pairs // 2)
             yield bench.compare(f"{index} of {n_pairs:,} pairs", network, ours, {}, same)

@@ -62,10 +62,8 @@ def _by_search(bench: Bench, network: Network, pairs, all_nine: bool, library: L
             ]
             wanted = longer[first:last][pair] * batch.n_nodes + node
             hit = keys[lib.searchsorted(keys[:-1], wanted)] == wanted
-            pair, node = (
-                lib.concatenate([pair[hit], arange(1)]),
-                node[hit],
-            )  # bincount of nothing gives integers
+            # One more term, of 0: bincount of nothing gives integers.
+            pair, node = lib.concatenate([pair[hit], arange(1)]), node[hit]
             for name, weight in weights.items():
                 terms = lib.concatenate([weight[node], 0 * weight[:1]])
                 sums[name].append(lib.bincount(pair, terms, minlength=last - first))
