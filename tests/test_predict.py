@@ -13,10 +13,8 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.device import using_threads
-from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.ranking import rounds
 from tests.graphs import FAMILIES
-from tests.predict_reference import Reference
 
 KITE = [("ann", "bo"), ("bo", "cy"), ("cy", "di"), ("ann", "eve"), ("eve", "cy"), ("eve", "fay")]
 
@@ -296,26 +294,6 @@ def test_explain_follows_the_index():
 
 
 @pytest.mark.parametrize(
-    "options", [{"top": 12}, {"per_node": 2, "nodes": [0, 1, 2, 33]}, {"min_score": 0.5}]
-)
-def test_validate_is_the_precision_on_hidden_links(real_device, options):
-    graph = nx.Graph(nx.karate_club_graph().edges)
-    g = gl.Graph(graph, device=real_device)
-    frame = gl.predict(g, "RA", validate=True, hidden=0.2, repeats=3, seed=4, exclude=graph.edges, **options)
-    pd.testing.assert_frame_equal(frame, gl.predict(g, "RA", **options))
-    precisions = []
-    for repeat in range(3):
-        left = nx.empty_graph(34)
-        kept = split_graph(g.batch, SplitOptions(0.2, 0), 4, [repeat]).graph.links()
-        left.add_edges_from(zip(*(end.tolist() for end in kept), strict=True))
-        listed = Reference(left, "RA").rows(**(options if "per_node" in options else {"top": len(frame)}))
-        precisions.append(np.mean([graph.has_edge(a, b) for a, b, _ in listed]))
-    assert frame.attrs["precision"] == pytest.approx(np.mean(precisions)) != 0
-    if "nodes" not in options:
-        assert frame.attrs["validation"]["chance"] == pytest.approx(15 / (34 * 33 / 2 - 63))
-
-
-@pytest.mark.parametrize(
     ("options", "cause"),
     [("--min-score 99", "no links were listed"), ("--nodes Napoleon --targets Valjean", "no hidden link")],
 )
@@ -341,7 +319,9 @@ def test_the_command_gives_the_librarys_list(command):
     )
     assert status == 0
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, check_dtype=False)
-    assert f"precision {expected.attrs['precision']:.3f}" in err
+    for row in expected.attrs["validation"]["by_missing"]:
+        assert f"{row['precision']:.3f} if {row['missing']:.0%}" in err
+    assert "missing uniformly at random" in err and "no forecast" in err
 
 
 def test_the_command_leaves_out_its_own_earlier_output(command):

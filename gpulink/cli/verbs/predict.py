@@ -41,10 +41,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("how far to trust them")
     group.add_argument("--explain", action="store_true", help="add the neighbours or paths that weigh most")
     group.add_argument(
-        "--validate", action="store_true", help="report such a list's precision on hidden links"
+        "--validate", action="store_true", help="estimate the list's precision if links are missing at random"
     )
     group.add_argument(
-        "--hidden", type=float, default=0.1, metavar="SHARE", help="of the links (default: 0.1)"
+        "--hidden",
+        type=float,
+        default=0.1,
+        metavar="SHARE",
+        help="of the links, in each trial (default: 0.1)",
     )
     group.add_argument(
         "--repeats",
