@@ -17,7 +17,7 @@ from gpulink.ranking.rounds import Clock
 from gpulink.ranking.selection import Allowed, Links, Selection
 from gpulink.tasks.auto_index import AUTO, model_of, validated_model_of
 from gpulink.tasks.best_links import best_among, best_links, best_scored, ranking_columns, search_cost
-from gpulink.tasks.scorer import Scorer
+from gpulink.tasks.scorer import Column, Scorer
 
 MOST_PAIRS_SCORED = 3_200_000  # every pair of 2,500 nodes: some seconds
 
@@ -54,7 +54,7 @@ class ModelPredictor:
             return cls(None, named["classifier"] if classifier is None else classifier, named["seed"] or seed)
         if classifier is not None:
             raise InputError(f"classifier is auto's learner; {scorer.rankings[0].name} takes none")
-        if column.own is not None and isinstance(model := column.own.function, Model) and not others:
+        if (model := _fitted_model(column)) and not others:
             facts = model.summary()
             return cls(model, facts.get("classifier"), facts.get("seed", 0))
         return None
@@ -81,6 +81,28 @@ class ModelPredictor:
         """
         model = self._given if self._given and self._given.fallback else model_of(batch, *self._options)
         return model_links(batch, model, selection, client)
+
+
+def _fitted_model(column: Column) -> Model | None:
+    function = None if column.own is None else column.own.function
+    return function if isinstance(function, Model) else None
+
+
+def without_isolated_nodes(batch: GraphBatch, scorer: Scorer, selection: Selection) -> Selection:
+    """If the model takes part in the ranking, leave out the nodes with no link that were not named.
+
+    The model knows nothing about such a node, yet scores it highly: in training, a node is mostly left
+    without links because its only link was hidden.
+    """
+    if not any(column.spec is AUTO or _fitted_model(column) for column in ranking_columns(scorer)):
+        return selection
+    linked = batch.device.xp.flatnonzero(batch.degree).astype(np.int32)
+    if linked.size == batch.n_nodes:
+        return selection
+    sources, targets = (
+        linked if named is None else named for named in (selection.sources, selection.targets)
+    )
+    return replace(selection, sources=sources, targets=targets)
 
 
 def model_links(batch: GraphBatch, model: Model, selection: Selection, client: Any = None) -> Links:

@@ -13,7 +13,7 @@ from gpulink.graph import Graph, as_graph, node_ids, pair_ids, pairs_frame
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.selection import Links, Selection
-from gpulink.tasks.auto import ModelPredictor
+from gpulink.tasks.auto import ModelPredictor, without_isolated_nodes
 from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 
 DEFAULT_TOP = 100
@@ -58,12 +58,15 @@ def predict(
     top: the best so many of the whole graph, each pair once; 100 unless `per_node` or `min_score` is given.
     per_node: the best so many for each source, as independent lists with a `rank` column.
     min_score: only pairs that score at least this; on its own, all of them.
-    nodes, targets: list only these sources, and these targets.
+    nodes, targets: list only these sources, and these targets. "auto" and fitted models list a node that
+        has no link only if it is named here.
     exclude: pairs to leave out, either way round, in any form that holds links.
     unknown: "skip" passes over names in those three that the graph lacks.
     explain: adds `via`, the common neighbours or paths that weigh most in each link.
-    validate: hides a share `hidden` of the links, `repeats` times by `seed`, and puts the precision that such
-        a list then reaches in `attrs["precision"]`, with details in `attrs["validation"]`.
+    validate: hides a share `hidden` of the links, `repeats` times by `seed`, to estimate the list's
+        precision. `attrs["precision"]` supposes that the same share of the true links is missing, and
+        `attrs["validation"]["by_missing"]` has other shares. All assume that links are missing uniformly at
+        random, and none is a forecast of the links that will form or be found.
     classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
     client: a Dask client, whose workers share out the sources.
 
@@ -93,6 +96,7 @@ def predict(
     attrs: dict[str, Any] = {"index": scorer.rankings[0].name, "device": g.device}
 
     def best(batch: GraphBatch, selection: Selection) -> Links:
+        selection = without_isolated_nodes(batch, scorer, selection)
         if by_model is None:
             links = best_links(batch, scorer, selection, client)
             if batch is g.batch:  # a training graph may have lost the few pairs that scored

@@ -130,3 +130,34 @@ def test_a_saved_model_on_the_command_line(model, tmp_path, capsys):
     assert main(["predict", "les-miserables", "--model", path, "-o", path]) == 2
     assert main(["predict", "les-miserables", "--model", path, "--index", "RA"]) == 2
     assert gl.Model.load(path).summary() == model.summary()
+
+
+def with_isolated_nodes(n_isolated):
+    """The nodes from `first` on have no link."""
+    graph = nx.Graph(clustered().tolist())
+    first = max(graph) + 1
+    graph.add_nodes_from(range(first, first + n_isolated))
+    return graph, first
+
+
+@pytest.mark.parametrize("asked", [{"top": 10**6}, {"per_node": 10**3}, {"min_score": 0}])
+@pytest.mark.parametrize("index", ["auto", "auto>RA", "CN>auto", "fitted"])
+def test_a_node_with_no_link_is_not_listed(real_device, model, quick, index, asked):
+    graph, first = with_isolated_nodes(3)
+    found = gl.predict(graph, model if index == "fitted" else index, device=real_device, **asked)
+    assert max(found.source.max(), found.target.max()) < first
+    assert len(found) == len(unlinked(clustered())) * (2 if "per_node" in asked else 1)
+
+
+def test_a_node_with_no_link_is_listed_when_it_is_named(model):
+    graph, first = with_isolated_nodes(3)
+    as_source = gl.predict(graph, model, nodes=[first], top=10**6)
+    assert pairs_in(as_source) == {(first, node) for node in range(first)}
+    as_target = gl.predict(graph, model, targets=[first], per_node=1)
+    assert pairs_in(as_target) == {(node, first) for node in range(first)}
+    assert pairs_in(gl.predict(graph, model, nodes=[first], targets=[first + 1])) == {(first, first + 1)}
+
+
+def test_nodes_with_no_link_do_not_change_a_large_graphs_list(model, as_if_large):
+    found = gl.predict(with_isolated_nodes(3)[0], model, per_node=2)
+    assert pairs_in(found) == pairs_in(gl.predict(clustered(), model, per_node=2))
