@@ -38,7 +38,7 @@ def test_runs_equal_a_slow_loop_over_the_same_splits(device, negatives):
     graph = gl.Graph(HUBS, device=device)
     device.memory_budget = 20_000
     result = gl.evaluate(
-        graph, ["CN", "PA", "CN>PA"], negatives=negatives, metrics=METRICS, repeats=2, seed=5
+        graph, ["CN", "PA", "CN>PA"], negatives=negatives, train_share=0.5, metrics=METRICS, repeats=2, seed=5
     )
     runs = result.runs.set_index(["index", "repeat"])
     split = split_graph(graph.batch, SplitOptions(negatives=negatives), seed=5, repeats=2)
@@ -117,7 +117,7 @@ def test_threads_change_nothing():
 
 
 def test_top_of_list_metrics_are_against_all_pairs_by_default():
-    result = gl.evaluate(KARATE, "RA", train_share=0, metrics="precision@5", repeats=1)
+    result = gl.evaluate(KARATE, "RA", metrics="precision@5", repeats=1)
     assert (result.settings["negatives"], result.details["n_negatives"]) == ("all", 483)
     with pytest.raises(gl.InputError, match="beyond the list"):
         gl.evaluate(KARATE, "RA", negatives="uniform", metrics="precision@100")

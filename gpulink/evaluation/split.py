@@ -54,7 +54,7 @@ class Split:
 
     graph: GraphBatch
     test_links: Pairs
-    training_graph: GraphBatch  # `graph` itself, unless the user made the split
+    training_graph: GraphBatch  # `graph` itself, unless the training links were hidden from it
     training_links: Pairs
     negatives: NegativeSets
     streams: np.ndarray

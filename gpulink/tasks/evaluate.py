@@ -29,7 +29,7 @@ def evaluate(
     g: Any,
     indexes: Any = None,
     hidden: float = 0.2,
-    train_share: float = 0.5,
+    train_share: float | None = None,
     negatives: str = "auto",
     keep_connected: bool = False,
     metrics: str | Iterable[str] = ("auc",),
@@ -46,10 +46,13 @@ def evaluate(
 ) -> Evaluation:
     """Hides links, ranks them among unlinked pairs by each index, and measures the rankings.
 
-    Each of the `repeats` hides the share `hidden` of the links; `train_share` of those are kept for a
-    `classifier`, and the rest are the test set. `negatives` is "uniform", "degree", "all", or "auto":
-    uniform for AUC alone, otherwise all. `keep_connected` hides no link that would split a component.
-    `metrics` are auc, precision, precision@K, auc_mroc, average_precision, hits@K and mrr.
+    Each of the `repeats` hides the share `hidden` of the links. `negatives` is "uniform", "degree",
+    "all", or "auto": uniform for AUC alone, otherwise all. `keep_connected` hides no link that would split a
+    component. `metrics` are auc, precision, precision@K, auc_mroc, average_precision, hits@K and mrr.
+
+    By default, every metric but AUC ranks every hidden link among all the negatives, and a `classifier`
+    learns from the training graph alone. AUC follows Ran et al., who set half of the hidden links and of the
+    negatives aside for a classifier. A `train_share` sets that share aside for every metric.
 
     With `test` links (and `test_negatives`, if you have them), nothing is hidden and those are ranked;
     `unknown="skip"` leaves out the pairs whose nodes the graph lacks. `name` gives the splits that `study`
@@ -98,6 +101,7 @@ def evaluate(
         "repeats": measured["p1"].shape[2],
         "negatives": "given" if test_negatives is not None else experiment.options.negatives,
         **{key: values.item() for key, values in split_sizes(measured, batch).items()},
+        "n_unlinked": int(count_unlinked(batch)[0]) - (0 if test is None else given.n_links),
         "classifier": None if mapping is None else mapping.settings,
     }
     if test is not None:
@@ -118,7 +122,7 @@ def _kept(pairs: Any) -> Any:
 def _say_if_endless(graph: Graph, experiment: Experiment) -> None:
     options, device = experiment.options, graph.backend
     if options.negatives == "all":
-        pairs = float(count_unlinked(graph.batch)[0]) * (1 - options.train_share) * experiment.repeats
+        pairs = float(count_unlinked(graph.batch)[0]) * experiment.repeats
         if pairs > PAIRS_AN_HOUR_PER_TEAM * device.threads:
             notice(
                 f"ranking the links among all unlinked pairs scores {pairs:.1e} pairs, which can take hours: "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from gpulink.evaluation.metrics import parse_metrics
+from gpulink.evaluation.metrics import parse_metrics, spelled_as_column
 from gpulink.text import printable
 
 if TYPE_CHECKING:
@@ -42,19 +42,32 @@ class Evaluation:
         lines = [
             f"{details['nodes']:,} nodes, {details['links']:,} links; {split}; "
             f"{repeats} repeat{'s' * (repeats > 1)}, seed {self.settings['seed']}",
-            f"{details['n_positives']:,} test links among {details['n_negatives']:,} negatives "
-            f"{_NEGATIVES[details['negatives']]} ({details['negatives_per_positive']:,.1f} per positive)",
+            self._what_was_ranked(),
+            *([f"for auc, {self._what_was_ranked('auc')}"] if "auc_n_positives" in details else []),
             f"device: {details['device']}",
         ]
         if details["classifier"] is not None:
             lines.append(", ".join(f"{key}: {value}" for key, value in details["classifier"].items()))
         return lines
 
+    def _what_was_ranked(self, metric: str | None = None) -> str:
+        details = self.details
+        positives, negatives = (
+            details.get(f"{metric}_{size}", details[size]) for size in ("n_positives", "n_negatives")
+        )
+        links, source = f"{positives:,} test links", _NEGATIVES[details["negatives"]]
+        if positives < details.get("n_hidden", 0):
+            links += f" (of {details['n_hidden']:,} hidden)"
+        if details["negatives"] == "all" and negatives < details["n_unlinked"]:
+            source = f"drawn from the {details['n_unlinked']:,} unlinked pairs"
+        return f"{links} among {negatives:,} negatives {source} ({negatives / positives:,.1f} per positive)"
+
     def plot(self, metric: str | None = None) -> Figure:
         """Each index within its feature's bounds, by the first metric or this one. Save it with `savefig`."""
         from gpulink.reports.bands import plot_bands
 
-        return plot_bands(self.table, metric, self.notes()[1])
+        shown = spelled_as_column(metric or self.settings["metrics"][0])
+        return plot_bands(self.table, metric, self._what_was_ranked(shown))
 
     def text(self) -> str:
         return grouped_text(self.table, self.settings["metrics"])
@@ -100,7 +113,8 @@ def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
         cells["supervised"] = list(map(_with_spread, values[mapped], values[f"{mapped}_std"]))
         cells["best repeat"] = list(map(_number, values[f"{mapped}_best"]))
     bounds = {bound.replace("_", " "): f"{metric}_{bound}" for bound in parse_metrics(metric)[0].bounds}
-    limits = {"p1": "p1", "p2": "p2", **bounds}
+    own = "top_" if metric != "auc" and "top_p1" in values else ""  # the shares of this metric's test set
+    limits = {"p1": f"{own}p1", "p2": f"{own}p2", **bounds}
     cells |= {title: list(map(_number, values[name])) for title, name in limits.items()}
     # What belongs to the feature is shown once.
     shared = [cells[title] for title in ("feature", *limits)]

@@ -12,6 +12,7 @@ import pandas as pd
 import gpulink
 from gpulink.errors import notice
 from gpulink.evaluation.noise import NOISE
+from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph import as_graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.tasks.evaluate import point_out
@@ -111,6 +112,7 @@ def robustness(
         "repeats": experiment.clean.repeats,
         "negatives": experiment.options.negatives,
         **{key: values.item() for key, values in split_sizes(runs.sizes, graph.batch).items()},
+        "n_unlinked": int(count_unlinked(graph.batch)[0]),
         "classifier": None,
     }
     if folds is not None:

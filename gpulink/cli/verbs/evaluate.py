@@ -67,7 +67,10 @@ def add_protocol(parser: ArgumentParser, repeats: int) -> None:
     group = add_measures(parser, repeats)
     group.add_argument("--hidden", type=float, metavar="SHARE", help="of the links (default: 0.2)")
     group.add_argument(
-        "--train-share", type=float, metavar="SHARE", help="of the hidden links, not tested on (default: 0.5)"
+        "--train-share",
+        type=float,
+        metavar="SHARE",
+        help="of the hidden links and negatives, set aside for training (default: 0.5 for AUC, else none)",
     )
     group.add_argument(
         "--keep-connected",

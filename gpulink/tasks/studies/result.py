@@ -103,6 +103,8 @@ class Study:
         if "negatives_per_positive" in self.networks:
             ratio = self.networks["negatives_per_positive"].median()
             lines[0] += f"; negatives: {self.settings['negatives']} (median {ratio:,.1f} per positive)"
+        if share := self.settings.get("train_share"):
+            lines[0] += f"; {share:.0%} of the hidden links and negatives set aside for training"
         return lines + ([] if self.path is None else [f"saved in {self.path}"])
 
     def text(self) -> str:
