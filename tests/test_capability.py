@@ -1,13 +1,16 @@
 import json
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.tasks import capability as module
-from gpulink.tasks.advice import advise, headline
+from gpulink.tasks import survey
+from gpulink.tasks.advice import PrecisionAdviser, percent
+from gpulink.tasks.auc_advice import AucAdviser
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 
@@ -45,15 +48,90 @@ def test_a_large_graph_is_sampled(monkeypatch):
     graph = gl.Graph(nx.powerlaw_cluster_graph(4000, 5, 0.6, seed=0))
     whole = gl.capability(graph, repeats=2).table
     monkeypatch.setattr(module, "ENOUGH_LINKS", 800)
+    monkeypatch.setattr(survey, "ENOUGH_LINKS", 800)
     sampled = gl.capability(graph)
     assert sampled.settings["repeats"] == 1
     assert (sampled.table["p1"] * 800).round(6).map(float.is_integer).all()
     assert sampled.table["p1"].tolist() == pytest.approx(whole["p1"].tolist(), abs=0.05)
+    assert sampled.table["precision"].tolist() == pytest.approx(whole["precision"].tolist(), abs=0.04)
+
+
+@pytest.mark.parametrize("metric", ["precision", "precision@10"])
+def test_precision_and_its_ceiling_are_those_of_evaluate_among_all_pairs(metric):
+    found = gl.capability("les-miserables", repeats=3, metric=metric)
+    expected = gl.evaluate("les-miserables", metrics=metric, train_share=0, repeats=3).table
+    columns = [metric, f"{metric}_std", f"{metric}_upper"]
+    pd.testing.assert_frame_equal(found.measured[columns], expected[columns])
+    assert found.table["index"].to_dict() == expected.groupby("feature")[metric].idxmax().to_dict()
+
+
+@pytest.mark.parametrize("two_sides", [False, True])
+def test_a_weighted_sample_gives_the_precision_among_all_pairs(real_device, monkeypatch, two_sides):
+    links = np.array(nx.powerlaw_cluster_graph(1500, 4, 0.5, seed=1).edges)
+    graph = gl.Graph(links, bipartite=two_sides, device=real_device)
+    sampled = gl.capability(graph, repeats=2)
+    monkeypatch.setattr(survey, "MOST_PAIRS_SCORED", 10**9)
+    exact = gl.capability(graph, repeats=2)
+    assert "sample" in sampled.protocol and "sample" not in exact.protocol
+    assert exact.measured["precision"].max() > 0.02
+    for column in ("precision", "precision_upper"):
+        assert sampled.measured[column].tolist() == pytest.approx(exact.measured[column].tolist(), abs=0.005)
+
+
+def test_the_advice_names_the_best_of_all_indexes():
+    for metric in ("precision", "auc"):
+        found = gl.capability("les-miserables", metric=metric)
+        assert found.headline.startswith("Start with the common-neighbor feature") and "RA" in found.headline
+        assert found.table.loc["heterogeneity", "verdict"] == "drop"
+
+
+def test_a_random_graph_gets_no_recommendation():
+    found = gl.capability(nx.gnm_random_graph(150, 600, seed=0))
+    assert found.headline.startswith("No single feature")
+    assert set(found.table["verdict"]) == {"drop"}
+
+
+@pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
+def test_the_advice_on_a_screen_agrees_with_the_later_screen(shared):
+    """The later screen found 24% of L3's top 500, 7% of CN's, 3% of PA's and almost none of HEI's."""
+    found = gl.capability(shared / "screens" / "huri-screens.csv.gz", where="first == 1", repeats=4)
+    assert found.headline.startswith("Start with the path-3 feature")
+    verdicts = found.table.loc[["path-3", "common-neighbor", "heterogeneity"], "verdict"]
+    assert verdicts.tolist() == ["keep", "second choice", "drop"]
+
+
+@pytest.mark.parametrize(
+    ("own", "ceiling", "verdict", "words"),
+    [
+        ([0.48, 0.3], 0.9, "keep", "Keep X: it reaches a precision of 48%"),
+        ([0.2, 0.48], 0.9, "try another index", "X only 20%"),
+        ([0.3, 0.2], 0.9, "second choice", "Best reaches 50%"),
+        ([0.3, 0.2], 0.4, "drop", "can pass 40%"),
+        ([0.05, 0.02], 0.9, "drop", "precision of 5%"),
+    ],
+)
+def test_advice_by_precision_compares_with_the_best_index(own, ceiling, verdict, words):
+    columns = {"feature": ["path", "path", "degree"], "precision": [*own, 0.5], "precision_upper": ceiling}
+    advice = PrecisionAdviser(pd.DataFrame(columns, ["X", "Y", "Best"]), "precision", 0.01, 1000).advise(
+        "path"
+    )
+    assert advice.verdict == verdict
+    assert words in advice.words
+
+
+def test_percentages_keep_two_digits():
+    assert [percent(share) for share in (0, 3.14e-6, 0.0999, 0.5, 1)] == [
+        "0%",
+        "0.00031%",
+        "10%",
+        "50%",
+        "100%",
+    ]
 
 
 def test_the_papers_conclusions(paper_network):
     def row(letter, index, feature):
-        return gl.capability(paper_network(letter), index).table.loc[feature]
+        return gl.capability(paper_network(letter), index, metric="auc").table.loc[feature]
 
     a, b = (row(letter, "LHN-I", "common-neighbor") for letter in "AB")
     assert (a["auc"], b["auc"]) == pytest.approx((0.5, 0.5), abs=0.02)
@@ -89,7 +167,7 @@ def measured(p1, p2, **aucs):
     ],
 )
 def test_advice_says_what_to_do_and_what_it_can_gain(table, verdict, words):
-    advice = advise(table, "path")
+    advice = AucAdviser(table).advise("path")
     assert advice.verdict == verdict
     assert words in advice.words
 
@@ -99,15 +177,15 @@ def test_a_feature_that_cannot_catch_up_with_another_is_dropped():
         measured(0.5, 0.0, X=(0.75, 0.75)),
         measured(0.8, 0.0, Y=(0.9, 0.9)).assign(feature="path-3"),
     )
-    assert advise(weak, "path").verdict == "keep"
-    advice = advise(pd.concat([weak, strong]), "path")
+    assert AucAdviser(weak).advise("path").verdict == "keep"
+    advice = AucAdviser(pd.concat([weak, strong])).advise("path")
     assert advice.verdict == "drop"
     assert "Y already reaches 0.900" in advice.words
 
 
 def test_the_headline_does_not_recommend_chance():
-    assert "better than chance" in headline(measured(0.1, 0.0, X=(0.55, 0.55)))
-    assert "Y with a classifier" in headline(measured(0.9, 0.9, X=(0.7, 0.7), Y=(0.3, 0.8)))
+    assert "better than chance" in AucAdviser(measured(0.1, 0.0, X=(0.55, 0.55))).headline()
+    assert "Y with a classifier" in AucAdviser(measured(0.9, 0.9, X=(0.7, 0.7), Y=(0.3, 0.8))).headline()
 
 
 def test_declared_sides_leave_no_common_neighbours():
@@ -120,6 +198,7 @@ def test_declared_sides_leave_no_common_neighbours():
     ("graph", "options", "words"),
     [
         ("karate", {"indexes": "RWR"}, "no bounds"),
+        ("karate", {"metric": "mrr"}, "precision@K or auc"),
         ("karate", {"repeats": 0}, "repeats"),
         ("karate", {"hidden": 1}, "hidden"),
         (nx.path_graph(4), {}, "too small"),

@@ -60,7 +60,7 @@ def test_the_page_holds_the_librarys_results_as_text(folder, page):
 
 def test_the_page_stands_alone_and_keeps_the_folder_private(folder, page):
     assert not page.select("script, link, iframe, [onerror]")
-    assert [image["src"][:22] for image in page("img")] == ["data:image/png;base64,"] * 2
+    assert [image["src"][:22] for image in page("img")] == ["data:image/png;base64,"] * 3
     assert {link["href"] for link in page("a")} == {f"#{heading['id']}" for heading in page("h2")}
     assert folder.name not in str(page)
 
@@ -92,7 +92,8 @@ def test_what_a_graph_is_too_large_for_is_left_out_and_said(real_device, monkeyp
     made = gl.report("karate", device=real_device)
     assert list(made.results) == ["capability", "evaluate", "predict"]
     assert "L3" not in made.results["evaluate"].table.index
-    assert made.results["predict"].attrs["index"] == "RA"
+    precision = made.results["capability"].measured["precision"]
+    assert precision["L3"] > precision["RA"] and made.results["predict"].attrs["index"] == "L3"
     assert len(made.left_out) == 3
     assert all("78 links" in words and words in parsed(made.html).text for words in made.left_out)
     assert gl.report("karate", full=True, index="L3", device=real_device).left_out == []

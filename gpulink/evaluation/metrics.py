@@ -90,17 +90,17 @@ class Ranked:
         self._counts, self.negatives_above_zero = self._groups.new_counts()
         self.positives_above_zero = self._groups.above_zero
 
-    def add_negatives(self, scores: Array, start: np.ndarray) -> None:
-        self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero)
-        self.n_negatives += np.diff(start)
-
-    def add_repeated_negatives(self, scores: Array, copies: Array) -> None:
-        """For a single segment: negatives that each count as `copies` of them, as in a weighted sample."""
-        xp, groups = self.device.xp, self._groups
-        places = groups.places(scores, np.array([0, len(copies)]))
+    def add_negatives(self, scores: Array, start: np.ndarray, copies: Array | None = None) -> None:
+        """Count negatives in. With `copies`, which needs a single segment, each counts that many times."""
+        if copies is None:
+            self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero)
+            self.n_negatives += np.diff(start)
+            return
+        xp, places = self.device.xp, self._groups.places(scores, start)
         for row, counts in enumerate(self._counts.reshape(len(places), -1)):
             tally = xp.bincount(places[row], weights=copies, minlength=len(counts))
             counts += tally[: len(counts)].astype(np.int64)
+        self.negatives_above_zero += ((scores > 0) * copies).sum(axis=1, keepdims=True)
         self.n_negatives += int(copies.sum())
 
     def measure(self, metrics: Sequence[Metric]) -> Array:

@@ -17,6 +17,7 @@ class Pairs:
     a: Array  # batch-wide ids, a < b
     b: Array
     start: np.ndarray  # on the host: each member's first pair, and the number of pairs last
+    copies: Array | None = None  # in a weighted sample, how many pairs each one stands for
 
     @classmethod
     def concatenate(cls, parts: Sequence[Pairs], n_nodes: int) -> Pairs:
@@ -38,7 +39,8 @@ class Pairs:
         xp = self.device.xp
         kept = xp.flatnonzero(wanted)
         start = self.device.to_host(xp.searchsorted(kept, self.device.asarray(self.start)))
-        return Pairs(self.device, self.a[kept], self.b[kept], start.astype(np.int64))
+        copies = None if self.copies is None else self.copies[kept]
+        return Pairs(self.device, self.a[kept], self.b[kept], start.astype(np.int64), copies)
 
     def between(self, begin: int, end: int) -> Pairs:
         """A stretch of all the pairs; members outside it have none."""

@@ -26,6 +26,7 @@ class Findings:
     graph: Graph
     seed: int
     full: bool  # leave nothing out for its size
+    metric: str  # what the advice goes by
     results: dict[str, Any] = field(default_factory=dict)  # by the name of the function that gave each
     calls: dict[str, dict[str, Any]] = field(default_factory=dict)  # its keywords
     left_out: dict[str, str] = field(default_factory=dict)  # what it lacks, and why
@@ -33,7 +34,7 @@ class Findings:
     def gather(self, top: int, index: Any) -> None:
         with progress("reporting", 10) as bar:
             with bar.step(1):
-                self._run("capability", "The advice")
+                self._run("capability", "The advice", metric=self.metric)
             with bar.step(2):
                 self._evaluate()
             with bar.step(2):
@@ -64,7 +65,9 @@ class Findings:
         return int(np.clip(links_in_all // max(self.graph.n_links, 1), least, USUAL_REPEATS))
 
     def _evaluate(self) -> None:
-        keywords: dict[str, Any] = {"repeats": self._repeats(1_000_000, 2)}
+        # The same repeats give the same splits, and so the AUCs that the advice shows.
+        advised = self.results.get("capability")
+        keywords: dict[str, Any] = {"repeats": advised.settings["repeats"] if advised else 2}
         if why := self._too_large("long paths"):
             near = [name for name in default_indexes() if INDEXES[name].reach in (2, None)]
             keywords["indexes"] = [name for name in near if not name.startswith("CH")]
@@ -74,10 +77,10 @@ class Findings:
     def _test_robustness(self) -> None:
         if why := self._too_large("robustness"):
             self.left_out["robustness"] = f"Robustness is left out: {why}."
-        elif "evaluate" not in self.results:
+        elif "capability" not in self.results:
             self.left_out["robustness"] = "Robustness is left out, since no index could be evaluated."
         else:
-            best = self.results["evaluate"].table.groupby("feature", sort=False)["auc"].idxmax().tolist()
+            best = self.results["capability"].table["index"].tolist()
             # A forest has no link to hide that would keep it whole, and a sparse network few.
             sparse = {"keep_connected": False} if self.graph.n_links < 2 * self.graph.n_nodes else {}
             self._run("robustness", "Robustness", indexes=best, repeats=self._repeats(300_000, 2), **sparse)
@@ -99,11 +102,10 @@ class Findings:
             self._run("predict", "The list of links", index=index, top=top, explain=True)
 
     def _plain_index(self) -> str:
-        if self.graph.bipartite:
-            return "L3"
-        auc = self.results["evaluate"].table["auc"] if "evaluate" in self.results else {}
-        # RA is the better at the top of a list, unless common neighbours are rare among the links.
-        return "L3" if auc.get("L3", 0) > auc.get("RA", 0) + 0.05 else "RA"
+        """The better of the two indexes that are quick to search on any graph, and often the best of all."""
+        if "capability" not in self.results or self.graph.bipartite:
+            return "L3" if self.graph.bipartite else "RA"
+        return str(self.results["capability"].measured.loc[["RA", "L3"], self.metric].idxmax())
 
 
 @contextmanager

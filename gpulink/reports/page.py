@@ -21,6 +21,7 @@ from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
 from gpulink.saving import PathLike, check_writable, saved_whole
 from gpulink.tasks.best_links import one_ranking
+from gpulink.tasks.capability import judging_metric
 from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.validate import in_words
 from gpulink.text import printable
@@ -54,6 +55,7 @@ def report(
     *,
     top: int = 50,
     index: Any = None,
+    metric: str = "precision",
     title: str | None = None,
     seed: int = 0,
     full: bool = False,
@@ -62,14 +64,15 @@ def report(
     """A page to send to a colleague, saved to `out` if given: the network, advice, each index within its
     bounds, robustness, the `top` missing links with their reasons, and the commands to repeat it all.
 
-    The links are ranked by `index`; by default auto, or RA or L3 on a large graph. What the graph is too
-    large for is left out, and the page says so; `full=True` runs it all the same. Other keywords, such as
-    `device`, are those of `Graph`.
+    The advice goes by `metric`, as in `capability`. The links are ranked by `index`; by default auto, or RA
+    or L3 on a large graph. What the graph is too large for is left out, and the page says so; `full=True`
+    runs it all the same. Other keywords, such as `device`, are those of `Graph`.
     """
     require_keywords(report, graph_options)
     if require_int("top", top, least=1) > MOST_LINKS_LISTED:
         raise InputError(f"a page lists at most {MOST_LINKS_LISTED:,} links: use predict for more")
     require_int("seed", seed)
+    metric = judging_metric(metric).name
     if index is not None:
         one_ranking(index)
     if out is not None:
@@ -77,16 +80,18 @@ def report(
         _require_page_name(out)
     with noted_once() as notices:
         graph = as_graph(g, **graph_options)
-        findings = Findings(Graph.from_batch(graph.batch), seed, full)  # pandas frames, whatever came in
+        # A graph without its source's type gives pandas frames, whatever came in.
+        findings = Findings(Graph.from_batch(graph.batch), seed, full, metric)
         findings.gather(top, index)
 
     # Only the file's name: the folders above it are no business of the page's readers.
     name = PurePath(g).name if isinstance(g, str | os.PathLike) and g != "-" else None
     reading = {key: value for key, value in graph_options.items() if value is not None and key != "device"}
-    asked = {"top": top, "index": index, "title": title, "seed": seed, "full": full or None}
+    asked = {"top": top, "index": index, "metric": metric, "title": title, "seed": seed, "full": full or None}
     calls = {**findings.calls, "report": {**asked, "output": "report.html"}}
     page = _template().render(
         **findings.results,
+        metric=metric,
         title=title or name or "A network",
         facts=summary.lines(graph),
         notices=[text for text in notices if text != str(graph.cleaning)],

@@ -1,17 +1,23 @@
-"""Turns a feature's bounds and measured AUCs into advice, as in the Applications of Ran et al."""
+"""Advice for someone who wants a list: turns each feature's measured precision and ceiling into words."""
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
-NEAR_CHANCE = 0.6  # the paper gives up a feature whose ceiling is 0.57
-WORTHWHILE = 0.02  # the least gain in AUC that is worth a change
-OUTCLASSED = 0.05  # how far below another feature's measured AUC a ceiling must be, to give its feature up
-LOOSE = 0.5  # past this p1·p2, the band is so wide that only measured AUCs can guide
-
 DROP, OTHER_INDEX, CLASSIFIER, KEEP = "drop", "try another index", "use a classifier", "keep"
+SECOND_CHOICE = "second choice"
+
+# These are shares of what the best index gains over a guess. Precision differs a hundredfold between
+# networks, so no fixed difference could serve.
+AS_GOOD = 0.9
+NEGLIGIBLE = 0.2
+
+LEAST_GAIN = 1.25  # an index is of use only if it finds this many times as many links as a guess
+NOISE_DEVIATIONS = 4  # the best of some twenty useless indexes stays within so many standard deviations
 
 
 class Advice(NamedTuple):
@@ -19,105 +25,59 @@ class Advice(NamedTuple):
     words: str
 
 
-class Best(NamedTuple):
-    feature: str
-    words: str
-    auc: float
+@dataclass(frozen=True)
+class PrecisionAdviser:
+    measured: pd.DataFrame  # a row per index; the first of each feature is the one that the advice is about
+    metric: str
+    chance: float  # the precision of a random list
+    n_listed: int  # how many distinct pairs the precision rests on, over all the repeats
+
+    def headline(self) -> str:
+        """Say where to start."""
+        precision = self.measured[self.metric]
+        best = precision.idxmax()
+        how = f"{best}, at a precision of {percent(precision[best])}; a guess gets {percent(self.chance)}"
+        if not self._any_beats_chance():
+            return f"No single feature did much better than chance here; the best was {how}."
+        return f"Start with the {self.measured['feature'][best]} feature: its best index is {how}."
+
+    def advise(self, feature: str) -> Advice:
+        rows = self.measured[self.measured["feature"] == feature]
+        own, overall = rows[self.metric], self.measured[self.metric]
+        in_use, best, ceiling = own.index[0], own.idxmax(), rows[f"{self.metric}_upper"].iloc[0]
+        reached = f"{best}, reaches a precision of {percent(own.max())}"
+        limit = f"No index of this feature can pass {percent(ceiling)}."
+        rival = f"{overall.idxmax()} reaches {percent(overall.max())}"
+        if not self._any_beats_chance():
+            guess = f"which cannot be told from a guess ({percent(self.chance)}) on this network"
+            return Advice(DROP, f"Drop this feature: its best index, {reached}, {guess}. {limit}")
+        share_of_best = self._gain(own.max()) / self._gain(overall.max())
+        if ceiling < overall.max() and share_of_best < AS_GOOD:
+            return Advice(DROP, f"Drop this feature and change to another: {rival}. {limit}")
+        if share_of_best < NEGLIGIBLE:
+            return Advice(DROP, f"Drop this feature: its best index, {reached}, while {rival}. {limit}")
+        if self._gain(own[in_use]) < AS_GOOD * self._gain(own.max()):
+            elsewhere = f" Of another feature, {rival}." if share_of_best < AS_GOOD else ""
+            return Advice(
+                OTHER_INDEX,
+                f"Try another index of this feature: the best, {reached}, and {in_use} only "
+                f"{percent(own[in_use])}. {limit}{elsewhere}",
+            )
+        if share_of_best < AS_GOOD:
+            return Advice(SECOND_CHOICE, f"A second choice: its best index, {reached}, but {rival}. {limit}")
+        return Advice(KEEP, f"Keep {in_use}: it reaches a precision of {percent(own[in_use])}. {limit}")
+
+    def _gain(self, precision: float) -> float:
+        return precision - self.chance
+
+    def _any_beats_chance(self) -> bool:
+        precision = float(self.measured[self.metric].max())
+        # The square root of a count of hits has a standard deviation of a half, however few they are.
+        deviations = 2 * (math.sqrt(precision) - math.sqrt(self.chance)) * math.sqrt(self.n_listed)
+        far_above = precision >= min(LEAST_GAIN * self.chance, (1 + self.chance) / 2)
+        return far_above and deviations >= NOISE_DEVIATIONS * math.sqrt(1 - self.chance)
 
 
-def is_loose(row: pd.Series) -> bool:
-    return bool(row["p1"] * row["p2"] > LOOSE)
-
-
-def advise(measured: pd.DataFrame, feature: str) -> Advice:
-    """`measured` has a row for each index that was tried; a feature's first is the one in use."""
-    own = measured[measured["feature"] == feature]
-    return _from_measurements(own) if is_loose(own.iloc[0]) else _from_bounds(own, _best(measured))
-
-
-def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
-    name, row = measured.index[0], measured.iloc[0]
-    auc, upper, lifted = row["auc"], row["auc_upper"], row["auc_upper_supervised"]
-    held = f"{row['p1']:.1%} of hidden links and {row['p2']:.1%} of unlinked pairs hold it"
-    outclassed = best.auc >= max(lifted + OUTCLASSED, NEAR_CHANCE)
-    if lifted < NEAR_CHANCE or outclassed:
-        instead = f" {best.words} already reaches {best.auc:.3f}." if outclassed else ""
-        return Advice(
-            DROP,
-            f"Drop this feature and change to another: {held}, so none of its indexes can pass an AUC of "
-            f"{upper:.3f}, or {lifted:.3f} with a classifier.{instead}",
-        )
-    forest = f"a forest on {name} reached {row['auc_supervised']:.3f}"
-    room, lift = max(upper - auc, 0), lifted - upper
-    if lift >= WORTHWHILE and (upper < NEAR_CHANCE or row["auc_supervised"] - auc >= WORTHWHILE):
-        return Advice(
-            CLASSIFIER,
-            f"Use a classifier: {name} reaches an AUC of {auc:.3f} and no index alone can pass {upper:.3f}, "
-            f"but a classifier lifts that ceiling by {lift:.3f}, and {forest}.",
-        )
-    classifier = f"A classifier would raise that ceiling by {lift:.3f}" + (
-        f"; {forest}." if lift >= WORTHWHILE else "."
-    )
-    if room >= WORTHWHILE:
-        better = measured["auc"].idxmax()
-        shown = f" {better} reaches {measured['auc'].max():.3f}." if better != name else ""
-        return Advice(
-            OTHER_INDEX,
-            f"Keep this feature and try another index of it: {name} reaches an AUC of {auc:.3f}, and the "
-            f"ceiling of {upper:.3f} leaves up to {room:.3f} to gain.{shown} {classifier}",
-        )
-    if upper < NEAR_CHANCE:
-        return Advice(
-            DROP, f"Drop this feature: none of its indexes can pass an AUC of {upper:.3f}. {classifier}"
-        )
-    return Advice(
-        KEEP,
-        f"Keep {name}: it reaches an AUC of {auc:.3f}, and no index of this feature can pass {upper:.3f}. "
-        f"{classifier}",
-    )
-
-
-def _from_measurements(measured: pd.DataFrame) -> Advice:
-    auc, mapped = measured["auc"], measured["auc_supervised"]
-    name, best, worst = measured.index[0], auc.idxmax(), auc.idxmin()
-    loose = f"Most pairs hold it, so its ceiling of {measured['auc_upper'].iloc[0]:.3f} says little."
-    forest = f"a forest on {mapped.idxmax()} reached {mapped.max():.3f}"
-    if max(auc.max(), mapped.max()) < NEAR_CHANCE:
-        return Advice(
-            DROP,
-            f"Drop this feature: at best, {best} reaches an AUC of {auc.max():.3f}, and {forest}. {loose}",
-        )
-    weak = ""
-    if auc.max() - auc.min() >= WORTHWHILE and worst != name and len(auc) > 2:
-        weak = f" The index matters: if you use {worst} ({auc.min():.3f}), try another index."
-    if mapped.max() - auc.max() >= WORTHWHILE:
-        return Advice(
-            CLASSIFIER,
-            f"Keep this feature and use a classifier: at best, {best} reaches an AUC of {auc.max():.3f}, and "
-            f"{forest}, a gain of {mapped.max() - auc.max():.3f}.{weak} {loose}",
-        )
-    rest = f"{weak} A classifier adds little or nothing: {forest}. {loose}"
-    if auc.max() - auc[name] >= WORTHWHILE:
-        return Advice(
-            OTHER_INDEX,
-            f"Keep this feature and try another index of it: {best} reaches an AUC of {auc.max():.3f}, "
-            f"{auc.max() - auc[name]:.3f} more than {name}.{rest}",
-        )
-    others = "" if len(auc) == 1 else f", and no other index of it gained {WORTHWHILE}"
-    return Advice(KEEP, f"Keep this feature: {name} reaches an AUC of {auc[name]:.3f}{others}.{rest}")
-
-
-def headline(measured: pd.DataFrame) -> str:
-    """Where to start, from every index that was tried."""
-    best = _best(measured)
-    how = f"{best.words}, at an AUC of {best.auc:.3f}"
-    if best.auc < NEAR_CHANCE:
-        return f"No single feature did much better than chance here; the best was {how}."
-    return f"Start with the {best.feature} feature: the best of the indexes tried was {how}."
-
-
-def _best(measured: pd.DataFrame) -> Best:
-    """A classifier counts only where it is worth its trouble."""
-    auc, mapped = measured["auc"], measured["auc_supervised"]
-    scores, how = (mapped, " with a classifier") if mapped.max() - auc.max() >= WORTHWHILE else (auc, "")
-    return Best(measured["feature"][scores.idxmax()], f"{scores.idxmax()}{how}", scores.max())
+def percent(share: float) -> str:
+    """Write a share with two significant digits, such as 54% or 0.031%."""
+    return f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"

@@ -62,7 +62,7 @@ def measure(
             ranked = Ranked(
                 device, _rows(device, some, of_links, links), links.start, [key.tolerance for key in some]
             )
-            ranked.add_negatives(_rows(device, some, of_first, first), first.start)
+            ranked.add_negatives(_rows(device, some, of_first, first), first.start, first.copies)
             for piece, n_drawn in pieces:
                 with bar.step(n_drawn):
                     ranked.add_negatives(_rows(device, some, scoring.columns([piece])[0], piece), piece.start)

@@ -122,7 +122,7 @@ def test_repeated_negatives_count_as_their_copies(device):
         rng.integers(0, 5, 40),
     )
     ranked = Ranked(device, device.asarray(positives, float), np.array([0, 12]))
-    ranked.add_repeated_negatives(device.asarray(negatives, float), device.asarray(copies))
+    ranked.add_negatives(device.asarray(negatives, float), np.array([0, len(copies)]), device.asarray(copies))
     measured = device.to_host(ranked.measure(parse_metrics("auc,average_precision")))
     for row in (0, 1):
         scores = np.append(positives[row], negatives[row].repeat(copies))
@@ -134,7 +134,7 @@ def test_repeated_negatives_count_as_their_copies(device):
 @pytest.mark.parametrize("bipartite", [False, True])
 @pytest.mark.parametrize("tiers", [["local"], ["local", "three links"]])
 def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monkeypatch):
-    for module in ("counts.surroundings", "models.stacked.examples"):
+    for module in ("counts.surroundings", "evaluation.weighted_sample"):
         monkeypatch.setattr(f"gpulink.{module}.HUB_DEGREE", 20)
     g = gl.Graph(
         np.array(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0).edges), bipartite=bipartite, device="cpu"

@@ -15,17 +15,33 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--hidden", type=float, default=0.2, metavar="SHARE", help="of the links (default: 0.2)"
     )
+    add_judging_metric(parser)
     parser.add_argument("--repeats", type=int, metavar="N", help="default: 20, or fewer on a large network")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     options.add_output(parser)
 
 
+def add_judging_metric(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--metric",
+        default="precision",
+        help="what the advice goes by: precision (the default), precision@K or auc",
+    )
+
+
 def run(args: Namespace) -> Result:
     result = gpulink.capability(
-        args.graph, args.indexes, args.hidden, args.repeats, args.seed, **options.reading_keywords(args)
+        args.graph,
+        args.indexes,
+        args.hidden,
+        args.repeats,
+        args.seed,
+        metric=args.metric,
+        **options.reading_keywords(args),
     )
     record = {
         "features": result.table.reset_index().to_dict("records"),
+        "indexes": result.measured.reset_index().to_dict("records"),
         **{name: getattr(result, name) for name in ("clustering", "p1_prime", "p2_prime", "p2_prime_exact")},
         "advice": result.advice,
         "settings": result.settings,

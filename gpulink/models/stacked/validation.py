@@ -13,6 +13,7 @@ import numpy as np
 from gpulink.device import get_device
 from gpulink.evaluation.metrics import Ranked, parse_metrics
 from gpulink.evaluation.random import streams, substream
+from gpulink.evaluation.weighted_sample import whole_copies
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.examples import Examples, Folds, gather_examples
 from gpulink.models.stacked.features import features_of, input_names, squash
@@ -60,7 +61,7 @@ def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, A
 def _metrics(scores: np.ndarray, test: Examples) -> np.ndarray:
     """Among all unlinked pairs: each one that was drawn counts for as many as it stands for."""
     linked = test.linked
-    copies = np.diff(np.round(np.cumsum(1 / test.chance[~linked])), prepend=0).astype(np.int64)
+    copies = whole_copies(1 / test.chance[~linked])
     ranked = Ranked(get_device("cpu"), scores[:, linked], np.array([0, linked.sum()]))
-    ranked.add_repeated_negatives(scores[:, ~linked], copies)
+    ranked.add_negatives(scores[:, ~linked], np.array([0, copies.size]), copies)
     return np.asarray(ranked.measure(parse_metrics(METRICS))[:, :, 0].T)

@@ -1,0 +1,110 @@
+"""A weighted sample of the unlinked pairs, which stands in for all of them where they are too many to score.
+
+Nearly all unlinked pairs score low by every index, so a uniform sample says little about the top of a list.
+This one leans towards pairs that look like links: hubs, and the ends of short random walks. Each pair's
+chance of being drawn is known, so it can count for the inverse of that chance (a Horvitz-Thompson estimate).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpulink.counts.pairs import PairCounts
+from gpulink.counts.surroundings import HUB_DEGREE, surroundings
+from gpulink.device import Array
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.random import random_uniform
+from gpulink.graph.batch import GraphBatch
+
+
+class PairDraws:
+    """Pairs drawn with replacement: uniformly, by degree, and by walks of two and of three steps."""
+
+    def __init__(self, graph: GraphBatch, n_draws: int, three_steps: bool, stream: np.ndarray) -> None:
+        self._graph, self._n_used = graph, 0
+        self._first_side = graph.members[0].first_side
+        # Walks often end on a link or where they began, so they get more than their share.
+        self._uniform, self._by_degree = n_draws // 3, n_draws // 6
+        self._two_step = 0 if self._first_side else n_draws // 3
+        self._three_step = (n_draws // 3 + n_draws // 3 - self._two_step) * three_steps
+        n_numbers = 2 * (self._uniform + self._by_degree) + 3 * self._two_step + 4 * self._three_step
+        self._numbers = random_uniform(stream[0], graph.device.xp.arange(n_numbers))
+
+    def unlinked_in(self, whole: GraphBatch) -> tuple[Array, Array]:
+        """Return the distinct pairs drawn that could become links of `whole`."""
+        graph, xp, side = self._graph, self._graph.device.xp, self._first_side
+        pairs = [
+            (
+                self._below(side or graph.n_nodes, self._uniform),
+                side + self._below(graph.n_nodes - side, self._uniform),
+            ),
+            (self._link_end(self._by_degree), self._link_end(self._by_degree)),
+        ]
+        for length, count in ((2, self._two_step), (3, self._three_step)):
+            walk = [self._link_end(count)]
+            for _ in range(length):
+                step = self._below(graph.degree[walk[-1]], count)
+                walk.append(graph.neighbors[graph.row_start[walk[-1]] + step])
+            # The chance of a longer walk is measured only where its first step is to no hub.
+            measured = xp.flatnonzero((graph.degree[walk[1]] < HUB_DEGREE) | (length == 2))
+            pairs.append((walk[0][measured], walk[-1][measured]))
+        a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
+        distinct = xp.unique(xp.minimum(a, b).astype(np.int64) << 32 | xp.maximum(a, b))
+        a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
+        possible = ((a < side) & (b >= side) if side else a != b) & ~whole.has_link(a, b)
+        return a[possible], b[possible]
+
+    def chance(self, pa: Array, ra: Array, flow: Array | None) -> Array:
+        """Return each pair's chance of being drawn at least once, either way round.
+
+        The arguments are the pairs' PA and RA, and their "flow" from `surroundings`, which is needed only if
+        walks of three steps were drawn.
+        """
+        side, n, m = self._first_side, self._graph.n_nodes, self._graph.n_links
+        expected = self._uniform / (side * (n - side) if side else n * n / 2)
+        expected += self._by_degree * pa.astype(np.float64) / (2 * m * m)
+        expected += self._two_step * ra.astype(np.float64) / m
+        if flow is not None:
+            expected += self._three_step * flow.astype(np.float64).mean(axis=0) / m
+        return -self._graph.device.xp.expm1(-expected)
+
+    def _link_end(self, count: int) -> Array:
+        return self._graph.neighbors[self._below(2 * self._graph.n_links, count)]
+
+    def _below(self, bound: Array | int, count: int) -> Array:
+        self._n_used += count
+        return (self._numbers[self._n_used - count : self._n_used] * bound).astype(np.int32)
+
+
+def whole_copies(weights: Array) -> Array:
+    """Round weights to whole numbers, carrying each remainder on to the next so that sums stay unbiased."""
+    running = weights.cumsum().round().astype(np.int64)
+    running[1:] = running[1:] - running[:-1]
+    return running
+
+
+class WeightedNegatives:
+    """The test negatives of one repeat, as a sample in which each pair counts for several."""
+
+    def __init__(
+        self, whole: GraphBatch, rest: GraphBatch, n_draws: int, share: float, stream: np.ndarray
+    ) -> None:
+        """Draw on `rest`, the graph without its hidden links, to stand for a `share` of the unlinked pairs.
+
+        The share is that of the hidden links which are tested, so that precision keeps its scale.
+        """
+        draws = PairDraws(rest, n_draws, True, stream)
+        a, b = draws.unlinked_in(whole)
+        counts, flow = PairCounts(rest, a, b), surroundings(rest, a, b)["flow"]
+        copies = whole_copies(share / draws.chance(counts.degree_a * counts.degree_b, counts["ra"], flow))
+        self._pairs = Pairs(rest.device, a, b, np.array([0, a.size]), copies).keep(copies > 0)
+        self.n_test = self._pairs.counts
+        self.n_training = np.zeros_like(self.n_test)
+
+    def test(self, piece: int) -> Iterator[Pairs]:
+        yield self._pairs
+
+    def training(self) -> Pairs:
+        return self._pairs.between(0, 0)
