@@ -98,7 +98,7 @@ def test_a_study_cut_off_before_any_write_resumes_to_the_same_results(tmp_path, 
         assert len(pd.read_parquet(out / "table")) == 15 and not list(out.rglob("*.partial"))
 
 
-def test_a_killed_process_resumes_without_redoing_its_networks(tmp_path):
+def test_a_killed_process_resumes_after_checking_its_finished_networks(tmp_path):
     script = """
 import os, sys, networkx as nx, gpulink as gl
 def mine(g, pairs):
@@ -112,7 +112,10 @@ gl.study({n: nx.wheel_graph(n) for n in (10, 20, 30)}, sys.argv[1], gl.Index(min
         subprocess.run([sys.executable, "-c", script, tmp_path, last], capture_output=True, text=True)
         for last in ("20", "never")
     ]
-    assert [(run.returncode, run.stdout.split()) for run in runs] == [(-9, ["30", "20"]), (0, ["20", "10"])]
+    assert [(run.returncode, run.stdout.split()) for run in runs] == [
+        (-9, ["30", "20"]),
+        (0, ["30", "20", "10"]),
+    ]
     unbroken = gl.study({n: nx.wheel_graph(n) for n in (10, 20, 30)}, None, [lambda g, p: p.sum(axis=1)], 1)
     assert gl.load_study(tmp_path).table.auc.equals(unbroken.table.auc)
 
@@ -254,7 +257,7 @@ def test_a_folder_made_with_another_version_of_ones_estimator_is_refused(tmp_pat
         return gl.study(NETWORKS, tmp_path, "CN", repeats=1, classifier=mine())
 
     assert_same(run(lambda self, x: np.hstack([-x, x])), run(lambda self, x: np.hstack([-x, x])))
-    with pytest.raises(gl.InputError, match="classifier_code"):
+    with pytest.raises(gl.InputError, match="another version of CN.*supervised"):
         run(lambda self, x: np.hstack([x, -x]))
 
 

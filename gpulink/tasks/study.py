@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -18,13 +18,14 @@ from gpulink.graph import Graph
 from gpulink.saving import PathLike
 from gpulink.tasks.evaluate import SAME_SIDE_ADVICE
 from gpulink.tasks.experiment import Experiment
-from gpulink.tasks.scorer import Scorer, listed_indexes
+from gpulink.tasks.scorer import listed_indexes
 from gpulink.tasks.studies.folder import StudyFolder
-from gpulink.tasks.studies.identity import as_json, digest, digest_methods, require_same_results
+from gpulink.tasks.studies.manifest import as_json
 from gpulink.tasks.studies.networks import Name, Network, read_all
+from gpulink.tasks.studies.recheck import require_same_results
 from gpulink.tasks.studies.result import Study
 from gpulink.tasks.studies.schedule import is_thread_safe, run_all
-from gpulink.tasks.studies.units import Job, Tables
+from gpulink.tasks.studies.units import Job, Outcome, Tables, Work
 
 READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
 
@@ -49,17 +50,18 @@ def study(
     `networks` is a mapping of names to graphs, a folder or list of files, or a table (or its file) whose
     column `network` says which network each link is in. Other keywords are the task's, or those of `read`.
 
-    With `out`, results are saved there as they come, and the same call resumes a study that was cut off. A
+    With `out`, results are saved there as they come, and the same call resumes a study that was cut off,
+    after running a part of each finished network again to check that its results have not changed. A
     network that cannot be read or split is listed in `.failures`. A Dask `client` shares the work out.
 
     >>> study({"novel": "les-miserables"}, indexes=["CN", "RA"], repeats=5).table.shape[0]
     2
     """
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
-    indexes = None if indexes is None else listed_indexes(indexes)  # a generator is read only once
+    # A generator can be read only once.
+    indexes = None if indexes is None else listed_indexes(indexes)
+    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     job = _job(task, indexes, repeats, seed, options)
-    own = [column.own for column in Scorer(indexes).columns if column.own]
-    digests = {index.name: digest(index.function) for index in own}
     count_workers(client)
     folder = None if out is None else StudyFolder(out)
     kept: list[Tables] = []
@@ -71,7 +73,6 @@ def study(
         backend = _device(device, networks, read, repeats)
         manifest: dict[str, Any] = {
             "settings": as_json({"task": task, **job.settings, **_learner(job, backend)}),
-            "own_indexes": digests,
             "devices": [],
             "networks": [(one.name, one.fingerprint()) for one in read],
         }
@@ -81,19 +82,22 @@ def study(
             if folder is not None:
                 folder.write_manifest(manifest)
 
+        def run(work: Work, label: str) -> Generator[Outcome]:
+            its_job = _job(task, work.indexes, work.repeats, seed, options)
+            thread_safe = is_thread_safe(work.indexes, options)
+            return run_all(its_job, backend, work.networks, work.repeats, thread_safe, client, label)
+
         done: set[Name] = set()
         if folder is not None and (earlier := folder.resume(manifest)):
             done, manifest["devices"] = set(folder.read("networks")["network"].tolist()), earlier["devices"]
-            if edited := [one for one in own if earlier["own_indexes"][one.name] != digests[one.name]]:
-                unsupervised = {name: options[name] for name in options.keys() - {"classifier", "tune"}}
-                check = _job(task, edited, repeats, seed, unsupervised)
-                require_same_results(check, backend, [one for one in read if one.name in done], folder)
+            finished = Work([one for one in read if one.name in done], indexes, repeats)
+            require_same_results(folder, finished, partial(run, label="checking"))
         waiting = [one for one in read if one.name not in done]
         ran_on = f"{backend.name} ({backend.description})" if client is None else "a Dask cluster"
         if waiting and ran_on not in manifest["devices"]:
             manifest["devices"].append(ran_on)
         record()
-        outcomes = run_all(job, backend, waiting, repeats, is_thread_safe(indexes, options), client)
+        outcomes = run(Work(waiting, indexes, repeats), "studying")
         for outcome in stack.enter_context(closing(outcomes)):
             for tables in outcome.parts:
                 (kept.append if folder is None else folder.save)(tables)
@@ -127,11 +131,7 @@ def _job(task: str, indexes: Any, repeats: int, seed: int, options: dict[str, An
 def _learner(job: Job, device: Device) -> dict[str, Any]:
     """The classifier as the library that will run it describes it."""
     mapping = job.mapping(device) if isinstance(job, Experiment) else None
-    if mapping is None:
-        return {}
-    if mapping.settings["learner"] in ("gpulink", "scikit-learn", "cuml"):
-        return {"classifier": mapping.settings}
-    return {"classifier": mapping.settings, "classifier_code": digest_methods(type(mapping.classifier))}
+    return {} if mapping is None else {"classifier": mapping.settings}
 
 
 def _device(asked: str | Device, networks: Any, read: list[Network], repeats: int) -> Device:

@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 import gpulink
 from gpulink.errors import InputError
 from gpulink.saving import PathLike, saved_whole
+from gpulink.tasks.studies.manifest import fault_in
 
 FORMAT, FORMAT_VERSION = "gpulink study", 1
 MANIFEST, LOCK, LAST_TABLE = "manifest.json", ".lock", "networks"
@@ -40,7 +41,7 @@ class StudyFolder:
     def manifest(self) -> dict[str, Any]:
         try:
             manifest = json.loads((self.path / MANIFEST).read_bytes())
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{self._shown} is not a study: cannot read its {MANIFEST} ({error})") from None
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise InputError(f"{self._shown} is not a study: its {MANIFEST} is another program's")
@@ -49,9 +50,14 @@ class StudyFolder:
                 f"{self._shown} has format version {manifest.get('format_version')}, "
                 f"and this gpulink reads version {FORMAT_VERSION}"
             )
-        if not {"settings", "own_indexes", "networks", "failures", "devices"} <= manifest.keys():
-            raise InputError(f"the {MANIFEST} of {self._shown} is damaged")
+        if fault := fault_in(manifest):
+            self.report_damage(fault)
         return manifest
+
+    def report_damage(self, fault: str) -> NoReturn:
+        raise InputError(
+            f"the {MANIFEST} of {self._shown} is damaged ({fault}): restore it, or run the study in a new folder"
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -93,9 +99,8 @@ class StudyFolder:
     def _require_same(
         self, manifest: dict[str, Any], settings: dict[str, Any], fingerprints: dict[Any, str]
     ) -> None:
-        for name in {**manifest["settings"], **settings}:
-            then, now = manifest["settings"].get(name), settings.get(name)
-            if then != now:
+        for name, now in settings.items():
+            if (then := manifest["settings"].get(name)) != now:
                 self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
         # A network that failed has no results to mix, so it may be mended or taken out.
         failed = {name for name, _ in manifest["failures"]}

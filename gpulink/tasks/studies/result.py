@@ -126,6 +126,10 @@ def load_study(path: PathLike) -> Study:
     folder = StudyFolder(path)
     manifest = folder.manifest()
     study = Study(manifest, folder.tables(), folder.read, folder.path)
+    if strangers := set(study.table["network"].tolist()) - study.fingerprints.keys():
+        folder.report_damage(f'"networks" lacks {min(strangers)!r}, whose results are there')
+    if study.settings["task"] == "evaluate" and (absent := set(study.settings["metrics"]) - set(study.table)):
+        folder.report_damage(f"the results lack its metric {min(absent)!r}")
     expected = {name for name, _ in manifest["networks"]} - {name for name, _ in manifest["failures"]}
     if missing := expected - set(study.networks["network"].tolist()):
         notice(f"this study is unfinished: {len(missing):,} of its {len(expected):,} networks are yet to run")

@@ -29,13 +29,19 @@ def is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
 
 
 def run_all(
-    job: Job, device: Device, networks: list[Network], repeats: int, thread_safe: bool, client: Any
+    job: Job,
+    device: Device,
+    networks: list[Network],
+    repeats: int,
+    thread_safe: bool,
+    client: Any,
+    label: str,
 ) -> Generator[Outcome]:
     workers = count_workers(client) if client is not None else device.threads if device.lanes == 1 else 1
     # Work that is not batched takes so long that each network is worth saving.
     most = min(UNIT_SIZE_PER_LANE / repeats, MOST_SIZE_ON_ONE_THREAD) * device.lanes
     units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
-    with progress("studying", size_of(networks)) as bar:
+    with progress(label, size_of(networks)) as bar:
         if client is not None:
             for position, outcome in share_out(client, run_unit, (job, device.name), units):
                 bar.advance(size_of(units[position]))

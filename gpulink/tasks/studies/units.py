@@ -29,6 +29,14 @@ class Job(Protocol):
     def __call__(self, networks: GraphBatch, names: list[Any]) -> Tables: ...
 
 
+class Work(NamedTuple):
+    """Which indexes to run on which networks, and how often."""
+
+    networks: list[Network]
+    indexes: Any
+    repeats: int
+
+
 class Outcome(NamedTuple):
     parts: list[Tables]
     failures: dict[Name, str]
