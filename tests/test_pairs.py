@@ -92,8 +92,7 @@ def test_sides_that_share_no_name_pair_either_way_round(device):
     graph = gl.Graph([(1, "x"), (2, "x"), (2, "y")], bipartite=True, device=device)
     pairs = [(1, "y"), ("x", 1), (1, 2), ("x", "y")]
     assert round_trip(graph, pairs) == pairs
-    with pytest.raises(gl.InputError, match="'x' is not on the first side"):
-        node_ids(graph, ["x"])
+    assert node_ids(graph, ["x", 1]).tolist() == [2, 0]
 
 
 def test_another_graph_gives_its_links_as_pairs():

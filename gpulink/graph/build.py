@@ -12,6 +12,7 @@ from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.columns import Column, is_integer
+from gpulink.graph.headers import are_actor_and_object
 from gpulink.graph.limits import require_counts
 from gpulink.graph.links import Links
 from gpulink.graph.misreads import odd_name_notes, refuse_sheet_errors
@@ -19,6 +20,13 @@ from gpulink.graph.names import IntegerNames, Names, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import Numbered, number
 from gpulink.graph.sides import two_colouring
+
+# If each of m links is written either way round at random, a graph of c components keeps every node in one
+# column with a chance of at most 2^(c - m). No column has fewer than c nodes, so this many links more than
+# the nodes of a column make that chance less than one in a thousand.
+LEAST_SURPLUS_LINKS = 10
+# Two kinds of thing that share no more than this part of their names probably share them by coincidence.
+MOST_STRAY_SHARE = 0.1
 
 
 def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
@@ -41,11 +49,17 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     for side in names.sides if links.from_text else ():
         refuse_sheet_errors(side)
         notes += odd_name_notes(side)
-    if links.kinds and not names.first_side and (shared := _in_both(a, b, len(names), device)):
-        notes.append(
-            f"{' and '.join(links.kinds)} share {shared:,} of their ids, and each of those is read as one "
-            "node: pass bipartite=True if they are different things"
-        )
+    side_columns: tuple[str, ...] = ()
+    if links.kinds and bipartite is None and not names.first_side and not links.nodes:
+        shared, fewest = _overlap(a, b, len(names), device)
+        is_long = batch.n_links - fewest >= LEAST_SURPLUS_LINKS
+        if is_long and not shared:
+            batch, side_columns = _find_sides(batch, a, None, None), links.kinds
+        elif shared and (are_actor_and_object(*links.kinds) or shared <= MOST_STRAY_SHARE * fewest):
+            notes.append(
+                f"{' and '.join(links.kinds)} share {shared:,} of their ids, and each of those is read as "
+                "one node: pass bipartite=True if they are different things"
+            )
     return batch, Cleaning(
         self_loops=self_loops,
         repeated=0 if symmetric else repeated,
@@ -54,13 +68,15 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
         weights_ignored=links.weighted,
         unused_columns=links.unused,
         notes=tuple(notes),
+        side_columns=side_columns,
     )
 
 
-def _in_both(a: Array, b: Array, n_nodes: int, device: Device) -> int:
+def _overlap(a: Array, b: Array, n_nodes: int, device: Device) -> tuple[int, int]:
+    """The number of nodes that are in both columns, and the number in the column that has fewer."""
     seen = device.xp.zeros((2, n_nodes), dtype=np.bool_)
     seen[0][a] = seen[1][b] = True
-    return int((seen[0] & seen[1]).sum())
+    return int((seen[0] & seen[1]).sum()), min(int(seen[0].sum()), int(seen[1].sum()))
 
 
 def _both_halves(a: Array, b: Array) -> bool:

@@ -20,6 +20,7 @@ class Cleaning:
     weights_ignored: bool = False
     unused_columns: tuple[str, ...] = ()  # of confidence or evidence
     notes: tuple[str, ...] = ()
+    side_columns: tuple[str, ...] = ()  # the two columns, if their names made them the sides
 
     def sentences(self) -> list[str]:
         dropped = [
@@ -36,6 +37,12 @@ class Cleaning:
             said.append(
                 f"every link counts alike, whatever its {', '.join(self.unused_columns)} "
                 "(where= keeps only some rows)"
+            )
+        if self.side_columns:
+            said.append(
+                f"{' and '.join(self.side_columns)} share no node, so they are read as the two sides of a "
+                "bipartite graph; to allow pairs within a side, read the table with bipartite=False "
+                "(--bipartite no)"
             )
         return [printable(sentence) for sentence in (*said, *self.notes)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ class Graph:
     source, target: the columns that hold the ends, by name or by position from 0.
     where: keep the rows that pass a comparison, such as "combined_score >= 700".
     bipartite: True makes the two columns (or a matrix's rows and columns) two id spaces; "detect" finds
-        the sides if there are any; False keeps one side. By default, as the input declares.
+        the sides if there are any; False keeps one side. By default the graph has two sides if the input
+        declares them, or if the columns name two kinds of thing, such as drug and protein, and share no node.
     header: whether a file's first row is a header, where the file leaves that open.
     format: the format, where the name and content leave that open.
     part: the sheet, variable or archive member to read, where a file holds several.
@@ -185,5 +187,5 @@ def as_graph(data: Any, device: str | Device | None = None, **options: Any) -> G
     if options in ({}, {"bipartite": data.bipartite}):
         return data.to(device)
     redone = Graph(data, device=device, **options)
-    redone.cleaning = data.cleaning
+    redone.cleaning = data.cleaning if redone.bipartite else replace(data.cleaning, side_columns=())
     return redone

@@ -126,13 +126,36 @@ def has_column_word(cell: str) -> bool:
 
 
 def are_two_kinds(first: str, second: str) -> bool:
-    """Whether two columns name different kinds of thing, as user and movie do; winner and loser do not."""
+    """Whether two columns name different kinds of thing, as drug and protein do, in whatever words.
+
+    Two roles of one kind of thing are not two kinds: source and target, bait and prey, gene1 and gene2.
+    """
     cores = [core(first), core(second)]
-    return any(one & _ACTORS and other & _OBJECTS for one, other in permutations(cores))
+    # "Target" is a role beside "source", but a kind of thing beside "drug".
+    roles = _ROLES if all(one & _ROLES for one in cores) else _ROLES - {"target"}
+    kinds = [
+        {word.removesuffix("s") for word in one - roles - _NAMING if len(word) > 1 and not word.isdigit()}
+        for one in cores
+    ]
+    return all(kinds) and kinds[0] != kinds[1]
+
+
+def are_actor_and_object(first: str, second: str) -> bool:
+    """Whether two columns name kinds of thing that are known to differ, as user and movie do."""
+    cores = [core(first), core(second)]
+    known = any(one & _ACTORS and other & _OBJECTS for one, other in permutations(cores))
+    return known and are_two_kinds(first, second)
 
 
 _ACTORS = _set("user customer consumer author actor person drug compound plant host student employee tf")
 _OBJECTS = _set("item product movie film book paper article event disease target pollinator parasite company")
+# Words for the part that a node plays in a link, which say nothing of what kind of thing it is.
+_ROLES = (_FIRST_ROLES | _SECOND_ROLES) - _set("user customer tf item product movie") | _set(
+    "winner loser partner interactor interacting friend neighbor neighbour other related similar linked "
+    "one two row col column in out pre post home away caller callee dep arr departure arrival"
+)
+# Words for how a node is identified.
+_NAMING = _set("symbol official entrez uniprot ensembl accession identifier code key index idx number")
 
 
 def is_weight(name: str) -> bool:

@@ -59,7 +59,7 @@ class Links:
     isolated: Column | None = None  # without `nodes`: more names, which need no link
     two_sided: bool = False  # without `nodes`: each column is an id space of its own
     second_side: Any = None  # a mask over one list of nodes, where they carry a mark of their side
-    kinds: tuple[str, str] | None = None  # the columns' names, if those hint at two sides
+    kinds: tuple[str, str] | None = None  # the columns' names, if those name two kinds of thing
     from_text: bool = False  # the names were written without types, so "7" is 7
     marked_as_text: bool = False  # unless a cell such as '1.0 has said that the ends are no numbers
     mirrored: bool = False  # a matrix: it holds an undirected link twice

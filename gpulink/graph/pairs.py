@@ -2,70 +2,78 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any
 
 from gpulink.device import Array
-from gpulink.errors import InputError, nearest, notice, require_choice
+from gpulink.errors import InputError, notice
 from gpulink.graph.adapters import is_file, links_of
-from gpulink.graph.columns import Column, as_column, is_array, to_list
+from gpulink.graph.cleaning import counted
+from gpulink.graph.columns import Column, as_column, is_array
 from gpulink.graph.graph import Graph
 from gpulink.graph.links import Options
+from gpulink.graph.unknown import LookUp, keep_known, shown_name
 from gpulink.text import printable
-
-# Past this many nodes, looking for similar names would hold up the error.
-MOST_NODES_SEARCHED = 50_000
 
 
 def pair_ids(
-    graph: Graph, pairs: Any, unknown: str = "error", drop_loops: bool = False
+    graph: Graph, pairs: Any, unknown: str | None = None, drop_loops: bool = False, what: str = "pair"
 ) -> tuple[Array, Array]:
     """Both ends of each pair as int32 ids, in the order given.
 
-    `pairs` is anything that holds links (see `Graph`), or one pair. With `unknown="skip"`, a pair with a
-    name that the graph lacks, or of a node with itself, is left out; with `drop_loops`, only the second.
+    `pairs` is anything that holds links (see `Graph`), or one pair; messages call each a `what`. `unknown` is
+    the user's option of that name, or None if the call has none. With "skip", a pair with a name that the
+    graph lacks, or of a node with itself, is left out; with `drop_loops`, only the second.
     """
-    require_choice("unknown", unknown, ("error", "skip"))
     source, target = _columns(graph, pairs)
     names, device = graph.names, graph.backend
     a, b = names.find(source, 0, device), names.find(target, 1, device)
-    if len(a) == 0:
-        return a, b
-    known = device.xp.maximum(a, b) < names.size
+    known = keep_known(graph, [LookUp(source, a, 0), LookUp(target, b, 1)], unknown, what)
     usable = known & (a != b)
     if bool(usable.all()):
         return a, b
-    if unknown == "skip" or (drop_loops and bool(known.all())):
-        if n_unknown := len(a) - int(known.sum()):
-            notice(f"left out {n_unknown:,} of {len(a):,} pairs, which name a node that the graph lacks")
-        return a[usable], b[usable]
-    row = int((~(known if drop_loops else usable)).argmax())
-    for side, (column, ids) in enumerate(((source, a), (target, b))):
-        if int(ids[row]) == names.size:
-            _refuse_unknown(graph, column, ids, side)
-    raise InputError(f"node {_shown(source, row)} is paired with itself (pair {row + 1:,})")
+    loops = known & ~usable
+    if not drop_loops and (n_loops := int(loops.sum())):
+        if unknown != "skip":
+            row = int(loops.argmax())
+            raise InputError(f"node {shown_name(source, row)} is paired with itself ({what} {row + 1:,})")
+        notice(f"left out {n_loops:,} of {counted(len(a), what)} for pairing a node with itself")
+    return a[usable], b[usable]
 
 
-def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str = "error") -> Array:
+def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str | None = None) -> Array:
     """The int32 ids of a list of names, or of one name, in the order given.
 
-    On a bipartite graph they are looked up on `side`: 0 for sources, 1 for targets.
+    `side` is 0 for sources and 1 for targets. It decides only where the graph's two sides share names.
     """
-    require_choice("unknown", unknown, ("error", "skip"))
     single = isinstance(nodes, str | bytes) or not hasattr(nodes, "__iter__")
     column = as_column([nodes] if single else nodes)
     ids = graph.names.find(column, side, graph.backend)
-    usable = ids < graph.n_nodes
-    if graph.bipartite:
-        on_side = (ids >= graph.names.first_side) == bool(side)
-        if unknown == "error" and bool((misplaced := usable & ~on_side).any()):
-            name, wanted = _shown(column, int(misplaced.argmax())), ("first", "second")[side]
-            raise InputError(f"node {name} is not on the {wanted} side of this bipartite graph")
-        usable &= on_side
-    if n_unknown := len(ids) - int(usable.sum()):
-        if unknown == "error":
-            _refuse_unknown(graph, column, ids, side)
-        notice(f"left out {n_unknown:,} of {len(ids):,} nodes, which the graph lacks")
-    return ids[usable]
+    return ids[keep_known(graph, [LookUp(column, ids, side)], unknown, ("source", "target")[side])]
+
+
+def end_ids(graph: Graph, sources: Any, targets: Any, unknown: str) -> tuple[Array | None, Array | None]:
+    """The ascending, distinct ids of the sources and of the targets of a prediction; None stays None.
+
+    On a bipartite graph, the sources must all be on one side, and the targets on the other.
+    """
+    ends = [
+        None if nodes is None else graph.backend.xp.unique(node_ids(graph, nodes, side, unknown))
+        for side, nodes in enumerate((sources, targets))
+    ]
+    # For each side that the sources would have to be on, a node that makes it so.
+    examples = {
+        (int(node) >= graph.names.first_side) != is_target: int(node)
+        for is_target, ids in enumerate(ends)
+        if graph.bipartite and ids is not None and len(ids)
+        for node in (ids[0], ids[-1])
+    }
+    if len(examples) > 1:
+        first, second = (printable(repr(graph.names.label(node)))[:200] for node in examples.values())
+        raise InputError(
+            "on a bipartite graph, the nodes must all be on one side and the targets on the other, "
+            f"which {first} and {second} are not: ask for one side at a time"
+        )
+    return ends[0], ends[1]
 
 
 def _columns(graph: Graph, pairs: Any) -> tuple[Column, Column]:
@@ -90,25 +98,3 @@ def _columns(graph: Graph, pairs: Any) -> tuple[Column, Column]:
 
 def _is_plain_name(value: object) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__")
-
-
-def _name_at(column: Column, row: int) -> Any:
-    return to_list(column[row : row + 1])[0]
-
-
-def _shown(column: Column, row: int) -> str:
-    return printable(repr(_name_at(column, row)))[:200]
-
-
-def _refuse_unknown(graph: Graph, column: Column, ids: Array, side: int) -> NoReturn:
-    lacking = ids == graph.n_nodes
-    row, count = int(lacking.argmax()), int(lacking.sum())
-    place = f"the graph's {('first', 'second')[side]} side" if graph.bipartite else "the graph"
-    message = f"unknown node {_shown(column, row)}: it is not in {place}"
-    if count > 1:
-        message += f" (nor are those of {count - 1:,} more of the {len(ids):,} given)"
-    if isinstance(name := _name_at(column, row), str) and graph.n_nodes <= MOST_NODES_SEARCHED:
-        known = [other for other in graph.names.take(range(graph.n_nodes)) if isinstance(other, str)]
-        if similar := nearest(name[:200], known):
-            message += f"; did you mean {printable(' or '.join(map(repr, similar)))}?"
-    raise InputError(message)

@@ -94,7 +94,7 @@ def table_links(table: Table, options: Options) -> Links:
         links.network = names_in(network)
         if options.network is None:
             _require_one_network(links.network)
-    if header and options.bipartite is None and headers.are_two_kinds(*(header[end] for end in choice)):
+    if header and headers.are_two_kinds(*(header[end] for end in choice)):
         links.kinds = header[choice[0]], header[choice[1]]
     others = [name for place, name in enumerate(header) if place not in places]
     links.unused = tuple(filter(headers.is_evidence, others))
@@ -157,7 +157,7 @@ def _end_columns(
     if named := [(i, j) for i, j in named if source in (None, i) and target in (None, j)]:
         i, j = named[0]
         if source is None and target is None and not headers.is_fact(header[0]):
-            two_kinds = headers.are_two_kinds(header[0], header[1])
+            two_kinds = headers.are_actor_and_object(header[0], header[1])
             # In `drug,target,source`, the source is where the link was reported.
             if j == 1 < i:
                 return _guessed(header, (0, 1)) if two_kinds else _refuse_columns(header)

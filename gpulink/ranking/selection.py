@@ -32,6 +32,12 @@ class Selection:
         """The length of one list."""
         return self.per_node or self.top
 
+    def is_reversed(self, first_side: int) -> bool:
+        """Whether the pairs asked for lead from the second side of a bipartite graph to the first."""
+        if self.sources is not None and self.sources.size and int(self.sources[0]) >= first_side:
+            return True
+        return self.targets is not None and self.targets.size > 0 and int(self.targets[-1]) < first_side
+
     def map_arrays(self, function: Any) -> Selection:
         sources, targets = (ids if ids is None else function(ids) for ids in (self.sources, self.targets))
         exclude = self.exclude and (function(self.exclude[0]), function(self.exclude[1]))
@@ -89,7 +95,9 @@ class Allowed:
         self.batch, self.device, self.selection = batch, batch.device, selection
         self.once = not selection.per_node
         split = batch.members[0].first_side
-        self.sources = self._within(selection.sources, 0, split or batch.n_nodes)
+        sides = [(0, split or batch.n_nodes), (split, batch.n_nodes)]
+        source_side, self._target_side = sides[::-1] if split and selection.is_reversed(split) else sides
+        self.sources = self._within(selection.sources, *source_side)
         self._any_target = selection.targets is None and not split
         self.excluded = selection.exclude and GraphBatch.from_links(
             batch.device, batch.members, *selection.exclude
@@ -102,7 +110,7 @@ class Allowed:
 
     @cached_property
     def targets(self) -> Array:
-        return self._within(self.selection.targets, self.batch.members[0].first_side, self.batch.n_nodes)
+        return self._within(self.selection.targets, *self._target_side)
 
     @property
     def n_targets(self) -> int:

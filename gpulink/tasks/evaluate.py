@@ -87,8 +87,10 @@ def evaluate(
         measured = experiment.run(batch, [name])
     else:
         test, test_negatives = _kept(test), _kept(test_negatives)
-        given_negatives = None if test_negatives is None else pair_ids(graph, test_negatives, unknown=unknown)
-        given = GivenSplit(batch, pair_ids(graph, test, unknown=unknown), given_negatives)
+        given_negatives = (
+            None if test_negatives is None else pair_ids(graph, test_negatives, unknown, what="test negative")
+        )
+        given = GivenSplit(batch, pair_ids(graph, test, unknown, what="test link"), given_negatives)
         measured = experiment.run_given(batch, name, given)
         settings |= {"test": test, "test_negatives": test_negatives, "unknown": unknown}
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.device import Array
 from gpulink.errors import InputError, require_choice, require_int, require_number
-from gpulink.graph import Graph, as_graph, node_ids, pair_ids, pairs_frame
+from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.selection import Links, Selection
@@ -89,9 +88,10 @@ def predict(
     g = as_graph(graph, device=device)
     selection = Selection(
         *lengths,
-        sources=_distinct(g, nodes, 0, unknown),
-        targets=_distinct(g, targets, 1, unknown),
-        exclude=None if exclude is None else pair_ids(g, exclude, unknown, drop_loops=True),
+        *end_ids(g, nodes, targets, unknown),
+        exclude=None
+        if exclude is None
+        else pair_ids(g, exclude, unknown, drop_loops=True, what="excluded pair"),
     )
     attrs: dict[str, Any] = {"index": scorer.rankings[0].name, "device": g.device}
 
@@ -150,7 +150,3 @@ def check_lengths(top: Any, per_node: Any, min_score: Any) -> tuple[int | None, 
         None if per_node is None else min(require_int("per_node", per_node, least=1), LONGEST),
         None if min_score is None else require_number("min_score", min_score, -1e300, 1e300),
     )
-
-
-def _distinct(graph: Graph, names: Any, side: int, unknown: str) -> Array | None:
-    return None if names is None else graph.backend.xp.unique(node_ids(graph, names, side, unknown))

@@ -50,6 +50,14 @@ def sides_found_on_the_gpu():
     graph = gl.Graph(cudf.from_pandas(path), bipartite="detect")
     assert graph.nodes.to_pandas().tolist() == list("acbd")
 
+    table = pd.DataFrame({"drug": list("xy") * 7, "protein": [f"P{row // 2}" for row in range(14)]})
+    table = pd.concat([table, table.assign(drug="z")[:-2]], ignore_index=True)
+    for links in (table, table.assign(drug=table.drug.map(ord))):
+        graph = gl.Graph(cudf.from_pandas(links))
+        assert graph.sides == (3, 7)
+        found = gl.predict(graph, "L3", nodes="P6").to_pandas()
+        assert (found.source.tolist(), found.target.tolist()) == (["P6"], [str(links.drug.iloc[-1])])
+
 
 def cupy_beside_other_inputs():
     import cupy
@@ -69,6 +77,9 @@ def bad_frames():
         gl.Graph(cudf.from_pandas(pd.DataFrame({"source": ["a", None], "target": ["b", "c"]})))
     with pytest.raises(gl.InputError, match="unknown node 'z'"):
         gl.score(cudf.from_pandas(LINKS), cudf.from_pandas(pd.DataFrame({"a": ["a"], "b": ["z"]})), "CN")
+    pairs = cudf.from_pandas(pd.DataFrame({"a": list("ayza"), "b": list("zaye")}))
+    with pytest.raises(gl.InputError, match="lacks 2 nodes, named in 3 of 4 pairs"):
+        gl.score(cudf.from_pandas(LINKS), pairs, "CN")
 
 
 def transformer():

@@ -1,0 +1,86 @@
+"""What happens to names that a graph lacks: an error or a notice that counts them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gpulink.device import Array
+from gpulink.errors import InputError, nearest, notice, require_choice
+from gpulink.graph.cleaning import counted
+from gpulink.graph.columns import Column, is_device_array, library_of, to_list
+from gpulink.graph.graph import Graph
+from gpulink.graph.numbering import number
+from gpulink.graph.tables import take_rows
+from gpulink.text import printable
+
+# Past this many nodes, looking for similar names would hold up the error.
+MOST_NODES_SEARCHED = 50_000
+
+
+class LookUp(NamedTuple):
+    """A column of names that was looked up on one side. A name that was not found has the id `n_nodes`."""
+
+    column: Column
+    ids: Array
+    side: int
+
+
+def keep_known(graph: Graph, ends: Sequence[LookUp], unknown: str | None, what: str) -> Array:
+    """Return a mask of the rows whose names the graph has. Other rows raise, unless `unknown` is "skip".
+
+    Messages call a row a `what`. They suggest the option unless `unknown` is None: that call has none.
+    """
+    if unknown is not None:
+        require_choice("unknown", unknown, ("error", "skip"))
+    known = ends[0].ids < graph.n_nodes
+    for end in ends[1:]:
+        known &= end.ids < graph.n_nodes
+    if bool(known.all()):
+        return known
+    rows = f"{len(known) - int(known.sum()):,} of {counted(len(known), what)}"
+    nodes = counted(_count_unknown(graph, ends), "node")
+    if unknown == "skip":
+        notice(f"left out {rows} for naming {nodes} that the graph lacks")
+        return known
+    row = int((~known).argmax())
+    first = next(end for end in ends if int(end.ids[row]) == graph.n_nodes)
+    place = f"the graph's {('first', 'second')[first.side]} side" if _sides_overlap(graph) else "the graph"
+    message = f"unknown node {shown_name(first.column, row)}: it is not in {place}"
+    if similar := _similar_names(graph, _name_at(first.column, row)):
+        message += f" (did you mean {printable(' or '.join(map(repr, similar)))}?)"
+    if len(known) > 1 or nodes != counted(1, "node"):
+        message += f"; the graph lacks {nodes}, named in {rows}"
+    if unknown is not None:
+        message += f'; unknown="skip" (--unknown skip) leaves such {what}s out'
+    raise InputError(message)
+
+
+def shown_name(column: Column, row: int) -> str:
+    return printable(repr(_name_at(column, row)))[:200]
+
+
+def _name_at(column: Column, row: int) -> Any:
+    return to_list(column[row : row + 1])[0]
+
+
+def _sides_overlap(graph: Graph) -> bool:
+    return graph.bipartite and not graph.names.disjoint
+
+
+def _count_unknown(graph: Graph, ends: Sequence[LookUp]) -> int:
+    """Count the distinct missing nodes. Where the sides share names, one name can be a node of each."""
+    device, missing = graph.backend, []
+    for column, ids, _ in ends:
+        if len(rows := device.xp.flatnonzero(ids == graph.n_nodes)):
+            on_device = is_device_array(column) or library_of(column) == "cudf"
+            missing.append(take_rows(column, rows if on_device else device.to_host(rows)))
+    id_spaces = [[column] for column in missing] if _sides_overlap(graph) else [missing]
+    return sum(len(number(columns, device)[0]) for columns in id_spaces)
+
+
+def _similar_names(graph: Graph, name: Any) -> list[str]:
+    if not isinstance(name, str) or graph.n_nodes > MOST_NODES_SEARCHED:
+        return []
+    known = [other for other in graph.names.take(range(graph.n_nodes)) if isinstance(other, str)]
+    return [other for other in nearest(name[:200], known) if other != name]
