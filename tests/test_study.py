@@ -257,7 +257,7 @@ def test_a_folder_made_with_another_version_of_ones_estimator_is_refused(tmp_pat
         return gl.study(NETWORKS, tmp_path, "CN", repeats=1, classifier=mine())
 
     assert_same(run(lambda self, x: np.hstack([-x, x])), run(lambda self, x: np.hstack([-x, x])))
-    with pytest.raises(gl.InputError, match="another version of CN.*supervised"):
+    with pytest.raises(gl.InputError, match=r"another version of CN.*supervised"):
         run(lambda self, x: np.hstack([x, -x]))
 
 

@@ -99,6 +99,18 @@ def test_a_folder_of_the_first_release_opens_and_resumes(tmp_path, task):
     pd.testing.assert_frame_equal(own_study.run(task, out).table, saved)
 
 
+@pytest.mark.parametrize("name", ["study", "noise-study"])
+def test_the_released_studies_open_and_resume(shared, tmp_path, name):
+    released = shared.parent / "released" / "72a91d7"
+    out = shutil.copytree(released / name, tmp_path / "out", copy_function=shutil.copyfile)
+    saved = gl.load_study(out)
+    expected = pd.read_csv(released / f"{name}-table.csv")
+    pd.testing.assert_frame_equal(saved.table, expected, check_dtype=False)
+    settings = saved.settings | ({"classifier": "batched-forest"} if name == "study" else {})
+    next((out / "networks").iterdir()).unlink()
+    pd.testing.assert_frame_equal(gl.study(list(saved.fingerprints), out, **settings).table, saved.table)
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_any_malformed_field_of_a_manifest_is_named(tmp_path, task):
     out = shutil.copytree(RELEASED / task, tmp_path / "out")

@@ -56,7 +56,7 @@ class StudyFolder:
 
     def report_damage(self, fault: str) -> NoReturn:
         raise InputError(
-            f"the {MANIFEST} of {self._shown} is damaged ({fault}): restore it, or run the study in a new folder"
+            f"the {MANIFEST} of {self._shown} is damaged ({fault}): restore it, or give another folder"
         )
 
     @contextmanager
