@@ -1,4 +1,4 @@
-"""Keeps users' text as text on a terminal and in a spreadsheet."""
+"""Writes values for people, and keeps users' text as text on a terminal and in a spreadsheet."""
 
 from __future__ import annotations
 
@@ -42,3 +42,8 @@ def unguard_formulas(names: pa.Array) -> pa.Array:
     import pyarrow.compute as pc
 
     return pc.replace_substring_regex(names, f"^'({_GUARDED_OR_FLOAT})", r"\1")
+
+
+def percent(share: float) -> str:
+    """Write a share with two significant digits, such as 54% or 0.031%."""
+    return f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"

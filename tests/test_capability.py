@@ -9,8 +9,9 @@ import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.tasks import capability as module
 from gpulink.tasks import survey
-from gpulink.tasks.advice import PrecisionAdviser, percent
+from gpulink.tasks.advice import PrecisionAdviser
 from gpulink.tasks.auc_advice import AucAdviser
+from gpulink.text import percent
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 

@@ -11,6 +11,7 @@ from bs4 import BeautifulSoup
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.reports import findings
+from gpulink.text import percent
 
 NAMES = [
     '<script>document.title="ran"</script>',
@@ -54,6 +55,11 @@ def test_the_page_holds_the_librarys_results_as_text(folder, page):
     ].values.tolist()
     assert all(name in page.text for name in NAMES[:3])
     assert all(words in page.text for words in gl.capability(graph).table["advice"])
+    validation = gl.predict(graph, "RA", top=30, validate=True, repeats=5).attrs["validation"]
+    assert [cell.text.removeprefix("up to ") for cell in page.select("#precision tr")[1]("td")] == [
+        percent(row["precision"]) for row in validation["by_missing"]
+    ]
+    assert "no forecast" in page.select_one(".lead").text
     assert "dropped 1 self-loop" in page.text
     assert page.h1.text == "my <links>.csv"
 

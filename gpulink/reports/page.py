@@ -23,8 +23,7 @@ from gpulink.saving import PathLike, check_writable, saved_whole
 from gpulink.tasks.best_links import one_ranking
 from gpulink.tasks.capability import judging_metric
 from gpulink.tasks.keywords import require_keywords
-from gpulink.tasks.validate import in_words
-from gpulink.text import printable
+from gpulink.text import percent, printable
 
 MOST_LINKS_LISTED = 10_000
 
@@ -135,7 +134,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         finalize=printable,  # control codes and marks that reorder text are shown, not obeyed
     )
-    environment.filters |= {"picture": _picture, "decimals": _decimals, "in_words": in_words}
+    environment.filters |= {"picture": _picture, "decimals": _decimals, "percent": percent}
     return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
 
 

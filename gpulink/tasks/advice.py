@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gpulink.text import percent
+
 DROP, OTHER_INDEX, CLASSIFIER, KEEP = "drop", "try another index", "use a classifier", "keep"
 SECOND_CHOICE = "second choice"
 
@@ -76,8 +78,3 @@ class PrecisionAdviser:
         deviations = 2 * (math.sqrt(precision) - math.sqrt(self.chance)) * math.sqrt(self.n_listed)
         far_above = precision >= min(LEAST_GAIN * self.chance, (1 + self.chance) / 2)
         return far_above and deviations >= NOISE_DEVIATIONS * math.sqrt(1 - self.chance)
-
-
-def percent(share: float) -> str:
-    """Write a share with two significant digits, such as 54% or 0.031%."""
-    return f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"
