@@ -5,9 +5,10 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
+#include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #include "../team.cuh"
@@ -30,8 +31,9 @@ struct Job {
 
   // Chunks of tasks grow while they are quick, and shrink when they are slow or few are left.
   void work(i64 seat) {
-    struct alignas(64) Line { char bytes[64]; };
-    std::unique_ptr<Line[]> shared(launch.shared_bytes ? new Line[launch.shared_bytes / 64 + 1] : nullptr);
+    const std::unique_ptr<void, void (*)(void*)> shared(
+        launch.shared_bytes ? std::aligned_alloc(64, (launch.shared_bytes / 64 + 1) * 64) : nullptr, std::free);
+    if (launch.shared_bytes && !shared) return;  // A thread without memory leaves the tasks to the others.
     const Team team{{}, seat, (char*)shared.get(), launch.scratch + seat * launch.scratch_bytes};
     auto now = Clock::now();
     for (i64 chunk = 1;;) {
@@ -71,8 +73,8 @@ class Pool {
 
   void hire(i64 threads) try {
     for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
-  } catch (const std::system_error&) {
-    // At the process's limit of threads, those that exist do the work.
+  } catch (const std::exception&) {
+    // At the process's limit of threads or of memory, those that exist do the work.
   }
 
   void post(Job* job, i64 seats) {
@@ -109,9 +111,10 @@ Pool& pool() {
 
 }  // namespace
 
+// Returns the first task that has not run, or -1 if no thread had the memory to run any.
 i64 run_slice(RunTasks run_tasks, const void* kernel, const Launch& launch, i64 first) {
   Job job{run_tasks, kernel, launch, Clock::now() + kSlice, first};
   if (launch.teams > 1) pool().run(job);
   else job.work(0);
-  return lesser(job.next_task.load(), launch.tasks);
+  return job.next_task == first ? -1 : lesser(job.next_task.load(), launch.tasks);
 }
