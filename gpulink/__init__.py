@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -66,11 +67,19 @@ __all__ = sorted(_HOMES)
 
 def __getattr__(name: str) -> Any:
     if name == "metrics":
-        return import_module("gpulink.metrics")
+        return _loaded("metrics")
     if name not in _HOMES:
         raise AttributeError(f"module 'gpulink' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"gpulink.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(_loaded(_HOMES[name]), name)
     return value
+
+
+def _loaded(module: str) -> Any:
+    from gpulink.resources.guard import within_limits
+
+    # The errors need no library, and `except gl.LimitError` must work when no library can be loaded.
+    with nullcontext() if module == "errors" else within_limits():
+        return import_module(f"gpulink.{module}")
 
 
 def __dir__() -> list[str]:

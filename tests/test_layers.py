@@ -11,7 +11,7 @@ from tests.as_installed import ROOT
 PACKAGE = ROOT / "gpulink"
 LAYERS = [
     {"errors"},
-    {"progress", "saving", "text"},
+    {"progress", "resources", "saving", "text"},
     {"device"},
     {"graph"},
     {"cluster", "counts"},

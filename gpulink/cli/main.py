@@ -18,6 +18,7 @@ from gpulink.cli.options import spelled_out
 from gpulink.cli.output import Destination, tell
 from gpulink.cli.verbs import VERBS
 from gpulink.errors import GpulinkError, GpulinkNotice, InputError
+from gpulink.resources.guard import within_limits
 
 BAD_INPUT = 2
 
@@ -32,22 +33,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     with warnings.catch_warnings():
         warnings.simplefilter("always", GpulinkNotice)
+        # Under a tight limit, the progress bar does without its helper thread.
+        warnings.filterwarnings("ignore", "tqdm:disabling monitor")
         tell_once = cache(tell)
         warnings.showwarning = lambda message, category, *_, **__: tell_once(_warning_line(message, category))
         try:
+            if not words or words[0] not in VERBS:
+                _help_or_refuse(words)
             return _run(words)
         except GpulinkError as error:
-            tell(f"gpulink: error: {error}")
-        except MemoryError as error:
-            tell(f"gpulink: error: out of memory. {error}".strip())
+            return report_error(error)
         except SystemExit as request:  # --help and --version
             return int(request.code or 0)
+
+
+def report_error(error: GpulinkError) -> int:
+    """Prints the error and returns the exit status for it."""
+    tell(f"gpulink: error: {error}")
     return BAD_INPUT
 
 
+@within_limits()
 def _run(words: list[str]) -> int:
-    if not words or words[0] not in VERBS:
-        _help_or_refuse(words)
     name = words[0]
     verb = load_verb(name)
     args = verb_parser(name).parse_intermixed_args(spelled_out(words[1:]))

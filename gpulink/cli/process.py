@@ -9,21 +9,36 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Collection
 from typing import NoReturn
 
-from gpulink.cli.main import main
+from gpulink.cli.main import main, report_error
+from gpulink.cli.supervisor import supervise
+from gpulink.errors import LimitError
+from gpulink.resources.memory import process_caps
 from gpulink.saving import discard_unfinished
 
 SECONDS_TO_UNWIND = 0.7
 SIGNAL_STATUS = 128  # shells add the signal's number to this
+SMALL_STACK_BYTES = 2 << 20  # A process limit counts all of each thread's stack, which is usually 8 MiB.
 
 
 def run_as_process() -> NoReturn:
     # Importing pandas and SciPy makes 100,000s of lasting objects: collecting among them is wasted.
     gc.set_threshold(200_000)
+    if process_caps():
+        threading.stack_size(SMALL_STACK_BYTES)
+    stopping = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     try:
-        _stop_on_signals()
-        status = main()
+        if (status := supervise(stopping)) is None:
+            _stop_on_signals(stopping)
+            status = main()
+        elif -status in stopping:
+            _exit_on(-status)
+        elif status < 0:
+            status = SIGNAL_STATUS - status
+    except LimitError as error:
+        status = report_error(error)
     except _Stopped as stop:
         _exit_on(stop.args[0])
     for stream in (sys.stdout, sys.stderr):
@@ -39,10 +54,13 @@ class _Stopped(KeyboardInterrupt):
     """Carries the signal's number."""
 
 
-def _stop_on_signals() -> None:
+def _stop_on_signals(stopping: Collection[int]) -> None:
     """Python handles a signal only between bytecodes, so a thread ends a process that is busy in C."""
 
     def unwind(number: int, _frame: object) -> NoReturn:
+        # Ctrl-C reaches a supervised command twice, and the second must not interrupt the cleaning up.
+        for other in stopping:
+            signal.signal(other, lambda *_: None)
         raise _Stopped(number)
 
     def watch(arrivals: socket.socket, _kept_open: socket.socket) -> None:
@@ -51,13 +69,15 @@ def _stop_on_signals() -> None:
         time.sleep(SECONDS_TO_UNWIND)
         _exit_on(number)
 
-    stopping = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     arrivals, sender = socket.socketpair()
     sender.setblocking(False)
     signal.set_wakeup_fd(sender.fileno())
     for number in stopping:
         signal.signal(number, unwind)
-    threading.Thread(target=watch, args=(arrivals, sender), daemon=True).start()
+    try:
+        threading.Thread(target=watch, args=(arrivals, sender), daemon=True).start()
+    except RuntimeError:  # The process's limits allow no thread, so Python's own handling must do.
+        signal.set_wakeup_fd(-1)
 
 
 def _exit_on(number: int) -> NoReturn:

@@ -80,6 +80,10 @@ class Device(ABC):
     ) -> Iterator[int]:
         """Run all tasks; between time slices, yield how many are done."""
 
+    def describe_free_memory(self) -> str:
+        """Say how much memory is free, for the end of an error message."""
+        return f"the {self.name} device has {bytes_in_words(self.free_memory())} free"
+
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the work that has been launched."""
 
@@ -98,10 +102,9 @@ class Device(ABC):
 
     def require_memory(self, size: float, purpose: str) -> None:
         """Refuse at once what cannot fit."""
-        if size > self.memory_budget and size > (free := self.free_memory()):
+        if size > self.memory_budget and size > self.free_memory():
             raise LimitError(
-                f"{purpose} needs {bytes_in_words(size)} of memory; "
-                f"the {self.name} device has {bytes_in_words(free)} free"
+                f"{purpose} needs {bytes_in_words(size)} of memory; {self.describe_free_memory()}"
             )
 
     def batches(self, n_items: int, bytes_per_item: float) -> Iterator[slice]:
@@ -125,7 +128,9 @@ class Device(ABC):
                 except MemoryError as error:
                     self.release_memory()
                     if part.stop - part.start == 1:
-                        raise LimitError(f"out of memory on the {self.name} device: {error}") from None
+                        raise LimitError(
+                            f"out of memory: {self.describe_free_memory()}. {error}".strip()
+                        ) from None
                     middle = (part.start + part.stop) // 2
                     waiting += [slice(middle, part.stop), slice(part.start, middle)]
                 else:
@@ -197,8 +202,8 @@ class Device(ABC):
             except MemoryError:
                 if teams == 1:
                     raise LimitError(
-                        f"{purpose.replace('_', ' ')} needs {bytes_in_words(size)} of working memory, "
-                        f"more than the {self.name} device has free"
+                        f"{purpose.replace('_', ' ')} needs {bytes_in_words(size)} of working memory; "
+                        f"{self.describe_free_memory()}"
                     ) from None
                 teams, held = teams // 2, 0
         return teams, memory

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import platform
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,9 +16,14 @@ import numpy as np
 from gpulink.device.base import CACHE_LINE, Array, Device
 from gpulink.device.kernel import LAUNCH, Kernel, Shape, kernel_folder
 from gpulink.errors import DeviceError, require_int
+from gpulink.resources.cpus import most_threads, threads_asked_in, threads_that_fit
+from gpulink.resources.memory import process_caps, tightest_limit
 
 # Larger batches are no faster: they only fall out of the cache.
 BATCH_BYTES = 256 << 20
+LEAST_BATCH_BYTES = 1 << 20
+# Reading the memory limits takes longer than a small call, so the budget is reused for this long.
+BUDGET_SECONDS = 0.1
 
 # The builds of CMakeLists.txt, best first, and NumPy's names for what each needs of the processor.
 INSTRUCTION_SETS = {"avx512": ("AVX512_ICL",), "avx2": ("AVX2", "FMA3"), "baseline": ()}
@@ -51,17 +56,19 @@ def using_threads(threads: int) -> Iterator[None]:
 
 
 def get_threads() -> int:
-    """What `set_threads` set; else OMP_NUM_THREADS; else the cores that this process may run on."""
+    """What `set_threads` set; else OMP_NUM_THREADS; else as many as the cores and limits allow.
+
+    No setting starts more threads than the process's own memory limit has room for.
+    """
     if chosen := _threads_here.get() or _threads:
-        return chosen
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(_threads_in_environment() or cores, cores)
+        return min(chosen, threads_that_fit() or chosen)
+    most = most_threads()
+    return min(_threads_in_environment() or most, most)
 
 
 @cache
-def _threads_in_environment() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdecimal() else 0
+def _threads_in_environment() -> int | None:
+    return threads_asked_in("OMP_NUM_THREADS")
 
 
 def usable_instruction_sets() -> list[str]:
@@ -97,7 +104,10 @@ class CpuDevice(Device):
         self.masked_vectors = self.instruction_set == "avx512"
         # Once glibc has freed a block this large, it keeps freed memory for reuse. Otherwise every batch's
         # arrays are new pages, which the system must first clear: a tenth of a study's time.
-        np.empty(31 << 20, dtype=np.uint8)
+        # Under a process limit, the memory that it kept would be denied to libraries and threads.
+        if not process_caps():
+            np.empty(31 << 20, dtype=np.uint8)
+        self._budget, self._budget_expires = BATCH_BYTES, 0.0
 
     @property
     def description(self) -> str:  # type: ignore[override]
@@ -123,12 +133,16 @@ class CpuDevice(Device):
         return np.asarray(array)
 
     def free_memory(self) -> int:
-        import psutil
+        return tightest_limit().free
 
-        return int(psutil.virtual_memory().available)
+    def describe_free_memory(self) -> str:
+        return f"{super().describe_free_memory()}, and {tightest_limit()}"
 
     def _default_budget(self) -> int:
-        return BATCH_BYTES
+        if (now := time.monotonic()) >= self._budget_expires:
+            self._budget = min(max(self.free_memory() // 4, LEAST_BATCH_BYTES), BATCH_BYTES)
+            self._budget_expires = now + BUDGET_SECONDS
+        return self._budget
 
     def _resident_teams(self, kernel: Kernel, shape: Shape) -> int:
         return self.threads
@@ -150,4 +164,6 @@ class CpuDevice(Device):
         launch = LAUNCH.pack(tasks, teams, 0, scratch_at, shape.scratch, shape.shared)
         done = 0
         while (done := run_slice(packed, launch, done)) < tasks:
+            if done < 0:
+                raise MemoryError(f"no thread could get working memory for the kernel {kernel.name}")
             yield done

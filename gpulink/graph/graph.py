@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Device, get_device
-from gpulink.errors import LimitError, notice
+from gpulink.errors import notice
 from gpulink.graph.adapters import links_of
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.build import build
@@ -18,6 +18,7 @@ from gpulink.graph.columns import is_device_array
 from gpulink.graph.links import Links, Options
 from gpulink.graph.names import IntegerNames
 from gpulink.graph.node_names import NodeNames
+from gpulink.resources.guard import within_limits
 
 
 class Graph:
@@ -63,10 +64,8 @@ class Graph:
         options = Options(source, target, where, bipartite, header, format, part, encoding)
         if device != "auto":
             device = get_device(device)  # a missing GPU is reported before a long read
-        try:
+        with within_limits():
             self._load(links_of(data, options), bipartite, device)
-        except MemoryError as error:
-            raise LimitError(f"there is not enough memory to load the graph. {error}".strip()) from None
         if said := str(self.cleaning):
             notice(said)
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from gpulink.device import get_threads
 from gpulink.errors import LimitError
 from gpulink.graph.batch import MOST_LINKS, MOST_NODES
+from gpulink.resources.memory import container_limits, process_limits, require_free
 
 LONGEST_LINE = 16 << 20
 MOST_COLUMNS = 100_000
@@ -15,6 +19,9 @@ MOST_PACKING_RATIO = 100
 
 # A size line costs a file nothing, so it may add only this many nodes that no link mentions.
 MOST_UNMENTIONED_NODES = 20_000_000
+
+# While Arrow parses a block of text, it holds a copy of it and the offset of every cell.
+PARSER_BYTES_PER_BYTE = 8
 
 
 def require_counts(n_nodes: int, n_links: int) -> None:
@@ -36,6 +43,13 @@ def require_declared(n_nodes: int, n_links: int) -> None:
 def require_size(size: int) -> None:
     if size > MOST_UNPACKED:
         raise LimitError(f"it is larger than the limit of {MOST_UNPACKED >> 30} GiB")
+
+
+def require_memory_to_parse(size: int, count_rows: Callable[[], int], n_columns: int, block: int) -> None:
+    """Arrow's CSV parser aborts the process if an allocation fails, so check the limits before it starts."""
+    if limits := process_limits() + container_limits():
+        in_progress = PARSER_BYTES_PER_BYTE * min(size, get_threads() * block)
+        require_free(size + 8 * n_columns * count_rows() + in_progress, "reading the table", limits)
 
 
 def require_short_lines(text: str) -> None:

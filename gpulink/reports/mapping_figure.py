@@ -14,6 +14,7 @@ from gpulink.metrics import auc
 from gpulink.models.mapping import CLASSIFIERS
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.experiment import Experiment
 from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.ranking_keys import mapped_keys
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 BINS = 20
 
 
+@within_limits()
 def plot_mapping(
     g: Any,
     index: Any = "Salton",

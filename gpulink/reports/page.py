@@ -19,6 +19,7 @@ from gpulink.errors import InputError, require_int
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
+from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike, check_writable, saved_whole
 from gpulink.tasks.best_links import one_ranking
 from gpulink.tasks.capability import judging_metric
@@ -48,6 +49,7 @@ class Report:
         return f'<iframe sandbox title="Report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
+@within_limits()
 def report(
     g: Any,
     out: PathLike | None = None,

@@ -20,6 +20,7 @@ from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph import as_graph
 from gpulink.indexes import FEATURES, default_indexes
 from gpulink.progress import progress
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.advice import PrecisionAdviser
 from gpulink.tasks.auc_advice import AucAdviser
 from gpulink.tasks.evaluate import point_out_sides
@@ -100,6 +101,7 @@ class Capability:
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}{lines}</div>'
 
 
+@within_limits()
 def capability(
     g: Any,
     indexes: Any = None,

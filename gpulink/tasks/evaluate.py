@@ -13,6 +13,7 @@ from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph import Graph, as_graph, pair_ids, two_colourable
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import Experiment, split_sizes
 from gpulink.tasks.keywords import require_keywords
@@ -25,6 +26,7 @@ SAME_SIDE_ADVICE = (
 )
 
 
+@within_limits()
 def evaluate(
     g: Any,
     indexes: Any = None,

@@ -7,9 +7,11 @@ from typing import Any
 from gpulink.graph import as_graph
 from gpulink.models.stacked.fitting import check_options
 from gpulink.models.stacked.model import Model
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.auto_index import validated_model_of
 
 
+@within_limits()
 def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any = None) -> Model:
     """The model that `index="auto"` uses on this graph, to inspect, to save or to use on a later graph.
 

@@ -10,6 +10,7 @@ from gpulink.errors import require_choice
 from gpulink.evaluation.random import random_bits, substream
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph import Graph, as_graph, pairs_frame
+from gpulink.resources.guard import within_limits
 
 PAIRS_PER_PIECE = 1 << 30  # sampled negatives are no more than the links, so one piece holds them
 
@@ -20,6 +21,7 @@ class LabelledPairs(NamedTuple):
     labels: Any
 
 
+@within_limits()
 def labelled_pairs(
     graph: Any,
     hidden: float = 0.2,

@@ -10,8 +10,10 @@ import pandas as pd
 from gpulink.counts.community.members import community_members
 from gpulink.errors import InputError, require_int
 from gpulink.graph import as_graph, pair_ids
+from gpulink.resources.guard import within_limits
 
 
+@within_limits()
 def local_community(graph: Any, a: Any, b: Any, length: int = 3, *, device: Any = None) -> pd.DataFrame:
     """The inner nodes of all simple paths of exactly `length` links (2 or 3) between the nodes `a` and `b`.
 

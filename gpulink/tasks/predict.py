@@ -12,6 +12,7 @@ from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.selection import Links, Selection
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.auto import ModelPredictor, without_isolated_nodes
 from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 
@@ -28,6 +29,7 @@ class Columns(dict[str, Any]):
     attrs: dict[str, Any]
 
 
+@within_limits()
 def predict(
     graph: Any,
     index: Any = "auto",

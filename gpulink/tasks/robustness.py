@@ -15,6 +15,7 @@ from gpulink.evaluation.noise import NOISE
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph import as_graph
 from gpulink.graph.batch import GraphBatch
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.evaluate import point_out
 from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import split_sizes
@@ -58,6 +59,7 @@ class Robustness(Evaluation):
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}<p>{notes}</p></div>'
 
 
+@within_limits()
 def robustness(
     g: Any,
     indexes: Any = None,

@@ -8,10 +8,12 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.graph import as_graph, pair_ids, pairs_frame
+from gpulink.resources.guard import within_limits
 from gpulink.tasks.score_on_cluster import score_on_cluster
 from gpulink.tasks.scorer import Ranking, Scorer, scorer_for
 
 
+@within_limits()
 def score(
     graph: Any,
     pairs: Any,

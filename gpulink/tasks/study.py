@@ -15,6 +15,7 @@ from gpulink.device import Device, get_device
 from gpulink.errors import InputError, notice, require_choice
 from gpulink.evaluation.negatives import share_of
 from gpulink.graph import Graph
+from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
 from gpulink.tasks.evaluate import SAME_SIDE_ADVICE
 from gpulink.tasks.experiment import Experiment
@@ -32,6 +33,7 @@ READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format",
 MOST_FAILURES_SHOWN = 10
 
 
+@within_limits()
 def study(
     networks: Any,
     out: PathLike | None = None,

@@ -17,5 +17,5 @@ VERBS = {
     "community": "the local community of one pair, with each node's internal and external links",
     "info": "describe a network, and what was dropped in reading it",
     "indexes": "list the indexes",
-    "doctor": "which device will run, and why not the GPU",
+    "doctor": "which device will run, why not the GPU, and the limits in force",
 }

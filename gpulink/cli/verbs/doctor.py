@@ -1,4 +1,4 @@
-"""Show which device will run, and if it is not the GPU, why not."""
+"""Show which device will run, and if it is not the GPU, why not; and the limits on memory and CPUs."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ import gpulink
 from gpulink.cli import options
 from gpulink.cli.output import Result
 from gpulink.device import GPU_FROM_LINKS, get_device, gpu_problem
+from gpulink.errors import bytes_in_words
+from gpulink.resources.cpus import thread_limits
+from gpulink.resources.memory import memory_limits
 
 # By the name that is imported; RAPIDS and CuPy are distributed under one name per CUDA release.
 LIBRARIES = (
@@ -28,6 +31,8 @@ LIBRARIES = (
     "dask_cuda",
 )
 CUDA_SUFFIXES = ("", "-cuda12x", "-cuda13x", "-cu12", "-cu13")
+LABEL_WIDTH = 10
+NEXT_LINE = "\n" + " " * (LABEL_WIDTH + 1)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,6 +54,11 @@ def run(args: Namespace) -> Result:
         "cpu": get_device("cpu").description,
         "gpu": None if problem else get_device("cuda").description,
         "gpu_problem": problem,
+        "memory_limits": [
+            {"name": limit.name, "bytes": limit.size, "free_bytes": limit.free} for limit in memory_limits()
+        ],
+        "batch_bytes": get_device("cpu").memory_budget,
+        "thread_limits": thread_limits(),
         "libraries": {name: _version(name) for name in LIBRARIES},
     }
     lines = _described(facts, args.device)
@@ -79,12 +89,20 @@ def _described(facts: dict[str, Any], asked: str) -> list[str]:
     if device == "cuda" and asked == "auto":
         device = f"cuda, for graphs of {GPU_FROM_LINKS:,} links or more; cpu for smaller ones"
     libraries = facts["libraries"]
+    memory = [
+        f"{bytes_in_words(limit['free_bytes'])} free of {bytes_in_words(limit['bytes'])}: {limit['name']}"
+        for limit in facts["memory_limits"]
+    ]
+    threads = [f"at most {most}: {name}" for name, most in facts["thread_limits"].items()]
     rows = {
         "gpulink": f"{facts['gpulink']}, on Python {facts['python']}",
         "device": device,
         "CPU": facts["cpu"],
         "GPU": facts["gpu"] or f"not used: {facts['gpu_problem']}",
+        "memory": NEXT_LINE.join(memory),
+        "batches": f"up to {bytes_in_words(facts['batch_bytes'])} each on the CPU",
+        "threads": NEXT_LINE.join(threads),
         "installed": ", ".join(f"{name} {version}" for name, version in libraries.items() if version),
         "absent": ", ".join(name for name, version in libraries.items() if not version),
     }
-    return [f"{label:<10} {value}" for label, value in rows.items() if value]
+    return [f"{label:<{LABEL_WIDTH}} {value}" for label, value in rows.items() if value]

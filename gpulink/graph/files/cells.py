@@ -18,6 +18,7 @@ from gpulink.errors import InputError
 from gpulink.graph.files.body import Body
 from gpulink.graph.files.dialect import SPACES, Dialect, OpenQuote, filled, lines_of, records
 from gpulink.graph.files.first_row import is_number
+from gpulink.graph.limits import require_memory_to_parse
 from gpulink.text import AS_FLOAT, unguard_formulas
 
 
@@ -90,6 +91,7 @@ class Cells:
         wanted = [names[place] for place in places] + names[self._width :]
         types = {name: pa.int64() if at < n_integers else pa.string() for at, name in enumerate(wanted)}
         block = max(1 << 20, 8192 * width)  # each block costs something for each column
+        require_memory_to_parse(len(body.view), body.count_lines, len(wanted), block)
         try:
             columns = pyarrow.csv.read_csv(
                 pa.BufferReader(body.view),

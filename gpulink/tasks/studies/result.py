@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError, notice
+from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
 from gpulink.tasks.compare import compare
 from gpulink.tasks.evaluation import grouped_html, grouped_text
@@ -121,6 +122,7 @@ class Study:
         return grouped_html(self.means(), self.settings["metrics"], self.notes())
 
 
+@within_limits()
 def load_study(path: PathLike) -> Study:
     """The study that `study(..., out=path)` saved, finished or not."""
     folder = StudyFolder(path)
