@@ -23,6 +23,7 @@ from gpulink.device import Device, get_device
 
 CPU_BACK_END = "gpulink on the CPU"
 CPU_KERNELS = "kernels on the CPU"  # a row's note: the seconds of each, in the CPU back end's last call
+ONE_THREAD = "times of one-thread peers divided by"  # a row's note
 REHEARSAL_SHRINK = 100
 MOST_NODES_FOR_ALL_PAIRS = 6000
 # On R-MAT the ends of a link reach millions of nodes in two steps: M/10 of them would take a CPU hours.
@@ -52,6 +53,14 @@ class Peer(NamedTuple):
     call: Callable[[], Any]
     check: Callable[[Any, Any], Any]
     share: float = 1  # of the job that `call` does; its time is scaled up to the whole
+    one_thread: bool = False  # whether `call` uses one thread for work that could be shared out
+
+    def whole_job(self, seconds: float) -> float:
+        """Scale the time of `call` to the whole job, on as many threads as gpulink has.
+
+        A peer that runs on one thread is credited with a perfect speed-up, so the comparison is per thread.
+        """
+        return seconds / self.share / (gl.get_threads() if self.one_thread else 1)
 
 
 # A function in place of a peer prepares it when its turn comes: it holds memory only then, and may fail.
@@ -202,7 +211,9 @@ class Bench:
                 clock = get_device("cpu") if name == CPU_BACK_END else self.device
                 check = partial(peer.check, ours)
                 timing = timed(clock, peer.call, self.seconds_per_figure, check, clock.name == "cuda")
-                row.peers[name] = timing.seconds / peer.share
+                row.peers[name] = peer.whole_job(timing.seconds)
+                if peer.one_thread:
+                    row.notes[ONE_THREAD] = gl.get_threads()
                 if peer.share < 1:
                     row.notes[f"share of the job that {name} ran"] = peer.share
             peer = timing = None

@@ -9,7 +9,6 @@ from scipy.sparse.linalg import cg
 from threadpoolctl import threadpool_info
 
 import gpulink as gl
-from bench.peers.dense_formulas import ZHANG, Dense
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
 from gpulink.counts.solves import TOLERANCE, elimination, even_walks, inverse, simrank, spectrum
@@ -21,6 +20,7 @@ from gpulink.errors import InputError, LimitError
 from gpulink.metrics import auc
 from gpulink.progress import Progress
 from gpulink.tasks.scorer import Scorer
+from tests.dense_formulas import ZHANG, Dense
 from tests.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
 FORMULAS = {

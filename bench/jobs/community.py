@@ -1,6 +1,7 @@
 """The Cannistraci-Hebb indexes: of all unlinked pairs of PB, and of given pairs."""
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 import gpulink as gl
 from bench.harness import Peer
@@ -19,23 +20,23 @@ def entries(network, pairs):
 
 
 def all_unlinked_pairs(bench, network):
-    """SciPy's A@A@A is a yardstick: it only counts the paths that these indexes weigh."""
-    adjacency = network.adjacency
-    pairs = np.argwhere(np.triu(adjacency.toarray() == 0, 1))
+    """A³ by BLAS is a yardstick: it only counts the paths that these indexes weigh."""
+    dense, blas = network.adjacency.astype(np.float32).toarray(), ThreadpoolController()
+    pairs = np.argwhere(np.triu(dense == 0, 1))
     on_device = network.device.asarray(pairs)
 
-    def same_pairs_have_paths(ours, cube):
-        np.testing.assert_array_equal(ours["CH3-L3"] > 0, cube.toarray()[*pairs.T] > 0)
+    def cube() -> np.ndarray:
+        with blas.limit(limits=gl.get_threads()):
+            return dense @ dense.T @ dense  # NumPy halves the work of a product with the transpose
+
+    def same_pairs_have_paths(ours, paths):
+        np.testing.assert_array_equal(ours["CH3-L3"] > 0, paths[*pairs.T] > 0)
 
     return bench.compare(
         "CH2-L3 and CH3-L3 of all unlinked pairs",
         network,
         lambda g: gl.score(g, on_device if g.backend is network.device else pairs, "CH2-L3,CH3-L3"),
-        {
-            "SciPy's A@A@A (paths only)": Peer(
-                lambda: adjacency @ adjacency @ adjacency, same_pairs_have_paths
-            )
-        },
+        {"dense A³ (paths only)": Peer(cube, same_pairs_have_paths)},
         entries=entries(network, on_device),
     )
 

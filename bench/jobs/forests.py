@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 
 import gpulink as gl
@@ -74,8 +75,11 @@ def scikit_learn(training, test):
     ):
         # Path scores can lie closer together than the 1e-7 that scikit-learn tells apart.
         scale = 1e6 / (scores.max() or 1)
-        forest = RandomForestClassifier(random_state=seed).fit(scale * scores[:, None], labels)
-        mapped.append(forest.predict_proba(scale * unseen[:, None])[:, 1])
+        seen, unseen = ((scale * column[:, None]).astype(np.float32) for column in (scores, unseen))
+        distinct, which = np.unique(unseen[:, 0], return_inverse=True)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            forest = RandomForestClassifier(random_state=seed).fit(seen, labels)
+            mapped.append(forest.predict_proba(distinct[:, None])[which, 1])
     return np.concatenate(mapped)
 
 

@@ -23,17 +23,28 @@ def write(path, n_links, named):
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
-def plain_load(path, symmetric=True):
-    """It checks nothing, keeps loops, and leaves names in the order that they come."""
+def plain_load(path: Path, symmetric: bool = True) -> scipy.sparse.csr_array:
+    """It checks nothing, keeps loops, and leaves names in the order that they come.
+
+    Sorting one 64-bit key for each entry with NumPy is faster than SciPy's conversion from coordinates.
+    """
     table = pyarrow.csv.read_csv(path)
-    if pa.types.is_string(table[0].type):
-        encoded = pa.chunked_array(table[0].chunks + table[1].chunks).dictionary_encode()
-        a, b = np.split(np.concatenate([chunk.indices for chunk in encoded.chunks]), 2)
-    else:
-        a, b = table[0].to_numpy(), table[1].to_numpy()
-    size = max(a.max(), b.max()) + 1
-    one_way = scipy.sparse.csr_array((np.ones(len(a), np.bool_), (a, b)), shape=(size, size))
-    return one_way + one_way.T if symmetric else one_way
+    ends = pa.chunked_array(table[0].chunks + table[1].chunks)
+    if pa.types.is_string(ends.type):
+        ends = pa.chunked_array([chunk.indices for chunk in ends.dictionary_encode().chunks])
+    a, b = np.split(ends.to_numpy(), 2)
+    size = int(max(a.max(), b.max())) + 1
+    entries = np.empty((1 + symmetric, len(a)), np.int64)
+    for keys, (row, column) in zip(entries, ((a, b), (b, a)), strict=False):
+        np.left_shift(row, 32, out=keys, dtype=np.int64)
+        keys |= column
+    keys = entries.ravel()
+    keys.sort()
+    row_start = keys.searchsorted(np.arange(size + 1) << 32).astype(np.int32)
+    columns = keys.astype(np.int32)  # this keeps the low half of each key
+    adjacency = scipy.sparse.csr_array((np.ones(len(keys), np.bool_), columns, row_start), shape=(size, size))
+    adjacency.sum_duplicates()
+    return adjacency
 
 
 def check(graph, adjacency):

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from bench.harness import CPU_BACK_END, Peer, Row
-from gpulink.device import get_device
+from gpulink.device import get_device, using_threads
 from gpulink.integrations import networkx_backend as backend
 
 MOST_LINKS = 500_000  # NetworkX takes a gigabyte to hold a few million
@@ -35,11 +35,15 @@ def same_scores(ours, theirs):
 def compare(bench, network):
     graph, cpu = nx.from_scipy_sparse_array(network.adjacency), get_device("cpu")
     pairs = network.pairs(cpu).tolist()
-    ours = bench.time(scorer(graph, pairs, bench.device))
+    with using_threads(1):  # NetworkX has only one
+        ours = bench.time(scorer(graph, pairs, bench.device))
     sample = pairs[:NETWORKX_PAIRS_ON_A_GPU] if bench.on_gpu else pairs
     by_networkx = partial(nx.resource_allocation_index, graph, sample)
     peers = {"NetworkX": Peer(lambda: list(by_networkx()), same_scores, len(sample) / len(pairs))}
     if bench.on_gpu:
         peers[CPU_BACK_END] = Peer(scorer(graph, pairs, cpu), same_scores)
     row = Row("RA through the NetworkX backend", network.name, ours.seconds, notes={"first call": ours.first})
-    return bench.beside(row, ours.result, peers)
+    bench.beside(row, ours.result, peers)
+    if "NetworkX" in row.peers:
+        row.notes["times as fast with the conversion of the graph"] = row.peers["NetworkX"] / ours.first
+    return row

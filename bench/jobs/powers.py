@@ -1,6 +1,6 @@
 """A², A³ and A⁴ of given pairs."""
 
-from bench.peers import gpu_pair_scores, pair_scores
+from bench.peers import gpu_pair_scores, walk_counts
 from gpulink.counts.nodes import two_step_volume
 
 # The GPU peers cost the same for every distinct source, so they are timed on these and scaled.
@@ -21,7 +21,7 @@ def run(bench):
             share = distinct(sample[:, 0]).size / distinct(pairs[:, 0]).size
             peers = gpu_pair_scores.powers(bench, network, sample, share)
         else:
-            peers = pair_scores.graphblas_powers(network, pairs)
+            peers = walk_counts.peers(network.adjacency, pairs)
         yield bench.compare(
             "A2, A3 and A4 of given pairs",
             network,

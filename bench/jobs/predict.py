@@ -27,20 +27,20 @@ def staying_on_device(graph):
     return gl.Graph.from_batch(graph.batch, "cupy") if graph.device == "cuda" else graph
 
 
-def ra_peers(bench, network, check):
+def ra_peers(bench, network, on_the_cpu, length):
     if bench.on_gpu:
         return top_links.dense_blocks(bench, network, PER_NODE)
-    return top_links.sparse_dot_topn(network, PER_NODE, check) if paths(network) < MOST_PEER_PATHS else {}
+    return on_the_cpu(network, length) if paths(network) < MOST_PEER_PATHS else {}
 
 
 def run(bench):
     networks = list(bench.networks(gpu_scale=20))
     for network in networks:
-        peers = ra_peers(bench, network, top_links.same_lists)
+        peers = ra_peers(bench, network, top_links.per_node, PER_NODE)
         yield compare(bench, f"Top {PER_NODE} per node by RA", network, peers, "RA", per_node=PER_NODE)
     for network in networks:
-        peers = ra_peers(bench, network, top_links.holds_their_best)
-        title = f"Top {TOP:,} by RA, against the peers' {PER_NODE} per node"
+        peers = ra_peers(bench, network, top_links.of_whole_graph, TOP)
+        title = f"Top {TOP:,} by RA" + (f", against the peers' {PER_NODE} per node" if bench.on_gpu else "")
         yield compare(bench, title, network, peers, "RA", top=TOP)
     top = bench.size(TOP, 20)
     for network in networks:

@@ -1,14 +1,14 @@
 """On PB: the AUCs of Zhang's 22 indexes, and the robustness of CN, Jaccard and RA."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 import gpulink as gl
 from bench.harness import Peer
-from bench.peers import noise_loop
-from bench.peers.dense_formulas import ZHANG, Dense
+from bench.peers import noise_loop, zhang_indexes
 from bench.peers.scipy_loop import auc, auc_error
 from gpulink.device import get_device
 from gpulink.evaluation.split import SplitOptions, split_graph
@@ -20,29 +20,29 @@ def close(tolerance):
     return partial(np.testing.assert_allclose, rtol=0, atol=tolerance, equal_nan=False)
 
 
-def dense_aucs(graph, indexes):
+def numpy_aucs(graph: gl.Graph, indexes: list[str]) -> Callable[[], list[float]]:
     """The peer is handed the very split that gpulink has to make."""
-    split = split_graph(graph.batch, SplitOptions(**SPLIT), seed=0)
+    split, blas = split_graph(graph.batch, SplitOptions(**SPLIT), seed=0), ThreadpoolController()
     positives, (negatives,) = split.test_links, split.test_negatives(1)
-    a, b = np.concatenate([positives.a, negatives.a]), np.concatenate([positives.b, negatives.b])
+    pairs = np.concatenate([np.column_stack([side.a, side.b]) for side in (positives, negatives)])
 
-    def call():
-        with threadpool_limits(gl.get_threads()):
-            dense = Dense(split.graph.adjacency)
-            return [auc(ZHANG[name](dense)[a, b], len(positives)) for name in indexes]
+    def call() -> list[float]:
+        with blas.limit(limits=gl.get_threads()):
+            columns = zhang_indexes.scores(split.graph.adjacency, pairs.astype(np.int64))
+        return [auc(columns[name], len(positives)) for name in indexes]
 
     return call
 
 
 def zhang_aucs(bench, network):
     on_cpu = network.graph(get_device("cpu"))
-    indexes = ["RA", "MFI"] if bench.rehearsal else list(ZHANG)
+    indexes = ["RA", "MFI"] if bench.rehearsal else zhang_indexes.INDEXES
     return bench.compare(
         "AUCs of Zhang's 22 indexes",
         network,
         lambda g: gl.evaluate(g, indexes, **SPLIT, repeats=1).table["auc"].to_numpy(),
         # The peer's rounding splits some ties.
-        {"dense NumPy, one by one": Peer(dense_aucs(on_cpu, indexes), close(bench.size(0.002, 0.02)))},
+        {"NumPy and SciPy": Peer(numpy_aucs(on_cpu, indexes), close(bench.size(0.002, 0.02)))},
         same=close(1e-3),
     )
 
@@ -56,7 +56,7 @@ def robustness(bench, network):
         network,
         lambda g: gl.robustness(g, noise_loop.INDEXES, levels=levels, repeats=repeats).table.to_numpy(),
         # The loop draws other splits and noise, so only means over many repeats can agree.
-        {"SciPy loop": Peer(loop, close(max(0.01, 5 * auc_error(len(links), repeats))))},
+        {"SciPy loop": Peer(loop, close(max(0.01, 5 * auc_error(len(links), repeats))), one_thread=True)},
         same=close(1e-12),
     )
 

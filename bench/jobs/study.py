@@ -1,7 +1,7 @@
 """The study of 550 networks x 200 repeats x 22 indexes, without and with the batched forest."""
 
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import networkx as nx
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import gpulink as gl
-from bench.harness import Row
+from bench.harness import ONE_THREAD, Peer, Row
 from bench.peers import scipy_loop
 from bench.processes import GPULINK, run_process
 from bench.timing import once
@@ -17,7 +17,7 @@ from gpulink.device import get_device
 
 TABLE_S1 = {"common-neighbor": 0.057, "path-3": 0.155, "path": 0.270, "heterogeneity": 0.695}
 LOOP = "SciPy loop, 4 indexes"
-LOOP_REPEATS = 2  # the loop costs the same for every repeat, so it is timed on these and scaled
+LOOP_REPEATS = 20  # The loop is timed on one batch of so many, and scaled. Larger batches gain little.
 
 
 def stand_in(n_networks, most_nodes):
@@ -61,10 +61,16 @@ def run(bench):
     name = f"{links.network.nunique()} {kind} x {repeats}"
     networks = [rows[["source", "target"]].to_numpy(np.int64) for _, rows in links.groupby("network")]
     indexes = scipy_loop.INDEXES[:2] if bench.rehearsal else None
-    loop_repeats = 1 if bench.on_gpu else LOOP_REPEATS
-    loop = cache(lambda: once(get_device("cpu"), lambda: scipy_loop.mean_aucs(networks, loop_repeats)))
+    loop_repeats = min(repeats, LOOP_REPEATS)
     # The loop draws other splits, so only means over many can agree.
     error = np.linalg.norm([scipy_loop.auc_error(len(one), loop_repeats) for one in networks]) / len(networks)
+    loop = Peer(
+        partial(scipy_loop.mean_aucs, networks, loop_repeats),
+        partial(np.testing.assert_allclose, atol=max(0.01, 4 * error)),
+        loop_repeats / repeats,
+        one_thread=True,
+    )
+    run_loop = cache(partial(once, get_device("cpu"), loop.call))  # both studies stand beside one run of it
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "links.parquet"
@@ -87,8 +93,8 @@ def run(bench):
             check(result, kind == "corpus")
             row = Row(title, name, seconds, notes=notes)
             with bench.attempt(row, LOOP):
-                seconds, aucs = loop()
+                seconds, aucs = run_loop()
                 ours = result.means().auc[indexes or scipy_loop.INDEXES]
-                np.testing.assert_allclose(ours, aucs[: len(ours)], atol=max(0.01, 4 * error))
-                row.peers[LOOP] = seconds * repeats / loop_repeats
+                loop.check(ours, aucs[: len(ours)])
+                row.peers[LOOP], notes[ONE_THREAD] = loop.whole_job(seconds), gl.get_threads()
             yield row

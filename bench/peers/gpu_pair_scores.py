@@ -13,8 +13,9 @@ import numpy as np
 
 from bench.harness import Bench, Peer, Peers, assert_same_columns
 from bench.networks import Network
+from bench.peers.graphblas_forms import PEER_TOLERANCE
 from bench.peers.libraries import Library, each_library, sources_per_block
-from bench.peers.pair_scores import PEER_TOLERANCE, degree_formulas, node_weights
+from bench.peers.pair_scores import degree_formulas, node_weights
 
 ENTRIES_PER_BLOCK = 1 << 27
 
@@ -76,7 +77,10 @@ def _by_search(bench: Bench, network: Network, pairs, all_nine: bool, library: L
 
 
 def powers(bench: Bench, network: Network, pairs, share: float) -> Peers:
-    """For a block of distinct sources: their columns of A, then three products with A."""
+    """For a block of distinct sources: their columns of A, then two products with A.
+
+    A⁴ needs no third product, since it is the sum of A³ over the neighbours of the pair's other end.
+    """
     xp, adjacency = bench.device.xp, network.graph().adjacency
     width = sources_per_block(network)
 
@@ -86,9 +90,13 @@ def powers(bench: Bench, network: Network, pairs, share: float) -> Peers:
         for first in range(0, len(sources), width):
             rows = xp.flatnonzero(column // width == first // width)
             block = adjacency[sources[first : first + width]].toarray().T
-            for values in found.values():
+            targets, own_column = pairs[rows, 1], column[rows] - first
+            for name in ("A2", "A3"):
                 block = times_adjacency(block)
-                values[rows] = block[pairs[rows, 1], column[rows] - first]
+                found[name][rows] = block[targets, own_column]
+            near = adjacency[targets]
+            pair = xp.repeat(xp.arange(len(rows)), xp.diff(near.indptr))
+            found["A4"][rows] = xp.bincount(pair, block[near.indices, own_column[pair]], minlength=len(rows))
         return found
 
     return _with_each_product(bench, adjacency, by_blocks, share)

@@ -1,67 +1,83 @@
-"""A test of robustness as it is usually written: a loop over repeats and levels, on SciPy's sparse arrays."""
+"""A test of robustness in NumPy and SciPy: a loop over repeats and levels, with no loop over links."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from bench.peers.scipy_loop import auc, unlinked_pairs
+from bench.peers.rows import cheaper_end_first, looked_up
+from bench.peers.scipy_loop import auc, link_table, unlinked_pairs
 
 INDEXES = ["CN", "Jaccard", "RA"]
 LEVELS = (0.1, 0.2, 0.3, 0.4)
 
 
-def in_removal_order(links, n_nodes, rng):
+def in_removal_order(links: np.ndarray, n_nodes: int, rng: np.random.Generator) -> np.ndarray:
     """Shuffled, with a random spanning forest last."""
-    links = rng.permutation(links)
+    links = links.take(rng.permutation(len(links)), axis=0)
     weights = np.arange(len(links), 0, -1.0)
-    forest = minimum_spanning_tree(sp.csr_array((weights, links.T), shape=(n_nodes, n_nodes)))
+    forest = minimum_spanning_tree(sp.csr_array((weights, links.T), shape=(n_nodes, n_nodes)), overwrite=True)
     in_forest = np.zeros(len(links), dtype=bool)
     in_forest[len(links) - forest.data.astype(int)] = True
     return np.concatenate([links[~in_forest], links[in_forest]])
 
 
-def swapped(training, links, n_nodes, counts, rng):
-    """The training links after each of `counts` changes, two to a swap."""
-    taken = set((links[:, 0] * n_nodes + links[:, 1]).tolist())
-    (low, high), made = training.T.tolist(), 0
+def swapped(
+    training: np.ndarray, linked: np.ndarray, counts: Sequence[int], rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yield the training links after each of `counts` changes, two to a swap.
+
+    Each round tries many swaps at once, on distinct links. It drops those that would make a loop, a link that
+    is already there, or the same link as another swap.
+    """
+    n_nodes, taken, made = len(linked), linked.flatten(), 0
+    keys = training[:, 0] * n_nodes + training[:, 1]
     for count in counts:
         while made < count // 2:
-            for i, j, turned in rng.integers([len(low), len(low), 2], size=(count // 2 - made, 3)).tolist():
-                a, b, c, d = (
-                    (low[i], high[i], high[j], low[j]) if turned else (low[i], high[i], low[j], high[j])
-                )
-                a, d = (a, d) if a < d else (d, a)
-                c, b = (c, b) if c < b else (b, c)
-                if a != d and b != c and a * n_nodes + d not in taken and c * n_nodes + b not in taken:
-                    taken -= {low[i] * n_nodes + high[i], low[j] * n_nodes + high[j]}
-                    taken |= {a * n_nodes + d, c * n_nodes + b}
-                    low[i], high[i], low[j], high[j], made = a, d, c, b, made + 1
-        yield np.array([low, high]).T
+            chosen = rng.choice(len(keys), (2, min(count // 2 - made, len(keys) // 2)), replace=False)
+            (a, c), (b, d) = np.divmod(keys[chosen], n_nodes)
+            turned = rng.random(len(a)) < 0.5
+            ends = np.array([a, b]), np.where(turned, [c, d], [d, c])
+            new = np.minimum(*ends) * n_nodes + np.maximum(*ends)
+            _, which, times = np.unique(new, return_inverse=True, return_counts=True)
+            allowed = ((ends[0] != ends[1]) & ~taken[new] & (times[which].reshape(2, -1) == 1)).all(axis=0)
+            chosen, new = chosen[:, allowed], new[:, allowed]
+            taken[keys[chosen]], taken[new] = False, True
+            keys[chosen], made = new, made + int(allowed.sum())
+        yield np.stack(np.divmod(keys, n_nodes), axis=1)
 
 
-def aucs(links, n_nodes, positives, negatives):
-    adjacency = sp.csr_array((np.ones(len(links)), links.T), shape=(n_nodes, n_nodes))
-    adjacency = adjacency + adjacency.T
-    a, b = np.concatenate([positives, negatives[adjacency[tuple(negatives.T)] == 0]]).T
-    degree, common = adjacency.sum(axis=1), adjacency[a].multiply(adjacency[b])
-    count = common.sum(axis=1)
-    scores = count, count / np.maximum(degree[a] + degree[b] - count, 1), common @ (1 / np.maximum(degree, 1))
+def aucs(links: np.ndarray, n_nodes: int, positives: np.ndarray, negatives: np.ndarray) -> list[float]:
+    """Look up each pair's shorter row in a dense table of the links, once for all three indexes."""
+    linked, degree = link_table(links, n_nodes), np.bincount(links.ravel(), minlength=n_nodes)
+    # The table's cells are in the order of a CSR's entries, so nothing needs sorting.
+    row_start = np.concatenate([[0], degree.cumsum()])
+    neighbors = np.flatnonzero(linked) - np.repeat(np.arange(n_nodes) * n_nodes, degree)
+    adjacency = sp.csr_array((np.ones(len(neighbors), bool), neighbors, row_start), shape=linked.shape)
+    a, b = cheaper_end_first(np.concatenate([positives, negatives[~linked[*negatives.T]]]), degree)
+    weights = np.column_stack([np.ones(n_nodes), 1 / np.maximum(degree, 1)])
+    count, allocation = (looked_up(adjacency[a], linked, b) @ weights).T
+    scores = count, count / np.maximum(degree[a] + degree[b] - count, 1), allocation
     return [auc(column, len(positives)) for column in scores]
 
 
-def robustness(links, n_nodes, repeats, levels=LEVELS):
+def robustness(links: np.ndarray, n_nodes: int, repeats: int, levels: Sequence[float] = LEVELS) -> np.ndarray:
     """A row per index: its AUC, and its R under missing, spurious and swapped links."""
     rng, n_test, clean, noisy = np.random.default_rng(0), len(links) // 10, [], []
+    linked = link_table(links, n_nodes)
     for _ in range(repeats):
         positives, training = np.split(in_removal_order(links, n_nodes, rng), [n_test])
-        test = positives, unlinked_pairs(links, n_nodes, n_test, rng)
+        test = positives, unlinked_pairs(linked, len(links), n_test, rng)
         counts = [int(level * len(training)) for level in levels]
         removal = in_removal_order(training, n_nodes, rng)
-        added = unlinked_pairs(links, n_nodes, counts[-1], rng)
+        added = unlinked_pairs(linked, len(links), counts[-1], rng)
         graphs = [
             [removal[count:] for count in counts],
             [np.concatenate([training, added[:count]]) for count in counts],
-            swapped(training, links, n_nodes, counts, rng),
+            swapped(training, linked, counts, rng),
         ]
         clean.append(aucs(training, n_nodes, *test))
         noisy.append([[aucs(graph, n_nodes, *test) for graph in kind] for kind in graphs])

@@ -1,4 +1,4 @@
-"""Scores of given pairs by the CPU peers.
+"""The common-neighbour indexes of given pairs, by the CPU peers.
 
 A peer's graph and weights are built beforehand. Where it returns pairs in an order of its own, putting
 them back in the caller's is left out of its time.
@@ -6,21 +6,30 @@ them back in the caller's is left out of its time.
 
 from __future__ import annotations
 
+from functools import partial
+from types import ModuleType
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 
 import gpulink as gl
-from bench.harness import Peer, assert_same_columns, installed
+from bench.harness import Peer, Peers, assert_same_columns, installed
 from bench.networks import Network
+from bench.peers import graphblas_forms
+from bench.peers.graphblas_forms import PEER_TOLERANCE, Entries, check_entries, pair_matrix, pattern
+from bench.peers.rows import cheaper_end_first
 
-PEER_TOLERANCE = 1e-10  # the peers' running sums are less exact than ours
+MOST_BITMAP_NODES = 50_000  # their bitmap takes 2.5 GB
+
+same_scores = partial(assert_same_columns, tolerance=PEER_TOLERANCE)
 
 
-def node_weights(degree):
+def node_weights(degree: np.ndarray) -> dict[str, np.ndarray]:
     return {"RA": 1 / np.maximum(degree, 1), "AA": 1 / np.log(np.maximum(degree, 2))}
 
 
-def degree_formulas(xp, cn, k_a, k_b):
+def degree_formulas(xp: ModuleType, cn: Any, k_a: Any, k_b: Any) -> dict[str, Any]:
     sizes = {
         "Salton": xp.sqrt(k_a * k_b),
         "SI": (k_a + k_b) / 2,
@@ -32,101 +41,56 @@ def degree_formulas(xp, cn, k_a, k_b):
     return {name: cn / xp.maximum(size, 1) for name, size in sizes.items()}
 
 
-def _check_entries(pairs, n_nodes):
-    """For results given as (rows, columns, values), which leave out the zeros."""
-
-    def check(ours, theirs):
-        matrices = {
-            name: scipy.sparse.csr_array((values, (a, b)), shape=(n_nodes, n_nodes))
-            for name, (a, b, values) in theirs.items()
-        }
-        columns = {name: matrix[pairs[:, 0], pairs[:, 1]] for name, matrix in matrices.items()}
-        assert_same_columns(ours, columns, PEER_TOLERANCE)
-
-    return check
-
-
-def _graphblas(adjacency, dtype):
-    import graphblas as gb
-
-    gb.ss.config["nthreads"] = gl.get_threads()
-    matrix = gb.io.from_scipy_sparse(adjacency.astype(dtype))
-    matrix.wait()
-    return gb, matrix
-
-
-def _mask(gb, pairs, n_nodes):
-    return gb.Matrix.from_coo(pairs[:, 0], pairs[:, 1], True, nrows=n_nodes, ncols=n_nodes).S
-
-
-def graphblas_common(network: Network, pairs, all_nine: bool) -> dict[str, Peer]:
-    """One masked product for RA, or three for the nine indexes, by dot products and by saxpy."""
+def graphblas_common(network: Network, pairs: np.ndarray, all_nine: bool) -> Peers:
+    """Masked products, by each of GraphBLAS's methods: which is fastest depends on the graph."""
     if not installed("graphblas"):
         return {}
-    adjacency, n_nodes = network.adjacency, network.graph().n_nodes
+    methods = ["dot", "saxpy", *(["bitmap"] if network.graph().n_nodes <= MOST_BITMAP_NODES else [])]
+    return {f"GraphBLAS, {method}": partial(_masked, network, pairs, all_nine, method) for method in methods}
+
+
+def _masked(network: Network, pairs: np.ndarray, all_nine: bool, method: str) -> Peer:
+    """RA takes one product, and the nine indexes take two.
+
+    The first of the two counts the common neighbours. The second sums RA and AA as the parts of one complex
+    number, and visits only the pairs that have a common neighbour.
+    """
+    gb, adjacency, n_nodes = graphblas_forms.library(), network.adjacency, network.graph().n_nodes
     degree = np.diff(adjacency.indptr).astype(float)
-    gb, plain = _graphblas(adjacency, float)
-    weighted = {
-        name: _graphblas(adjacency * weight, float)[1] for name, weight in node_weights(degree).items()
-    }
+    weights = node_weights(degree)
+    weight = weights["RA"] + 1j * weights["AA"] if all_nine else weights["RA"]
+    weighted, plain = gb.io.from_scipy_sparse(adjacency * weight).wait(), pattern(adjacency, float)
+    # The matrix is symmetric, and naming its transpose makes GraphBLAS take dot products.
+    right = pattern(adjacency, float, bitmap=method == "bitmap")
+    right = right if method == "saxpy" else right.T
+    summed, counted = gb.semiring.plus_first[weighted.dtype], gb.semiring.plus_pair[float]
 
-    def products(right):
-        mask = _mask(gb, pairs, n_nodes)
-        found = {
-            name: weighted[name].mxm(right, gb.semiring.plus_first).new(mask=mask).to_coo(sort=False)
-            for name in (weighted if all_nine else ["RA"])
-        }
-        if all_nine:
-            a, b, cn = found["CN"] = plain.mxm(right, gb.semiring.plus_pair).new(mask=mask).to_coo(sort=False)
-            found |= {
-                name: (a, b, values) for name, values in degree_formulas(np, cn, degree[a], degree[b]).items()
-            }
-        return found
+    def call() -> Entries:
+        mask = pair_matrix(*cheaper_end_first(pairs, degree), n_nodes).S
+        if not all_nine:
+            return {"RA": weighted.mxm(right, summed).new(mask=mask).to_coo(sort=False)}
+        common = plain.mxm(right, counted).new(mask=mask)
+        *ends, sums = weighted.mxm(right, summed).new(mask=common.S).to_coo(sort=False)
+        a, b, cn = common.to_coo(sort=False)
+        by_degrees = degree_formulas(np, cn, degree[a], degree[b])
+        found = {"RA": (*ends, sums.real), "AA": (*ends, sums.imag), "CN": (a, b, cn)}
+        return found | {name: (a, b, values) for name, values in by_degrees.items()}
 
-    check = _check_entries(pairs, n_nodes)
-    return {
-        "GraphBLAS, dot": Peer(lambda: products(plain.T), check),
-        "GraphBLAS, saxpy": Peer(lambda: products(plain), check),
-    }
+    return Peer(call, check_entries(*cheaper_end_first(pairs, degree), n_nodes))
 
 
-def graphblas_powers(network: Network, pairs) -> dict[str, Peer]:
-    """Rows of A², all or only those asked about, and masked dot products of them."""
-    if not installed("graphblas"):
-        return {}
-    n_nodes = network.graph().n_nodes
-    gb, plain = _graphblas(network.adjacency, np.int64)
-
-    def powers(only_ends):
-        mask, rows = _mask(gb, pairs, n_nodes), plain
-        if only_ends:
-            ends = gb.Vector.from_coo(pairs.ravel(), 1, size=n_nodes).diag()
-            rows = ends.mxm(plain, gb.semiring.any_pair).new()
-        square = rows.mxm(plain, gb.semiring.plus_pair).new()
-        return {
-            "A2": plain.mxm(plain.T, gb.semiring.plus_pair).new(mask=mask).to_coo(sort=False),
-            "A3": square.mxm(plain.T, gb.semiring.plus_first).new(mask=mask).to_coo(sort=False),
-            "A4": square.mxm(square.T, gb.semiring.plus_times).new(mask=mask).to_coo(sort=False),
-        }
-
-    check = _check_entries(pairs, n_nodes)
-    return {
-        "GraphBLAS, all of A²": Peer(lambda: powers(False), check),
-        "GraphBLAS, rows of A²": Peer(lambda: powers(True), check),
-    }
-
-
-def scipy_ra(network: Network, pairs) -> dict[str, Peer]:
-    adjacency = network.adjacency
+def scipy_ra(network: Network, pairs: np.ndarray) -> Peers:
+    """Intersect the two rows of each pair, with a byte for each entry's value."""
+    adjacency = network.adjacency.astype(bool)
     weight = node_weights(np.diff(adjacency.indptr))["RA"]
 
-    def call():
+    def call() -> dict[str, np.ndarray]:
         return {"RA": adjacency[pairs[:, 0]].multiply(adjacency[pairs[:, 1]]) @ weight}
 
-    return {"SciPy": Peer(call, lambda ours, theirs: assert_same_columns(ours, theirs, PEER_TOLERANCE))}
+    return {"SciPy": Peer(call, same_scores, one_thread=True)}
 
 
-def networkit_ra(network: Network, pairs) -> dict[str, Peer]:
+def networkit_ra(network: Network, pairs: np.ndarray) -> Peers:
     if not installed("networkit"):
         return {}
     import networkit
@@ -138,8 +102,12 @@ def networkit_ra(network: Network, pairs) -> dict[str, Peer]:
     )
     index, listed = networkit.linkprediction.ResourceAllocationIndex(graph), list(map(tuple, pairs.tolist()))
 
-    def check(ours, theirs, kept_alive=graph):
-        by_pair = dict(theirs)
-        assert_same_columns(ours, {"RA": [by_pair[pair] for pair in listed]}, PEER_TOLERANCE)
+    def call(kept_alive: Any = graph) -> list:
+        """The index does not keep its graph from being freed, so this function does."""
+        return index.runOn(listed)
 
-    return {"NetworKit": Peer(lambda: index.runOn(listed), check)}
+    def check(ours: Any, theirs: list) -> None:
+        by_pair = dict(theirs)
+        same_scores(ours, {"RA": [by_pair[pair] for pair in listed]})
+
+    return {"NetworKit": Peer(call, check)}

@@ -1,34 +1,107 @@
-"""The best links per node by RA, as a sparse product that keeps the top of each row."""
+"""The best links by RA, per node and overall, from a sparse product that keeps the top of each row."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 import gpulink as gl
-from bench.harness import Peer, installed
+from bench.harness import Peer, Peers, installed
+from bench.networks import Network
 from bench.peers.libraries import each_library, sources_per_block
 
 SAMPLED_SOURCES = 1024
+# The search of the whole graph starts with so many rows, and grows by this factor with each group.
+FIRST_ROWS, GROWTH = 256, 2
+FIRST_PER_ROW = 32  # a row that has more pairs in the list is searched again
+
+Best = tuple[np.ndarray, np.ndarray]  # the pairs a < b as a * N + b, and their scores, best first
 
 
-def sparse_dot_topn(network, k, check):
-    """It has no mask, so a node's own links are pushed below its threshold inside the product itself:
-    [A·D⁻¹ | I] times [A; -c(A + I)]. Both are built beforehand."""
-    if not installed("sparse_dot_topn"):
-        return {}
-    from sparse_dot_topn import sp_matmul_topn
-
+def _factors(network: Network) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+    """sparse_dot_topn has no mask, so a node's own links are pushed below its threshold inside the product
+    itself: [A·D⁻¹ | I] times [A; -c(A + I)]. Both are built beforehand."""
     adjacency = sp.csr_matrix(network.adjacency)
     n, identity = adjacency.shape[0], sp.identity(adjacency.shape[0], format="csr")
-    weighted = adjacency @ sp.diags(1 / np.maximum(np.diff(adjacency.indptr), 1))
+    weighted = adjacency @ sp.diags(_weights(adjacency))
     left = sp.hstack([weighted, identity], format="csr")
-    right = sp.vstack([adjacency, -float(n) * (adjacency + identity)], format="csr")
+    return left, sp.vstack([adjacency, -float(n) * (adjacency + identity)], format="csr")
 
-    def call():
-        return sp_matmul_topn(left, right, top_n=k, threshold=0.0, sort=True, n_threads=gl.get_threads())
+
+def _weights(adjacency: sp.csr_matrix) -> np.ndarray:
+    """Return RA's weights. A node with one link is the common neighbour of no pair, so it has none."""
+    degree = np.diff(adjacency.indptr)
+    return (degree > 1) / np.maximum(degree, 1)
+
+
+def _top_of_rows(left: sp.csr_matrix, right: sp.csr_matrix, k: int, above: float = 0.0) -> sp.csr_matrix:
+    from sparse_dot_topn import sp_matmul_topn
+
+    return sp_matmul_topn(left, right, top_n=k, threshold=above, sort=True, n_threads=gl.get_threads())
+
+
+def per_node(network: Network, k: int) -> Peers:
+    if not installed("sparse_dot_topn"):
+        return {}
+    return {"sparse_dot_topn": Peer(partial(_top_of_rows, *_factors(network), k), same_lists)}
+
+
+def of_whole_graph(network: Network, top: int) -> Peers:
+    """The best `top` pairs of the graph, from only the rows and columns that can hold one of them.
+
+    No pair of a node scores more than the sum of its neighbours' weights. Nodes join the search in groups, in
+    falling order of that ceiling, and are paired with the nodes that have joined so far. The search stops
+    when no other node can beat the last pair of the list. The groups' matrices are built beforehand.
+    """
+    if not installed("sparse_dot_topn"):
+        return {}
+    (left, right), n_nodes = _factors(network), network.graph().n_nodes
+    ceiling = network.adjacency @ _weights(network.adjacency)
+    by_ceiling, groups, done = np.argsort(-ceiling), [], 0
+    while done < n_nodes:
+        first, done = done, max(FIRST_ROWS, GROWTH * done)
+        joined = np.isin(np.arange(n_nodes), by_ceiling[:done])
+        groups.append((np.sort(by_ceiling[first:done]), right @ sp.diags(joined.astype(float), format="csr")))
+
+    def search(rows: np.ndarray, columns: sp.csr_matrix, k: int, best: Best) -> tuple[Best, np.ndarray]:
+        """Add these rows' best `k` to `best`. Also return the rows that may hold more of the list."""
+        lists = _top_of_rows(left[rows], columns, k, _threshold(best, top))
+        lengths = np.diff(lists.indptr)
+        a, b = np.repeat(rows, lengths), lists.indices
+        keys, scores = np.append(best[0], np.minimum(a, b) * n_nodes + np.maximum(a, b)), lists.data
+        best = _best_distinct(keys, np.append(best[1], scores), top)
+        full = np.flatnonzero(lengths == k)
+        return best, rows[full[scores[lists.indptr[full + 1] - 1] > _threshold(best, top)]]
+
+    def call() -> Best:
+        best, unfinished = (np.empty(0, np.int64), np.empty(0)), []
+        for group, columns in groups:
+            rows = group[ceiling[group] > _threshold(best, top)]
+            if not len(rows):
+                break
+            best, more = search(rows, columns, FIRST_PER_ROW, best)
+            unfinished, widest = [*unfinished, *more], columns
+        return search(np.array(unfinished), widest, top, best)[0] if unfinished else best
+
+    def check(ours: Any, theirs: Best) -> None:
+        same_best(ours, np.stack(np.divmod(theirs[0], n_nodes), axis=1), theirs[1])
 
     return {"sparse_dot_topn": Peer(call, check)}
+
+
+def _threshold(best: Best, top: int) -> float:
+    """Return the score that a pair must beat to enter the list."""
+    return float(best[1][-1]) if len(best[1]) == top else 0.0
+
+
+def _best_distinct(keys: np.ndarray, scores: np.ndarray, top: int) -> Best:
+    """A pair comes at most three times: in the list so far, and from each of its ends."""
+    most = 3 * top
+    kept = np.argpartition(-scores, most)[:most] if len(scores) > most else np.arange(len(scores))
+    kept = kept[np.unique(keys[kept], return_index=True)[1]]
+    kept = kept[np.argsort(-scores[kept])[:top]]
+    return keys[kept], scores[kept]
 
 
 def same_lists(ours, theirs):
@@ -43,16 +116,12 @@ def same_lists(ours, theirs):
     )
 
 
-def holds_their_best(ours, theirs):
-    """Every pair of the peer's lists that beats our last is in our one list, with the same score."""
-    theirs = theirs.tocoo()
-    clear = theirs.data > np.asarray(ours["score"])[-1] * (1 + 1e-10)
-    listed = dict(zip(zip(ours["source"], ours["target"], strict=True), ours["score"], strict=True))
-    pairs = np.sort([theirs.row[clear], theirs.col[clear]], axis=0)
-    np.testing.assert_allclose(
-        [listed[pair] for pair in zip(*pairs, strict=True)], theirs.data[clear], rtol=1e-11
-    )
-    np.testing.assert_allclose(np.asarray(ours["score"])[0], theirs.data.max(), rtol=1e-11)
+def same_best(ours: Any, pairs: np.ndarray, scores: np.ndarray) -> None:
+    """The peer breaks ties its own way, so pairs are compared above the last score."""
+    np.testing.assert_allclose(ours["score"], scores, rtol=1e-11)
+    clear = scores > scores.min(initial=np.inf) * (1 + 1e-10)
+    listed = np.column_stack([ours["source"], ours["target"]])
+    assert set(map(tuple, listed[clear])) == set(map(tuple, pairs[clear]))
 
 
 def sampled_sources(network):
