@@ -7,6 +7,8 @@ inverse's work.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
@@ -26,23 +28,26 @@ LP3_EPSILON, KATZ_BETA, LHN_PHI, RESTART = 1e-4, 0.01, 0.1, 0.15
 Columns = dict[str, np.ndarray]
 
 
+class Shared(NamedTuple):
+    """The forms of the graph that both the local and the global indexes read."""
+
+    adjacency: sp.csr_array
+    dense: np.ndarray
+    square: np.ndarray  # A², dense
+    degree: np.ndarray
+
+
 def scores(adjacency: sp.csr_array, pairs: np.ndarray) -> Columns:
     """Return each index's scores, up to a positive factor that is the same for all pairs."""
     degree = np.diff(adjacency.indptr).astype(float)
     a, b = cheaper_end_first(pairs, degree)
     dense = adjacency.astype(np.float32).toarray()  # single precision holds these counts exactly
-    square = dense @ dense.T
-    return _local(adjacency, dense, square, degree, a, b) | _global(adjacency, dense, square, degree, a, b)
+    shared = Shared(adjacency, dense, dense @ dense.T, degree)
+    return _local(shared, a, b) | _global(shared, a, b)
 
 
-def _local(
-    adjacency: sp.csr_array,
-    dense: np.ndarray,
-    square: np.ndarray,
-    k: np.ndarray,
-    a: np.ndarray,
-    b: np.ndarray,
-) -> Columns:
+def _local(shared: Shared, a: np.ndarray, b: np.ndarray) -> Columns:
+    adjacency, dense, square, k = shared
     n_nodes, ones, near, weights = len(k), np.ones(len(k)), adjacency[a], node_weights(k)
     triangles = looked_up(adjacency, square, np.arange(n_nodes)) @ ones / 2
     odds = n_nodes * (n_nodes - 1) / k.sum() - 1
@@ -63,14 +68,8 @@ def _local(
     }
 
 
-def _global(
-    adjacency: sp.csr_array,
-    dense: np.ndarray,
-    square: np.ndarray,
-    k: np.ndarray,
-    a: np.ndarray,
-    b: np.ndarray,
-) -> Columns:
+def _global(shared: Shared, a: np.ndarray, b: np.ndarray) -> Columns:
+    adjacency, dense, square, k = shared
     largest = eigsh(adjacency, 1, which="LA", v0=k + 1, return_eigenvectors=False)[0]
     component = connected_components(adjacency, directed=False)[1]
     joined, share = component[a] == component[b], 1 / np.bincount(component)[component]
