@@ -1,15 +1,21 @@
-"""One progress bar per call, on stderr, however deeply the work nests."""
+"""One progress bar and one estimate of the time left per call, on stderr, however deeply the work nests."""
 
 from __future__ import annotations
 
 import sys
-import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-QUIET_SECONDS = 1.0
+from gpulink import time_left
+from gpulink.errors import GpulinkNotice
+
+QUIET_SECONDS = 1.0  # before a bar is drawn
+LONG_SECONDS = 3600  # a job with this much left gives a notice
+SETTLING_SECONDS = 10  # before a measured pace can cause that notice
+GROWTH_WORTH_TELLING = 3  # the notice is given again if the estimate grows by this factor
 
 _innermost: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
@@ -17,49 +23,107 @@ _innermost: ContextVar[Progress | None] = ContextVar("progress", default=None)
 class Progress:
     """`with progress("scoring", total) as bar: bar.advance(n)`.
 
-    The outermost one draws a bar once the work has proved long. One that is opened inside another's
-    `step` fills that step; opened anywhere else inside another, it shows nothing.
+    The outermost one draws a bar once the work has proved long, and gives a notice if an hour or more is
+    left. One that is opened inside another's `step` fills that step. Opened anywhere else inside another, it
+    does not move the bar.
+
+    Each level estimates its own time left, and adds that of the level inside it. `independent` and
+    `least_seconds` are as for `Pace`. Set `may_end_early` if `total` is only a limit, from which no time can
+    be estimated. `quicker` names what would shorten this work, as in "fewer repeats", for the notice.
     """
 
-    def __init__(self, label: str, total: float) -> None:
-        self._label = label
+    def __init__(
+        self,
+        label: str,
+        total: float,
+        *,
+        independent: bool = False,
+        least_seconds: float = 0.0,
+        may_end_early: bool = False,
+        quicker: str = "",
+    ) -> None:
+        self._label, self._quicker = label, quicker
         self._total = total or 1
-        self._done = 0.0
-        self._step = 0.0
+        self._independent, self._least_seconds = independent, least_seconds
+        self._may_end_early = may_end_early
+        self._done = self._step = 0.0
+        self._worth_telling: float = LONG_SECONDS
+        self._inner: Progress | None = None
         self._bar: Any = None
 
     def __enter__(self) -> Progress:
         self._outer = _innermost.get()
         self._token = _innermost.set(self)
-        self._started = time.monotonic()
+        self._started = time_left.now()
+        self._pace = time_left.Pace(self._total, self._independent, self._least_seconds)
+        if self._outer is not None:
+            self._outer._inner = self
+        if self._least_seconds >= time_left.TRIAL_SECONDS:
+            try:
+                [*self._outwards()][-1]._tell_if_long()
+            except BaseException:  # notices may be set to raise, and then nothing else would close this level
+                self.__exit__()
+                raise
         return self
 
     def __exit__(self, *error: object) -> None:
         _innermost.reset(self._token)
+        if self._outer is not None:
+            self._outer._inner = None
         if self._bar is not None:
             self._bar.close()
 
     def advance(self, amount: float = 1) -> None:
         self._done += amount
+        self._pace.record(self._done)
         self._report(self._done)
 
     @contextmanager
     def step(self, amount: float = 1) -> Iterator[None]:
         self._step = amount
+        self._pace.begin_step()
         try:
             yield
         finally:
             self._step = 0
         self.advance(amount)
 
+    def seconds_left(self) -> float:
+        """Return the time left, leaving out any part of the work whose pace is not known yet."""
+        inside = 0.0 if self._inner is None else self._inner.seconds_left()
+        return inside if self._may_end_early else self._pace.seconds_left(self._step, inside)
+
+    def _outwards(self) -> Iterator[Progress]:
+        level: Progress | None = self
+        while level is not None:
+            yield level
+            level = level._outer
+
     def _report(self, done: float) -> None:
         share = min(done / self._total, 1.0)
         if self._outer is not None:
             self._outer._report(self._outer._done + share * self._outer._step)
-        elif self._bar is not None:
-            self._bar.update(max(share - self._bar.n, 0))
-        elif share < 1 and time.monotonic() - self._started > QUIET_SECONDS:
+            return
+        elapsed = time_left.now() - self._started
+        if self._bar is not None:
+            self._draw(share)
+        elif share < 1 and elapsed > QUIET_SECONDS:
             self._open_bar(share)
+        if elapsed >= SETTLING_SECONDS:
+            self._tell_if_long()
+
+    def _tell_if_long(self) -> None:
+        seconds = self.seconds_left()
+        if seconds < self._worth_telling:
+            return
+        self._worth_telling = GROWTH_WORTH_TELLING * seconds
+        levels = (_innermost.get() or self)._outwards()
+        ways = ", or ".join(dict.fromkeys(level._quicker for level in levels if level._quicker))
+        text = f"this job may take about {time_left.duration_in_words(seconds)}"
+        # This bypasses `held_notices`, which would keep it back until the job was over.
+        warnings.warn(
+            f"{text}; it would be quicker with {ways}" if ways else text, GpulinkNotice, stacklevel=2
+        )
 
     def _open_bar(self, share: float) -> None:
         from tqdm import tqdm
@@ -67,15 +131,59 @@ class Progress:
         self._bar = tqdm(
             desc=self._label,
             total=1.0,
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} done, {remaining} left",
+            bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} done{postfix}",
             leave=False,
             miniters=0,
-            smoothing=0,  # the mean rate since the start: steps differ too much for a recent one to predict
             disable=False if "ipykernel" in sys.modules else None,  # None: not into a file or pipe
         )
         if not self._bar.disable:
-            self._bar.start_t -= time.monotonic() - self._started
-            self._bar.update(share)
+            self._bar.start_t -= time_left.now() - self._started
+            self._draw(share)
+
+    def _draw(self, share: float) -> None:
+        if not self._bar.disable:
+            seconds = self.seconds_left()
+            left = f"about {time_left.duration_in_words(seconds)} left" if seconds >= 1 else ""
+            self._bar.set_postfix_str(left, refresh=False)
+            self._bar.update(max(share - self._bar.n, 0))
 
 
 progress = Progress
+
+
+@contextmanager
+def set_up(per_process: bool = False) -> Iterator[None]:
+    """Mark work that later steps will not do again, so that its time is not extrapolated to them.
+
+    Independent steps each do their own set-up, so there it does count, unless it is done once `per_process`.
+    """
+    paces = []
+    for level in innermost._outwards() if (innermost := _innermost.get()) else ():
+        if level._independent and not per_process:
+            break
+        paces.append(level._pace)
+        level._pace.begin_set_up()
+    try:
+        yield
+    finally:
+        for pace in paces:
+            pace.end_set_up()
+
+
+class _Listener(Progress):
+    def __init__(self, hear: Callable[[float], None]) -> None:
+        super().__init__("", 1)
+        self._hear = hear
+
+    def _report(self, done: float) -> None:
+        self._hear(min(done, 1.0))
+
+    def _tell_if_long(self) -> None:
+        """Whoever listens gives the notice, for all the work."""
+
+
+@contextmanager
+def listening(hear: Callable[[float], None]) -> Iterator[None]:
+    """The work in this block draws no bar, and calls `hear` with its share done."""
+    with _Listener(hear) as listener, listener.step():
+        yield

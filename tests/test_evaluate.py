@@ -9,7 +9,6 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.evaluation.split import SplitOptions, split_graph
-from gpulink.tasks.pacing import listening
 from tests.conftest import device_named
 from tests.graphs import FAMILIES
 from tests.slow_metrics import slow_metric
@@ -93,17 +92,11 @@ def test_launches_do_not_grow_with_repeats_nor_downloads_with_the_graph():
     assert seen[20, 2][0] == seen[20, 6][0] and 0 < seen[90, 2][1] == seen[20, 2][1]
 
 
-def test_the_bar_gives_no_estimate_until_a_repeat_is_timed(monkeypatch):
-    shares = []
-    monkeypatch.setattr("gpulink.tasks.experiment.PACED_FROM_LINKS", 1)
-    with listening(shares.append):
-        gl.evaluate(KARATE, repeats=4)
-    assert shares[0] == 0 and next(filter(None, shares)) == 0.25
-    assert shares == sorted(shares) and shares[-1] == 1
-
-
 def test_a_job_of_hours_says_so_first():
-    with warnings.catch_warnings(), pytest.raises(gl.GpulinkNotice, match="can take hours"):
+    with (
+        warnings.catch_warnings(),
+        pytest.raises(gl.GpulinkNotice, match=r"may take about \d+ days.*AUC alone"),
+    ):
         warnings.simplefilter("error")
         gl.evaluate(np.arange(2_000_000).reshape(-1, 2), "CN", metrics="precision", device="cpu")
 

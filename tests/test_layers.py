@@ -10,7 +10,7 @@ from tests.as_installed import ROOT
 
 PACKAGE = ROOT / "gpulink"
 LAYERS = [
-    {"errors"},
+    {"errors", "time_left"},
     {"progress", "resources", "saving", "text"},
     {"device"},
     {"graph"},

@@ -13,7 +13,6 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.device import using_threads
-from gpulink.ranking import rounds
 from tests.graphs import FAMILIES
 
 KITE = [("ann", "bo"), ("bo", "cy"), ("cy", "di"), ("ann", "eve"), ("eve", "cy"), ("eve", "fay")]
@@ -155,7 +154,7 @@ def test_the_estimate_counts_a_solve_for_each_target_where_one_is_needed():
 
 @pytest.mark.filterwarnings("error")
 def test_a_job_that_proves_slow_says_so(monkeypatch):
-    monkeypatch.setattr(rounds.time, "monotonic", itertools.count(step=600).__next__)
+    monkeypatch.setattr("gpulink.time_left.now", itertools.count(step=600).__next__)
     with pytest.raises(gl.GpulinkNotice, match="may take about"):
         gl.predict(star(20_000), "LP", device="cpu")
 

@@ -31,8 +31,10 @@ def score_by_member(
 ) -> Array:
     """`score(graph, a, b)` on each member: a value per pair, or an array of them with this `shape` before."""
     scores = counts.xp.empty((*shape, counts.size), dtype=np.float64)
-    with progress("scoring", counts.size) as bar:
-        for rows, graph, a, b in counts.cached(pairs_by_member, lambda: list(pairs_by_member(counts))):
+    members = counts.cached(pairs_by_member, lambda: list(pairs_by_member(counts)))
+    # A lone graph's set-up serves its later calls too, but each of several graphs needs its own.
+    with progress("scoring", counts.size, independent=len(members) > 1) as bar:
+        for rows, graph, a, b in members:
             with bar.step(a.size):
                 scores[..., rows] = score(graph, a, b)
     return scores

@@ -38,7 +38,7 @@ class SourcedPairs:
         order = xp.argsort(block.astype(np.min_scalar_type(n_blocks)), kind="stable")
         start = np.cumsum([0, *self._device.to_host(xp.bincount(block))])
         values = xp.empty((*shape, self.slot.size), dtype=np.float64)
-        with progress("solving", n_blocks) as bar:
+        with progress("solving", n_blocks, quicker="a local index such as RA") as bar:
             for number, first in enumerate(range(0, n_sources, width)):
                 rows = order[start[number] : start[number + 1]]
                 with bar.step():

@@ -15,6 +15,7 @@ import numpy as np
 from gpulink.device.base import Array, Device
 from gpulink.device.kernel import EXCHANGE_BYTES, LAUNCH, Kernel, Shape
 from gpulink.errors import DeviceError
+from gpulink.progress import set_up
 
 MOST_BLOCKS = 1 << 20  # enough to keep any card full; past it, teams take several tasks each
 BATCH_BYTES = 8 << 30  # batches this large already hide every launch
@@ -119,8 +120,9 @@ class CudaDevice(Device):
     def _function(self, kernel: Kernel, shape: Shape) -> Any:
         options = shape.compiler_options()
         if (kernel, options) not in self.compiled:
-            module = self.xp.RawModule(code=kernel.source(), options=options)
-            function = module.get_function(f"run_{kernel.struct_name}")
+            with set_up(per_process=True):
+                module = self.xp.RawModule(code=kernel.source(), options=options)
+                function = module.get_function(f"run_{kernel.struct_name}")
             function.max_dynamic_shared_size_bytes = self.shared_limit + EXCHANGE_BYTES
             self.compiled[kernel, options] = shape, function
         return self.compiled[kernel, options][1]

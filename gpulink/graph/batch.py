@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.errors import LimitError
+from gpulink.progress import set_up
 
 # Positions are int32, as in CuPy's sparse arrays, with room for a kernel to step past the end of a row.
 MOST_LINKS = 1_070_000_000
@@ -71,6 +72,13 @@ class GraphBatch(Caching):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphBatch, (self.device, self.members, self.row_start, self.neighbors)
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What is made once for a graph counts as set-up in estimates of the time left."""
+        if key not in self._cache:
+            with set_up():
+                return super().cached(key, make)
+        return super().cached(key, make)
 
     @classmethod
     def from_links(cls, device: Device, members: Sequence[Member], a: Array, b: Array) -> GraphBatch:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 
 import numpy as np
 
-from gpulink.device import Array, Device
-from gpulink.errors import notice
-from gpulink.progress import progress
+from gpulink.device import Array
+from gpulink.progress import progress, set_up
 from gpulink.ranking.candidates import Candidates
 from gpulink.ranking.selection import Links
 from gpulink.ranking.shortlist import Shortlist
@@ -25,8 +23,7 @@ ORDERING_PAYS_FROM = 64  # reads for each source
 LONGEST_SCORED_ROUND = 1 << 26  # estimates of other code's work are rougher
 
 READS_A_SECOND = 1e9  # for each thread
-LONG_SECONDS = 3600
-TRIAL_SECONDS = 2  # of work, before its pace is believed
+QUICKER = "fewer nodes or targets, or an index such as RA"
 
 
 def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist) -> Iterator[Links]:
@@ -61,8 +58,9 @@ def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist
         return sources if ceilings is None or bars is None else sources[ceilings.take(sources) >= bars]
 
     fewest, growth = (device.threads, GROWTH) if device.lanes == 1 else (1, GPU_GROWTH)
-    clock = Clock(device, None if ceilings is not None or candidates.scores_itself else total)
-    with progress("predicting", total) as bar:
+    may_skip = ceilings is not None or candidates.scores_itself
+    least_seconds = 0.0 if may_skip else total / READS_A_SECOND / device.threads
+    with progress("predicting", total, least_seconds=least_seconds, quicker=QUICKER) as bar:
         work = xp.cumsum(candidates.work(sources))
         before = 0.0
         while sources.size:
@@ -70,9 +68,8 @@ def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist
             reached = float(work[count - 1])
             left, block = float(work[-1]) - before, with_a_chance(sources[:count])
             bar.advance(total - left)
-            if quota == longest:
-                clock.check(left)
-            with bar.step(reached - before), clock.timing(reached - before):
+            # A round that is still growing is mostly overhead, which says nothing of the later ones.
+            with bar.step(reached - before), set_up() if quota < longest else nullcontext():
                 # A GPU starts with the hubs; in node order, the CPU finds more in its cache.
                 yield from (
                     candidates.tiles(block if device.lanes > 1 else xp.sort(block), shortlist.bars)
@@ -95,32 +92,3 @@ def _highest_first(sources: Array, ceilings: Array) -> Array:
     )
     keys.sort()
     return keys.astype(np.int32)
-
-
-class Clock:
-    """Says once that a job will take hours: at once where its work is known, or else by its first pace."""
-
-    def __init__(self, device: Device, known_work: float | None) -> None:
-        self._seconds = self._work = 0.0
-        self._said = False
-        if known_work:
-            self._say_if_long(known_work / READS_A_SECOND / device.threads)
-
-    @contextmanager
-    def timing(self, work: float) -> Iterator[None]:
-        started = time.monotonic()
-        yield
-        self._seconds += time.monotonic() - started
-        self._work += work
-
-    def check(self, work_left: float) -> None:
-        if self._seconds >= TRIAL_SECONDS:
-            self._say_if_long(work_left * self._seconds / self._work)
-
-    def _say_if_long(self, seconds: float) -> None:
-        if seconds >= LONG_SECONDS and not self._said:
-            self._said = True
-            notice(
-                f"this prediction may take about {seconds / 3600:,.0f} hour{'s' * (seconds >= 5400)}; "
-                "fewer nodes or targets, or an index such as RA, would be quicker"
-            )

@@ -13,7 +13,7 @@ from gpulink.errors import InputError, notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.model import Model, describe
 from gpulink.progress import progress
-from gpulink.ranking.rounds import Clock
+from gpulink.ranking.rounds import QUICKER
 from gpulink.ranking.selection import Allowed, Links, Selection
 from gpulink.tasks.auto_index import AUTO, model_of, validated_model_of
 from gpulink.tasks.best_links import best_among, best_links, best_scored, ranking_columns, search_cost
@@ -133,12 +133,10 @@ def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
     length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
     searches = _searches(batch, model, replace(selection, per_node=length, min_score=None))
     step, parts = max(PROPOSED_AT_ONCE // length, 1), []
-    clock = Clock(batch.device, known_work=None)
-    with progress("predicting", sources.size) as bar:
+    with progress("predicting", sources.size, quicker=QUICKER) as bar:
         for first in range(0, sources.size, step):
             block = sources[first : first + step]
-            clock.check(sources.size - first)
-            with bar.step(block.size), clock.timing(block.size):
+            with bar.step(block.size):
                 of_block = [(index, replace(asked, sources=block)) for index, asked in searches]
                 parts.append(_reranked(batch, model, of_block, replace(selection, sources=block), client))
     return Links.join(batch.device, parts, 1)

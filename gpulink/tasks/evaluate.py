@@ -18,8 +18,6 @@ from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import Experiment, split_sizes
 from gpulink.tasks.keywords import require_keywords
 
-PAIRS_AN_HOUR_PER_TEAM = 2e10  # at 180 ns a pair: a few indexes, on a core or a multiprocessor
-
 SAME_SIDE_ADVICE = (
     "same-side negatives, which can never be links, flatter indexes of odd paths such as L3; "
     'bipartite="detect" (--bipartite detect) leaves them out'
@@ -85,7 +83,6 @@ def evaluate(
         {"name": name} if name != "" else {}
     )
     if test is None:
-        _say_if_endless(graph, experiment)
         measured = experiment.run(batch, [name])
     else:
         test, test_negatives = _kept(test), _kept(test_negatives)
@@ -121,17 +118,6 @@ def evaluate(
 def _kept(pairs: Any) -> Any:
     """A generator's pairs as a list, so that the settings can use them again."""
     return list(pairs) if isinstance(pairs, Iterator) and not hasattr(pairs, "read") else pairs
-
-
-def _say_if_endless(graph: Graph, experiment: Experiment) -> None:
-    options, device = experiment.options, graph.backend
-    if options.negatives == "all":
-        pairs = float(count_unlinked(graph.batch)[0]) * experiment.repeats
-        if pairs > PAIRS_AN_HOUR_PER_TEAM * device.threads:
-            notice(
-                f"ranking the links among all unlinked pairs scores {pairs:.1e} pairs, which can take hours: "
-                'fewer repeats, or negatives="uniform", would be quicker'
-            )
 
 
 def point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sides_settled: bool) -> None:

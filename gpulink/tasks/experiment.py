@@ -21,14 +21,12 @@ from gpulink.evaluation.split import Split, SplitOptions, make_split
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
-from gpulink.progress import progress
+from gpulink.progress import Progress, progress
 from gpulink.tasks.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
-from gpulink.tasks.pacing import Pacer
 from gpulink.tasks.scorer import Scorer
 
 MOST_REPEATS = 1_000_000
 PAPERS_TRAIN_SHARE = 0.5  # of Ran et al.'s main text
-PACED_FROM_LINKS = 50_000  # from here on, an evaluation can last long enough for its estimate to matter
 
 # A repeat's training graph, with what the counts derive from it.
 BYTES_PER_LINK, BYTES_PER_NODE = 48, 48
@@ -152,26 +150,17 @@ class Experiment:
         device, mapping = networks.device, self.mapping(networks.device)
         shape = networks.n_members, len(self.scorer.rankings), n_repeats
         measured: Measured = {}
-        # On a large graph the first repeat goes alone, to time the rest by. Streamed pairs time themselves.
-        paced = (
-            n_repeats > 2
-            and self.options.negatives != "all"
-            and networks.n_links >= PACED_FROM_LINKS * device.lanes
-        )
-        with progress("evaluating", n_repeats) as bar:
-            step = Pacer(bar).step if paced else bar.step
+        with repeats_progress("evaluating", n_repeats) as bar:
 
             def work(repeats: slice) -> None:
-                with step(repeats.stop - repeats.start):
+                with bar.step(repeats.stop - repeats.start):
                     columns = self._measure(tests, partial(split_of, repeats), mapping)
                 for name, values in columns.items():
                     whole = measured.setdefault(name, np.empty(shape, values.dtype))
                     whole[:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
 
-            size = self.repeat_bytes(networks, n_test)
-            for first, last in ((0, int(paced)), (int(paced), n_repeats)):
-                for _ in device.map_batches(partial(_shifted, work, first), last - first, size):
-                    pass
+            for _ in device.map_batches(work, n_repeats, self.repeat_bytes(networks, n_test)):
+                pass
         return measured
 
     def _measure(
@@ -179,7 +168,7 @@ class Experiment:
     ) -> dict[str, np.ndarray]:
         """Measure each test on its split. `split_of` is told whether the test set is to be whole."""
         columns: dict[str, np.ndarray] = {}
-        with progress("measuring", sum(map(self._tested_share, tests))) as bar:
+        with progress("measuring", sum(map(self._tested_share, tests)), independent=True) as bar:
             for test in tests:
                 with bar.step(self._tested_share(test)):
                     split = split_of(test.whole)
@@ -254,6 +243,11 @@ class Experiment:
         }
 
 
+def repeats_progress(label: str, n_repeats: int) -> Progress:
+    """Each repeat has a graph of its own, and so does its own set-up."""
+    return progress(label, n_repeats, independent=True, quicker="fewer repeats" if n_repeats > 1 else "")
+
+
 def _tests(metrics: list[Metric], train_share: float | None) -> list[Test]:
     """Choose each metric's test set. If there are two, AUC's comes first.
 
@@ -275,10 +269,6 @@ def _shares(measured: Measured) -> list[str]:
 
 def _sizes(measured: Measured) -> list[str]:
     return [name for name in (*AUC_COLUMNS, *AUC_COLUMNS.values()) if name in measured]
-
-
-def _shifted(work: Callable[[slice], None], first: int, part: slice) -> None:
-    work(slice(first + part.start, first + part.stop))
 
 
 def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:

@@ -14,12 +14,13 @@ from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES
-from gpulink.progress import progress
+from gpulink.progress import progress, set_up
 from gpulink.tasks.ranking_keys import Columns, Key, column_key, mapped_keys, ranking_key
 from gpulink.tasks.scorer import Scorer
 
 # For each index: a positive's score, its tie group, that group's counts, and the room to sort it.
 BYTES_PER_RANKED_POSITIVE = 64
+LEAST_SECONDS_PER_PAIR = 60e-9  # to draw, score and count it, on a core or a multiprocessor
 
 
 def bytes_per_pair(scorer: Scorer) -> int:
@@ -46,12 +47,16 @@ def measure(
     n_negatives = split.negatives.n_test.sum()
     pieces = _test_negatives(split, graph, device.memory_budget // bytes_per_pair(scorer))
     tallies = []
-    with progress("measuring", n_training + len(links) + n_negatives) as bar:
-        with bar.step(n_training):
+    n_pairs = n_training + len(links) + n_negatives
+    least_seconds = n_pairs * LEAST_SECONDS_PER_PAIR / device.threads
+    quicker = "AUC alone, for which a sample of the negatives will do" if n_negatives > len(links) else ""
+    with progress("measuring", n_pairs, least_seconds=least_seconds, quicker=quicker) as bar:
+        # Training pairs and test links lie all over the graph, so each costs far more than a streamed pair.
+        with bar.step(n_training), set_up():
             mapped = [] if mapping is None else mapped_keys(split, scorer, mapping)
         first, n_drawn = next(pieces)
         # One call, so that both share the walks from the nodes that they have in common.
-        with bar.step(len(links) + n_drawn):
+        with bar.step(len(links) + n_drawn), set_up():
             of_links, of_first = scoring.columns([links, first])
         keys = [ranking_key(device, scorer, ranking, of_links, links.start) for ranking in scorer.rankings]
         keys += [*mapped, *scoring.witness_keys]

@@ -20,7 +20,7 @@ from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.segments import pieces_at_once
-from gpulink.tasks.experiment import MOST_REPEATS, Experiment
+from gpulink.tasks.experiment import MOST_REPEATS, Experiment, repeats_progress
 from gpulink.tasks.measure import measure
 
 LEVELS = (0.1, 0.2, 0.3, 0.4)
@@ -97,7 +97,7 @@ class NoiseExperiment:
         streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
         hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
         run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_links)
-        with progress("adding noise", self.n_runs) as bar:
+        with repeats_progress("adding noise", self.n_runs) as bar:
 
             def work(part: slice) -> NoiseRuns:
                 repeat, fold = np.divmod(np.arange(part.start, part.stop), self.n_folds)
@@ -146,7 +146,9 @@ class NoiseExperiment:
         versions = chain(
             [(slice(None), 0, _Version(split, np.ones(len(n_links), dtype=np.bool_)))], noisy_versions()
         )
-        with progress("measuring", 1 + len(self.kinds) * len(self.levels)) as bar:
+        n_versions = 1 + len(self.kinds) * len(self.levels)
+        quicker = "fewer kinds or levels of noise" if n_versions > 2 else ""
+        with progress("measuring", n_versions, independent=True, quicker=quicker) as bar:
             while some := list(islice(versions, at_once)):
                 with bar.step(len(some)):
                     measured = self._metrics([version for _, _, version in some])

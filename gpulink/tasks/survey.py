@@ -92,7 +92,7 @@ class Survey:
                 return work(split_graph(graph, options, self._seed, np.arange(part.start, part.stop)))
 
         repeat_bytes = device.memory_budget if one_at_a_time else BYTES_PER_LINK * graph.n_links
-        with progress("measuring", self._repeats) as bar:
+        with progress("measuring", self._repeats, independent=True, quicker="fewer repeats") as bar:
             parts = [part for _, part in device.map_batches(measure_repeats, self._repeats, repeat_bytes)]
         runs = {column: np.concatenate([part[column] for part in parts], axis=1) for column in parts[0]}
         names = pd.Index([ranking.name for ranking in self._scorer.rankings], name="index")

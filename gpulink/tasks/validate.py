@@ -53,7 +53,7 @@ def validation(
         unlinked = ~batch.has_link(a, b)
         selection = replace(selection, exclude=(a[unlinked], b[unlinked]))
     runs = []
-    with progress("validating", repeats) as bar:
+    with progress("validating", repeats, independent=True) as bar:
         for repeat in range(repeats):
             with bar.step():
                 training = split_graph(batch, split, seed, [repeat]).graph

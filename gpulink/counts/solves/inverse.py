@@ -19,6 +19,7 @@ from gpulink.device import Array
 from gpulink.device.dense import work_rates
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
+from gpulink.progress import set_up
 
 USUAL_ITERATIONS = 50
 MOST_ITERATIONS = 20_000
@@ -78,7 +79,8 @@ class Inverse:
             return None
         solver = IterativeInverse(*self._system, min(iterations, MOST_ITERATIONS))
         try:
-            return ask(solver)
+            with set_up():  # the time allowed is spent once, however many calls there are
+                return ask(solver)
         except NotConverged:
             return None
         finally:

@@ -9,6 +9,7 @@ from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
+from gpulink.progress import set_up
 
 # Dense matrices cannot be worked in batches, so together they may take several batches' memory.
 BUDGETS_FOR_DENSE = 6
@@ -30,7 +31,8 @@ def keep(graph: GraphBatch, key: Hashable, size: float, make: Callable[[], Any])
         for oldest in list(kept):
             if size + sum(other.nbytes for other in list(kept.values())) > dense_allowance(graph.device):
                 kept.pop(oldest, None)
-        value = kept[key] = make()
+        with set_up():
+            value = kept[key] = make()
     return value
 
 

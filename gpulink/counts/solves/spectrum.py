@@ -32,7 +32,7 @@ def largest_eigenvalue(graph: GraphBatch) -> float:
 def _largest(graph: GraphBatch) -> float:
     # A graph of fewer nodes than there are steps is exhausted in time.
     may_be_thin = graph.n_nodes > MOST_STEPS
-    with progress("finding the largest eigenvalue", MOST_STEPS) as bar:
+    with progress("finding the largest eigenvalue", MOST_STEPS, may_end_early=True) as bar:
         for step, found in zip(range(1, MOST_STEPS), _lanczos(graph), strict=False):
             if found is None and may_be_thin and step**2 > THIN_FROM_SIDES**2 * graph.n_nodes:
                 found, may_be_thin = _by_shifts(graph), False

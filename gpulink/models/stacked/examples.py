@@ -46,7 +46,7 @@ def gather_examples(
     n_folds = int(np.clip(wanted / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, most_folds))
     folds = Folds(graph, tiers, stream, N_FOLDS, min(per_fold, wanted / n_folds), LEAST_DRAWS / N_FOLDS)
     parts = []
-    with progress("measuring folds", n_folds) as bar:
+    with progress("measuring folds", n_folds, independent=True) as bar:
         for fold in range(n_folds):
             with bar.step():
                 parts.append(folds.examples(fold)[1])

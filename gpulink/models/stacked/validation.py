@@ -44,7 +44,7 @@ def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, A
         logits = learner.logits(squash(test.table.copy(), gains))
         return _metrics(np.vstack([logits, test.table[list(rivals.values())]]), test)
 
-    with progress("cross-validating", 2 * n_folds) as bar:
+    with progress("cross-validating", 2 * n_folds, independent=True) as bar:
         measured = []
         for fold in range(n_folds):
             rest, test = folds.examples(fold)

@@ -12,7 +12,7 @@ from gpulink.progress import progress
 from gpulink.tasks.scorer import Scorer
 from gpulink.tasks.studies.networks import Network
 from gpulink.tasks.studies.threads import on_threads
-from gpulink.tasks.studies.units import Job, Outcome, plan_units, run_unit, size_of
+from gpulink.tasks.studies.units import Job, Outcome, Unit, plan_units, run_unit, size_of
 
 # Nodes and links x repeats in one unit: about a second of work, which is all that a kill can lose.
 UNIT_SIZE_PER_LANE = 1_500_000
@@ -41,10 +41,11 @@ def run_all(
     # Work that is not batched takes so long that each network is worth saving.
     most = min(UNIT_SIZE_PER_LANE / repeats, MOST_SIZE_ON_ONE_THREAD) * device.lanes
     units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
-    with progress(label, size_of(networks)) as bar:
+    work_of = _count_pairs if job.settings.get("negatives") == "all" else size_of
+    with progress(label, work_of(networks), independent=True, quicker="fewer networks") as bar:
         if client is not None:
             for position, outcome in share_out(client, run_unit, (job, device.name), units):
-                bar.advance(size_of(units[position]))
+                bar.advance(work_of(units[position]))
                 yield outcome
             return
         n_large = sum(size_of(unit) > MOST_SIZE_ON_ONE_THREAD for unit in units)
@@ -53,7 +54,12 @@ def run_all(
         large, small = units[:n_large], units[n_large:]
         work = partial(run_unit, (job, device))
         for unit in large:
-            with bar.step(size_of(unit)):
+            with bar.step(work_of(unit)):
                 outcome = work(unit)
             yield outcome
-        yield from on_threads(work, small, [size_of(unit) for unit in small], workers, bar)
+        yield from on_threads(work, small, [work_of(unit) for unit in small], workers, bar)
+
+
+def _count_pairs(unit: Unit) -> int:
+    """The time that it takes to rank all pairs grows with this, and not with the links."""
+    return sum(network.batch.n_nodes**2 for network in unit)

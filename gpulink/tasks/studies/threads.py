@@ -11,8 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from gpulink.device import using_threads
-from gpulink.progress import Progress
-from gpulink.tasks.pacing import listening
+from gpulink.progress import Progress, listening
 
 Unit = TypeVar("Unit")
 Outcome = TypeVar("Outcome")
