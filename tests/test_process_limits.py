@@ -60,7 +60,7 @@ def test_predict_gives_the_same_list_under_a_limit():
 
 
 @pytest.mark.parametrize(
-    ("kind", "megabytes"), [(ADDRESS_SPACE, size) for size in (60, 200, 400, 470, 530)] + [(DATA, 200)]
+    ("kind", "megabytes"), [(ADDRESS_SPACE, size) for size in (60, 200, 380, 420, 480)] + [(DATA, 200)]
 )
 def test_too_low_a_limit_is_named_in_one_line(kind, megabytes):
     status, _, errors = run(PREDICT, megabytes, kind)
@@ -79,11 +79,35 @@ except gl.LimitError as error:
 """
 
 
-@pytest.mark.parametrize("megabytes", [200, 530])
+@pytest.mark.parametrize("megabytes", [200, 480])
 def test_the_library_raises_a_limit_error(megabytes):
     status, out, errors = run(["-c", CALL], megabytes)
     assert status == 0, errors
     assert f"(ulimit -v) is {megabytes}.0 MB" in out
+
+
+FILL_TO_THE_LAST_BYTE = """
+import gpulink as gl
+from gpulink.resources.guard import within_limits
+kept = None
+try:
+    with within_limits():
+        for size in (10**6, 10**4, 600, 100):
+            try:
+                while True:
+                    kept = (kept, bytearray(size))
+            except MemoryError:
+                pass
+        raise MemoryError
+except gl.LimitError as error:
+    print(error)
+"""
+
+
+def test_the_limit_is_named_even_when_no_memory_is_left():
+    status, out, errors = run(["-c", FILL_TO_THE_LAST_BYTE], 500)
+    assert status == 0, errors
+    assert "(ulimit -v) is 500.0 MB" in out
 
 
 MULTIPLY_WHEN_FULL = """

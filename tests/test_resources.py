@@ -144,6 +144,20 @@ def test_the_batch_budget_follows_free_memory(system, tmp_path, monkeypatch):
         assert device.memory_budget == budget
 
 
+def test_threads_that_work_side_by_side_share_the_budget(system):
+    system("0::/", V2, {"fs/memory.max": 800 * MB, "fs/cpu.max": "10 1"})
+    device = cpu.CpuDevice()
+    with cpu.using_threads(1):
+        assert device.memory_budget == 20 * MB
+    assert device.memory_budget == 200 * MB
+
+
+@pytest.mark.parametrize(("megabytes", "workers"), [(100, 1), (1000, 3), (7000, 16)])
+def test_worker_processes_fit_in_the_container(system, megabytes, workers):
+    system("0::/", V2, {"fs/memory.max": megabytes * MB})
+    assert cpus.workers_that_fit(16) == workers
+
+
 def test_a_refusal_names_the_containers_limit(system):
     system("0::/", V2, {"fs/memory.max": 200 * MB, "fs/memory.current": 80 * MB})
     with pytest.raises(gl.LimitError, match=r"150\.0 MB.* 120\.0 MB free.*container's .* is 200\.0 MB"):

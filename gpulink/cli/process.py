@@ -15,6 +15,7 @@ from typing import NoReturn
 from gpulink.cli.main import main, report_error
 from gpulink.cli.supervisor import supervise
 from gpulink.errors import LimitError
+from gpulink.resources.libraries import limit_malloc_arenas
 from gpulink.resources.memory import process_caps
 from gpulink.saving import discard_unfinished
 
@@ -27,6 +28,7 @@ def run_as_process() -> NoReturn:
     # Importing pandas and SciPy makes 100,000s of lasting objects: collecting among them is wasted.
     gc.set_threshold(200_000)
     if process_caps():
+        limit_malloc_arenas()
         threading.stack_size(SMALL_STACK_BYTES)
     stopping = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     try:

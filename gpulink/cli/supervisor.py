@@ -6,6 +6,7 @@ fails. Neither raises an exception, so only another process can say what happene
 
 from __future__ import annotations
 
+import ctypes
 import os
 import signal
 import sys
@@ -49,10 +50,6 @@ def supervise(stopping: Collection[int]) -> int | None:
 
 def _end_with(parent: int) -> None:
     """Have the system kill this process when its parent ends, so that killing the command stops the work."""
-    try:
-        import ctypes
-    except (ImportError, MemoryError):  # The command cannot load either, and is about to say why.
-        return
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != parent:
         signal.raise_signal(signal.SIGKILL)

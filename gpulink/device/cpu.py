@@ -22,7 +22,7 @@ from gpulink.resources.memory import process_caps, tightest_limit
 # Larger batches are no faster: they only fall out of the cache.
 BATCH_BYTES = 256 << 20
 LEAST_BATCH_BYTES = 1 << 20
-# Reading the memory limits takes longer than a small call, so the budget is reused for this long.
+# Reading the memory limits takes longer than a small call, so the budget reuses a reading for this long.
 BUDGET_SECONDS = 0.1
 
 # The builds of CMakeLists.txt, best first, and NumPy's names for what each needs of the processor.
@@ -107,7 +107,7 @@ class CpuDevice(Device):
         # Under a process limit, the memory that it kept would be denied to libraries and threads.
         if not process_caps():
             np.empty(31 << 20, dtype=np.uint8)
-        self._budget, self._budget_expires = BATCH_BYTES, 0.0
+        self._last_free, self._last_free_expires = 0, 0.0
 
     @property
     def description(self) -> str:  # type: ignore[override]
@@ -139,10 +139,11 @@ class CpuDevice(Device):
         return f"{super().describe_free_memory()}, and {tightest_limit()}"
 
     def _default_budget(self) -> int:
-        if (now := time.monotonic()) >= self._budget_expires:
-            self._budget = min(max(self.free_memory() // 4, LEAST_BATCH_BYTES), BATCH_BYTES)
-            self._budget_expires = now + BUDGET_SECONDS
-        return self._budget
+        if (now := time.monotonic()) >= self._last_free_expires:
+            self._last_free, self._last_free_expires = self.free_memory(), now + BUDGET_SECONDS
+        # A thread with its own setting is one of several that each run batches, so they share the memory.
+        sharing = (_threads or most_threads()) if _threads_here.get() else 1
+        return min(max(self._last_free // (4 * sharing), LEAST_BATCH_BYTES), BATCH_BYTES)
 
     def _resident_teams(self, kernel: Kernel, shape: Shape) -> int:
         return self.threads

@@ -10,6 +10,7 @@ from gpulink.device import Array, Device, get_device
 from gpulink.models.estimators import library_for, make_classifier
 from gpulink.models.training import Training
 from gpulink.progress import progress
+from gpulink.resources.cpus import workers_that_fit
 
 # scikit-learn's trees take inputs within 1e-7 of each other as equal, and path scores can be smaller.
 LARGEST_INPUT = 1e12
@@ -33,7 +34,7 @@ def library_answers(name: str, training: Training, settings: list[dict[str, Any]
             training.start[:-1], training.start[1:], training.streams, settings, strict=True
         )
     )
-    workers = fitter.threads if on_host and training.n_segments >= WORTH_PROCESSES else 1
+    workers = workers_that_fit(fitter.threads) if on_host and training.n_segments >= WORTH_PROCESSES else 1
     answers = []
     with progress("fitting", training.n_segments) as bar:
         for answer in Parallel(n_jobs=workers, return_as="generator")(fits):

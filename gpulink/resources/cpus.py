@@ -6,10 +6,12 @@ import math
 import os
 
 from gpulink.resources import cgroups, system_files
-from gpulink.resources.memory import process_caps
+from gpulink.resources.memory import process_caps, shared_free_memory
 
 # A thread reserves about a fifth of this: stacks, a malloc arena, and buffers in two BLAS libraries.
 ADDRESS_SPACE_PER_THREAD = 1 << 30
+# A worker process holds its own copy of Python, pandas and scikit-learn, and some data.
+BYTES_PER_WORKER = 256 << 20
 
 
 def usable_cores() -> int:
@@ -34,6 +36,11 @@ def thread_limits() -> dict[str, int]:
 
 def most_threads() -> int:
     return min(thread_limits().values())
+
+
+def workers_that_fit(wanted: int) -> int:
+    """Return how many of the wanted worker processes fit in the free memory, and at least one."""
+    return max(min(wanted, shared_free_memory() // BYTES_PER_WORKER), 1)
 
 
 def threads_asked_in(variable: str) -> int | None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import errno
+import mmap
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from gpulink.errors import GpulinkError, LimitError
 from gpulink.resources.libraries import fit_libraries
@@ -19,14 +20,17 @@ REFUSALS = re.compile(
 )
 # With less than this free, libraries fail with errors of any kind, which do not name the cause.
 NEARLY_NOTHING = 8 << 20
+# Under a process limit this much is held back during a call, so that its failure can still be reported.
+SPARE_BYTES = 3 << 20
 
 
 @contextmanager
 def within_limits() -> Iterator[None]:
     """Use this around a command, or as the decorator of a public call."""
     try:
-        fit_libraries()
-        yield
+        with mmap.mmap(-1, SPARE_BYTES, mmap.MAP_PRIVATE) if process_caps() else nullcontext():
+            fit_libraries()
+            yield
     except LimitError:
         raise
     except Exception as error:

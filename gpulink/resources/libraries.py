@@ -34,6 +34,12 @@ def fit_libraries() -> None:
     _fit(tuple(process_caps().values()))
 
 
+def limit_malloc_arenas() -> None:
+    """Stop glibc from reserving 64 MiB for every thread that starts later, even for one that stays idle."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, most_threads())
+
+
 @cache
 def _fit(caps: tuple[int, ...]) -> None:
     threads = most_threads()
@@ -42,7 +48,8 @@ def _fit(caps: tuple[int, ...]) -> None:
     if threads < usable_cores():
         _limit_threads(threads)
     if caps:
-        _reserve_less(threads)
+        limit_malloc_arenas()
+        _fit_arrows_allocator()
         _load_while_there_is_room(threads)
         _reserve_blas_buffers(min(threads, MOST_BLAS_BUFFERS))
 
@@ -56,10 +63,7 @@ def _limit_threads(threads: int) -> None:
         arrow.set_cpu_count(min(arrow.cpu_count(), threads))
 
 
-def _reserve_less(threads: int) -> None:
-    # glibc reserves an arena of 64 MiB for each thread that allocates, even for one that is mostly idle.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_ARENA_MAX, threads)
+def _fit_arrows_allocator() -> None:
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # That thread would be idle.
     allocator = os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if allocator == "system" and (arrow := sys.modules.get("pyarrow")):

@@ -61,6 +61,11 @@ def tightest_limit() -> MemoryLimit:
     return memory_limits()[0]
 
 
+def shared_free_memory() -> int:
+    """Return the free memory that child processes would share. Each gets the process limits afresh."""
+    return min(limit.free for limit in (_host_limit(), *container_limits()))
+
+
 def require_free(size: int, purpose: str, limits: list[MemoryLimit]) -> None:
     for limit in limits:
         if size > limit.free:
