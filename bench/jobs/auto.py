@@ -17,19 +17,28 @@ MOST_NANOSECONDS = 20e9  # of a rival's search, were its bounds to skip nothing
 ALWAYS_TRIED = ("CN", "AA", "RA", "L3", "PA")  # their bounds skip most of it
 
 
+def with_links_hidden(bench, network, share, seed):
+    """Return the whole network as a batch, and a graph that lacks this share of its links."""
+    whole = network.graph().batch
+    if bench.rehearsal:  # too few links to fit to: that would take the emulator a quarter of a minute
+        whole = whole.keep_links(bench.device.xp.arange(whole.n_links) < 20)
+    return whole, gl.Graph.from_batch(split_graph(whole, SplitOptions(share, train_share=0), seed, [0]).graph)
+
+
+def are_links(whole, found):
+    """Return, on the host, whether each pair of a predicted list is a link of the whole network."""
+    ends = (whole.device.asarray(np.array(found[end]), np.int32) for end in ("source", "target"))
+    return whole.device.to_host(whole.has_link(*ends))
+
+
 def run(bench):
     for network in bench.files_or(bench.rmat(13)):
-        whole = network.graph().batch
-        if bench.rehearsal:  # too few links to fit to: that would take the emulator a quarter of a minute
-            whole = whole.keep_links(bench.device.xp.arange(whole.n_links) < 20)
-        seen = gl.Graph.from_batch(split_graph(whole, SplitOptions(0.1, train_share=0), 0, [0]).graph)
+        whole, seen = with_links_hidden(bench, network, 0.1, seed=0)
         n_hidden = whole.n_links - seen.n_links
         lengths = {"@100": 100, "@1000": 1000, "": n_hidden}
 
         def precisions(index, whole=whole, seen=seen, lengths=lengths):
-            found = gl.predict(seen, index, top=max(lengths.values()))
-            ends = (bench.device.asarray(np.array(found[end]), np.int32) for end in ("source", "target"))
-            right = bench.device.to_host(whole.has_link(*ends))
+            right = are_links(whole, gl.predict(seen, index, top=max(lengths.values())))
             return {name: right[:length].sum() / length for name, length in lengths.items()}
 
         if bench.on_gpu:

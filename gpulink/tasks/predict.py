@@ -54,7 +54,8 @@ def predict(
 
     By a named index the list is exact, ties go by node order, and pairs that lack the index's feature are
     never listed. "auto" fits a stacked model, and puts its accuracy and features in `attrs["model"]`; on a
-    large graph it ranks the candidates of several indexes. `index` may also be a model from `gl.fit`.
+    large graph it ranks the candidates of several indexes. Its score is the chance that the pair is a link,
+    if 5% of the true links are missing uniformly at random. `index` may also be a model from `gl.fit`.
 
     top: the best so many of the whole graph, each pair once; 100 unless `per_node` or `min_score` is given.
     per_node: the best so many for each source, as independent lists with a `rank` column.

@@ -145,7 +145,11 @@ def test_saving_and_pickling_keep_every_score(quick, tmp_path, classifier):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda record: record.update(version=2), "format version 2"),
+        (lambda record: record.update(version=3), "format version 3"),
+        (lambda record: record.pop("shifts"), "damaged"),
+        (lambda record: record["knots"].reverse(), "damaged"),
+        (lambda record: record["shifts"].__setitem__(0, 1e3), "damaged"),
+        (lambda record: record["facts"].update(missing="few"), "damaged"),
         (lambda record: record.update(format="other"), "not a gpulink model"),
         (lambda record: record.pop("gains"), "damaged"),
         (lambda record: record["features"].append("luck"), "damaged"),

@@ -47,14 +47,15 @@ def run(args: Namespace) -> Result:
 
 
 def _report(model: Model) -> str:
-    from gpulink.models.stacked.model import describe
+    from gpulink.models.stacked.model import describe, meaning_of_scores
 
     if model.fallback:
         return describe(model.summary())[0]
     accuracy = model.accuracy.rename_axis(None).to_string(float_format="{:.3f}".format)
     leading = model.importances[:FEATURES_SHOWN]
     features = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
-    return (
+    report = (
         f"Cross-validated among all unlinked pairs, with {model.summary()['hidden']:.0%} of links hidden:\n"
         f"{accuracy}\n\nThe features that mattered most:\n{features}"
     )
+    return "\n\n".join([report, *(f"{line.capitalize()}." for line in meaning_of_scores(model.summary()))])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpulink.errors import require_choice, require_int
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
+from gpulink.models.stacked.calibration import MISSING_SHARE, fit_chances, fit_odds
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples
 from gpulink.models.stacked.features import choose_gains, features_of, input_names, squash
 from gpulink.models.stacked.learners import LEARNERS, Learner
@@ -61,10 +63,18 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
         left_out = np.empty(len(examples.linked))
         with bar.step():
             learners = side_by_side(learn_without, range(N_GROUPS), graph.device, classifier)
-    stack = Stack.mean([learner.stack for learner in learners]).rescaled(*_calibration(left_out, examples))
+    slope, shift = fit_odds(left_out, examples)
+    knots, shifts = fit_chances(slope * left_out + shift, examples)
+    stack = Stack.mean([learner.stack for learner in learners]).rescaled(slope, shift)
+    stack = replace(stack, knots=knots, shifts=shifts)
     features = features_of(tiers)
     importances = _importances(input_names(features), sum(learner.gains for learner in learners))
-    facts |= {"classifier": classifier, "library": learners[0].library, "seed": seed}
+    facts |= {
+        "classifier": classifier,
+        "library": learners[0].library,
+        "seed": seed,
+        "missing": MISSING_SHARE,
+    }
     return Model({**facts, "importances": importances}, features, gains, stack)
 
 
@@ -108,13 +118,6 @@ def _fall_back(graph: GraphBatch, facts: dict[str, Any]) -> Model:
     longer_paths = bool(((graph.degree[a] > 1) & (graph.degree[b] > 1)).any())
     index = "L3" if facts["bipartite"] or (longer_paths and not triangles(graph).any()) else "RA"
     return Model({**facts, "fallback": index})
-
-
-def _calibration(logits: np.ndarray, examples: Examples) -> tuple[float, float]:
-    """The slope and shift that turn logits into the log odds of being a hidden link."""
-    table, linked, offset = logits[None, :], examples.linked, -np.log(examples.chance)
-    slope = max(fit_logistic(table, linked, 1.0, offset)[0][0], 0.1)
-    return slope, fit_logistic(table[:0], linked, 0.0, offset + slope * logits)[1]
 
 
 def _importances(inputs: list[str], gains: Any) -> dict[str, float]:

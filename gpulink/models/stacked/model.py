@@ -153,7 +153,7 @@ class Model:
 
 
 def describe(facts: dict[str, Any]) -> list[str]:
-    """A model's `summary()` in a line or two."""
+    """A model's `summary()` in a few lines."""
     if facts["fallback"]:
         size = f"{facts['nodes']:,} nodes and {facts['links']:,} links"
         return [
@@ -166,4 +166,15 @@ def describe(facts: dict[str, Any]) -> list[str]:
         f"{facts['hidden']:.0%} hidden: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
         f"average precision {own['average_precision']:.3f}",
         f"features that mattered most: {leading}",
+        *meaning_of_scores(facts),
+    ]
+
+
+def meaning_of_scores(facts: dict[str, Any]) -> list[str]:
+    """Return a line on what the scores assume, or none if the model was not calibrated to a share."""
+    if "missing" not in facts:
+        return []
+    return [
+        f"a score is the chance that the pair is a link, if {facts['missing']:.0%} of the true links are "
+        "missing uniformly at random; it is no forecast"
     ]

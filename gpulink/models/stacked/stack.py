@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,13 +49,18 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """logit = intercept + weights . inputs + tree_weight * (the leaves' sum, or the logit of their mean)."""
+    """logit = intercept + weights . inputs + tree_weight * (the leaves' sum, or the logit of their mean).
+
+    Calibration then adds a shift to the logit, which is interpolated between the `shifts` at the `knots`.
+    """
 
     intercept: float
     weights: np.ndarray
     tree_weight: float
     trees: Sequence[Tree]
     voting: bool  # a forest's leaves hold shares of links
+    knots: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    shifts: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
     def mean(cls, stacks: Sequence[Stack]) -> Stack:
@@ -83,6 +88,7 @@ class LoadedStack:
 
     def __init__(self, stack: Stack, device: Device) -> None:
         self._stack, self._device = stack, device
+        self._calibration = device.asarray(stack.knots), device.asarray(stack.shifts)
         sizes = [len(tree.left) for tree in stack.trees]
         root = np.cumsum([0, *sizes], dtype=np.int32)
         joined, first = (
@@ -120,4 +126,5 @@ class LoadedStack:
         if stack.voting:
             share = xp.clip(leaves / len(stack.trees), 0, 1)
             leaves = xp.log((share + LEAST_VOTE) / (1 - share + LEAST_VOTE))
-        return (stack.intercept + weighted + stack.tree_weight * leaves)[:n_columns]
+        logits = (stack.intercept + weighted + stack.tree_weight * leaves)[:n_columns]
+        return logits + xp.interp(logits, *self._calibration)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from gpulink.models.stacked.stack import Stack, Tree
 from gpulink.saving import PathLike, saved_whole
 
 FORMAT = "gpulink model"
-VERSION = 1  # raise it when a feature's meaning changes, too
+VERSION = 2  # raise it when a feature's meaning changes, too
 
 Parts = tuple[dict[str, Any], list[str], np.ndarray | None, Stack | None]
 
@@ -42,10 +43,10 @@ def read_model(path: PathLike) -> Parts:
         raise InputError(f"{path} is not a gpulink model: it is not JSON, or is cut short") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InputError(f"{path} is not a gpulink model")
-    if record.get("version") != VERSION:
+    if record.get("version") not in range(1, VERSION + 1):
         raise InputError(
             f"{path} is a model of format version {record.get('version')!r}, and this gpulink reads "
-            f"version {VERSION}: fit it again"
+            f"versions up to {VERSION}: fit it again"
         )
     try:
         with np.errstate(all="ignore"):
@@ -63,7 +64,10 @@ def _parts(record: dict[str, Any]) -> Parts:
         return facts, [], None, None
     own = facts["accuracy"]["auto"]
     figures = [facts["hidden"], own["auc"], own["precision"], own["average_precision"]]
-    _require("the report", all(0 <= x <= 1 for x in [*figures, *facts["importances"].values()]))
+    _require(
+        "the report",
+        all(0 <= x <= 1 for x in [*figures, facts.get("missing", 0), *facts["importances"].values()]),
+    )
     _require("the classifier", isinstance(facts["classifier"], str))
     features = list(record["features"])
     _require("the features", bool(features) and all(name in BY_NAME for name in features))
@@ -73,6 +77,13 @@ def _parts(record: dict[str, Any]) -> Parts:
     trees = [_tree(tree, n_inputs) for tree in record["trees"]]
     _require("the trees", bool(trees))
     stack = Stack(intercept, weights, tree_weight, trees, bool(record["voting"]))
+    if record["version"] > 1:  # Version 1 has no calibration curve.
+        knots, shifts = (
+            _numbers(record[name], len(record["knots"]), np.float64) for name in ("knots", "shifts")
+        )
+        rising = (np.diff(knots) > 0).all() and (np.diff(knots + shifts) > 0).all()
+        _require("the calibration", knots.size > 0 and bool(rising))
+        stack = replace(stack, knots=knots, shifts=shifts)
     return facts, features, _numbers(record["gains"], n_inputs, np.float32), stack
 
 
