@@ -17,7 +17,9 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from gpulink.evaluation.link_order import cached_links
 from gpulink.evaluation.missing import missing_per_known_link
+from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.examples import N_FOLDS, Examples
 from gpulink.models.stacked.logistic import fit_logistic
 
@@ -27,7 +29,8 @@ LEAST_ABOVE = 20  # Fewer hidden links above a knot would leave its height to no
 FIRST_SHARE_ABOVE = 0.8  # This share of the hidden links lies above the second knot.
 KNOT_RATIO = 2  # Each later knot has this many times fewer hidden links above it than the one before.
 SLOPES = (0.1, 4.0)  # A flatter curve would tie scores, and a steeper one would round them to 1.
-MOST_SHIFT = 5.0  # This bounds the first knot's shift, which a tiny graph may not determine.
+MOST_SHIFT = 5.0  # This bounds the shifts, which a tiny graph may not determine.
+USUAL_SHIFT = 0.2  # The standard deviation of a normal prior on the shift from the folds to the whole graph.
 STIFFNESS = 1.0  # The precision of a normal prior on each change in the logarithm of the slope.
 
 
@@ -80,8 +83,33 @@ def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, n
     return knots, shifts_of(best.x).round(4)  # This drops the digits in which builds of BLAS differ.
 
 
+def shift_to_total(graph: GraphBatch, logits: np.ndarray, stands_for: np.ndarray) -> float:
+    """Return the shift that makes the chances on the whole graph add up to its number of missing links.
+
+    The folds differ from the whole graph. They are thinner, and on a small graph the trees notice which
+    nodes are a link short, as none is once the links are back. The `logits` are those of a sample of the
+    whole graph's unlinked pairs. The shift is shrunk towards 0 as far as that sample is noisy.
+    """
+    from scipy.optimize import brentq
+
+    # The sample has no isolated nodes, so count only the links whose loss would isolate no node.
+    a, b = cached_links(graph)
+    n_missing = missing_per_known_link(MISSING_SHARE) * int(
+        ((graph.degree[a] > 1) & (graph.degree[b] > 1)).sum()
+    )
+
+    def excess(shift: float) -> float:
+        return float(np.sum(stands_for * expit(logits + shift))) - n_missing
+
+    if not excess(-MOST_SHIFT) < 0 < excess(MOST_SHIFT):  # The graph is a star, or nearly complete.
+        return 0.0
+    shift = brentq(excess, -MOST_SHIFT, MOST_SHIFT)
+    variance = np.sum(stands_for * (stands_for - 1) * expit(logits + shift) ** 2) / n_missing**2
+    return round(float(shift * USUAL_SHIFT**2 / (USUAL_SHIFT**2 + variance)), 4)
+
+
 def _knots(of_hidden: np.ndarray) -> np.ndarray:
-    """Round the knots to hundredths, so that no piece is too narrow for its slope to survive the shifts' rounding."""
+    """Round the knots to hundredths, so that rounding the shifts cannot flatten a narrow piece."""
     descending, n_above = np.sort(of_hidden)[::-1], [len(of_hidden) - 1]
     share = FIRST_SHARE_ABOVE
     while (count := int(share * len(of_hidden))) >= LEAST_ABOVE:

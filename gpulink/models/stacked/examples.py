@@ -53,6 +53,31 @@ def gather_examples(
     return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
 
 
+def sample_unlinked(
+    graph: GraphBatch, tiers: Collection[str], stream: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sample the unlinked pairs of nodes that have links, with nothing hidden.
+
+    Return their table of inputs, and the number of pairs that each one stands for.
+    """
+    n_draws = max(LEAST_DRAWS, min(DRAWS_PER_POSITIVE * graph.n_links, MOST_POSITIVES))
+    draws = PairDraws(graph, n_draws, "three links" in tiers, stream)
+    a, b = draws.unlinked_in(graph)
+    measures = Measures(graph, a, b, tiers)
+    have_links = graph.device.to_host((graph.degree[a] > 0) & (graph.degree[b] > 0))
+    table, chance = _inputs_and_chances(graph, measures, tiers, draws)
+    return table, have_links / chance
+
+
+def _inputs_and_chances(
+    graph: GraphBatch, measures: Measures, tiers: Collection[str], draws: PairDraws
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, on the host, the measured pairs' table of inputs and each one's chance of being drawn."""
+    table = input_table(measures, features_of(tiers), slice(0, measures.ends[0].size))
+    chance = draws.chance(measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow"))
+    return graph.device.to_host(table), graph.device.to_host(chance)
+
+
 class Folds:
     """A graph's links dealt into folds, each of which gives about `n_positives` of its own as examples."""
 
@@ -82,8 +107,6 @@ class Folds:
             for linked, unlinked in zip(cached_links(graph), draws.unlinked_in(graph), strict=True)
         )
         measures = Measures(rest, a, b, tiers)
-        table = graph.device.to_host(input_table(measures, features_of(tiers), slice(0, a.size)))
-        known = measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow")
-        chance = graph.device.to_host(draws.chance(*known)) / self._kept_share
-        linked = np.arange(a.size) < kept.size
+        table, chance = _inputs_and_chances(graph, measures, tiers, draws)
+        linked, chance = np.arange(a.size) < kept.size, chance / self._kept_share
         return rest, Examples(table, linked, chance, np.full(a.size, fold % N_GROUPS))

@@ -11,19 +11,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gpulink.counts.triangles import triangles
-from gpulink.device import Device, get_threads, using_threads
+from gpulink.device import Device, get_device, get_threads, using_threads
 from gpulink.errors import require_choice, require_int
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
-from gpulink.models.stacked.calibration import MISSING_SHARE, fit_chances, fit_odds
-from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples
+from gpulink.models.stacked.calibration import MISSING_SHARE, fit_chances, fit_odds, shift_to_total
+from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples, sample_unlinked
 from gpulink.models.stacked.features import choose_gains, features_of, input_names, squash
 from gpulink.models.stacked.learners import LEARNERS, Learner
 from gpulink.models.stacked.logistic import fit_logistic
 from gpulink.models.stacked.measures import affordable_tiers
 from gpulink.models.stacked.model import Model
-from gpulink.models.stacked.stack import Stack
+from gpulink.models.stacked.stack import LoadedStack, Stack
 from gpulink.progress import progress
 
 LEAST_LINKS = N_FOLDS
@@ -67,6 +67,9 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     knots, shifts = fit_chances(slope * left_out + shift, examples)
     stack = Stack.mean([learner.stack for learner in learners]).rescaled(slope, shift)
     stack = replace(stack, knots=knots, shifts=shifts)
+    table, stands_for = sample_unlinked(graph, tiers, substream(stream, "whole graph"))
+    logits = LoadedStack(stack, get_device("cpu")).logits(squash(table, gains))
+    stack = replace(stack, shifts=shifts + shift_to_total(graph, logits, stands_for))
     features = features_of(tiers)
     importances = _importances(input_names(features), sum(learner.gains for learner in learners))
     facts |= {
