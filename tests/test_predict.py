@@ -145,7 +145,7 @@ def test_a_job_that_is_refused_is_not_first_announced(index, cause):
 
 @pytest.mark.filterwarnings("error")
 def test_the_estimate_counts_a_solve_for_each_target_where_one_is_needed():
-    g = gl.Graph(star(400_000), device="cpu")
+    g = gl.Graph(star(400_000), bipartite=False, device="cpu")
     with using_threads(1):
         assert len(gl.predict(g, "RWR", nodes=[1], top=1)) == 1
         with pytest.raises(gl.GpulinkNotice, match="may take about"):
@@ -351,3 +351,21 @@ def test_a_mistake_is_one_line(command, line, cause):
     status, out, err = command(line)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("option", "noticed"), [("", True), ("--bipartite no", False), ("--bipartite detect", False)]
+)
+def test_an_undeclared_bipartite_graph_is_pointed_out(command, option, noticed):
+    nx.write_edgelist(nx.cycle_graph(8), "ring.txt", data=False)
+    status, _, err = command(f"ring.txt -i L3 --validate --hidden 0.2 {option}")
+    assert status == 0
+    assert err.count("not declared so: the list may hold same-side pairs") == noticed
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_graph_with_an_odd_cycle_or_declared_one_sided_gets_no_notice(real_device):
+    gl.predict(nx.cycle_graph(7), "RA", device=real_device)
+    gl.predict(gl.Graph(nx.cycle_graph(8), bipartite=False, device="cpu"), "RA", device=real_device)
+    with pytest.raises(gl.GpulinkNotice, match="not declared"):
+        gl.predict(nx.cycle_graph(8), "RA", device=real_device)

@@ -46,6 +46,7 @@ class Graph:
     batch: GraphBatch
     cleaning: Cleaning
     output: str  # what lists of pairs come back as: "pandas", "cudf" or "cupy"
+    sides_settled: bool = False  # Whether the user chose a value of `bipartite`.
 
     def __init__(
         self,
@@ -73,7 +74,7 @@ class Graph:
         if device == "auto" and (links.output != "pandas" or is_device_array(links.source)):
             device = "cuda"
         self.batch, self.cleaning = build(links, bipartite, get_device(device, len(links.source)))
-        self.output = links.output
+        self.output, self.sides_settled = links.output, bipartite is not None
 
     @classmethod
     def from_links(cls, links: Links, bipartite: bool | str | None, device: str | Device) -> Graph:
@@ -104,7 +105,7 @@ class Graph:
             return self
         arrays = (backend.asarray(self.backend.to_host(array)) for array in self.batch.csr.values())
         moved = Graph.from_batch(GraphBatch(backend, self.batch.members, *arrays), self.output)
-        moved.cleaning = self.cleaning
+        moved.cleaning, moved.sides_settled = self.cleaning, self.sides_settled
         return moved
 
     @property

@@ -23,10 +23,10 @@ from gpulink.progress import progress
 from gpulink.resources.guard import within_limits
 from gpulink.tasks.advice import PrecisionAdviser
 from gpulink.tasks.auc_advice import AucAdviser
-from gpulink.tasks.evaluate import point_out_sides
 from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.scorer import Scorer, listed_indexes
 from gpulink.tasks.survey import ENOUGH_LINKS, Survey
+from gpulink.tasks.undeclared_sides import point_out_sides
 from gpulink.text import printable
 
 if TYPE_CHECKING:

@@ -12,16 +12,12 @@ from gpulink.errors import InputError, notice
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.unlinked import count_unlinked
-from gpulink.graph import Graph, as_graph, pair_ids, two_colourable
+from gpulink.graph import Graph, as_graph, pair_ids
 from gpulink.resources.guard import within_limits
 from gpulink.tasks.evaluation import Evaluation
 from gpulink.tasks.experiment import Experiment, split_sizes
 from gpulink.tasks.keywords import require_keywords
-
-SAME_SIDE_ADVICE = (
-    "same-side negatives, which can never be links, flatter indexes of odd paths such as L3; "
-    'bipartite="detect" (--bipartite detect) leaves them out'
-)
+from gpulink.tasks.undeclared_sides import point_out_sides
 
 
 @within_limits()
@@ -133,8 +129,3 @@ def point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sid
         notice("the graph has fewer unlinked pairs than hidden links, so all were used as negatives")
     if not sides_settled:
         point_out_sides(graph)
-
-
-def point_out_sides(graph: Graph) -> None:
-    if not graph.bipartite and two_colourable(graph.batch)[0]:
-        notice(f"the graph is bipartite but was not declared so: {SAME_SIDE_ADVICE}")

@@ -15,6 +15,7 @@ from gpulink.ranking.selection import Links, Selection
 from gpulink.resources.guard import within_limits
 from gpulink.tasks.auto import ModelPredictor, without_isolated_nodes
 from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
+from gpulink.tasks.undeclared_sides import LIST_ADVICE, point_out_sides
 
 DEFAULT_TOP = 100
 DEFAULT_HIDDEN = 0.1
@@ -72,9 +73,10 @@ def predict(
     classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
     client: a Dask client, whose workers share out the sources.
 
-    >>> predict([(30, 10), (10, 20)], "CN")
+    >>> predict([(1, 2), (2, 3), (3, 1), (3, 4)], "CN")
        source  target  score
-    0      20      30      1
+    0       1       4      1
+    1       2       4      1
     """
     scorer = one_ranking(index)
     by_model = ModelPredictor.for_index(scorer, classifier, seed)
@@ -123,6 +125,7 @@ def predict(
         attrs["precision"] = attrs["validation"]["precision"]
     else:
         links = best(g.batch, selection)
+    point_out_sides(g, LIST_ADVICE)
 
     ranked_by = ranking_columns(scorer)
     columns = {"score": links.score}

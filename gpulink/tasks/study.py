@@ -17,7 +17,6 @@ from gpulink.evaluation.negatives import share_of
 from gpulink.graph import Graph
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
-from gpulink.tasks.evaluate import SAME_SIDE_ADVICE
 from gpulink.tasks.experiment import Experiment
 from gpulink.tasks.scorer import listed_indexes
 from gpulink.tasks.studies.folder import StudyFolder
@@ -27,6 +26,7 @@ from gpulink.tasks.studies.recheck import require_same_results
 from gpulink.tasks.studies.result import Study
 from gpulink.tasks.studies.schedule import is_thread_safe, run_all
 from gpulink.tasks.studies.units import Job, Outcome, Tables, Work
+from gpulink.tasks.undeclared_sides import SAME_SIDE_ADVICE
 
 READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
 
