@@ -4,9 +4,12 @@ import json
 import multiprocessing
 import pickle
 import warnings
+from itertools import combinations
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpulink as gl
@@ -70,11 +73,69 @@ def test_reported_accuracy_is_what_hiding_links_measures():
             np.testing.assert_allclose(reported[metric][indexes], measured[metric], atol=noise)
 
 
-def test_scores_are_chances_that_err_low_beside_a_missing_twentieth():
-    seen = np.delete(clustered(), slice(None, None, 20), axis=0)
+def without_a_twentieth(links, seed):
+    return np.random.default_rng(seed).permutation(links)[len(links) // 20 :]
+
+
+def expected_and_true_hits(graph, seen, **options):
+    found = gl.predict(seen, **options)
+    return found.score.sum(), sum(map(graph.has_edge, found.source, found.target))
+
+
+def test_the_chances_add_up_to_the_links_that_are_missing():
+    links = clustered(n=200)
+    seen = without_a_twentieth(links, 0)
     scores = auto_scores(seen, unlinked(seen), "auto")
     assert 0 < scores.min() < scores.max() < 1
-    assert 0.4 < scores.sum() / (len(clustered()) - len(seen)) < 1.2
+    assert scores.sum() == pytest.approx(len(links) - len(seen), rel=0.1)
+
+
+@pytest.mark.parametrize("classifier", ["gradient-boosting", "random-forest"])
+def test_links_that_are_nearly_certain_get_high_chances_and_no_ties(classifier):
+    """Cliques lack only their missing links, which the training examples count as unlinked pairs."""
+    graph = nx.Graph([pair for size in range(6, 20) for pair in combinations(range(20 * size, 21 * size), 2)])
+    seen = without_a_twentieth(links_of(graph), 0)
+    found = gl.predict(seen, classifier=classifier, top=graph.number_of_edges() - len(seen))
+    assert all(map(graph.has_edge, found.source, found.target))
+    assert found.score.mean() > 0.85 and found.score.max() < 1 - 1e-9
+
+
+def test_the_top_chances_add_up_to_the_hits():
+    graph = nx.random_geometric_graph(600, 0.08, seed=1)
+    runs = [expected_and_true_hits(graph, without_a_twentieth(links_of(graph), s), top=150) for s in (0, 1)]
+    expected, hits = np.sum(runs, axis=0)
+    assert expected == pytest.approx(hits, rel=0.15)
+
+
+@pytest.mark.parametrize("name", ["huri", "facebook"])
+def test_the_top_chances_add_up_to_the_hits_on_real_networks(shared, name):
+    ends = gl.read(shared / "large" / f"{name}.txt.gz", device="cpu").batch.links()
+    links = np.column_stack(ends)
+    expected, hits = expected_and_true_hits(nx.Graph(links.tolist()), without_a_twentieth(links, 0), top=1000)
+    assert expected == pytest.approx(hits, rel=0.25)
+
+
+def test_calibration_keeps_the_order_of_the_pairs(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    record = json.loads((tmp_path / "model.json").read_text())
+    (tmp_path / "plain.json").write_text(json.dumps(record | {"knots": [0], "shifts": [0]}))
+    plain, calibrated = (
+        gl.predict(clustered(), one, top=10**6) for one in (gl.Model.load(tmp_path / "plain.json"), model)
+    )
+    pd.testing.assert_frame_equal(plain[["source", "target"]], calibrated[["source", "target"]])
+    assert not np.allclose(plain.score, calibrated.score)
+
+
+@pytest.mark.parametrize("full_size", [False, True])
+def test_a_model_of_format_1_gives_what_it_gave(request, full_size, tmp_path):
+    folder = Path(__file__).parents[1] / "released"
+    if full_size:
+        folder = request.getfixturevalue("shared").parent / "released" / "72a91d7"
+    gave = pd.read_csv(folder / "model-karate-top20.csv")
+    gl.Model.load(folder / "model.json").save(tmp_path / "again.json")
+    for path in (folder / "model.json", tmp_path / "again.json"):
+        found = gl.predict("karate", gl.Model.load(path), top=20)
+        pd.testing.assert_frame_equal(found, gave, check_dtype=False, rtol=1e-12, atol=0)
 
 
 def test_report(model):

@@ -127,6 +127,7 @@ def test_a_saved_model_on_the_command_line(model, tmp_path, capsys):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "links.csv"), gl.predict("les-miserables", model))
     notes = capsys.readouterr().err
     assert f"AUC {model.accuracy.auc['auto']:.3f}" in notes and model.importances.index[0] in notes
+    assert "if 5% of the true links are missing uniformly at random" in notes
     assert main(["predict", "les-miserables", "--model", path, "-o", path]) == 2
     assert main(["predict", "les-miserables", "--model", path, "--index", "RA"]) == 2
     assert gl.Model.load(path).summary() == model.summary()
