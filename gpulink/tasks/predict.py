@@ -121,7 +121,10 @@ def predict(
             with bar.step():
                 links = best(g.batch, selection)
             with bar.step(repeats):
-                attrs["validation"] = validation(g.batch, best, selection, links.size, split, repeats, seed)
+                listable = without_isolated_nodes(g.batch, scorer, selection)
+                attrs["validation"] = validation(
+                    g.batch, best, selection, listable, links.size, split, repeats, seed
+                )
         attrs["precision"] = attrs["validation"]["precision"]
     else:
         links = best(g.batch, selection)

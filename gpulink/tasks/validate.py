@@ -39,12 +39,17 @@ def validation(
     batch: GraphBatch,
     predict: Predictor,
     selection: Selection,
+    listable: Selection,
     length: int,
     split: SplitOptions,
     repeats: int,
     seed: int,
 ) -> dict[str, Any]:
-    """For a list of `length` links, or lists per node as selected. Each repeat ranks all allowed pairs."""
+    """Estimate the precision of a list of `length` links, or of lists per node as selected.
+
+    Each repeat ranks all allowed pairs. `listable` has the sources and targets that the user's list could
+    hold, among which a guess is made for comparison.
+    """
     if not selection.per_node:  # hiding links lowers the scores, so a least score would shorten the list
         selection = replace(selection, top=length, min_score=None)
     # Links that were "already tested" must be there to be found once hidden.
@@ -52,15 +57,16 @@ def validation(
         a, b = selection.exclude
         unlinked = ~batch.has_link(a, b)
         selection = replace(selection, exclude=(a[unlinked], b[unlinked]))
+    listable = replace(listable, exclude=selection.exclude)
     runs = []
     with progress("validating", repeats, independent=True) as bar:
         for repeat in range(repeats):
             with bar.step():
                 training = split_graph(batch, split, seed, [repeat]).graph
                 counts = _trial(batch, training, predict, selection) if length else (0, 0)
-                runs.append((*counts, Allowed(training, selection).count()))
+                runs.append((*counts, Allowed(training, listable).count()))
     found, listed, pairs = np.array(runs, dtype=np.float64).T
-    n_allowed = Allowed(batch, selection).count()
+    n_allowed = Allowed(batch, listable).count()
     findable = pairs - n_allowed
     # An empty list has no precision; nor does a list that no hidden link was allowed into say anything.
     found_per_listed = (found / np.maximum(listed, 1))[(listed > 0) & findable.any()]

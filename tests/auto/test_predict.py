@@ -7,7 +7,7 @@ import pytest
 
 import gpulink as gl
 from gpulink.cli.main import main
-from gpulink.models.stacked import fitting, measures
+from gpulink.models.stacked import fitting, learners, measures
 from gpulink.tasks import auto
 from tests.auto.graphs import clustered, unlinked
 
@@ -162,3 +162,21 @@ def test_a_node_with_no_link_is_listed_when_it_is_named(model):
 def test_nodes_with_no_link_do_not_change_a_large_graphs_list(model, as_if_large):
     found = gl.predict(with_isolated_nodes(3)[0], model, per_node=2)
     assert pairs_in(found) == pairs_in(gl.predict(clustered(), model, per_node=2))
+
+
+def test_nodes_with_no_link_do_not_flatter_the_accuracy(monkeypatch):
+    monkeypatch.setattr(learners, "ROUNDS", 8)
+    plain, padded = (
+        gl.predict(with_isolated_nodes(n)[0], top=10, validate=True, repeats=1).attrs for n in (0, 160)
+    )
+    assert padded["validation"]["chance"] == pytest.approx(plain["validation"]["chance"])
+    for index in ("RA", "PA"):
+        auc = plain["model"]["accuracy"][index]["auc"]
+        assert padded["model"]["accuracy"][index]["auc"] == pytest.approx(auc, abs=0.02)
+
+
+def test_a_clique_with_isolated_nodes_has_nothing_to_list(quick):
+    graph = nx.complete_graph(10)
+    graph.add_nodes_from(range(10, 14))
+    found = gl.predict(graph, validate=True, repeats=1)
+    assert found.empty and found.attrs["precision"] is None

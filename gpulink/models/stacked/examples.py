@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulink.device import Array
 from gpulink.evaluation.link_order import cached_links, link_positions
 from gpulink.evaluation.random import substream
 from gpulink.evaluation.weighted_sample import PairDraws
@@ -64,9 +65,12 @@ def sample_unlinked(
     draws = PairDraws(graph, n_draws, "three links" in tiers, stream)
     a, b = draws.unlinked_in(graph)
     measures = Measures(graph, a, b, tiers)
-    have_links = graph.device.to_host((graph.degree[a] > 0) & (graph.degree[b] > 0))
     table, chance = _inputs_and_chances(graph, measures, tiers, draws)
-    return table, have_links / chance
+    return table, graph.device.to_host(_have_links(graph, a, b)) / chance
+
+
+def _have_links(graph: GraphBatch, a: Array, b: Array) -> Array:
+    return (graph.degree[a] > 0) & (graph.degree[b] > 0)
 
 
 def _inputs_and_chances(
@@ -95,16 +99,23 @@ class Folds:
         self._n_draws = int(max(least_draws, DRAWS_PER_POSITIVE * n_positives))
         self._position = link_positions(graph, stream, keep_connected=False)[0]
 
-    def examples(self, fold: int) -> tuple[GraphBatch, Examples]:
-        """The graph without this fold's links, and the examples as measured on it."""
+    def examples(self, fold: int, isolated_nodes: bool = True) -> tuple[GraphBatch, Examples]:
+        """Return the graph without this fold's links, and the examples as measured on it.
+
+        Unless `isolated_nodes` is set, leave out the pairs of nodes that have no link in the whole graph,
+        provided that other unlinked pairs were drawn.
+        """
         graph, tiers, xp = self._graph, self._tiers, self._graph.device.xp
         hidden = self._position % self._n_folds == fold
         kept = xp.flatnonzero(hidden & (self._position < self._kept_share * graph.n_links))
         rest = graph.keep_links(~hidden)
         draws = PairDraws(rest, self._n_draws, "three links" in tiers, substream(self._stream, fold))
+        a, b = draws.unlinked_in(graph)
+        if not isolated_nodes and (wanted := _have_links(graph, a, b)).any():
+            a, b = a[wanted], b[wanted]
         a, b = (
             xp.concatenate([linked[kept], unlinked])
-            for linked, unlinked in zip(cached_links(graph), draws.unlinked_in(graph), strict=True)
+            for linked, unlinked in zip(cached_links(graph), (a, b), strict=True)
         )
         measures = Measures(rest, a, b, tiers)
         table, chance = _inputs_and_chances(graph, measures, tiers, draws)

@@ -47,7 +47,8 @@ def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, A
     with progress("cross-validating", 2 * n_folds, independent=True) as bar:
         measured = []
         for fold in range(n_folds):
-            rest, test = folds.examples(fold)
+            # A node with no link is in no hidden link, so its pairs would be easy negatives.
+            rest, test = folds.examples(fold, isolated_nodes=False)
             with bar.step():
                 seen = gather_examples(rest, tiers, substream(stream, f"inner {fold}"), INNER_FOLDS)
             measured.append((seen, test))
