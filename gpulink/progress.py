@@ -119,7 +119,7 @@ class Progress:
         self._worth_telling = GROWTH_WORTH_TELLING * seconds
         levels = (_innermost.get() or self)._outwards()
         ways = ", or ".join(dict.fromkeys(level._quicker for level in levels if level._quicker))
-        text = f"this job may take about {time_left.duration_in_words(seconds)}"
+        text = f"this job may take about {time_left.duration_in_words(seconds)} more"
         # This bypasses `held_notices`, which would keep it back until the job was over.
         warnings.warn(
             f"{text}; it would be quicker with {ways}" if ways else text, GpulinkNotice, stacklevel=2

@@ -70,6 +70,7 @@ def test_precision_and_its_ceiling_are_those_of_evaluate_among_all_pairs(metric)
 def test_a_weighted_sample_gives_the_precision_among_all_pairs(real_device, monkeypatch, two_sides):
     links = np.array(nx.powerlaw_cluster_graph(1500, 4, 0.5, seed=1).edges)
     graph = gl.Graph(links, bipartite=two_sides, device=real_device)
+    real_device.memory_budget = 20 << 20  # The sample then comes in several pieces.
     sampled = gl.capability(graph, repeats=2)
     monkeypatch.setattr(survey, "MOST_PAIRS_SCORED", 10**9)
     exact = gl.capability(graph, repeats=2)

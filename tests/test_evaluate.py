@@ -95,7 +95,7 @@ def test_launches_do_not_grow_with_repeats_nor_downloads_with_the_graph():
 def test_a_job_of_hours_says_so_first():
     with (
         warnings.catch_warnings(),
-        pytest.raises(gl.GpulinkNotice, match=r"may take about \d+ days.*AUC alone"),
+        pytest.raises(gl.GpulinkNotice, match=r"may take about \d+ days.*from a sample"),
     ):
         warnings.simplefilter("error")
         gl.evaluate(np.arange(2_000_000).reshape(-1, 2), "CN", metrics="precision", device="cpu")

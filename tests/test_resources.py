@@ -109,7 +109,7 @@ def test_free_memory_is_the_least_that_any_limit_leaves(system, case):
 
 def test_an_unlimited_v1_group_is_no_limit(system):
     system("4:memory:/", [("cgroup", "rw,memory", "/", "fs")], {"fs/memory.limit_in_bytes": UNLIMITED_V1})
-    assert list(cgroups.memory_limits(system_files.PROC)) == []
+    assert list(cgroups.memory_sizes_and_use(system_files.PROC)) == []
 
 
 def test_without_proc_the_host_is_still_measured(tmp_path, monkeypatch):

@@ -92,7 +92,7 @@ def test_a_long_job_says_so_once_within_its_first_repeat(clock, capsys):
         for _ in range(20):
             with bar.step(), progress("solving", 900, quicker="RA") as inner:
                 clock.steps(inner, *[1] * 900)
-    text = "this job may take about 5 hours; it would be quicker with RA, or fewer repeats"
+    text = "this job may take about 5 hours more; it would be quicker with RA, or fewer repeats"
     assert clock.notices == [(10, text)]
     assert capsys.readouterr().err == ""  # stderr is no terminal, so the notice came without a bar
 
@@ -100,7 +100,10 @@ def test_a_long_job_says_so_once_within_its_first_repeat(clock, capsys):
 def test_a_job_that_proves_much_longer_says_so_again(clock):
     with progress("working", 10_000, least_seconds=2 * HOUR) as bar:
         clock.steps(bar, *[36] * 50)
-    assert clock.notices == [(0, "this job may take about 2 hours"), (72, "this job may take about 4 days")]
+    assert clock.notices == [
+        (0, "this job may take about 2 hours more"),
+        (72, "this job may take about 4 days more"),
+    ]
 
 
 def test_a_limit_on_the_steps_gives_no_estimate(clock):
@@ -174,7 +177,7 @@ def test_predict_counts_solves_but_not_what_leads_to_a_factorisation(
     assert clock.seconds > 1800 and bool(clock.notices) == tells
     if tells:
         when, text = clock.notices[-1]
-        assert when == 1200 and f"about {time_left.duration_in_words(clock.seconds)};" in text
+        assert when == 1200 and f"about {time_left.duration_in_words(clock.seconds)} more;" in text
 
 
 def test_score_tells_of_hours_of_solves_early(clock, monkeypatch):
@@ -184,5 +187,5 @@ def test_score_tells_of_hours_of_solves_early(clock, monkeypatch):
     pairs = np.arange(640).reshape(2, -1).T
     gl.score(nx.barabasi_albert_graph(640, 3, seed=0), pairs, "RWR", device="cpu")
     assert clock.notices == [
-        (1200, "this job may take about 3 hours; it would be quicker with a local index such as RA")
+        (1200, "this job may take about 3 hours more; it would be quicker with a local index such as RA")
     ]

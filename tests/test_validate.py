@@ -68,7 +68,7 @@ def test_the_precision_is_near_the_truth_when_links_are_missing_at_random(missin
 def test_the_words_give_every_share_and_the_assumption():
     frame = gl.predict("les-miserables", "RA", top=10, validate=True)
     words, table = validate.in_words(frame.attrs["validation"]), by_missing(frame)
-    assert all(f"{precision:.3f} if {share:.0%}" in words for share, precision in table.precision.items())
+    assert all(f"{precision:.3f} with {share:.0%}" in words for share, precision in table.precision.items())
     assert f"From {table.capped.idxmax():.0%} on, the estimate is capped" in words
     assert "missing uniformly at random" in words and "no forecast" in words
     assert frame.attrs["validation"]["assumption"] in words

@@ -20,7 +20,7 @@ from gpulink.evaluation.split import NegativeSets, Split, SplitOptions, hide_lin
 
 
 def with_inner_training_set(split: Split, options: SplitOptions) -> Split:
-    """Return the same test set, with `hidden` · `train_share` of the graph's links as the training links."""
+    """Return the same test set, with training links from a second round that hides half as many."""
     graph = split.graph
     copies = graph, np.arange(graph.n_members), random.substream(split.streams, "inner split")
     none = np.zeros_like(copies[1])

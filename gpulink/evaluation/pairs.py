@@ -44,9 +44,9 @@ class Pairs:
 
     def between(self, begin: int, end: int) -> Pairs:
         """A stretch of all the pairs; members outside it have none."""
-        return Pairs(
-            self.device, self.a[begin:end], self.b[begin:end], np.clip(self.start, begin, end) - begin
-        )
+        start = np.clip(self.start, begin, end) - begin
+        copies = None if self.copies is None else self.copies[begin:end]
+        return Pairs(self.device, self.a[begin:end], self.b[begin:end], start, copies)
 
     def part(self, first: np.ndarray | int, counts: np.ndarray) -> Pairs:
         """Of each member's pairs, `counts` from its `first` on."""

@@ -104,7 +104,8 @@ class WeightedNegatives:
         self.n_training = np.zeros_like(self.n_test)
 
     def test(self, piece: int) -> Iterator[Pairs]:
-        yield self._pairs
+        for begin in range(0, max(len(self._pairs), 1), piece):
+            yield self._pairs.between(begin, min(begin + piece, len(self._pairs)))
 
     def training(self) -> Pairs:
         return self._pairs.between(0, 0)

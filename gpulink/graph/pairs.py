@@ -60,15 +60,16 @@ def end_ids(graph: Graph, sources: Any, targets: Any, unknown: str) -> tuple[Arr
         None if nodes is None else graph.backend.xp.unique(node_ids(graph, nodes, side, unknown))
         for side, nodes in enumerate((sources, targets))
     ]
-    # For each side that the sources would have to be on, a node that makes it so.
-    examples = {
-        (int(node) >= graph.names.first_side) != is_target: int(node)
-        for is_target, ids in enumerate(ends)
-        if graph.bipartite and ids is not None and len(ids)
-        for node in (ids[0], ids[-1])
-    }
-    if len(examples) > 1:
-        first, second = (printable(repr(graph.names.label(node)))[:200] for node in examples.values())
+    # The ids are in order, so the first and the last of each list show all the sides that it touches.
+    by_side_of_sources = {}
+    for is_target, ids in enumerate(ends if graph.bipartite else ()):
+        for node in () if ids is None or not len(ids) else (int(ids[0]), int(ids[-1])):
+            side = int(node >= graph.names.first_side)
+            by_side_of_sources[1 - side if is_target else side] = node
+    if len(by_side_of_sources) > 1:
+        first, second = (
+            printable(repr(graph.names.label(node)))[:200] for node in by_side_of_sources.values()
+        )
         raise InputError(
             "on a bipartite graph, the nodes must all be on one side and the targets on the other, "
             f"which {first} and {second} are not: ask for one side at a time"

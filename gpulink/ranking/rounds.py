@@ -23,7 +23,7 @@ ORDERING_PAYS_FROM = 64  # reads for each source
 LONGEST_SCORED_ROUND = 1 << 26  # estimates of other code's work are rougher
 
 READS_A_SECOND = 1e9  # for each thread
-QUICKER = "fewer nodes or targets, or an index such as RA"
+QUICKER = "fewer nodes or targets"
 
 
 def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist) -> Iterator[Links]:

@@ -71,7 +71,7 @@ class Findings:
         if why := self._too_large("long paths"):
             near = [name for name in default_indexes() if INDEXES[name].reach in (2, None)]
             keywords["indexes"] = [name for name in near if not name.startswith("CH")]
-            self.left_out["evaluate"] = f"The path and CH indexes are left out: {why}."
+            self.left_out["evaluate"] = f"The path and CH indexes are left out of the figure of AUC: {why}."
         self._run("evaluate", "The comparison of indexes", **keywords)
 
     def _test_robustness(self) -> None:

@@ -17,7 +17,7 @@ from gpulink.resources.system_files import number_in, sizes_in, text_in
 NO_LIMIT = 1 << 62
 
 
-def memory_limits(proc: Path) -> Iterator[tuple[int, int]]:
+def memory_sizes_and_use(proc: Path) -> Iterator[tuple[int, int]]:
     """Yield the limit and the bytes in use of each group that limits memory.
 
     Cached files do not count as used, because the system drops them before it refuses memory.
@@ -74,7 +74,9 @@ def _mounts(proc: Path, version: int, controller: str) -> Iterator[tuple[str, Pa
     for line in text_in(proc / "self/mountinfo").splitlines():
         if mount := re.fullmatch(r"(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)", line):
             root, mount_point, is_version_2, options = mount.groups()
-            if version == 2 if is_version_2 else version == 1 and controller in options.split(","):
+            mount_version = 2 if is_version_2 else 1
+            # Version 2 has one mount for all controllers.
+            if mount_version == version and (version == 2 or controller in options.split(",")):
                 yield _unescaped(root), Path(_unescaped(mount_point))
 
 

@@ -48,7 +48,7 @@ def process_limits() -> list[MemoryLimit]:
 def container_limits() -> list[MemoryLimit]:
     return [
         MemoryLimit("the container's memory limit (cgroup)", size, used)
-        for size, used in cgroups.memory_limits(system_files.PROC)
+        for size, used in cgroups.memory_sizes_and_use(system_files.PROC)
     ]
 
 

@@ -51,7 +51,7 @@ class PrecisionAdviser:
         limit = f"No index of this feature can pass {percent(ceiling)}."
         rival = f"{overall.idxmax()} reaches {percent(overall.max())}"
         if not self._any_beats_chance():
-            guess = f"which cannot be told from a guess ({percent(self.chance)}) on this network"
+            guess = f"which is not clearly better than a guess ({percent(self.chance)})"
             return Advice(DROP, f"Drop this feature: its best index, {reached}, {guess}. {limit}")
         share_of_best = self._gain(own.max()) / self._gain(overall.max())
         if ceiling < overall.max() and share_of_best < AS_GOOD:

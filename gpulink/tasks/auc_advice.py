@@ -62,14 +62,14 @@ def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
     )
     if room >= WORTHWHILE:
         better = measured["auc"].idxmax()
-        shown = (
-            f"{better} reaches {measured['auc'].max():.3f}."
+        action, shown = (
+            ("try another index of it", f"{better} reaches {measured['auc'].max():.3f}.")
             if better != name
-            else "None of the built-in ones does better."
+            else ("look for a new index of it", "None of the built-in ones does better.")
         )
         return Advice(
             OTHER_INDEX,
-            f"Keep this feature and try another index of it: {name} reaches an AUC of {auc:.3f}, and the "
+            f"Keep this feature and {action}: {name} reaches an AUC of {auc:.3f}, and the "
             f"ceiling of {upper:.3f} leaves up to {room:.3f} to gain. {shown} {classifier}",
         )
     if upper < NEAR_CHANCE:

@@ -162,11 +162,11 @@ def capability(
         n_hidden, n_unlinked = int(share_of(hidden, np.array([batch.n_links]))[0]), count_unlinked(batch)[0]
         length = judge.k or n_hidden
         # Repeats list the same pairs again, so past the point where each link was hidden they add little.
-        n_listed = round(length * min(repeats, 1 / hidden))
+        n_listed = round((judge.k or min(n_hidden, ENOUGH_LINKS)) * min(repeats, 1 / hidden))
         adviser = PrecisionAdviser(ordered, judge.name, n_hidden / (n_hidden + n_unlinked), n_listed)
         protocol = (
-            f"precision is the share of hidden links in the top {length:,}, with {n_hidden:,} hidden links "
-            f"ranked among all {n_unlinked:,} unlinked pairs"
+            f"precision is the share of the top {length:,} pairs that are hidden links, with {n_hidden:,} "
+            f"of those ranked among all {n_unlinked:,} unlinked pairs"
             + (" (estimated from a weighted sample)" if survey.samples_pairs(judge) else "")
         )
     settings = {

@@ -39,7 +39,7 @@ AUC_COLUMNS = {"n_positives": "auc_n_positives", "n_negatives": "auc_n_negatives
 WHOLE_SET_COLUMNS = {"p1": "top_p1", "p2": "top_p2"}
 
 
-class Test(NamedTuple):
+class TestSet(NamedTuple):
     """Metrics that are measured on the same test set."""
 
     metrics: list[Metric]
@@ -136,13 +136,13 @@ class Experiment:
             return given.repeated(streams[repeats], self.options, trains and not whole)
 
         # A given test set loses pairs to training only when it has all the negatives that there are.
-        tests = self.tests if trains and takes_all else [Test(self.metrics, whole=False)]
+        tests = self.tests if trains and takes_all else [TestSet(self.metrics, whole=False)]
         return self._in_batches(graph, tests, split, len(streams), given.n_links)
 
     def _in_batches(
         self,
         networks: GraphBatch,
-        tests: list[Test],
+        tests: list[TestSet],
         split_of: Callable[[slice, bool], Split],
         n_repeats: int,
         n_test: float,
@@ -164,7 +164,7 @@ class Experiment:
         return measured
 
     def _measure(
-        self, tests: list[Test], split_of: Callable[[bool], Split], mapping: Any
+        self, tests: list[TestSet], split_of: Callable[[bool], Split], mapping: Any
     ) -> dict[str, np.ndarray]:
         """Measure each test on its split. `split_of` is told whether the test set is to be whole."""
         columns: dict[str, np.ndarray] = {}
@@ -181,7 +181,7 @@ class Experiment:
                 del split  # so that the next one does not need memory beside it
         return columns | {"n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
 
-    def _tested_share(self, test: Test) -> float:
+    def _tested_share(self, test: TestSet) -> float:
         return 1.0 if test.whole else 1 - self.options.train_share
 
     def repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
@@ -248,17 +248,17 @@ def repeats_progress(label: str, n_repeats: int) -> Progress:
     return progress(label, n_repeats, independent=True, quicker="fewer repeats" if n_repeats > 1 else "")
 
 
-def _tests(metrics: list[Metric], train_share: float | None) -> list[Test]:
+def _tests(metrics: list[Metric], train_share: float | None) -> list[TestSet]:
     """Choose each metric's test set. If there are two, AUC's comes first.
 
     A random share of the pairs has the same expected AUC as all of them, so AUC keeps the papers' split. But
     the best K of half the pairs are only as good as the best 2K of all, so the other metrics rank them all.
     """
     if train_share is not None:
-        return [Test(metrics, whole=False)]
+        return [TestSet(metrics, whole=False)]
     tests = [
-        Test([metric for metric in metrics if metric.kind == "auc"], whole=False),
-        Test([metric for metric in metrics if metric.kind != "auc"], whole=True),
+        TestSet([metric for metric in metrics if metric.kind == "auc"], whole=False),
+        TestSet([metric for metric in metrics if metric.kind != "auc"], whole=True),
     ]
     return [test for test in tests if test.metrics]
 
@@ -268,7 +268,7 @@ def _shares(measured: Measured) -> list[str]:
 
 
 def _sizes(measured: Measured) -> list[str]:
-    return [name for name in (*AUC_COLUMNS, *AUC_COLUMNS.values()) if name in measured]
+    return [name for name in ("n_positives", "n_negatives", *AUC_COLUMNS.values()) if name in measured]
 
 
 def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:

@@ -49,7 +49,9 @@ def measure(
     tallies = []
     n_pairs = n_training + len(links) + n_negatives
     least_seconds = n_pairs * LEAST_SECONDS_PER_PAIR / device.threads
-    quicker = "AUC alone, for which a sample of the negatives will do" if n_negatives > len(links) else ""
+    quicker = (
+        "capability, which estimates precision from a sample of the pairs" if n_negatives > len(links) else ""
+    )
     with progress("measuring", n_pairs, least_seconds=least_seconds, quicker=quicker) as bar:
         # Training pairs and test links lie all over the graph, so each costs far more than a streamed pair.
         with bar.step(n_training), set_up():
@@ -70,7 +72,8 @@ def measure(
             ranked.add_negatives(_rows(device, some, of_first, first), first.start, first.copies)
             for piece, n_drawn in pieces:
                 with bar.step(n_drawn):
-                    ranked.add_negatives(_rows(device, some, scoring.columns([piece])[0], piece), piece.start)
+                    scores = _rows(device, some, scoring.columns([piece])[0], piece)
+                    ranked.add_negatives(scores, piece.start, piece.copies)
             values = ranked.measure(metrics).swapaxes(0, 1)
             tallies.append((values, ranked.positives_above_zero, ranked.negatives_above_zero))
             sizes = {"n_positives": ranked.n_positives, "n_negatives": ranked.n_negatives}

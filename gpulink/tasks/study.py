@@ -53,7 +53,7 @@ def study(
     column `network` says which network each link is in. Other keywords are the task's, or those of `read`.
 
     With `out`, results are saved there as they come, and the same call resumes a study that was cut off,
-    after running a part of each finished network again to check that its results have not changed. A
+    after running a part of the finished work again to check that its results have not changed. A
     network that cannot be read or split is listed in `.failures`. A Dask `client` shares the work out.
 
     >>> study({"novel": "les-miserables"}, indexes=["CN", "RA"], repeats=5).table.shape[0]

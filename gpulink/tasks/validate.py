@@ -21,6 +21,7 @@ from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.ranking.selection import Allowed, Links, Selection
+from gpulink.text import percent
 
 Predictor = Callable[[GraphBatch, Selection], Links]
 
@@ -132,22 +133,17 @@ def in_words(result: dict[str, Any]) -> str:
         )
         return f"the precision could not be measured: {cause}"
     rows = result["by_missing"]
-    first, *others = ((f"{row['precision']:.3f}", _percent(row["missing"])) for row in rows)
-    hidden, repeats = _percent(result["hidden"]), f"{result['repeats']} repeat{'s' * (result['repeats'] > 1)}"
+    estimates = ", ".join(f"{row['precision']:.3f} with {percent(row['missing'])} missing" for row in rows)
+    hidden, repeats = percent(result["hidden"]), f"{result['repeats']} repeat{'s' * (result['repeats'] > 1)}"
     sentences = [
-        f"the precision of {result['listed']:,.0f} listed links depends on how many links are missing: "
-        f"about {first[0]} if {first[1]} of the true links are, "
-        + ", ".join(f"{precision} if {share}" for precision, share in others)
-        + f" (from {repeats} with {hidden} hidden).",
+        f"the precision of {result['listed']:,.0f} listed links depends on the share of the true links that "
+        f"is missing: about {estimates}"
+        f" (from {repeats} with {hidden} hidden).",
         f"With {hidden} missing, a guess would reach {result['chance']:.2g}.",
     ]
     if capped := [row["missing"] for row in rows if row["capped"]]:
         sentences.append(
-            f"From {_percent(capped[0])} on, the estimate is capped at 1, "
+            f"From {percent(capped[0])} on, the estimate is capped at 1, "
             "which suggests that fewer links than that are missing."
         )
     return " ".join([*sentences, result["assumption"]])
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.3g}%"

@@ -8,7 +8,7 @@ from gpulink.counts.solves import TOLERANCE, blocks
 from gpulink.counts.solves.direct import DenseInverse
 from gpulink.counts.solves.elimination import plan_elimination
 from gpulink.counts.solves.inverse import Inverse, without_tiny
-from gpulink.counts.solves.keeping import dense_allowance, keep
+from gpulink.counts.solves.keeping import dense_fits, keep, kept_on
 from gpulink.counts.solves.spectrum import converges, largest_eigenvalue
 from gpulink.device import Array
 from gpulink.device.dense import invert, invert_definite, work_rates
@@ -34,7 +34,7 @@ def even_walks(graph: GraphBatch, a: Array, b: Array, epsilon: float) -> Array:
     definite = converges(graph, epsilon**0.5)
     if not definite:
         require_dense_room(graph, epsilon)
-    elif DENSE_COPIES * size > dense_allowance(device) or not _dense_pays(graph):
+    elif key not in kept_on(graph) and not (dense_fits(device, DENSE_COPIES * size) and _dense_pays(graph)):
         cover = graph.cached("double cover", lambda: _double_cover(graph))
         return Inverse(cover, key, device.xp.ones(2 * n), epsilon**0.5).entries(a, b) / epsilon
     inverse = keep(graph, key, DENSE_COPIES * size, lambda: _dense_inverse(graph, epsilon, definite))

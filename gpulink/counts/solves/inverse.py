@@ -14,7 +14,7 @@ from gpulink.counts.solves.blocks import TILE
 from gpulink.counts.solves.direct import factorise
 from gpulink.counts.solves.elimination import plan_elimination
 from gpulink.counts.solves.iterative import IterativeInverse, NotConverged
-from gpulink.counts.solves.keeping import dense_allowance, keep, kept_on
+from gpulink.counts.solves.keeping import dense_fits, keep, kept_on
 from gpulink.device import Array
 from gpulink.device.dense import work_rates
 from gpulink.errors import InputError
@@ -91,10 +91,8 @@ class Inverse:
 
     def _dense_seconds(self) -> float:
         """Infinite if the core does not fit."""
-        device, size = self._graph.device, self._dense_bytes()
-        if size > dense_allowance(device) or (
-            size > device.memory_budget and 1.5 * size > device.free_memory()
-        ):
+        device = self._graph.device
+        if not dense_fits(device, self._dense_bytes()):
             return math.inf
         return plan_elimination(self._graph).core_size ** 3 / work_rates(device)[0]
 

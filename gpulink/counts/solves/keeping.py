@@ -19,6 +19,11 @@ def dense_allowance(device: Device) -> int:
     return BUDGETS_FOR_DENSE * device.memory_budget
 
 
+def dense_fits(device: Device, size: float) -> bool:
+    """Whether new dense matrices of this size are allowed. Under a memory limit, less may be free."""
+    return size <= device.memory_budget or size <= min(dense_allowance(device), device.free_memory() / 1.5)
+
+
 def kept_on(graph: GraphBatch) -> dict[Hashable, Any]:
     """Oldest first. Each value has `nbytes`."""
     return graph.cached("kept solves", dict)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulink.tasks.scorer import Index
 
-Test = Callable[[Any], bool]
+Check = Callable[[Any], bool]
 
 
 def as_json(value: Any) -> Any:
@@ -23,11 +23,11 @@ def as_json(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _is(*kinds: type | None) -> Test:
+def _is(*kinds: type | None) -> Check:
     return lambda value: (None if value is None else type(value)) in kinds
 
 
-def _list_of(test: Test, least: int = 0) -> Test:
+def _list_of(test: Check, least: int = 0) -> Check:
     return lambda value: isinstance(value, list) and len(value) >= least and all(map(test, value))
 
 
@@ -74,7 +74,7 @@ def fault_in(manifest: dict[str, Any]) -> str | None:
     return fault and f"in its settings, {fault}"
 
 
-def _first_fault(fields: dict[str, Any], tests: Mapping[str, Test]) -> str | None:
+def _first_fault(fields: dict[str, Any], tests: Mapping[str, Check]) -> str | None:
     for name, test in tests.items():
         if name not in fields:
             return f'"{name}" is missing'

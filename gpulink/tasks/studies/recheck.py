@@ -1,7 +1,7 @@
 """Checks that a study which resumes would still give the results that its folder holds.
 
 Settings cannot tell that a user's index or estimator was edited, since it may depend on any code or data.
-So finished networks are run again. Every one of them is, because an edit may change only some.
+So finished networks are run again. With such code every one is, because an edit may change only some.
 """
 
 from __future__ import annotations
