@@ -13,6 +13,9 @@ from gpulink.ranking import path_sums, rounds, shortcuts, teams
 from tests.graphs import FAMILIES
 from tests.predict_reference import Reference
 
+# Many of the small graphs here happen to be bipartite.
+pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
+
 SUB_RANKINGS = ["CN>L3", "Jaccard>PA", "PA>RA", "L3>CN>HEI", "LNBCN>L3", "SPL>RWR", "CN>PA", "L3>RA"]
 OWN = [
     gl.Index(lambda g, pairs: (pairs.sum(axis=1) % 5 - 2) / 3, name="Any"),
