@@ -49,7 +49,7 @@ def method(request, monkeypatch):
     if request.param == "elimination":
         monkeypatch.setattr(elimination, "work_rates", lambda device: (1e5, 1))
     if request.param == "iterative":
-        monkeypatch.setattr(inverse, "dense_allowance", lambda device: 0)
+        monkeypatch.setattr(inverse, "dense_fits", lambda device, size: False)
     return request.param
 
 
@@ -275,7 +275,7 @@ def test_what_cannot_fit_is_refused_with_the_memory_it_needs(real_device, index)
 
 @pytest.mark.parametrize("index", ["MFI", "SimRank"])
 def test_a_solve_that_does_not_converge_is_an_error(real_device, monkeypatch, index):
-    monkeypatch.setattr(inverse, "dense_allowance", lambda device: 0)
+    monkeypatch.setattr(inverse, "dense_fits", lambda device, size: False)
     monkeypatch.setattr(inverse, "MOST_ITERATIONS", 5)
     monkeypatch.setattr(simrank, "MOST_ITERATIONS", 5)
     with pytest.raises(LimitError, match="did not converge"):
