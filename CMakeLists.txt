@@ -13,12 +13,13 @@ endif()
 set(flags_avx2 -march=haswell -mtune=generic)
 set(flags_avx512 -march=icelake-server -mtune=generic -mprefer-vector-width=512)
 
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*/*.cu)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "-x;c++")
 
 foreach(variant IN LISTS GPULINK_VARIANTS)
-  add_library(${variant} MODULE ${kernels} kernels/team/host_pool.cpp)
+  add_library(${variant} MODULE ${kernels} kernels/runtime/host_pool.cpp)
   set_target_properties(${variant} PROPERTIES PREFIX "" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(${variant} PRIVATE kernels)
   target_compile_features(${variant} PRIVATE cxx_std_17)
   # No fused multiply-add, as on the GPU, so that every build rounds alike. Kernels reuse scratch
   # bytes under several types, so no strict aliasing.

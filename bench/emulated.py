@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from gpulink.cli.process import run_as_process
 from gpulink.device import Device
-from tests.emulator.device import emulated_device
 from tests.rapids.stand_ins import importable
+from tests.support.emulator.device import emulated_device
 
 
 @contextmanager

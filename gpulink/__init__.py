@@ -14,7 +14,7 @@ _HOMES = {
     "GpulinkError": "errors",
     "GpulinkNotice": "errors",
     "Graph": "graph",
-    "Index": "tasks.scorer",
+    "Index": "indexes.scorer",
     "InputError": "errors",
     "LimitError": "errors",
     "PairFeatures": "integrations.transformer",
@@ -31,7 +31,7 @@ _HOMES = {
     "predict": "tasks.predict",
     "score": "tasks.score",
     "read": "graph",
-    "load_study": "tasks.studies.result",
+    "load_study": "experiments.studies.result",
     "set_threads": "device",
     "study": "tasks.study",
 }
@@ -44,8 +44,10 @@ if TYPE_CHECKING:
     from gpulink.errors import GpulinkNotice as GpulinkNotice
     from gpulink.errors import InputError as InputError
     from gpulink.errors import LimitError as LimitError
+    from gpulink.experiments.studies.result import load_study as load_study
     from gpulink.graph import Graph as Graph
     from gpulink.graph import read as read
+    from gpulink.indexes.scorer import Index as Index
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
     from gpulink.models.stacked.model import Model as Model
     from gpulink.reports.mapping_figure import plot_mapping as plot_mapping
@@ -58,8 +60,6 @@ if TYPE_CHECKING:
     from gpulink.tasks.predict import predict as predict
     from gpulink.tasks.robustness import robustness as robustness
     from gpulink.tasks.score import score as score
-    from gpulink.tasks.scorer import Index as Index
-    from gpulink.tasks.studies.result import load_study as load_study
     from gpulink.tasks.study import study as study
 
 __all__ = sorted(_HOMES)

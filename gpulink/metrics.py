@@ -19,7 +19,7 @@ import numpy as np
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError, require_int, require_number
 from gpulink.evaluation.metrics import measure_bounds, parse_metrics, segmented
-from gpulink.ranking.ties import TOLERANCE, band
+from gpulink.indexes.ties import TOLERANCE, band
 
 __all__ = ["auc", "auc_mroc", "average_precision", "bounds", "hits", "judge", "measure", "mrr", "precision"]
 

@@ -35,7 +35,7 @@ def pytest_runtest_setup(item):
 
 def device_named(name):
     if name == "emulated":
-        from tests.emulator.device import emulated_device
+        from tests.support.emulator.device import emulated_device
 
         return emulated_device()
     return get_device(name)

@@ -14,7 +14,7 @@ import pytest
 import gpulink
 from docs import make_indexes
 from gpulink.cli.verbs import VERBS
-from tests.as_installed import PROJECT, ROOT, installed_environment
+from tests.support.as_installed import PROJECT, ROOT, installed_environment
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.as_installed import ROOT
+from tests.support.as_installed import ROOT
 
 PACKAGE = ROOT / "gpulink"
 LAYERS = [

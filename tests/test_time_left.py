@@ -9,12 +9,12 @@ import pytest
 
 import gpulink as gl
 from gpulink import time_left
-from gpulink.counts.solves import inverse
-from gpulink.counts.solves.direct import DenseInverse, FactoredInverse
-from gpulink.counts.solves.iterative import IterativeInverse
 from gpulink.errors import held_notices
 from gpulink.progress import progress, set_up
-from gpulink.ranking import rounds
+from gpulink.solvers import inverse
+from gpulink.solvers.direct import DenseInverse, FactoredInverse
+from gpulink.solvers.iterative import IterativeInverse
+from gpulink.topk import rounds
 
 HOUR = 3600
 
@@ -182,7 +182,7 @@ def test_predict_counts_solves_but_not_what_leads_to_a_factorisation(
 
 def test_score_tells_of_hours_of_solves_early(clock, monkeypatch):
     monkeypatch.setattr(inverse.Inverse, "_dense_seconds", lambda self: np.inf)
-    monkeypatch.setattr("gpulink.counts.solves.blocks.CPU_BLOCK_BYTES", 1)
+    monkeypatch.setattr("gpulink.solvers.blocks.CPU_BLOCK_BYTES", 1)
     monkeypatch.setattr(IterativeInverse, "_solve", clock.slowed(IterativeInverse._solve, 600))
     pairs = np.arange(640).reshape(2, -1).T
     gl.score(nx.barabasi_albert_graph(640, 3, seed=0), pairs, "RWR", device="cpu")

@@ -33,7 +33,9 @@ from bench.processes import commit_name, output_of
 from gpulink.errors import GpulinkError
 
 STEPS = ["tests", "benchmark", *sanitizer.TOOLS]
-CTRL_C = "tests/test_device.py::test_ctrl_c"  # not sanitized: it starts minutes of work, and times the stop
+CTRL_C = (
+    "tests/device/test_device.py::test_ctrl_c"  # not sanitized: it starts minutes of work, and times the stop
+)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -146,7 +148,7 @@ class Check:
         def of_chosen() -> dict:
             return sanitizer.grouped({test: verdicts[test] for test in tests})
 
-        stand_in = [sys.executable, "-m", "tests.sanitizer_stand_in"]
+        stand_in = [sys.executable, "-m", "tests.support.sanitizer_stand_in"]
         program = self.options.sanitizer or (stand_in if self.options.rehearsal else ["compute-sanitizer"])
         if not shutil.which(program[0]):
             return f"{program[0]} was not found: name it with --sanitizer"

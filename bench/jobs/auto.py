@@ -9,8 +9,8 @@ import gpulink as gl
 from bench.harness import Row
 from bench.timing import once
 from gpulink.evaluation.split import SplitOptions, split_graph
-from gpulink.ranking.selection import Selection
-from gpulink.tasks.best_links import search_cost
+from gpulink.topk.best_links import search_cost
+from gpulink.topk.selection import Selection
 
 RIVALS = ["CN", "AA", "RA", "Jaccard", "CH2-L2", "CH3-L2", "L3", "CH2-L3", "CH3-L3", "LP", "RSS", "PA"]
 MOST_NANOSECONDS = 20e9  # of a rival's search, were its bounds to skip nothing

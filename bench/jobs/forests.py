@@ -14,9 +14,9 @@ from gpulink.evaluation.metrics import segmented
 from gpulink.evaluation.random import streams
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.indexes import default_indexes
+from gpulink.indexes.scorer import Scorer
 from gpulink.models.mapping import Mapping
 from gpulink.models.training import rows_where
-from gpulink.tasks.scorer import Scorer
 
 CPU = get_device("cpu")
 AGREEMENT = 0.11  # of one forest's AUCs; 0.005 for the mean of 525

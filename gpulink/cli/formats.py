@@ -190,7 +190,7 @@ def _write_excel(table: pa.Table, file: BinaryIO) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    from gpulink.graph.files.excel import OWN_SHEET
+    from gpulink.reading.files.excel import OWN_SHEET
 
     if len(table) >= EXCEL_ROWS:
         raise LimitError(f"{len(table):,} rows do not fit in an Excel sheet: write .csv or .parquet")

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from gpulink.errors import InputError, held_notices
 from gpulink.graph import Graph, node_ids
-from gpulink.graph.files.content import decode, load, name_of
-from gpulink.graph.headers import is_column_word
+from gpulink.reading.files.content import decode, load, name_of
+from gpulink.reading.headers import is_column_word
 from gpulink.text import unguard_formulas
 
 

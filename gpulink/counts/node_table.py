@@ -1,4 +1,4 @@
-"""The memory that a launch needs for the NodeTable of kernels/node_table.cuh."""
+"""The memory that a launch needs for the NodeTable of kernels/lib/node_table.cuh."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Dividing pairs into the tasks of kernels/source_task.cuh, and those among launches."""
+"""Dividing pairs into the tasks of kernels/pairs/source_task.cuh, and those among launches."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ SPARE_CELLS = 64  # around the CPU's tally, for packed rows
 
 
 class Plan(NamedTuple):
-    keys: Array  # PlannedPair of kernels/rows.cuh, sorted
+    keys: Array  # PlannedPair of kernels/lib/rows.cuh, sorted
     task_start: Array
 
 

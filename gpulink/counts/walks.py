@@ -19,7 +19,7 @@ from gpulink.counts.pairs import PairCounts, provides
 from gpulink.counts.walk_plan import launches, plan_by_source, tally_pays
 from gpulink.device import Array
 
-COUNT, WEIGHT, SHORT_COUNT = CELLS = range(3)  # CellOf in kernels/tally.cuh
+COUNT, WEIGHT, SHORT_COUNT = CELLS = range(3)  # CellOf in kernels/pairs/tally.cuh
 CELL_BYTES = {COUNT: 4, WEIGHT: 16, SHORT_COUNT: 2}
 
 
@@ -68,7 +68,7 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
 
 
 def _packed_rows(pairs: PairCounts, cell: int) -> dict[str, Array]:
-    """For kernels/packed_rows.cuh, where rows are long and the pairs will read most of them."""
+    """For kernels/simd/packed_rows.cuh, where rows are long and the pairs will read most of them."""
     batch, xp = pairs.batch, pairs.xp
     pays = batch.n_links >= 4 * batch.n_nodes and 8 * pairs.size >= batch.n_nodes
     if not (pays and cell == SHORT_COUNT and pairs.device.masked_vectors):

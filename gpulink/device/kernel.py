@@ -14,8 +14,8 @@ import numpy as np
 
 from gpulink.errors import DeviceError
 
-LAUNCH = struct.Struct("qqQQqq")  # struct Launch of kernels/team.cuh
-EXCHANGE_BYTES = 256  # on-chip memory that kernels/team/gpu.cuh keeps for itself
+LAUNCH = struct.Struct("qqQQqq")  # struct Launch of kernels/runtime/team.cuh
+EXCHANGE_BYTES = 256  # on-chip memory that kernels/runtime/gpu.cuh keeps for itself
 
 _ELEMENTS = {
     **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)},
@@ -54,7 +54,7 @@ class Kernel:
         seen: set[str] = set()
 
         def header(file: str) -> str:
-            if file in seen or file == "team/host.h":
+            if file in seen or file == "runtime/host.h":
                 return ""
             seen.add(file)
             return with_headers(_read(file).replace("#pragma once", ""))
@@ -85,8 +85,14 @@ class Kernel:
 
 
 @cache
+def _kernel_files() -> dict[str, str]:
+    """Map each kernel's name to its file. The names are distinct across the folders."""
+    return {path.stem: f"{path.parent.name}/{path.name}" for path in kernel_folder().glob("*/*.cu")}
+
+
+@cache
 def load_kernel(name: str) -> Kernel:
-    return parse_kernel(name, _read(f"{name}.cu"))
+    return parse_kernel(name, _read(_kernel_files()[name]))
 
 
 def parse_kernel(name: str, text: str) -> Kernel:
@@ -106,7 +112,7 @@ def parse_kernel(name: str, text: str) -> Kernel:
 
 
 def kernel_names() -> list[str]:
-    return sorted(path.stem for path in kernel_folder().glob("*.cu"))
+    return sorted(_kernel_files())
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.segments import spread
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
-from gpulink.ranking.segments import spread
-from gpulink.ranking.ties import band, tied
+from gpulink.indexes.ties import band, tied
 
 
 class FeatureClaim:

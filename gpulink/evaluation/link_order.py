@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.segments import lanes_for, spread, starts
 from gpulink.errors import LimitError
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import MOST_LINKS, MOST_NODES, GraphBatch
-from gpulink.ranking.segments import lanes_for, spread, starts
 
 
 def cached_links(networks: GraphBatch) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Metrics of many rankings at once, and their bounds. kernels/rank_metrics.cu holds the formulas."""
+"""Metrics of many rankings at once, and their bounds. kernels/evaluation/rank_metrics.cu holds the formulas."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.errors import InputError
-from gpulink.ranking.groups import TieGroups
-from gpulink.ranking.ties import TOLERANCE
+from gpulink.evaluation.tie_groups import TieGroups
+from gpulink.indexes.ties import TOLERANCE
 
 KINDS = ("auc", "precision", "auc_mroc", "average_precision", "hits", "mrr")
 BOUNDS = ("lower", "upper", "upper_supervised")

@@ -11,18 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpulink.device.segments import lanes_for, spread, starts
 from gpulink.evaluation.link_order import cached_links, removal_order
+from gpulink.evaluation.noise_levels import Changes
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
-from gpulink.evaluation.timeline import Changes
 from gpulink.evaluation.unlinked import count_unlinked, sample_unlinked
 from gpulink.graph.batch import GraphBatch
-from gpulink.ranking.segments import lanes_for, spread, starts
 
 # After this many refused swaps in a row, a graph is taken to allow no more.
 MOST_FAILED_SWAPS = 10_000
 MOST_DRAWS_AT_ONCE = 256  # on a GPU; each is compared with all those before it
-FOOTPRINT_BYTES = 24  # of kernels/swap_links.cu
+FOOTPRINT_BYTES = 24  # of kernels/evaluation/swap_links.cu
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.ranking.segments import spread, starts
+from gpulink.device.segments import spread, starts
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Counter-based random numbers, keyed by (seed, network name, repeat, item).
 
 Nothing is drawn in sequence, so a seed gives the same values on any device, batch size or thread count.
-A *stream* is the 64-bit key of one repeat of one network; kernels/random.cuh draws from the same streams.
+A *stream* is the 64-bit key of one repeat of one network; kernels/runtime/random.cuh draws from the same streams.
 """
 
 import hashlib

@@ -8,13 +8,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from gpulink.device.segments import spread, starts
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.evaluation import random
 from gpulink.evaluation.link_order import cached_links, copies_without, copy_starts, removal_order
 from gpulink.evaluation.negatives import NEGATIVES, Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
 from gpulink.graph.batch import GraphBatch
-from gpulink.ranking.segments import spread, starts
 
 
 @dataclass(frozen=True)

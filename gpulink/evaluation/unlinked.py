@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.segments import spread, starts
 from gpulink.evaluation.link_order import cached_links, copy_starts
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
-from gpulink.ranking.segments import spread, starts
 
 _TILE = 512
 _BYTES_PER_DRAW = 96  # while repeats are sorted out

@@ -11,15 +11,15 @@ from gpulink.device import Array, Device
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.columns import Column, is_integer
-from gpulink.graph.headers import are_actor_and_object
-from gpulink.graph.limits import require_counts
-from gpulink.graph.links import Links
-from gpulink.graph.misreads import odd_name_notes, refuse_sheet_errors
 from gpulink.graph.names import IntegerNames, Names, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import Numbered, number
 from gpulink.graph.sides import two_colouring
+from gpulink.reading.columns import Column, is_integer
+from gpulink.reading.headers import are_actor_and_object
+from gpulink.reading.limits import require_counts
+from gpulink.reading.links import Links
+from gpulink.reading.misreads import odd_name_notes, refuse_sheet_errors
 
 # If each of m links is written either way round at random, a graph of c components keeps every node in one
 # column with a chance of at most 2^(c - m). No column has fewer than c nodes, so this many links more than

@@ -9,10 +9,10 @@ import numpy as np
 
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
-from gpulink.graph.adapters import output_of
-from gpulink.graph.columns import is_array, is_device_array, library_of
 from gpulink.graph.graph import Graph
 from gpulink.graph.names import IntegerNames, take_on_gpu
+from gpulink.reading.adapters import output_of
+from gpulink.reading.columns import is_array, is_device_array, library_of
 
 
 def pairs_frame(graph: Graph, a: Array, b: Array, columns: dict[str, Any], like: Any = None) -> Any:

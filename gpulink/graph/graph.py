@@ -10,14 +10,14 @@ import numpy as np
 
 from gpulink.device import Device, get_device
 from gpulink.errors import notice
-from gpulink.graph.adapters import links_of
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.build import build
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.columns import is_device_array
-from gpulink.graph.links import Links, Options
 from gpulink.graph.names import IntegerNames
 from gpulink.graph.node_names import NodeNames
+from gpulink.reading.adapters import links_of
+from gpulink.reading.columns import is_device_array
+from gpulink.reading.links import Links, Options
 from gpulink.resources.guard import within_limits
 
 

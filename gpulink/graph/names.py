@@ -13,8 +13,8 @@ import numpy as np
 
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
-from gpulink.graph.columns import Column, as_text, is_integer, library_of, on_host, to_list
-from gpulink.graph.spelling import as_integer, normalised, whole_numbers
+from gpulink.reading.columns import Column, as_text, is_integer, library_of, on_host, to_list
+from gpulink.reading.spelling import as_integer, normalised, whole_numbers
 
 # A table from name to id pays while it is at most this many times as long as the list of names.
 DENSE_SPREAD = 16

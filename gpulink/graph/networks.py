@@ -11,12 +11,12 @@ import numpy as np
 
 from gpulink.device import Device, get_device
 from gpulink.errors import InputError
-from gpulink.graph.adapters import links_of
-from gpulink.graph.columns import to_list
 from gpulink.graph.graph import Graph
-from gpulink.graph.links import Options
 from gpulink.graph.numbering import number
-from gpulink.graph.tables import take_rows
+from gpulink.reading.adapters import links_of
+from gpulink.reading.columns import to_list
+from gpulink.reading.links import Options
+from gpulink.reading.tables import take_rows
 
 
 def read_networks(

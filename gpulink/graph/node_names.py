@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device, get_device
-from gpulink.graph.columns import Column, as_text, on_host
 from gpulink.graph.names import Names
+from gpulink.reading.columns import Column, as_text, on_host
 
 
 class NodeNames:

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.errors import InputError
-from gpulink.graph.columns import Column, as_text, is_integer, is_text, library_of, object_array, to_list
 from gpulink.graph.names import IntegerNames, Names, ObjectNames, TextNames, offsets_from, pieces
-from gpulink.graph.spelling import unified, whole_numbers
+from gpulink.reading.columns import Column, as_text, is_integer, is_text, library_of, object_array, to_list
+from gpulink.reading.spelling import unified, whole_numbers
 
 Numbered = tuple[Names, list[Array]]
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from gpulink.device import Array
 from gpulink.errors import InputError, nearest, notice, require_choice
 from gpulink.graph.cleaning import counted
-from gpulink.graph.columns import Column, is_device_array, library_of, to_list
 from gpulink.graph.graph import Graph
 from gpulink.graph.numbering import number
-from gpulink.graph.tables import take_rows
+from gpulink.reading.columns import Column, is_device_array, library_of, to_list
+from gpulink.reading.tables import take_rows
 from gpulink.text import printable
 
 # Past this many nodes, looking for similar names would hold up the error.

@@ -11,7 +11,6 @@ from gpulink.counts.common import register_neighbor_sum
 from gpulink.counts.members import score_by_member
 from gpulink.counts.nodes import inverse_degree
 from gpulink.counts.pairs import PairCounts
-from gpulink.counts.solves.random_walks import walk_flows
 from gpulink.counts.triangles import triangles
 from gpulink.counts.walks import count_walks
 from gpulink.device import Array
@@ -19,6 +18,7 @@ from gpulink.errors import require_choice, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.registry import IndexSpec, register
+from gpulink.solvers.random_walks import walk_flows
 
 MOST_STEPS = 1000
 COUNTED_STEPS = 4  # the walk kernel's reach; longer walks are followed through the whole graph

@@ -9,17 +9,17 @@ from typing import Any
 from gpulink.counts.distances import distances
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
-from gpulink.counts.solves import TOLERANCE, laplacian
-from gpulink.counts.solves.even_walks import even_walks, require_dense_room
-from gpulink.counts.solves.inverse import Inverse
-from gpulink.counts.solves.keeping import solve_by_member
-from gpulink.counts.solves.simrank import require_room, simrank
-from gpulink.counts.solves.spectrum import converges, largest_eigenvalue
 from gpulink.device import Array
 from gpulink.errors import InputError, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.registry import Formula, IndexSpec, register
+from gpulink.solvers import TOLERANCE, laplacian
+from gpulink.solvers.even_walks import even_walks, require_dense_room
+from gpulink.solvers.inverse import Inverse
+from gpulink.solvers.keeping import solve_by_member
+from gpulink.solvers.simrank import require_room, simrank
+from gpulink.solvers.spectrum import converges, largest_eigenvalue
 
 # How near a damping factor may come to an end of its range. Nearer, rounding exceeds the tolerance.
 MARGIN = 1e-6

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpulink.errors import InputError, require_choice
 from gpulink.graph import as_graph, pair_ids
-from gpulink.graph.adapters import output_of
-from gpulink.tasks.scorer import Scorer
+from gpulink.indexes.scorer import Scorer
+from gpulink.reading.adapters import output_of
 
 
 class PairFeatures(TransformerMixin, BaseEstimator):

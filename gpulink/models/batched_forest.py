@@ -1,4 +1,4 @@
-"""Random forests on one input, thousands to a launch. kernels/forest.cuh has the idea."""
+"""Random forests on one input, thousands to a launch. kernels/models/forest.cuh has the idea."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from gpulink.device import Array, Device
 from gpulink.graph.batch import segment_of_item
 from gpulink.models.training import Training
 
-QUANTILES, MOST_TABULATED, TREES_PER_WORD = 256, 32, 64  # mirrored in kernels/forest.cuh
-CUT_BYTES = 32  # struct Cut of kernels/split_trees.cu
+QUANTILES, MOST_TABULATED, TREES_PER_WORD = 256, 32, 64  # mirrored in kernels/models/forest.cuh
+CUT_BYTES = 32  # struct Cut of kernels/models/split_trees.cu
 
 
 def forest_answers(training: Training, trees: np.ndarray, depths: np.ndarray | None = None) -> Array:

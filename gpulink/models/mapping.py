@@ -16,17 +16,17 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
+from gpulink.device.segments import spread, starts
 from gpulink.errors import InputError
 from gpulink.evaluation.metrics import segmented
 from gpulink.evaluation.random import substream
+from gpulink.indexes.ties import TOLERANCE
 from gpulink.models import estimators
 from gpulink.models.batched_forest import forest_answers
 from gpulink.models.library_trees import library_answers
 from gpulink.models.own_estimator import OwnEstimator
 from gpulink.models.training import Training, rows_where
 from gpulink.progress import progress
-from gpulink.ranking.segments import spread, starts
-from gpulink.ranking.ties import TOLERANCE
 
 CLASSIFIERS = ("batched-forest", *estimators.NAMED)
 DEFAULT_TREES = 100  # scikit-learn's, as is the unlimited depth

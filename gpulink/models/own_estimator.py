@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
+from gpulink.evaluation.tie_groups import TieGroups
 from gpulink.models.estimators import Classifier, make_classifier
 from gpulink.progress import progress
-from gpulink.ranking.groups import TieGroups
 
 MODEL_BYTES_PER_ROW = 3000  # what to budget for a fitted estimator: a forest of 100 trees takes about this
 ROUNDED_BITS = 11  # of a float's 53: far above rounding errors, and just below the tie rule's 1e-12

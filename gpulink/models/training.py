@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.ranking.groups import TieGroups
-from gpulink.ranking.segments import spread, starts
+from gpulink.device.segments import spread, starts
+from gpulink.evaluation.tie_groups import TieGroups
 
 SCORES_PER_TASK = 512
 

@@ -8,6 +8,9 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.evaluation.split import split_graph
+from gpulink.experiments.experiment import Experiment
+from gpulink.experiments.ranking_keys import mapped_keys
+from gpulink.experiments.studies.networks import read_all
 from gpulink.graph import Graph, as_graph
 from gpulink.indexes import INDEXES
 from gpulink.metrics import auc
@@ -15,13 +18,10 @@ from gpulink.models.mapping import CLASSIFIERS
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.experiment import Experiment
 from gpulink.tasks.keywords import require_keywords
-from gpulink.tasks.ranking_keys import mapped_keys
-from gpulink.tasks.studies.networks import read_all
 
 if TYPE_CHECKING:
-    from gpulink.tasks.studies.result import Study
+    from gpulink.experiments.studies.result import Study
 
 BINS = 20
 

@@ -12,12 +12,12 @@ from matplotlib.lines import Line2D
 
 from gpulink.errors import require_choice
 from gpulink.evaluation.metrics import parse_metrics
+from gpulink.experiments.noise_tables import ratio_column
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label, metric_words
-from gpulink.tasks.noise_tables import ratio_column
 
 if TYPE_CHECKING:
-    from gpulink.tasks.studies.result import Study
+    from gpulink.experiments.studies.result import Study
 
 PANEL_INCHES = 3.1
 LEGEND_ROW_INCHES = 0.2

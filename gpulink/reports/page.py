@@ -21,10 +21,10 @@ from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike, check_writable, saved_whole
-from gpulink.tasks.best_links import one_ranking
 from gpulink.tasks.capability import judging_metric
 from gpulink.tasks.keywords import require_keywords
 from gpulink.text import percent, printable
+from gpulink.topk.best_links import one_ranking
 
 MOST_LINKS_LISTED = 10_000
 

@@ -21,7 +21,7 @@ from gpulink.reports.canvas import Figure, label, metric_words
 from gpulink.reports.mapping_figure import plot_study_mapping
 
 if TYPE_CHECKING:
-    from gpulink.tasks.studies.result import Study
+    from gpulink.experiments.studies.result import Study
 
 NEAR_BOUND = 0.95  # Fig. 3 takes the cases whose AUC is above this share of its bound
 PANEL_INCHES = 3.5

@@ -13,7 +13,7 @@ from gpulink.reports.bands import measured_metrics
 from gpulink.saving import PathLike
 
 if TYPE_CHECKING:
-    from gpulink.tasks.studies.result import Study
+    from gpulink.experiments.studies.result import Study
 
 
 def draw(

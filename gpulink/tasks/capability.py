@@ -17,15 +17,15 @@ from gpulink.evaluation.metrics import Metric, parse_metrics
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.split import SplitOptions
 from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.advice import PrecisionAdviser
+from gpulink.experiments.auc_advice import AucAdviser
+from gpulink.experiments.survey import ENOUGH_LINKS, Survey
 from gpulink.graph import as_graph
 from gpulink.indexes import FEATURES, default_indexes
+from gpulink.indexes.scorer import Scorer, listed_indexes
 from gpulink.progress import progress
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.advice import PrecisionAdviser
-from gpulink.tasks.auc_advice import AucAdviser
 from gpulink.tasks.keywords import require_keywords
-from gpulink.tasks.scorer import Scorer, listed_indexes
-from gpulink.tasks.survey import ENOUGH_LINKS, Survey
 from gpulink.tasks.undeclared_sides import point_out_sides
 from gpulink.text import printable
 

@@ -12,10 +12,10 @@ from gpulink.errors import InputError, notice
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.evaluation_result import Evaluation
+from gpulink.experiments.experiment import Experiment, split_sizes
 from gpulink.graph import Graph, as_graph, pair_ids
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.evaluation import Evaluation
-from gpulink.tasks.experiment import Experiment, split_sizes
 from gpulink.tasks.keywords import require_keywords
 from gpulink.tasks.undeclared_sides import point_out_sides
 

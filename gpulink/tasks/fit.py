@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from gpulink.graph import as_graph
+from gpulink.models.auto_index import validated_model_of
 from gpulink.models.stacked.fitting import check_options
 from gpulink.models.stacked.model import Model
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.auto_index import validated_model_of
 
 
 @within_limits()

@@ -10,12 +10,12 @@ import numpy as np
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
 from gpulink.graph.batch import GraphBatch
+from gpulink.models.auto_links import ModelPredictor, without_isolated_nodes
 from gpulink.progress import progress
-from gpulink.ranking.selection import Links, Selection
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.auto import ModelPredictor, without_isolated_nodes
-from gpulink.tasks.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 from gpulink.tasks.undeclared_sides import LIST_ADVICE, point_out_sides
+from gpulink.topk.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
+from gpulink.topk.selection import Links, Selection
 
 DEFAULT_TOP = 100
 DEFAULT_HIDDEN = 0.1
@@ -83,8 +83,8 @@ def predict(
     lengths = check_lengths(top, per_node, min_score)
     require_choice("unknown", unknown, ("error", "skip"))
     if validate:
+        from gpulink.evaluation.list_precision import validation
         from gpulink.evaluation.split import SplitOptions, require_splittable
-        from gpulink.tasks.validate import validation
 
         split, seed = SplitOptions(hidden, train_share=0), require_int("seed", seed)
         repeats = repeats if repeats is None else require_int("repeats", repeats, least=1)
@@ -138,7 +138,7 @@ def predict(
     if selection.per_node:
         columns["rank"] = links.ranks
     if explain:
-        from gpulink.tasks.explain import reasons
+        from gpulink.topk.explain import reasons
 
         columns["via"] = reasons(g, ranked_by, links.a, links.b)
     frame = pairs_frame(g, links.a, links.b, columns)

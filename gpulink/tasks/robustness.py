@@ -13,15 +13,15 @@ import gpulink
 from gpulink.errors import notice
 from gpulink.evaluation.noise import NOISE
 from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.evaluation_result import Evaluation
+from gpulink.experiments.experiment import split_sizes
+from gpulink.experiments.noise_experiment import LEVELS, NoiseExperiment
+from gpulink.experiments.noise_tables import NoiseTables
 from gpulink.graph import as_graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.resources.guard import within_limits
 from gpulink.tasks.evaluate import point_out
-from gpulink.tasks.evaluation import Evaluation
-from gpulink.tasks.experiment import split_sizes
 from gpulink.tasks.keywords import require_keywords
-from gpulink.tasks.noise_experiment import LEVELS, NoiseExperiment
-from gpulink.tasks.noise_tables import NoiseTables
 from gpulink.text import printable
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.graph import as_graph, pair_ids, pairs_frame
+from gpulink.indexes.on_cluster import score_on_cluster
+from gpulink.indexes.scorer import Ranking, Scorer, scorer_for
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.score_on_cluster import score_on_cluster
-from gpulink.tasks.scorer import Ranking, Scorer, scorer_for
 
 
 @within_limits()
@@ -48,7 +48,7 @@ def _scores(device: Device, scorer: Scorer, ranking: Ranking, columns: list[Arra
     first = columns[ranking.keys[0]]
     if len(ranking.keys) == 1 or first.size == 0:
         return first
-    from gpulink.tasks.ranking_keys import ranking_key
+    from gpulink.experiments.ranking_keys import ranking_key
 
     start = np.array([0, first.size])
     key = ranking_key(device, scorer, ranking, columns, start).scores(columns, start)

@@ -14,18 +14,18 @@ from gpulink.cluster import count_workers
 from gpulink.device import Device, get_device
 from gpulink.errors import InputError, notice, require_choice
 from gpulink.evaluation.negatives import share_of
+from gpulink.experiments.experiment import Experiment
+from gpulink.experiments.studies.folder import StudyFolder
+from gpulink.experiments.studies.manifest import as_json
+from gpulink.experiments.studies.networks import Name, Network, read_all
+from gpulink.experiments.studies.recheck import require_same_results
+from gpulink.experiments.studies.result import Study
+from gpulink.experiments.studies.schedule import is_thread_safe, run_all
+from gpulink.experiments.studies.units import Job, Outcome, Tables, Work
 from gpulink.graph import Graph
+from gpulink.indexes.scorer import listed_indexes
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
-from gpulink.tasks.experiment import Experiment
-from gpulink.tasks.scorer import listed_indexes
-from gpulink.tasks.studies.folder import StudyFolder
-from gpulink.tasks.studies.manifest import as_json
-from gpulink.tasks.studies.networks import Name, Network, read_all
-from gpulink.tasks.studies.recheck import require_same_results
-from gpulink.tasks.studies.result import Study
-from gpulink.tasks.studies.schedule import is_thread_safe, run_all
-from gpulink.tasks.studies.units import Job, Outcome, Tables, Work
 from gpulink.tasks.undeclared_sides import SAME_SIDE_ADVICE
 
 READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")

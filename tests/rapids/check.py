@@ -17,10 +17,10 @@ import warnings
 from contextlib import redirect_stdout
 from io import StringIO
 
-from tests.as_installed import ROOT
-from tests.emulator.device import emulated_device
 from tests.rapids import stand_ins
 from tests.rapids.scenarios import SCENARIOS, run_scenario
+from tests.support.as_installed import ROOT
+from tests.support.emulator.device import emulated_device
 
 SIMPLE_GRAPH = "cugraph.structure.graph_implementation.simpleGraph.simpleGraphImpl"
 

@@ -15,7 +15,7 @@ from gpulink.device import get_device
 from gpulink.integrations.self_test import CHECKS
 from gpulink.models.stacked.examples import Examples
 from gpulink.models.stacked.learners import grow_forest
-from tests.as_installed import ROOT
+from tests.support.as_installed import ROOT
 
 RAPIDS = {"cudf", "cugraph", "cuml"}
 LINKS = pd.DataFrame({"source": list("aabbcd"), "target": list("bcceed"), "kind": list("xxxxxy")})

@@ -20,7 +20,7 @@ import pyarrow as pa
 
 import gpulink.device
 from gpulink.models import estimators
-from tests.emulator.arrays import DeviceArray
+from tests.support.emulator.arrays import DeviceArray
 
 
 class Use(NamedTuple):

@@ -62,8 +62,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Result:
-    from gpulink.tasks.best_links import one_ranking
     from gpulink.tasks.predict import check_lengths
+    from gpulink.topk.best_links import one_ranking
 
     if [args.graph, args.nodes_file, args.targets_file, args.exclude].count("-") > 1:
         raise InputError("only one input can come from stdin")
@@ -90,7 +90,7 @@ def run(args: Namespace) -> Result:
 
         notes += describe(frame.attrs["model"])
     if args.validate:
-        from gpulink.tasks.validate import in_words
+        from gpulink.evaluation.list_precision import in_words
 
         notes.append(in_words(frame.attrs["validation"]))
     return Result(frame, notes=notes)

@@ -8,7 +8,7 @@ import gpulink
 from gpulink.cli import options
 from gpulink.cli.output import Result
 from gpulink.errors import InputError
-from gpulink.tasks.scorer import Scorer
+from gpulink.indexes.scorer import Scorer
 
 
 def add_arguments(parser: ArgumentParser) -> None:

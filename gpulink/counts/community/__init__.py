@@ -1,4 +1,4 @@
-"""Sums over each pair's local community, which kernels/community.cuh defines."""
+"""Sums over each pair's local community, which kernels/pairs/community.cuh defines."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Launches kernels/community_pairs.cu."""
+"""Launches kernels/pairs/community_pairs.cu."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Launches kernels/community_sources.cu."""
+"""Launches kernels/pairs/community_sources.cu."""
 
 from __future__ import annotations
 

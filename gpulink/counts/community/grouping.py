@@ -1,4 +1,4 @@
-"""Chooses the pairs that kernels/community_sources.cu is the faster for, and cuts them into its tasks."""
+"""Chooses the pairs that kernels/pairs/community_sources.cu is the faster for, and cuts them into its tasks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Each link at its end of lower degree only: see kernels/higher_neighbors.cu."""
+"""Each link at its end of lower degree only: see kernels/pairs/higher_neighbors.cu."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The links among each node's neighbours, as the bit tiles of kernels/link_tiles.cuh."""
+"""The links among each node's neighbours, as the bit tiles of kernels/pairs/link_tiles.cuh."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulink.device import Array, Device
 
-COLUMNS_PER_TASK = 128  # of kernels/stacked_sums.cu
+COLUMNS_PER_TASK = 128  # of kernels/models/stacked_sums.cu
 LEAST_VOTE = 1e-4  # keeps the logit of a unanimous forest finite
 
 

@@ -1,0 +1,95 @@
+"""Graphs at rising levels of noise. The changes are merged in once; a level is then a pass, not a sort."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.device.segments import lanes_for, spread, starts
+from gpulink.errors import LimitError
+from gpulink.evaluation.pairs import Pairs
+from gpulink.graph.batch import MOST_LINKS, GraphBatch
+
+LEVEL_BITS = 3
+MOST_LEVELS = 7  # with level 0, a bit each in a byte
+
+
+class Changes(NamedTuple):
+    """Each member's changes in order. One removes a link, adds an unlinked pair, or does both."""
+
+    removed: Pairs | None
+    added: Pairs | None
+
+
+class Timeline:
+    """Level 0 is `graph`; level i has each member's first `wanted[i - 1]` changes, which never fall."""
+
+    def __init__(self, graph: GraphBatch, changes: Changes, wanted: np.ndarray) -> None:
+        device, xp = graph.device, graph.device.xp
+        parts = [pairs for pairs in changes if pairs is not None]
+        counts = np.minimum(np.vstack([0 * wanted[0], wanted]), parts[0].counts)
+        parts = [pairs if counts[-1].sum() == len(pairs) else pairs.part(0, counts[-1]) for pairs in parts]
+        self.reached = counts[1:] == wanted  # levels x members: whether there were that many changes
+        self._graph = graph
+        gained = counts * ((changes.added is not None) - (changes.removed is not None))
+        self._n_links = np.diff(graph.link_start) + gained
+
+        span = graph.largest_member
+        offset_bits = (2 * span).bit_length()
+        node_shift = offset_bits + LEVEL_BITS
+        if graph.n_nodes.bit_length() + node_shift > 63 or self._n_links.sum(axis=1).max() > MOST_LINKS:
+            raise LimitError(f"a graph of {span:,} nodes is too large to add noise to")
+        levels = np.tile(np.arange(1, len(counts)), graph.n_members)
+        tail = spread(device, (span << LEVEL_BITS) + levels, starts(np.diff(counts, axis=0).T.ravel()))
+        keys = xp.empty((len(parts), 2, tail.size), dtype=np.int64)
+        for both_ways, pairs in zip(keys, parts, strict=True):
+            a, b = pairs.a.astype(np.int64), pairs.b.astype(np.int64)
+            offset = (b - a) << LEVEL_BITS
+            both_ways[0] = (a << node_shift) + tail + offset
+            both_ways[1] = (b << node_shift) + tail - offset
+        keys = keys.reshape(-1)
+        keys.sort()
+        change_start = xp.searchsorted(keys, xp.arange(graph.n_nodes + 1, dtype=np.int64) << node_shift)
+        self._slot_start: Array = graph.row_start + change_start
+        self._entries = xp.empty(2 * graph.n_links + keys.size, dtype=np.int32)
+        self._kept_before = xp.empty(self._entries.size + graph.n_members, dtype=np.int32)
+        self._life = xp.empty(self._entries.size, dtype=np.uint8)
+        device.launch(
+            "merge_changes",
+            graph.n_nodes,
+            lanes=1,
+            **graph.csr,
+            change_start=change_start,
+            changes=keys,
+            span=span,
+            offset_bits=offset_bits,
+            entries=self._entries,
+            life=self._life,
+        )
+
+    def at(self, level: np.ndarray) -> GraphBatch:
+        """Each member at its own level."""
+        graph, device, xp = self._graph, self._graph.device, self._graph.device.xp
+        link_start = starts(self._n_links[level, np.arange(graph.n_members)])
+        row_start = xp.zeros(graph.n_nodes + 1, dtype=np.int32)
+        neighbors = xp.empty(2 * link_start[-1], dtype=np.int32)
+        device.launch(
+            "cut_timeline",
+            graph.n_members,
+            lanes=lanes_for(graph.link_start),
+            slot_start=self._slot_start,
+            entries=self._entries,
+            life=self._life,
+            node_start=graph.node_start_on_device,
+            level=device.asarray(level, np.uint8),
+            link_start=device.asarray(link_start),
+            kept_before=self._kept_before,
+            row_end=row_start[1:],
+            neighbors=neighbors,
+        )
+        noisy = GraphBatch(device, graph.members, row_start, neighbors)
+        noisy.cached("node_start", lambda: graph.node_start)
+        noisy.cached("link_start", lambda: link_start)
+        return noisy

@@ -1,0 +1,138 @@
+"""Segmented ranking: many short lists of scores, each sorted into tie groups, in one launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.device.segments import lanes_for
+from gpulink.indexes.ties import TOLERANCE
+
+LEAST_PART = 8192  # scores that are worth a team of their own
+
+
+class TieGroups:
+    """The tie groups of each segment of each row of `scores`, best first.
+
+    `start` (on the host) cuts every row alike, and `tolerance` is one number or one per row. `high`, `low`
+    and `through` (how many scores are in this group or a better one) have a row for each row of scores, in
+    which segment s has its groups from `group_start[s]`; `n_groups[row, s]` of them are valid.
+    """
+
+    def __init__(self, device: Device, scores: Array, start: np.ndarray, tolerance: Any = TOLERANCE) -> None:
+        xp = device.xp
+        scores = _as_rows(device, scores)
+        self.device = device
+        self.n_rows, self.n_segments, self.width = len(scores), len(start) - 1, int(start[-1] - start[0])
+        self.lanes = lanes_for(start)
+        self.tolerance = device.asarray(np.full(self.n_rows, tolerance, dtype=np.float64))
+        self.group_start = device.asarray(start - start[0], np.int64)
+        self.high = xp.empty((self.n_rows, self.width), dtype=np.float64)
+        self.low = xp.empty_like(self.high)
+        self.through = xp.empty(self.high.shape, dtype=np.int64)
+        self.n_groups = xp.empty((self.n_rows, self.n_segments), dtype=np.int64)
+        self.above_zero = xp.empty_like(self.n_groups)
+        device.launch(
+            "tie_groups",
+            self.n_groups.size,
+            lanes=self.lanes,
+            **self._segments(scores, start),
+            work=xp.empty(2 * self.high.size, dtype=np.float64),
+            through=self.through,
+            above_zero=self.above_zero,
+        )
+
+    def new_counts(self) -> tuple[Array, Array]:
+        """Zeros for `add_counts`."""
+        xp = self.device.xp
+        return xp.zeros((*self.high.shape, 2), dtype=np.int64), xp.zeros_like(self.n_groups)
+
+    def add_counts(self, scores: Array, start: np.ndarray, counts: Array, above_zero: Array) -> None:
+        """Counts other scores: just above each group (`counts[..., 0]`), tied with it, and above zero."""
+        xp, scores = self.device.xp, _as_rows(self.device, scores)
+        # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
+        wanted = -(-2 * self.device.threads // max(self.n_rows * int(np.count_nonzero(np.diff(start))), 1))
+        n_parts = int(min(wanted, (start[-1] - start[0]) // (LEAST_PART + 4 * self.width)))
+        if n_parts <= 1:
+            return self._place(scores, start, 1, counts=counts, above_zero=above_zero, places=None)
+        parts = [xp.zeros((n_parts, *whole.shape), dtype=np.int64) for whole in (counts, above_zero)]
+        self._place(scores, start, n_parts, counts=parts[0], above_zero=parts[1], places=None)
+        counts += parts[0].sum(axis=0)
+        above_zero += parts[1].sum(axis=0)
+
+    def count(self, scores: Array, start: np.ndarray) -> tuple[Array, Array]:
+        """How many of these other scores lie just above each group, and how many tie with it."""
+        counts, above_zero = self.new_counts()
+        self.add_counts(scores, start, counts, above_zero)
+        return counts[..., 0], counts[..., 1]
+
+    def places(self, scores: Array, start: np.ndarray) -> Array:
+        """For each of these scores, 2 g + 1 if it ties with group g, or 2 g if it lies just above it."""
+        rows = _as_rows(self.device, scores)
+        places = self.device.xp.zeros(rows.shape, dtype=np.int64)
+        self._place(rows, start, 1, counts=None, above_zero=None, places=places)
+        return places.reshape(scores.shape)
+
+    def _place(self, scores: Array, start: np.ndarray, n_parts: int, **outputs: Any) -> None:
+        self.device.launch(
+            "place_in_groups",
+            n_parts * self.n_groups.size,
+            lanes=lanes_for(start),
+            n_rows=self.n_rows,
+            n_parts=n_parts,
+            **self._segments(scores, start),
+            width=self.width,
+            group_start=self.group_start,
+            **outputs,
+        )
+
+    def _segments(self, scores: Array, start: np.ndarray) -> dict[str, Any]:
+        if len(scores) != self.n_rows or len(start) != self.n_segments + 1 or start[-1] > scores.shape[1]:
+            raise ValueError("the scores and their segments do not match these groups")
+        return {
+            "scores": scores,
+            "row_length": scores.shape[1],
+            "start": self.device.asarray(start, np.int64),
+            "n_segments": self.n_segments,
+            "tolerance": self.tolerance,
+            "high": self.high,
+            "low": self.low,
+            "n_groups": self.n_groups,
+        }
+
+
+class SubRanking:
+    """Several keys as one exact score, which compares with the reference pairs as the keys do in turn.
+
+    Each key is replaced by its place among the reference's tie groups, so the tie rule holds for every key.
+    """
+
+    def __init__(
+        self, device: Device, reference: Sequence[Array], start: np.ndarray, tolerances: Sequence[float]
+    ) -> None:
+        self._n_places = 2.0 * int(np.diff(start).max()) + 1
+        self._steps: list[tuple[TieGroups, TieGroups]] = []
+        joint, tolerance = reference[0], tolerances[0]
+        for key, key_tolerance in zip(reference[1:], tolerances[1:], strict=True):
+            step = TieGroups(device, joint, start, tolerance), TieGroups(device, key, start, key_tolerance)
+            self._steps.append(step)
+            joint, tolerance = self._joined(step, joint, key, start), 0.0
+
+    def score(self, keys: Sequence[Array], start: np.ndarray) -> Array:
+        """Whole numbers, to be compared with no tolerance."""
+        joint = keys[0]
+        for step, key in zip(self._steps, keys[1:], strict=True):
+            joint = self._joined(step, joint, key, start)
+        return joint
+
+    def _joined(
+        self, step: tuple[TieGroups, TieGroups], first: Array, second: Array, start: np.ndarray
+    ) -> Array:
+        return -(step[0].places(first, start) * self._n_places + step[1].places(second, start))
+
+
+def _as_rows(device: Device, scores: Array) -> Array:
+    return device.asarray(scores[None, :] if scores.ndim == 1 else scores, np.float64)

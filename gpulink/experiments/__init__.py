@@ -1,0 +1,1 @@
+"""Runs splits x indexes x networks, sums them up, and keeps studies in folders."""

@@ -1,0 +1,284 @@
+"""What `evaluate` and `study` share: their settings, and repeats x networks x indexes in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpulink.device import Device, get_device
+from gpulink.errors import InputError, require_choice, require_int
+from gpulink.evaluation import random
+from gpulink.evaluation.given_split import GivenSplit
+from gpulink.evaluation.inner_split import with_inner_training_set
+from gpulink.evaluation.metrics import Metric, parse_metrics
+from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
+from gpulink.evaluation.split import Split, SplitOptions, make_split
+from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.scorer import Scorer
+from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
+from gpulink.progress import Progress, progress
+
+MOST_REPEATS = 1_000_000
+PAPERS_TRAIN_SHARE = 0.5  # of Ran et al.'s main text
+
+# A repeat's training graph, with what the counts derive from it.
+BYTES_PER_LINK, BYTES_PER_NODE = 48, 48
+
+Measured = dict[str, np.ndarray]  # each column as networks x indexes x repeats
+
+# With two test sets, `p1` and `p2` stay those from which AUC's bounds follow, and the sizes are those of the
+# whole test set. These are the names that each set's other columns then take.
+AUC_COLUMNS = {"n_positives": "auc_n_positives", "n_negatives": "auc_n_negatives"}
+WHOLE_SET_COLUMNS = {"p1": "top_p1", "p2": "top_p2"}
+
+
+class TestSet(NamedTuple):
+    """Metrics that are measured on the same test set."""
+
+    metrics: list[Metric]
+    whole: bool  # it has every hidden link and every negative, since none is set aside for training
+
+
+class Experiment:
+    """The checked options of an evaluation. It holds no graph or device, so it can go to any worker."""
+
+    def __init__(
+        self,
+        indexes: Any = None,
+        repeats: int = 20,
+        seed: int = 0,
+        *,
+        hidden: float = 0.2,
+        train_share: float | None = None,
+        negatives: str = "auto",
+        keep_connected: bool = False,
+        metrics: Any = ("auc",),
+        classifier: Any = None,
+        tune: bool = False,
+    ) -> None:
+        self.scorer = Scorer(indexes)
+        self.metrics = parse_metrics(metrics)
+        self.repeats, self.seed = require_int("repeats", repeats, least=1), require_int("seed", seed)
+        if self.repeats > MOST_REPEATS:
+            raise InputError(f"repeats must be at most {MOST_REPEATS:,}; got {repeats:,}")
+        self.tests = _tests(self.metrics, train_share)
+        train_share = PAPERS_TRAIN_SHARE if train_share is None else train_share
+        self.options = SplitOptions(hidden, train_share, keep_connected=keep_connected)
+        if require_choice("negatives", negatives, ("auto", *NEGATIVES)) == "auto":
+            # Sampled negatives flatter every metric that looks at the top of the list.
+            negatives = "uniform" if [metric.kind for metric in self.metrics] == ["auc"] else "all"
+        self.options = replace(self.options, negatives=negatives)
+        self.classifier, self.tune = classifier, tune
+        if classifier is None and tune:
+            raise InputError("tune needs a classifier")
+        if classifier is not None and train_share == 0:
+            raise InputError("a classifier needs a train_share above 0 to learn from")
+        self.mapping(get_device("cpu"))  # refuses an unknown classifier before any graph is read
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As keywords of `evaluate`."""
+        own = {column.name: column.own for column in self.scorer.columns if column.own}
+        return {
+            "indexes": [own.get(ranking.name, ranking.name) for ranking in self.scorer.rankings],
+            "hidden": float(self.options.hidden),
+            "train_share": None if self.tests[-1].whole else float(self.options.train_share),
+            "negatives": self.options.negatives,
+            "keep_connected": bool(self.options.keep_connected),
+            "metrics": [metric.name for metric in self.metrics],
+            "classifier": self.classifier,
+            "tune": self.tune,
+            "repeats": self.repeats,
+            "seed": self.seed,
+        }
+
+    def mapping(self, device: Device) -> Any:
+        if self.classifier is None:
+            return None
+        from gpulink.models.mapping import Mapping
+
+        return Mapping(self.classifier, device, self.tune)
+
+    def __call__(self, networks: GraphBatch, names: Sequence[Any]) -> dict[str, pd.DataFrame]:
+        """A study's tables for these networks."""
+        measured = self.run(networks, names)
+        return {
+            "table": self.table(measured, names),
+            "runs": self.runs(measured, names),
+            "networks": pd.DataFrame({"network": list(names), **split_sizes(measured, networks)}),
+        }
+
+    def run(self, networks: GraphBatch, names: Sequence[Any]) -> Measured:
+        streams = np.stack([random.streams(self.seed, name, self.repeats) for name in names])
+
+        def split(repeats: slice, whole: bool) -> Split:
+            network_of = np.repeat(np.arange(len(names)), repeats.stop - repeats.start)
+            options = replace(self.options, train_share=0) if whole else self.options
+            return make_split(networks, network_of, streams[:, repeats].ravel(), options)
+
+        n_test = networks.n_links * self.options.hidden * self._tested_share(self.tests[-1])
+        return self._in_batches(networks, self.tests, split, self.repeats, n_test)
+
+    def run_given(self, graph: GraphBatch, name: Any, given: GivenSplit) -> Measured:
+        trains = self.classifier is not None
+        takes_all = given.n_negatives is None and self.options.negatives == "all"
+        draws = trains or (given.n_negatives is None and not takes_all)
+        streams = random.streams(self.seed, name, self.repeats if draws else 1)
+
+        def split(repeats: slice, whole: bool) -> Split:
+            return given.repeated(streams[repeats], self.options, trains and not whole)
+
+        # A given test set loses pairs to training only when it has all the negatives that there are.
+        tests = self.tests if trains and takes_all else [TestSet(self.metrics, whole=False)]
+        return self._in_batches(graph, tests, split, len(streams), given.n_links)
+
+    def _in_batches(
+        self,
+        networks: GraphBatch,
+        tests: list[TestSet],
+        split_of: Callable[[slice, bool], Split],
+        n_repeats: int,
+        n_test: float,
+    ) -> Measured:
+        device, mapping = networks.device, self.mapping(networks.device)
+        shape = networks.n_members, len(self.scorer.rankings), n_repeats
+        measured: Measured = {}
+        with repeats_progress("evaluating", n_repeats) as bar:
+
+            def work(repeats: slice) -> None:
+                with bar.step(repeats.stop - repeats.start):
+                    columns = self._measure(tests, partial(split_of, repeats), mapping)
+                for name, values in columns.items():
+                    whole = measured.setdefault(name, np.empty(shape, values.dtype))
+                    whole[:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
+
+            for _ in device.map_batches(work, n_repeats, self.repeat_bytes(networks, n_test)):
+                pass
+        return measured
+
+    def _measure(
+        self, tests: list[TestSet], split_of: Callable[[bool], Split], mapping: Any
+    ) -> dict[str, np.ndarray]:
+        """Measure each test on its split. `split_of` is told whether the test set is to be whole."""
+        columns: dict[str, np.ndarray] = {}
+        with progress("measuring", sum(map(self._tested_share, tests)), independent=True) as bar:
+            for test in tests:
+                with bar.step(self._tested_share(test)):
+                    split = split_of(test.whole)
+                    n_hidden = split.test_links.counts + split.training_links.counts
+                    if test.whole and mapping is not None:
+                        split = with_inner_training_set(split, self.options)
+                    measured = measure(split, self.scorer, test.metrics, mapping=mapping)
+                renamed = {} if len(tests) == 1 else WHOLE_SET_COLUMNS if test.whole else AUC_COLUMNS
+                columns |= {renamed.get(name, name): values for name, values in measured.items()}
+                del split  # so that the next one does not need memory beside it
+        return columns | {"n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
+
+    def _tested_share(self, test: TestSet) -> float:
+        return 1.0 if test.whole else 1 - self.options.train_share
+
+    def repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
+        rows = len(self.scorer.rankings)
+        pairs, ranked = 2 * n_test, rows * n_test
+        if self.classifier is not None:
+            training = 2 * networks.n_links * self.options.hidden * self.options.train_share
+            if self.options.negatives == "all":
+                training += np.minimum(count_unlinked(networks), MOST_TRAINING_NEGATIVES).sum()
+            pairs, ranked = pairs + training, 2 * ranked + rows * training
+            if not isinstance(self.classifier, str):
+                ranked += rows * training * MODEL_BYTES_PER_ROW / BYTES_PER_RANKED_POSITIVE
+        graph_bytes = BYTES_PER_LINK * networks.n_links + BYTES_PER_NODE * networks.n_nodes
+        if self.classifier is not None and self.tests[-1].whole:
+            graph_bytes *= 2  # the classifier's training graph
+        size = graph_bytes + bytes_per_pair(self.scorer) * pairs + BYTES_PER_RANKED_POSITIVE * ranked
+        # A piece of streamed negatives takes a budget of its own.
+        return float(size * (4 if self.options.negatives == "all" else 1))
+
+    def runs(self, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
+        """A row per network, index and repeat."""
+        n_networks, n_rankings, n_repeats = measured["p1"].shape
+        columns = self._labels(names, n_repeats)
+        columns["repeat"] = np.tile(np.arange(n_repeats), n_networks * n_rankings)
+        for name in (*_shares(measured), *self._measures(), *_sizes(measured)):
+            columns[name] = measured[name].ravel()
+        return pd.DataFrame(columns, copy=False)
+
+    def table(self, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
+        """A row per network and index: means over the repeats, with the spread of what was measured."""
+        summary = {}
+        bounds = {f"{metric.name}_{bound}" for metric in self.metrics for bound in metric.bounds}
+        for name in (*_shares(measured), *self._measures()):
+            values = measured[name]
+            summary[name] = values.mean(axis=2)
+            if name not in {*_shares(measured), *bounds}:
+                spread = values.std(axis=2, ddof=1) if values.shape[2] > 1 else np.nan * summary[name]
+                summary[f"{name}_std"] = spread
+                if name.endswith("_supervised"):
+                    summary[f"{name}_best"] = values.max(axis=2)
+        summary["negatives_per_positive"] = (measured["n_negatives"] / measured["n_positives"])[:, :, 0]
+        return pd.DataFrame(self._labels(names, 1) | {name: value.ravel() for name, value in summary.items()})
+
+    def _measures(self) -> list[str]:
+        supervised = [] if self.classifier is None else ["supervised"]
+        return [
+            f"{metric.name}_{part}" if part else metric.name
+            for metric in self.metrics
+            for part in ("", *metric.bounds, *supervised)
+        ]
+
+    def _labels(self, names: Sequence[Any], times: int) -> dict[str, Any]:
+        rankings = self.scorer.rankings
+        ranking = np.tile(np.repeat(np.arange(len(rankings)), times), len(names))
+        return {
+            "network": pd.Index(list(names)).repeat(len(rankings) * times),
+            "index": pd.array([one.name for one in rankings], dtype="str").take(ranking),
+            "feature": pd.array([one.feature for one in rankings], dtype="str").take(ranking),
+        }
+
+
+def repeats_progress(label: str, n_repeats: int) -> Progress:
+    """Each repeat has a graph of its own, and so does its own set-up."""
+    return progress(label, n_repeats, independent=True, quicker="fewer repeats" if n_repeats > 1 else "")
+
+
+def _tests(metrics: list[Metric], train_share: float | None) -> list[TestSet]:
+    """Choose each metric's test set. If there are two, AUC's comes first.
+
+    A random share of the pairs has the same expected AUC as all of them, so AUC keeps the papers' split. But
+    the best K of half the pairs are only as good as the best 2K of all, so the other metrics rank them all.
+    """
+    if train_share is not None:
+        return [TestSet(metrics, whole=False)]
+    tests = [
+        TestSet([metric for metric in metrics if metric.kind == "auc"], whole=False),
+        TestSet([metric for metric in metrics if metric.kind != "auc"], whole=True),
+    ]
+    return [test for test in tests if test.metrics]
+
+
+def _shares(measured: Measured) -> list[str]:
+    return [name for name in ("p1", "p2", *WHOLE_SET_COLUMNS.values()) if name in measured]
+
+
+def _sizes(measured: Measured) -> list[str]:
+    return [name for name in ("n_positives", "n_negatives", *AUC_COLUMNS.values()) if name in measured]
+
+
+def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:
+    """Per network, what was really hidden and tested on. It is the same in every repeat."""
+    hidden, positives, negatives = (
+        measured[name][:, 0, 0] for name in ("n_hidden", "n_positives", "n_negatives")
+    )
+    return {
+        "n_hidden": hidden,
+        "hidden_share": hidden / np.maximum(np.diff(networks.link_start), 1),
+        **{name: measured[name][:, 0, 0] for name in _sizes(measured)},
+        "negatives_per_positive": negatives / positives,
+    }

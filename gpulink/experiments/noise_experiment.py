@@ -1,0 +1,264 @@
+"""What `robustness` and a study of it share: their settings, and every noisy graph measured in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulink.device.segments import pieces_at_once
+from gpulink.errors import InputError, require_choice, require_int, require_number
+from gpulink.evaluation import random
+from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
+from gpulink.evaluation.noise_levels import MOST_LEVELS, Timeline
+from gpulink.evaluation.pairs import Pairs
+from gpulink.evaluation.split import Split, make_split, require_splittable
+from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.experiment import MOST_REPEATS, Experiment, repeats_progress
+from gpulink.experiments.measure import measure
+from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
+
+LEVELS = (0.1, 0.2, 0.3, 0.4)
+HIDDEN = 0.1
+# Beside the training graph: its timeline, the sort that makes that, and one level's graph.
+GRAPHS_HELD = 3
+BYTES_PER_NEGATIVE = 64
+
+
+@dataclass(frozen=True)
+class NoiseRuns:
+    """Level 0, the graph without noise, comes first. NaN: a level that the graph does not allow."""
+
+    metrics: np.ndarray  # metrics x indexes x kinds x levels x networks x runs
+    changed: np.ndarray  # kinds x levels x networks x runs: the share of training links really changed
+    covered: np.ndarray  # likewise: the graph allows the level, but its new links cover the test negatives
+    sizes: dict[str, np.ndarray]  # n_hidden, n_positives, n_negatives, as networks x 1 x runs
+
+
+class NoiseExperiment:
+    """The checked options of a test of robustness. With no graph or device, it can go to any worker."""
+
+    def __init__(
+        self,
+        indexes: Any = None,
+        repeats: int = 20,
+        seed: int = 0,
+        *,
+        noise: str | Iterable[str] = tuple(NOISE),
+        levels: float | Iterable[float] = LEVELS,
+        metrics: str | Iterable[str] = ("auc",),
+        hidden: float | None = None,
+        folds: int | None = None,
+        negatives: str = "auto",
+        keep_connected: bool | None = None,
+    ) -> None:
+        if folds is not None and hidden is not None:
+            raise InputError("give hidden or folds, not both: each fold hides its own share")
+        self.clean = Experiment(
+            indexes,
+            repeats,
+            seed,
+            hidden=HIDDEN if hidden is None else hidden,
+            train_share=0,
+            negatives=negatives,
+            keep_connected=folds is None if keep_connected is None else keep_connected,
+            metrics=metrics,
+        )
+        self.options = replace(
+            self.clean.options, folds=None if folds is None else require_int("folds", folds, 2)
+        )
+        self.n_folds = self.options.folds or 1
+        self.n_runs = self.clean.repeats * self.n_folds
+        if self.n_runs > MOST_REPEATS:
+            raise InputError(f"repeats times folds must be at most {MOST_REPEATS:,}; got {self.n_runs:,}")
+        self.kinds = _kinds(noise)
+        self.levels = _levels(levels)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As keywords of `robustness`."""
+        shared = self.clean.settings
+        return {
+            "indexes": shared["indexes"],
+            "noise": list(self.kinds),
+            "levels": list(self.levels),
+            "hidden": shared["hidden"] if self.options.folds is None else None,
+            "folds": self.options.folds,
+            **{key: shared[key] for key in ("negatives", "keep_connected", "metrics", "repeats", "seed")},
+        }
+
+    def run(self, networks: GraphBatch, names: Sequence[Any]) -> NoiseRuns:
+        require_splittable(np.diff(networks.link_start), self.options)
+        streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
+        hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
+        run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_links)
+        with repeats_progress("adding noise", self.n_runs) as bar:
+
+            def work(part: slice) -> NoiseRuns:
+                repeat, fold = np.divmod(np.arange(part.start, part.stop), self.n_folds)
+                network_of = np.repeat(np.arange(len(names)), len(repeat))
+                with bar.step(len(repeat)):
+                    split = make_split(
+                        networks,
+                        network_of,
+                        streams[:, repeat].ravel(),
+                        self.options,
+                        np.tile(fold, len(names)),
+                    )
+                    copies = Copies(split.graph, networks, network_of, split.streams)
+                    return self._measure(split, copies, run_bytes * len(repeat))
+
+            parts = [runs for _, runs in networks.device.map_batches(work, self.n_runs, run_bytes)]
+        return NoiseRuns(
+            np.concatenate([part.metrics for part in parts], axis=-1),
+            np.concatenate([part.changed for part in parts], axis=-1),
+            np.concatenate([part.covered for part in parts], axis=-1),
+            {key: np.concatenate([part.sizes[key] for part in parts], axis=-1) for key in parts[0].sizes},
+        )
+
+    def _measure(self, split: Split, copies: Copies, n_bytes: float) -> NoiseRuns:
+        at_once = 1
+        if self.options.negatives != "all":
+            split = replace(split, negatives=_Sample(*split.test_negatives(1)))
+            at_once = pieces_at_once(split.graph.device, split.graph.n_links + split.graph.n_nodes, n_bytes)
+        n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
+        shape = len(self.kinds), 1 + len(self.levels), len(n_links)
+        values = np.full((len(self.clean.metrics), len(self.clean.scorer.rankings), *shape), np.nan)
+        changed, covered = np.zeros(shape), np.zeros(shape, dtype=np.bool_)
+
+        def noisy_versions() -> Iterator[tuple[Any, int, _Version]]:
+            for row, kind in enumerate(self.kinds):
+                unit = CHANGES_AT_ONCE[kind]
+                wanted = np.stack([share_of(level, n_links) // unit * unit for level in self.levels])
+                for level, version in enumerate(_noisy(split, copies, kind, wanted), start=1):
+                    changed[row, level] = np.where(version.allowed, wanted[level - 1] / n_links, np.nan)
+                    covered[row, level] = version.covered
+                    if version.allowed.any():
+                        yield slice(row, row + 1), level, version
+                    else:
+                        bar.advance()
+
+        versions = chain(
+            [(slice(None), 0, _Version(split, np.ones(len(n_links), dtype=np.bool_)))], noisy_versions()
+        )
+        n_versions = 1 + len(self.kinds) * len(self.levels)
+        quicker = "fewer kinds or levels of noise" if n_versions > 2 else ""
+        with progress("measuring", n_versions, independent=True, quicker=quicker) as bar:
+            while some := list(islice(versions, at_once)):
+                with bar.step(len(some)):
+                    measured = self._metrics([version for _, _, version in some])
+                for (rows, level, version), metrics in zip(some, measured, strict=True):
+                    values[:, :, rows, level] = np.where(version.allowed, metrics, np.nan)[:, :, None]
+        n_hidden = split.test_links.counts
+        sizes = {"n_hidden": n_hidden, "n_positives": n_hidden, "n_negatives": split.negatives.n_test}
+        return NoiseRuns(
+            values.reshape(*values.shape[:-1], n_networks, -1),
+            changed.reshape(*shape[:-1], n_networks, -1),
+            covered.reshape(*shape[:-1], n_networks, -1),
+            {key: size.reshape(n_networks, 1, -1) for key, size in sizes.items()},
+        )
+
+    def _metrics(self, versions: Sequence[_Version]) -> list[np.ndarray]:
+        """For each: metrics x indexes x members."""
+        split = versions[0].split if len(versions) == 1 else _joined([version.split for version in versions])
+        measured = measure(
+            split, self.clean.scorer, self.clean.metrics, graph=versions[0].graph, bounds=False
+        )
+        return np.split(
+            np.stack([measured[metric.name] for metric in self.clean.metrics]), len(versions), axis=-1
+        )
+
+
+class _Version(NamedTuple):
+    """A split at one level of noise. The flags are per member."""
+
+    split: Split
+    allowed: np.ndarray
+    covered: np.ndarray | bool = False
+    graph: GraphBatch | None = None  # `measure`'s, where streamed negatives may have been linked
+
+
+class _Sample:
+    """Test negatives that have been drawn, once for all levels."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
+        self.n_test, self.n_training = pairs.counts, 0 * pairs.counts
+
+    def test(self, piece: int) -> Iterator[Pairs]:
+        yield self.pairs
+
+    def training(self) -> Pairs:
+        return self.pairs.part(0, self.n_training)
+
+
+def _joined(splits: Sequence[Split]) -> Split:
+    """Versions of one split with sampled negatives, as the members of a single one."""
+    graph, n_nodes = GraphBatch.concatenate([split.graph for split in splits]), splits[0].graph.n_nodes
+    links = Pairs.concatenate([split.test_links for split in splits], n_nodes)
+    negatives = Pairs.concatenate([next(split.test_negatives(1)) for split in splits], n_nodes)
+    streams = np.concatenate([split.streams for split in splits])
+    return Split(graph, links, graph, links.between(0, 0), _Sample(negatives), streams)
+
+
+def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Iterator[_Version]:
+    """A level must leave a negative unlinked. A member that does not allow one stays without noise."""
+    changes = NOISE[kind](copies, wanted[-1])
+    for first in range(0, len(wanted), MOST_LEVELS):
+        timeline = Timeline(split.graph, changes, wanted[first : first + MOST_LEVELS])
+        for level, allowed in enumerate(timeline.reached, start=1):
+            graph = timeline.at(level * allowed)
+            if changes.added is None:
+                yield _Version(replace(split, graph=graph), allowed)
+                continue
+            n_added = wanted[first + level - 1]
+            left, sample = _negatives_left(split, graph, n_added)
+            covered = ~left & (n_added < count_unlinked(copies.networks)[copies.network_of])
+            if not left.all():
+                allowed = allowed & left
+                graph = timeline.at(level * allowed)
+                _, sample = _negatives_left(split, graph, 0 * wanted[0])
+            if sample is None:
+                yield _Version(split, allowed, covered, graph)
+            else:
+                yield _Version(replace(split, graph=graph, negatives=sample), allowed, covered)
+
+
+def _negatives_left(
+    split: Split, graph: GraphBatch, n_added: np.ndarray
+) -> tuple[np.ndarray, _Sample | None]:
+    """Whether each member has a negative that `graph` leaves unlinked; and of a sample, those pairs."""
+
+    def unlinked(pairs: Pairs) -> Pairs:
+        return pairs.keep(~graph.has_link(pairs.a, pairs.b))
+
+    if isinstance(split.negatives, _Sample):
+        sample = _Sample(unlinked(split.negatives.pairs))
+        return sample.n_test > 0, sample
+    if (plenty := split.negatives.n_test > n_added).all():
+        return plenty, None
+    pieces = split.test_negatives(graph.device.memory_budget // BYTES_PER_NEGATIVE)
+    return np.any([unlinked(pairs).counts for pairs in pieces], axis=0), None
+
+
+def _kinds(noise: str | Iterable[str]) -> list[str]:
+    listed = noise if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]
+    words = [word.strip().lower() for item in listed for word in str(item).split(",")]
+    if not words:
+        raise InputError(f"noise is empty: name at least one of {', '.join(NOISE)}")
+    asked = {require_choice("noise", word, NOISE) for word in words}
+    return [kind for kind in NOISE if kind in asked]
+
+
+def _levels(levels: float | Iterable[float]) -> list[float]:
+    listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
+    name = "a level, which is a share of the training links such as 0.4,"
+    above_zero = sorted({require_number(name, level, 0, 1) for level in listed} - {0.0})
+    if not above_zero:
+        raise InputError("levels needs a level above 0")
+    return above_zero

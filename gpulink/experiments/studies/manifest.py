@@ -1,0 +1,83 @@
+"""What a study's manifest holds, and the check that one which was read has that form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gpulink.indexes.scorer import Index
+
+Check = Callable[[Any], bool]
+
+
+def as_json(value: Any) -> Any:
+    """Settings as the manifest records them. A user's own index goes by its name."""
+    if isinstance(value, Index):
+        return f"{value.name} (own; feature {value.feature})"
+    if isinstance(value, Mapping):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _is(*kinds: type | None) -> Check:
+    return lambda value: (None if value is None else type(value)) in kinds
+
+
+def _list_of(test: Check, least: int = 0) -> Check:
+    return lambda value: isinstance(value, list) and len(value) >= least and all(map(test, value))
+
+
+def _is_text_by_network(value: Any) -> bool:
+    def is_entry(entry: Any) -> bool:
+        return isinstance(entry, list) and list(map(type, entry)) in ([int, str], [str, str])
+
+    return _list_of(is_entry)(value) and len(dict(value)) == len(value)
+
+
+def _is_classifier(value: Any) -> bool:
+    fields = {"classifier": _is(str), "learner": _is(str), "tune": _is(bool)}
+    return value is None or (isinstance(value, dict) and _first_fault(value, fields) is None)
+
+
+_FIELDS = {
+    "settings": _is(dict),
+    "networks": _is_text_by_network,
+    "failures": _is_text_by_network,
+    "devices": _list_of(_is(str)),
+}
+_SETTINGS = {
+    "indexes": _list_of(_is(str), least=1),
+    "metrics": _list_of(_is(str), least=1),
+    "hidden": _is(float, int, None),
+    "negatives": _is(str),
+    "keep_connected": _is(bool),
+    "repeats": _is(int),
+    "seed": _is(int),
+}
+_SETTINGS_BY_TASK = {
+    "evaluate": {"train_share": _is(float, int, None), "classifier": _is_classifier},
+    "robustness": {"noise": _list_of(_is(str), least=1), "levels": _list_of(_is(float, int), least=1)},
+}
+
+
+def fault_in(manifest: dict[str, Any]) -> str | None:
+    """Say which field is missing or malformed, if any is."""
+    if fault := _first_fault(manifest, _FIELDS):
+        return fault
+    settings = manifest["settings"]
+    fault = _first_fault(settings, {"task": lambda task: task in list(_SETTINGS_BY_TASK)})
+    fault = fault or _first_fault(settings, _SETTINGS | _SETTINGS_BY_TASK[settings["task"]])
+    return fault and f"in its settings, {fault}"
+
+
+def _first_fault(fields: dict[str, Any], tests: Mapping[str, Check]) -> str | None:
+    for name, test in tests.items():
+        if name not in fields:
+            return f'"{name}" is missing'
+        if not test(fields[name]):
+            return f'"{name}" is malformed'
+    return None

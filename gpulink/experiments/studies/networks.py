@@ -1,0 +1,94 @@
+"""Reads the networks of a study, each apart from the others, so that a bad one stops no other."""
+
+from __future__ import annotations
+
+import hashlib
+import numbers
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpulink.errors import GpulinkError, InputError, held_notices
+from gpulink.graph import Graph, as_graph, read_networks
+from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
+from gpulink.reading.files import is_network_file
+
+Name = int | str
+
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+class Network(NamedTuple):
+    name: Name
+    batch: GraphBatch  # on the host, until its turn comes
+    note: str  # what reading it gave notice of
+
+    def fingerprint(self) -> str:
+        digest = hashlib.blake2b(str(self.batch.members[0][:2]).encode(), digest_size=16)
+        digest.update(self.batch.row_start)
+        digest.update(self.batch.neighbors)
+        return digest.hexdigest()
+
+
+def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[Network], dict[Name, str]]:
+    """The networks that could be read, and why each other could not."""
+    readers = _readers(networks, column, {**options, "device": "cpu"})
+    if not readers:
+        raise InputError("there are no networks to study")
+    read, failures = [], {}
+    with progress("reading", len(readers)) as bar, held_notices() as caught:
+        for name, reader in zip(_plain_names(list(readers)), readers.values(), strict=True):
+            caught.clear()
+            try:
+                with bar.step():
+                    graph = reader()
+            except GpulinkError as error:
+                failures[name] = str(error)
+            else:
+                said = dict.fromkeys([str(graph.cleaning), *caught])
+                read.append(Network(name, graph.to("cpu").batch, "; ".join(filter(None, said))))
+    return read, failures
+
+
+def _readers(networks: Any, column: str, options: dict[str, Any]) -> Mapping[Any, Callable[[], Graph]]:
+    if isinstance(networks, str | os.PathLike) and (folder := Path(networks).expanduser()).is_dir():
+        networks = sorted(path for path in folder.iterdir() if is_network_file(path))
+    if isinstance(networks, list | tuple | Iterator | ValuesView) and not hasattr(networks, "read"):
+        networks = _named(list(networks))
+    if not isinstance(networks, Mapping):
+        try:
+            return read_networks(networks, network=column, **options)
+        except InputError as error:
+            if "network=" not in str(error):
+                raise
+            raise InputError(f"{error}. A study takes several networks; evaluate takes one") from None
+    return {name: partial(as_graph, graph, **options) for name, graph in networks.items()}
+
+
+def _named(networks: Sequence[Any]) -> dict[Any, Any]:
+    """Files by their names, less the extension unless only that tells them apart; graphs by position."""
+    if not all(isinstance(network, str | os.PathLike) for network in networks):
+        return dict(enumerate(networks))
+    paths = [Path(network) for network in networks]
+    stems = [(path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path).stem for path in paths]
+    taken = Counter([*stems, *(path.name for path in paths if path.suffix)])
+    return {
+        next((name for name in (stem, path.name) if taken[name] == 1), str(path)): network
+        for network, path, stem in zip(networks, paths, stems, strict=True)
+    }
+
+
+def _plain_names(keys: list[Any]) -> list[Name]:
+    """Whole numbers if all are, so that they join a table of facts by id; otherwise text."""
+    if all(isinstance(key, numbers.Integral) and abs(int(key)) < 2**63 for key in keys):
+        return [int(key) for key in keys]
+    # A file's name need not be valid UTF-8, but a table's text must be.
+    names = [str(key).encode(errors="backslashreplace").decode() for key in keys]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{count} networks are named {name!r}")
+    return list(names)

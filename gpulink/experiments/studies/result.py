@@ -1,0 +1,138 @@
+"""The result of `study`, just made or read back from its folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from gpulink.errors import InputError, notice
+from gpulink.experiments.compare import compare
+from gpulink.experiments.evaluation_result import grouped_html, grouped_text
+from gpulink.experiments.studies.folder import StudyFolder
+from gpulink.resources.guard import within_limits
+from gpulink.saving import PathLike
+from gpulink.tasks.keywords import require_keywords
+from gpulink.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Study:
+    """Flat tables, in the order of the networks; the runs are read when they are first used."""
+
+    def __init__(
+        self,
+        manifest: dict[str, Any],
+        tables: list[str],
+        read: Callable[[str], pd.DataFrame],
+        path: Path | None,
+    ) -> None:
+        self.settings: dict[str, Any] = manifest["settings"]
+        self.devices: list[str] = manifest["devices"]
+        self.failures = pd.DataFrame(manifest["failures"], columns=["network", "error"])
+        self.tables = tables
+        self.path = path
+        self.fingerprints: dict[Any, str] = dict(manifest["networks"])
+        self._order = pd.Index(list(self.fingerprints))
+        self._read = read
+        self.table = self.load("table")  # a row per network and index
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row per network, index and repeat."""
+        return self.load("runs")
+
+    @cached_property
+    def networks(self) -> pd.DataFrame:
+        """A row per network: its size, clustering, p1′ and p2′, and what was hidden."""
+        return self.load("networks")
+
+    def load(self, table: str) -> pd.DataFrame:
+        """Any of `tables`."""
+        if table not in self.tables:
+            raise InputError(
+                f"this study has no table {table!r}; it has {', '.join(self.tables) or 'no results yet'}"
+            )
+        frame = self._read(table)
+        position = self._order.get_indexer(frame["network"])
+        return frame.take(np.argsort(position, kind="stable")).reset_index(drop=True)
+
+    def means(self) -> pd.DataFrame:
+        """A row per index: means over the networks, with `_std` the spread between networks."""
+        by_index = self.table.drop(columns="network").groupby("index", sort=False)
+        means = by_index.mean(numeric_only=True)
+        for name in means.columns:
+            if name.endswith("_std") and name.removesuffix("_std") in means:
+                means[name] = by_index[name.removesuffix("_std")].std()
+        if "feature" in self.table:
+            means.insert(0, "feature", by_index["feature"].first())
+        return means
+
+    compare = compare
+
+    def plot(
+        self, figure: str | None = None, metric: str | None = None, networks: Any = None, **reading: Any
+    ) -> Figure:
+        """A figure of Ran et al.: bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
+        supervised, closure, or mapping, which needs the `networks` that the study was given. A study of
+        robustness has curves, accuracy and both."""
+        from gpulink.reports.study_pictures import draw
+
+        require_keywords(self.plot, reading.keys() - {"network"})
+        return draw(self, figure, metric, networks, **reading)
+
+    def figures(
+        self, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Saves every figure that these results allow in the folder `out`, and lists them."""
+        from gpulink.reports.study_pictures import save_figures
+
+        require_keywords(self.figures, reading.keys() - {"network"})
+        return save_figures(self, out, picture, networks, **reading)
+
+    def notes(self) -> list[str]:
+        lines = [
+            f"means over {len(self.networks):,} networks, of {self.settings.get('repeats')} repeats each",
+            f"device: {'; '.join(self.devices)}",
+        ]
+        if "negatives_per_positive" in self.networks:
+            ratio = self.networks["negatives_per_positive"].median()
+            lines[0] += f"; negatives: {self.settings['negatives']} (median {ratio:,.1f} per positive)"
+        if share := self.settings.get("train_share"):
+            lines[0] += f"; {share:.0%} of the hidden links and negatives set aside for training"
+        return lines + ([] if self.path is None else [f"saved in {self.path}"])
+
+    def text(self) -> str:
+        if self.settings["task"] == "evaluate":
+            return grouped_text(self.means(), self.settings["metrics"])
+        return str(self.means().rename(index=printable).round(3).to_string())
+
+    def __repr__(self) -> str:
+        return "\n".join([self.text(), "", *map(printable, self.notes())])
+
+    def _repr_html_(self) -> str | None:
+        if self.settings["task"] != "evaluate":
+            return None
+        return grouped_html(self.means(), self.settings["metrics"], self.notes())
+
+
+@within_limits()
+def load_study(path: PathLike) -> Study:
+    """The study that `study(..., out=path)` saved, finished or not."""
+    folder = StudyFolder(path)
+    manifest = folder.manifest()
+    study = Study(manifest, folder.tables(), folder.read, folder.path)
+    if strangers := set(study.table["network"].tolist()) - study.fingerprints.keys():
+        folder.report_damage(f'"networks" lacks {min(strangers)!r}, whose results are there')
+    if study.settings["task"] == "evaluate" and (absent := set(study.settings["metrics"]) - set(study.table)):
+        folder.report_damage(f"the results lack its metric {min(absent)!r}")
+    expected = {name for name, _ in manifest["networks"]} - {name for name, _ in manifest["failures"]}
+    if missing := expected - set(study.networks["network"].tolist()):
+        notice(f"this study is unfinished: {len(missing):,} of its {len(expected):,} networks are yet to run")
+    return study

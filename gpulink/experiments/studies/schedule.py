@@ -1,0 +1,65 @@
+"""Cuts a study into units, and runs them here, on threads or on a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from functools import partial
+from typing import Any
+
+from gpulink.cluster import count_workers, share_out
+from gpulink.device import Device
+from gpulink.experiments.studies.networks import Network
+from gpulink.experiments.studies.threads import on_threads
+from gpulink.experiments.studies.units import Job, Outcome, Unit, plan_units, run_unit, size_of
+from gpulink.indexes.scorer import Scorer
+from gpulink.progress import progress
+
+# Nodes and links x repeats in one unit: about a second of work, which is all that a kill can lose.
+UNIT_SIZE_PER_LANE = 1_500_000
+# A larger unit has work for every core in each kernel, and takes too much memory to have one per core.
+MOST_SIZE_ON_ONE_THREAD = 50_000
+
+
+def is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
+    """A user's function or estimator may not be, and solvers and learners have threads of their own."""
+    counted = all(
+        column.spec.needs or (column.feature and not column.own) for column in Scorer(indexes).columns
+    )
+    return counted and options.get("classifier") in (None, "batched-forest")
+
+
+def run_all(
+    job: Job,
+    device: Device,
+    networks: list[Network],
+    repeats: int,
+    thread_safe: bool,
+    client: Any,
+    label: str,
+) -> Generator[Outcome]:
+    workers = count_workers(client) if client is not None else device.threads if device.lanes == 1 else 1
+    # Work that is not batched takes so long that each network is worth saving.
+    most = min(UNIT_SIZE_PER_LANE / repeats, MOST_SIZE_ON_ONE_THREAD) * device.lanes
+    units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
+    work_of = _count_pairs if job.settings.get("negatives") == "all" else size_of
+    with progress(label, work_of(networks), independent=True, quicker="fewer networks") as bar:
+        if client is not None:
+            for position, outcome in share_out(client, run_unit, (job, device.name), units):
+                bar.advance(work_of(units[position]))
+                yield outcome
+            return
+        n_large = sum(size_of(unit) > MOST_SIZE_ON_ONE_THREAD for unit in units)
+        if not thread_safe or workers == 1 or len(units) - n_large < 2:
+            n_large = len(units)
+        large, small = units[:n_large], units[n_large:]
+        work = partial(run_unit, (job, device))
+        for unit in large:
+            with bar.step(work_of(unit)):
+                outcome = work(unit)
+            yield outcome
+        yield from on_threads(work, small, [work_of(unit) for unit in small], workers, bar)
+
+
+def _count_pairs(unit: Unit) -> int:
+    """The time that it takes to rank all pairs grows with this, and not with the links."""
+    return sum(network.batch.n_nodes**2 for network in unit)

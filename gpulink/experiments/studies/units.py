@@ -1,0 +1,95 @@
+"""A study's units of work: groups of networks that share launches, and are saved together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from gpulink.cluster import worker_device
+from gpulink.device import Device
+from gpulink.errors import DeviceError, GpulinkError
+from gpulink.evaluation.closure import closure
+from gpulink.experiments.studies.networks import Name, Network
+from gpulink.graph import two_colourable
+from gpulink.graph.batch import GraphBatch
+
+Unit = Sequence[Network]
+Tables = dict[str, pd.DataFrame]
+
+
+class Job(Protocol):
+    """What is done with each network. Its tables each have a `network` column, and one is named "table"."""
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+
+    def __call__(self, networks: GraphBatch, names: list[Any]) -> Tables: ...
+
+
+class Work(NamedTuple):
+    """Which indexes to run on which networks, and how often."""
+
+    networks: list[Network]
+    indexes: Any
+    repeats: int
+
+
+class Outcome(NamedTuple):
+    parts: list[Tables]
+    failures: dict[Name, str]
+
+
+def size_of(unit: Unit) -> int:
+    return sum(network.batch.n_links + network.batch.n_nodes for network in unit)
+
+
+def plan_units(networks: Sequence[Network], most: float) -> list[Unit]:
+    """Runs of networks of up to `most` nodes and links, largest first so that threads end together."""
+    units: list[list[Network]] = []
+    size = np.inf
+    for network in networks:
+        size += size_of([network])
+        if size > most:
+            units.append([])
+            size = size_of([network])
+        units[-1].append(network)
+    return sorted(units, key=size_of, reverse=True)
+
+
+def run_unit(shared: tuple[Job, Device | str], unit: Unit) -> Outcome:
+    """Pure: a network's results depend on nothing but the job and itself. A failure is found by halving."""
+    job, device = shared
+    try:
+        return Outcome([_tables(job, worker_device(device) if isinstance(device, str) else device, unit)], {})
+    except DeviceError:
+        raise
+    except Exception as error:  # a user's index or classifier may raise anything
+        if len(unit) == 1:
+            kind = "" if isinstance(error, GpulinkError) else f"{type(error).__name__}: "
+            return Outcome([], {unit[0].name: f"{kind}{error}"})
+    first, second = (run_unit(shared, half) for half in (unit[: len(unit) // 2], unit[len(unit) // 2 :]))
+    return Outcome(first.parts + second.parts, first.failures | second.failures)
+
+
+def _tables(job: Job, device: Device, unit: Unit) -> Tables:
+    names = [network.name for network in unit]
+    joined = GraphBatch.concatenate([network.batch for network in unit])
+    batch = GraphBatch(
+        device, joined.members, device.asarray(joined.row_start), device.asarray(joined.neighbors)
+    )
+    tables = job(batch, names)
+    declared = np.array([member.first_side > 0 for member in batch.members])
+    facts = {
+        "network": names,
+        "nodes": np.diff(batch.node_start),
+        "links": np.diff(batch.link_start),
+        "bipartite": declared | two_colourable(batch),
+        "declared_bipartite": declared,
+        **closure(batch),
+        **tables.get("networks", pd.DataFrame()).drop(columns="network", errors="ignore"),
+        "note": [network.note for network in unit],
+    }
+    return {**tables, "networks": pd.DataFrame(facts)}

@@ -1,0 +1,205 @@
+"""Index names, sub-rankings and users' functions, resolved to one scorer: (graphs, pairs) to columns."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from gpulink.counts.members import score_by_member
+from gpulink.counts.pairs import PairCounts
+from gpulink.device import Array
+from gpulink.errors import InputError, require_choice
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
+from gpulink.indexes.own_function import OwnFunction
+from gpulink.indexes.ties import TOLERANCE
+from gpulink.models import auto_index  # noqa: F401 (it registers auto)
+from gpulink.progress import progress
+
+# A pair's plans, counts and formula temporaries, beside its scores.
+WORKING_BYTES_PER_PAIR = 200
+
+
+@dataclass(frozen=True)
+class Index:
+    """An index of your own: `function(graph, pairs)` returns one finite score per pair, higher for likelier.
+
+    `graph` is a `Graph`: the training graph, where links are hidden. `pairs` is an (m, 2) array of row
+    numbers of `graph.adjacency`, on the graph's device; `graph.nodes` holds their names. The function
+    may be called several times for one graph, so a pair's score must not depend on the other pairs. With a
+    `feature`, the index is judged against that feature's bounds, and every pair that lacks the feature must
+    get its lowest score.
+
+    >>> Index(lambda g, pairs: g.adjacency.sum(axis=1)[pairs].sum(axis=1), name="DegreeSum").name
+    'DegreeSum'
+    """
+
+    function: Callable[[Any, Array], Any]
+    name: str = ""
+    feature: str | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(f"an Index needs a function of (graph, pairs); got {self.function!r}")
+        if self.feature is not None:
+            require_choice("feature", self.feature, FEATURES)
+        object.__setattr__(self, "name", str(self.name or getattr(self.function, "__name__", "custom")))
+        if self.name in ("source", "target"):
+            raise InputError(f"an Index cannot be named {self.name!r}: that column holds nodes")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One score per pair: an index with its parameters settled."""
+
+    name: str
+    spec: IndexSpec
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    own: Index | None = None  # the user's, whose claim to a feature is yet to be checked
+
+    @property
+    def feature(self) -> str | None:
+        return self.spec.feature
+
+    @property
+    def reach(self) -> int | None:
+        return self.spec.reach_of(**self.parameters) if self.spec.reach_of else self.spec.reach
+
+    @property
+    def tolerance(self) -> float:
+        return self.spec.tolerance or TOLERANCE
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One index as asked for. Its `keys` are positions among the columns: later ones break ties."""
+
+    name: str
+    feature: str | None
+    keys: tuple[int, ...]
+
+
+@lru_cache(maxsize=1024)
+def _built_in_column(text: str) -> Column:
+    spec, given = find_index(text)
+    settings = ",".join(f"{name}={given[name]}" for name in spec.parameters if name in given)
+    return Column(f"{spec.name}({settings})" if given else spec.name, spec, {**spec.parameters, **given})
+
+
+def _own_column(index: Index) -> Column:
+    function = OwnFunction(index.function, index.name)
+
+    def formula(counts: PairCounts) -> Array:
+        return score_by_member(counts, function)
+
+    return Column(index.name, IndexSpec(index.name, index.feature, (), formula, "", ""), own=index)
+
+
+def listed_indexes(indexes: Any) -> list[Any]:
+    if indexes is None:
+        return list(default_indexes())
+    asked = [indexes] if isinstance(indexes, str) or not isinstance(indexes, Iterable) else indexes
+    listed: list[Any] = []
+    for index in asked:
+        if isinstance(index, str):
+            listed += [part for part in re.split(r",(?![^()]*\))", index) if part.strip()]
+        elif isinstance(index, os.PathLike):
+            from gpulink.models.stacked.model import Model
+
+            listed.append(Index(Model.load(index)))
+        else:
+            listed.append(Index(index) if callable(index) else index)
+    if not listed:
+        raise InputError("no index was given")
+    return listed
+
+
+class Scorer:
+    """`indexes`: None for the default 22, or one or many of a name, "CN,RA", "CN>L3" and an `Index`."""
+
+    def __init__(self, indexes: Any = None) -> None:
+        self._asked: list[Any] = listed_indexes(indexes._asked if isinstance(indexes, Scorer) else indexes)
+        self.columns: list[Column] = []
+        self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
+        rankings = map(self._ranking, self._asked)
+        self.rankings: list[Ranking] = list({ranking.name: ranking for ranking in rankings}.values())
+        self._needs = {need for column in self.columns for need in column.spec.needs}
+        self.bytes_per_pair = WORKING_BYTES_PER_PAIR + 8 * len(self.columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scorer, (self._asked,)
+
+    def _ranking(self, index: Any) -> Ranking:
+        if isinstance(index, Index):
+            if self._own[index.name].own != index:
+                raise InputError(f"two indexes are named {index.name}: give each its own name=")
+            parts = [self._own[index.name]]
+        elif isinstance(index, str):
+            parts = [self._column_named(part.strip()) for part in index.split(">")]
+        else:
+            raise InputError(f"an index is a name, a gl.Index or a gl.Model; got {index!r}")
+        # Breaking the ties among the pairs that lack a feature can beat that feature's bounds.
+        features = {part.feature for part in parts}
+        feature = features.pop() if len(features) == 1 else None
+        return Ranking(">".join(part.name for part in parts), feature, tuple(map(self._position, parts)))
+
+    def _column_named(self, name: str) -> Column:
+        return self._own.get(name) or _built_in_column(name)
+
+    def _position(self, column: Column) -> int:
+        for position, known in enumerate(self.columns):
+            if known.name == column.name:
+                if known.spec is not column.spec:
+                    raise InputError(f"two indexes are named {column.name}: give yours another name=")
+                return position
+        self.columns.append(column)
+        return len(self.columns) - 1
+
+    def score(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
+        """An array per column. Pairs are checked int32 ids, and are worked through within the budget."""
+        device, n_pairs = batch.device, a.size
+        if n_pairs == 0:
+            return self._score_part(batch, a, b)
+        whole: list[Array] = []
+        with progress("scoring", n_pairs) as bar:
+
+            def work(part: slice) -> list[Array]:
+                with bar.step(part.stop - part.start):
+                    return self._score_part(batch, a[part], b[part])
+
+            for part, columns in device.map_batches(work, n_pairs, self.bytes_per_pair):
+                if part.stop - part.start == n_pairs:
+                    return columns
+                whole = whole or [device.xp.empty(n_pairs, dtype=column.dtype) for column in columns]
+                for into, column in zip(whole, columns, strict=True):
+                    into[part] = column
+        return whole
+
+    def _score_part(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
+        counts = PairCounts(batch, a, b, self._needs)
+        # Indexes that name no counts solve or fit, at a cost like that of all the counts.
+        costs = [0 if column.spec.needs or column.spec.feature else 1 for column in self.columns]
+        scores = []
+        with progress("scoring", bool(self._needs) + sum(costs)) as bar:
+            with bar.step(bool(self._needs)):
+                counts.count_all()
+            for column, cost in zip(self.columns, costs, strict=True):
+                with bar.step(cost) if cost else nullcontext():
+                    scores.append(column.spec.formula(counts, **column.parameters))
+        return scores
+
+
+def scorer_for(indexes: Any) -> Scorer:
+    """Kept if `indexes` lists names: reading them again would be a tenth of a small call's time."""
+    by_name = isinstance(indexes, list | tuple) and all(isinstance(index, str) for index in indexes)
+    return _named_scorer(*indexes) if by_name else Scorer(indexes)
+
+
+@lru_cache(maxsize=64)
+def _named_scorer(*names: str) -> Scorer:
+    return Scorer(names)

@@ -1,1 +1,0 @@
-"""The tie rule, and the ranking and selection that follow it."""

@@ -1,0 +1,1 @@
+"""Reads files, tables and other libraries' objects into raw links."""

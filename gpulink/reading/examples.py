@@ -1,0 +1,31 @@
+"""The built-in examples: NetworkX's own graphs, without their weights."""
+
+from __future__ import annotations
+
+from gpulink.reading.columns import as_column
+from gpulink.reading.links import Links
+
+# Name: the NetworkX function that makes it, and what it is.
+EXAMPLES = {
+    "les-miserables": ("les_miserables_graph", "characters who share a chapter (Knuth 1993)"),
+    "karate": ("karate_club_graph", "friendships in a karate club (Zachary 1977)"),
+    "florentine": ("florentine_families_graph", "marriages of Florentine families (Breiger & Pattison 1986)"),
+    "davis": ("davis_southern_women_graph", "women and the events they attended (Davis et al. 1941)"),
+}
+
+_OTHER_SPELLINGS = {"karate-club": "karate", "florentine-families": "florentine", "lesmis": "les-miserables"}
+
+
+def example_named(name: str) -> str | None:
+    name = name.casefold().replace("_", "-")
+    name = _OTHER_SPELLINGS.get(name, name)
+    return name if name in EXAMPLES else None
+
+
+def example_links(name: str) -> Links:
+    import networkx as nx
+
+    graph = getattr(nx, EXAMPLES[name][0])()
+    source, target = map(as_column, zip(*graph.edges, strict=True))
+    # Davis's links all run from a woman to an event.
+    return Links(source, target, two_sided=nx.get_node_attributes(graph, "bipartite") != {})

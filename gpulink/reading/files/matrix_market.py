@@ -1,0 +1,70 @@
+"""Matrix Market, by SciPy, after mending the header as Network Repository's files need."""
+
+from __future__ import annotations
+
+import io
+import re
+
+from gpulink.errors import InputError
+from gpulink.reading.files.content import damaged
+from gpulink.reading.limits import require_declared, require_short_lines
+from gpulink.reading.links import Links, Options
+from gpulink.reading.matrices import dense_links, sparse_links
+
+_BANNER = re.compile(
+    r"\s*%+\s*matrixmarket\s+matrix\s+(coordinate|array)\s+(\w+)[ \t]*([\w-]*)[^\r\n]*", re.I
+)
+_COMMENTS = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*+")
+_SIZES = re.compile(r"([0-9]{1,30})[ \t]+([0-9]{1,30})(?:[ \t]+([0-9]{1,30}))?[ \t]*(?:[\r\n]|$)")
+
+
+def matrix_market_links(text: str, options: Options) -> Links:
+    import scipy.io
+
+    require_short_lines(text)
+    banner = _BANNER.match(text)
+    if banner is None:
+        raise InputError("its first line should be like `%%MatrixMarket matrix coordinate pattern symmetric`")
+    layout, field, symmetry = (word.lower() for word in banner.groups())
+    start = _COMMENTS.match(text, banner.end()).end()  # type: ignore[union-attr]
+    sizes, start = _sizes(text, banner.end(), start, layout)
+    body = text[start:].replace("\r\n", "\n").replace("\r", "\n").strip()
+    entries = sizes[2] if layout == "coordinate" else sizes[0] * sizes[1]
+    require_declared(max(sizes[:2]), entries if layout == "coordinate" else 0)
+    if entries > 2 * len(body) + (layout == "array") or "\0" in body:
+        raise InputError(f"its size line promises {entries:,} entries, which it does not hold")
+    if symmetry not in ("", "general") and sizes[0] != sizes[1]:
+        raise InputError(f"it is called {symmetry}, but is {sizes[0]:,} by {sizes[1]:,}")
+    # One triangle is enough, so a symmetric list of entries is read as it stands.
+    read_as = symmetry if symmetry and layout == "array" else "general"
+    field = "real" if field == "integer" else field
+    lines_above = "%\n" * max(
+        0, text.count("\n", 0, start) - 2
+    )  # so that SciPy counts lines as the file does
+    header = f"%%MatrixMarket matrix {layout} {field} {read_as}\n{lines_above}{' '.join(map(str, sizes))}\n"
+    if 0 in sizes[:2]:
+        raise InputError("it holds no links")
+    with damaged("Matrix Market"):
+        matrix = scipy.io.mmread(io.BytesIO(f"{header}{body}\n".encode()))
+    links = (sparse_links if layout == "coordinate" else dense_links)(matrix, options, first=1)
+    if layout == "coordinate" and symmetry not in ("", "general"):
+        links.mirrored = False
+    return links
+
+
+def _sizes(text: str, comments: int, start: int, layout: str) -> tuple[list[int], int]:
+    """The size line's numbers, and where the entries start."""
+    line = _SIZES.match(text, start)
+    commented = _SIZES.fullmatch(text[comments:start].rstrip().rpartition("%")[2].strip())
+    if layout == "coordinate" and commented and commented[3]:
+        sizes = [int(size) for size in commented.groups()]
+        if sizes[0] != sizes[1] == sizes[2]:  # KONECT's order
+            sizes = [sizes[1], sizes[2], sizes[0]]
+        rows = len(re.findall(r"[0-9][ \t]*+(?:[\r\n]|\Z)", text[start:]))
+        if not (line and line[3] and int(line[3]) == rows - 1 and int(line[1]) >= sizes[0]):
+            return sizes, start
+    if line is None or bool(line[3]) != (layout == "coordinate"):
+        raise InputError(
+            'it has no size line (rows, columns, entries); format="edges" (--input-format) reads plain links'
+        )
+    return [int(size) for size in line.groups() if size], line.end()

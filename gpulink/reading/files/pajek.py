@@ -1,0 +1,148 @@
+"""Pajek. NetworkX's reader silently drops most of an *Edgeslist, and knows nothing of two-mode networks."""
+
+from __future__ import annotations
+
+import re
+from array import array
+
+import numpy as np
+
+from gpulink.errors import InputError
+from gpulink.reading.columns import as_column
+from gpulink.reading.files.dialect import lines_of
+from gpulink.reading.limits import require_declared, require_short_lines
+from gpulink.reading.links import Links, Options
+from gpulink.reading.spelling import same_name
+from gpulink.reading.where import NUMBER
+
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_OF_LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
+_NOT_THE_NETWORK = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+
+
+class _Reader:
+    def __init__(self, most_links: int) -> None:
+        self.size = self.first_side = 0
+        self.labels: dict[int, str] = {}
+        self.ends = array("q")
+        self.directed = self.weighted = self.mirrored = False
+        self._most_links = most_links
+        self._section = ""
+        self._cells = 0  # of the matrix, so far
+        self._first = 1  # the number of the first vertex; some programs write 0
+        self._numbers: dict[str, int] = {}
+
+    def take(self, line: str) -> None:
+        words = [quoted or bare for quoted, bare in _WORD.findall(line)] if '"' in line else line.split()
+        if not words or line.lstrip()[0] in "%#":
+            return
+        if line.lstrip()[0] == "*":
+            self.close_section()
+            self._open_section(words[0].lower(), words[1:])
+        elif self._section in ("*arcs", "*edges"):
+            if len(words) < 2:
+                raise InputError("it lacks one end of its link")
+            self._link(self._vertex(words[0]), self._vertex(words[1]))
+            self.weighted |= (
+                len(words) > 2 and words[2] not in ("1", "1.0") and bool(NUMBER.fullmatch(words[2]))
+            )
+        elif self._section in ("*arcslist", "*edgeslist"):
+            for word in words[1:]:
+                self._link(self._vertex(words[0]), self._vertex(word))
+        elif self._section == "*vertices":
+            self._first = 0 if words[0] == "0" and not self.labels else self._first
+            vertex = self._vertex(words[0])
+            self.labels[vertex] = words[1].strip() if len(words) > 1 else ""
+            self._numbers[self.labels[vertex]] = vertex
+        elif self._section == "*matrix":
+            self._matrix_cells(words)
+
+    def _open_section(self, section: str, words: list[str]) -> None:
+        if self._section in _NOT_THE_NETWORK and section == "*vertices":
+            return
+        if section == "*vertices":
+            if self.size:
+                raise InputError("it holds more than one network")
+            if not words or not all(re.fullmatch("[0-9]{1,30}", word) for word in words[:2]):
+                raise InputError("*Vertices must be followed by their number")
+            self.size, self.first_side = int(words[0]), int(words[1]) if len(words) > 1 else 0
+            require_declared(self.size, self._most_links)
+            if self.size == 0 or self.first_side >= self.size:
+                raise InputError(f"*Vertices {' '.join(words[:2])} leaves a side empty")
+        elif section in _OF_LINKS and not self.size:
+            raise InputError(f"{section} comes before *Vertices")
+        elif section not in (*_OF_LINKS, *_NOT_THE_NETWORK, "*network"):
+            raise InputError(f"{section:.40} is not a section of a Pajek file")
+        self._section, self._cells = section, 0
+
+    def _vertex(self, word: str) -> int:
+        if word.isascii() and word.isdigit() and len(word) < 19:
+            if 0 <= (vertex := int(word) - self._first) < self.size:
+                return vertex
+        elif word in self._numbers:
+            return self._numbers[word]
+        raise InputError(f"{word!r:.60} is not one of the {self.size:,} vertices")
+
+    def _link(self, a: int, b: int) -> None:
+        if self.first_side:
+            a, b = min(a, b), max(a, b)
+            if not a < self.first_side <= b:
+                raise InputError("it links two vertices of the same side of a two-mode network")
+        self.directed |= self._section.startswith("*arcs") and not self.first_side
+        self.ends.extend((a, b))
+
+    @property
+    def _matrix_size(self) -> int:
+        return (self.first_side or self.size) * (self.size - self.first_side)
+
+    def _matrix_cells(self, words: list[str]) -> None:
+        if self._cells + len(words) > self._matrix_size:
+            raise InputError(f"the matrix has more than its {self._matrix_size:,} cells")
+        for cell, word in enumerate(words, start=self._cells):
+            if word != "0" and not NUMBER.fullmatch(word):
+                raise InputError(f"{word!r:.60} in the matrix is not a number")
+            if word != "0" and float(word):
+                row, column = divmod(cell, self.size - self.first_side)
+                self._link(row, column + self.first_side)
+                self.weighted |= float(word) != 1
+        self._cells += len(words)
+        self.mirrored = not self.first_side
+
+    def close_section(self) -> None:
+        if self._section == "*matrix" and self._cells != self._matrix_size:
+            raise InputError(f"the matrix ends after {self._cells:,} of its {self._matrix_size:,} cells")
+
+    def names(self, start: int, stop: int, notes: list[str]) -> object:
+        numbers = range(start + self._first, stop + self._first)
+        if any(self.labels.values()) and self.size <= 2 * len(self.labels) + 100_000:
+            labels = [self.labels.get(number - self._first) or str(number) for number in numbers]
+            if len(set(map(same_name, labels))) == len(labels):
+                return as_column(labels)
+            notes[:] = ["some vertices share a label, so they go by their numbers"]
+        return numbers
+
+
+def pajek_links(text: str, options: Options) -> Links:
+    require_short_lines(text)
+    reader, number = _Reader(most_links=len(text) // 4), 0
+    try:
+        for number, line in enumerate(lines_of(text), start=1):  # noqa: B007
+            reader.take(line[0])
+        reader.close_section()
+    except InputError as error:
+        raise InputError(f"line {number:,}: {error}") from None
+    if not reader.size:
+        raise InputError("it has no *Vertices line")
+    ends, split = np.array(reader.ends, np.int64), reader.first_side
+    notes: list[str] = []
+    sides = [(0, split), (split, reader.size)] if split else [(0, reader.size)]
+    return Links(
+        ends[0::2],
+        ends[1::2] - split,
+        nodes=tuple(reader.names(start, stop, notes) for start, stop in sides),
+        from_text=True,
+        mirrored=reader.mirrored,
+        directed=reader.directed,
+        weighted=reader.weighted,
+        notes=notes,
+    )

@@ -1,0 +1,91 @@
+"""Blocks of vectors over a graph's nodes, laid out as kernels/solvers/block_tile.cuh says: (tiles, nodes, TILE)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+
+TILE = 16
+# Iterations read a block many times over, so on the CPU it should stay in the cache.
+CPU_BLOCK_BYTES = 4 << 20
+GPU_BLOCK_BYTES = 256 << 20
+
+
+def block_bytes(graph: GraphBatch, copies: int) -> int:
+    """A good size for each of `copies` blocks that are used together."""
+    device = graph.device
+    return min(CPU_BLOCK_BYTES if device.lanes == 1 else GPU_BLOCK_BYTES, device.memory_budget // copies)
+
+
+def block_width(graph: GraphBatch, copies: int) -> int:
+    """How many vectors to work on at once."""
+    tile_bytes = 8 * TILE * graph.n_nodes
+    graph.device.require_memory(copies * tile_bytes, f"solving on {graph.n_nodes:,} nodes")
+    return TILE * max(1, block_bytes(graph, copies) // tile_bytes)
+
+
+def zero_block(graph: GraphBatch, width: int) -> Array:
+    size = -(-width // TILE) * graph.n_nodes * TILE
+    memory = graph.device.xp.zeros(size + TILE, dtype=np.float64)
+    # NumPy aligns to 16 bytes only, which would spread a node's tile over three cache lines.
+    skipped = -memory.ctypes.data // 8 % TILE if isinstance(memory, np.ndarray) else 0
+    return memory[skipped : skipped + size].reshape(-1, graph.n_nodes, TILE)
+
+
+def zeros_like(graph: GraphBatch, block: Array) -> Array:
+    return zero_block(graph, len(block) * TILE)
+
+
+def unit_block(graph: GraphBatch, nodes: Array, value: Array | float = 1.0) -> Array:
+    """A column for each of the nodes, with `value` at that node."""
+    block = zero_block(graph, nodes.size)
+    block.reshape(-1)[positions(graph, nodes, graph.device.xp.arange(nodes.size))] = value
+    return block
+
+
+def positions(graph: GraphBatch, node: Array, column: Array) -> Array:
+    """Where these entries are in a flattened block."""
+    return ((column // TILE).astype(np.int64) * graph.n_nodes + node) * TILE + column % TILE
+
+
+def multiply(
+    graph: GraphBatch,
+    scale: Array,
+    block: Array,
+    out: Array,
+    own: Array | None = None,
+    base: Array | None = None,
+    dot: bool = False,
+) -> Array:
+    """out = diag(scale)·A·block + diag(own)·base. With `dot`, returns each column's block·out."""
+    fields = {"in": block, "scale": scale, "own": own, "base": base, "out": out, **graph.csr}
+    return _launch(graph, "block_product", len(block), "dots", dot, fields)
+
+
+def update(
+    graph: GraphBatch,
+    target: Array,
+    keep: Array,
+    other: Array,
+    add: Array,
+    weight: Array | None = None,
+    norm_weight: Array | None = None,
+) -> Array:
+    """target = target·diag(keep) + diag(weight)·other·diag(add). Returns the columns' squared norms."""
+    fields = {"target": target, "keep": keep, "other": other, "add": add, "weight": weight}
+    fields["norm_weight"] = norm_weight
+    return _launch(graph, "block_update", len(target), "norms", norm_weight is not None, fields)
+
+
+def _launch(
+    graph: GraphBatch, kernel: str, tiles: int, sums_field: str, summed: bool, fields: dict[str, Array]
+) -> Array:
+    device = graph.device
+    # The runs depend on the device alone, not on its threads, so that sums always round alike.
+    run_length = 512 if device.lanes == 1 else 16
+    runs = -(-graph.n_nodes // run_length)
+    sums = fields[sums_field] = device.xp.empty((tiles, runs, TILE), dtype=np.float64) if summed else None
+    device.launch(kernel, tiles * runs, lanes=TILE, n_nodes=graph.n_nodes, run_length=run_length, **fields)
+    return None if sums is None else sums.sum(axis=1).reshape(-1)

@@ -1,0 +1,97 @@
+"""Entries of an inverse by factorisation: elimination of low degrees, then a dense core."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpulink.counts.sources import SourcedPairs
+from gpulink.device import Array
+from gpulink.device.dense import invert_definite
+from gpulink.graph.batch import GraphBatch
+from gpulink.solvers.blocks import block_bytes
+from gpulink.solvers.elimination import eliminate, plan_elimination
+
+
+class DenseInverse:
+    """A whole inverse, or any other matrix of scores."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._matrix = matrix
+        self.nbytes: int = matrix.nbytes
+
+    def entries(self, a: Array, b: Array) -> Array:
+        return self._matrix.reshape(-1).take(a.astype(np.int64) * len(self._matrix) + b)
+
+    def row_sums(self) -> Array:
+        return self._matrix.sum(axis=1)
+
+
+class FactoredInverse:
+    """Of diag(diagonal) - coupling·A, by the graph's plan of elimination."""
+
+    def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float) -> None:
+        device, plan = graph.device, plan_elimination(graph)
+        factors = eliminate(plan, device.to_host(diagonal), coupling)
+        ties = factors.core_coupling.tocoo()
+        rows, columns = (device.asarray(end) for end in ties.coords)
+        core = _dense(device.asarray(factors.core_diagonal), rows, columns, device.asarray(-ties.data), graph)
+        self._graph = graph
+        self._position = device.asarray(np.argsort(plan.order))
+        self._factors = {
+            "row_start": device.asarray(factors.weights.indptr, np.int64),
+            "later": device.asarray(factors.weights.indices, np.int32),
+            "weight": device.asarray(factors.weights.data),
+            "pivot": device.asarray(factors.pivot),
+            "round_start": device.asarray(plan.round_start),
+            "core_inverse": invert_definite(device, core),
+        }
+        self.nbytes: int = sum(array.nbytes for array in self._factors.values())
+
+    def entries(self, a: Array, b: Array) -> Array:
+        graph, xp = self._graph, self._graph.device.xp
+
+        def work(sources: Array, slot: Array, target: Array) -> Array:
+            vectors = xp.zeros((sources.size, graph.n_nodes))
+            vectors[xp.arange(sources.size), self._position[sources]] = 1
+            self._solve(vectors)
+            return vectors.reshape(-1).take(
+                slot.astype(np.int64) * graph.n_nodes + self._position.take(target)
+            )
+
+        width = max(graph.device.threads, block_bytes(graph, 1) // (8 * graph.n_nodes))
+        return SourcedPairs(graph, a, b).in_blocks(width, work)
+
+    def row_sums(self) -> Array:
+        return self.times(1.0)
+
+    def times(self, vector: Array | float) -> Array:
+        vectors = self._graph.device.xp.empty((1, self._graph.n_nodes))
+        vectors[0][self._position] = vector
+        self._solve(vectors)
+        return vectors[0][self._position]
+
+    def _solve(self, vectors: Array) -> None:
+        self._graph.device.launch(
+            "substitute",
+            len(vectors),
+            lanes=128,
+            scratch=8 * len(self._factors["core_inverse"]),
+            **self._factors,
+            vectors=vectors,
+            n_rounds=self._factors["round_start"].size - 1,
+            n_nodes=self._graph.n_nodes,
+        )
+
+
+def factorise(graph: GraphBatch, diagonal: Array, coupling: float) -> DenseInverse | FactoredInverse:
+    """The inverse of diag(diagonal) - coupling·A, which must be positive definite."""
+    if plan_elimination(graph).core_size < graph.n_nodes:
+        return FactoredInverse(graph, diagonal, coupling)
+    matrix = _dense(diagonal, graph.row_of_entry(), graph.neighbors, -coupling, graph)
+    return DenseInverse(invert_definite(graph.device, matrix))
+
+
+def _dense(diagonal: Array, rows: Array, columns: Array, values: Array | float, graph: GraphBatch) -> Array:
+    matrix = graph.device.xp.diag(diagonal)
+    matrix.reshape(-1)[rows.astype(np.int64) * diagonal.size + columns] = values
+    return matrix

@@ -1,0 +1,91 @@
+"""Putting scored pairs in order, by the tie rule.
+
+A list of k keeps all above the band of its k-th score, and fills up from that band: by the next key if there
+is one, and in the end by node order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array
+from gpulink.indexes.ties import band
+from gpulink.topk.selection import Links, Selection
+
+
+def choose(xp: Any, links: Links, selection: Selection, tolerances: Sequence[float]) -> Links:
+    """The selection's lists, in their final order."""
+    if links.size == 0:
+        return links._replace(ranks=xp.empty(0, dtype=np.int64))
+    limit = min(selection.limit or links.size, links.size)
+    links, position = _in_node_order(xp, links), xp.arange(links.size)
+    # Each key splits the groups that tie so far. A group keeps its positions, and `opens` marks their first.
+    opens = _changes(xp, links.a) if selection.per_node else position == 0
+    group, list_start = xp.cumsum(opens), _first_of_run(xp, opens)
+    cut = xp.minimum(list_start + (limit - 1), links.size - 1)
+    for key, tolerance in zip(links.keys, tolerances, strict=True):
+        rows = _grouped(xp, xp.argsort(-key), group)
+        values, own_group = key.take(rows), xp.cumsum(opens)
+        low, high = band(values.take(cut), tolerance)
+        in_band = (
+            (own_group.take(cut) == own_group)
+            & (cut - list_start == limit - 1)
+            & (values >= low)
+            & (values <= high)
+        )
+        apart = band(values[:-1], tolerance)[0] > values[1:]
+        opens[1:] |= (in_band[1:] != in_band[:-1]) | (apart & ~in_band[1:])
+        group[rows] = xp.cumsum(opens)
+    rows = _grouped(xp, position, group)
+    ranks = xp.arange(1, links.size + 1) - list_start
+    listed = xp.flatnonzero(ranks <= limit)
+    return links.take(rows.take(listed))._replace(ranks=ranks.take(listed) if selection.per_node else None)
+
+
+def thin(xp: Any, links: Links, limit: int, tolerances: Sequence[float]) -> Links:
+    """Without pairs that no list of `limit` can hold, whatever other pairs join them.
+
+    A pair goes only if `limit` others have exactly its earlier keys, and beat it on the next key or, with all
+    keys equal, come before it. So the result does not depend on how the pairs were batched.
+    """
+    links = _in_node_order(xp, links)
+    for level in reversed(range(len(links.keys))):
+        links = links.take(xp.argsort(-links.keys[level], kind="stable"))
+    position = xp.arange(links.size)
+    opens = position == 0
+    keep = xp.ones(links.size, dtype=np.bool_)
+    for key, tolerance in zip(links.keys, tolerances, strict=True):
+        first = _first_of_run(xp, opens)
+        cut = xp.minimum(first + (limit - 1), links.size - 1)
+        keep &= (first.take(cut) != first) | (key >= band(key.take(cut), tolerance)[0])
+        opens |= _changes(xp, key)
+    return links.take(xp.flatnonzero(keep & (position - _first_of_run(xp, opens) < limit)))
+
+
+def run_starts(xp: Any, values: Array) -> Array:
+    """Where each run of equal values starts, and their number last."""
+    return xp.concatenate([xp.flatnonzero(_changes(xp, values)), xp.full(1, values.size, dtype=np.int64)])
+
+
+def _in_node_order(xp: Any, links: Links) -> Links:
+    return links.take(xp.argsort(links.a.astype(np.int64) << 32 | links.b))
+
+
+def _grouped(xp: Any, rows: Array, group: Array) -> Array:
+    """A stable sort of rows by their group; NumPy's own is far slower than its plain sort of integers."""
+    keys = group.take(rows) << 32 | xp.arange(rows.size)
+    keys.sort()
+    return rows.take(keys & 0xFFFFFFFF)
+
+
+def _changes(xp: Any, values: Array) -> Array:
+    changes = xp.ones(values.size, dtype=np.bool_)
+    changes[1:] = values[1:] != values[:-1]
+    return changes
+
+
+def _first_of_run(xp: Any, opens: Array) -> Array:
+    return xp.flatnonzero(opens).take(xp.cumsum(opens) - 1)

@@ -1,0 +1,140 @@
+"""The best links so far, in memory that follows the answer, and the bar that they set for the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.indexes.ties import TOLERANCE, band
+from gpulink.topk.order import choose, run_starts, thin
+from gpulink.topk.selection import Links, Selection
+from gpulink.topk.teams import LONGEST_LIST, spare_bytes
+
+SORTING_BYTES_PER_LINK = 120  # the rows, and the temporaries that put them in order
+NO_FLOOR = -1e308  # -kGreatest of kernels/topk/shortlist.cuh
+
+
+class Shortlist:
+    """With neither `top` nor `per_node`: all that reach the bar."""
+
+    def __init__(self, device: Device, selection: Selection, tolerances: Sequence[float]) -> None:
+        self.device, self.xp, self.selection, self.tolerances = device, device.xp, selection, tolerances
+        least = selection.min_score
+        self.least = -math.inf if least is None else float(band(least, tolerances[0])[0])
+        self._parts: list[Links] = []
+        self._size = 0
+
+    def bars(self, sources: Array) -> Array | None:
+        """The least score that a pair of each source needs; None while any will do."""
+        return None if self.least == -math.inf else self.xp.full(sources.size, self.least)
+
+    def sift(self, a: Array, b: Array, score: Array) -> Array:
+        """The positions of the pairs that may belong, by their score alone. Pairs come grouped by source."""
+        return self.xp.flatnonzero(score >= self.least)
+
+    def add(self, links: Links) -> None:
+        self._parts.append(links)
+        self._size += links.size
+        self.device.require_memory(
+            SORTING_BYTES_PER_LINK * self._size, f"a list of {self._size:,} links or more (ask for fewer)"
+        )
+
+    def unordered(self) -> Links:
+        """All that the final lists need, even with other shortlists' links merged in."""
+        return Links.join(self.device, self._parts, len(self.tolerances))
+
+    def final(self) -> Links:
+        return choose(self.xp, self.unordered(), self.selection, self.tolerances)
+
+
+class OneList(Shortlist):
+    def __init__(self, device: Device, selection: Selection, tolerances: Sequence[float]) -> None:
+        super().__init__(device, selection, tolerances)
+        self._top = selection.top or 0
+        self._settled = 0  # the size when the bar was last raised
+        self._past_ties: tuple[Array, float] | None = None  # sources after this one need this score
+
+    def bars(self, sources: Array) -> Array | None:
+        if self._past_ties is None:
+            return super().bars(sources)
+        last_source, above = self._past_ties
+        return self.xp.where(sources > last_source, above, self.least)
+
+    def sift(self, a: Array, b: Array, score: Array) -> Array:
+        rows = self.xp.flatnonzero(score >= (self.least if self._past_ties is None else self.bars(a)))
+        if rows.size > 2 * self._top:
+            score = score.take(rows)
+            rows = rows[score >= band(self._kth(score), self.tolerances[0])[0]]
+        return rows
+
+    def add(self, links: Links) -> None:
+        super().add(links)
+        if self._size >= self._top and self._size - self._settled > self._top // 8:
+            self._raise_bar()
+
+    def _kth(self, score: Array) -> float:
+        return float(self.xp.partition(score, score.size - self._top)[score.size - self._top])
+
+    def _raise_bar(self) -> None:
+        xp, links = self.xp, self.unordered()
+        low, high = band(self._kth(links.score), self.tolerances[0])
+        links = links.take(xp.flatnonzero(links.score >= low))
+        if links.size > 2 * self._top:
+            links = thin(xp, links, self._top, self.tolerances)
+        self._parts, self._size, self._settled = [links], links.size, links.size
+        self.least = max(low, self.least)
+        # Counted scores tie exactly or lie far apart, so a later source's tie is sure to lose.
+        if list(self.tolerances) == [TOLERANCE]:
+            tying = links.a[links.score <= high]
+            places = max(self._top - (links.size - tying.size), 1)
+            self._past_ties = xp.sort(tying)[places - 1], max(math.nextafter(high, math.inf), self.least)
+
+
+class ListPerNode(Shortlist):
+    """Each `add` brings all the pairs of its sources."""
+
+    def sift(self, a: Array, b: Array, score: Array) -> Array:
+        xp, k = self.xp, self.selection.per_node or 0
+        if k > LONGEST_LIST or a.size == 0:
+            return super().sift(a, b, score)
+        start = run_starts(xp, a)
+        floors, last_nodes = xp.empty(start.size - 1), xp.empty(start.size - 1)
+        lanes = 32 if a.size < 4096 * floors.size else 256
+        self.device.launch(
+            "list_floors",
+            floors.size,
+            lanes=lanes,
+            shared=spare_bytes(k, lanes),
+            list_start=start,
+            nodes=b,
+            scores=score.astype(np.float64, copy=False),
+            k=k,
+            floors=floors,
+            last_nodes=last_nodes,
+        )
+        floors = xp.where(floors > NO_FLOOR, floors, -math.inf)  # a user's scores can be lower still
+        least = xp.maximum(band(floors, self.tolerances[0])[0], self.least)
+        rows = xp.flatnonzero(score >= xp.repeat(least, xp.diff(start)))
+        if len(self.tolerances) > 1:
+            return rows
+        own = xp.searchsorted(start, rows, side="right") - 1
+        return rows[(score.take(rows) > floors.take(own)) | (b.take(rows) <= last_nodes.take(own))]
+
+    def add(self, links: Links) -> None:
+        is_final = links.ranks is not None
+        super().add(links if is_final else choose(self.xp, links, self.selection, self.tolerances))
+
+    def final(self) -> Links:
+        links = self.unordered()
+        if len(self._parts) > 1 and bool((links.a[1:] < links.a[:-1]).any()):
+            rows = self.xp.argsort(links.a, kind="stable")
+            return links.map_arrays(lambda column: column.take(rows))
+        return links
+
+
+def shortlist_for(device: Device, selection: Selection, tolerances: Sequence[float]) -> Shortlist:
+    kind = ListPerNode if selection.per_node else OneList if selection.top else Shortlist
+    return kind(device, selection, tolerances)

@@ -1,0 +1,65 @@
+// Finds where other scores fall among the groups that tie_groups.cu made: above a group, tied with it, or
+// below them all. The counts are added to, so the scores can come in any number of pieces and need no
+// sorting. A task is one part of one segment of one row; each part has counts of its own.
+#include "lib/ties.cuh"
+
+struct PlaceInGroups {
+  const double* high;  // rows x width
+  const double* low;
+  i64 width;
+  const i64* group_start;  // of each segment, in a row of groups
+  const i64* n_groups;     // rows x segments
+  const double* tolerance;
+  const double* scores;  // rows x row_length
+  i64 row_length;
+  const i64* start;  // of each segment, in a row of scores
+  i64 n_segments;
+  i64 n_rows;
+  i64 n_parts;
+  i64* counts;      // parts x rows x width x 2: the scores just above each group, and tied with it; or null
+  i64* above_zero;  // per task
+  i64* places;      // like scores: 2 g just above group g, 2 g + 1 tied with it; or null
+
+  TEAM_FN static i64 place_of(double score, const double* high, const double* low, i64 n, double tolerance) {
+    if (n == 0) return 0;
+    i64 g = 0;  // becomes the first group that does not lie wholly over the score
+    for (i64 length = n; length > 1;) {
+      const i64 half = length / 2;
+      g += low[g + half - 1] > score ? half : 0;
+      length -= half;
+    }
+    g += low[g] > score;
+    if (g < n && !outranks(score, high[g], tolerance)) return 2 * g + 1;
+    return 2 * g - (g > 0 && !outranks(low[g - 1], score, tolerance));
+  }
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 segment = task % n_segments, row = task / n_segments % n_rows, part = task / n_segments / n_rows;
+    const i64 length = start[segment + 1] - start[segment];
+    if (length == 0) return;
+    const i64 begin = start[segment] + length * part / n_parts, end = start[segment] + length * (part + 1) / n_parts;
+    const i64 first = row * width + group_start[segment], n = n_groups[row * n_segments + segment];
+    const double* values = scores + row * row_length;
+    const auto place = [&](double score) { return place_of(score, high + first, low + first, n, tolerance[row]); };
+    if (places)
+      for (i64 i : team.each(begin, end)) places[row * row_length + i] = place(values[i]);
+    if (!counts) return;
+
+    const auto count = [&](double score, i64 times) {
+      const i64 found = place(score);
+      if (found < 2 * n) atomic_add(counts + 2 * (part * n_rows * width + first) + found, times);
+    };
+    i64 zeros = 0, positive = 0;  // most scores are 0: they need one search between them
+    for (i64 i : team.each(begin, end)) {
+      if (values[i] == 0) ++zeros;
+      else count(values[i], 1);
+      positive += values[i] > 0;
+    }
+    zeros = team.sum(zeros);
+    positive = team.sum(positive);
+    if (!team.leads()) return;
+    count(0, zeros);
+    above_zero[task] += positive;
+  }
+};
+KERNEL(PlaceInGroups)

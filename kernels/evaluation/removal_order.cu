@@ -1,0 +1,98 @@
+// The random order in which a network loses its links. A task is one copy of one network.
+//
+// To keep components whole, links are taken in the same order but a bridge is passed over. Those passed
+// over are the spanning forest that favours late links: Boruvka's rounds find it on many lanes, Kruskal's pass on one.
+#include "runtime/random.cuh"
+
+struct RemovalOrder {
+  const i32* link_a;
+  const i32* link_b;
+  const i64* link_start;  // per network
+  const i32* node_start;
+  const i64* network_of;  // per task, as are the rest
+  const u64* stream;
+  const i64* order_start;
+  i32* order;             // the first links to go, numbered within their network
+  const i64* work_start;  // 3 words a node and 2 a link; null if components may fall apart
+  i32* work;
+  i64* n_removable;  // the links outside the forest; the forest's come after them
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 network = network_of[task], n_links = link_start[network + 1] - link_start[network];
+    const i64 wanted = order_start[task + 1] - order_start[task];
+    i32* out = order + order_start[task];
+    const Shuffle shuffle(stream[task], n_links);
+    if (!work_start) return shuffle.write(team, 0, wanted, out);
+    i32 *link_at = work + work_start[task], *in_forest = link_at + n_links;
+    shuffle.write(team, 0, n_links, link_at);
+    for (i64 turn : team.each(0, n_links)) in_forest[turn] = 0;
+    const i64 removable = n_links - mark_forest(team, network, link_at, in_forest, in_forest + n_links);
+
+    i64 passed = 0;
+    for (i64 turn : team.rounds(0, n_links)) {
+      const bool bridge = turn < n_links && in_forest[turn];
+      i64 total, passed_before = passed + team.scan<i64>(bridge, total);
+      const i64 place = bridge ? removable + passed_before : turn - passed_before;
+      if (turn < n_links && place < wanted) out[place] = link_at[turn];
+      passed += total;
+    }
+    if (team.leads()) n_removable[task] = removable;
+  }
+
+#if GPU_TEAMS
+  // Each round, every tree hooks itself to another by the latest link that leaves it. Returns the forest's size.
+  TEAM_FN i64 mark_forest(Team& team, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
+    const i64 first = link_start[network], n_links = link_start[network + 1] - first;
+    const i32 first_node = node_start[network], n_nodes = node_start[network + 1] - first_node;
+    i32 *root = per_node, *latest = root + n_nodes, *parent = latest + n_nodes;
+    const auto root_at = [&](const i32* end, i64 turn) { return root[end[first + link_at[turn]] - first_node]; };
+    for (i64 node : team.each(0, n_nodes)) root[node] = node, latest[node] = -1;
+    for (i64 size = 0;;) {
+      team.sync();
+      for (i64 turn : team.each(0, n_links)) {
+        const i32 u = root_at(link_a, turn), v = root_at(link_b, turn);
+        if (u != v) atomic_max(latest + u, turn), atomic_max(latest + v, turn);
+      }
+      team.sync();
+      i64 hooked = 0;
+      for (i64 node : team.each(0, n_nodes)) {
+        parent[node] = node;
+        const i32 turn = latest[node];
+        if (turn < 0) continue;
+        const i32 other = root_at(link_a, turn) ^ root_at(link_b, turn) ^ node;
+        if (latest[other] == turn && node < other) continue;  // two trees chose each other: one stays a root
+        parent[node] = other, in_forest[turn] = 1, ++hooked;
+      }
+      team.sync();
+      hooked = team.sum(hooked);
+      if (hooked == 0) return size;
+      size += hooked;
+      for (i64 node : team.each(0, n_nodes)) {
+        i32 top = root[node];
+        while (parent[top] != top) top = parent[top];
+        root[node] = top, latest[node] = -1;
+      }
+    }
+  }
+#else
+  TEAM_FN i64 mark_forest(Team&, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
+    const i64 first = link_start[network];
+    i32* parent = per_node - node_start[network];
+    for (i32 node = node_start[network]; node < node_start[network + 1]; ++node) parent[node] = node;
+    i64 size = 0;
+    for (i64 turn = link_start[network + 1] - first; turn-- > 0;) {
+      // Rem's union-find: the end with the higher parent climbs, and is spliced under the other's.
+      for (i32 u = link_a[first + link_at[turn]], v = link_b[first + link_at[turn]]; parent[u] != parent[v];) {
+        const i32 higher = parent[u] > parent[v] ? u : v;
+        v ^= u ^ higher;
+        u = replace(parent + higher, parent[v]);
+        if (u != higher) continue;
+        in_forest[turn] = 1, ++size;
+        break;
+      }
+    }
+    return size;
+  }
+#endif
+};
+KERNEL(RemovalOrder)

@@ -1,0 +1,112 @@
+// Degree-preserving swaps (Maslov & Sneppen): two links a-b and c-d, drawn at random, become a-d and
+// c-b, unless that makes a loop, a link that is there, or a hidden link. A task is one copy of one network.
+//
+// Each swap depends on those before it, but seldom on the last few. So the lanes try the next draws
+// together, and keep them up to the first that looked at something which an earlier one changes. That
+// gives the very swaps of one lane, about √M at a time among M links.
+#include "runtime/random.cuh"
+
+// What a swap changes: its two links' positions, and digests of the pairs that come and go. Digests
+// that agree by chance only end a round early. FOOTPRINT_BYTES in gpulink/evaluation/noise.py.
+struct Footprint {
+  u32 links[2], added[2], removed[2];
+
+  TEAM_FN bool is_upset_by(const Footprint& earlier) const {
+    bool upset = false;
+    for (int mine = 0; mine < 2; ++mine)
+      for (int its = 0; its < 2; ++its)
+        upset |= (links[mine] == earlier.links[its]) | (added[mine] == earlier.added[its]) |
+                 (added[mine] == earlier.removed[its]);
+    return upset;
+  }
+};
+
+struct SwapLinks {
+  const i32* row_start;  // of the whole networks, hidden links included
+  const i32* neighbors;
+  i32* link_a;  // the copies' links, which are swapped in place
+  i32* link_b;
+  const i64* link_start;  // per task, as are the next five
+  const i64* node_shift;  // from a copy's ids to its network's
+  const bool* two_sided;
+  const u64* stream;
+  const i64* change_start;  // room for twice the swaps wanted
+  const i64* table_start;   // a power of two of slots, above three times that room
+  u64* table;               // zeroed: a hash set of the pairs that have changed, with a bit for "an odd number of times"
+  i32* removed_a;
+  i32* removed_b;
+  i32* added_a;
+  i32* added_b;
+  i64* n_changed;
+  i64 most_failures;  // in a row, after which there is taken to be no swap left; no fewer than the lanes
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 first = link_start[task], end = change_start[task + 1];
+    const u32 n_links = link_start[task + 1] - first;
+    Footprint* footprints = team.shared<Footprint>();
+    i64 at = change_start[task], failures = 0;
+    for (u64 draw = 3 * team.lane(); at < end && failures < most_failures;) {
+      const u32 one = random_below(stream[task], draw, n_links), other = random_below(stream[task], draw + 1, n_links);
+      const bool turned = !two_sided[task] && random_below(stream[task], draw + 2, 2);
+      const i32 a = link_a[first + one], b = link_b[first + one];
+      const i32 c = (turned ? link_b : link_a)[first + other], d = link_a[first + other] ^ link_b[first + other] ^ c;
+      const bool allowed = is_free(task, a, d) && is_free(task, c, b);
+
+      i32 n_allowed;
+      const i32 before = team.scan<i32>(allowed, n_allowed);
+      const Footprint own{{one, other}, {digest(a, d), digest(c, b)}, {digest(a, b), digest(c, d)}};
+      if (GPU_TEAMS && allowed) footprints[before] = own;
+      team.sync();
+      bool void_draw = before == 0 && failures + team.lane() >= most_failures;
+      for (i32 earlier = 0; earlier < before; ++earlier) void_draw |= own.is_upset_by(footprints[earlier]);
+      const i32 n_draws = team.min(void_draw ? team.lane() : team.size());
+
+      const bool swaps = allowed && team.lane() < n_draws && at + 2 * before < end;
+      if (swaps) {
+        move(task, at + 2 * before, first + one, a, d);
+        move(task, at + 2 * before + 1, first + other, c, b);
+      }
+      team.sync();
+      const i32 last_to_swap = team.max(swaps ? team.lane() : -1);
+      failures = last_to_swap < 0 ? failures + n_draws : n_draws - 1 - last_to_swap;
+      at += 2 * team.sum<i32>(swaps), draw += 3 * n_draws;
+    }
+    if (team.leads()) n_changed[task] = at - change_start[task];
+  }
+
+  // Drawing one link twice, or two that share a node, gives a loop or a link that is there.
+  TEAM_FN bool is_free(i64 task, i32 u, i32 v) const {
+    const i64 row = u + node_shift[task];
+    const bool in_network = contains(neighbors, row_start[row], row_start[row + 1], i32(v + node_shift[task]));
+    return u != v && in_network == has_changed(task, key_of(u, v));
+  }
+
+  TEAM_FN void move(i64 task, i64 at, i64 link, i32 u, i32 v) const {
+    toggle(task, key_of(removed_a[at] = link_a[link], removed_b[at] = link_b[link]));
+    toggle(task, key_of(u, v));
+    added_a[at] = link_a[link] = lesser(u, v);
+    added_b[at] = link_b[link] = greater(u, v);
+  }
+
+  TEAM_FN static u64 key_of(i32 u, i32 v) { return u64(lesser(u, v)) << 32 | u64(greater(u, v)) << 1; }
+  TEAM_FN static u32 digest(u64 key) { return key * 0x9E3779B97F4A7C15ull >> 32; }
+  TEAM_FN static u32 digest(i32 u, i32 v) { return digest(key_of(u, v)); }
+
+  // From the key's home on, the first slot where read(slot) is that key or empty.
+  template <class Read> TEAM_FN u64* slot_of(i64 task, u64 key, Read read) const {
+    u64* slots = table + table_start[task];
+    const u64 mask = table_start[task + 1] - table_start[task] - 1;
+    for (u64 slot = digest(key) & mask;; slot = (slot + 1) & mask)
+      if (const u64 found = read(slots + slot); !found || (found | 1) == (key | 1)) return slots + slot;
+  }
+
+  TEAM_FN bool has_changed(i64 task, u64 key) const {
+    return *slot_of(task, key, [](const u64* slot) { return *slot; }) & 1;
+  }
+
+  // No two lanes of a round have the same key, but they may want the same empty slot.
+  TEAM_FN void toggle(i64 task, u64 key) const {
+    atomic_xor(slot_of(task, key, [&](u64* slot) { return atomic_cas(slot, 0ull, key); }), 1);
+  }
+};
+KERNEL(SwapLinks)

@@ -1,0 +1,69 @@
+// Turns numbers into unlinked pairs, so that drawing distinct numbers draws distinct pairs, with no rejection
+// however dense the graph. Pairs (a, b), a < b, are numbered in order; one with node weights takes up
+// w_a * w_b numbers. A task is a tile of pairs; when they go in order, a lane's last row is usually its next.
+#include "runtime/random.cuh"
+
+struct UnlinkedPairs {
+  const i32* row_start;
+  const i32* neighbors;
+  const i32* node_start;        // per network
+  const i64* numbers_before;    // per node: taken up by the pairs of earlier nodes
+  const i32* first_partner;     // per node: the least b that it may pair with
+  const i32* first_later;       // per node: the entry of its first neighbour from there on
+  const i64* weight_before;     // running totals over the nodes; null if every weight is 1
+  const i64* neighbors_before;  // and over the entries' neighbours
+  const i64* network_of;        // per copy
+  const i64* copy_node_start;
+  const u64* stream;
+  const i64* first_draw;
+  const i64* share;  // null: draws go in random order. Else in node order, with a = -1 unless among the first so many
+  const i64* start;  // of each copy's pairs
+  i64 n_copies;
+  i64 tile;  // with 8 bytes of shared memory for each of its pairs
+  i32* a;
+  i32* b;
+
+  TEAM_FN i64 weight(i64 node) const { return weight_before ? weight_before[node] : node; }
+  TEAM_FN i64 linked_weight(i64 entry) const { return weight_before ? neighbors_before[entry] : entry; }
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 begin = task * tile, end = lesser(begin + tile, start[n_copies]);
+    for (i64 copy = lower_bound(start, 0LL, n_copies, begin + 1) - 1; start[copy] < end; ++copy)
+      write_pairs(team, copy, greater(begin, start[copy]), lesser(end, start[copy + 1]));
+  }
+
+  TEAM_FN void write_pairs(Team& team, i64 copy, i64 begin, i64 end) const {
+    const i32 first = node_start[network_of[copy]], last = node_start[network_of[copy] + 1];
+    const i64 base = numbers_before[first], n_numbers = numbers_before[last] - base;
+    const i64 draw = first_draw[copy] + begin - start[copy], node_shift = copy_node_start[copy] - first;
+    const Shuffle shuffle(stream[copy], n_numbers);
+    const bool filters = share && share[copy] < n_numbers;
+    i64* shuffled = team.shared<i64>();
+    if (!share) shuffle.write(team, draw, end - begin, shuffled);
+    if (filters) shuffle.write<true>(team, draw, end - begin, shuffled);
+
+    i32 u = first;
+    for (i64 i : team.each(0, end - begin)) {
+      a[begin + i] = -1;
+      if (filters && shuffled[i] >= share[copy]) continue;
+      const i64 number = base + (share ? draw + i : shuffled[i]);
+      if (!share || number >= numbers_before[u + 1]) u = lower_bound(numbers_before, first, last, number + 1) - 1;
+      a[begin + i] = u + node_shift;
+      b[begin + i] = partner(u, number - numbers_before[u], first, last) + node_shift;
+    }
+  }
+
+  // With its neighbours taken out, u's partners are numbered without gaps: put back those before this one.
+  TEAM_FN i32 partner(i32 u, i64 number, i32 first, i32 last) const {
+    if (weight_before) number /= weight(u + 1) - weight(u);
+    const i64 offset = weight(first_partner[u]) + number - linked_weight(first_later[u]);
+    i64 entry = first_later[u];
+    for (i64 length = row_start[u + 1] - entry; length > 0; length /= 2) {
+      const i64 probe = entry + (length - 1) / 2;
+      entry += weight(neighbors[probe]) <= offset + linked_weight(probe) ? length - length / 2 : 0;
+    }
+    const i64 target = offset + linked_weight(entry);
+    return weight_before ? lower_bound(weight_before, first, last, target + 1) - 1 : target;
+  }
+};
+KERNEL(UnlinkedPairs)

@@ -1,0 +1,65 @@
+// Ways through the rows of an adjacency that several kernels share.
+#pragma once
+
+#include "runtime/team.cuh"
+
+// A row's entries, as positions in `neighbors`.
+struct Row {
+  i32 begin, end;
+  TEAM_FN Row(const i32* row_start, i64 node) : begin(row_start[node]), end(row_start[node + 1]) {}
+  TEAM_FN Row(i32 begin, i32 end) : begin(begin), end(end) {}
+  TEAM_FN i32 size() const { return end - begin; }
+};
+
+// A pair's place in a sorted plan: its source node, then a flag, then its position in the caller's list.
+struct PlannedPair {
+  i64 key;
+  TEAM_FN static i64 pack(i32 source, bool flag, i64 pair) { return i64(source) << 32 | i64(flag) << 31 | pair; }
+  TEAM_FN i32 source() const { return key >> 32; }
+  TEAM_FN bool flag() const { return key >> 31 & 1; }
+  TEAM_FN i32 pair() const { return key & 0x7fffffff; }
+  TEAM_FN i32 target(const i32* a, const i32* b) const { return a[pair()] ^ b[pair()] ^ source(); }
+};
+
+// This lane's share of the sum of term(i) over a range. It goes by blocks, because one running sum
+// of 1e5 floats already errs by more than the tie tolerance.
+template <class Sum, class Lanes, class Begin, class End, class Term>
+TEAM_FN Sum sum_over(const Lanes& lanes, Begin begin, End end, Term term) {
+  using Index = Counter<Begin, End>;
+  const Index block = 512 * lanes.size();  // the limit on links leaves an i32 room for this past any row
+  Sum total{};
+  for (Index first = begin + lanes.lane(); first < end; first += block) {
+    Sum part{};
+    const Index stop = lesser<Index>(first + block, end);
+#ifdef __CUDACC__
+#pragma unroll(sizeof(Sum) > 32 ? 1 : 4)  // several terms so wide would not fit a lane's registers
+#else
+    UNROLL_4
+#endif
+    for (Index i = first; i < stop; i += lanes.size()) part += term(i);
+    total += part;
+  }
+  return total;
+}
+
+// visit(lanes, item) for each item in a range: by one group where length(item) is modest, and by the
+// whole team where it is long, so that no hub holds up the other groups.
+template <class Begin, class End, class Length, class Visit>
+TEAM_FN void share_out(const Team& team, Begin begin, End end, Length length, Visit visit) {
+  using Index = Counter<Begin, End>;
+  const int longest_for_a_group = 8 * team.size();
+  const bool one_group = team.size() == team.group().size();
+  bool skipped = false;
+  for (Index item : team.each_group(begin, end)) {
+    if (one_group || length(item) <= longest_for_a_group) visit(team.group(), item);
+    else skipped = true;
+  }
+  if (one_group || !team.any(skipped)) return;
+  for (Index item : team.rounds(begin, end)) {
+    Index mine = item < end && length(item) > longest_for_a_group ? item : end;
+    for (Index next; (next = team.min(mine)) < end;) {
+      visit(team, next);
+      if (mine == next) mine = end;
+    }
+  }
+}

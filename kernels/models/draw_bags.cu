@@ -1,0 +1,32 @@
+// For each training group of each forest, a bit per tree: whether its bootstrap sample has a row of the
+// group. A lane per group, so one huge forest spreads out as well as thousands of small ones.
+#include "models/forest.cuh"
+
+struct DrawBags {
+  const i64* group_start;
+  const i32* forest_of;
+  const i64* positives;
+  const i64* negatives;
+  const u64* streams;
+  const i32* trees;
+  const float* quantiles;
+  const u32* first_drawn;  // by number of rows: the least chance at which any of them is drawn
+  i64 words;
+  u64* bag;
+
+  TEAM_FN void run(Team&, i64 group) const {
+    const i32 forest = forest_of[group];
+    const Bootstrap sample(streams[forest], group - group_start[forest], quantiles, positives[group], negatives[group]);
+    const u64 least_positive = first_drawn[lesser<i64>(positives[group], MOST_TABULATED)];
+    const u64 least_negative = first_drawn[lesser<i64>(negatives[group], MOST_TABULATED)];
+    for (int word = 0; word < words; word++) {
+      const int first = word * TREES_PER_WORD, n_trees = trees[forest] - first;
+      u64 drew = 0;
+      for (u64 bit = 0; bit < TREES_PER_WORD; bit++)  // of fixed length and with no look-up, so it vectorises
+        drew |= u64((sample.positive_chance(first + bit) >= least_positive) |
+                    (sample.negative_chance(first + bit) >= least_negative)) << bit;
+      bag[group * words + word] = drew & first_trees(n_trees);
+    }
+  }
+};
+KERNEL(DrawBags)

@@ -1,0 +1,136 @@
+// Common neighbours of pairs with long rows. `plan` lists them sorted by their higher-degree end, the
+// hub. A team marks the hub's neighbours once, and then each pair costs one pass over its shorter row.
+// A task is a fixed stretch of the plan, so a hub with many pairs is shared among teams.
+#define SHORT_OF_REGISTERS
+#include "pairs/common_sums.cuh"
+
+// A bit per node modulo `size`, a power of two.
+struct NodeBits {
+  u32* words;
+  i64 size;
+
+  TEAM_FN u32& word(i32 node) const { return words[(node & u32(size - 1)) >> 5]; }
+  TEAM_FN bool holds(i32 node) const { return word(node) >> (node & 31) & 1; }
+  TEAM_FN void add(i32 node) const { atomic_or(&word(node), 1u << (node & 31)); }
+  TEAM_FN void clear(Team& team) const {
+    for (i64 i : team.each(0, size >> 5)) words[i] = 0;
+  }
+};
+
+// The neighbours of one hub. A GPU tests on-chip bits first; only where a graph has more nodes than
+// those does it confirm a hit in main memory.
+struct HubNeighbors {
+  NodeBits on_chip, exact;
+  const i32* neighbors;
+  Row row;
+
+  TEAM_FN bool confirms() const { return !GPU_TEAMS || on_chip.size < exact.size; }
+  TEAM_FN bool holds(i32 node) const { return (!GPU_TEAMS || on_chip.holds(node)) && (!confirms() || exact.holds(node)); }
+
+  TEAM_FN void mark(Team& team) const {
+    if (GPU_TEAMS) on_chip.clear(team);
+    team.sync();
+    for (i64 entry : team.each(row.begin, row.end)) {
+      if (GPU_TEAMS) on_chip.add(neighbors[entry]);
+      if (confirms()) exact.add(neighbors[entry]);
+    }
+    team.sync();
+  }
+
+  TEAM_FN void unmark(Team& team) const {
+    team.sync();
+    if (!confirms()) return;
+    if (exact.size < 256ll * row.size()) return exact.clear(team);
+    // A sorted row has the nodes of a word side by side, and on a GPU only the first may write it.
+    for (i64 entry : team.each(row.begin, row.end))
+      if (!GPU_TEAMS || entry == row.begin || (neighbors[entry] ^ neighbors[entry - 1]) >> 5) exact.word(neighbors[entry]) = 0;
+  }
+};
+
+// The same with a byte per node, which a CPU sets and tests faster while they all fit its cache.
+struct HubNeighborBytes {
+  bool* marks;  // by node
+  const i32* neighbors;
+  Row row;
+
+  TEAM_FN bool holds(i32 node) const { return marks[node]; }
+  TEAM_FN void mark(Team&) const { set(true); }
+  TEAM_FN void unmark(Team&) const { set(false); }
+  TEAM_FN void set(bool value) const {
+    UNROLL_4
+    for (i64 entry = row.begin; entry < row.end; ++entry) marks[neighbors[entry]] = value;
+  }
+};
+
+struct CommonByMarks {
+  const i32* row_start;
+  const i32* neighbors;
+  const double* weights;
+  i64 variant;  // the number of weights
+  const i32* a;
+  const i32* b;
+  const i64* plan;
+  i64 n_planned;
+  i64 pairs_per_task;
+  i64 in_bytes;
+  i64 n_on_chip;
+  i64 n_slots;  // a power of two, at least the largest member's nodes
+  i64* counts;
+  double* first_sums;
+  double* second_sums;
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i32 last = lesser((task + 1) * pairs_per_task, n_planned);
+    for (i32 begin = task * pairs_per_task, end; begin < last; begin = end) {
+      const i32 hub = PlannedPair{plan[begin]}.source();
+      end = end_of_hub(begin, last, PlannedPair::pack(hub + 1, false, 0));
+      with_variant<3>(variant, [&](auto n_weights) { count_hub<decltype(n_weights)::value>(team, hub, begin, end); });
+    }
+  }
+
+  // Most hubs have a few pairs, which a CPU steps over sooner than it could search.
+  TEAM_FN i32 end_of_hub(i32 at, i32 last, i64 next_hub) const {
+    if (GPU_TEAMS) return lower_bound(plan, at, last, next_hub);
+    while (at < last && plan[at] < next_hub) ++at;
+    return at;
+  }
+
+  TEAM_FN Row shorter_row(i64 at) const { return Row(row_start, PlannedPair{plan[at]}.target(a, b)); }
+
+  template <int kWeights> TEAM_FN void count_hub(Team& team, i32 hub, i32 begin, i32 end) const {
+    const Row row(row_start, hub);
+    if (!worth_marking(team, row, begin, end))
+      return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(neighbors, row, node); });
+    const auto count_with = [&](const auto& marks) {
+      marks.mark(team);
+      count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
+      marks.unmark(team);
+    };
+    // The hub's own graph lies within n_slots of it, on either side.
+    if (!GPU_TEAMS && in_bytes) count_with(HubNeighborBytes{team.scratch<bool>() - greater(0ll, hub - n_slots), neighbors, row});
+    else count_with(HubNeighbors{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, neighbors, row});
+  }
+
+  // A search costs about as much as marking eight entries.
+  TEAM_FN bool worth_marking(Team& team, Row hub, i32 begin, i32 end) const {
+    i64 searches = 0;
+    for (i64 at : team.each(begin, end)) {
+      const Row row = shorter_row(at);
+      prefetch(neighbors + row.begin);
+      searches += row.size();
+    }
+    return 8 * team.sum(searches) > hub.size();
+  }
+
+  template <int kWeights, class Holds> TEAM_FN void count_pairs(Team& team, i32 begin, i32 end, Holds holds) const {
+    using Sums = CommonSums<kWeights>;
+    share_out(team, begin, end, [&](i64 at) { return shorter_row(at).size(); }, [&](const auto& lanes, i64 at) {
+      const Row row = shorter_row(at);
+      Sums sums = sum_over<Sums>(lanes, row.begin, row.end, [&](i64 entry) {
+        return Sums::of(holds(neighbors[entry]), neighbors[entry], weights);
+      });
+      sums.write(lanes, PlannedPair{plan[at]}.pair(), counts, first_sums, second_sums);
+    });
+  }
+};
+KERNEL(CommonByMarks)

@@ -1,0 +1,17 @@
+// The degrees of each pair's ends, as the floats that formulas want: one pass, where arrays take four.
+#include "lib/rows.cuh"
+
+struct EndDegrees {
+  const i32* row_start;
+  const i32* a;
+  const i32* b;
+  double least;
+  double* degree_a;
+  double* degree_b;
+
+  TEAM_FN void run(Team&, i64 pair) const {
+    degree_a[pair] = greater<double>(Row(row_start, a[pair]).size(), least);
+    degree_b[pair] = greater<double>(Row(row_start, b[pair]).size(), least);
+  }
+};
+KERNEL(EndDegrees)

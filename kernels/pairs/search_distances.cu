@@ -1,0 +1,78 @@
+// The distances of given pairs, by breadth-first search from 64 sources at once, a bit for each.
+// Only the frontier is visited, so this never costs more than 64 searches, and in a small world,
+// where the frontiers coincide, it costs little more than one. It stops when every pair is found.
+//
+// A task's pairs are sorted by target, and each has a path.
+#include "runtime/team.cuh"
+
+struct SearchDistances {
+  const i32* row_start;
+  const i32* neighbors;
+  const i32* sources;
+  const i64* pair_start;  // per task
+  const i32* slot;  // per pair: its source's position in `sources`
+  const i32* target;
+  i32* distance;
+  i64 n_sources;
+  i64 n_nodes;
+
+  // Two of each array that a level reads while it fills the next level's.
+  struct State {
+    u64 *seen, *arrived, *arriving;
+    i32 *frontier, *next_frontier, *first_pair;  // first_pair: 1 + its offset in the task, or 0
+  };
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    u64* words = team.scratch<u64>();
+    i32* ids = (i32*)(words + 3 * n_nodes);
+    State state{words, words + n_nodes, words + 2 * n_nodes, ids, ids + n_nodes, ids + 2 * n_nodes};
+    i32* n_next = team.shared<i32>();
+    const i64 first = pair_start[task], last = pair_start[task + 1];
+    for (i64 pair : team.each(first, last))
+      if (pair == first || target[pair] != target[pair - 1]) state.first_pair[target[pair]] = i32(pair - first + 1);
+    i32 n_frontier = i32(lesser<i64>(64, n_sources - 64 * task));
+    for (i64 bit : team.each(0, n_frontier)) {
+      const i32 source = state.frontier[bit] = sources[64 * task + bit];
+      state.seen[source] = state.arrived[source] = u64(1) << bit;
+    }
+    for (i64 level = 1, waiting = last - first; waiting > 0 && n_frontier > 0; ++level) {
+      if (team.leads()) *n_next = 0;
+      team.sync();
+      expand(team, state, n_frontier, n_next);
+      team.sync();
+      for (i64 i : team.each(0, n_frontier)) state.arrived[state.frontier[i]] = 0;
+      n_frontier = *n_next;
+      waiting -= team.sum(record(team, state, n_frontier, first, last, i32(level)));
+      state = {state.seen, state.arriving, state.arrived, state.next_frontier, state.frontier, state.first_pair};
+      team.sync();
+    }
+    for (i64 i : team.each(0, 3 * n_nodes)) words[i] = 0, ids[i] = 0;
+  }
+
+  TEAM_FN void expand(Team& team, const State& state, i32 n_frontier, i32* n_next) const {
+    for (i64 i : team.each_group(0, n_frontier)) {
+      const i32 node = state.frontier[i];
+      const u64 searches = state.arrived[node];
+      for (i64 entry : team.group().each(row_start[node], row_start[node + 1])) {
+        const i32 next = neighbors[entry];
+        const u64 fresh = searches & ~state.seen[next];
+        if (fresh && !atomic_or(&state.arriving[next], fresh)) state.next_frontier[atomic_add(n_next, 1)] = next;
+      }
+    }
+  }
+
+  // Marks the new frontier as seen, and returns how many pairs this lane found on it.
+  TEAM_FN i64 record(Team& team, const State& state, i32 n_frontier, i64 first, i64 last, i32 level) const {
+    i64 found = 0;
+    for (i64 i : team.each(0, n_frontier)) {
+      const i32 node = state.next_frontier[i];
+      const u64 searches = state.arriving[node];
+      state.seen[node] |= searches;
+      if (!state.first_pair[node]) continue;
+      for (i64 pair = first + state.first_pair[node] - 1; pair < last && target[pair] == node; ++pair)
+        if (searches >> (slot[pair] & 63) & 1) distance[pair] = level, ++found;
+    }
+    return found;
+  }
+};
+KERNEL(SearchDistances)

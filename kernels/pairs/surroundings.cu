@@ -1,0 +1,119 @@
+// How alike a node is to the neighbours of another, and to the best of its own candidates: what the
+// stacked model learns from beside the indexes.
+//
+// A task is a source s and its pairs (s, t). It tallies the two-step walks from s, which gives CN, RA and
+// Jaccard of s and every node; sums those up for s; and then reads them at each t's neighbours.
+// Walks through a hub are left out: they would be nearly all of the work, and say little of either end.
+// Sums are in fixed point, so every device gives the same bits. Degrees must be below 2^20.
+#include "lib/rows.cuh"
+
+// From the top: RA in units of 2^-23, CN in 20 bits, and whether the node is a neighbour of the source.
+struct Nearness {
+  u64 bits;
+
+  static constexpr double kOne = 0x1p23;
+
+  TEAM_FN static u64 walk_through(i32 degree) { return u64(kOne / degree) << 21 | 2; }
+  TEAM_FN bool linked() const { return bits & 1; }
+  TEAM_FN i32 common() const { return bits >> 1 & 0xfffff; }
+  TEAM_FN float allocation() const { return i64(bits >> 21) * float(1 / kOne); }
+  TEAM_FN float jaccard(i32 both_degrees) const { return float(common()) / (both_degrees - common()); }
+};
+
+struct Surroundings {
+  const i32* row_start;
+  const i32* neighbors;
+  const i32* sources;
+  const i64* pair_start;  // per source
+  const i64* order;       // pairs' positions, by source
+  const i32* target;      // by position
+  i64 hub_degree;
+  i64 n_nodes;
+  i64 n_pairs;
+  float* of_node;  // five rows, in the order of gpulink/counts/surroundings.py
+  float* of_pair;  // four rows, likewise
+
+  static constexpr double kUnit = 0x1p-36;
+
+  TEAM_FN i32 degree(i32 node) const { return Row(row_start, node).size(); }
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i32 source = sources[task];
+    const Row row(row_start, source);
+    Nearness* near = team.scratch<Nearness>();
+    i32* reached = (i32*)(near + n_nodes);
+    const i32 n_reached = tally(team, row, near, reached);
+    if (team.leads()) near[source] = {};
+    team.sync();
+    describe_source(team, source, near, reached, n_reached);
+    share_out(team, pair_start[task], pair_start[task + 1], [&](i64 at) { return degree(target[order[at]]); },
+              [&](const auto& lanes, i64 at) { describe_pair(lanes, order[at], row.size(), near); });
+    team.sync();
+    for (i64 i : team.each(0, n_reached)) near[reached[i]] = {}, reached[i] = 0;
+    team.sync();
+    for (i64 entry : team.each(row.begin, row.end)) near[neighbors[entry]] = {};
+  }
+
+  // Returns the number of nodes that the walks reach.
+  TEAM_FN i32 tally(Team& team, Row row, Nearness* near, i32* reached) const {
+    i32* n_reached = team.shared<i32>();
+    if (team.leads()) *n_reached = 0;
+    for (i64 entry : team.each(row.begin, row.end)) near[neighbors[entry]] = {1};
+    team.sync();
+    const auto steps = [&](i64 entry) { return degree(neighbors[entry]) < hub_degree ? degree(neighbors[entry]) : 0; };
+    share_out(team, row.begin, row.end, steps,
+              [&](const auto& lanes, i64 entry) {
+                const Row middle(row_start, neighbors[entry]);
+                if (steps(entry) == 0) return;
+                const u64 walk = Nearness::walk_through(middle.size());
+                for (i64 onward : lanes.each(middle.begin, middle.end)) {
+                  const i32 node = neighbors[onward];
+                  if (atomic_add(&near[node].bits, walk) < 2) reached[atomic_add(n_reached, 1)] = node;
+                }
+              });
+    team.sync();
+    return *n_reached;
+  }
+
+  TEAM_FN void describe_source(Team& team, i32 source, const Nearness* near, const i32* reached, i32 count) const {
+    i64 squares = 0;
+    i32 candidates = 0;
+    float likest = 0, best_jaccard = 0, best_allocation = 0;
+    for (i64 i : team.each(0, count)) {
+      const Nearness node = near[reached[i]];
+      const float jaccard = node.jaccard(degree(source) + degree(reached[i]));
+      const bool candidate = !node.linked() && reached[i] != source;
+      squares += i64(node.common()) * (node.common() - 1);
+      likest = greater(likest, jaccard);
+      candidates += candidate;
+      best_jaccard = greater(best_jaccard, candidate * jaccard);
+      best_allocation = greater(best_allocation, candidate * node.allocation());
+    }
+    const float values[] = {float(team.sum(squares)), team.max(likest), float(team.sum(candidates)),
+                            team.max(best_jaccard), team.max(best_allocation)};
+    if (team.leads())
+      for (int i = 0; i < 5; i++) of_node[i * n_nodes + source] = values[i];
+  }
+
+  template <class Lanes>
+  TEAM_FN void describe_pair(const Lanes& lanes, i64 pair, i32 source_degree, const Nearness* near) const {
+    const Row row(row_start, target[pair]);
+    i64 likeness = 0, shared = 0, flow = 0;
+    float likest = 0;
+    for (i64 entry : lanes.each(row.begin, row.end)) {
+      const Nearness node = near[neighbors[entry]];
+      if (node.bits < 2) continue;
+      const i32 own_degree = degree(neighbors[entry]);
+      const float jaccard = node.jaccard(source_degree + own_degree);
+      likeness += i64(jaccard * float(1 / kUnit));
+      likest = greater(likest, jaccard);
+      shared += node.linked() * node.common();
+      flow += i64(node.allocation() / own_degree * float(1 / kUnit));
+    }
+    const float values[] = {float(lanes.sum(likeness) * kUnit), lanes.max(likest), float(lanes.sum(shared)),
+                            float(lanes.sum(flow) * kUnit)};
+    if (lanes.leads())
+      for (int i = 0; i < 4; i++) of_pair[i * n_pairs + pair] = values[i];
+  }
+};
+KERNEL(Surroundings)

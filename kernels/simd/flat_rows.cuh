@@ -1,0 +1,39 @@
+// Short rows copied end to end. A CPU mispredicts the end of nearly every short row, which costs more
+// than its entries do; one vector copy per row, and then one long loop, has no such branch.
+#pragma once
+
+#include "lib/rows.cuh"
+
+#if !GPU_TEAMS && defined(__AVX512F__)
+#include <immintrin.h>
+
+struct FlatRows {
+  static constexpr int kMost = 4096, kStep = 32;
+  i32 entries[kMost + kStep];
+  i64 size;
+
+  TEAM_FN static bool pays(i64 n_rows, i64 n_entries) { return n_entries <= lesser<i64>(kMost, 2 * kStep * n_rows); }
+
+  TEAM_FN void copy(const i32* neighbors, const Row* rows, i64 n_rows) {
+    i32* to = entries;
+    for (const Row* row = rows; row < rows + n_rows; to += row++->size()) {
+      int done = 0;
+      do {
+        const u32 wanted = _bzhi_u32(~0u, lesser(row->size() - done, kStep));
+        _mm512_storeu_si512(to + done, _mm512_maskz_loadu_epi32(wanted, neighbors + row->begin + done));
+        _mm512_storeu_si512(to + done + 16, _mm512_maskz_loadu_epi32(wanted >> 16, neighbors + row->begin + done + 16));
+      } while ((done += kStep) < row->size());
+    }
+    size = to - entries;
+  }
+};
+#else
+struct FlatRows {
+  static constexpr int kMost = 1;
+  i32 entries[kMost];
+  i64 size;
+
+  TEAM_FN static constexpr bool pays(i64, i64) { return false; }
+  TEAM_FN void copy(const i32*, const Row*, i64) {}
+};
+#endif

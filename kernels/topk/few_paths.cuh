@@ -1,0 +1,90 @@
+// A source of a road or a lattice has so few paths that its time would go into starting and leaving loops.
+// With AVX-512 they fit one register, and are summed there, to the very sums that a ScoreTable gives.
+#pragma once
+
+#include "lib/rows.cuh"
+#include "topk/score_table.cuh"
+#include "topk/shortlist.cuh"
+
+#if !GPU_TEAMS && defined(__AVX512F__)
+// The positions of the listed items in the order of Shortlist::rank. False if they have no order.
+TEAM_FN bool order_few(__m256i nodes, Pack scores, __mmask8 listed, double tolerance, __m256i& order) {
+  const __m256i position = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), four = _mm256_set1_epi32(4);
+  scores = _mm512_maskz_mov_pd(listed, scores);
+  const Pack floors = scores * band_factor(1, tolerance);
+  __m256i places = {};
+#pragma GCC unroll 8
+  for (int other = 0; other < kPack; ++other) {
+    const __mmask8 later = _mm256_cmpgt_epi32_mask(nodes, _mm256_set1_epi32(((NodePack)nodes)[other]));
+    const __mmask8 beaten = _mm512_mask_cmp_pd_mask(later, pack_of(scores[other]), floors, _CMP_GE_OQ) |
+                            _mm512_cmp_pd_mask(pack_of(floors[other]), scores, _CMP_GT_OQ);
+    places = _mm256_mask_add_epi32(places, beaten, places, four);
+  }
+  // Each position sets its place's four bits, the highest as a sign that the place is taken.
+  auto bits = (NodePack)_mm256_maskz_sllv_epi32(listed, position | _mm256_set1_epi32(8), places);
+  bits |= (NodePack)_mm256_permute2x128_si256((__m256i)bits, (__m256i)bits, 1);
+  const u32 all = bits[0] | bits[1] | bits[2] | bits[3];
+  order = _mm256_srlv_epi32(_mm256_set1_epi32(all), _mm256_slli_epi32(position, 2));
+  return (all & 0x88888888) == _bzhi_u32(0x88888888, 4 * popcount(listed));
+}
+#endif
+
+constexpr i32 kMany = -1;
+
+// Writes the source's targets from `first` on whose sums reach `bar`: the best k in order, or if k is 0, all.
+// Returns their number, or kMany if this way will not do.
+template <class Job>
+TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32 k, i32* nodes, double* out) {
+#if !GPU_TEAMS && defined(__AVX512F__)
+  constexpr i32 kMostRows = 4;
+  const Row own(job.row_start, source);
+  if (u32(own.size() - 1) >= kMostRows) return kMany;
+  __m256i targets = _mm256_setr_epi32(-1, -2, -3, -4, -5, -6, -7, -8);
+  Pack weights = {};
+  double total = 0;
+  u32 count = 0;
+  for (i32 i = own.begin; i < own.end; ++i) {
+    const Row row(job.row_start, job.neighbors[i]);
+    if (row.size() > kPack) return kMany;
+    const __mmask8 within = _bzhi_u32(255, row.size());
+    const __m256i some = _mm256_maskz_loadu_epi32(within, job.neighbors + row.begin);
+    const __mmask8 wanted = _mm256_mask_cmpneq_epi32_mask(
+        _mm256_mask_cmpge_epi32_mask(within, some, _mm256_set1_epi32(first)), some, _mm256_set1_epi32(source));
+    const __mmask8 places = _bzhi_u32(255, popcount(wanted)) << count;
+    const double weight = job.weight_of(job.neighbors[i]);
+    targets = _mm256_mask_expand_epi32(targets, places, _mm256_maskz_compress_epi32(wanted, some));
+    weights = _mm512_mask_mov_pd(weights, places, pack_of(weight));
+    total += weight, count += popcount(wanted);
+  }
+  if (count > kPack) return kMany;
+
+  const double scale = scale_for(total);
+  const __m512i terms = _mm512_maskz_cvttpd_epi64(255, weights * scale + 0.5);
+  __m512i sums = terms;
+  const __m256i earlier_copies = _mm256_conflict_epi32(targets);
+  const u32 repeats = _mm256_test_epi32_mask(earlier_copies, earlier_copies);
+  for (u32 left = repeats; left; left &= left - 1) {
+    const int repeat = lowest_bit(left);
+    const __mmask8 same =
+        _mm256_cmpeq_epi32_mask(targets, _mm256_permutexvar_epi32(_mm256_set1_epi32(repeat), targets));
+    sums =
+        _mm512_mask_add_epi64(sums, same, sums, _mm512_maskz_permutexvar_epi64(255, _mm512_set1_epi64(repeat), terms));
+  }
+  const Pack scores = _mm512_maskz_cvtepi64_pd(255, sums);
+  __mmask8 listed = _mm512_mask_cmp_pd_mask(~repeats, scores, pack_of(greater(bar * scale, 1.0)), _CMP_GE_OQ);
+  for (i32 i = 0; i < kMostRows; ++i)
+    listed = _mm256_mask_cmpneq_epi32_mask(listed, targets,
+                                           _mm256_set1_epi32(job.neighbors[lesser(own.begin + i, own.end - 1)]));
+
+  __m256i order = _mm256_maskz_compress_epi32(listed, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+  if (k && !order_few(targets, scores, listed, job.tolerance, order)) return kMany;
+  const i32 size = lesser(popcount(listed), k ? k : kPack);
+  const __mmask8 written = _bzhi_u32(255, size);
+  _mm256_mask_storeu_epi32(nodes, written, _mm256_permutexvar_epi32(order, targets));
+  _mm512_mask_storeu_pd(
+      out, written, _mm512_maskz_permutexvar_pd(255, _mm512_maskz_cvtepi32_epi64(255, order), scores) * unit_of(scale));
+  return size;
+#else
+  return kMany;
+#endif
+}

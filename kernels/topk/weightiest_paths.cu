@@ -1,0 +1,73 @@
+// For each unlinked pair, the few paths of 2, 3 or 4 links whose inner nodes have the greatest product of
+// weights; of equal ones, the earliest in node order. A task is a pair. Lanes take different first steps,
+// each keeps its own best, and the team then draws from those in turn.
+#include "lib/rows.cuh"
+
+constexpr int kShown = 3;  // SHOWN in gpulink/topk/explain.py
+
+struct Path {
+  double weight = -1e308;
+  i32 first = -1, second = -1, third = -1;
+
+  TEAM_FN bool beats(const Path& other) const {
+    if (weight != other.weight) return weight > other.weight;
+    return first != other.first     ? first < other.first
+           : second != other.second ? second < other.second
+                                    : third < other.third;
+  }
+};
+
+struct WeightiestPaths {
+  const i32* row_start;
+  const i32* neighbors;
+  const double* weights;
+  const i32* a;
+  const i32* b;
+  i64 length;
+  i32* inner;  // per pair, kShown paths of three nodes; -1 where there are fewer
+
+  TEAM_FN void run(Team& team, i64 pair) const {
+    Path best[kShown];
+    const auto offer = [&](Path path) {
+#pragma unroll
+      for (Path& held : best)
+        if (path.beats(held)) {
+          const Path beaten = held;
+          held = path, path = beaten;
+        }
+    };
+    const i32 from = a[pair], to = b[pair];
+    const Row around(row_start, from), last_steps(row_start, to);
+    if (length == 2) {
+      each_common(team, from, to, [&](i32 u) { offer({weights[u], u}); });
+    } else {
+      for (i64 i : team.each_group(around.begin, around.end)) {
+        const i32 u = neighbors[i];
+        if (length == 3) each_common(team.group(), u, to, [&](i32 v) { offer({weights[u] * weights[v], u, v}); });
+        // Longer paths are asked for only where there are no shorter ones, so none of these repeats a node.
+        for (i32 j = last_steps.begin; length == 4 && j < last_steps.end; ++j) {
+          const i32 w = neighbors[j];
+          each_common(team.group(), u, w, [&](i32 v) { offer({weights[u] * weights[w] * weights[v], u, v, w}); });
+        }
+      }
+    }
+    for (int place = 0; place < kShown; ++place) {
+      // Lanes may share a first node and a weight, but then differ in the rest.
+      bool wins = best[0].weight == team.max(best[0].weight);
+      const auto narrow = [&](i32 node) { wins &= node == team.min(wins ? node : 0x7fffffff); };
+      narrow(best[0].first), narrow(best[0].second), narrow(best[0].third);
+      if (team.min(wins ? team.lane() : team.size()) != team.lane()) continue;
+      i32* nodes = inner + 3 * (kShown * pair + place);
+      nodes[0] = best[0].first, nodes[1] = best[0].second, nodes[2] = best[0].third;
+      best[0] = best[1], best[1] = best[2], best[2] = Path{};
+    }
+  }
+
+  template <class Lanes, class Visit> TEAM_FN void each_common(const Lanes& lanes, i32 x, i32 y, Visit visit) const {
+    const Row of_x(row_start, x), of_y(row_start, y);
+    const Row shorter = of_x.size() < of_y.size() ? of_x : of_y, longer = of_x.size() < of_y.size() ? of_y : of_x;
+    for (i64 i : lanes.each(shorter.begin, shorter.end))
+      if (contains(neighbors, longer.begin, longer.end, neighbors[i])) visit(neighbors[i]);
+  }
+};
+KERNEL(WeightiestPaths)

@@ -1,0 +1,43 @@
+"""Every kernel compiles for real GPUs, with no local memory in a hot loop. This needs no GPU."""
+
+import pytest
+
+from bench.compiler_report import compile_kernel
+from bench.kernel_builds import BUILDS
+from gpulink.device.kernel import Shape, kernel_names, load_kernel, parse_kernel
+
+pytest.importorskip("cuda.bindings.nvrtc")
+
+HISTOGRAM_IN_LOCAL_MEMORY = """
+#include "runtime/team.cuh"
+struct Histogram {
+  i32* values;
+  i64 n;
+  TEAM_FN void run(Team& team, i64) const {
+    i32 counts[64] = {};
+    for (i64 i : team.each(0, n)) ++counts[values[i] & 63];
+    values[team.lane()] = counts[n & 63];
+  }
+};
+KERNEL(Histogram)
+"""
+
+
+@pytest.mark.parametrize("name", kernel_names())
+def test_no_build_for_an_h100_has_local_memory_in_an_innermost_loop(name):
+    for shape in BUILDS[name]:
+        compiled = compile_kernel(load_kernel(name), shape)
+        assert compiled.cubin, compiled.log
+        assert len(compiled.loops_in_local_memory()) == 0, shape
+
+
+def test_local_memory_in_a_loop_is_found():
+    assert compile_kernel(
+        parse_kernel("histogram", HISTOGRAM_IN_LOCAL_MEMORY), Shape()
+    ).loops_in_local_memory()
+
+
+@pytest.mark.parametrize("name", [name for name in kernel_names() if BUILDS[name]])
+def test_kernel_compiles_for_the_oldest_card(name):
+    compiled = compile_kernel(load_kernel(name), BUILDS[name][0], "sm_75")
+    assert compiled.cubin, compiled.log

@@ -1,0 +1,165 @@
+"""The stacked model's kernels, sampling and learners, each against something independent."""
+
+import itertools
+
+import lightgbm
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+
+import gpulink as gl
+from gpulink.counts.surroundings import surroundings
+from gpulink.device import get_device
+from gpulink.evaluation.metrics import Ranked, parse_metrics
+from gpulink.evaluation.random import streams
+from gpulink.models.stacked import examples, learners, measures
+from gpulink.models.stacked.features import features_of, input_names, squash
+from gpulink.models.stacked.logistic import fit_logistic
+from gpulink.models.stacked.stack import LEAST_VOTE, LoadedStack, Stack
+from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
+
+CPU = get_device("cpu")
+
+
+def slow_surroundings(graph, own, other, hub_degree):
+    def common(node):
+        return {middle for middle in set(graph[own]) & set(graph[node]) if graph.degree(middle) < hub_degree}
+
+    def jaccard(node):
+        return len(common(node)) / max(graph.degree(own) + graph.degree(node) - len(common(node)), 1)
+
+    def allocation(node):
+        return sum(1 / graph.degree(middle) for middle in common(node))
+
+    others, around = set(graph) - {own}, set(graph[other]) - {own}
+    candidates = [node for node in others - set(graph[own]) if common(node)]
+    return {
+        "squares": sum(len(common(node)) * (len(common(node)) - 1) for node in others),
+        "twin": max(map(jaccard, others)),
+        "candidates": len(candidates),
+        "best Jaccard": max(map(jaccard, candidates), default=0),
+        "best RA": max(map(allocation, candidates), default=0),
+        "likeness": sum(map(jaccard, around)),
+        "likest": max(map(jaccard, around), default=0),
+        "shared": sum(len(common(node)) for node in around & set(graph[own])),
+        "flow": sum(allocation(node) / graph.degree(node) for node in around),
+    }
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "long row"])
+def test_surroundings(device, family, monkeypatch):
+    hub_degree = 8 if family == "hubs" else 2000
+    monkeypatch.setattr("gpulink.counts.surroundings.HUB_DEGREE", hub_degree)
+    graph = FAMILIES.get(family) or nx.wheel_graph(530)
+    pairs = all_pairs(graph) if family in FAMILIES else np.array([[0, 5], [3, 9], [3, 5]])
+    found = surroundings(batch_of(device, graph), *ends_on(device, pairs))
+    found = {name: device.to_host(values) for name, values in found.items()}
+    for row, end in itertools.product(range(len(pairs)), (0, 1)):
+        for name, value in slow_surroundings(graph, pairs[row, end], pairs[row, 1 - end], hub_degree).items():
+            ours = found[name][end, row] if found[name].ndim == 2 else found[name][pairs[row, end]]
+            assert ours == pytest.approx(value, rel=1e-4), name
+
+
+@pytest.fixture(scope="module")
+def problem():
+    rng = np.random.default_rng(0)
+    table = rng.exponential(size=(5, 300)).round(1).astype(np.float32)
+    linked = rng.random(300) < expit(table[0] * table[1] - 2)
+    return examples.Examples(table, linked, rng.uniform(0.1, 1, 300), None)
+
+
+def spy_on(monkeypatch, owner, name):
+    """The list of what that function goes on to return."""
+    function, returned = getattr(owner, name), []
+    monkeypatch.setattr(
+        owner, name, lambda *given, **named: returned.append(function(*given, **named)) or returned[-1]
+    )
+    return returned
+
+
+def test_the_kernel_agrees_with_lightgbm(device, problem, monkeypatch):
+    boosters, table, weights = spy_on(monkeypatch, lightgbm, "train"), problem.table, np.arange(5.0) / 10
+    trees = learners.boost(problem, weights, 0.0, CPU, 3).stack.trees
+    expected = 0.5 + weights @ table + 2 * boosters[0].predict(table.T, raw_score=True, num_threads=1)
+    ours = LoadedStack(Stack(0.5, weights, 2.0, trees, False), device).logits(device.asarray(table))
+    assert max(tree.depth for tree in trees) > 2
+    np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("leaf", [1, 3])
+def test_the_kernel_agrees_with_scikit_learns_forest(device, problem, monkeypatch, leaf):
+    monkeypatch.setitem(learners.FOREST, "min_samples_leaf", leaf)
+    forests, table = spy_on(monkeypatch, RandomForestClassifier, "fit"), problem.table
+    trees = learners.grow_forest(problem, np.zeros(5), 0.0, CPU, 3).stack.trees
+    expected = logit((forests[0].predict_proba(table.T)[:, 1] + LEAST_VOTE) / (1 + 2 * LEAST_VOTE))
+    ours = LoadedStack(Stack(0.0, np.zeros(5), 1.0, trees, True), device).logits(device.asarray(table))
+    assert leaf > 1 or max(len(tree.left) for tree in trees) > 63  # both ways through a tree are taken
+    np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-4)
+
+
+def test_logistic_regression_agrees_with_scikit_learn(problem):
+    table, linked, *_ = problem
+    theirs = LogisticRegression(C=1e9, tol=1e-9).fit(table[1:].T.astype(float), linked)
+    weights, intercept = fit_logistic(table[1:], linked, 0, offset=2.0 * table[1] + 1)
+    np.testing.assert_allclose(weights + np.array([2, 0, 0, 0]), theirs.coef_[0], atol=0.01)
+    assert intercept + 1 == pytest.approx(theirs.intercept_[0], abs=0.01)
+
+
+def test_squashing_is_nearly_a_logarithm(device):
+    values = np.array([[0, 1e-12, 0.3, 1, 7, 1e20]], dtype=np.float32)
+    squashed = squash(device.asarray(values.copy()), device.asarray([2], np.float32))
+    np.testing.assert_allclose(device.to_host(squashed), np.log2(1 + 2 * values), atol=0.09)
+
+
+def test_repeated_negatives_count_as_their_copies(device):
+    rng = np.random.default_rng(0)
+    positives, negatives, copies = (
+        rng.integers(2, 9, (2, 12)),
+        rng.integers(0, 11, (2, 40)),
+        rng.integers(0, 5, 40),
+    )
+    ranked = Ranked(device, device.asarray(positives, float), np.array([0, 12]))
+    ranked.add_negatives(device.asarray(negatives, float), np.array([0, len(copies)]), device.asarray(copies))
+    measured = device.to_host(ranked.measure(parse_metrics("auc,average_precision")))
+    for row in (0, 1):
+        scores = np.append(positives[row], negatives[row].repeat(copies))
+        labels = np.arange(len(scores)) < 12
+        expected = gl.metrics.auc(scores, labels), gl.metrics.average_precision(scores, labels)
+        np.testing.assert_allclose(measured[:, row, 0], expected)
+
+
+@pytest.mark.parametrize("bipartite", [False, True])
+@pytest.mark.parametrize("tiers", [["local"], ["local", "three links"]])
+def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monkeypatch):
+    for module in ("counts.surroundings", "evaluation.weighted_sample"):
+        monkeypatch.setattr(f"gpulink.{module}.HUB_DEGREE", 20)
+    g = gl.Graph(
+        np.array(nx.powerlaw_cluster_graph(300, 3, 0.5, seed=0).edges), bipartite=bipartite, device="cpu"
+    )
+    found = examples.gather_examples(g.batch, tiers, streams(0))
+    assert found.linked.sum() == g.n_links
+    side = g.batch.members[0].first_side
+    wanted = np.triu(g.adjacency.toarray() == 0, 1)
+    if bipartite:
+        wanted[side:] = wanted[:, :side] = False
+    a, b = (ends.astype(np.int32) for ends in np.nonzero(wanted))
+    everything = measures.Measures(g.batch, a, b, tiers).of_pair
+    inputs, weight = input_names(features_of(tiers)), 1 / found.chance[~found.linked] / examples.N_FOLDS
+    assert weight.sum() == pytest.approx(wanted.sum(), rel=0.03)
+    for name, links_needed in (("CN", 2), ("PA", 2), ("A3", 3)):
+        if name in inputs:
+            estimate = weight @ found.table[inputs.index(name), ~found.linked]
+            assert estimate == pytest.approx(0.95**links_needed * everything[name].sum(), rel=0.05)
+
+
+def test_only_the_features_that_scale_are_taken(monkeypatch):
+    graph = batch_of(CPU, nx.barabasi_albert_graph(60, 3, seed=0))
+    assert measures.affordable_tiers(graph) == list(measures.TIERS)
+    monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 59)
+    monkeypatch.setattr(measures, "MOST_READS", 10_000)
+    assert measures.affordable_tiers(graph) == ["local", "three links"]
+    monkeypatch.setattr(measures, "MOST_READS", 1000)
+    assert measures.affordable_tiers(graph) == ["local"]
