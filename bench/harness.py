@@ -190,7 +190,7 @@ class Bench:
                 notes["GB/s of entries"] = 4 / notes["ns per entry"]
         if self.on_gpu:
             on_cpu = network.graph(get_device("cpu"))
-            upload, _ = once(self.device, lambda: [*map(self.device.asarray, on_cpu.batch.csr.values())])
+            upload, _ = once(self.device, lambda: [*map(self.device.asarray, on_cpu.batch.pattern[:2])])
             notes |= {"compile": sum(compiling.values()), "upload": upload, "download": download}
 
             def on_the_cpu() -> Any:

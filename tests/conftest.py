@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,17 @@ def real_device(request):
     device = device_named(request.param)
     yield device
     device.memory_budget = None
+
+
+@pytest.fixture
+def tune(monkeypatch):
+    """`tune(device, "topk", first_round=1)` changes that part of the device's tuning for one test."""
+
+    def change(device, part, **settings):
+        changed = replace(getattr(device.tuning, part), **settings)
+        monkeypatch.setattr(device, "tuning", replace(device.tuning, **{part: changed}))
+
+    return change
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 """Each layer imports only those before it, and importing gpulink loads nothing heavy."""
 
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 
@@ -10,15 +12,18 @@ from tests.support.as_installed import ROOT
 
 PACKAGE = ROOT / "gpulink"
 LAYERS = [
-    {"errors", "time_left"},
+    {"caching", "errors", "time_left"},
     {"progress", "resources", "saving", "text"},
     {"device"},
+    {"reading"},
     {"graph"},
     {"cluster", "counts"},
+    {"solvers"},
     {"indexes"},
-    {"ranking"},
+    {"topk"},
     {"evaluation"},
     {"metrics", "models"},
+    {"experiments"},
     {"tasks"},
     {"integrations", "reports"},
     {"cli"},
@@ -26,7 +31,7 @@ LAYERS = [
 ]
 LEVEL = {part: level for level, layer in enumerate(LAYERS) for part in layer}
 # A result's `.plot()` calls up into reports/, from inside the method.
-CALLS_UP = {("tasks", "reports")}
+CALLS_UP = {("experiments", "reports"), ("tasks", "reports")}
 
 HEAVY = {
     "cudf",
@@ -88,6 +93,50 @@ def test_layers_import_only_downward():
 )
 def test_an_upward_import_is_caught(source):
     assert list(upward_imports("graph", source))
+
+
+def test_no_modules_import_each_other():
+    """This counts the imports inside functions too."""
+    files = {".".join(file.relative_to(ROOT).with_suffix("").parts): file for file in PACKAGE.rglob("*.py")}
+    files = {name.removesuffix(".__init__"): file for name, file in files.items()}
+    uses = {name: set() for name in files}
+    for name, file in files.items():
+        for module, _ in imports(ast.parse(file.read_text())):
+            used = module if module in files else module.rpartition(".")[0]
+            if used in files and used not in (name, "gpulink"):
+                uses[name].add(used)
+    assert list(graphlib.TopologicalSorter(uses).static_order())  # A circle raises a CycleError.
+
+
+# Array code is written once. What differs between devices is a setting of `device.tuning`.
+ASKS_WHICH_DEVICE = re.compile(
+    r"(device|backend)\.(lanes|masked_vectors|instruction_set)\b"
+    r"|(device|backend)(\.name)? (==|!=|in) \(?\"(cpu|cuda)"
+    r"|isinstance\(\w+, (Cpu|Cuda)Device|xp (is|is not|==|!=) np\b"
+)
+
+
+def test_only_the_device_folder_asks_which_device_it_is():
+    asking = [
+        f"{file.relative_to(ROOT)}: {line.strip()}"
+        for file in PACKAGE.rglob("*.py")
+        if PACKAGE / "device" not in file.parents
+        for line in file.read_text().splitlines()
+        if ASKS_WHICH_DEVICE.search(line)
+    ]
+    assert not asking, "\n".join(asking)
+
+
+@pytest.mark.parametrize("line", ["if batch.device.lanes == 1:", 'device.name == "cuda"', "if xp is np:"])
+def test_asking_which_device_it_is_gets_caught(line):
+    assert ASKS_WHICH_DEVICE.search(line)
+
+
+def test_vector_intrinsics_are_all_in_one_folder():
+    files = [
+        file for file in (ROOT / "kernels").rglob("*.*") if re.search(r"\b_mm|\b__m\d", file.read_text())
+    ]
+    assert {file.parent.name for file in files} == {"simd"}, files
 
 
 def modules_loaded_by(code):

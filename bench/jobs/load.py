@@ -54,8 +54,8 @@ def check(graph, adjacency):
 
 def same_graph(ours, theirs):
     assert ours.nodes.equals(theirs.nodes)
-    for name, array in ours.batch.csr.items():
-        np.testing.assert_array_equal(ours.backend.to_host(array), theirs.batch.csr[name])
+    for array, expected in zip(ours.batch.pattern[:2], theirs.batch.pattern[:2], strict=True):
+        np.testing.assert_array_equal(ours.backend.to_host(array), expected)
 
 
 def measure(bench, title, name, path, peers):

@@ -35,7 +35,7 @@ def count_common(
         first_sums, second_sums, *_ = *sums[first:], None, None
         _count_pass(
             batch,
-            **batch.csr,
+            graph=batch.pattern,
             weights=_weight_table(batch, chosen) if chosen else None,
             variant=len(chosen),
             a=a,

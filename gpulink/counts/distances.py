@@ -33,7 +33,7 @@ def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
         group=8,
         shared=4,
         scratch=SCRATCH_PER_NODE * graph.n_nodes,
-        **graph.csr,
+        graph=graph.pattern,
         sources=pairs.sources,
         pair_start=xp.searchsorted(search[order], xp.arange(n_searches + 1)),
         slot=pairs.slot[order],

@@ -73,7 +73,7 @@ def sum_around(batch: GraphBatch, weight: NodeWeight) -> Array:
     def make() -> Array:
         sums = batch.device.xp.empty(batch.n_nodes, dtype=np.float64)
         batch.device.launch(
-            "neighbor_sums", batch.n_nodes, lanes=8, **batch.csr, values=weight(batch), sums=sums
+            "neighbor_sums", batch.n_nodes, lanes=8, graph=batch.pattern, values=weight(batch), sums=sums
         )
         return sums
 

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from gpulink.caching import Caching
 from gpulink.device import Array
-from gpulink.graph.batch import Caching, GraphBatch
+from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
 Count = Callable[["PairCounts", set[str]], dict[str, Array]]
@@ -78,7 +79,7 @@ class PairCounts(Caching):
             of_a, of_b = self.xp.empty((2, self.size), dtype=np.float64)
             ends = {"a": self.a, "b": self.b, "degree_a": of_a, "degree_b": of_b}
             self.device.launch(
-                "end_degrees", self.size, lanes=1, row_start=self.batch.row_start, least=least, **ends
+                "end_degrees", self.size, lanes=1, graph=self.batch.pattern, least=least, **ends
             )
             return of_a, of_b
 

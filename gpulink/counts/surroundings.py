@@ -42,7 +42,7 @@ def surroundings(graph: GraphBatch, a: Array, b: Array) -> dict[str, Array]:
             group=8,
             shared=4,
             scratch=_SCRATCH_PER_NODE * n,
-            **graph.csr,
+            graph=graph.pattern,
             sources=sources,
             pair_start=xp.concatenate(
                 [xp.zeros(1, dtype=np.int64), xp.cumsum(uses[sources], dtype=np.int64)]

@@ -46,7 +46,7 @@ def plan_by_source(pairs: PairCounts, simple: bool) -> Plan:
             "plan_walks",
             pairs.size,
             lanes=1,
-            row_start=pairs.batch.row_start,
+            graph=pairs.batch.pattern,
             volume=two_step_volume(pairs.batch),
             a=pairs.a,
             b=pairs.b,

@@ -37,7 +37,7 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
         return walks
     plan = plan_by_source(pairs, simple)
     arguments = {
-        **batch.csr,
+        "graph": batch.pattern,
         **walks._asdict(),
         "weights": None if weight is None else weight(batch),
         "node_start": batch.node_start_on_device,
@@ -79,7 +79,7 @@ def _packed_rows(pairs: PairCounts, cell: int) -> dict[str, Array]:
             "words": xp.empty(2 * batch.n_links, np.uint64),
             "n_words": xp.empty(batch.n_nodes, np.int32),
         }
-        pairs.device.launch("pack_rows", batch.n_nodes, lanes=1, **batch.csr, **packed)
+        pairs.device.launch("pack_rows", batch.n_nodes, lanes=1, graph=batch.pattern, **packed)
         return packed
 
     return batch.cached(_packed_rows, make)
@@ -100,7 +100,7 @@ def _hub_table(pairs: PairCounts, weights: Array | None, cell: int) -> dict[str,
         hubs.size,
         lanes=512,
         interruptible=True,
-        **batch.csr,
+        graph=batch.pattern,
         weights=weights,
         hubs=hubs.astype(np.int32),
         first_nodes=batch.node_start_on_device[batch.member_of(hubs)],

@@ -6,9 +6,19 @@ from functools import cache
 
 from gpulink.device.base import Array, Device
 from gpulink.device.cpu import CpuDevice, get_threads, set_threads, using_threads
+from gpulink.device.rows import Rows
 from gpulink.errors import DeviceError, require_choice
 
-__all__ = ["Array", "Device", "get_device", "get_threads", "gpu_problem", "set_threads", "using_threads"]
+__all__ = [
+    "Array",
+    "Device",
+    "Rows",
+    "get_device",
+    "get_threads",
+    "gpu_problem",
+    "set_threads",
+    "using_threads",
+]
 
 # Below this many links, a default evaluate on 16 cores ends before a GPU has started (docs/performance.md).
 GPU_FROM_LINKS = 250_000

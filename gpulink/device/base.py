@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 from gpulink.device.kernel import Kernel, Shape, load_kernel
+from gpulink.device.tuning import Tuning
 from gpulink.errors import LimitError, bytes_in_words
 from gpulink.progress import progress
 
@@ -26,6 +27,7 @@ class Device(ABC):
     xp: Any
     lanes: int  # of a warp: 1 on the CPU
     masked_vectors = False  # whether its kernels were built with AVX-512
+    tuning: Tuning  # Tests may replace it, to reach on small graphs what only large ones reach.
     shared_limit: int  # the most on-chip bytes that one team can have
 
     def __init__(self) -> None:
@@ -151,7 +153,7 @@ class Device(ABC):
         work_before: Array | None = None,
         **arguments: Any,
     ) -> None:
-        """Run tasks 0 to n_tasks - 1 of kernels/<kernel_name>.cu; `arguments` are its struct's fields.
+        """Run tasks 0 to n_tasks - 1 of the kernel of that name; `arguments` are its struct's fields.
 
         `lanes` and `group` size a GPU's teams and their groups, and `min_blocks` trades registers for
         resident blocks. `shared` and `scratch` are bytes per team. An `interruptible` launch, like
@@ -159,6 +161,7 @@ class Device(ABC):
         cost of waiting for the GPU. `work_before` (n_tasks + 1 running totals) makes that bar honest.
         """
         kernel = load_kernel(kernel_name)
+        kernel.unpack_rows(arguments)
         kernel.check(arguments, self.xp.ndarray)
         if n_tasks == 0:
             return

@@ -15,6 +15,7 @@ import numpy as np
 
 from gpulink.device.base import CACHE_LINE, Array, Device
 from gpulink.device.kernel import LAUNCH, Kernel, Shape, kernel_folder
+from gpulink.device.tuning import CPU_TUNING
 from gpulink.errors import DeviceError, require_int
 from gpulink.resources.cpus import most_threads, threads_asked_in, threads_that_fit
 from gpulink.resources.memory import process_caps, tightest_limit
@@ -96,6 +97,7 @@ class CpuDevice(Device):
     name = "cpu"
     xp = np
     lanes = 1
+    tuning = CPU_TUNING
     shared_limit = 1 << 20  # about a core's L2 cache
 
     def __init__(self, instruction_set: str | None = None) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from gpulink.device.base import Array, Device
 from gpulink.device.kernel import EXCHANGE_BYTES, LAUNCH, Kernel, Shape
+from gpulink.device.tuning import GPU_TUNING
 from gpulink.errors import DeviceError
 from gpulink.progress import set_up
 
@@ -69,6 +70,7 @@ def _by_value(packed: bytes) -> Any:
 class CudaDevice(Device):
     name = "cuda"
     lanes = 32
+    tuning = GPU_TUNING
 
     def __init__(self, ordinal: int) -> None:
         import cupy

@@ -23,6 +23,7 @@ _ELEMENTS = {
     "float": np.dtype(np.float32),
     "double": np.dtype(np.float64),
 }
+_ROWS_MEMBERS = {"start": "i32", "neighbors": "i32", "values": "double"}  # in the order of struct Rows
 _SCALARS = {"i64": "q", "u64": "Q", "double": "d"}
 _FIELD = re.compile(r"^  (?:const )?(\w+)(\*?) (?:__restrict__ )?(\w+);", re.MULTILINE)
 _INCLUDE = re.compile(r'^#include "(.+)".*$', re.MULTILINE)
@@ -45,7 +46,8 @@ class Kernel:
     name: str
     text: str
     struct_name: str
-    fields: tuple[str, ...]
+    fields: tuple[str, ...]  # A field of type Rows counts as its members, such as `graph.start`.
+    rows_fields: dict[str, tuple[str, ...]]  # Each field of type Rows, with the names of its members.
     arrays: dict[str, np.dtype[Any] | None]  # None: a pointer to a struct, which takes any array
     layout: struct.Struct
 
@@ -63,6 +65,12 @@ class Kernel:
             return _INCLUDE.sub(lambda match: header(match[1]), text)
 
         return with_headers(self.text)
+
+    def unpack_rows(self, arguments: dict[str, Any]) -> None:
+        """Replace each `Rows` among the arguments by its arrays. None stands for three null pointers."""
+        for field, members in self.rows_fields.items():
+            if field in arguments:
+                arguments.update(zip(members, arguments.pop(field) or (None, None, None), strict=True))
 
     def check(self, arguments: dict[str, Any], array_type: type[Any]) -> None:
         """A wrong type or stride would not fail in the kernel: it would corrupt memory."""
@@ -98,12 +106,20 @@ def load_kernel(name: str) -> Kernel:
 def parse_kernel(name: str, text: str) -> Kernel:
     (struct_name,) = re.findall(r"^KERNEL\((\w+)\)", text, re.MULTILINE)
     (body,) = re.findall(rf"^struct {struct_name} {{(.*?)TEAM_FN", text, re.MULTILINE | re.DOTALL)
-    fields = _FIELD.findall(body)
+    fields: list[tuple[str, str, str]] = []
+    rows_fields = {}
+    for element, pointer, field in _FIELD.findall(body):
+        if element == "Rows":
+            rows_fields[field] = tuple(f"{field}.{member}" for member in _ROWS_MEMBERS)
+            fields += zip(_ROWS_MEMBERS.values(), "***", rows_fields[field], strict=True)
+        else:
+            fields.append((element, pointer, field))
     return Kernel(
         name,
         text,
         struct_name,
         fields=tuple(field for _, _, field in fields),
+        rows_fields=rows_fields,
         arrays={field: _ELEMENTS.get(element) for element, pointer, field in fields if pointer},
         layout=struct.Struct(
             "".join("Q" if pointer else _SCALARS[element] for element, pointer, _ in fields)

@@ -60,7 +60,7 @@ def _open_share(batch: GraphBatch, lower_ends: Array, sampled_share: np.ndarray)
         lanes=128 if batch.max_degree > 256 else 32,
         group=8,
         scratch=batch.largest_member // 8 + 8,
-        **batch.csr,
+        graph=batch.pattern,
         sources=sources,
         graph_end=graph_end,
         open=open_pairs,

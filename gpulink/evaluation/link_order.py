@@ -87,7 +87,7 @@ def copies_without(
         "copy_without_links",
         len(network_of),
         lanes=lanes_for(dropped_start),
-        **networks.csr,
+        graph=networks.pattern,
         link_of_entry=networks.link_of_entry,
         node_start=networks.node_start_on_device,
         network_of=device.asarray(network_of, np.int64),

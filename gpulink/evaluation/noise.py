@@ -66,7 +66,7 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         lanes=lanes,
         shared=FOOTPRINT_BYTES * lanes,
         interruptible=True,
-        **copies.networks.csr,
+        graph=copies.networks.pattern,
         link_a=link_a.copy(),
         link_b=link_b.copy(),
         link_start=device.asarray(graph.link_start, np.int64),

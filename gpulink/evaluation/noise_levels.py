@@ -60,7 +60,7 @@ class Timeline:
             "merge_changes",
             graph.n_nodes,
             lanes=1,
-            **graph.csr,
+            graph=graph.pattern,
             change_start=change_start,
             changes=keys,
             span=span,

@@ -151,7 +151,7 @@ def _pairs(
         -(-len(a) // _TILE),
         shared=8 * _TILE,
         tile=_TILE,
-        **networks.csr,
+        graph=networks.pattern,
         **numbering.tables,
         node_start=networks.node_start_on_device,
         network_of=device.asarray(network_of, np.int64),

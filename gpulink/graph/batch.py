@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.device import Array, Device
+from gpulink.caching import Caching
+from gpulink.device import Array, Device, Rows
 from gpulink.errors import LimitError
 from gpulink.progress import set_up
 
 # Positions are int32, as in CuPy's sparse arrays, with room for a kernel to step past the end of a row.
 MOST_LINKS = 1_070_000_000
 MOST_NODES = 2_000_000_000
-
-Value = TypeVar("Value")
 
 
 class Member(NamedTuple):
@@ -29,18 +29,6 @@ def _require_size(n_nodes: int, n_links: int) -> None:
         raise LimitError(
             f"{n_nodes:,} nodes and {n_links:,} links: the limits are {MOST_NODES:,} and {MOST_LINKS:,}"
         )
-
-
-class Caching:
-    def __init__(self) -> None:
-        self._cache: dict[Hashable, Any] = {}
-
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Something derived from this object alone, made on first use and freed with it."""
-        if key not in self._cache:
-            self._cache[key] = make()
-        value: Value = self._cache[key]
-        return value
 
 
 def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
@@ -73,12 +61,9 @@ class GraphBatch(Caching):
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphBatch, (self.device, self.members, self.row_start, self.neighbors)
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """What is made once for a graph counts as set-up in estimates of the time left."""
-        if key not in self._cache:
-            with set_up():
-                return super().cached(key, make)
-        return super().cached(key, make)
+    def _filling_cache(self) -> AbstractContextManager[None]:
+        # What is kept on a graph is computed once, so estimates of the time left must not extrapolate it.
+        return set_up()
 
     @classmethod
     def from_links(cls, device: Device, members: Sequence[Member], a: Array, b: Array) -> GraphBatch:
@@ -204,20 +189,20 @@ class GraphBatch(Caching):
         def make() -> Array:
             xp = self.device.xp
             mirror = xp.empty_like(self.neighbors)
-            self.device.launch("mirror_entries", self.n_nodes, lanes=8, **self.csr, mirror=mirror)
+            self.device.launch("mirror_entries", self.n_nodes, lanes=8, graph=self.pattern, mirror=mirror)
             entry = xp.arange(mirror.size, dtype=np.int32)
             return xp.cumsum(entry < mirror, dtype=np.int32)[xp.minimum(entry, mirror)] - 1
 
         return self.cached("link_of_entry", make)
 
     @property
-    def csr(self) -> dict[str, Array]:
-        """The adjacency as a kernel's arguments."""
-        return {"row_start": self.row_start, "neighbors": self.neighbors}
+    def pattern(self) -> Rows:
+        """The symmetric 0/1 adjacency, as kernels take it."""
+        return Rows(self.row_start, self.neighbors)
 
     def has_link(self, a: Array, b: Array) -> Array:
         linked = self.device.xp.empty(len(a), dtype=np.bool_)
-        self.device.launch("find_links", len(a), lanes=1, **self.csr, a=a, b=b, linked=linked)
+        self.device.launch("find_links", len(a), lanes=1, graph=self.pattern, a=a, b=b, linked=linked)
         return linked
 
     def member_of(self, nodes: Array) -> Array:

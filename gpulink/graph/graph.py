@@ -103,7 +103,7 @@ class Graph:
         backend = get_device(device, self.n_links)
         if backend is self.backend:
             return self
-        arrays = (backend.asarray(self.backend.to_host(array)) for array in self.batch.csr.values())
+        arrays = (backend.asarray(self.backend.to_host(array)) for array in self.batch.pattern[:2])
         moved = Graph.from_batch(GraphBatch(backend, self.batch.members, *arrays), self.output)
         moved.cleaning, moved.sides_settled = self.cleaning, self.sides_settled
         return moved

@@ -60,7 +60,7 @@ def multiply(
     dot: bool = False,
 ) -> Array:
     """out = diag(scale)·A·block + diag(own)·base. With `dot`, returns each column's block·out."""
-    fields = {"in": block, "scale": scale, "own": own, "base": base, "out": out, **graph.csr}
+    fields = {"in": block, "scale": scale, "own": own, "base": base, "out": out, "graph": graph.pattern}
     return _launch(graph, "block_product", len(block), "dots", dot, fields)
 
 

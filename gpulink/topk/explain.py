@@ -74,7 +74,7 @@ def _weightiest(batch: GraphBatch, weights: Array, length: int, a: Array, b: Arr
         a.size,
         group=8,
         interruptible=True,
-        **batch.csr,
+        graph=batch.pattern,
         weights=weights,
         a=a,
         b=b,

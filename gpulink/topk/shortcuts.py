@@ -47,6 +47,12 @@ def _make(batch: GraphBatch) -> Shortcuts:
     hub_number[hub_number >= min(n_hubs, 32 * words)] = -1
     marks = xp.zeros(n_nodes * words + MOST_WORDS, dtype=np.uint32)
     device.launch(
-        "mark_hubs", n_nodes, lanes=8, **batch.csr, hub_number=hub_number, hub_words=words, hub_marks=marks
+        "mark_hubs",
+        n_nodes,
+        lanes=8,
+        graph=batch.pattern,
+        hub_number=hub_number,
+        hub_words=words,
+        hub_marks=marks,
     )
     return Shortcuts(shortest_first, hub_number, marks, words)

@@ -1,10 +1,9 @@
 // Writes copies of networks, each less some of its links, as one block-diagonal CSR adjacency.
 // A task is one copy. It filters the network's entries in one pass, whatever the lengths of the rows.
-#include "runtime/team.cuh"
+#include "lib/rows.cuh"
 
 struct CopyWithoutLinks {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* link_of_entry;
   const i32* node_start;  // per network
   const i64* network_of;  // per task
@@ -17,16 +16,16 @@ struct CopyWithoutLinks {
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 first = node_start[network_of[task]], last = node_start[network_of[task] + 1];
-    const i64 begin = row_start[first], end = row_start[last];
+    const i64 begin = graph.start[first], end = graph.start[last];
     const i64 node_shift = copy_node_start[task] - first, link_shift = dropped_start[task] - begin / 2;
 
     i64 written = 2 * copy_link_start[task];
     for (i64 entry : team.rounds(begin, end)) {
       const bool keep = entry < end && !dropped[link_of_entry[entry] + link_shift];
       i32 total, place = team.scan<i32>(keep, total);
-      if (keep) copy_neighbors[written + place] = neighbors[entry] + node_shift;
+      if (keep) copy_neighbors[written + place] = graph.neighbors[entry] + node_shift;
       // The mirror entry is dropped too, so the neighbour's row is the shorter by one.
-      else if (entry < end) atomic_add(copy_row_end + neighbors[entry] + node_shift, 1);
+      else if (entry < end) atomic_add(copy_row_end + graph.neighbors[entry] + node_shift, 1);
       written += total;
     }
     team.sync();
@@ -35,7 +34,7 @@ struct CopyWithoutLinks {
     for (i64 node : team.rounds(first, last)) {
       const i32 lost = node < last ? copy_row_end[node + node_shift] : 0;
       i32 total, lost_through = team.scan(lost, total) + lost;
-      if (node < last) copy_row_end[node + node_shift] = row_start[node + 1] + shift - lost_through;
+      if (node < last) copy_row_end[node + node_shift] = graph.start[node + 1] + shift - lost_through;
       shift -= total;
     }
   }

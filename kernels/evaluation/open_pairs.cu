@@ -1,23 +1,22 @@
 // For each source, how many later nodes are two links away and not one: its open triangles, each pair
 // counted once. The team keeps a bit per node of the source's graph.
-#include "runtime/team.cuh"
+#include "lib/rows.cuh"
 
 struct OpenPairs {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* sources;
   const i32* graph_end;  // per source: the first node of the next graph
   i64* open;
 
   // Calls visit(place) for each neighbour of `node` after `source`, by its place among the later nodes.
   template <class Lanes, class Visit> TEAM_FN void later_neighbors(const Lanes& lanes, i32 node, i32 source, Visit visit) const {
-    const i32 end = row_start[node + 1];
-    for (i64 at : lanes.each(lower_bound(neighbors, row_start[node], end, source + 1), end)) visit(u32(neighbors[at] - source));
+    const i32 end = graph.start[node + 1];
+    for (i64 at : lanes.each(lower_bound(graph.neighbors, graph.start[node], end, source + 1), end)) visit(u32(graph.neighbors[at] - source));
   }
 
   template <class Visit> TEAM_FN void two_links_on(Team& team, i32 source, Visit visit) const {
-    for (i64 at : team.each_group(row_start[source], row_start[source + 1]))
-      later_neighbors(team.group(), neighbors[at], source, visit);
+    for (i64 at : team.each_group(graph.start[source], graph.start[source + 1]))
+      later_neighbors(team.group(), graph.neighbors[at], source, visit);
   }
 
   TEAM_FN void run(Team& team, i64 task) const {

@@ -4,6 +4,7 @@
 // Each swap depends on those before it, but seldom on the last few. So the lanes try the next draws
 // together, and keep them up to the first that looked at something which an earlier one changes. That
 // gives the very swaps of one lane, about √M at a time among M links.
+#include "lib/rows.cuh"
 #include "runtime/random.cuh"
 
 // What a swap changes: its two links' positions, and digests of the pairs that come and go. Digests
@@ -22,8 +23,7 @@ struct Footprint {
 };
 
 struct SwapLinks {
-  const i32* row_start;  // of the whole networks, hidden links included
-  const i32* neighbors;
+  Rows graph;  // of the whole networks, hidden links included
   i32* link_a;  // the copies' links, which are swapped in place
   i32* link_b;
   const i64* link_start;  // per task, as are the next five
@@ -77,7 +77,7 @@ struct SwapLinks {
   // Drawing one link twice, or two that share a node, gives a loop or a link that is there.
   TEAM_FN bool is_free(i64 task, i32 u, i32 v) const {
     const i64 row = u + node_shift[task];
-    const bool in_network = contains(neighbors, row_start[row], row_start[row + 1], i32(v + node_shift[task]));
+    const bool in_network = contains(graph.neighbors, graph.start[row], graph.start[row + 1], i32(v + node_shift[task]));
     return u != v && in_network == has_changed(task, key_of(u, v));
   }
 

@@ -1,11 +1,11 @@
 // Turns numbers into unlinked pairs, so that drawing distinct numbers draws distinct pairs, with no rejection
 // however dense the graph. Pairs (a, b), a < b, are numbered in order; one with node weights takes up
 // w_a * w_b numbers. A task is a tile of pairs; when they go in order, a lane's last row is usually its next.
+#include "lib/rows.cuh"
 #include "runtime/random.cuh"
 
 struct UnlinkedPairs {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* node_start;        // per network
   const i64* numbers_before;    // per node: taken up by the pairs of earlier nodes
   const i32* first_partner;     // per node: the least b that it may pair with
@@ -58,9 +58,9 @@ struct UnlinkedPairs {
     if (weight_before) number /= weight(u + 1) - weight(u);
     const i64 offset = weight(first_partner[u]) + number - linked_weight(first_later[u]);
     i64 entry = first_later[u];
-    for (i64 length = row_start[u + 1] - entry; length > 0; length /= 2) {
+    for (i64 length = graph.start[u + 1] - entry; length > 0; length /= 2) {
       const i64 probe = entry + (length - 1) / 2;
-      entry += weight(neighbors[probe]) <= offset + linked_weight(probe) ? length - length / 2 : 0;
+      entry += weight(graph.neighbors[probe]) <= offset + linked_weight(probe) ? length - length / 2 : 0;
     }
     const i64 target = offset + linked_weight(entry);
     return weight_before ? lower_bound(weight_before, first, last, target + 1) - 1 : target;

@@ -2,14 +2,13 @@
 #include "lib/rows.cuh"
 
 struct NeighborSums {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const double* values;
   double* sums;
 
   TEAM_FN void run(Team& team, i64 node) const {
-    const Row row(row_start, node);
-    const double sum = team.sum(sum_over<double>(team, row.begin, row.end, [&](i64 i) { return values[neighbors[i]]; }));
+    const Row row = graph.row(node);
+    const double sum = team.sum(sum_over<double>(team, row.begin, row.end, [&](i64 i) { return values[graph.neighbors[i]]; }));
     if (team.leads()) sums[node] = sum;
   }
 };

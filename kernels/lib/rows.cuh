@@ -1,4 +1,4 @@
-// Ways through the rows of an adjacency that several kernels share.
+// An adjacency as kernels see it, and the loops over its rows that several kernels share.
 #pragma once
 
 #include "runtime/team.cuh"
@@ -6,9 +6,18 @@
 // A row's entries, as positions in `neighbors`.
 struct Row {
   i32 begin, end;
-  TEAM_FN Row(const i32* row_start, i64 node) : begin(row_start[node]), end(row_start[node + 1]) {}
   TEAM_FN Row(i32 begin, i32 end) : begin(begin), end(end) {}
   TEAM_FN i32 size() const { return end - begin; }
+};
+
+// A sparse matrix in compressed rows, each sorted by neighbour. A kernel's field of this type takes the Rows
+// of gpulink/device/rows.py.
+struct Rows {
+  const i32* start;  // Each row's first entry, and then the number of entries.
+  const i32* neighbors;
+  const double* values;  // One for each entry, or null where every entry is 1.
+  TEAM_FN Row row(i64 node) const { return {start[node], start[node + 1]}; }
+  TEAM_FN i32 degree(i64 node) const { return row(node).size(); }
 };
 
 // A pair's place in a sorted plan: its source node, then a flag, then its position in the caller's list.

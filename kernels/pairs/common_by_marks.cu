@@ -2,6 +2,7 @@
 // hub. A team marks the hub's neighbours once, and then each pair costs one pass over its shorter row.
 // A task is a fixed stretch of the plan, so a hub with many pairs is shared among teams.
 #define SHORT_OF_REGISTERS
+#include "lib/rows.cuh"
 #include "pairs/common_sums.cuh"
 
 // A bit per node modulo `size`, a power of two.
@@ -63,8 +64,7 @@ struct HubNeighborBytes {
 };
 
 struct CommonByMarks {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const double* weights;
   i64 variant;  // the number of weights
   const i32* a;
@@ -95,20 +95,20 @@ struct CommonByMarks {
     return at;
   }
 
-  TEAM_FN Row shorter_row(i64 at) const { return Row(row_start, PlannedPair{plan[at]}.target(a, b)); }
+  TEAM_FN Row shorter_row(i64 at) const { return graph.row(PlannedPair{plan[at]}.target(a, b)); }
 
   template <int kWeights> TEAM_FN void count_hub(Team& team, i32 hub, i32 begin, i32 end) const {
-    const Row row(row_start, hub);
+    const Row row = graph.row(hub);
     if (!worth_marking(team, row, begin, end))
-      return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(neighbors, row, node); });
+      return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(graph.neighbors, row, node); });
     const auto count_with = [&](const auto& marks) {
       marks.mark(team);
       count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
       marks.unmark(team);
     };
     // The hub's own graph lies within n_slots of it, on either side.
-    if (!GPU_TEAMS && in_bytes) count_with(HubNeighborBytes{team.scratch<bool>() - greater(0ll, hub - n_slots), neighbors, row});
-    else count_with(HubNeighbors{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, neighbors, row});
+    if (!GPU_TEAMS && in_bytes) count_with(HubNeighborBytes{team.scratch<bool>() - greater(0ll, hub - n_slots), graph.neighbors, row});
+    else count_with(HubNeighbors{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, graph.neighbors, row});
   }
 
   // A search costs about as much as marking eight entries.
@@ -116,7 +116,7 @@ struct CommonByMarks {
     i64 searches = 0;
     for (i64 at : team.each(begin, end)) {
       const Row row = shorter_row(at);
-      prefetch(neighbors + row.begin);
+      prefetch(graph.neighbors + row.begin);
       searches += row.size();
     }
     return 8 * team.sum(searches) > hub.size();
@@ -127,7 +127,7 @@ struct CommonByMarks {
     share_out(team, begin, end, [&](i64 at) { return shorter_row(at).size(); }, [&](const auto& lanes, i64 at) {
       const Row row = shorter_row(at);
       Sums sums = sum_over<Sums>(lanes, row.begin, row.end, [&](i64 entry) {
-        return Sums::of(holds(neighbors[entry]), neighbors[entry], weights);
+        return Sums::of(holds(graph.neighbors[entry]), graph.neighbors[entry], weights);
       });
       sums.write(lanes, PlannedPair{plan[at]}.pair(), counts, first_sums, second_sums);
     });

@@ -3,6 +3,7 @@
 // The neighbours of a and b go in a table. Each link among them is then found from its end of lower
 // degree, so a hub in the community costs no more than any other node. Where many pairs share an end,
 // community_sources.cu is faster.
+#include "lib/rows.cuh"
 #include "runtime/branchless.cuh"
 #include "pairs/community.cuh"
 #include "lib/exact_sum.cuh"
@@ -41,8 +42,7 @@ struct Candidates {
 using namespace community_pairs;
 
 struct CommunityPairs {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* higher;
   const i32* span;
   const double* node_weight;
@@ -56,10 +56,10 @@ struct CommunityPairs {
   double* inverse3;
   double* weighted3;
 
-  TEAM_FN i32 degree(i32 x) const { return row_start[x + 1] - row_start[x]; }
+  TEAM_FN i32 degree(i32 x) const { return graph.degree(x); }
   TEAM_FN bool linked(i32 x, i32 y) const {
     const i32 shorter = degree(x) < degree(y) ? x : y;
-    return contains(neighbors, row_start[shorter], row_start[shorter + 1], x ^ y ^ shorter);
+    return contains(graph.neighbors, graph.start[shorter], graph.start[shorter + 1], x ^ y ^ shorter);
   }
 
   // How many of a's neighbours may be listed: all, or as many as b reaches, if searching those is cheaper.
@@ -68,29 +68,29 @@ struct CommunityPairs {
     if (!ratio3) return 0;
     if (degree(a) < 16 * i64(degree(b))) return degree(a);
     i64 reach = 0;
-    for (i64 entry : team.each(row_start[b], row_start[b + 1]))
-      if (neighbors[entry] != a) reach += degree(neighbors[entry]);
+    for (i64 entry : team.each(graph.start[b], graph.start[b + 1]))
+      if (graph.neighbors[entry] != a) reach += degree(graph.neighbors[entry]);
     reach = team.sum(reach);
     return reach * kSearchCost < degree(a) ? reach : degree(a);
   }
 
   // With `narrow`, a's row is never read: its nodes are listed only as b's neighbours lead to them.
   TEAM_FN void list_candidates(Team& team, const Candidates& near, i32 a, i32 b, bool narrow) const {
-    for (i64 entry : team.each(row_start[b], row_start[b + 1])) {
-      const i32 v = neighbors[entry];
+    for (i64 entry : team.each(graph.start[b], graph.start[b + 1])) {
+      const i32 v = graph.neighbors[entry];
       const u32 ends = narrow && linked(a, v) ? kBoth : kB;
       if (v != a && (ratio3 || ends == kBoth)) near.add(v, ends);
     }
     team.sync();
     if (!narrow) {
-      for (i64 entry : team.each(row_start[a], row_start[a + 1]))
-        if (neighbors[entry] != b) near.add(neighbors[entry], kA);
+      for (i64 entry : team.each(graph.start[a], graph.start[a + 1]))
+        if (graph.neighbors[entry] != b) near.add(graph.neighbors[entry], kA);
     } else if (ratio3) {
-      for (i64 from : team.each_group(row_start[b], row_start[b + 1])) {
-        const i32 v = neighbors[from];
+      for (i64 from : team.each_group(graph.start[b], graph.start[b + 1])) {
+        const i32 v = graph.neighbors[from];
         if (v == a) continue;
-        for (i64 entry : team.group().each(row_start[v], row_start[v + 1]))
-          if (neighbors[entry] != b && linked(a, neighbors[entry])) near.add(neighbors[entry], kA);
+        for (i64 entry : team.group().each(graph.start[v], graph.start[v + 1]))
+          if (graph.neighbors[entry] != b && linked(a, graph.neighbors[entry])) near.add(graph.neighbors[entry], kA);
       }
     }
     team.sync();

@@ -7,6 +7,7 @@
 //
 // A pair costs about k_a k_b / 8 cycles, whatever its number of paths.
 #define SHORT_OF_REGISTERS
+#include "lib/rows.cuh"
 #include "runtime/carver.cuh"
 #include "runtime/branchless.cuh"
 #include "pairs/link_tiles.cuh"
@@ -63,8 +64,7 @@ TEAM_FN i32 strips_for(i32 places) { return (places + Strip::kWidth - 1) / Strip
 using namespace community_sources;
 
 struct CommunitySources {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* degree;
   const i32* higher;
   const i32* span;
@@ -90,8 +90,8 @@ struct CommunitySources {
 
   TEAM_FN void give_rows_to_neighbors(Team& team, const Source& source, const i32* nodes, i64 count) const {
     for (i64 i : team.each_group(0, count))
-      for (i64 entry : team.group().each(row_start[nodes[i]], row_start[nodes[i] + 1])) {
-        const i32 v = neighbors[entry];
+      for (i64 entry : team.group().each(graph.start[nodes[i]], graph.start[nodes[i] + 1])) {
+        const i32 v = graph.neighbors[entry];
         NodeCell* cell = source.table.insert(v);
         if (v == source.a || atomic_or(&cell->count, 1)) continue;
         const i32 row = atomic_add(source.n_rows, 1) + 1;
@@ -103,9 +103,9 @@ struct CommunitySources {
   // Unless `all`, each link is found from its end of lower degree, so that no hub's row is read.
   TEAM_FN void fill_rows(Team& team, const Source& source, bool all) const {
     for (i32 place : team.each_group(0, source.degree)) {
-      const i64 u = neighbors[row_start[source.a] + place];
-      const i32* bounds = all ? row_start + u : span + 2 * u;
-      source.table.each_in(team.group(), all ? neighbors : higher, bounds[0], bounds[1], row_of,
+      const i64 u = graph.neighbors[graph.start[source.a] + place];
+      const i32* bounds = all ? graph.start + u : span + 2 * u;
+      source.table.each_in(team.group(), all ? graph.neighbors : higher, bounds[0], bounds[1], row_of,
                            [&](u32 row) { source.set(row, place); });
     }
     if (all) return;
@@ -133,7 +133,7 @@ struct CommunitySources {
     for (i32 i : lanes.each(0, words_for(degree_b))) space.only_b[i] = 0;
     lanes.sync();
     const NodeCell cell_b = source.table.read(b);  // with a tag, the pair is linked, and b is in every row
-    const i32* around = neighbors + row_start[b];
+    const i32* around = graph.neighbors + graph.start[b];
     for (i32 place : lanes.each(0, degree_b)) {
       const i32 v = around[place];
       const NodeCell cell = source.table.read(v);
@@ -163,7 +163,7 @@ struct CommunitySources {
   TEAM_FN void sum_length_2(const Lanes& lanes, const Source& source, const PairSpace& space, i32 b, i64 pair) const {
     Weights sum{};
     for (i32 place : lanes.each(0, degree[b])) {
-      if (space.room[place] == degree[neighbors[row_start[b] + place]]) continue;
+      if (space.room[place] == degree[graph.neighbors[graph.start[b] + place]]) continue;
       i32 links = 0;
       for (i32 i = 0; i < source.words; ++i) links += popcount(source.rows[space.row_at[place] + i] & space.common[i]);
       sum += weights_of(links, space.room[place]);
@@ -208,8 +208,8 @@ struct CommunitySources {
     const u32 tag_b = source.table.read(b).tag;
     const WeightCell through_b = tag_b ? source.walk[tag_b - 1] : WeightCell{};
     double sum = 0;
-    for (i64 entry : lanes.each(row_start[b], row_start[b + 1])) {
-      const i32 v = neighbors[entry];
+    for (i64 entry : lanes.each(graph.start[b], graph.start[b + 1])) {
+      const i32 v = graph.neighbors[entry];
       const WeightCell walks = source.row_sum[row_of(source.table.read(v))];
       if (v != source.a) sum += node_weight[v] * (walks - through_b).read().weight;
     }
@@ -228,7 +228,7 @@ struct CommunitySources {
   TEAM_FN void sum_task(Team& team, i64 task, bool together) const {
     const i32 a = sources[task], words = words_for(degree[a]), rows = most_rows[task] + 1;
     const i64 begin = begins[task], end = ends[task];
-    const i32* around = neighbors + row_start[a];
+    const i32* around = graph.neighbors + graph.start[a];
     i32 words_b = 0;
     for (i64 at : team.each(begin, end)) words_b = greater(words_b, words_for(degree[targets[at]]));
     words_b = team.max(words_b);

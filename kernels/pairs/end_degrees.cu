@@ -2,7 +2,7 @@
 #include "lib/rows.cuh"
 
 struct EndDegrees {
-  const i32* row_start;
+  Rows graph;
   const i32* a;
   const i32* b;
   double least;
@@ -10,8 +10,8 @@ struct EndDegrees {
   double* degree_b;
 
   TEAM_FN void run(Team&, i64 pair) const {
-    degree_a[pair] = greater<double>(Row(row_start, a[pair]).size(), least);
-    degree_b[pair] = greater<double>(Row(row_start, b[pair]).size(), least);
+    degree_a[pair] = greater<double>(graph.row(a[pair]).size(), least);
+    degree_b[pair] = greater<double>(graph.row(b[pair]).size(), least);
   }
 };
 KERNEL(EndDegrees)

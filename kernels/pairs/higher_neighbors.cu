@@ -1,11 +1,11 @@
 // Keeps each link only at its end of lower degree (of lower id, at equal degrees). No row is then
 // longer than sqrt(2M), so the links among a set of nodes can be listed without reading a hub's row.
 // A task is a row, and a team at most a warp. Row x becomes higher[span[2x]] to higher[span[2x + 1] - 1].
+#include "lib/rows.cuh"
 #include "runtime/branchless.cuh"
 
 struct HigherNeighbors {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* degree;
   i32* higher;
   i32* span;
@@ -13,11 +13,11 @@ struct HigherNeighbors {
   TEAM_FN i64 rank(i32 node) const { return i64(degree[node]) << 32 | node; }
 
   TEAM_FN void run(Team& team, i64 x) const {
-    const i32 begin = row_start[x], end = row_start[x + 1];
+    const i32 begin = graph.start[x], end = graph.start[x + 1];
     const i64 own_rank = rank(x);
     i32 kept = begin;
     for (i64 entry : team.rounds(begin, end)) {
-      const i32 y = entry < end ? neighbors[entry] : i32(x);
+      const i32 y = entry < end ? graph.neighbors[entry] : i32(x);
       append(team.group(), rank(y) > own_rank, y, higher, kept);
     }
     if (!team.leads()) return;

@@ -1,11 +1,11 @@
 // Makes the tiles of link_tiles.cuh for some nodes, one a task, in two launches. With `bits` null it sets to 1 the
 // element of `stored_before` after each tile that holds a link; once those are summed up, it fills the tiles.
+#include "lib/rows.cuh"
 #include "pairs/link_tiles.cuh"
 #include "lib/node_table.cuh"
 
 struct LinkTiles {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* higher;
   const i32* span;
   const i32* nodes;
@@ -31,8 +31,8 @@ struct LinkTiles {
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 center = nodes[task];
-    const i32* around = neighbors + row_start[center];
-    const i32 degree = row_start[center + 1] - row_start[center], words = words_for(degree);
+    const i32* around = graph.neighbors + graph.start[center];
+    const i32 degree = graph.degree(center), words = words_for(degree);
     const i32 bands = (degree + kTileRows - 1) / kTileRows;
     i32* before = stored_before + first_tile[center];
 

@@ -4,7 +4,7 @@
 #include "lib/rows.cuh"
 
 struct PlanWalks {
-  const i32* row_start;
+  Rows graph;
   const double* volume;
   const i32* a;
   const i32* b;
@@ -13,7 +13,7 @@ struct PlanWalks {
 
   TEAM_FN void run(Team&, i64 pair) const {
     const i32 u = a[pair], v = b[pair];
-    const double of_u = volume[u] * Row(row_start, u).size(), of_v = volume[v] * Row(row_start, v).size();
+    const double of_u = volume[u] * graph.row(u).size(), of_v = volume[v] * graph.row(v).size();
     const bool from_u = of_u > of_v || (of_u == of_v && u < v);
     plan[pair] = PlannedPair::pack(from_u ? u : v, alone && alone[pair], pair);
   }

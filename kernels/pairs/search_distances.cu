@@ -3,11 +3,10 @@
 // where the frontiers coincide, it costs little more than one. It stops when every pair is found.
 //
 // A task's pairs are sorted by target, and each has a path.
-#include "runtime/team.cuh"
+#include "lib/rows.cuh"
 
 struct SearchDistances {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* sources;
   const i64* pair_start;  // per task
   const i32* slot;  // per pair: its source's position in `sources`
@@ -53,8 +52,8 @@ struct SearchDistances {
     for (i64 i : team.each_group(0, n_frontier)) {
       const i32 node = state.frontier[i];
       const u64 searches = state.arrived[node];
-      for (i64 entry : team.group().each(row_start[node], row_start[node + 1])) {
-        const i32 next = neighbors[entry];
+      for (i64 entry : team.group().each(graph.start[node], graph.start[node + 1])) {
+        const i32 next = graph.neighbors[entry];
         const u64 fresh = searches & ~state.seen[next];
         if (fresh && !atomic_or(&state.arriving[next], fresh)) state.next_frontier[atomic_add(n_next, 1)] = next;
       }

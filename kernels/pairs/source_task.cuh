@@ -39,7 +39,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
     list_last_nodes();
   }
 
-  TEAM_FN Row row_of(i32 node) const { return Row(k.row_start, node); }
+  TEAM_FN Row row_of(i32 node) const { return k.graph.row(node); }
   TEAM_FN i32 target(i64 at) const { return PlannedPair{k.plan[at]}.target(k.a, k.b); }
   TEAM_FN double weight(i32 node) const { return kWeighted ? k.weights[node] : 0; }
   TEAM_FN bool next_to_source(i32 node) const { return notes[slots.find(node)] & kNextToSource; }
@@ -53,7 +53,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
 
   TEAM_FN void note_neighbors() {
     for (i64 entry : team.each(row.begin, row.end))
-      if (k.neighbors[entry] != barred) notes[slots.insert(k.neighbors[entry])] = kNextToSource;
+      if (k.graph.neighbors[entry] != barred) notes[slots.insert(k.graph.neighbors[entry])] = kNextToSource;
     if (team.leads()) *team.template shared<i32>() = 0;
     team.sync();
   }
@@ -62,13 +62,13 @@ template <bool kWeighted, class Kernel> struct SourceTask {
     i32* count = team.template shared<i32>();
     each_pair([&](const auto& lanes, i64, Row last) {
       for (i64 entry : lanes.each(last.begin, last.end)) {
-        const i32 v = k.neighbors[entry];
+        const i32 v = k.graph.neighbors[entry];
         u32* note = notes + slots.insert(v);
         if ((barred >= 0 && v == a) || atomic_or(note, kListed) & kListed) continue;
         const i32 position = atomic_add(count, 1);
         listed[position] = v;
         atomic_or(note, u32(position) << kFlagBits);
-        prefetch(k.neighbors + k.row_start[v]);
+        prefetch(k.graph.neighbors + k.graph.start[v]);
       }
     });
     team.sync();
@@ -78,7 +78,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
   // This lane's share of the sum of term(v, v's position in `listed`, whether v is next to a) over b's row.
   template <class Total, class Lanes, class Term> TEAM_FN Total sum_last_steps(const Lanes& lanes, Row last, Term term) const {
     return sum_over<Total>(lanes, last.begin, last.end, [&](i64 entry) {
-      const i32 v = k.neighbors[entry];
+      const i32 v = k.graph.neighbors[entry];
       const u32 note = notes[slots.find(v)];
       return note & kListed ? term(v, note >> kFlagBits, bool(note & kNextToSource)) : Total{};
     });
@@ -97,7 +97,7 @@ template <bool kWeighted, class Kernel> struct SourceTask {
     if (slots.hashed()) {
       for (i64 slot : team.each(0, slots.n_hashed)) notes[slot] = slots.keys[slot] = 0;
     } else {
-      for (i64 entry : team.each(row.begin, row.end)) notes[slots.find(k.neighbors[entry])] = 0;
+      for (i64 entry : team.each(row.begin, row.end)) notes[slots.find(k.graph.neighbors[entry])] = 0;
       team.sync();
     }
     for (i64 position : team.each(0, n_listed)) {

@@ -21,8 +21,7 @@ struct Nearness {
 };
 
 struct Surroundings {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* sources;
   const i64* pair_start;  // per source
   const i64* order;       // pairs' positions, by source
@@ -35,11 +34,11 @@ struct Surroundings {
 
   static constexpr double kUnit = 0x1p-36;
 
-  TEAM_FN i32 degree(i32 node) const { return Row(row_start, node).size(); }
+  TEAM_FN i32 degree(i32 node) const { return graph.row(node).size(); }
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 source = sources[task];
-    const Row row(row_start, source);
+    const Row row = graph.row(source);
     Nearness* near = team.scratch<Nearness>();
     i32* reached = (i32*)(near + n_nodes);
     const i32 n_reached = tally(team, row, near, reached);
@@ -51,23 +50,23 @@ struct Surroundings {
     team.sync();
     for (i64 i : team.each(0, n_reached)) near[reached[i]] = {}, reached[i] = 0;
     team.sync();
-    for (i64 entry : team.each(row.begin, row.end)) near[neighbors[entry]] = {};
+    for (i64 entry : team.each(row.begin, row.end)) near[graph.neighbors[entry]] = {};
   }
 
   // Returns the number of nodes that the walks reach.
   TEAM_FN i32 tally(Team& team, Row row, Nearness* near, i32* reached) const {
     i32* n_reached = team.shared<i32>();
     if (team.leads()) *n_reached = 0;
-    for (i64 entry : team.each(row.begin, row.end)) near[neighbors[entry]] = {1};
+    for (i64 entry : team.each(row.begin, row.end)) near[graph.neighbors[entry]] = {1};
     team.sync();
-    const auto steps = [&](i64 entry) { return degree(neighbors[entry]) < hub_degree ? degree(neighbors[entry]) : 0; };
+    const auto steps = [&](i64 entry) { return degree(graph.neighbors[entry]) < hub_degree ? degree(graph.neighbors[entry]) : 0; };
     share_out(team, row.begin, row.end, steps,
               [&](const auto& lanes, i64 entry) {
-                const Row middle(row_start, neighbors[entry]);
+                const Row middle = graph.row(graph.neighbors[entry]);
                 if (steps(entry) == 0) return;
                 const u64 walk = Nearness::walk_through(middle.size());
                 for (i64 onward : lanes.each(middle.begin, middle.end)) {
-                  const i32 node = neighbors[onward];
+                  const i32 node = graph.neighbors[onward];
                   if (atomic_add(&near[node].bits, walk) < 2) reached[atomic_add(n_reached, 1)] = node;
                 }
               });
@@ -97,13 +96,13 @@ struct Surroundings {
 
   template <class Lanes>
   TEAM_FN void describe_pair(const Lanes& lanes, i64 pair, i32 source_degree, const Nearness* near) const {
-    const Row row(row_start, target[pair]);
+    const Row row = graph.row(target[pair]);
     i64 likeness = 0, shared = 0, flow = 0;
     float likest = 0;
     for (i64 entry : lanes.each(row.begin, row.end)) {
-      const Nearness node = near[neighbors[entry]];
+      const Nearness node = near[graph.neighbors[entry]];
       if (node.bits < 2) continue;
-      const i32 own_degree = degree(neighbors[entry]);
+      const i32 own_degree = degree(graph.neighbors[entry]);
       const float jaccard = node.jaccard(source_degree + own_degree);
       likeness += i64(jaccard * float(1 / kUnit));
       likest = greater(likest, jaccard);

@@ -80,8 +80,8 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     if constexpr (!kWeighted && !GPU_TEAMS) {
       FlatRows tallied, summed;
       Cell* by_node = tally - this->slots.first;
-      tallied.copy(k.neighbors, slices, n_middles);
-      summed.copy(k.neighbors, slices + n_middles, k.length == 4 ? n_listed : 0);
+      tallied.copy(k.graph.neighbors, slices, n_middles);
+      summed.copy(k.graph.neighbors, slices + n_middles, k.length == 4 ? n_listed : 0);
       UNROLL_4
       for (i64 i = 0; i < tallied.size; ++i) ++by_node[tallied.entries[i]].count;
       i64 before[FlatRows::kMost + 1], sum = before[0] = 0;
@@ -117,7 +117,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     const i64 look_ups = this->end - this->begin + (k.length == 4 ? n_listed : 0);
     i64 entries = 0;
     for (i64 entry : team.rounds(row.begin, row.end)) {
-      const i32 u = entry < row.end ? k.neighbors[entry] : barred;
+      const i32 u = entry < row.end ? k.graph.neighbors[entry] : barred;
       const bool hub = u != barred && worth_looking_up(u, look_ups), middle = u != barred && !hub;
       i32 found;
       const i32 before = team.scan(middle + (hub << 16), found);
@@ -126,7 +126,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
         middles[n_middles + (before & 0xffff)] = u;
         slices[n_middles + (before & 0xffff)] = row_of(u);
         entries += row_of(u).size();
-        prefetch(k.neighbors + k.row_start[u]);
+        prefetch(k.graph.neighbors + k.graph.start[u]);
       }
       n_near_hubs += found >> 16, n_middles += found & 0xffff;
     }
@@ -146,7 +146,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     if (!k.hub_table) return entries;
     const auto is_hub = [&](i64 i) { return slices[n_middles + i].size() == 0; };
     share_out(team, 0, n_listed, [&](i64 i) { return is_hub(i) ? row.size() : n_near_hubs; }, [&](const auto& lanes, i64 i) {
-      const auto from_middle = [&](i64 entry) { return two_steps(listed[i], k.neighbors[entry]).through(weight(k.neighbors[entry])); };
+      const auto from_middle = [&](i64 entry) { return two_steps(listed[i], k.graph.neighbors[entry]).through(weight(k.graph.neighbors[entry])); };
       const Sum walks = (is_hub(i) ? sum_over<Sum>(lanes, row.begin, row.end, from_middle) : by_near_hubs(lanes, listed[i])).total(lanes);
       if (lanes.leads()) reached[i].in_three = walks;
     });
@@ -161,7 +161,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       const i32 from = is_first ? slices[i].begin : slices[i].end;
       const i32 row_end = row_of(i < n_middles ? middles[i] : listed[i - n_middles]).end;
       // A row has each node once, so a window holds no more entries than nodes.
-      slices[i] = Row(from, lower_bound(k.neighbors, from, i32(lesser<i64>(row_end, i64(from) + n_cells)), last));
+      slices[i] = Row(from, lower_bound(k.graph.neighbors, from, i32(lesser<i64>(row_end, i64(from) + n_cells)), last));
     }
     for (i64 slot : team.each(0, n_cells)) tally[slot] = {};
     team.sync();
@@ -169,7 +169,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 
 #if PACKED_ROWS
   TEAM_FN PackedRow packed_row(i32 node) const {
-    return sizeof(Cell) == 2 && k.words ? PackedRow{k.words + k.row_start[node], k.n_words[node]} : PackedRow{};
+    return sizeof(Cell) == 2 && k.words ? PackedRow{k.words + k.graph.start[node], k.n_words[node]} : PackedRow{};
   }
 #endif
 
@@ -178,7 +178,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 #if PACKED_ROWS
       if (const PackedRow packed = packed_row(middles[i]); packed.n_words) return packed.add_one((u16*)tally - ends.first);
 #endif
-      if (slices[i].size()) step_from<kOnChip>(lanes, k.neighbors, slices[i], weight(middles[i]), ends, tally);
+      if (slices[i].size()) step_from<kOnChip>(lanes, k.graph.neighbors, slices[i], weight(middles[i]), ends, tally);
     });
     team.sync();
   }
@@ -206,7 +206,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       if (const PackedRow packed = packed_row(listed[i]); packed.n_words)
         return reached[i].in_three += Sum{packed.sum((u16*)tally - ends.first), 0};
 #endif
-      const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, [&](i64 entry) { return walks_to(k.neighbors[entry]); }).total(lanes);
+      const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, [&](i64 entry) { return walks_to(k.graph.neighbors[entry]); }).total(lanes);
       if (lanes.leads()) reached[i].in_three += walks;
     });
     team.sync();
@@ -219,7 +219,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       for (i64 slot : team.each(0, ends.hashed() ? n_cells : 0)) ends.keys[slot] = 0;
     } else {
       for (i64 i = 0; i < n_middles; ++i)
-        for (i64 entry = slices[i].begin, stop = slices[i].end; entry < stop; ++entry) tally[ends.find(k.neighbors[entry])] = {};
+        for (i64 entry = slices[i].begin, stop = slices[i].end; entry < stop; ++entry) tally[ends.find(k.graph.neighbors[entry])] = {};
     }
   }
 

@@ -2,11 +2,11 @@
 // of the product of their inner nodes' weights. The walks a-u-v are the common neighbours of a and v,
 // found for each listed v (source_task.cuh) by one pass over its row, or a search if it is a hub.
 // It pays where a source has few pairs: it never visits the far larger two-step surroundings of a.
+#include "lib/rows.cuh"
 #include "pairs/source_task.cuh"
 
 struct WalksByMarks {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* node_start;
   i64 n_members;
   const double* weights;
@@ -47,12 +47,12 @@ struct WalksByMarks {
       Sum walks;
       if (row.size() > search_from) {
         walks = sum_over<Sum>(lanes, source.row.begin, source.row.end, [&](i64 entry) {
-          const i32 u = neighbors[entry];
-          return source.one_step_from(u, u != source.barred && contains(neighbors, row.begin, row.end, u));
+          const i32 u = graph.neighbors[entry];
+          return source.one_step_from(u, u != source.barred && contains(graph.neighbors, row.begin, row.end, u));
         });
       } else {
         walks = sum_over<Sum>(lanes, row.begin, row.end, [&](i64 entry) {
-          const i32 u = neighbors[entry];
+          const i32 u = graph.neighbors[entry];
           const bool found = source.next_to_source(u);
           return source.one_step_from(u & -i32(found), found);  // a miss reads a weight that is in the cache
         });

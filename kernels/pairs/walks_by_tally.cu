@@ -10,11 +10,11 @@
 //
 // Simple paths are the walks less those that turn back, all of which pass a common neighbour.
 #define SHORT_OF_REGISTERS
+#include "lib/rows.cuh"
 #include "pairs/tally_task.cuh"
 
 struct WalksByTally {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* node_start;
   i64 n_members;
   const double* weights;

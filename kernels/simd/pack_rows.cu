@@ -2,19 +2,18 @@
 #include "lib/rows.cuh"
 
 struct PackRows {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   u64* words;
   i32* n_words;
 
   TEAM_FN void run(Team&, i64 node) const {
-    const Row row(row_start, node);
+    const Row row = graph.row(node);
     i32 count = 0;
     u64 word = ~0ull;
     for (i32 entry = row.begin; entry < row.end; ++entry) {
-      const u64 first = u64(neighbors[entry] & -32) << 32;
+      const u64 first = u64(graph.neighbors[entry] & -32) << 32;
       const bool is_new = (word ^ first) >> 32;
-      word = (is_new ? first : word) | 1ull << (neighbors[entry] & 31);
+      word = (is_new ? first : word) | 1ull << (graph.neighbors[entry] & 31);
       count += is_new;
       words[row.begin + count - 1] = word;
     }

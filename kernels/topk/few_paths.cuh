@@ -37,21 +37,21 @@ template <class Job>
 TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32 k, i32* nodes, double* out) {
 #if !GPU_TEAMS && defined(__AVX512F__)
   constexpr i32 kMostRows = 4;
-  const Row own(job.row_start, source);
+  const Row own = job.graph.row(source);
   if (u32(own.size() - 1) >= kMostRows) return kMany;
   __m256i targets = _mm256_setr_epi32(-1, -2, -3, -4, -5, -6, -7, -8);
   Pack weights = {};
   double total = 0;
   u32 count = 0;
   for (i32 i = own.begin; i < own.end; ++i) {
-    const Row row(job.row_start, job.neighbors[i]);
+    const Row row = job.graph.row(job.graph.neighbors[i]);
     if (row.size() > kPack) return kMany;
     const __mmask8 within = _bzhi_u32(255, row.size());
-    const __m256i some = _mm256_maskz_loadu_epi32(within, job.neighbors + row.begin);
+    const __m256i some = _mm256_maskz_loadu_epi32(within, job.graph.neighbors + row.begin);
     const __mmask8 wanted = _mm256_mask_cmpneq_epi32_mask(
         _mm256_mask_cmpge_epi32_mask(within, some, _mm256_set1_epi32(first)), some, _mm256_set1_epi32(source));
     const __mmask8 places = _bzhi_u32(255, popcount(wanted)) << count;
-    const double weight = job.weight_of(job.neighbors[i]);
+    const double weight = job.weight_of(job.graph.neighbors[i]);
     targets = _mm256_mask_expand_epi32(targets, places, _mm256_maskz_compress_epi32(wanted, some));
     weights = _mm512_mask_mov_pd(weights, places, pack_of(weight));
     total += weight, count += popcount(wanted);
@@ -74,7 +74,7 @@ TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32
   __mmask8 listed = _mm512_mask_cmp_pd_mask(~repeats, scores, pack_of(greater(bar * scale, 1.0)), _CMP_GE_OQ);
   for (i32 i = 0; i < kMostRows; ++i)
     listed = _mm256_mask_cmpneq_epi32_mask(listed, targets,
-                                           _mm256_set1_epi32(job.neighbors[lesser(own.begin + i, own.end - 1)]));
+                                           _mm256_set1_epi32(job.graph.neighbors[lesser(own.begin + i, own.end - 1)]));
 
   __m256i order = _mm256_maskz_compress_epi32(listed, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
   if (k && !order_few(targets, scores, listed, job.tolerance, order)) return kMany;

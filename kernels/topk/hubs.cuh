@@ -19,7 +19,7 @@ struct Hubs {
 #endif
 
   // add(node, weight(i)) for each of the nodes and each row middles[i] that holds it. The hubs come last.
-  template <class Weight, class Add> TEAM_FN void ask(const Team& team, const i32* row_start, const i32* neighbors,
+  template <class Weight, class Add> TEAM_FN void ask(const Team& team, const Rows& graph,
                                                       const i32* middles, i32 begin, i32 end, const i32* nodes,
                                                       i32 n_nodes, Weight weight, Add add) const {
 #if !GPU_TEAMS && defined(__AVX512F__)
@@ -54,7 +54,7 @@ struct Hubs {
       for (i32 i = first + team.lane() / per_row; i < stop; i += at_once) {
         const i64 of_row = weight(i);
         const i32 hub = number[middles[i]];
-        const Row row(row_start, middles[i]);
+        const Row row = graph.row(middles[i]);
         for (i32 j = team.lane() & (per_row - 1); j < n_nodes; j += per_row)
           if (const bool held = holds(hub, row, nodes[j]); held || !GPU_TEAMS)
             add(nodes[j], of_row & -i64(held));  // the CPU spares a branch
@@ -63,6 +63,6 @@ struct Hubs {
     ask_rows(first_hub, end, team.size(),
              [&](i32 hub, Row, i32 node) { return marks[i64(node) * words + (hub >> 5)] >> (hub & 31) & 1; });
     ask_rows(begin, first_hub, team.size() / 8,
-             [&](i32, Row row, i32 node) { return contains(neighbors, row.begin, row.end, node); });
+             [&](i32, Row row, i32 node) { return contains(graph.neighbors, row.begin, row.end, node); });
   }
 };

@@ -2,16 +2,15 @@
 #include "lib/rows.cuh"
 
 struct MarkHubs {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const i32* hub_number;  // -1 for a node that is no hub
   i64 hub_words;
   u32* hub_marks;  // zeroed
 
   TEAM_FN void run(Team& team, i64 node) const {
-    const Row row(row_start, node);
+    const Row row = graph.row(node);
     for (i64 i : team.each(row.begin, row.end))
-      if (const i32 hub = hub_number[neighbors[i]]; hub >= 0)
+      if (const i32 hub = hub_number[graph.neighbors[i]]; hub >= 0)
         atomic_or(hub_marks + node * hub_words + (hub >> 5), 1u << (hub & 31));
   }
 };

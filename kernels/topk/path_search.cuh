@@ -35,12 +35,12 @@ template <class Job, bool kOnChip> struct PathSearch {
   TEAM_FN PathSearch(const Job& job, const Team& team, i64 task)
       : job(job), team(team), source(job.sources[task]), middles(job.via              ? job.via
                                                                  : job.shortest_first ? job.shortest_first
-                                                                                      : job.neighbors),
-        begin(job.via ? job.via_start[task] : job.row_start[source]),
-        end(job.via ? begin + job.via_count[task] : job.row_start[source + 1]) {
+                                                                                      : job.graph.neighbors),
+        begin(job.via ? job.via_start[task] : job.graph.start[source]),
+        end(job.via ? begin + job.via_count[task] : job.graph.start[source + 1]) {
     for (i32 i : team.each(begin, end)) {
-      const Row row(job.row_start, middles[i]);
-      prefetch(job.neighbors + row.begin), prefetch(job.neighbors + row.end - 1);
+      const Row row = job.graph.row(middles[i]);
+      prefetch(job.graph.neighbors + row.begin), prefetch(job.graph.neighbors + row.end - 1);
       paths += row.size();
       total += weight(i);
     }
@@ -62,7 +62,7 @@ template <class Job, bool kOnChip> struct PathSearch {
     if (bar > total * 1.001 || paths == 0 || first >= stop) return true;
 
     const i64 barred =
-        1ll + Row(job.row_start, source).size() + (job.excluded ? Row(job.excluded_start, source).size() : 0);
+        1ll + job.graph.row(source).size() + (job.excluded.start ? job.excluded.row(source).size() : 0);
     const bool skips = middles == job.shortest_first && paths > kFewPaths && (k || bar > 1);
     Table table(team, on_chip, memory, job.slots, job.room, job.n_nodes, paths + 2 * barred, !skips);
     Skipped skipped = skips ? first_skipped(bar) : Skipped{end};
@@ -119,14 +119,14 @@ template <class Job, bool kOnChip> struct PathSearch {
     for (i32 i : team.each(begin, end)) sum += scaled_weight(i);
     return team.sum(sum);
   }
-  TEAM_FN Row longest_row() const { return Row(job.row_start, middles[end - 1]); }
+  TEAM_FN Row longest_row() const { return job.graph.row(middles[end - 1]); }
 
   // Shares are measured off along the longest row, since ids need not be evenly used.
   TEAM_FN Range next_range(i32 first, i32 stop, double share) const {
     if (share >= 1) return {first, stop, first || job.pieces ? double(stop - first) / job.n_nodes : 1};
     const Row row = longest_row();
-    const i32 from = lower_bound(job.neighbors, row.begin, row.end, first), step = share * row.size() + 1;
-    return {first, step < row.end - from ? lesser(job.neighbors[from + step], stop) : stop, share};
+    const i32 from = lower_bound(job.graph.neighbors, row.begin, row.end, first), step = share * row.size() + 1;
+    return {first, step < row.end - from ? lesser(job.graph.neighbors[from + step], stop) : stop, share};
   }
 
   // A little less than the difference, which is rounded.
@@ -145,7 +145,7 @@ template <class Job, bool kOnChip> struct PathSearch {
     Skipped rows{end};
     for (i32 taken : team.rounds(0, end - earliest - 1)) {
       const i32 i = greater(end - 1 - taken, earliest),
-                length = i > earliest ? Row(job.row_start, middles[i]).size() : 0;
+                length = i > earliest ? job.graph.row(middles[i]).size() : 0;
       const bool is_hub = job.hub_number[middles[i]] >= 0;
       i64 weight = i > earliest ? scaled_weight(i) : 0, all_weights;
       weight += rows.weight + team.scan(weight, all_weights);
@@ -211,19 +211,19 @@ template <class Job, bool kOnChip> struct PathSearch {
         if (!GPU_TEAMS || (nodes[i] >= range.first && nodes[i] < range.stop)) visit(nodes[i]);
     };
     const auto bar = [&](i32 node) { table.bar(node); };
-    const Row own(job.row_start, source);
+    const Row own = job.graph.row(source);
     if (team.leads()) table.bar(source);
-    if (job.links == Job::kBarred) each_in(own, job.neighbors, bar);
-    if (job.excluded) each_in(Row(job.excluded_start, source), job.excluded, bar);
+    if (job.links == Job::kBarred) each_in(own, job.graph.neighbors, bar);
+    if (job.excluded.start) each_in(job.excluded.row(source), job.excluded.neighbors, bar);
     const i32 barred = table.size(team);
-    if (job.links == Job::kIncluded) each_in(own, job.neighbors, [&](i32 node) { table.add(node, 1); });
+    if (job.links == Job::kIncluded) each_in(own, job.graph.neighbors, [&](i32 node) { table.add(node, 1); });
     return barred;
   }
 
   TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range, double entries) const {
-    table.add_spans(team, from, to, job.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, entries,
+    table.add_spans(team, from, to, job.graph.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, entries,
                     [&](i32 i) {
-                      const Row row(job.row_start, middles[i]);
+                      const Row row = job.graph.row(middles[i]);
                       const i64 weight = scaled_weight(i);
                       return Span{row.begin, weight ? row.size() : 0, weight};
                     });
@@ -234,7 +234,7 @@ template <class Job, bool kOnChip> struct PathSearch {
     if (found.size == 0) return;
     const Hubs hubs{job.hub_number, job.hub_marks, i32(job.hub_words)};
     hubs.ask(
-        team, job.row_start, job.neighbors, middles, from, end, found.nodes, found.size,
+        team, job.graph, middles, from, end, found.nodes, found.size,
         [&](i32 i) { return scaled_weight(i); }, [&](i32 node, i64 weight) { table.add_again(node, weight); });
     team.sync();
     for (i32 i : team.each(0, found.size)) found.scores[i] = table.sum_of(found.nodes[i]);

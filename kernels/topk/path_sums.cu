@@ -1,6 +1,7 @@
 // For each source, the sum for each target of the weights of the middle nodes that are linked to it: a row of
 // A·W·A, or of any V·W·A whose rows V are given. Lists only the targets that reach a bar, or the best k.
 // A task is a source. path_search.cuh has the method.
+#include "lib/rows.cuh"
 #include "topk/few_paths.cuh"
 #include "topk/path_search.cuh"
 
@@ -9,8 +10,7 @@ constexpr i32 kUndecided = -1;  // the table is too small, or the sums too coars
 constexpr i32 kNoRoom = -2;  // the output is full
 
 struct PathSums {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   i64 n_nodes;
   const i32* shortest_first;  // with the next three, from gpulink/topk/shortcuts.py; null: no row is skipped
   const i32* hub_number;
@@ -29,8 +29,7 @@ struct PathSums {
   double least_weight;
   i64 max_degree;
   i64 links;  // what becomes of a source's own neighbours
-  const i32* excluded_start;
-  const i32* excluded;
+  Rows excluded;
   const u8* roles;  // null: every node has both
   i64 once;  // a pair that either end could list is listed by the earlier
   const double* bars;  // the least sum to list for each source; null: any
@@ -63,14 +62,14 @@ struct PathSums {
   }
 
   TEAM_FN double weight_of(i32 node) const {
-    return weights ? weights[by_degree ? Row(row_start, node).size() : node] : 1;
+    return weights ? weights[by_degree ? graph.row(node).size() : node] : 1;
   }
 
   template <bool kOnChip> TEAM_FN i32 list(const Team& team, i64 position) const {
     const i32 source = sources[position], stop = pieces ? pieces[2 * position + 1] : n_nodes;
     const i32 first = greater(pieces ? pieces[2 * position] : 0, once && !roles ? source + 1 : 0);
     const double bar = bars ? bars[position] : 0;
-    if (!GPU_TEAMS && !via && !roles && !excluded && links == kBarred) {
+    if (!GPU_TEAMS && !via && !roles && !excluded.start && links == kBarred) {
       i32 nodes[kPack];
       double scores[kPack];
       const i32 few = claimed
@@ -79,7 +78,7 @@ struct PathSums {
       if (few != kMany) return claimed ? append(team, {nodes, scores, few}, 1, position) : few;
     }
     // A hub's own neighbours would fill more ranges than a small team takes.
-    if (GPU_TEAMS && kOnChip && slots < n_nodes && Row(row_start, source).size() > room * team.size() / 8)
+    if (GPU_TEAMS && kOnChip && slots < n_nodes && graph.row(source).size() > room * team.size() / 8)
       return kUndecided;
     PathSearch<PathSums, kOnChip> search(*this, team, position);
     if (claimed && search.paths > 4096 && team.broadcast(team.leads() ? claim(claimed, 0) : 0) > capacity)

@@ -18,8 +18,7 @@ struct Path {
 };
 
 struct WeightiestPaths {
-  const i32* row_start;
-  const i32* neighbors;
+  Rows graph;
   const double* weights;
   const i32* a;
   const i32* b;
@@ -37,16 +36,16 @@ struct WeightiestPaths {
         }
     };
     const i32 from = a[pair], to = b[pair];
-    const Row around(row_start, from), last_steps(row_start, to);
+    const Row around = graph.row(from), last_steps = graph.row(to);
     if (length == 2) {
       each_common(team, from, to, [&](i32 u) { offer({weights[u], u}); });
     } else {
       for (i64 i : team.each_group(around.begin, around.end)) {
-        const i32 u = neighbors[i];
+        const i32 u = graph.neighbors[i];
         if (length == 3) each_common(team.group(), u, to, [&](i32 v) { offer({weights[u] * weights[v], u, v}); });
         // Longer paths are asked for only where there are no shorter ones, so none of these repeats a node.
         for (i32 j = last_steps.begin; length == 4 && j < last_steps.end; ++j) {
-          const i32 w = neighbors[j];
+          const i32 w = graph.neighbors[j];
           each_common(team.group(), u, w, [&](i32 v) { offer({weights[u] * weights[w] * weights[v], u, v, w}); });
         }
       }
@@ -64,10 +63,10 @@ struct WeightiestPaths {
   }
 
   template <class Lanes, class Visit> TEAM_FN void each_common(const Lanes& lanes, i32 x, i32 y, Visit visit) const {
-    const Row of_x(row_start, x), of_y(row_start, y);
+    const Row of_x = graph.row(x), of_y = graph.row(y);
     const Row shorter = of_x.size() < of_y.size() ? of_x : of_y, longer = of_x.size() < of_y.size() ? of_y : of_x;
     for (i64 i : lanes.each(shorter.begin, shorter.end))
-      if (contains(neighbors, longer.begin, longer.end, neighbors[i])) visit(neighbors[i]);
+      if (contains(graph.neighbors, longer.begin, longer.end, graph.neighbors[i])) visit(graph.neighbors[i]);
   }
 };
 KERNEL(WeightiestPaths)

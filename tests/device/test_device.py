@@ -39,7 +39,9 @@ def test_what_cannot_fit_is_refused_with_its_size(device):
 def test_scratch_that_cannot_fit_is_refused_with_its_size(real_device):
     batch = batch_of(real_device, GRAPH)
     with pytest.raises(gl.LimitError, match=r"needs 1,000\.0 TB"):
-        real_device.launch("mirror_entries", 1, scratch=10**15, **batch.csr, mirror=batch.neighbors.copy())
+        real_device.launch(
+            "mirror_entries", 1, scratch=10**15, graph=batch.pattern, mirror=batch.neighbors.copy()
+        )
 
 
 @pytest.mark.gpu
@@ -62,7 +64,7 @@ def test_an_array_of_the_wrong_type_or_stride_never_reaches_a_kernel(device):
     batch, wide = batch_of(device, GRAPH), device.xp.arange(4)
     for ids in (wide, wide.astype(np.int32)[::2], [0, 1]):
         with pytest.raises(TypeError, match="find_links: a "):
-            device.launch("find_links", 2, **batch.csr, a=ids, b=ids, linked=device.xp.empty(2, bool))
+            device.launch("find_links", 2, graph=batch.pattern, a=ids, b=ids, linked=device.xp.empty(2, bool))
 
 
 def test_cuda_without_a_gpu_says_why():

@@ -13,6 +13,7 @@ import pytest
 import gpulink as gl
 from gpulink.counts import nodes
 from gpulink.device import dense, get_device
+from gpulink.device.tuning import CPU_TUNING
 from gpulink.indexes.scorer import Scorer
 from tests.support.emulator import arrays
 from tests.support.emulator.device import EmulatedDevice, emulated_device
@@ -26,6 +27,7 @@ class QuickDevice(EmulatedDevice):
     """The emulated device's arrays with the CPU's kernels, for graphs too large for emulated lanes."""
 
     lanes = 1
+    tuning = CPU_TUNING
     threads = 1  # or a study would be dealt out to several
 
     def _default_budget(self):

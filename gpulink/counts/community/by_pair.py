@@ -44,7 +44,7 @@ def _launch(
         shared=table.shared,
         scratch=table.scratch + BYTES_PER_CANDIDATE * (team.most + 1),
         work_before=work_before,
-        **batch.csr,
+        graph=batch.pattern,
         first=counts.a,
         second=counts.b,
         chosen=chosen,

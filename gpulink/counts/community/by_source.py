@@ -59,7 +59,7 @@ def _launch(batch: GraphBatch, grouped: Grouped, arguments: dict[str, Array]) ->
             shared=table.shared,
             scratch=table.scratch + int(_scratch_bytes(device, team, degree, rows).max()),
             work_before=work_before,
-            **batch.csr,
+            graph=batch.pattern,
             degree=batch.degree,
             **{name: column[kept] for name, column in tasks.items()},
             targets=grouped.targets,

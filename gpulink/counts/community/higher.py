@@ -16,7 +16,7 @@ def higher_neighbors(batch: GraphBatch) -> dict[str, Array]:
         rows = {"higher": xp.empty_like(batch.neighbors), "span": xp.empty(2 * batch.n_nodes, dtype=np.int32)}
         lanes = 8 if batch.max_degree < 4096 else 32
         batch.device.launch(
-            "higher_neighbors", batch.n_nodes, lanes=lanes, **batch.csr, degree=batch.degree, **rows
+            "higher_neighbors", batch.n_nodes, lanes=lanes, graph=batch.pattern, degree=batch.degree, **rows
         )
         return rows
 

@@ -71,7 +71,7 @@ def _launch(batch: GraphBatch, nodes: Array, degree: Array, tiles: dict[str, Arr
             group=team.group,
             shared=table.shared,
             scratch=table.scratch,
-            **batch.csr,
+            graph=batch.pattern,
             **higher_neighbors(batch),
             nodes=nodes[part],
             n_cells=table.n_cells,

@@ -18,6 +18,7 @@ from numpy.lib.array_utils import byte_bounds
 from bench.kernel_builds import BUILDS
 from gpulink.device import Device
 from gpulink.device.kernel import LAUNCH, kernel_names
+from gpulink.device.tuning import GPU_TUNING
 from tests.support.emulator import arrays
 
 HERE = Path(__file__).parent
@@ -130,6 +131,7 @@ class EmulatedDevice(Device):
     xp = arrays.xp
     sparse = arrays.sparse
     lanes = 32
+    tuning = GPU_TUNING
     threads = BLOCKS
     shared_limit = 99 * 1024 - 256
 

@@ -1,0 +1,56 @@
+"""Named caches: values that are derived from one object, kept on it, and dropped on request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
+
+
+class Caching:
+    """An object that never changes, so that `@cached` functions can keep their results on it."""
+
+    def __init__(self) -> None:
+        self._cache: dict[Hashable, Any] = {}
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:  # TO BE DELETED
+        if key not in self._cache:
+            with self._filling_cache():
+                self._cache[key] = make()
+        value: Value = self._cache[key]
+        return value
+
+    def cache_names(self) -> list[str]:
+        """Return the names of the functions whose results are kept at present."""
+        return sorted({key[0].__name__ for key in cast(Any, self._cache)})
+
+    def drop_caches(self) -> None:
+        """Free all that is kept. It is computed again when it is next needed."""
+        self._cache.clear()
+
+    def _filling_cache(self) -> AbstractContextManager[None]:
+        """Return the context in which a missing value is computed."""
+        return nullcontext()
+
+
+def cached(function: Function) -> Function:
+    """Keep the results of `function(owner, *arguments)` on `owner`, which is a `Caching` object.
+
+    The arguments must be positional and hashable, and must take few distinct values, since each result stays
+    until the caches are dropped. A result must not refer to its owner: the two would form a cycle, and would
+    hold their device memory until Python's cycle collector runs.
+    """
+
+    @wraps(function)
+    def look_up(owner: Caching, *arguments: Hashable) -> Any:
+        key = (function, *arguments)
+        if key not in owner._cache:
+            with owner._filling_cache():
+                owner._cache[key] = function(owner, *arguments)
+        return owner._cache[key]
+
+    return cast(Function, look_up)
