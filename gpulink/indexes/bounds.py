@@ -30,7 +30,7 @@ class Bounds:
     is_sum: bool = (
         False  # the score is the sum, over paths of `reach` links, of their inner nodes' product of
     )
-    weight: NodeWeight | None = None  # these weights, none negative; None: 1
+    factor: NodeWeight | None = None  # these weights, none negative; None: 1
     ceilings: NodeWeight | None = None  # no pair of a node scores more
     least_sum: Callable[[Array, Array], Array] | None = None  # that a score needs, given the source's degree
     from_count: bool = False  # the score follows from the number of common neighbours

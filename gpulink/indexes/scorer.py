@@ -54,7 +54,7 @@ class Index:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class ScoreColumn:
     """One score per pair: an index with its parameters settled."""
 
     name: str
@@ -85,19 +85,19 @@ class Ranking:
 
 
 @lru_cache(maxsize=1024)
-def _built_in_column(text: str) -> Column:
+def _built_in_column(text: str) -> ScoreColumn:
     spec, given = find_index(text)
     settings = ",".join(f"{name}={given[name]}" for name in spec.parameters if name in given)
-    return Column(f"{spec.name}({settings})" if given else spec.name, spec, {**spec.parameters, **given})
+    return ScoreColumn(f"{spec.name}({settings})" if given else spec.name, spec, {**spec.parameters, **given})
 
 
-def _own_column(index: Index) -> Column:
+def _own_column(index: Index) -> ScoreColumn:
     function = OwnFunction(index.function, index.name)
 
     def formula(counts: PairCounts) -> Array:
         return score_by_member(counts, function)
 
-    return Column(index.name, IndexSpec(index.name, index.feature, (), formula, "", ""), own=index)
+    return ScoreColumn(index.name, IndexSpec(index.name, index.feature, (), formula, "", ""), own=index)
 
 
 def listed_indexes(indexes: Any) -> list[Any]:
@@ -124,7 +124,7 @@ class Scorer:
 
     def __init__(self, indexes: Any = None) -> None:
         self._asked: list[Any] = listed_indexes(indexes._asked if isinstance(indexes, Scorer) else indexes)
-        self.columns: list[Column] = []
+        self.columns: list[ScoreColumn] = []
         self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
         rankings = map(self._ranking, self._asked)
         self.rankings: list[Ranking] = list({ranking.name: ranking for ranking in rankings}.values())
@@ -148,10 +148,10 @@ class Scorer:
         feature = features.pop() if len(features) == 1 else None
         return Ranking(">".join(part.name for part in parts), feature, tuple(map(self._position, parts)))
 
-    def _column_named(self, name: str) -> Column:
+    def _column_named(self, name: str) -> ScoreColumn:
         return self._own.get(name) or _built_in_column(name)
 
-    def _position(self, column: Column) -> int:
+    def _position(self, column: ScoreColumn) -> int:
         for position, known in enumerate(self.columns):
             if known.name == column.name:
                 if known.spec is not column.spec:

@@ -11,7 +11,7 @@ import numpy as np
 from gpulink.device import Array
 from gpulink.errors import InputError, notice
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.scorer import Column, Scorer
+from gpulink.indexes.scorer import ScoreColumn, Scorer
 from gpulink.models.auto_index import AUTO, model_of, validated_model_of
 from gpulink.models.stacked.model import Model, describe
 from gpulink.progress import progress
@@ -83,7 +83,7 @@ class ModelPredictor:
         return model_links(batch, model, selection, client)
 
 
-def _fitted_model(column: Column) -> Model | None:
+def _fitted_model(column: ScoreColumn) -> Model | None:
     function = None if column.own is None else column.own.function
     return function if isinstance(function, Model) else None
 

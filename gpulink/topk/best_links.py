@@ -15,11 +15,11 @@ from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes import FEATURES, INDEXES
 from gpulink.indexes.bounds import Bounds, bounds_of
-from gpulink.indexes.scorer import Column, Scorer
+from gpulink.indexes.scorer import ScoreColumn, Scorer
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers import laplacian
 from gpulink.topk.candidates import BYTES_PER_PAIR
-from gpulink.topk.search import Key, candidates_for, search
+from gpulink.topk.search import SearchKey, candidates_for, search
 from gpulink.topk.selection import Allowed, Links, Selection
 from gpulink.topk.shortlist import shortlist_for
 
@@ -43,7 +43,7 @@ def best_scored(
 ) -> Links:
     """`score(a, b)` is called on tiles of every allowed pair, or of those within `reach` links."""
     allowed = Allowed(batch, selection)
-    key = Key(
+    key = SearchKey(
         lambda tile: score(tile.a, tile.b) if tile.size else batch.device.xp.empty(0),
         bounds=Bounds(reach) if reach else None,
     )
@@ -82,7 +82,7 @@ def one_ranking(index: Any) -> Scorer:
     return scorer
 
 
-def ranking_columns(scorer: Scorer) -> list[Column]:
+def ranking_columns(scorer: Scorer) -> list[ScoreColumn]:
     return [scorer.columns[position] for position in dict.fromkeys(scorer.rankings[0].keys)]
 
 
@@ -95,7 +95,7 @@ class _KnownCounts(PairCounts):
             self._made["cn"] = tile.score
 
 
-def _score(batch: GraphBatch, column: Column, tile: Links) -> Array:
+def _score(batch: GraphBatch, column: ScoreColumn, tile: Links) -> Array:
     def score(part: slice) -> Array:
         counts = _KnownCounts(batch, tile.map_arrays(lambda array: array[part]), column.spec.needs)
         return column.spec.formula(counts, **column.parameters)
@@ -104,35 +104,35 @@ def _score(batch: GraphBatch, column: Column, tile: Links) -> Array:
     return parts[0] if len(parts) == 1 else batch.device.xp.concatenate(parts or [batch.device.xp.empty(0)])
 
 
-def _is_built_in(column: Column) -> bool:
+def _is_built_in(column: ScoreColumn) -> bool:
     return INDEXES.get(column.spec.name) is column.spec
 
 
-def _witness(column: Column) -> Column | None:
+def _witness(column: ScoreColumn) -> ScoreColumn | None:
     """The built-in index that is 0 on just those pairs that lack this one's feature."""
     if _is_built_in(column):
         return column
     return Scorer(FEATURES[column.feature]).columns[0] if column.feature else None
 
 
-def _keys(batch: GraphBatch, scorer: Scorer) -> list[Key]:
+def _keys(batch: GraphBatch, scorer: Scorer) -> list[SearchKey]:
     return [_key(batch, column) for column in ranking_columns(scorer)]
 
 
-def _key(batch: GraphBatch, column: Column) -> Key:
+def _key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
     if column.spec.check_graph:  # so that a refusal comes before the estimate of the work
         column.spec.check_graph(batch, **column.parameters)
     score, witness = partial(_score, batch, column), _witness(column)
     if witness is None:
-        return Key(score)
+        return SearchKey(score)
     if witness is not column:
-        return Key(
+        return SearchKey(
             score,
             lambda tile: _score(batch, witness, Links(tile.a, tile.b, ())) != 0,
             Bounds(witness.reach) if witness.reach else None,
         )
     solve = 0 if column.reach else SOLVE_PASSES * 2.0 * batch.n_links
-    return Key(
+    return SearchKey(
         score,
         lambda tile: tile.score != 0,
         bounds_of(batch, column.spec.name, column.parameters, column.reach),

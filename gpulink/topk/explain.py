@@ -12,14 +12,14 @@ from gpulink.counts.nodes import inverse_degree
 from gpulink.device import Array
 from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.scorer import Column
+from gpulink.indexes.scorer import ScoreColumn
 from gpulink.progress import progress
 
 SHOWN = 3  # kShown in kernels/topk/weightiest_paths.cu
 BETWEEN_NODES, BETWEEN_PATHS = " - ", "; "
 
 
-def reasons(graph: Graph, columns: list[Column], a: Array, b: Array) -> list[str]:
+def reasons(graph: Graph, columns: list[ScoreColumn], a: Array, b: Array) -> list[str]:
     """A line per pair, by the first column whose paths it has: their inner nodes, weightiest path first."""
     batch, device = graph.batch, graph.backend
     if columns[0].own is None and columns[0].feature in ("degree", "heterogeneity"):
@@ -39,13 +39,13 @@ def reasons(graph: Graph, columns: list[Column], a: Array, b: Array) -> list[str
     return _in_words(graph, inner)
 
 
-def _lengths(column: Column) -> tuple[int, ...]:
+def _lengths(column: ScoreColumn) -> tuple[int, ...]:
     if column.feature == "common-neighbor" or column.reach == 2:
         return (2,)
     return (3,) if column.feature == "path-3" or column.name == "A3" else (2, 3, 4)
 
 
-def _paths(batch: GraphBatch, column: Column, length: int, a: Array, b: Array) -> Array:
+def _paths(batch: GraphBatch, column: ScoreColumn, length: int, a: Array, b: Array) -> Array:
     """Where an index weighs all paths alike, those through nodes of few links say most, and come first."""
     name = column.spec.name if column.own is None else ""
     if name.startswith(("CH2", "CH3")):

@@ -31,7 +31,7 @@ class Nearby(Candidates):
     ) -> None:
         self.allowed, self._bounds, self._score = allowed, bounds, score
         self.scores_itself = bounds.is_sum
-        self._sums = bounds.is_sum or bounds.weight is not None  # rather than merely reaches
+        self._sums = bounds.is_sum or bounds.factor is not None  # rather than merely reaches
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
         self._kernel_selects = bool(self._limit and ties_by_order and bounds.is_sum)
 
@@ -96,7 +96,7 @@ class Nearby(Candidates):
     def _sum(self, sources: Array, via: Lists | None, bars: Array | None = None, **options: Any) -> Lists:
         bounds = self._bounds
         sums = PathSums(
-            self.allowed, bounds.weight, self._shortcuts, self._sums, not bounds.is_sum, **options
+            self.allowed, bounds.factor, self._shortcuts, self._sums, not bounds.is_sum, **options
         )
         return sums.of(sources, via, bars)
 
@@ -167,7 +167,7 @@ class Nearby(Candidates):
     def _scored(self, tile: Links, always: bool = False) -> Links:
         """With the score for its key if that is at hand, or `always`; else with none."""
         bounds = self._bounds
-        counted = bounds.weight is None and (bounds.is_sum or bounds.reach == 2)
+        counted = bounds.factor is None and (bounds.is_sum or bounds.reach == 2)
         if counted:
             tile = tile._replace(keys=(tile.score.astype(np.int64),))
         if bounds.is_sum:
@@ -178,7 +178,7 @@ class Nearby(Candidates):
     def _unsettled(self, sources: Array, bars: Bars) -> Iterator[Links]:
         """For the rare sources that 63 bits do not settle, the sums only pick the pairs that are scored."""
         if sources.size:
-            reach, weight = self._bounds.reach, self._bounds.weight
+            reach, weight = self._bounds.reach, self._bounds.factor
             share = 1 - rough_error(self.allowed.batch, weight, reach) if weight else 0
-            bounds = Bounds(reach, weight=weight, least_sum=weight and (lambda score, _: score * share))
+            bounds = Bounds(reach, factor=weight, least_sum=weight and (lambda score, _: score * share))
             yield from Nearby(self.allowed, bounds, self._score, self._limit, False).tiles(sources, bars)

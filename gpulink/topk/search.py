@@ -21,7 +21,7 @@ FEW_TARGETS = 16  # a graph with this many times as many nodes may be quicker to
 
 
 @dataclass(frozen=True)
-class Key:
+class SearchKey:
     """One score of a ranking, on one graph."""
 
     score: Callable[[Links], Array]  # a tile's own key, if it has one, is its number of common neighbours
@@ -35,7 +35,7 @@ class Key:
     work_per_target: float = 0  # once, however many sources there are
 
 
-def search(allowed: Allowed, keys: Sequence[Key], sources: Array) -> Shortlist:
+def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Shortlist:
     """The shortlist of these sources' pairs. A pair is listed if it holds the feature of any key."""
     device, selection, tolerances = allowed.device, allowed.selection, [key.tolerance for key in keys]
     shortlist = shortlist_for(device, selection, tolerances)
@@ -64,7 +64,7 @@ def search(allowed: Allowed, keys: Sequence[Key], sources: Array) -> Shortlist:
     return shortlist
 
 
-def candidates_for(allowed: Allowed, keys: Sequence[Key], sources: Array, limit: int | None) -> Candidates:
+def candidates_for(allowed: Allowed, keys: Sequence[SearchKey], sources: Array, limit: int | None) -> Candidates:
     """They include each source's best `limit` pairs; with None, all its pairs that reach the bar."""
     key = keys[0]
     if key.of_degrees:
@@ -80,7 +80,7 @@ def candidates_for(allowed: Allowed, keys: Sequence[Key], sources: Array, limit:
 
 
 def _fill(
-    shortlist: Shortlist, candidates: Candidates, keys: Sequence[Key], sources: Array, lacking: Sequence[Key]
+    shortlist: Shortlist, candidates: Candidates, keys: Sequence[SearchKey], sources: Array, lacking: Sequence[SearchKey]
 ) -> None:
     xp, first = shortlist.xp, keys[0]
     for tile in tiles_in_rounds(candidates, sources, shortlist):
@@ -102,7 +102,7 @@ def _fill(
             shortlist.add(tile._replace(keys=(tile.score, *(_scored(tile, key).score for key in keys[1:]))))
 
 
-def _scored(tile: Links, key: Key) -> Links:
+def _scored(tile: Links, key: SearchKey) -> Links:
     return Links(tile.a, tile.b, (key.score(Links(tile.a, tile.b, ())),))
 
 
