@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from gpulink.device.kernel import Kernel, Shape, load_kernel
 from gpulink.device.tuning import Tuning
 from gpulink.errors import LimitError, bytes_in_words
@@ -85,6 +87,15 @@ class Device(ABC):
     def describe_free_memory(self) -> str:
         """Say how much memory is free, for the end of an error message."""
         return f"the {self.name} device has {bytes_in_words(self.free_memory())} free"
+
+    @property
+    def shares_host_memory(self) -> bool:
+        """Whether its arrays are NumPy's, which pandas and other libraries can read with no transfer."""
+        return self.xp is np
+
+    @property
+    def can_run_rapids(self) -> bool:
+        return self.name == "cuda"
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the work that has been launched."""

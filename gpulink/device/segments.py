@@ -1,4 +1,4 @@
-"""Segments of a flat array, given by their starts on the host."""
+"""Segments of a flat array, given by the positions at which they start."""
 
 from __future__ import annotations
 
@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.graph.batch import segment_of_item
-
-# From this mean length on, a segment keeps a whole block of a GPU busy.
-BLOCK_FROM_LENGTH = 4096
-
-# Below this many items for each lane, calls cost more than their work; beyond, a CPU's cache overflows.
-ITEMS_PER_LANE = 1 << 17
 
 
 def starts(lengths: Any) -> np.ndarray:
-    """Where each segment starts, and the total length last."""
+    """Return where each segment starts, followed by the total length."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
+    """Return each item's segment as int32. `start` is on the device, and runs from 0 to `n_items`."""
+    xp = device.xp
+    if device.lanes == 1:
+        return xp.repeat(xp.arange(start.size - 1, dtype=np.int32), start[1:] - start[:-1])
+    # CuPy's repeat makes this same search, after waiting to learn the length of its result.
+    return xp.searchsorted(start[1:], xp.arange(n_items, dtype=start.dtype), side="right").astype(np.int32)
+
+
 def spread(device: Device, per_segment: Any, start: np.ndarray) -> Array:
-    """A host value per segment, as a device value per item."""
+    """Repeat each segment's value for all its items. The arguments are on the host, and the result is not."""
     values, n_items = np.asarray(per_segment), int(start[-1] - start[0])
     if len(values) == 1:
         return device.xp.full(n_items, values[0], dtype=values.dtype)
@@ -32,10 +34,12 @@ def spread(device: Device, per_segment: Any, start: np.ndarray) -> Array:
 
 
 def pieces_at_once(device: Device, n_items: int, n_bytes: float) -> int:
-    """How many like pieces of work, each of this size, are best joined so as to share their launches."""
-    return max(1, int(min(ITEMS_PER_LANE * device.lanes // max(n_items, 1), device.memory_budget // n_bytes)))
+    """Return how many pieces of work of this size should be joined, so that they share their launches."""
+    worth_joining = device.tuning.general.joined_items // max(n_items, 1)
+    return max(1, int(min(worth_joining, device.memory_budget // n_bytes)))
 
 
-def lanes_for(start: np.ndarray) -> int:
-    """The size of a team whose task is one segment."""
-    return 512 if start[-1] - start[0] >= BLOCK_FROM_LENGTH * (len(start) - 1) else 32
+def lanes_for(device: Device, start: np.ndarray) -> int:
+    """Return the size of a team whose task is one segment."""
+    are_long = start[-1] - start[0] >= device.tuning.general.block_from_segment_length * (len(start) - 1)
+    return 512 if are_long else 32

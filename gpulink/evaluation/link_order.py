@@ -40,7 +40,7 @@ def removal_order(
     device.launch(
         "removal_order",
         len(counts),
-        lanes=lanes_for(link_start),
+        lanes=lanes_for(device, link_start),
         link_a=link_a,
         link_b=link_b,
         link_start=device.asarray(networks.link_start, np.int64),
@@ -86,7 +86,7 @@ def copies_without(
     device.launch(
         "copy_without_links",
         len(network_of),
-        lanes=lanes_for(dropped_start),
+        lanes=lanes_for(device, dropped_start),
         graph=networks.pattern,
         link_of_entry=networks.link_of_entry,
         node_start=networks.node_start_on_device,

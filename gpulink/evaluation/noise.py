@@ -59,7 +59,7 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
     ends = xp.empty((4, room[-1]), dtype=np.int32)
     n_changed = xp.empty(graph.n_members, dtype=np.int64)
     link_a, link_b = cached_links(graph)
-    lanes = min(lanes_for(room), MOST_DRAWS_AT_ONCE)
+    lanes = min(lanes_for(device, room), MOST_DRAWS_AT_ONCE)
     device.launch(
         "swap_links",
         graph.n_members,

@@ -78,7 +78,7 @@ class Timeline:
         device.launch(
             "cut_timeline",
             graph.n_members,
-            lanes=lanes_for(graph.link_start),
+            lanes=lanes_for(device, graph.link_start),
             slot_start=self._slot_start,
             entries=self._entries,
             life=self._life,

@@ -27,7 +27,7 @@ class TieGroups:
         scores = _as_rows(device, scores)
         self.device = device
         self.n_rows, self.n_segments, self.width = len(scores), len(start) - 1, int(start[-1] - start[0])
-        self.lanes = lanes_for(start)
+        self.lanes = lanes_for(device, start)
         self.tolerance = device.asarray(np.full(self.n_rows, tolerance, dtype=np.float64))
         self.group_start = device.asarray(start - start[0], np.int64)
         self.high = xp.empty((self.n_rows, self.width), dtype=np.float64)
@@ -80,7 +80,7 @@ class TieGroups:
         self.device.launch(
             "place_in_groups",
             n_parts * self.n_groups.size,
-            lanes=lanes_for(start),
+            lanes=lanes_for(self.device, start),
             n_rows=self.n_rows,
             n_parts=n_parts,
             **self._segments(scores, start),

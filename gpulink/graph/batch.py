@@ -10,6 +10,7 @@ import numpy as np
 
 from gpulink.caching import Caching
 from gpulink.device import Array, Device, Rows
+from gpulink.device.segments import segment_of_item
 from gpulink.errors import LimitError
 from gpulink.progress import set_up
 
@@ -29,15 +30,6 @@ def _require_size(n_nodes: int, n_links: int) -> None:
         raise LimitError(
             f"{n_nodes:,} nodes and {n_links:,} links: the limits are {MOST_NODES:,} and {MOST_LINKS:,}"
         )
-
-
-def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
-    """For each item, its segment as int32. `start` is on the device, and runs from 0 to `n_items`."""
-    xp = device.xp
-    if device.lanes == 1:
-        return xp.repeat(xp.arange(start.size - 1, dtype=np.int32), start[1:] - start[:-1])
-    # CuPy's repeat makes this same search, after waiting to learn the length of its result.
-    return xp.searchsorted(start[1:], xp.arange(n_items, dtype=start.dtype), side="right").astype(np.int32)
 
 
 class GraphBatch(Caching):

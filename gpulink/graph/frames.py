@@ -53,7 +53,7 @@ def names_column(graph: Graph, ids: Array) -> Any:
 
 
 def _gpu_of(graph: Graph) -> Device:
-    return get_device("cuda") if graph.backend.xp is np else graph.backend
+    return get_device("cuda") if graph.backend.shares_host_memory else graph.backend
 
 
 def _on_host(graph: Graph, ids: Array) -> Any:

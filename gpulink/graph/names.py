@@ -22,7 +22,7 @@ DENSE_SPREAD = 16
 
 def pieces(device: Device, length: int) -> list[slice]:
     """Slices short enough for a few temporaries of each to stay in a CPU's cache, or fit beside a graph."""
-    step = 1 << (17 if device.lanes == 1 else 26)
+    step = device.tuning.general.array_piece
     return [slice(start, start + step) for start in range(0, length, step)]
 
 
@@ -62,7 +62,7 @@ class IntegerNames:
             return self.take(device.xp.arange(self.size, dtype=np.int32), device)
         if ("values", device) not in self._copies:
             self._copies["values", device] = device.asarray(
-                on_host(self._values) if device.xp is np else self._values, self.dtype
+                on_host(self._values) if device.shares_host_memory else self._values, self.dtype
             )
         return self._copies["values", device]
 
@@ -96,7 +96,7 @@ class IntegerNames:
                 ids = offsets.astype(np.int32)
             else:
                 ids = self._table(device, spread).take(offsets.view(np.int64))
-        elif xp is np and len(values) > 1000:
+        elif device.shares_host_memory and len(values) > 1000:
             ids = self._hashed.get_indexer(values.astype(self.dtype)).astype(np.int32)
             ids[ids < 0] = self.size
         else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.graph.batch import segment_of_item
+from gpulink.device.segments import segment_of_item
 from gpulink.models.training import Training
 
 QUANTILES, MOST_TABULATED, TREES_PER_WORD = 256, 32, 64  # mirrored in kernels/models/forest.cuh

@@ -49,7 +49,7 @@ def library_of(estimator: Any) -> str:
 
 def library_for(name: str, device: Device) -> str:
     """The library that runs a named classifier here. cuML has a forest, but no boosting."""
-    return "cuml" if name == "random-forest" and device.name == "cuda" and _has_cuml() else "scikit-learn"
+    return "cuml" if name == "random-forest" and device.can_run_rapids and _has_cuml() else "scikit-learn"
 
 
 @cache

@@ -139,7 +139,7 @@ def _learner(job: Job, device: Device) -> dict[str, Any]:
 def _device(asked: str | Device, networks: Any, read: list[Network], repeats: int) -> Device:
     if asked == "auto" and isinstance(networks, Mapping):
         for graph in networks.values():
-            if isinstance(graph, Graph) and graph.device != "cpu":
+            if isinstance(graph, Graph) and not graph.backend.shares_host_memory:
                 return graph.backend
     return get_device(asked, n_links=sum(one.batch.n_links for one in read) * repeats // 20)
 

@@ -215,14 +215,14 @@ def test_levels_of_noise_share_their_scoring_and_indexes_their_forests():
     assert QUICK.launches.count("forest_votes") == 1
 
 
-def test_joined_work_gives_what_separate_work_does(device, monkeypatch):
+def test_joined_work_gives_what_separate_work_does(device, tune):
     def results(device):
         graph, indexes = gl.Graph(links_of(30), device=device), "RA,CN>PA,MFI,PA"
         noisy = gl.robustness(graph, indexes, levels=[0.1, 0.3], repeats=2)
         return noisy.runs, gl.evaluate(graph, indexes, classifier="batched-forest", repeats=2).runs
 
     joined = results(device)
-    monkeypatch.setattr("gpulink.device.segments.ITEMS_PER_LANE", 1)
+    tune(get_device("cpu"), "general", joined_items=1)
     for together, alone in zip(joined, results("cpu"), strict=True):
         assert together.equals(alone)
 

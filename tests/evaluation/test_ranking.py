@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pytest
 
-from gpulink.device import segments
 from gpulink.device.segments import starts
 from gpulink.evaluation.metrics import Ranked, parse_metrics, segmented
 from gpulink.evaluation.tie_groups import SubRanking, TieGroups
@@ -14,9 +13,9 @@ METRICS = ["auc", "precision", "precision@2", "auc_mroc", "average_precision", "
 
 
 @pytest.fixture(params=["warps", "blocks"])
-def teams(request, monkeypatch):
+def teams(request, device, tune):
     if request.param == "blocks":
-        monkeypatch.setattr(segments, "BLOCK_FROM_LENGTH", 1)
+        tune(device, "general", block_from_segment_length=1)
 
 
 def test_the_tie_rule():

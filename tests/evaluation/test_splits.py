@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from gpulink.device import get_device, segments
+from gpulink.device import get_device
 from gpulink.errors import InputError
 from gpulink.evaluation import random
 from gpulink.evaluation.link_order import link_positions
@@ -80,8 +80,8 @@ def test_a_split_depends_on_its_stream_alone(negatives):
 
 
 @pytest.mark.parametrize("block_from", [1, 4096])
-def test_keep_connected_passes_over_bridges(device, block_from, monkeypatch):
-    monkeypatch.setattr(segments, "BLOCK_FROM_LENGTH", block_from)
+def test_keep_connected_passes_over_bridges(device, block_from, tune):
+    tune(device, "general", block_from_segment_length=block_from)
     split = split_of(device, WITH_CYCLES, hidden=0.4, train_share=0, keep_connected=True)
     networks = batch_of(device, *WITH_CYCLES)
     positions = device.to_host(link_positions(networks, split.streams, False)[0])

@@ -22,7 +22,7 @@ OPTIONS = {"indexes": ["CN", "L3", "HEI"], "repeats": 3}
 
 @pytest.fixture
 def small_units(monkeypatch):
-    monkeypatch.setattr(schedule, "UNIT_SIZE_PER_LANE", 300)
+    monkeypatch.setattr(schedule, "UNIT_SIZE", 300)
 
 
 def assert_same(study, other):
@@ -53,7 +53,7 @@ def test_units_and_threads_change_nothing(monkeypatch):
     options = {**OPTIONS, "classifier": "batched-forest", "metrics": ["auc", "mrr"]}
     with gl.device.using_threads(1):
         whole = gl.study(NETWORKS, **options)
-    monkeypatch.setattr(schedule, "UNIT_SIZE_PER_LANE", 300)
+    monkeypatch.setattr(schedule, "UNIT_SIZE", 300)
     with gl.device.using_threads(3):
         assert_same(gl.study(NETWORKS, **options), whole)
 
@@ -93,7 +93,7 @@ def test_a_study_cut_off_before_any_write_resumes_to_the_same_results(tmp_path, 
             patch.setattr(os, "replace", replace_until_killed)
             gl.study(NETWORKS, out, **OPTIONS)
         with monkeypatch.context() as patch:
-            patch.setattr(schedule, "UNIT_SIZE_PER_LANE", 10**6)
+            patch.setattr(schedule, "UNIT_SIZE", 10**6)
             assert_same(gl.study(NETWORKS, out, **OPTIONS), whole)
         assert len(pd.read_parquet(out / "table")) == 15 and not list(out.rglob("*.partial"))
 

@@ -7,8 +7,33 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class GeneralTuning:
-    pass
+    # Long arrays are worked through in pieces of this length, so that their temporaries stay in a CPU's
+    # cache, or fit on a GPU beside the graph.
+    array_piece: int
+    # Small pieces of work are joined up to this many items. With fewer, the calls cost more than the work.
+    joined_items: int
+    # A study's unit holds this many times the networks that one CPU thread handles in about a second.
+    study_unit_scale: int
+    # Whether a study runs several small units at once, on a thread each.
+    study_units_on_threads: bool
+    # The stacked model scores this many tasks' worth of pairs at a time, so that their inputs stay in the
+    # cache. None means as many as the memory budget allows.
+    model_tasks_at_once: int | None
+    # From this mean length on, each segment of an array gets a block of lanes in place of a warp.
+    block_from_segment_length: int = 4096
 
 
-CPU = GeneralTuning()
-GPU = GeneralTuning()
+CPU = GeneralTuning(
+    array_piece=1 << 17,
+    joined_items=1 << 17,
+    study_unit_scale=1,
+    study_units_on_threads=True,
+    model_tasks_at_once=95,  # This is odd, so that the rows of the table do not share cache sets.
+)
+GPU = GeneralTuning(
+    array_piece=1 << 26,
+    joined_items=1 << 22,
+    study_unit_scale=32,
+    study_units_on_threads=False,
+    model_tasks_at_once=None,
+)

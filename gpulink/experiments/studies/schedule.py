@@ -15,7 +15,7 @@ from gpulink.indexes.scorer import Scorer
 from gpulink.progress import progress
 
 # Nodes and links x repeats in one unit: about a second of work, which is all that a kill can lose.
-UNIT_SIZE_PER_LANE = 1_500_000
+UNIT_SIZE = 1_500_000
 # A larger unit has work for every core in each kernel, and takes too much memory to have one per core.
 MOST_SIZE_ON_ONE_THREAD = 50_000
 
@@ -37,9 +37,11 @@ def run_all(
     client: Any,
     label: str,
 ) -> Generator[Outcome]:
-    workers = count_workers(client) if client is not None else device.threads if device.lanes == 1 else 1
+    tuning = device.tuning.general
+    threads = device.threads if tuning.study_units_on_threads else 1
+    workers = threads if client is None else count_workers(client)
     # Work that is not batched takes so long that each network is worth saving.
-    most = min(UNIT_SIZE_PER_LANE / repeats, MOST_SIZE_ON_ONE_THREAD) * device.lanes
+    most = min(UNIT_SIZE / repeats, MOST_SIZE_ON_ONE_THREAD) * tuning.study_unit_scale
     units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
     work_of = _count_pairs if job.settings.get("negatives") == "all" else size_of
     with progress(label, work_of(networks), independent=True, quicker="fewer networks") as bar:

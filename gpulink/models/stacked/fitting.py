@@ -103,7 +103,7 @@ def side_by_side(
             return work(item)
 
     # A GPU's forest is grown from this thread, which has the right GPU selected.
-    on_gpu = classifier == "random-forest" and device.name == "cuda"
+    on_gpu = classifier == "random-forest" and device.can_run_rapids
     pool, outcomes = ThreadPoolExecutor(get_threads()), []
     try:
         with threadpool_limits(1, "blas"), progress("learning", len(items)) as bar:

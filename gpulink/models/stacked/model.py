@@ -26,9 +26,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LEEWAY = 64  # how many times the usual cost a later graph's features may come to
-CPU_TILE = (
-    95 * COLUMNS_PER_TASK
-)  # pairs whose inputs stay in the cache; odd, so that rows share no cache sets
 
 
 class Model:
@@ -136,11 +133,10 @@ class Model:
         device, fitted = graph.device, self._stack
         stack = graph.cached(fitted, lambda: LoadedStack(fitted, device))
         gains, logits = device.asarray(self._gains), device.xp.empty(a.size, dtype=np.float64)
-        tile = (
-            CPU_TILE
-            if device.lanes == 1
-            else max(COLUMNS_PER_TASK, device.memory_budget // (16 * gains.size))
-        )
+        if n_tasks := device.tuning.general.model_tasks_at_once:
+            tile = n_tasks * COLUMNS_PER_TASK
+        else:
+            tile = max(COLUMNS_PER_TASK, device.memory_budget // (16 * gains.size))
         with progress("scoring", 2 * a.size) as bar:
             with bar.step(a.size):
                 measures = Measures(graph, a, b, self.tiers)
