@@ -12,13 +12,13 @@ from gpulink.experiments.experiment import Experiment
 from gpulink.experiments.ranking_keys import mapped_keys
 from gpulink.experiments.studies.networks import read_all
 from gpulink.graph import Graph, as_graph
+from gpulink.graph.keywords import require_keywords
 from gpulink.indexes import INDEXES
 from gpulink.metrics import auc
 from gpulink.models.mapping import CLASSIFIERS
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.keywords import require_keywords
 
 if TYPE_CHECKING:
     from gpulink.experiments.studies.result import Study

@@ -21,12 +21,12 @@ from gpulink.experiments.advice import PrecisionAdviser
 from gpulink.experiments.auc_advice import AucAdviser
 from gpulink.experiments.survey import ENOUGH_LINKS, Survey
 from gpulink.graph import as_graph
+from gpulink.graph.keywords import require_keywords
+from gpulink.graph.undeclared_sides import point_out_sides
 from gpulink.indexes import FEATURES, default_indexes
 from gpulink.indexes.scorer import Scorer, listed_indexes
 from gpulink.progress import progress
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.keywords import require_keywords
-from gpulink.tasks.undeclared_sides import point_out_sides
 from gpulink.text import printable
 
 if TYPE_CHECKING:

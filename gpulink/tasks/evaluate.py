@@ -15,9 +15,9 @@ from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.evaluation_result import Evaluation
 from gpulink.experiments.experiment import Experiment, split_sizes
 from gpulink.graph import Graph, as_graph, pair_ids
+from gpulink.graph.keywords import require_keywords
+from gpulink.graph.undeclared_sides import point_out_sides
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.keywords import require_keywords
-from gpulink.tasks.undeclared_sides import point_out_sides
 
 
 @within_limits()

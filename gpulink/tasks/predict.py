@@ -10,10 +10,10 @@ import numpy as np
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.undeclared_sides import LIST_ADVICE, point_out_sides
 from gpulink.models.auto_links import ModelPredictor, without_isolated_nodes
 from gpulink.progress import progress
 from gpulink.resources.guard import within_limits
-from gpulink.tasks.undeclared_sides import LIST_ADVICE, point_out_sides
 from gpulink.topk.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 from gpulink.topk.selection import Links, Selection
 

@@ -19,9 +19,9 @@ from gpulink.experiments.noise_experiment import LEVELS, NoiseExperiment
 from gpulink.experiments.noise_tables import NoiseTables
 from gpulink.graph import as_graph
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.keywords import require_keywords
 from gpulink.resources.guard import within_limits
 from gpulink.tasks.evaluate import point_out
-from gpulink.tasks.keywords import require_keywords
 from gpulink.text import printable
 
 if TYPE_CHECKING:

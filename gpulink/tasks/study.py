@@ -23,10 +23,10 @@ from gpulink.experiments.studies.result import Study
 from gpulink.experiments.studies.schedule import is_thread_safe, run_all
 from gpulink.experiments.studies.units import Job, Outcome, Tables, Work
 from gpulink.graph import Graph
+from gpulink.graph.undeclared_sides import SAME_SIDE_ADVICE
 from gpulink.indexes.scorer import listed_indexes
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
-from gpulink.tasks.undeclared_sides import SAME_SIDE_ADVICE
 
 READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
 

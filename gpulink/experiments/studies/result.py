@@ -14,9 +14,9 @@ from gpulink.errors import InputError, notice
 from gpulink.experiments.compare import compare
 from gpulink.experiments.evaluation_result import grouped_html, grouped_text
 from gpulink.experiments.studies.folder import StudyFolder
+from gpulink.graph.keywords import require_keywords
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
-from gpulink.tasks.keywords import require_keywords
 from gpulink.text import printable
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The keywords that a public function does not name, and hands on."""
+"""Checks the keywords that a public function passes on to `Graph`, or to another receiver."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from gpulink.graph import Graph
 def require_keywords(
     task: Callable[..., Any], keywords: Iterable[str], receiver: Callable[..., Any] = Graph
 ) -> None:
-    """Each must be a keyword-only option of `receiver`, which should not get the blame for a slip."""
+    """Raise unless each keyword is a keyword-only option of `receiver`.
+
+    The error names `task`, since that is the function which the user called.
+    """
     taken = [one.name for one in _parameters(receiver) if one.kind is one.KEYWORD_ONLY]
     own = [one.name for one in _parameters(task) if one.kind is not one.VAR_KEYWORD]
     for name in keywords:
