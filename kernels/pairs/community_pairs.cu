@@ -6,7 +6,7 @@
 #include "lib/rows.cuh"
 #include "runtime/branchless.cuh"
 #include "pairs/community.cuh"
-#include "lib/exact_sum.cuh"
+#include "lib/fixed_point.cuh"
 #include "lib/node_table.cuh"
 
 namespace community_pairs {
@@ -30,7 +30,7 @@ struct Candidates {
 
   TEAM_FN void add(i32 node, u32 ends) const {
     NodeCell* cell = table.insert(node);
-    if (ends & kB) table.star(node);  // b's few neighbours are all that most rows look for
+    if (ends & kB) table.mark(node);  // b's few neighbours are all that most rows look for
     if (atomic_or(&cell->tag, ends)) return;
     const i32 place = atomic_add(size, 1);
     list[place].node = node;
@@ -124,7 +124,7 @@ struct CommunityPairs {
 
   // Called with the links among the common neighbours counted, and no others.
   TEAM_FN void sum_length_2(Team& team, const Candidates& near, i32 size, i32 pair) const {
-    ExactSum ratio, inverse;
+    LaneSum ratio, inverse;
     for (i32 place : team.each(0, size)) {
       const NodeCell& cell = *near.table.find(near.list[place].node);
       if ((cell.tag & kBoth) != kBoth) continue;
@@ -151,7 +151,7 @@ struct CommunityPairs {
       if (cell.tag) near.list[place] = {roots_of(weigh(x, cell)), weighted3 ? node_weight[x] : 0, x};
     }
     team.sync();
-    ExactSum ratio, inverse, weighted;
+    LaneSum ratio, inverse, weighted;
     for (i32 place : team.each_group(0, size)) {
       const Candidate& x = near.list[place];
       const u32 wanted = opposite(near.table.find(x.node)->tag & kBoth);

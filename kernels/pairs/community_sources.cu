@@ -13,7 +13,7 @@
 #include "pairs/link_tiles.cuh"
 #include "lib/node_table.cuh"
 #include "simd/strip.cuh"
-#include "pairs/tally.cuh"
+#include "lib/fixed_point.cuh"
 
 namespace community_sources {
 
@@ -22,16 +22,16 @@ struct Source {
   i32 a, degree, words;
   NodeTable table;
   i32* room;         // of a's neighbours, by place
-  WeightCell* walk;  // likewise: one walk, with its weight
+  CountedSum* walk;  // likewise: one walk, with its weight
   i32* n_rows;       // row 0 stays empty, for the nodes that have none
   i32* row_node;
-  WeightCell* row_sum;  // the walks that a row's bits stand for
+  CountedSum* row_sum;  // the walks that a row's bits stand for
   u32* rows;
 
   TEAM_FN Source(Carver& scratch, NodeTable table, i32 a, i32 degree, i32 most_rows)
       : a(a), degree(degree), words(words_for(degree)), table(table), room(scratch.take<i32>(32 * words)),
-        walk(scratch.take<WeightCell>(degree)), n_rows(scratch.take<i32>(1)), row_node(scratch.take<i32>(most_rows)),
-        row_sum(scratch.take<WeightCell>(most_rows)), rows(scratch.take<u32>(0)) {}  // last: they grow as needed
+        walk(scratch.take<CountedSum>(degree)), n_rows(scratch.take<i32>(1)), row_node(scratch.take<i32>(most_rows)),
+        row_sum(scratch.take<CountedSum>(most_rows)), rows(scratch.take<u32>(0)) {}  // last: they grow as needed
 
   TEAM_FN void set(u32 row, u32 place) const {
     add_place(rows + row * words, place, true);
@@ -51,10 +51,6 @@ struct PairSpace {
         row_at(scratch.take<u32>(32 * words_b)), only_b(scratch.take<u32>(words_b)),
         common(scratch.take<u32>(words_a)), members(scratch.take<u32>(words_a)), only_a(scratch.take<u32>(words_a)) {}
 };
-
-TEAM_FN WeightCell operator-(WeightCell all, WeightCell some) {
-  return {all.fraction - some.fraction, all.count_and_whole - some.count_and_whole - (all.fraction < some.fraction)};
-}
 
 TEAM_FN u32 row_of(NodeCell cell) { return cell.count >> 1; }
 TEAM_FN Strip::Bits strip_of(const u32* set, i32 strip) { return ((const Strip::Bits*)set)[strip]; }
@@ -105,13 +101,13 @@ struct CommunitySources {
     for (i32 place : team.each_group(0, source.degree)) {
       const i64 u = graph.neighbors[graph.start[source.a] + place];
       const i32* bounds = all ? graph.start + u : span + 2 * u;
-      source.table.each_in(team.group(), all ? graph.neighbors : higher, bounds[0], bounds[1], row_of,
+      source.table.each_nonzero(team.group(), all ? graph.neighbors : higher, bounds[0], bounds[1], row_of,
                            [&](u32 row) { source.set(row, place); });
     }
     if (all) return;
     for (i64 row : team.each_group(1, *source.n_rows + 1)) {
       const i64 v = source.row_node[row];
-      source.table.each_in(team.group(), higher, span[2 * v], span[2 * v + 1], tag_of,
+      source.table.each_nonzero(team.group(), higher, span[2 * v], span[2 * v + 1], tag_of,
                            [&](u32 tag) { source.set(row, tag - 1); });
     }
   }
@@ -138,7 +134,7 @@ struct CommunitySources {
       const i32 v = around[place];
       const NodeCell cell = source.table.read(v);
       const bool common = cell.tag;
-      const i32 links = source.row_sum[row_of(cell)].read().count - (cell_b.tag != 0);
+      const i32 links = source.row_sum[row_of(cell)].count() - (cell_b.tag != 0);
       space.links[place] = links;
       space.room[place] = degree[v] - common;
       space.row_at[place] = row_of(cell) * source.words;
@@ -206,12 +202,12 @@ struct CommunitySources {
 
   template <class Lanes> TEAM_FN void sum_weighted(const Lanes& lanes, const Source& source, i32 b, i64 pair) const {
     const u32 tag_b = source.table.read(b).tag;
-    const WeightCell through_b = tag_b ? source.walk[tag_b - 1] : WeightCell{};
+    const CountedSum through_b = tag_b ? source.walk[tag_b - 1] : CountedSum{};
     double sum = 0;
     for (i64 entry : lanes.each(graph.start[b], graph.start[b + 1])) {
       const i32 v = graph.neighbors[entry];
-      const WeightCell walks = source.row_sum[row_of(source.table.read(v))];
-      if (v != source.a) sum += node_weight[v] * (walks - through_b).read().weight;
+      const CountedSum walks = source.row_sum[row_of(source.table.read(v))];
+      if (v != source.a) sum += node_weight[v] * walks.without(through_b).value();
     }
     store(lanes, weighted3, pair, lanes.sum(sum));
   }
@@ -246,7 +242,7 @@ struct CommunitySources {
     for (i32 place : team.each(0, source.degree)) {
       table.insert(around[place])->tag = place + 1;
       source.room[place] = degree[around[place]];
-      source.walk[place] = WeightCell::one_walk(weighted3 ? node_weight[around[place]] : 0);
+      source.walk[place] = CountedSum::of(weighted3 ? node_weight[around[place]] : 0);
     }
     if (whole[task]) give_rows_to_neighbors(team, source, around, source.degree);
     else give_rows_to_neighbors(team, source, targets + begin, end - begin);

@@ -46,7 +46,7 @@ struct LinkTiles {
     team.sync();
     for (i64 place : team.each_group(0, degree)) {
       const i64 x = around[place];
-      table.each_in(team.group(), higher, span[2 * x], span[2 * x + 1], tag_of, [&](u32 tag) {
+      table.each_nonzero(team.group(), higher, span[2 * x], span[2 * x + 1], tag_of, [&](u32 tag) {
         set(before, words, place, tag - 1);
         set(before, words, tag - 1, place);
       });
