@@ -84,8 +84,7 @@ class Network:
     def graph(self, device: Device | None = None) -> gl.Graph:
         device = device or self.device
         if device not in self._graphs:
-            csr = (self._moved(array, device) for array in (self._batch.row_start, self._batch.neighbors))
-            self._graphs[device] = gl.Graph.from_batch(GraphBatch(device, self._batch.members, *csr))
+            self._graphs[device] = gl.Graph.from_batch(self._batch.to(device))
         return self._graphs[device]
 
     @property

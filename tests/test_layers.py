@@ -133,6 +133,18 @@ def test_asking_which_device_it_is_gets_caught(line):
     assert ASKS_WHICH_DEVICE.search(line)
 
 
+def test_only_the_graph_folder_calls_the_constructor_of_a_batch():
+    """Other code calls `from_links` or `derive`, so that no derived graph loses its columns."""
+    calling = [
+        f"{file.relative_to(ROOT)}:{node.lineno}"
+        for file in [*PACKAGE.rglob("*.py"), *(ROOT / "bench").rglob("*.py")]
+        if PACKAGE / "graph" not in file.parents
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("GraphBatch")
+    ]
+    assert not calling, "\n".join(calling)
+
+
 def test_vector_intrinsics_are_all_in_one_folder():
     files = [
         file for file in (ROOT / "kernels").rglob("*.*") if re.search(r"\b_mm|\b__m\d", file.read_text())

@@ -15,7 +15,7 @@ from gpulink.errors import GpulinkError, InputError, notice
 from gpulink.progress import progress
 
 Unit = TypeVar("Unit")
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 # Enough to keep every worker busy, while units that are made on demand need not all exist at once
 UNITS_AHEAD_PER_SLOT = 3
@@ -25,29 +25,29 @@ WAIT_FOR_WORKER_SECONDS = 120
 
 def share_out(
     client: Any,
-    work: Callable[[Any, Unit], Outcome],
+    work: Callable[[Any, Unit], Result],
     shared: Any,
     units: Iterable[Unit],
     label: str | None = None,
-) -> Iterator[tuple[int, Outcome]]:
+) -> Iterator[tuple[int, Result]]:
     """Yields (position of the unit, `work(shared, unit)`) as units finish; here, if `client` is None.
 
     `work` must be pure, since the unit of a worker that dies is run again, and must return host data.
     `shared` goes to each worker once; a GraphBatch arrives on that worker's device. With a `label`,
     a progress bar counts the units.
     """
-    outcomes: Iterator[tuple[int, Outcome]]
+    results: Iterator[tuple[int, Result]]
     if client is None:
-        outcomes = ((position, work(shared, unit)) for position, unit in enumerate(units))
+        results = ((position, work(shared, unit)) for position, unit in enumerate(units))
     else:
-        outcomes = _on_workers(client, work, shared, units)
+        results = _on_workers(client, work, shared, units)
     if label is None or not isinstance(units, Sized):
-        yield from outcomes
+        yield from results
         return
     with progress(label, len(units)) as bar:
-        for outcome in outcomes:
+        for result in results:
             bar.advance(1)
-            yield outcome
+            yield result
 
 
 def count_workers(client: Any) -> int:
@@ -84,15 +84,15 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def _on_workers(
-    client: Any, work: Callable[[Any, Unit], Outcome], shared: Any, units: Iterable[Unit]
-) -> Iterator[tuple[int, Outcome]]:
+    client: Any, work: Callable[[Any, Unit], Result], shared: Any, units: Iterable[Unit]
+) -> Iterator[tuple[int, Result]]:
     ahead = UNITS_AHEAD_PER_SLOT * count_workers(client)
 
     from distributed import KilledWorker, as_completed
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 
-    from gpulink.cluster.worker import Job, Sealed, run_unit
+    from gpulink.cluster.worker import Opaque, SharedWork, run_unit
 
     name = f"gpulink-{uuid.uuid4().hex}"
     waiting = enumerate(units)
@@ -102,25 +102,25 @@ def _on_workers(
 
     def submit(count: int) -> None:
         for position, unit in islice(waiting, count):
-            future = client.submit(run_unit, name, Sealed(unit), key=(name, position))
+            future = client.submit(run_unit, name, Opaque(unit), key=(name, position))
             position_of[future] = position
             running.add(future)
 
     try:
         # A plugin, unlike scattered data, also reaches a worker that joins or restarts later.
-        client.register_plugin(Job(work, shared), name=name)
+        client.register_plugin(SharedWork(work, shared), name=name)
     except ModuleNotFoundError as error:
         raise GpulinkError(f"the scheduler and every worker need the same packages: {error}") from None
     try:
         submit(ahead)
         for future in running:
-            outcome, notices = future.result()
+            result, notices = future.result()
             for text in notices:
                 if text not in noticed:
                     noticed.add(text)
                     notice(text)
             submit(1)
-            yield position_of.pop(future), outcome
+            yield position_of.pop(future), result
     except KilledWorker as error:
         raise GpulinkError("a unit of work killed each worker that tried it: is memory short?") from error
     except (CancelledError, ClosedClientError, CommClosedError) as error:

@@ -65,7 +65,7 @@ class GivenSplit:
     def _graph_of(self, *links: Ends) -> GraphBatch:
         device = self._graph.device
         a, b = (device.xp.concatenate(ends) for ends in zip(*links, strict=True))
-        return GraphBatch.from_links(device, self._graph.members, a, b)
+        return self._graph.with_links(a, b)
 
     def _distinct(self, pairs: Ends, what: str) -> Ends:
         a, b = self._graph_of(pairs).links()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.rows import MOST_LINKS, MOST_NODES
 from gpulink.device.segments import lanes_for, spread, starts
 from gpulink.errors import LimitError
 from gpulink.evaluation.random import substream
-from gpulink.graph.batch import MOST_LINKS, MOST_NODES, GraphBatch
+from gpulink.graph.batch import GraphBatch
 
 
 def cached_links(networks: GraphBatch) -> tuple[Array, Array]:
@@ -99,7 +100,11 @@ def copies_without(
         copy_neighbors=neighbors,
     )
     members = list(map(networks.members.__getitem__, network_of.tolist()))
-    copies = GraphBatch(device, members, row_start, neighbors)
-    copies.cached("node_start", lambda: node_start)
-    copies.cached("link_start", lambda: link_start)
-    return copies
+
+    def origin() -> Array:
+        shift = spread(device, networks.node_start[network_of] - node_start[:-1], node_start)
+        return xp.arange(node_start[-1]) + shift
+
+    return networks.derive(
+        row_start, neighbors, members=members, origin=origin, node_start=node_start, link_start=link_start
+    )

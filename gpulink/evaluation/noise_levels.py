@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.rows import MOST_LINKS
 from gpulink.device.segments import lanes_for, spread, starts
 from gpulink.errors import LimitError
 from gpulink.evaluation.pairs import Pairs
-from gpulink.graph.batch import MOST_LINKS, GraphBatch
+from gpulink.graph.batch import GraphBatch
 
 LEVEL_BITS = 3
 MOST_LEVELS = 7  # with level 0, a bit each in a byte
@@ -89,7 +90,4 @@ class Timeline:
             row_end=row_start[1:],
             neighbors=neighbors,
         )
-        noisy = GraphBatch(device, graph.members, row_start, neighbors)
-        noisy.cached("node_start", lambda: graph.node_start)
-        noisy.cached("link_start", lambda: link_start)
-        return noisy
+        return graph.derive(row_start, neighbors, node_start=graph.node_start, link_start=link_start)

@@ -2,56 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.caching import Caching
+from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device, Rows
 from gpulink.device.segments import segment_of_item
-from gpulink.errors import LimitError
+from gpulink.graph.columns import NO_COLUMNS, GraphColumns, LinkColumn
+from gpulink.graph.csr import require_size, sorted_rows
 from gpulink.progress import set_up
-
-# Positions are int32, as in CuPy's sparse arrays, with room for a kernel to step past the end of a row.
-MOST_LINKS = 1_070_000_000
-MOST_NODES = 2_000_000_000
 
 
 class Member(NamedTuple):
+    """One graph of a batch."""
+
     n_nodes: int
-    first_side: int = 0  # above 0: declared bipartite, and the ids below this are the first side
+    first_side: int = 0  # If above 0, the graph is declared bipartite, and lower ids are its first side.
     names: Any = None
 
 
-def _require_size(n_nodes: int, n_links: int) -> None:
-    if n_nodes > MOST_NODES or n_links > MOST_LINKS:
-        raise LimitError(
-            f"{n_nodes:,} nodes and {n_links:,} links: the limits are {MOST_NODES:,} and {MOST_LINKS:,}"
-        )
-
-
 class GraphBatch(Caching):
-    """Graphs that share launches; one graph is a batch of one. Never changed once made.
+    """Graphs that share kernel launches. A single graph is a batch of one. A batch never changes.
 
     Node ids run through the whole batch, member after member, each in node order. The adjacency is
-    symmetric, with sorted rows, no loops and no repeats. Kernels trust that, and the constructor does
-    not check it: `from_links` is the way in for anything else.
+    symmetric, with sorted rows, no self-loops and no repeated links. Kernels rely on that without checking.
+
+    Only this package calls the constructor. Make a new graph with `from_links`, and make a graph from another
+    with `derive` or the methods built on it, so that the link and node columns come along.
     """
 
-    def __init__(self, device: Device, members: Sequence[Member], row_start: Array, neighbors: Array) -> None:
+    def __init__(
+        self,
+        device: Device,
+        members: Sequence[Member],
+        row_start: Array,
+        neighbors: Array,
+        columns: GraphColumns = NO_COLUMNS,
+    ) -> None:
         super().__init__()
         self.device = device
         self.members = tuple(members)
         self.row_start = row_start
         self.neighbors = neighbors
+        self.columns = columns
         self.n_members = len(self.members)
         self.n_nodes: int = row_start.size - 1
         self.n_links: int = neighbors.size // 2
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GraphBatch, (self.device, self.members, self.row_start, self.neighbors)
+        # This is for sending a batch to a worker, without its caches. Users' pickles go through `Graph`.
+        return GraphBatch, (self.device, self.members, self.row_start, self.neighbors, self.columns)
 
     def _filling_cache(self) -> AbstractContextManager[None]:
         # What is kept on a graph is computed once, so estimates of the time left must not extrapolate it.
@@ -59,32 +63,19 @@ class GraphBatch(Caching):
 
     @classmethod
     def from_links(cls, device: Device, members: Sequence[Member], a: Array, b: Array) -> GraphBatch:
-        """From links in any order and direction, less loops and repeats. The ids must be in range."""
-        xp = device.xp
-        n_nodes, rows = sum(member.n_nodes for member in members), len(a)
-        _require_size(n_nodes, rows)
-        # An entry is (row << 32) + column, written by halves to spare temporaries of this size.
-        halves = xp.empty((2 * rows, 2), dtype=np.int32)
-        halves[:rows, 0] = halves[rows:, 1] = device.asarray(a)
-        halves[:rows, 1] = halves[rows:, 0] = device.asarray(b)
-        entries = halves.view(np.int64).reshape(-1)
-        entries.sort()
-        keep = halves[:, 0] != halves[:, 1]
-        keep[1:] &= entries[1:] != entries[:-1]
-        row_start = xp.searchsorted(entries, xp.arange(n_nodes + 1, dtype=np.int64) << 32)
-        neighbors = entries.astype(np.int32)
-        del halves, entries
-        if not keep.all():
-            row_start -= xp.searchsorted(xp.flatnonzero(~keep), row_start)
-            neighbors = neighbors[keep]
-        return cls(device, members, row_start.astype(np.int32), neighbors)
+        """Build a batch from links in any order and direction. The ids must be in range.
+
+        Self-loops and repeated links are dropped.
+        """
+        return cls(device, members, *sorted_rows(device, sum(member.n_nodes for member in members), a, b))
 
     @classmethod
     def concatenate(cls, batches: Sequence[GraphBatch]) -> GraphBatch:
+        """Join batches that are on one device and have the same columns."""
         if len(batches) == 1:
             return batches[0]
-        xp = batches[0].device.xp
-        _require_size(sum(batch.n_nodes for batch in batches), sum(batch.n_links for batch in batches))
+        device, xp = batches[0].device, batches[0].device.xp
+        require_size(sum(batch.n_nodes for batch in batches), sum(batch.n_links for batch in batches))
         row_starts, neighbors = [xp.zeros(1, dtype=np.int32)], []
         nodes = entries = 0
         for batch in batches:
@@ -92,110 +83,176 @@ class GraphBatch(Caching):
             neighbors.append(batch.neighbors + nodes)
             nodes, entries = nodes + batch.n_nodes, entries + 2 * batch.n_links
         members = [member for batch in batches for member in batch.members]
-        return cls(batches[0].device, members, xp.concatenate(row_starts), xp.concatenate(neighbors))
+        columns = GraphColumns.concatenate(xp, [batch.columns for batch in batches])
+        return cls(device, members, xp.concatenate(row_starts), xp.concatenate(neighbors), columns)
 
-    def repeat(self, times: int) -> GraphBatch:
-        """The whole batch, `times` over."""
-        if times == 1:
-            return self
-        xp = self.device.xp
-        _require_size(times * self.n_nodes, times * self.n_links)
-        copy = xp.arange(times, dtype=np.int32)[:, None]
-        row_ends = (self.row_start[1:] + copy * (2 * self.n_links)).reshape(-1)
-        row_start = xp.concatenate([xp.zeros(1, dtype=np.int32), row_ends])
-        neighbors = (self.neighbors + copy * self.n_nodes).reshape(-1)
-        return GraphBatch(self.device, self.members * times, row_start, neighbors)
+    def derive(
+        self,
+        row_start: Array,
+        neighbors: Array,
+        *,
+        members: Sequence[Member] | None = None,
+        origin: Callable[[], Array] | None = None,
+        node_start: np.ndarray | None = None,
+        link_start: np.ndarray | None = None,
+        device: Device | None = None,
+    ) -> GraphBatch:
+        """Return a batch with the given adjacency, and with this batch's columns carried over to it.
+
+        A node takes the values of the node that it comes from. A link takes those of the link between the
+        nodes that its ends come from. If there is no such link, as when noise adds one, it takes the default.
+
+        row_start, neighbors: an adjacency as the class describes it, on this batch's device.
+        members: the new members, if they differ.
+        origin: returns, for each new node, the id of the node that it comes from. It is called only if there
+            are columns. Without it, every node keeps its id.
+        node_start, link_start: the new batch's properties of those names, if the caller has them already.
+        device: the device to move the result to.
+        """
+        members = self.members if members is None else members
+        columns = self.columns
+        if columns and (origin is not None or neighbors is not self.neighbors):
+            bare = GraphBatch(self.device, members, row_start, neighbors)
+            nodes = self.device.xp.arange(self.n_nodes, dtype=np.int32) if origin is None else origin()
+            if len(nodes) != bare.n_nodes:
+                raise ValueError(f"a graph of {bare.n_nodes:,} nodes was given origins for {len(nodes):,}")
+            columns = columns.carried(self.device.xp, self.links(), bare.links(), nodes)
+        target = device or self.device
+        if target is not self.device:
+
+            def move(array: Array) -> Array:
+                return target.asarray(self.device.to_host(array))
+
+            row_start, neighbors, columns = move(row_start), move(neighbors), columns.map_arrays(move)
+        derived = GraphBatch(target, members, row_start, neighbors, columns)
+        if node_start is not None:
+            derived.node_start = node_start
+        if link_start is not None:
+            derived.link_start = link_start
+        return derived
+
+    def to(self, device: Device) -> GraphBatch:
+        """Return a new batch on `device`, with empty caches. On the same device it shares the arrays."""
+        return self.derive(self.row_start, self.neighbors, device=device)
+
+    def with_links(self, a: Array, b: Array) -> GraphBatch:
+        """Return the same nodes with the given links, which are cleaned as in `from_links`."""
+        return self.derive(*sorted_rows(self.device, self.n_nodes, a, b))
+
+    def with_columns(
+        self, *, links: Mapping[str, LinkColumn] | None = None, nodes: Mapping[str, Array] | None = None
+    ) -> GraphBatch:
+        """Return the same graphs with exactly these columns. With no arguments, the result has none."""
+        columns = GraphColumns(dict(links or {}), dict(nodes or {}))
+        columns.require_lengths(self.n_links, self.n_nodes)
+        return GraphBatch(self.device, self.members, self.row_start, self.neighbors, columns)
 
     def keep_links(self, keep: Array) -> GraphBatch:
-        """The same nodes, with only those of `links()` for which `keep` is true."""
+        """Return the same nodes, with only those of `links()` for which `keep` is true."""
         xp = self.device.xp
         kept = keep[self.link_of_entry]
         kept_before = xp.zeros(kept.size + 1, dtype=np.int32)
         xp.cumsum(kept, dtype=np.int32, out=kept_before[1:])
-        return GraphBatch(self.device, self.members, kept_before[self.row_start], self.neighbors[kept])
+        return self.derive(kept_before[self.row_start], self.neighbors[kept])
+
+    def repeat(self, times: int) -> GraphBatch:
+        """Return `times` copies of the whole batch, one after another."""
+        if times == 1:
+            return self
+        xp = self.device.xp
+        require_size(times * self.n_nodes, times * self.n_links)
+        copy = xp.arange(times, dtype=np.int32)[:, None]
+        row_ends = (self.row_start[1:] + copy * (2 * self.n_links)).reshape(-1)
+        return self.derive(
+            xp.concatenate([xp.zeros(1, dtype=np.int32), row_ends]),
+            (self.neighbors + copy * self.n_nodes).reshape(-1),
+            members=self.members * times,
+            origin=lambda: xp.arange(times * self.n_nodes, dtype=np.int32) % self.n_nodes,
+        )
 
     def member(self, position: int) -> GraphBatch:
-        """One member, with ids from 0."""
+        """Return one member as a batch of its own, with ids from 0."""
         if self.n_members == 1:
             return self
         first, last = (int(node) for node in self.node_start[position : position + 2])
         begin, end = (2 * int(link) for link in self.link_start[position : position + 2])
-        row_start, neighbors = self.row_start[first : last + 1] - begin, self.neighbors[begin:end] - first
-        return GraphBatch(self.device, [self.members[position]], row_start, neighbors)
-
-    @property
-    def degree(self) -> Array:
-        return self.cached("degree", lambda: self.row_start[1:] - self.row_start[:-1])
-
-    @property
-    def max_degree(self) -> int:
-        return self.cached("max_degree", lambda: int(self.degree.max()) if self.n_nodes else 0)
-
-    @property
-    def node_start(self) -> Any:
-        """On the host: each member's first id, and the number of nodes last."""
-        return self.cached("node_start", lambda: np.cumsum([0, *(member.n_nodes for member in self.members)]))
-
-    @property
-    def node_start_on_device(self) -> Array:
-        return self.cached("node_start_on_device", lambda: self.device.asarray(self.node_start, np.int32))
-
-    @property
-    def link_start(self) -> Any:
-        """On the host: each member's first position in `links()`, and the number of links last."""
-        return self.cached(
-            "link_start",
-            lambda: self.device.to_host(self.row_start[self.node_start_on_device]).astype(np.int64) // 2,
+        return self.derive(
+            self.row_start[first : last + 1] - begin,
+            self.neighbors[begin:end] - first,
+            members=[self.members[position]],
+            origin=lambda: self.device.xp.arange(first, last, dtype=np.int32),
         )
 
+    @cached_property
+    def node_start(self) -> Any:
+        """On the host, each member's first id, followed by the number of nodes."""
+        return np.cumsum([0, *(member.n_nodes for member in self.members)])
+
+    @cached_property
+    def link_start(self) -> Any:
+        """On the host, each member's first position in `links()`, followed by the number of links."""
+        return self.device.to_host(self.row_start[self.node_start_on_device]).astype(np.int64) // 2
+
     @property
+    @cached
+    def node_start_on_device(self) -> Array:
+        return self.device.asarray(self.node_start, np.int32)
+
+    @property
+    @cached
     def largest_member(self) -> int:
-        """Its number of nodes."""
-        return self.cached("largest_member", lambda: int(np.diff(self.node_start).max()))
+        """The number of nodes of the largest member."""
+        return int(np.diff(self.node_start).max())
 
     @property
-    def adjacency(self) -> Any:
-        """A SciPy or CuPy sparse array of ones over this batch's own index arrays."""
-
-        def make() -> Any:
-            ones = self.device.xp.ones(self.neighbors.size, dtype=np.float64)
-            shape = (self.n_nodes, self.n_nodes)
-            return self.device.sparse.csr_array((ones, self.neighbors, self.row_start), shape=shape)
-
-        return self.cached("adjacency", make)
-
-    def row_of_entry(self) -> Array:
-        """The node whose row holds each entry of `neighbors`."""
-        return segment_of_item(self.device, self.row_start, self.neighbors.size)
-
-    def links(self) -> tuple[Array, Array]:
-        """Each link once, as a < b, sorted by a and then b."""
-        rows = self.row_of_entry()
-        upper = self.device.xp.flatnonzero(rows < self.neighbors)
-        return rows[upper], self.neighbors[upper]
+    @cached
+    def degree(self) -> Array:
+        return self.row_start[1:] - self.row_start[:-1]
 
     @property
-    def link_of_entry(self) -> Array:
-        """For each entry of `neighbors`, its link's position in `links()`."""
-
-        def make() -> Array:
-            xp = self.device.xp
-            mirror = xp.empty_like(self.neighbors)
-            self.device.launch("mirror_entries", self.n_nodes, lanes=8, graph=self.pattern, mirror=mirror)
-            entry = xp.arange(mirror.size, dtype=np.int32)
-            return xp.cumsum(entry < mirror, dtype=np.int32)[xp.minimum(entry, mirror)] - 1
-
-        return self.cached("link_of_entry", make)
+    @cached
+    def max_degree(self) -> int:
+        return int(self.degree.max()) if self.n_nodes else 0
 
     @property
     def pattern(self) -> Rows:
         """The symmetric 0/1 adjacency, as kernels take it."""
         return Rows(self.row_start, self.neighbors)
 
+    @property
+    @cached
+    def adjacency(self) -> Any:
+        """A SciPy or CuPy sparse array of ones, which shares this batch's index arrays."""
+        ones = self.device.xp.ones(self.neighbors.size, dtype=np.float64)
+        shape = (self.n_nodes, self.n_nodes)
+        return self.device.sparse.csr_array((ones, self.neighbors, self.row_start), shape=shape)
+
+    @property
+    @cached
+    def link_of_entry(self) -> Array:
+        """For each entry of `neighbors`, its link's position in `links()`."""
+        xp = self.device.xp
+        mirror = xp.empty_like(self.neighbors)
+        self.device.launch("mirror_entries", self.n_nodes, lanes=8, graph=self.pattern, mirror=mirror)
+        entry = xp.arange(mirror.size, dtype=np.int32)
+        return xp.cumsum(entry < mirror, dtype=np.int32)[xp.minimum(entry, mirror)] - 1
+
+    def row_of_entry(self) -> Array:
+        """Return, for each entry of `neighbors`, the node whose row holds it."""
+        return segment_of_item(self.device, self.row_start, self.neighbors.size)
+
+    def links(self) -> tuple[Array, Array]:
+        """Return each link once, as a < b, sorted by a and then by b."""
+        rows = self.row_of_entry()
+        upper = self.device.xp.flatnonzero(rows < self.neighbors)
+        return rows[upper], self.neighbors[upper]
+
     def has_link(self, a: Array, b: Array) -> Array:
+        """Return a mask of the pairs that are linked."""
         linked = self.device.xp.empty(len(a), dtype=np.bool_)
         self.device.launch("find_links", len(a), lanes=1, graph=self.pattern, a=a, b=b, linked=linked)
         return linked
 
     def member_of(self, nodes: Array) -> Array:
+        """Return the position of each node's member."""
         return self.device.xp.searchsorted(self.node_start_on_device, nodes, side="right") - 1

@@ -11,14 +11,15 @@ from gpulink.device import Array, Device
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.names import IntegerNames, Names, subset
+from gpulink.graph.csr import sorted_rows
+from gpulink.graph.names import IntegerNames, Names, TextNames, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import Numbered, number
 from gpulink.graph.sides import two_colouring
-from gpulink.reading.columns import Column, is_integer
+from gpulink.reading.columns import NameColumn, is_integer
 from gpulink.reading.headers import are_actor_and_object
 from gpulink.reading.limits import require_counts
-from gpulink.reading.links import Links
+from gpulink.reading.links import RawLinks
 from gpulink.reading.misreads import odd_name_notes, refuse_sheet_errors
 
 # If each of m links is written either way round at random, a graph of c components keeps every node in one
@@ -29,7 +30,7 @@ LEAST_SURPLUS_LINKS = 10
 MOST_STRAY_SHARE = 0.1
 
 
-def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
+def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
     rows = len(links.source)
     require_counts(0, rows // 2 if links.mirrored else rows)
     if bipartite is True and not links.nodes and links.isolated is None:
@@ -40,15 +41,16 @@ def build(links: Links, bipartite: bool | str | None, device: Device) -> tuple[G
     if bipartite is False and names.first_side:
         names, a, b = _merge_sides(names, a, b, links, device)
     self_loops = int((a == b).sum())
-    batch = _batch(device, names, a, b)
+    batch = GraphBatch.from_links(device, [_member(names)], a, b)
     repeated = rows - self_loops - batch.n_links
     symmetric = links.mirrored and repeated == batch.n_links
     if bipartite is not False and not names.first_side and (bipartite or marked is not None):
         batch = _find_sides(batch, None if links.nodes or links.mirrored else a, marked, bipartite)
     notes = list(links.notes)
     for side in names.sides if links.from_text else ():
-        refuse_sheet_errors(side)
-        notes += odd_name_notes(side)
+        if isinstance(side, TextNames):
+            refuse_sheet_errors(side.arrow)
+            notes += odd_name_notes(side.arrow)
     side_columns: tuple[str, ...] = ()
     if links.kinds and bipartite is None and not names.first_side and not links.nodes:
         shared, fewest = _overlap(a, b, len(names), device)
@@ -84,11 +86,11 @@ def _both_halves(a: Array, b: Array) -> bool:
     return bool((a < b).any()) and bool((a > b).any())
 
 
-def _batch(device: Device, names: NodeNames, a: Array, b: Array) -> GraphBatch:
-    return GraphBatch.from_links(device, [Member(len(names), names.first_side, names)], a, b)
+def _member(names: NodeNames) -> Member:
+    return Member(len(names), names.first_side, names)
 
 
-def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Array | None]:
+def _number(links: RawLinks, device: Device) -> tuple[NodeNames, Array, Array, Array | None]:
     """The names, both ends as ids, and the nodes marked as the second side."""
     marked = None
     if len(links.nodes) == 1:
@@ -112,13 +114,13 @@ def _number(links: Links, device: Device) -> tuple[NodeNames, Array, Array, Arra
     return NodeNames(first, second), a, b + np.int32(len(first)), None
 
 
-def _numbered(columns: list[Column], links: Links, device: Device, declared: bool = False) -> Numbered:
+def _numbered(columns: list[NameColumn], links: RawLinks, device: Device, declared: bool = False) -> Numbered:
     """Columns of names that were written as those of `links` were."""
     return number(columns, device, links.from_text, declared, links.marked_as_text)
 
 
 def _declared_ids(
-    nodes: Any, columns: list[Array], links: Links, device: Device
+    nodes: Any, columns: list[Array], links: RawLinks, device: Device
 ) -> tuple[Names, list[Array], Array | None]:
     """Positions in a list of nodes, checked, as ids; and the id of each node of the list."""
     require_counts(len(nodes), 0)
@@ -137,7 +139,7 @@ def _declared_ids(
 
 
 def _merge_sides(
-    names: NodeNames, a: Array, b: Array, links: Links, device: Device
+    names: NodeNames, a: Array, b: Array, links: RawLinks, device: Device
 ) -> tuple[NodeNames, Array, Array]:
     if not names.disjoint:
         raise InputError(
@@ -167,7 +169,9 @@ def _find_sides(
     if not all(map(len, sides)):
         return batch
     order = xp.empty(batch.n_nodes, dtype=np.int32)
-    order[xp.concatenate(sides)] = xp.arange(batch.n_nodes, dtype=np.int32)
+    origin = xp.concatenate(sides)
+    order[origin] = xp.arange(batch.n_nodes, dtype=np.int32)
     names = batch.members[0].names.sides[0]
     split = NodeNames(*(subset(names, side, device) for side in sides), disjoint=True)
-    return _batch(device, split, order[a], order[b])
+    rows = sorted_rows(device, batch.n_nodes, order[a], order[b])
+    return batch.derive(*rows, members=[_member(split)], origin=lambda: origin)

@@ -17,7 +17,7 @@ from gpulink.graph.names import IntegerNames
 from gpulink.graph.node_names import NodeNames
 from gpulink.reading.adapters import links_of
 from gpulink.reading.columns import is_device_array
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.resources.guard import within_limits
 
 
@@ -70,14 +70,14 @@ class Graph:
         if said := str(self.cleaning):
             notice(said)
 
-    def _load(self, links: Links, bipartite: bool | str | None, device: str | Device) -> None:
+    def _load(self, links: RawLinks, bipartite: bool | str | None, device: str | Device) -> None:
         if device == "auto" and (links.output != "pandas" or is_device_array(links.source)):
             device = "cuda"
         self.batch, self.cleaning = build(links, bipartite, get_device(device, len(links.source)))
         self.output, self.sides_settled = links.output, bipartite is not None
 
     @classmethod
-    def from_links(cls, links: Links, bipartite: bool | str | None, device: str | Device) -> Graph:
+    def from_links(cls, links: RawLinks, bipartite: bool | str | None, device: str | Device) -> Graph:
         """From what a reader gave, with no notice."""
         graph = cls.__new__(cls)
         graph._load(links, bipartite, device)
@@ -93,7 +93,7 @@ class Graph:
                 IntegerNames(start, stop - start) for start, stop in zip((0, *sides), sides, strict=False)
             )
             named = member._replace(names=NodeNames(*lists, disjoint=True))
-            batch = GraphBatch(batch.device, [named], batch.row_start, batch.neighbors)
+            batch = batch.derive(batch.row_start, batch.neighbors, members=[named])
         graph = cls.__new__(cls)
         graph.batch, graph.cleaning, graph.output = batch, Cleaning(), output
         return graph
@@ -103,8 +103,7 @@ class Graph:
         backend = get_device(device, self.n_links)
         if backend is self.backend:
             return self
-        arrays = (backend.asarray(self.backend.to_host(array)) for array in self.batch.pattern[:2])
-        moved = Graph.from_batch(GraphBatch(backend, self.batch.members, *arrays), self.output)
+        moved = Graph.from_batch(self.batch.to(backend), self.output)
         moved.cleaning, moved.sides_settled = self.cleaning, self.sides_settled
         return moved
 

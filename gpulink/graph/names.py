@@ -13,7 +13,7 @@ import numpy as np
 
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
-from gpulink.reading.columns import Column, as_text, is_integer, library_of, on_host, to_list
+from gpulink.reading.columns import NameColumn, as_text, is_integer, library_of, on_host, to_list
 from gpulink.reading.spelling import as_integer, normalised, whole_numbers
 
 # A table from name to id pays while it is at most this many times as long as the list of names.
@@ -74,7 +74,7 @@ class IntegerNames:
             names += self.dtype.type(self.first)
         return names
 
-    def find(self, column: Column, device: Device) -> Array:
+    def find(self, column: NameColumn, device: Device) -> Array:
         if not is_integer(column):
             return self._find_spelled(column, device)
         if not isinstance(column, device.xp.ndarray):
@@ -121,7 +121,7 @@ class IntegerNames:
 
         return pd.Index(self.on(get_device("cpu")))
 
-    def _find_spelled(self, column: Column, device: Device) -> Array:
+    def _find_spelled(self, column: NameColumn, device: Device) -> Array:
         if library_of(column) == "pyarrow" and (whole := whole_numbers(column)):
             return self.find(whole.values, device)
         spelled = [as_integer(name) for name in to_list(column)]
@@ -157,7 +157,7 @@ class TextNames:
     def take(self, ids: Array, device: Device) -> Any:
         return self.arrow.take(device.to_host(ids))
 
-    def find(self, column: Column, device: Device) -> Array:
+    def find(self, column: NameColumn, device: Device) -> Array:
         if library_of(column) == "cudf":
             return device.asarray(self._find_on_gpu(column), np.int32)
         text = as_text(column)
@@ -208,7 +208,7 @@ class ObjectNames:
     def take(self, ids: Array, device: Device) -> Any:
         return self._values[device.to_host(ids)]
 
-    def find(self, column: Column, device: Device) -> Array:
+    def find(self, column: NameColumn, device: Device) -> Array:
         known, size = self._ids, len(self)
         ids = [known[name] if name in known else known.get(str(name), size) for name in to_list(column)]
         return device.asarray(np.array(ids, np.int32))

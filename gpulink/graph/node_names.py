@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulink.device import Array, Device, get_device
 from gpulink.graph.names import Names
-from gpulink.reading.columns import Column, as_text, on_host
+from gpulink.reading.columns import NameColumn, as_text, on_host
 
 
 class NodeNames:
@@ -30,11 +30,11 @@ class NodeNames:
         """Whether a name alone tells the side."""
         return bool((self.sides[0].find(self.whole_side(1), get_device("cpu")) == self.first_side).all())
 
-    def whole_side(self, side: int) -> Column:
+    def whole_side(self, side: int) -> NameColumn:
         names = self.sides[side].take(np.arange(len(self.sides[side])), get_device("cpu"))
         return names if isinstance(names, np.ndarray) else as_text(names)
 
-    def find(self, column: Column, side: int, device: Device) -> Array:
+    def find(self, column: NameColumn, side: int, device: Device) -> Array:
         """Ids on that side, or on the other where the sides share no name; `len(self)` for the rest."""
         if not self.first_side:
             return self.sides[0].find(column, device)
@@ -43,7 +43,7 @@ class NodeNames:
             ids = device.xp.minimum(ids, self._find_on(1 - side, column, device))
         return ids
 
-    def _find_on(self, side: int, column: Column, device: Device) -> Array:
+    def _find_on(self, side: int, column: NameColumn, device: Device) -> Array:
         ids = self.sides[side].find(column, device)
         if side:
             return ids + np.int32(self.first_side)

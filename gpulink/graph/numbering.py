@@ -11,14 +11,22 @@ import numpy as np
 from gpulink.device import Array, Device
 from gpulink.errors import InputError
 from gpulink.graph.names import IntegerNames, Names, ObjectNames, TextNames, offsets_from, pieces
-from gpulink.reading.columns import Column, as_text, is_integer, is_text, library_of, object_array, to_list
+from gpulink.reading.columns import (
+    NameColumn,
+    as_text,
+    is_integer,
+    is_text,
+    library_of,
+    object_array,
+    to_list,
+)
 from gpulink.reading.spelling import unified, whole_numbers
 
 Numbered = tuple[Names, list[Array]]
 
 
 def number(
-    columns: Sequence[Column],
+    columns: Sequence[NameColumn],
     device: Device,
     from_text: bool = False,
     declared: bool = False,
@@ -49,7 +57,7 @@ def number(
     return _number_objects(columns, device)
 
 
-def _number_integers(columns: Sequence[Column], device: Device) -> Numbered:
+def _number_integers(columns: Sequence[NameColumn], device: Device) -> Numbered:
     xp = device.xp
     columns = [column if isinstance(column, xp.ndarray) else device.asarray(column) for column in columns]
     parts = [column[part] for column in columns for part in pieces(device, len(column))]
@@ -78,7 +86,7 @@ def _distinct(values: Array, xp: Any) -> Array:
     return values[xp.concatenate([xp.ones(1, dtype=np.bool_), values[1:] != values[:-1]])]
 
 
-def _number_text(columns: Sequence[Column], device: Device, from_text: bool) -> Numbered:
+def _number_text(columns: Sequence[NameColumn], device: Device, from_text: bool) -> Numbered:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -98,7 +106,7 @@ def _number_text(columns: Sequence[Column], device: Device, from_text: bool) -> 
     return TextNames(spellings.take(holder)), _by_column(device.asarray(ids), columns)
 
 
-def _number_on_gpu(columns: Sequence[Column], device: Device) -> Numbered:
+def _number_on_gpu(columns: Sequence[NameColumn], device: Device) -> Numbered:
     import cudf
 
     text = cudf.concat([cudf.Series(column).astype("str") for column in columns], ignore_index=True)
@@ -106,14 +114,14 @@ def _number_on_gpu(columns: Sequence[Column], device: Device) -> Numbered:
     return TextNames(cudf.Series(distinct)), _by_column(device.asarray(ids, np.int32), columns)
 
 
-def _one_spelling(columns: Sequence[Column]) -> list[Column]:
+def _one_spelling(columns: Sequence[NameColumn]) -> list[NameColumn]:
     """7 and "7" are one node: pandas parses each column, and each stretch of a long one, on its own."""
     listed = list(map(to_list, columns))
     written = {str(name): name for names in listed for name in set(names) if type(name) is int}
     return [object_array([written.get(name, name) for name in names]) for names in listed]
 
 
-def _number_objects(columns: Sequence[Column], device: Device) -> Numbered:
+def _number_objects(columns: Sequence[NameColumn], device: Device) -> Numbered:
     listed = [name for column in columns for name in to_list(column)]
     distinct = set(listed)
     if all(isinstance(name, numbers.Real) for name in distinct):
@@ -125,6 +133,6 @@ def _number_objects(columns: Sequence[Column], device: Device) -> Numbered:
     return ObjectNames(object_array(ordered)), _by_column(device.asarray(ids), columns)
 
 
-def _by_column(ids: Array, columns: Sequence[Column]) -> list[Array]:
+def _by_column(ids: Array, columns: Sequence[NameColumn]) -> list[Array]:
     stops = np.cumsum([len(column) for column in columns]).tolist()
     return [ids[stop - len(column) : stop] for column, stop in zip(columns, stops, strict=True)]

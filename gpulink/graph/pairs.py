@@ -10,7 +10,7 @@ from gpulink.graph.cleaning import counted
 from gpulink.graph.graph import Graph
 from gpulink.graph.unknown import LookUp, keep_known, shown_name
 from gpulink.reading.adapters import is_file, links_of
-from gpulink.reading.columns import Column, as_column, is_array
+from gpulink.reading.columns import NameColumn, as_column, is_array
 from gpulink.reading.links import Options
 from gpulink.text import printable
 
@@ -77,7 +77,7 @@ def end_ids(graph: Graph, sources: Any, targets: Any, unknown: str) -> tuple[Arr
     return ends[0], ends[1]
 
 
-def _columns(graph: Graph, pairs: Any) -> tuple[Column, Column]:
+def _columns(graph: Graph, pairs: Any) -> tuple[NameColumn, NameColumn]:
     if is_array(pairs) and pairs.ndim == 2 and pairs.shape[1] == 2 and pairs.dtype.kind == "i":
         if type(pairs) is graph.backend.xp.ndarray:
             return pairs[:, 0], pairs[:, 1]

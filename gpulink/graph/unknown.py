@@ -10,7 +10,7 @@ from gpulink.errors import InputError, nearest, notice, require_choice
 from gpulink.graph.cleaning import counted
 from gpulink.graph.graph import Graph
 from gpulink.graph.numbering import number
-from gpulink.reading.columns import Column, is_device_array, library_of, to_list
+from gpulink.reading.columns import NameColumn, is_device_array, library_of, to_list
 from gpulink.reading.tables import take_rows
 from gpulink.text import printable
 
@@ -21,7 +21,7 @@ MOST_NODES_SEARCHED = 50_000
 class LookUp(NamedTuple):
     """A column of names that was looked up on one side. A name that was not found has the id `n_nodes`."""
 
-    column: Column
+    column: NameColumn
     ids: Array
     side: int
 
@@ -56,11 +56,11 @@ def keep_known(graph: Graph, ends: Sequence[LookUp], unknown: str | None, what: 
     raise InputError(message)
 
 
-def shown_name(column: Column, row: int) -> str:
+def shown_name(column: NameColumn, row: int) -> str:
     return printable(repr(_name_at(column, row)))[:200]
 
 
-def _name_at(column: Column, row: int) -> Any:
+def _name_at(column: NameColumn, row: int) -> Any:
     return to_list(column[row : row + 1])[0]
 
 

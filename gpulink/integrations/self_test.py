@@ -29,7 +29,7 @@ class Check(NamedTuple):
     needs: tuple[str, ...]  # libraries; any at all also means a GPU
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     check: str
     status: str  # "ok", "skipped" or "FAILED"
     why: str = ""
@@ -38,27 +38,27 @@ class Outcome(NamedTuple):
 CHECKS: dict[str, Check] = {}
 
 
-def self_test(use_gpu: bool = True) -> list[Outcome]:
+def self_test(use_gpu: bool = True) -> list[CheckResult]:
     no_gpu = gpu_problem() if use_gpu else "--device cpu"
-    outcomes = []
+    results = []
     with progress("testing", len(CHECKS)) as bar, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for name, check in CHECKS.items():
             absent = [library for library in check.needs if find_spec(library) is None]
             if check.needs and (no_gpu or absent):
-                outcomes.append(Outcome(name, "skipped", "no GPU" if no_gpu else f"{absent[0]} is absent"))
+                results.append(CheckResult(name, "skipped", "no GPU" if no_gpu else f"{absent[0]} is absent"))
             else:
-                outcomes.append(_outcome(name, check))
+                results.append(_run_check(name, check))
             bar.advance(1)
-    return outcomes
+    return results
 
 
-def _outcome(name: str, check: Check) -> Outcome:
+def _run_check(name: str, check: Check) -> CheckResult:
     try:
         check.run()
     except Exception as error:  # whatever goes wrong is the finding
-        return Outcome(name, "FAILED", f"{type(error).__name__}: {' '.join(str(error).split())[:300]}")
-    return Outcome(name, "ok")
+        return CheckResult(name, "FAILED", f"{type(error).__name__}: {' '.join(str(error).split())[:300]}")
+    return CheckResult(name, "ok")
 
 
 def _check(name: str, *needs: str) -> Callable[[Callable[[], None]], None]:

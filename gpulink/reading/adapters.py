@@ -13,7 +13,7 @@ from gpulink.errors import InputError
 from gpulink.reading import libraries
 from gpulink.reading.columns import as_column, from_tensor, is_array, is_device_array, library_of
 from gpulink.reading.headers import is_sure_header, link_columns
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links, is_sparse, looks_like_matrix, sparse_links
 from gpulink.reading.tables import Table, table_links
 
@@ -36,7 +36,7 @@ def output_of(data: Any) -> str:
     return "cupy" if library == "cupyx" or is_device_array(data) else "pandas"
 
 
-def links_of(data: Any, options: Options) -> Links:
+def links_of(data: Any, options: Options) -> RawLinks:
     if is_file(data):
         from gpulink.reading.files import file_links
 
@@ -122,7 +122,7 @@ def _with_labels_in_place(frame: Any, options: Options) -> Any:
     return frame
 
 
-def _frame_links(data: Any, table: Table, options: Options) -> Links:
+def _frame_links(data: Any, table: Table, options: Options) -> RawLinks:
     """A pandas frame may also be a labelled matrix, as `crosstab` and `to_pandas_adjacency` make."""
     if library_of(data) == "pandas" and not options.asks_for_columns:
         numeric = all(dtype.kind in "biuf" for dtype in data.dtypes)
@@ -154,7 +154,7 @@ def _is_labelled_matrix(frame: Any, table: Table) -> bool:
     return bool(named_rows and table.width > 2 and not link_columns(header))
 
 
-def array_links(array: Any, options: Options, edge_index: bool = False, first: int = 0) -> Links:
+def array_links(array: Any, options: Options, edge_index: bool = False, first: int = 0) -> RawLinks:
     if isinstance(array, np.matrix):
         array = np.asarray(array)
     if array.size == 0:
@@ -180,7 +180,7 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
     return table_links(Table(None, width, lambda places: [array[:, place] for place in places]), options)
 
 
-def _listed_links(rows: list[Any], options: Options) -> Links:
+def _listed_links(rows: list[Any], options: Options) -> RawLinks:
     """Rows are links, unless they spell out a matrix, or are all the sources and then all the targets."""
     table = _rows_table(rows)
     if table.header is not None or table.width == 2:

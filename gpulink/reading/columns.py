@@ -13,7 +13,7 @@ import numpy as np
 
 from gpulink.errors import InputError
 
-Column: TypeAlias = Any
+NameColumn: TypeAlias = Any
 
 
 class MissingName(InputError):
@@ -46,11 +46,11 @@ def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray) or is_device_array(value)
 
 
-def is_integer(column: Column) -> bool:
+def is_integer(column: NameColumn) -> bool:
     return is_array(column) and column.dtype.kind in "iu"
 
 
-def is_text(column: Column) -> bool:
+def is_text(column: NameColumn) -> bool:
     return not is_array(column)
 
 
@@ -63,7 +63,7 @@ def from_tensor(tensor: Any) -> Any:
     return cupy.from_dlpack(tensor.detach())
 
 
-def as_column(values: Any) -> Column:
+def as_column(values: Any) -> NameColumn:
     library = library_of(values)
     if library == "cudf":
         return _from_cudf(values)
@@ -86,13 +86,13 @@ def object_array(values: Any) -> Any:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
-def to_list(column: Column) -> list[Any]:
+def to_list(column: NameColumn) -> list[Any]:
     if library_of(column) == "cudf":
         column = column.to_arrow()
     return list(column.tolist() if is_array(column) else column.to_pylist())
 
 
-def as_text(column: Column) -> Any:
+def as_text(column: NameColumn) -> Any:
     """On the host, each name as it is written."""
     import pyarrow as pa
 
@@ -111,7 +111,7 @@ def _refuse_missing(missing: Any) -> None:
         raise MissingName(int(missing.argmax()))
 
 
-def _from_array(values: Any) -> Column:
+def _from_array(values: Any) -> NameColumn:
     if values.ndim != 1:
         raise InputError(f"expected a flat list of nodes; got an array of shape {values.shape}")
     if isinstance(values, np.ma.MaskedArray):
@@ -127,7 +127,7 @@ def _from_array(values: Any) -> Column:
     raise InputError(f"nodes are named by integers or text, not by values of type {values.dtype}")
 
 
-def _from_floats(values: Any) -> Column:
+def _from_floats(values: Any) -> NameColumn:
     _refuse_missing(values != values)
     exact_below = 2.0 ** (min(np.finfo(values.dtype).nmant, 52) + 1)
     too_large = abs(values) >= exact_below
@@ -146,7 +146,7 @@ def _from_floats(values: Any) -> Column:
     return whole
 
 
-def _from_objects(values: list[Any]) -> Column:
+def _from_objects(values: list[Any]) -> NameColumn:
     kinds = set(map(type, values))
     if all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds):
         for dtype in (np.int64, np.uint64):
@@ -177,7 +177,7 @@ def _from_objects(values: list[Any]) -> Column:
     return objects
 
 
-def _from_pandas(values: Any) -> Column:
+def _from_pandas(values: Any) -> NameColumn:
     import pandas as pd
     import pyarrow as pa
 
@@ -192,7 +192,7 @@ def _from_pandas(values: Any) -> Column:
     return _from_arrow(pa.array(values))
 
 
-def _from_arrow(values: Any) -> Column:
+def _from_arrow(values: Any) -> NameColumn:
     import pyarrow as pa
 
     if not isinstance(values, pa.ChunkedArray):
@@ -208,7 +208,7 @@ def _from_arrow(values: Any) -> Column:
     return _from_array(values.to_numpy())
 
 
-def _from_cudf(values: Any) -> Column:
+def _from_cudf(values: Any) -> NameColumn:
     import cudf
 
     values = cudf.Series(values).reset_index(drop=True)

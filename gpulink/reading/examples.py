@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpulink.reading.columns import as_column
-from gpulink.reading.links import Links
+from gpulink.reading.links import RawLinks
 
 # Name: the NetworkX function that makes it, and what it is.
 EXAMPLES = {
@@ -22,10 +22,10 @@ def example_named(name: str) -> str | None:
     return name if name in EXAMPLES else None
 
 
-def example_links(name: str) -> Links:
+def example_links(name: str) -> RawLinks:
     import networkx as nx
 
     graph = getattr(nx, EXAMPLES[name][0])()
     source, target = map(as_column, zip(*graph.edges, strict=True))
     # Davis's links all run from a woman to an event.
-    return Links(source, target, two_sided=nx.get_node_attributes(graph, "bipartite") != {})
+    return RawLinks(source, target, two_sided=nx.get_node_attributes(graph, "bipartite") != {})

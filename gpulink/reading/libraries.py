@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading.columns import as_column, from_tensor
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 
 
 def second_side(marks: Sequence[Any]) -> Any:
@@ -20,13 +20,13 @@ def second_side(marks: Sequence[Any]) -> Any:
     return None if None in mask else np.array(mask, dtype=bool)
 
 
-def from_networkx(graph: Any, options: Options) -> Links:
+def from_networkx(graph: Any, options: Options) -> RawLinks:
     position = {node: place for place, node in enumerate(graph)}
     links = list(graph.edges(data="weight", default=1))
     ends = [np.fromiter((position[link[end]] for link in links), np.int64, len(links)) for end in (0, 1)]
     # To NetworkX the attribute is only data, so it gives the sides but does not declare them.
     marks = [mark for _, mark in graph.nodes(data="bipartite")] if options.bipartite else [None]
-    return Links(
+    return RawLinks(
         ends[0],
         ends[1],
         nodes=(as_column(list(position)),),
@@ -36,7 +36,7 @@ def from_networkx(graph: Any, options: Options) -> Links:
     )
 
 
-def from_igraph(graph: Any, options: Options) -> Links:
+def from_igraph(graph: Any, options: Options) -> RawLinks:
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int64, 2 * graph.ecount())
     attributes, nodes = graph.vs.attributes(), range(graph.vcount())
     notes = []
@@ -44,7 +44,7 @@ def from_igraph(graph: Any, options: Options) -> Links:
         nodes = as_column(graph.vs["name"])
     elif "name" in attributes:
         notes.append("some vertices share a name or have none, so all go by their numbers")
-    return Links(
+    return RawLinks(
         ends[0::2],
         ends[1::2],
         nodes=(nodes,),
@@ -55,13 +55,13 @@ def from_igraph(graph: Any, options: Options) -> Links:
     )
 
 
-def from_cugraph(graph: Any, options: Options) -> Links:
+def from_cugraph(graph: Any, options: Options) -> RawLinks:
     if graph.is_multi_gpu():
         raise InputError("this cuGraph graph is spread over several GPUs: pass its edge list as a cuDF frame")
     listed, vertices = graph.decompress_to_edgelist(), graph.extract_vertex_list()
     if vertices.ndim != 1:
         raise InputError("this cuGraph graph names each vertex by several columns: join them into one")
-    return Links(
+    return RawLinks(
         as_column(listed["src"]),
         as_column(listed["dst"]),
         isolated=as_column(vertices),
@@ -71,15 +71,15 @@ def from_cugraph(graph: Any, options: Options) -> Links:
     )
 
 
-def from_pytorch_geometric(data: Any, options: Options) -> Links:
+def from_pytorch_geometric(data: Any, options: Options) -> RawLinks:
     source, target = from_tensor(data.edge_index)
-    return Links(source, target, nodes=(range(data.num_nodes),), mirrored=True)
+    return RawLinks(source, target, nodes=(range(data.num_nodes),), mirrored=True)
 
 
-def from_gpulink(graph: Any, options: Options) -> Links:
+def from_gpulink(graph: Any, options: Options) -> RawLinks:
     a, b = graph.batch.links()
     nodes = tuple(graph.names.whole_side(side) for side in range(len(graph.names.sides)))
-    return Links(a, b - graph.names.first_side, nodes=nodes, output=graph.output)
+    return RawLinks(a, b - graph.names.first_side, nodes=nodes, output=graph.output)
 
 
 # By the module that holds the class `Graph`.

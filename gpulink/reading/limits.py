@@ -1,12 +1,12 @@
-"""The limits on input, beside those on nodes and links in batch.py; docs/files.md states them."""
+"""The limits on input, beside those on nodes and links in device/rows.py; docs/files.md states them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from gpulink.device import get_threads
+from gpulink.device.rows import MOST_LINKS, MOST_NODES
 from gpulink.errors import LimitError
-from gpulink.graph.batch import MOST_LINKS, MOST_NODES
 from gpulink.resources.memory import container_limits, process_limits, require_free
 
 LONGEST_LINE = 16 << 20

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpulink.errors import InputError
-from gpulink.reading.columns import Column
+from gpulink.reading.columns import NameColumn
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,15 @@ class Options:
 
 
 @dataclass
-class Links:
+class RawLinks:
     """Links as the input gave them: not yet numbered or cleaned."""
 
-    source: Column
-    target: Column
+    source: NameColumn
+    target: NameColumn
     # The nodes, where the input lists them: one list (a column or a range), or one for each side.
     # `source` and `target` are then positions in those lists.
     nodes: tuple[Any, ...] = ()
-    isolated: Column | None = None  # without `nodes`: more names, which need no link
+    isolated: NameColumn | None = None  # without `nodes`: more names, which need no link
     two_sided: bool = False  # without `nodes`: each column is an id space of its own
     second_side: Any = None  # a mask over one list of nodes, where they carry a mark of their side
     kinds: tuple[str, str] | None = None  # the columns' names, if those name two kinds of thing
@@ -69,4 +69,4 @@ class Links:
     filtered: int = 0
     notes: list[str] = field(default_factory=list)
     output: str = "pandas"  # or "cudf" or "cupy": what lists of pairs should come back as
-    network: Column | None = None
+    network: NameColumn | None = None

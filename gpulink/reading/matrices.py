@@ -8,9 +8,9 @@ import numpy as np
 
 from gpulink.device import get_device
 from gpulink.errors import InputError
-from gpulink.reading.columns import Column, as_text, is_device_array, library_of
+from gpulink.reading.columns import NameColumn, as_text, is_device_array, library_of
 from gpulink.reading.limits import require_declared
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 
 
 def is_sparse(data: object) -> bool:
@@ -25,7 +25,7 @@ def looks_like_matrix(cells: Any) -> bool:
     return rows > 1 and all(bool(((part == 0) | (part == 1)).all()) for part in (cells[:100], cells))
 
 
-def sparse_links(matrix: Any, options: Options, first: int = 0) -> Links:
+def sparse_links(matrix: Any, options: Options, first: int = 0) -> RawLinks:
     """`first` is the name of the first row and column."""
     if len(matrix.shape) != 2:
         raise InputError(f"expected a matrix; got a sparse array of shape {matrix.shape}")
@@ -37,10 +37,10 @@ def sparse_links(matrix: Any, options: Options, first: int = 0) -> Links:
 def dense_links(
     cells: Any,
     options: Options,
-    row_names: Column | None = None,
-    column_names: Column | None = None,
+    row_names: NameColumn | None = None,
+    column_names: NameColumn | None = None,
     first: int = 0,
-) -> Links:
+) -> RawLinks:
     options.refuse_columns("a matrix")
     if cells.dtype.kind not in "biufc":
         raise InputError(f"a matrix must hold numbers, not values of type {cells.dtype}")
@@ -62,7 +62,7 @@ def dense_links(
     return _matrix_links(rows, columns, values, names, options)
 
 
-def _distinct(names: Column, what: str) -> Column:
+def _distinct(names: NameColumn, what: str) -> NameColumn:
     counts = as_text(names).value_counts()
     if len(counts) < len(names):
         repeated = next(count["values"] for count in counts.to_pylist() if count["counts"] > 1)
@@ -70,7 +70,7 @@ def _distinct(names: Column, what: str) -> Column:
     return names
 
 
-def _places_among(columns: Column, rows: Column) -> Any:
+def _places_among(columns: NameColumn, rows: NameColumn) -> Any:
     """The row that has each column's name; None if rows and columns are different things."""
     import pyarrow.compute as pc
 
@@ -96,7 +96,7 @@ def _places_among(columns: Column, rows: Column) -> Any:
 
 def _matrix_links(
     rows: Any, columns: Any, values: Any, names: list[Any], options: Options, two_sided: bool = False
-) -> Links:
+) -> RawLinks:
     if bool((undefined := values != values).any()):
         at = int(undefined.argmax())
         raise InputError(
@@ -112,7 +112,7 @@ def _matrix_links(
     if options.bipartite is True and options.format != "adjacency" and not two_sided:
         two_sided = not _is_adjacency(rows, columns, len(names[0]))
     nodes = tuple(names) if two_sided else (names[0],)
-    return Links(rows, columns, nodes=nodes, mirrored=not two_sided, weighted=bool((values != 1).any()))
+    return RawLinks(rows, columns, nodes=nodes, mirrored=not two_sided, weighted=bool((values != 1).any()))
 
 
 def _is_adjacency(rows: Any, columns: Any, size: int) -> bool:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gpulink.errors import InputError
-from gpulink.graph.names import Names, TextNames
 from gpulink.reading.columns import library_of, to_list
 from gpulink.reading.headers import is_sure_header
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.text import SHEET_ERRORS
 
 SAMPLE_ROWS = 300
 MOST_ODD_NAMES = 3
 
 
-def check_guessed_ends(links: Links, titles: list[str] | None, width: int, options: Options) -> None:
+def check_guessed_ends(links: RawLinks, titles: list[str] | None, width: int, options: Options) -> None:
     """`titles` head the two columns, which nothing marked as the ends."""
     if any(library_of(end) not in ("numpy", "pyarrow") for end in (links.source, links.target)):
         return  # they stay on the GPU
@@ -41,25 +42,25 @@ def check_guessed_ends(links: Links, titles: list[str] | None, width: int, optio
         )
 
 
-def refuse_sheet_errors(names: Names) -> None:
-    """As a node, #N/A would join all the rows whose look-up failed."""
-    if isinstance(names, TextNames):
-        import pyarrow as pa
-        import pyarrow.compute as pc
+def refuse_sheet_errors(names: Any) -> None:
+    """As a node, #N/A would join all the rows whose look-up failed. `names` is an Arrow array."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
 
-        if len(found := names.arrow.filter(pc.is_in(names.arrow, pa.array(SHEET_ERRORS)))):
-            raise InputError(f"a link ends at {found[0]}, a spreadsheet's error: mend or remove such rows")
+    if len(found := names.filter(pc.is_in(names, pa.array(SHEET_ERRORS)))):
+        raise InputError(f"a link ends at {found[0]}, a spreadsheet's error: mend or remove such rows")
 
 
-def odd_name_notes(names: Names) -> list[str]:
-    """A few words among numbers are nodes as well, but mostly stand for a missing value or a remark."""
-    if not isinstance(names, TextNames):
-        return []
-    if not any(map(str.isdigit, names.arrow[-MOST_ODD_NAMES - 1 :].to_pylist())):
+def odd_name_notes(names: Any) -> list[str]:
+    """A few words among numbers are nodes as well, but mostly stand for a missing value or a remark.
+
+    `names` is a sorted Arrow array.
+    """
+    if not any(map(str.isdigit, names[-MOST_ODD_NAMES - 1 :].to_pylist())):
         return []
     import pyarrow.compute as pc
 
-    odd = names.arrow.filter(pc.invert(pc.ascii_is_decimal(names.arrow)))
+    odd = names.filter(pc.invert(pc.ascii_is_decimal(names)))
     if not 0 < len(odd) <= min(MOST_ODD_NAMES, len(names) // 3):
         return []
     return [f"all nodes are numbers but {', '.join(f'{name!r:.40}' for name in odd.to_pylist())}"]

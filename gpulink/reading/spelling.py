@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.reading.columns import Column, is_integer
+from gpulink.reading.columns import NameColumn, is_integer
 from gpulink.text import AS_FLOAT
 
 # 007 and +7 are names of their own: an integer has one spelling.
@@ -32,7 +32,7 @@ def as_integer(name: object) -> int | None:
     return int(value)
 
 
-def integers(text: Any) -> Column | None:
+def integers(text: Any) -> NameColumn | None:
     """A chunked array of strings as integers, if each is the one spelling of an integer."""
     import pyarrow as pa
 
@@ -51,7 +51,7 @@ def integers(text: Any) -> Column | None:
 
 
 class WholeNumbers(NamedTuple):
-    values: Column
+    values: NameColumn
     twins: tuple[str, str] | None = None  # two spellings of one number, such as 1 and 1.0
 
 
@@ -74,7 +74,7 @@ def whole_numbers(text: Any) -> WholeNumbers | None:
     return WholeNumbers(np.array(values, np.int64)[places], twins)
 
 
-def _plain_integers(text: Any, dtype: Any) -> Column | None:
+def _plain_integers(text: Any, dtype: Any) -> NameColumn | None:
     import pyarrow as pa
 
     values, done = np.empty(len(text), dtype), 0

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 from gpulink.errors import InputError
 from gpulink.reading import headers
-from gpulink.reading.columns import Column, MissingName, as_column, is_array, library_of
-from gpulink.reading.links import Links, Options
+from gpulink.reading.columns import MissingName, NameColumn, as_column, is_array, library_of
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import check_guessed_ends
 from gpulink.reading.where import Where
 
@@ -47,7 +47,7 @@ def _folded(name: str) -> str:
     return "".join(character for character in name.casefold() if character.isalnum()) or name
 
 
-def table_links(table: Table, options: Options) -> Links:
+def table_links(table: Table, options: Options) -> RawLinks:
     if table.width < 2:
         raise InputError(f"a table of links needs two columns; this has {table.width}")
     header = table.header or []
@@ -73,7 +73,7 @@ def table_links(table: Table, options: Options) -> Links:
         else where.passes({name: columns[at] for name, at in tested.items()}).nonzero()[0]
     )
 
-    def names_in(place: int) -> Column:
+    def names_in(place: int) -> NameColumn:
         try:
             names = as_column(columns[place] if rows is None else take_rows(columns[place], rows))
             if library_of(names) == "pyarrow" and not table.from_text and (row := _first_empty(names)) >= 0:
@@ -86,7 +86,7 @@ def table_links(table: Table, options: Options) -> Links:
                 f"{table.place(row)} lacks {lacking}{'' if table.from_text else ' (empty, null or NaN)'}"
             ) from None
 
-    links = Links(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
+    links = RawLinks(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
     links.filtered = lengths.pop() - len(links.source)
     if options.source is None and options.target is None and not headers.link_columns(header):
         check_guessed_ends(links, [header[end] for end in choice] if header else None, table.width, options)
@@ -128,7 +128,7 @@ def _network_column(table: Table, options: Options) -> int | None:
     return folded.index("network") if unasked else None
 
 
-def _require_one_network(names: Column) -> None:
+def _require_one_network(names: NameColumn) -> None:
     if library_of(names) == "pyarrow":
         several = len(names.unique()) > 1
     else:

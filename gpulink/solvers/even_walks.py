@@ -51,8 +51,9 @@ def _double_cover(graph: GraphBatch) -> GraphBatch:
     that it starts in, so Katz's inverse there has what is wanted, as sparse as A and with no subtraction."""
     xp, n = graph.device.xp, graph.n_nodes
     twice = graph.repeat(2)
-    return GraphBatch(
-        graph.device, [Member(2 * n)], twice.row_start, xp.roll(twice.neighbors, 2 * graph.n_links)
+    crossing = xp.roll(twice.neighbors, 2 * graph.n_links)
+    return graph.derive(
+        twice.row_start, crossing, members=[Member(2 * n)], origin=lambda: xp.arange(2 * n) % n
     )
 
 

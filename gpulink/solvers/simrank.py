@@ -44,9 +44,7 @@ def _fixed_point(graph: GraphBatch, decay: float) -> Array:
     xp, n = graph.device.xp, graph.n_nodes
     # Rows are padded to whole tiles, as columns are, so that transposing is a shuffle of axes.
     padding = xp.full(-n % TILE, 2 * graph.n_links, dtype=graph.row_start.dtype)
-    graph = GraphBatch(
-        graph.device, graph.members, xp.concatenate([graph.row_start, padding]), graph.neighbors
-    )
+    graph = graph.with_columns().derive(xp.concatenate([graph.row_start, padding]), graph.neighbors)
     nodes, share = xp.arange(graph.n_nodes), inverse_degree(graph)
     diagonal = blocks.positions(graph, nodes, nodes)
     now, before = blocks.unit_block(graph, nodes), blocks.unit_block(graph, nodes)

@@ -76,10 +76,7 @@ def run_unit(shared: tuple[Job, Device | str], unit: Unit) -> Outcome:
 
 def _tables(job: Job, device: Device, unit: Unit) -> Tables:
     names = [network.name for network in unit]
-    joined = GraphBatch.concatenate([network.batch for network in unit])
-    batch = GraphBatch(
-        device, joined.members, device.asarray(joined.row_start), device.asarray(joined.neighbors)
-    )
+    batch = GraphBatch.concatenate([network.batch for network in unit]).to(device)
     tables = job(batch, names)
     declared = np.array([member.first_side > 0 for member in batch.members])
     facts = {

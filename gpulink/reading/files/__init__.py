@@ -11,7 +11,7 @@ from typing import Any
 from gpulink.errors import InputError, LimitError, nearest, require_choice
 from gpulink.reading.examples import EXAMPLES, example_links, example_named
 from gpulink.reading.files.content import Content, decode, is_side_file, load, name_of, zipped_format
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.text import printable
 
 # Format: its module here, and the function that reads it. These take the file's Content,
@@ -67,7 +67,7 @@ def is_network_file(path: str | os.PathLike[str]) -> bool:
     return os.path.isfile(path) and not is_side_file(os.path.basename(path))
 
 
-def file_links(file: Any, options: Options) -> Links:
+def file_links(file: Any, options: Options) -> RawLinks:
     if options.format is not None:
         require_choice("format", options.format, [*TEXT, *BINARY])
     if not hasattr(file, "read") and file != "-" and not os.path.isfile(os.path.expanduser(file)):
@@ -104,7 +104,7 @@ def _not_found(name: str) -> str:
     return f"{name:.300}: no such file" + ("" if folder else f" or built-in example ({', '.join(EXAMPLES)})")
 
 
-def _read(file: Any, options: Options) -> Links:
+def _read(file: Any, options: Options) -> RawLinks:
     content = load(file, options.part)
     kind = options.format if options.format in BINARY else _binary_format(content)
     if kind is not None:

@@ -13,11 +13,11 @@ from gpulink.errors import InputError
 from gpulink.reading.adapters import links_of
 from gpulink.reading.files.content import Content, choose_part, damaged
 from gpulink.reading.limits import require_counts, require_unpacked
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
 
 
-def parquet_links(content: Content, options: Options) -> Links:
+def parquet_links(content: Content, options: Options) -> RawLinks:
     import pyarrow as pa
     import pyarrow.parquet
 
@@ -39,7 +39,7 @@ def parquet_links(content: Content, options: Options) -> Links:
         return table_links(Table(header, len(header), read), options)
 
 
-def feather_links(content: Content, options: Options) -> Links:
+def feather_links(content: Content, options: Options) -> RawLinks:
     import pyarrow as pa
     import pyarrow.ipc
 
@@ -55,7 +55,7 @@ def feather_links(content: Content, options: Options) -> Links:
         return links_of(table, options)
 
 
-def numpy_links(content: Content, options: Options) -> Links:
+def numpy_links(content: Content, options: Options) -> RawLinks:
     with damaged("a NumPy file"):
         if content.data.startswith(b"\x93NUMPY"):
             return links_of(_array(io.BytesIO(content.data), len(content.data)), options)

@@ -11,7 +11,7 @@ import numpy as np
 from gpulink.errors import InputError
 from gpulink.reading.columns import as_column
 from gpulink.reading.libraries import second_side
-from gpulink.reading.links import Links
+from gpulink.reading.links import RawLinks
 from gpulink.reading.spelling import same_name
 
 _SERIAL_NUMBER = re.compile(r"n?[0-9]+(\.0)?")
@@ -45,7 +45,7 @@ class Declared:
         self._ends.extend((self._place(source), self._place(target)))
         self.weighted |= weight not in (None, 1, "1", "1.0")
 
-    def links(self) -> Links:
+    def links(self) -> RawLinks:
         if not self._position:
             raise InputError("it holds no nodes")
         ends = np.array(self._ends, np.int64)
@@ -65,7 +65,7 @@ class Declared:
         marks = second_side(self._of_each("bipartite"))
         if marks is None:
             marks = second_side(self._of_each("type"))  # igraph's mark
-        return Links(
+        return RawLinks(
             ends[0::2],
             ends[1::2],
             nodes=(as_column(names),),

@@ -18,13 +18,13 @@ from gpulink.reading.files.grid import TOTALS, find_grid, grid_links
 from gpulink.reading.files.unheaded import has_column_numbers, integer_ends, odd_ends, two_long_rows
 from gpulink.reading.headers import is_sure_header, is_weight
 from gpulink.reading.limits import MOST_COLUMNS, require_declared, require_short_lines
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
 
 
 def delimited_links(
     text: str, options: Options, utf8: bytes | None = None, separator: str | None = None, guarded: bool = True
-) -> Links:
+) -> RawLinks:
     """`utf8` is the text's encoding, if that is at hand. For `guarded`, see `Dialect`."""
     require_short_lines(text)
     if re.match(r"[0-9]+::[0-9]+(::[0-9.]+)*\s", text):  # MovieLens
@@ -32,7 +32,7 @@ def delimited_links(
     head = sample(text, separator)
     head.dialect.guarded = guarded
     if not head.rows:
-        return Links(np.empty(0, np.int64), np.empty(0, np.int64))
+        return RawLinks(np.empty(0, np.int64), np.empty(0, np.int64))
     if (widest := max(len(row.cells) for row in head.rows)) > MOST_COLUMNS:
         raise LimitError(f"a row has {widest:,} fields; the limit is {MOST_COLUMNS:,}")
 
@@ -127,14 +127,14 @@ def _stray_header(rows: list[Row]) -> list[str] | None:
     return None if linked else stray
 
 
-def _note_titles(links: Links, top: Top) -> None:
+def _note_titles(links: RawLinks, top: Top) -> None:
     if top.titles:
         first, last = top.titles[0].line, top.titles[-1].line
         lines = f"line {first} was" if first == last else f"lines {first} to {last} were"
         links.notes.append(f"{lines} taken for a title")
 
 
-def _skip_column_numbers(links: Links, head: Sample, top: Top, options: Options) -> None:
+def _skip_column_numbers(links: RawLinks, head: Sample, top: Top, options: Options) -> None:
     """Above numbered nodes they could be a link, so they never go without a note."""
     above = head.rows[len(top.titles) : top.first]
     if top.header is None and has_column_numbers(head, links, options):
@@ -146,7 +146,7 @@ def _skip_column_numbers(links: Links, head: Sample, top: Top, options: Options)
     links.notes.append(f"line {line} was taken for pandas' column numbers (header=False makes it a link)")
 
 
-def _note_zeros(links: Links, header: list[str], rows: list[Row]) -> None:
+def _note_zeros(links: RawLinks, header: list[str], rows: list[Row]) -> None:
     """A melted matrix, or a list of labelled pairs, also has rows for pairs that are not linked."""
     for place, name in enumerate(header[2:100], start=2):
         if is_weight(name) or name.lower() == "label":
@@ -174,7 +174,7 @@ def _size_line(rows: list[Row], options: Options) -> list[int] | None:
     return None
 
 
-def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, options: Options) -> None:
+def _apply_comments(links: RawLinks, head: Sample, size_line: list[int] | None, options: Options) -> None:
     """KONECT opens with `% bip unweighted` or the like, then `% links rows columns`."""
     above = [row for row in head.comments[:2] if row.line < head.rows[0].line]
     comments = [" ".join(row.cells).lower().split() for row in above]
@@ -198,7 +198,7 @@ def _apply_comments(links: Links, head: Sample, size_line: list[int] | None, opt
         links.nodes = tuple(range(1, size + 1) for size in sides[: 1 + links.two_sided])
 
 
-def _refuse_counts(links: Links, first: Row) -> None:
+def _refuse_counts(links: RawLinks, first: Row) -> None:
     """A first row of `nodes links` cannot be told from a link."""
     sizes, rest = _numbers(first), len(links.source) + links.filtered - 1
     if not sizes or links.nodes or rest != sizes[-1] or len(set(sizes[:-1])) != 1:

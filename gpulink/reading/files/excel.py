@@ -17,7 +17,7 @@ from gpulink.reading.files.content import Content, choose_part, damaged
 from gpulink.reading.files.delimited import delimited_links
 from gpulink.reading.files.dialect import SAMPLE_LINES, filled
 from gpulink.reading.limits import require_unpacked
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.text import AS_FLOAT, guard_formulas
 
 MOST_ROWS = 1 << 20  # Excel's own limit
@@ -25,7 +25,7 @@ OWN_SHEET = "gpulink"  # the title of the sheets that gpulink writes, whose name
 _MAY_NEED_GUARD = re.compile(rf"^['\s]|\s$|^(?:{AS_FLOAT})$")
 
 
-def excel_links(content: Content, options: Options) -> Links:
+def excel_links(content: Content, options: Options) -> RawLinks:
     import openpyxl
 
     with damaged("an Excel workbook"), warnings.catch_warnings():

@@ -7,14 +7,14 @@ import re
 
 from gpulink.errors import InputError
 from gpulink.reading.files.declared import Declared
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 
 # `]`, a comment, or a key with its value or its `[`; anything else lands in the last group.
 _ITEM = re.compile(r'\s*+(?:(\])|#[^\r\n]*+|([A-Za-z_][\w.-]*+)\s*+(?:(\[)|"([^"]*+)"|([^\s\[\]"]++))|(\S))')
 DEEPEST = 100
 
 
-def gml_links(text: str, options: Options) -> Links:
+def gml_links(text: str, options: Options) -> RawLinks:
     declared, graphs = Declared(), 0
     path: list[str] = []
     facts: dict[str, str] = {}

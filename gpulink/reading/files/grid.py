@@ -15,7 +15,7 @@ from gpulink.reading.files.cells import Cells
 from gpulink.reading.files.dialect import Row, Sample, lines_of
 from gpulink.reading.files.first_row import is_number
 from gpulink.reading.headers import is_column_word, is_sure_header
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links
 from gpulink.reading.where import NO_VALUE
 from gpulink.text import unguard_formulas
@@ -147,7 +147,7 @@ def _is_matrix(cells: Any, grid: Grid, named_rows: bool, matching: bool, text: s
     return bool(zeros >= 0.5 or sum(1 for _ in islice(lines, width + 1)) == width)
 
 
-def grid_links(grid: Grid, cells: Cells, options: Options) -> Links:
+def grid_links(grid: Grid, cells: Cells, options: Options) -> RawLinks:
     columns, names = cells.read(range(grid.width)), grid.column_names
     labels = columns.pop(0) if grid.row_names else None
     if labels is not None and labels.null_count:

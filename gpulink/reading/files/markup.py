@@ -8,10 +8,10 @@ from xml.parsers import expat
 
 from gpulink.errors import InputError
 from gpulink.reading.files.declared import Declared
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 
 
-class _Reader:
+class _MarkupReader:
     def __init__(self) -> None:
         self.declared = Declared()
         self._root: str | None = None
@@ -71,8 +71,8 @@ def _refuse_entity(*_: object) -> NoReturn:
     raise InputError("it declares an XML entity; entities can point to other files, and are never expanded")
 
 
-def markup_links(text: str, options: Options) -> Links:
-    reader, parser = _Reader(), expat.ParserCreate()
+def markup_links(text: str, options: Options) -> RawLinks:
+    reader, parser = _MarkupReader(), expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
     parser.CharacterDataHandler, parser.EntityDeclHandler = reader.text, _refuse_entity

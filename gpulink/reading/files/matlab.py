@@ -12,7 +12,7 @@ from gpulink.reading.adapters import array_links
 from gpulink.reading.files.binary import is_named_for_links
 from gpulink.reading.files.content import Content, choose_part, damaged
 from gpulink.reading.limits import require_unpacked
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import is_sparse, sparse_links
 
 # From "MAT-File Format": the types of elements, and the classes of arrays.
@@ -22,7 +22,7 @@ _SPARSE, _PLAIN_CLASSES = 5, range(4, 16)
 _COMPLEX_FLAG = 0x800
 
 
-def matlab_links(content: Content, options: Options) -> Links:
+def matlab_links(content: Content, options: Options) -> RawLinks:
     import scipy.io
 
     data = content.data

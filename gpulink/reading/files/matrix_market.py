@@ -8,7 +8,7 @@ import re
 from gpulink.errors import InputError
 from gpulink.reading.files.content import damaged
 from gpulink.reading.limits import require_declared, require_short_lines
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links, sparse_links
 
 _BANNER = re.compile(
@@ -18,7 +18,7 @@ _COMMENTS = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*+")
 _SIZES = re.compile(r"([0-9]{1,30})[ \t]+([0-9]{1,30})(?:[ \t]+([0-9]{1,30}))?[ \t]*(?:[\r\n]|$)")
 
 
-def matrix_market_links(text: str, options: Options) -> Links:
+def matrix_market_links(text: str, options: Options) -> RawLinks:
     import scipy.io
 
     require_short_lines(text)

@@ -10,10 +10,10 @@ from gpulink.reading.columns import as_column
 from gpulink.reading.files.dialect import filled, lines_of, sample, split
 from gpulink.reading.headers import is_sure_header
 from gpulink.reading.limits import require_short_lines
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 
 
-def sif_links(text: str, options: Options) -> Links:
+def sif_links(text: str, options: Options) -> RawLinks:
     """`node relation neighbour...`, with tabs between them if the file has any, and otherwise spaces."""
     require_short_lines(text)
     separator = "\t" if "\t" in text else None
@@ -34,7 +34,7 @@ def sif_links(text: str, options: Options) -> Links:
     return _listed_links(rows())
 
 
-def adjlist_links(text: str, options: Options) -> Links:
+def adjlist_links(text: str, options: Options) -> RawLinks:
     require_short_lines(text)
     dialect = sample(text).dialect
     lines = (line[0] for line in lines_of(text) if not line[0].lstrip().startswith("#"))
@@ -44,7 +44,7 @@ def adjlist_links(text: str, options: Options) -> Links:
     return links
 
 
-def _listed_links(rows: Iterable[list[str]]) -> Links:
+def _listed_links(rows: Iterable[list[str]]) -> RawLinks:
     sources: list[str] = []
     targets: list[str] = []
     alone: list[str] = []
@@ -53,6 +53,6 @@ def _listed_links(rows: Iterable[list[str]]) -> Links:
         targets += neighbours
         if not neighbours:
             alone.append(node)
-    return Links(
+    return RawLinks(
         as_column(sources), as_column(targets), isolated=as_column(alone) if alone else None, from_text=True
     )

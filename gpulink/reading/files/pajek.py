@@ -11,7 +11,7 @@ from gpulink.errors import InputError
 from gpulink.reading.columns import as_column
 from gpulink.reading.files.dialect import lines_of
 from gpulink.reading.limits import require_declared, require_short_lines
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import same_name
 from gpulink.reading.where import NUMBER
 
@@ -20,7 +20,7 @@ _OF_LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
 _NOT_THE_NETWORK = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
 
 
-class _Reader:
+class _PajekReader:
     def __init__(self, most_links: int) -> None:
         self.size = self.first_side = 0
         self.labels: dict[int, str] = {}
@@ -122,9 +122,9 @@ class _Reader:
         return numbers
 
 
-def pajek_links(text: str, options: Options) -> Links:
+def pajek_links(text: str, options: Options) -> RawLinks:
     require_short_lines(text)
-    reader, number = _Reader(most_links=len(text) // 4), 0
+    reader, number = _PajekReader(most_links=len(text) // 4), 0
     try:
         for number, line in enumerate(lines_of(text), start=1):  # noqa: B007
             reader.take(line[0])
@@ -136,7 +136,7 @@ def pajek_links(text: str, options: Options) -> Links:
     ends, split = np.array(reader.ends, np.int64), reader.first_side
     notes: list[str] = []
     sides = [(0, split), (split, reader.size)] if split else [(0, reader.size)]
-    return Links(
+    return RawLinks(
         ends[0::2],
         ends[1::2] - split,
         nodes=tuple(reader.names(start, stop, notes) for start, stop in sides),

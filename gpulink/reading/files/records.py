@@ -9,11 +9,11 @@ from gpulink.errors import InputError
 from gpulink.reading.adapters import links_of
 from gpulink.reading.files.content import damaged
 from gpulink.reading.files.declared import Declared
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
 
 
-def json_links(text: str, options: Options) -> Links:
+def json_links(text: str, options: Options) -> RawLinks:
     with damaged("JSON"):
         lines = text.strip().split("\n")
         one_a_line = len(lines) > 1 and all(

@@ -6,10 +6,10 @@ import re
 from itertools import pairwise
 
 from gpulink.errors import InputError
-from gpulink.reading.columns import Column, as_column
+from gpulink.reading.columns import NameColumn, as_column
 from gpulink.reading.files.dialect import SAMPLE_LINES, SPACES, Row, Sample
 from gpulink.reading.files.first_row import is_number
-from gpulink.reading.links import Links, Options
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import integers
 
 
@@ -66,14 +66,14 @@ def _led_by_a_counter(first: list[str], middle: list[str], last: list[str]) -> b
     return linked and timed and not rated and len(shared) >= 0.3 * len(set(middle))
 
 
-def integer_ends(links: Links) -> list[Column]:
+def integer_ends(links: RawLinks) -> list[NameColumn]:
     """Both ends as integers; nothing if either is not."""
     source = integers(links.source)
     target = None if source is None else integers(links.target)
     return [] if target is None else [source, target]
 
 
-def has_column_numbers(head: Sample, links: Links, options: Options) -> bool:
+def has_column_numbers(head: Sample, links: RawLinks, options: Options) -> bool:
     """Whether the first link is pandas' header `0,1` above numbered nodes; an error if it cannot be told."""
     first = head.rows[0]
     if first.cells != list(map(str, range(len(first.cells)))) or head.comments or len(links.source) < 2:
@@ -101,7 +101,7 @@ def has_column_numbers(head: Sample, links: Links, options: Options) -> bool:
     )
 
 
-def two_long_rows(head: Sample) -> Links | None:
+def two_long_rows(head: Sample) -> RawLinks | None:
     """An `edge_index` as `numpy.savetxt` writes it: all the sources, then all the targets."""
     ends = [row.cells for row in head.rows]
     if len(ends) != 2 or not len(ends[0]) == len(ends[1]) > 6:
@@ -109,4 +109,4 @@ def two_long_rows(head: Sample) -> Links | None:
     if not all(is_number(cell) and float(cell).is_integer() for cell in ends[0] + ends[1]):
         return None
     notes = ["its two rows were taken for the sources and the targets"]
-    return Links(as_column(ends[0]), as_column(ends[1]), from_text=True, notes=notes)
+    return RawLinks(as_column(ends[0]), as_column(ends[1]), from_text=True, notes=notes)
