@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.counts.grouping import PairsBySource, source_keys
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 DEGREE_LIMIT = 1 << 20
 HUB_DEGREE = 2000  # from here on, a node counts as nobody's common neighbour
-_SCRATCH_PER_NODE = 8 + 4
 
 OF_NODE = (
     "squares",  # the sum over other nodes of CN (CN - 1)
@@ -33,26 +33,24 @@ def surroundings(graph: GraphBatch, a: Array, b: Array) -> dict[str, Array]:
     of_node = xp.zeros((len(OF_NODE), n), dtype=np.float32)
     of_pair = xp.empty((len(OF_PAIR), 2, a.size), dtype=np.float32)
     if a.size:
-        uses = xp.bincount(source, minlength=n)
-        sources = xp.flatnonzero(uses).astype(np.int32)
+        grouped = PairsBySource.sort(xp, source_keys(xp, source))
         device.launch(
             "surroundings",
-            sources.size,
+            grouped.sources.size,
             lanes=128,
             group=8,
-            shared=4,
-            scratch=_SCRATCH_PER_NODE * n,
             graph=graph.pattern,
-            sources=sources,
-            pair_start=xp.concatenate(
-                [xp.zeros(1, dtype=np.int64), xp.cumsum(uses[sources], dtype=np.int64)]
-            ),
-            order=xp.argsort(source.astype(np.min_scalar_type(n)), kind="stable"),
+            sources=grouped.sources,
+            pair_start=grouped.start,
+            order=grouped.positions,
             target=xp.concatenate([b, a]),
             hub_degree=HUB_DEGREE,
             n_nodes=n,
             n_pairs=source.size,
             of_node=of_node,
             of_pair=of_pair,
+            nearness=n,
+            reached_nodes=n,
+            counter=1,
         )
     return dict(zip(OF_NODE + OF_PAIR, [*of_node, *of_pair], strict=True))

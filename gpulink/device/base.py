@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from gpulink.device.kernel import Kernel, Shape, load_kernel
+from gpulink.device.kernel import Kernel, Shape, load_kernel, round_up
 from gpulink.device.tuning import Tuning
 from gpulink.errors import LimitError, bytes_in_words
 from gpulink.progress import progress
@@ -173,12 +173,13 @@ class Device(ABC):
         """
         kernel = load_kernel(kernel_name)
         kernel.unpack_rows(arguments)
+        scratch, shared = kernel.lay_out(arguments, int(scratch), int(shared))
         kernel.check(arguments, self.xp.ndarray)
         if n_tasks == 0:
             return
-        scratch = -(-int(scratch) // CACHE_LINE) * CACHE_LINE
+        scratch = round_up(scratch, CACHE_LINE)
         shape = _shape(
-            lanes, group, -(-int(shared) // 16) * 16, scratch, min_blocks, int(arguments.get("variant", 0))
+            lanes, group, round_up(shared, 16), scratch, min_blocks, int(arguments.get("variant", 0))
         )
         queued = interruptible or scratch > 0
         teams = min(n_tasks, self._resident_teams(kernel, shape)) if queued else n_tasks

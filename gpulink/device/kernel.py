@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,15 @@ EXCHANGE_BYTES = 256  # on-chip memory that kernels/runtime/gpu.cuh keeps for it
 
 _ELEMENTS = {
     **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)},
+    "char": np.dtype(np.uint8),
     "bool": np.dtype(np.bool_),
     "float": np.dtype(np.float32),
     "double": np.dtype(np.float64),
 }
 _ROWS_MEMBERS = {"start": "i32", "neighbors": "i32", "values": "double"}  # in the order of struct Rows
 _SCALARS = {"i64": "q", "u64": "Q", "double": "d"}
-_FIELD = re.compile(r"^  (?:const )?(\w+)(\*?) (?:__restrict__ )?(\w+);", re.MULTILINE)
+_TEAM_ARRAY_MEMBERS = ("offset", "length", "is_on_chip")  # in the order of struct TeamArray
+_FIELD = re.compile(r"^  (?:const )?(\w+)(?:<(\w+)>)?(\*?) (?:__restrict__ )?(\w+);", re.MULTILINE)
 _INCLUDE = re.compile(r'^#include "(.+)".*$', re.MULTILINE)
 
 
@@ -41,6 +43,35 @@ def _read(file: str) -> str:
     return (kernel_folder() / file).read_text(encoding="utf-8")
 
 
+def _with_headers(text: str, seen: set[str]) -> str:
+    def header(include: re.Match[str]) -> str:
+        file = include[1]
+        if file in seen or file == "runtime/host.h":
+            return ""
+        seen.add(file)
+        return _with_headers(_read(file).replace("#pragma once", ""), seen)
+
+    return _INCLUDE.sub(header, text)
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+class OnChip(NamedTuple):
+    """The length of a kernel's `Movable` array that is to be on-chip. A plain number puts it in scratch."""
+
+    length: int
+
+
+class TeamArray(NamedTuple):
+    """A field that is one of each team's working arrays. See kernels/runtime/team_arrays.cuh."""
+
+    members: tuple[str, ...]
+    element_bytes: int
+    always_on_chip: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
     name: str
@@ -48,29 +79,36 @@ class Kernel:
     struct_name: str
     fields: tuple[str, ...]  # A field of type Rows counts as its members, such as `graph.start`.
     rows_fields: dict[str, tuple[str, ...]]  # Each field of type Rows, with the names of its members.
+    team_arrays: dict[str, TeamArray]
     arrays: dict[str, np.dtype[Any] | None]  # None: a pointer to a struct, which takes any array
     layout: struct.Struct
 
     def source(self) -> str:
         """The source with its headers inlined, since CuPy's cache of compiled code does not see headers."""
-        seen: set[str] = set()
-
-        def header(file: str) -> str:
-            if file in seen or file == "runtime/host.h":
-                return ""
-            seen.add(file)
-            return with_headers(_read(file).replace("#pragma once", ""))
-
-        def with_headers(text: str) -> str:
-            return _INCLUDE.sub(lambda match: header(match[1]), text)
-
-        return with_headers(self.text)
+        return _with_headers(self.text, set())
 
     def unpack_rows(self, arguments: dict[str, Any]) -> None:
         """Replace each `Rows` among the arguments by its arrays. None stands for three null pointers."""
         for field, members in self.rows_fields.items():
             if field in arguments:
                 arguments.update(zip(members, arguments.pop(field) or (None, None, None), strict=True))
+
+    def lay_out(self, arguments: dict[str, Any], scratch: int, shared: int) -> tuple[int, int]:
+        """Replace the length of each team array among the arguments by its place in the team's memory.
+
+        The arrays follow the given bytes of scratch and of on-chip memory. Return the new totals.
+        """
+        used = [scratch, shared]
+        for field, array in self.team_arrays.items():
+            if field not in arguments:
+                continue
+            length, on_chip = arguments.pop(field), array.always_on_chip
+            if isinstance(length, OnChip):
+                length, on_chip = length.length, True
+            offset = round_up(used[on_chip], 16)
+            used[on_chip] = offset + int(length) * array.element_bytes
+            arguments.update(zip(array.members, (offset, int(length), on_chip), strict=True))
+        return used[0], used[1]
 
     def check(self, arguments: dict[str, Any], array_type: type[Any]) -> None:
         """A wrong type or stride would not fail in the kernel: it would corrupt memory."""
@@ -103,15 +141,30 @@ def load_kernel(name: str) -> Kernel:
     return parse_kernel(name, _read(_kernel_files()[name]))
 
 
+def _size_of(element: str, text: str) -> int:
+    """Return the bytes of a C++ type. A struct's size is read from the assertion that the compiler checks."""
+    if element in _ELEMENTS:
+        return _ELEMENTS[element].itemsize
+    assertion = rf"^static_assert\(sizeof\({element}\) == (\d+)\);"
+    sizes = set(re.findall(assertion, _with_headers(text, set()), re.MULTILINE))
+    if len(sizes) != 1:
+        raise TypeError(f"a team array of {element} needs one static_assert(sizeof({element}) == ...);")
+    return int(sizes.pop())
+
+
 def parse_kernel(name: str, text: str) -> Kernel:
     (struct_name,) = re.findall(r"^KERNEL\((\w+)\)", text, re.MULTILINE)
     (body,) = re.findall(rf"^struct {struct_name} {{(.*?)TEAM_FN", text, re.MULTILINE | re.DOTALL)
     fields: list[tuple[str, str, str]] = []
-    rows_fields = {}
-    for element, pointer, field in _FIELD.findall(body):
+    rows_fields, team_arrays = {}, {}
+    for element, parameter, pointer, field in _FIELD.findall(body):
         if element == "Rows":
             rows_fields[field] = tuple(f"{field}.{member}" for member in _ROWS_MEMBERS)
             fields += zip(_ROWS_MEMBERS.values(), "***", rows_fields[field], strict=True)
+        elif element in ("Scratch", "OnChip", "Movable"):
+            members = tuple(f"{field}.{member}" for member in _TEAM_ARRAY_MEMBERS)
+            team_arrays[field] = TeamArray(members, _size_of(parameter, text), element == "OnChip")
+            fields += [("i64", "", member) for member in members]
         else:
             fields.append((element, pointer, field))
     return Kernel(
@@ -120,6 +173,7 @@ def parse_kernel(name: str, text: str) -> Kernel:
         struct_name,
         fields=tuple(field for _, _, field in fields),
         rows_fields=rows_fields,
+        team_arrays=team_arrays,
         arrays={field: _ELEMENTS.get(element) for element, pointer, field in fields if pointer},
         layout=struct.Struct(
             "".join("Q" if pointer else _SCALARS[element] for element, pointer, _ in fields)

@@ -6,6 +6,7 @@
 // Walks through a hub are left out: they would be nearly all of the work, and say little of either end.
 // Sums are in fixed point, so every device gives the same bits. Degrees must be below 2^20.
 #include "lib/rows.cuh"
+#include "runtime/team_arrays.cuh"
 
 // From the top: RA in units of 2^-23, CN in 20 bits, and whether the node is a neighbour of the source.
 struct Nearness {
@@ -19,6 +20,7 @@ struct Nearness {
   TEAM_FN float allocation() const { return i64(bits >> 21) * float(1 / kOne); }
   TEAM_FN float jaccard(i32 both_degrees) const { return float(common()) / (both_degrees - common()); }
 };
+static_assert(sizeof(Nearness) == 8);
 
 struct Surroundings {
   Rows graph;
@@ -31,6 +33,9 @@ struct Surroundings {
   i64 n_pairs;
   float* of_node;  // five rows, in the order of gpulink/counts/surroundings.py
   float* of_pair;  // four rows, likewise
+  Scratch<Nearness> nearness;  // by node
+  Scratch<i32> reached_nodes;
+  OnChip<i32> counter;
 
   static constexpr double kUnit = 0x1p-36;
 
@@ -39,8 +44,8 @@ struct Surroundings {
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 source = sources[task];
     const Row row = graph.row(source);
-    Nearness* near = team.scratch<Nearness>();
-    i32* reached = (i32*)(near + n_nodes);
+    Nearness* near = nearness.of(team, n_nodes);
+    i32* reached = reached_nodes.of(team, n_nodes);
     const i32 n_reached = tally(team, row, near, reached);
     if (team.leads()) near[source] = {};
     team.sync();
@@ -55,7 +60,7 @@ struct Surroundings {
 
   // Returns the number of nodes that the walks reach.
   TEAM_FN i32 tally(Team& team, Row row, Nearness* near, i32* reached) const {
-    i32* n_reached = team.shared<i32>();
+    i32* n_reached = counter.of(team, 1);
     if (team.leads()) *n_reached = 0;
     for (i64 entry : team.each(row.begin, row.end)) near[graph.neighbors[entry]] = {1};
     team.sync();

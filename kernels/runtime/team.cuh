@@ -18,6 +18,7 @@
 //   each_group(begin, end)     this group's share of a range
 //   shared<T>()                on-chip memory, `shared=` bytes of it, uninitialised
 //   scratch<T>()               main memory, `scratch=` bytes of it: zeroed, and to be left zeroed
+// Prefer the typed arrays of team_arrays.cuh to the last two.
 //
 // atomic_add, _or, _xor, _min, _max and _cas take integers and return the old value. They are for
 // memory that one team owns: on the host they are plain. Only claim() is atomic between teams.

@@ -77,3 +77,24 @@ def test_host_arrays_do_not_mix_with_device_arrays(emulated):
     for mix in (lambda: array + np.ones(2), lambda: np.ones(2) + array, lambda: np.asarray(array)):
         with pytest.raises(TypeError):
             mix()
+
+
+CARVING = """#include "runtime/team_arrays.cuh"
+struct Carving {
+  Scratch<char> memory;
+  Scratch<i32> after;
+  TEAM_FN void run(Team& team, i64) const {
+    Carver carver = memory.carver(team);
+    carver.take<i32>(3);
+    carver.take<double>(2);
+  }
+};
+KERNEL(Carving)
+"""
+
+
+def test_a_carver_stops_at_the_end_of_its_array(emulated, monkeypatch):
+    monkeypatch.setattr(base, "load_kernel", lambda name: parse_kernel(name, CARVING))
+    emulated.launch("carving", 1, memory=32, after=8)
+    with pytest.raises(KernelFault):
+        emulated.launch("carving", 1, memory=31, after=8)
