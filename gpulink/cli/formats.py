@@ -1,4 +1,4 @@
-"""Writes a result as CSV, TSV, JSON, Parquet, Excel or a table for people."""
+"""Writes a result as CSV, TSV, JSON, Parquet, Excel or an aligned table."""
 
 from __future__ import annotations
 
@@ -9,22 +9,20 @@ import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpulink.cli.result import Result
 from gpulink.cli.terminal import table_lines
 from gpulink.device import get_threads
 from gpulink.errors import InputError, LimitError, notice
 from gpulink.progress import progress
 from gpulink.text import AS_FLOAT, guard_formulas, printable
 
-if TYPE_CHECKING:
-    from gpulink.cli.output import Result
-
 CELLS_PER_BLOCK = 1 << 19  # about 10 MB of text
-UNUSUAL = r"""^[=+\-@'#%]|[\x00-\x1f\x7f-\x9f\p{Z},;|"]"""  # a name that needs quotes or a guard
+NEEDS_QUOTES_OR_GUARD = r"""^[=+\-@'#%]|[\x00-\x1f\x7f-\x9f\p{Z},;|"]"""
 EXCEL_ROWS = 1_048_576
 EXCEL_CELL_LENGTH = 32_767
 EXCEL_EXACT_BELOW = 10**15
@@ -32,9 +30,9 @@ EXCEL_EXACT_BELOW = 10**15
 
 def write(result: Result, format: str, file: BinaryIO, on_terminal: bool) -> None:
     if format == "table":
-        _write_for_people(result, file)
+        _write_table(result, file)
     elif format == "json" and result.record is not None:
-        file.write(json.dumps(_plain(result.record), indent=2).encode() + b"\n")
+        file.write(json.dumps(_json_value(result.record), indent=2).encode() + b"\n")
     elif format == "json":
         _write_json_rows(_arrow_table(result), file)
     elif format == "parquet":
@@ -47,7 +45,7 @@ def write(result: Result, format: str, file: BinaryIO, on_terminal: bool) -> Non
         _write_delimited(_arrow_table(result), file, "\t" if format == "tsv" else ",", on_terminal)
 
 
-def _write_for_people(result: Result, file: BinaryIO) -> None:
+def _write_table(result: Result, file: BinaryIO) -> None:
     lines = table_lines(_arrow_table(result)) if result.text is None else result.text.split("\n")
     for part in (lines, ["", *result.notes] if result.notes else []):
         for line in part:
@@ -57,7 +55,7 @@ def _write_for_people(result: Result, file: BinaryIO) -> None:
 def _arrow_table(result: Result) -> pa.Table:
     frame = result.table
     if frame is None:
-        record = _plain(result.record or {"text": result.text})
+        record = _json_value(result.record or {"text": result.text})
         return pa.table({k: [json.dumps(v) if isinstance(v, list | dict) else v] for k, v in record.items()})
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index()
@@ -66,7 +64,7 @@ def _arrow_table(result: Result) -> pa.Table:
 
 
 def _arrow_column(column: Any) -> pa.ChunkedArray:
-    """Numbers, truth values or strings."""
+    """Convert a pandas column to Arrow. Values other than numbers and booleans become strings."""
     try:
         values = pa.table([pa.array(column)], names=["values"])[0]
     except (pa.ArrowException, OverflowError):  # names of mixed types
@@ -84,20 +82,20 @@ def _is_text(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.string(), pa.large_string())
 
 
-def _holds(column: pa.ChunkedArray, pattern: str) -> bool:
+def _any_matches(column: pa.ChunkedArray, pattern: str) -> bool:
     return _is_text(column) and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
 
 
-def _passes_for_integers(column: pa.ChunkedArray) -> bool:
-    """Whether text such as 1.0 would be read back as a number, since no other kind of name is beside it."""
+def _looks_like_integers(column: pa.ChunkedArray) -> bool:
+    """Return whether every name is a whole number and some are written like 1.0, which reads back as 1."""
     no_number = r"[^0-9.eE+-]|\.[0-9]*[1-9]0*$"
-    if _holds(column[:100], no_number) or not _holds(column, r"[.+]"):
+    if _any_matches(column[:100], no_number) or not _any_matches(column, r"[.+]"):
         return False
-    return _holds(column, f"^(?:{AS_FLOAT})$") and not _holds(column, no_number)
+    return _any_matches(column, f"^(?:{AS_FLOAT})$") and not _any_matches(column, no_number)
 
 
 def _write_blocks(table: pa.Table, file: BinaryIO, encode: Callable[[pa.Table, int], Any]) -> None:
-    """Encodes blocks of rows on every thread, a few ahead of the one being written."""
+    """Encode blocks of rows in parallel and write them in order, holding only one block per thread."""
     rows = max(1, CELLS_PER_BLOCK // table.num_columns)
     threads = min(get_threads(), 16)
     ahead: deque[Future[Any]] = deque()
@@ -114,7 +112,7 @@ def _write_delimited(table: pa.Table, file: BinaryIO, delimiter: str, on_termina
     import pyarrow.csv
 
     guarded = []
-    floats = any(map(_passes_for_integers, table.columns))
+    floats = any(map(_looks_like_integers, table.columns))
 
     def safe(names: pa.ChunkedArray) -> pa.ChunkedArray:
         if on_terminal:
@@ -126,7 +124,7 @@ def _write_delimited(table: pa.Table, file: BinaryIO, delimiter: str, on_termina
 
     def encode(block: pa.Table, _start: int) -> pa.Buffer:
         # Arrow quotes every string or none, and most names need neither quotes nor a guard.
-        unusual = [_holds(column, "." if floats else UNUSUAL) for column in block.columns]
+        unusual = [_any_matches(column, "." if floats else NEEDS_QUOTES_OR_GUARD) for column in block.columns]
         columns = [
             safe(column) if odd or (on_terminal and _is_text(column)) else column
             for column, odd in zip(block.columns, unusual, strict=True)
@@ -154,7 +152,7 @@ def _write_json_rows(table: pa.Table, file: BinaryIO) -> None:
     def encode(block: pa.Table, start: int) -> pa.Buffer:
         pieces: list[Any] = []
         for name, column in zip(block.column_names, block.columns, strict=True):
-            pieces += [(", " if pieces else ",\n{") + json.dumps(name) + ": ", _json_values(column)]
+            pieces += [(", " if pieces else ",\n{") + json.dumps(name) + ": ", _json_cells(column)]
         rows = pc.binary_join_element_wise(*pieces, "}", "").combine_chunks()
         size = pc.sum(pc.binary_length(rows)).as_py()
         return rows.buffers()[2][0 if start else len(",") : size]
@@ -164,8 +162,8 @@ def _write_json_rows(table: pa.Table, file: BinaryIO) -> None:
     file.write(b"\n]\n")
 
 
-def _json_values(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if _holds(column, r"[^ !#-\[\]-~]"):  # anything but printable ASCII that needs no escape
+def _json_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if _any_matches(column, r"[^ !#-\[\]-~]"):  # anything but printable ASCII that needs no escape
         return pa.chunked_array([[json.dumps(name) for name in column.to_pylist()]])
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_finite(column), column, None)
@@ -173,14 +171,14 @@ def _json_values(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return (pc.binary_join_element_wise('"', text, '"', "") if _is_text(column) else text).fill_null("null")
 
 
-def _plain(value: Any) -> Any:
-    """The value in JSON's own types, which have no NaN."""
+def _json_value(value: Any) -> Any:
+    """Convert a value to JSON's types. JSON has no NaN or infinity, so those become None."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _json_value(item) for key, item in value.items()}
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_json_value(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)
@@ -195,10 +193,10 @@ def _write_excel(table: pa.Table, file: BinaryIO) -> None:
     if len(table) >= EXCEL_ROWS:
         raise LimitError(f"{len(table):,} rows do not fit in an Excel sheet: write .csv or .parquet")
     for column in table.columns:
-        if _holds(column, r"[\x00-\x08\x0b-\x1f]") or (
+        if _any_matches(column, r"[\x00-\x08\x0b-\x1f]") or (
             _is_text(column) and (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CELL_LENGTH
         ):
-            raise InputError("Excel cannot hold names with control codes or of this length: write .parquet")
+            raise InputError("Excel cannot hold very long names or names with control codes: write .parquet")
     book = Workbook(write_only=True)
     sheet = book.create_sheet(OWN_SHEET)
 

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import NoReturn
 
 import gpulink
-from gpulink.cli.options import spelled_out
+from gpulink.cli.options import with_explicit_bipartite
 from gpulink.cli.output import Destination, tell
 from gpulink.cli.verbs import VERBS
 from gpulink.errors import GpulinkError, GpulinkNotice, InputError
@@ -29,17 +29,17 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs one command and returns its exit status."""
+    """Run one command and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     with warnings.catch_warnings():
         warnings.simplefilter("always", GpulinkNotice)
-        # Under a tight limit, the progress bar does without its helper thread.
+        # A tight memory limit may stop tqdm's monitor thread from starting, which does no harm.
         warnings.filterwarnings("ignore", "tqdm:disabling monitor")
         tell_once = cache(tell)
         warnings.showwarning = lambda message, category, *_, **__: tell_once(_warning_line(message, category))
         try:
             if not words or words[0] not in VERBS:
-                _help_or_refuse(words)
+                _show_help_or_raise(words)
             return _run(words)
         except GpulinkError as error:
             return report_error(error)
@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def report_error(error: GpulinkError) -> int:
-    """Prints the error and returns the exit status for it."""
+    """Print the error and return the exit status for it."""
     tell(f"gpulink: error: {error}")
     return BAD_INPUT
 
@@ -57,7 +57,7 @@ def report_error(error: GpulinkError) -> int:
 def _run(words: list[str]) -> int:
     name = words[0]
     verb = load_verb(name)
-    args = verb_parser(name).parse_intermixed_args(spelled_out(words[1:]))
+    args = verb_parser(name).parse_intermixed_args(with_explicit_bipartite(words[1:]))
     destination = Destination.checked(args)
     if getattr(args, "threads", None) is not None:
         gpulink.set_threads(args.threads)
@@ -84,7 +84,7 @@ def verb_parser(name: str) -> Parser:
     return parser
 
 
-def _help_or_refuse(words: list[str]) -> NoReturn:
+def _show_help_or_raise(words: list[str]) -> NoReturn:
     parser = Parser(
         prog="gpulink",
         usage="gpulink COMMAND [options]",

@@ -1,4 +1,4 @@
-"""Files that list nodes, a name on each line."""
+"""Reads files that list nodes, with one name on each line."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from gpulink.text import unguard_formulas
 
 
 def read_names(graph: Graph, path: str, side: int) -> list[str]:
-    """Less empty lines; and less comments and a header, unless the graph has nodes of those names."""
+    """Return the file's names. A line that looks like a comment or a header counts only if it is a node."""
     try:
         text = decode(load(path, None).data, None).text
     except InputError as error:
@@ -20,9 +20,9 @@ def read_names(graph: Graph, path: str, side: int) -> list[str]:
     lines = [_unquoted(line.strip()) for line in text.splitlines() if line.strip()]
     names: list[str] = []
     for name in unguard_formulas(pa.array(lines, pa.large_string())).to_pylist():
-        may_be_other = name.startswith("#") or (not names and is_column_word(name))
+        may_be_comment_or_header = name.startswith("#") or (not names and is_column_word(name))
         with held_notices():
-            if not may_be_other or node_ids(graph, name, side, "skip").size:
+            if not may_be_comment_or_header or node_ids(graph, name, side, "skip").size:
                 names.append(name)
     if not names:
         raise InputError(f"{name_of(path)}: it lists no nodes")

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ActionsContainer
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpulink
 from gpulink.cli.output import OutputFile
+from gpulink.errors import InputError
 
 if TYPE_CHECKING:
     from gpulink.graph import Graph
 
-# The `type=` of any file that a verb writes: it is then checked before the work starts.
-output_file = OutputFile
+_BIPARTITE = {"yes": True, "no": False, "detect": "detect"}
 
 
 def add_graph(parser: ArgumentParser) -> None:
-    """The graph, how to read it, and where to compute."""
+    """Add the graph argument, with the options for reading it and for choosing a device."""
     parser.add_argument("graph", help="a network file, - for stdin, or an example such as les-miserables")
     add_reading(parser)
     add_device(parser)
@@ -27,8 +28,10 @@ def add_graph(parser: ArgumentParser) -> None:
 def add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading the network")
     group.add_argument("--source", metavar="COLUMN", help="the column of each link's first end")
-    group.add_argument("--target", metavar="COLUMN", help="the column of its second end")
-    group.add_argument("--where", metavar="TEST", help='keep only such rows, as in "combined_score >= 700"')
+    group.add_argument("--target", metavar="COLUMN", help="the column of each link's second end")
+    group.add_argument(
+        "--where", metavar="TEST", help='keep the rows that pass, as in "combined_score >= 700"'
+    )
     group.add_argument(
         "--bipartite",
         nargs="?",
@@ -39,16 +42,13 @@ def add_reading(parser: ArgumentParser) -> None:
     group.add_argument(
         "--header", action=BooleanOptionalAction, help="whether the first row names the columns"
     )
-    group.add_argument("--input-format", metavar="NAME", help="where the file itself does not show it")
-    group.add_argument("--part", metavar="NAME", help="a sheet, a MATLAB variable or a file in an archive")
-    group.add_argument("--encoding", metavar="NAME", help="of a text file, as in shift_jis")
+    group.add_argument("--input-format", metavar="NAME", help="the file's format, if it is not detected")
+    group.add_argument("--part", metavar="NAME", help="the sheet, MATLAB variable or archived file to read")
+    group.add_argument("--encoding", metavar="NAME", help="the encoding of a text file, such as shift_jis")
 
 
-_BIPARTITE = {"yes": True, "no": False, "detect": "detect"}
-
-
-def spelled_out(words: list[str]) -> list[str]:
-    """So that argparse does not take the file in `--bipartite edges.csv` for the option's value."""
+def with_explicit_bipartite(words: list[str]) -> list[str]:
+    """Give a bare `--bipartite` its value, or argparse would take the file after it for one."""
     return [
         "--bipartite=yes" if word == "--bipartite" and following not in _BIPARTITE else word
         for word, following in zip_longest(words, words[1:])
@@ -62,13 +62,13 @@ def add_device(parser: ArgumentParser) -> None:
 
 
 def add_scheduler(parser: ArgumentParser) -> None:
-    """Gives `args.client`: a connected Dask client, or None."""
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="share the work out over this Dask cluster")
+    """Add `--scheduler`. `args.client` becomes a Dask client connected to it, or None."""
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the work on this Dask cluster")
     parser.set_defaults(client=None)
 
 
 def add_indexes(parser: ArgumentParser, default: str = "the 22 standard ones") -> None:
-    """Gives `args.indexes`: what a `Scorer` takes."""
+    """Add `--indexes` and `--model`, which both fill `args.indexes`."""
     parser.add_argument(
         "-i",
         "--indexes",
@@ -83,8 +83,27 @@ def add_indexes(parser: ArgumentParser, default: str = "the 22 standard ones") -
         action="append",
         type=Path,
         metavar="FILE",
-        help="one that `gpulink fit` saved",
+        help="a model that `gpulink fit` saved, to use as an index",
     )
+
+
+def add_seed(parser: _ActionsContainer, default: int | None = 0) -> None:
+    parser.add_argument("--seed", type=int, default=default, metavar="N", help="the random seed (default: 0)")
+
+
+def add_hidden(parser: _ActionsContainer, default: float) -> None:
+    text = f"the share of the links to hide (default: {default})"
+    parser.add_argument("--hidden", type=float, metavar="SHARE", help=text)
+
+
+def add_unknown(parser: _ActionsContainer) -> None:
+    text = "what to do with a node that the network lacks (default: error)"
+    parser.add_argument("--unknown", choices=["error", "skip"], default="error", help=text)
+
+
+def add_plot(parser: _ActionsContainer) -> None:
+    text = "also draw the result in a .png, .svg or .pdf file"
+    parser.add_argument("--plot", type=OutputFile, metavar="FILE", help=text)
 
 
 def add_output(parser: ArgumentParser) -> None:
@@ -92,7 +111,7 @@ def add_output(parser: ArgumentParser) -> None:
     group.add_argument(
         "-o",
         "--output",
-        type=output_file,
+        type=OutputFile,
         metavar="FILE",
         help="write to a .csv, .tsv, .json, .txt, .parquet or .xlsx file, instead of stdout",
     )
@@ -103,9 +122,19 @@ def add_output(parser: ArgumentParser) -> None:
     )
 
 
+def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Return those of the named options that were given, so that the rest keep the library's defaults."""
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
+def check_one_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise InputError("only one input can come from stdin")
+
+
 def reading_keywords(args: Namespace) -> dict[str, Any]:
-    """The keywords of `gpulink.read` that the command line gave."""
-    given = {
+    """Return the keywords of `gpulink.read` that the command line gave."""
+    keywords = {
         "source": args.source,
         "target": args.target,
         "where": args.where,
@@ -116,7 +145,7 @@ def reading_keywords(args: Namespace) -> dict[str, Any]:
         "encoding": args.encoding,
         "device": args.device,
     }
-    return {name: value for name, value in given.items() if value is not None}
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 def read_graph(args: Namespace) -> Graph:

@@ -1,21 +1,19 @@
-"""What a verb returns, and where and in which format it goes."""
+"""Chooses where a command's result goes, and in which format."""
 
 from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import BinaryIO
 
+from gpulink.cli.result import Result
 from gpulink.errors import InputError
 from gpulink.saving import check_writable, saved_whole
 from gpulink.text import printable
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMATS = {
     ".csv": "csv",
@@ -31,26 +29,15 @@ STDIN = 0
 STDOUT_NAMES = ("-", "/dev/stdout")
 
 
-@dataclass(frozen=True)
-class Result:
-    """A verb's answer. It needs a table, a record or a text."""
-
-    table: pd.DataFrame | None = None  # a named index is written as the first columns
-    text: str | None = None  # for people, in place of the plain table
-    record: Mapping[str, Any] | None = None  # for JSON, in place of the table's rows
-    notes: Sequence[str] = ()  # under a table for people; on stderr beside any other format
-    status: int = 0
-
-
 class OutputFile(str):
-    """Marks an argument as a file to be written."""
+    """The argparse `type` of a file that a command writes. Such a file is checked before the work starts."""
 
 
 def tell(message: str) -> None:
-    """Writes a line to stderr, above any progress bar."""
+    """Write a line to stderr, above any progress bar."""
     line = printable(message)
     bars = sys.modules.get("tqdm")
-    with suppress(OSError):  # the work goes on though nobody reads its notices
+    with suppress(OSError):  # A closed stderr must not stop the work.
         if bars:
             bars.tqdm.write(line, file=sys.stderr)
         else:
@@ -59,13 +46,13 @@ def tell(message: str) -> None:
 
 @dataclass(frozen=True)
 class Destination:
-    path: str | None  # None: stdout
+    path: str | None  # None means stdout.
     format: str | None
     compression: str | None = None
 
     @classmethod
     def checked(cls, args: Namespace) -> Destination:
-        """Refuses, before any work, a file that cannot be written or that an argument also names."""
+        """Return the destination. Raise if an output file cannot be written, or is also an input."""
         values = [v for value in vars(args).values() for v in (value if isinstance(value, list) else [value])]
         outputs = [value for value in values if isinstance(value, OutputFile) and value not in STDOUT_NAMES]
         inputs = [v for v in values if isinstance(v, str | PurePath) and not isinstance(v, OutputFile)]
@@ -74,9 +61,8 @@ class Destination:
         if len({PurePath(output) for output in outputs}) < len(outputs):
             raise InputError("two outputs name the same file")
         path, asked = getattr(args, "output", None), getattr(args, "format", None)
-        if (
-            path in (None, *STDOUT_NAMES) or "format" not in args
-        ):  # a verb with no --format writes its own file
+        writes_its_own_file = "format" not in args
+        if path in (None, *STDOUT_NAMES) or writes_its_own_file:
             return cls(None, asked)
         return cls._by_extension(str(path), asked)
 
@@ -97,16 +83,17 @@ class Destination:
         return cls(path, asked or implied, compression)
 
     def write(self, result: Result) -> None:
-        from gpulink.cli import formats
+        from gpulink.cli import formats  # This loads Arrow, which `--help` does not need.
 
         on_terminal = self.path is None and sys.stdout.isatty()
         format = self.format or ("table" if on_terminal or result.table is None else "csv")
-        if format == "table" and self.path and result.text is None:  # so that the file reads back
+        if format == "table" and self.path and result.text is None:
+            # Notes become comments, so that gpulink can read the file back.
             result = replace(result, notes=[f"# {note}" for note in result.notes])
         try:
             with self._opened() as file:
                 formats.write(result, format, file, on_terminal)
-        except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        except BrokenPipeError:  # The reader, such as `head`, has closed the pipe on purpose.
             return
         if format != "table":
             for note in result.notes:

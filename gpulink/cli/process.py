@@ -1,4 +1,4 @@
-"""The command as a process: signals, closed pipes and the exit status."""
+"""Runs the command as a process, and handles its signals, closed pipes and the exit status."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ SMALL_STACK_BYTES = 2 << 20  # A process limit counts all of each thread's stack
 
 
 def run_as_process() -> NoReturn:
-    # Importing pandas and SciPy makes 100,000s of lasting objects: collecting among them is wasted.
+    # Importing pandas and SciPy creates very many long-lived objects, which the collector need not scan.
     gc.set_threshold(200_000)
     if process_caps():
         limit_malloc_arenas()
@@ -41,29 +41,33 @@ def run_as_process() -> NoReturn:
             status = SIGNAL_STATUS - status
     except LimitError as error:
         status = report_error(error)
-    except _Stopped as stop:
+    except _StopSignal as stop:
         _exit_on(stop.args[0])
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
-        except OSError:  # dealt with by now; Python would try the rest again on exit, and complain
+        except OSError:
+            # The error has been handled. Python would flush again on exit, and print a warning.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(status)
 
 
-class _Stopped(KeyboardInterrupt):
-    """Carries the signal's number."""
+class _StopSignal(KeyboardInterrupt):
+    """Raised on SIGINT or SIGTERM. Its argument is the signal's number."""
 
 
 def _stop_on_signals(stopping: Collection[int]) -> None:
-    """Python handles a signal only between bytecodes, so a thread ends a process that is busy in C."""
+    """Raise `_StopSignal` when one of these signals arrives.
+
+    Python handles a signal only between bytecodes, so a thread ends the process if it stays busy in C.
+    """
 
     def unwind(number: int, _frame: object) -> NoReturn:
         # Ctrl-C reaches a supervised command twice, and the second must not interrupt the cleaning up.
         for other in stopping:
             signal.signal(other, lambda *_: None)
-        raise _Stopped(number)
+        raise _StopSignal(number)
 
     def watch(arrivals: socket.socket, _kept_open: socket.socket) -> None:
         while (number := arrivals.recv(1)[0]) not in stopping:
@@ -78,7 +82,7 @@ def _stop_on_signals(stopping: Collection[int]) -> None:
         signal.signal(number, unwind)
     try:
         threading.Thread(target=watch, args=(arrivals, sender), daemon=True).start()
-    except RuntimeError:  # The process's limits allow no thread, so Python's own handling must do.
+    except RuntimeError:  # The process's limits allow no thread, so only Python handles signals.
         signal.set_wakeup_fd(-1)
 
 

@@ -15,7 +15,7 @@ from collections.abc import Collection
 from gpulink.errors import LimitError
 from gpulink.resources.memory import MemoryLimit, container_limits, process_limits
 
-SECONDS_TO_OBEY = 1.5
+SECONDS_TO_STOP = 1.5
 PR_SET_PDEATHSIG = 1  # from linux/prctl.h
 LOADER_FAILED = 127  # glibc exits with this if it cannot allocate a thread's variables.
 
@@ -57,16 +57,16 @@ def _end_with(parent: int) -> None:
 
 def _wait_for(child: int, awaited: set[int]) -> int:
     """Return the child's exit code. A child that is told to stop and does not is killed."""
-    told = 0
+    forwarded = 0
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-        arrival = signal.sigtimedwait(awaited, SECONDS_TO_OBEY) if told else signal.sigwaitinfo(awaited)
+        arrival = signal.sigtimedwait(awaited, SECONDS_TO_STOP) if forwarded else signal.sigwaitinfo(awaited)
         if arrival is None:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
-            return -told
-        if arrival.si_signo != signal.SIGCHLD and not told:
-            told = arrival.si_signo
-            os.kill(child, told)
+            return -forwarded
+        if arrival.si_signo != signal.SIGCHLD and not forwarded:
+            forwarded = arrival.si_signo
+            os.kill(child, forwarded)
     return os.waitstatus_to_exitcode(ended[1])
 
 

@@ -1,4 +1,4 @@
-"""Lays a table out for people."""
+"""Lays out a table in aligned columns, for reading on a terminal."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from gpulink.text import printable
 
-# Widths come from a block of rows at a time, so a long table starts at once and takes no memory.
+# Widths come from a block of rows at a time, so a long table starts at once and takes little memory.
 ROWS_PER_BLOCK = 10_000
 
 
 def table_lines(table: pa.Table) -> Iterator[str]:
-    """A header, then a line per row: text to the left of its column, numbers to the right."""
+    """Yield a header and then a line per row. Text is aligned to the left, and numbers to the right."""
     is_number = [pa.types.is_integer(t) or pa.types.is_floating(t) for t in table.schema.types]
     widths = [0] * table.num_columns
     for start in range(0, max(len(table), 1), ROWS_PER_BLOCK):

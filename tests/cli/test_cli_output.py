@@ -14,7 +14,7 @@ import pytest
 import gpulink as gl
 from gpulink.cli import formats
 from gpulink.cli.main import main
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 
 AWKWARD = [
     *("=1+1", "+1", "-2+3", "@SUM(A1)", "'=quoted", "''", "'plain", "007", "7", "NA", "null", "1e5", "#hash"),

@@ -1,4 +1,4 @@
-"""Find the most that each topological feature can do on a network, and say what to do about it."""
+"""Find the best accuracy that each topological feature allows on a network, and advise which to use."""
 
 from __future__ import annotations
 
@@ -6,18 +6,16 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
-    options.add_indexes(parser, default="none; name those you use now, and the advice is about them")
-    parser.add_argument(
-        "--hidden", type=float, default=0.2, metavar="SHARE", help="of the links (default: 0.2)"
-    )
+    options.add_indexes(parser, default="each feature's best; name yours to get advice about them")
+    options.add_hidden(parser, default=0.2)
     add_judging_metric(parser)
     parser.add_argument("--repeats", type=int, metavar="N", help="default: 20, or fewer on a large network")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    options.add_seed(parser)
     options.add_output(parser)
 
 
@@ -25,7 +23,7 @@ def add_judging_metric(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--metric",
         default="precision",
-        help="what the advice goes by: precision (the default), precision@K or auc",
+        help="the metric that the advice is based on: precision (the default), precision@K or auc",
     )
 
 
@@ -33,10 +31,7 @@ def run(args: Namespace) -> Result:
     result = gpulink.capability(
         args.graph,
         args.indexes,
-        args.hidden,
-        args.repeats,
-        args.seed,
-        metric=args.metric,
+        **options.given(args, ("hidden", "repeats", "seed", "metric")),
         **options.reading_keywords(args),
     )
     record = {

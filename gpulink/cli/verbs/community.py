@@ -1,4 +1,4 @@
-"""The local community of a pair: the inner nodes of its paths, with their internal and external links."""
+"""Show a pair's local community: the inner nodes of its paths, with their internal and external links."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     parser.add_argument("a", help="a node")
     parser.add_argument("b", help="another node")
-    parser.add_argument("--length", type=int, choices=[2, 3], default=3, help="of the paths (default: 3)")
+    parser.add_argument("--length", type=int, choices=[2, 3], default=3, help="links in a path (default: 3)")
     options.add_output(parser)
 
 

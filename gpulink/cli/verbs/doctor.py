@@ -1,4 +1,4 @@
-"""Show which device will run, and if it is not the GPU, why not; and the limits on memory and CPUs."""
+"""Show the device that will be used, any problem with the GPU, and the limits on memory and CPUs."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from typing import Any
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 from gpulink.device import GPU_FROM_LINKS, get_device, gpu_problem
 from gpulink.errors import bytes_in_words
 from gpulink.resources.cpus import thread_limits
 from gpulink.resources.memory import memory_limits
 
-# By the name that is imported; RAPIDS and CuPy are distributed under one name per CUDA release.
+# These are import names. The packages of RAPIDS and CuPy add a suffix for each CUDA release.
 LIBRARIES = (
     "numpy",
     "scipy",
@@ -69,7 +69,9 @@ def run(args: Namespace) -> Result:
         outcomes = self_test(use_gpu=args.device != "cpu")
         failed = any(outcome.status == "FAILED" for outcome in outcomes)
         facts["self_test"] = [outcome._asdict() for outcome in outcomes]
-        lines += ["", *(f"{status:<8} {check}" + f": {why}" * bool(why) for check, status, why in outcomes)]
+        lines.append("")
+        for check, status, why in outcomes:
+            lines.append(f"{status:<8} {check}: {why}" if why else f"{status:<8} {check}")
     return Result(text="\n".join(lines), record=facts, status=int(failed))
 
 

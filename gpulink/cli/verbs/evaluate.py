@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from typing import Any
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
-from gpulink.errors import InputError
+from gpulink.cli.result import Result
 
 PROTOCOL = (
     "hidden",
@@ -28,21 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_protocol(parser, repeats=20)
     own = parser.add_argument_group("your own split")
     own.add_argument("--test", metavar="FILE", help="rank these links, and hide none")
-    own.add_argument("--test-negatives", metavar="FILE", help="among these unlinked pairs")
-    own.add_argument(
-        "--unknown",
-        choices=["error", "skip"],
-        default="error",
-        help="what to do with a test pair whose node the graph lacks (default: error)",
-    )
+    own.add_argument("--test-negatives", metavar="FILE", help="the unlinked pairs to rank them among")
+    options.add_unknown(own)
     options.add_output(parser)
-    parser.add_argument(
-        "--plot", type=options.output_file, metavar="FILE", help="also draw it, as .png, .svg or .pdf"
-    )
+    options.add_plot(parser)
 
 
-def add_measures(parser: ArgumentParser, repeats: int) -> Any:
-    """The options that `robustness` has too. Returns their group."""
+def add_measures(parser: ArgumentParser, repeats: int) -> _ArgumentGroup:
+    """Add the options that `evaluate`, `robustness` and `study` share, and return their group."""
     options.add_indexes(parser)
     group = parser.add_argument_group("what to measure")
     group.add_argument(
@@ -58,19 +49,19 @@ def add_measures(parser: ArgumentParser, repeats: int) -> Any:
         help="default: auto, which is uniform for AUC alone and otherwise all",
     )
     group.add_argument("--repeats", type=int, metavar="N", help=f"default: {repeats}")
-    group.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    options.add_seed(group, default=None)
     return group
 
 
 def add_protocol(parser: ArgumentParser, repeats: int) -> None:
-    """The options that `study` has too. Those not given are None, so the library's defaults stand."""
+    """Add the options that `evaluate` and `study` share."""
     group = add_measures(parser, repeats)
-    group.add_argument("--hidden", type=float, metavar="SHARE", help="of the links (default: 0.2)")
+    options.add_hidden(group, default=0.2)
     group.add_argument(
         "--train-share",
         type=float,
         metavar="SHARE",
-        help="of the hidden links and negatives, set aside for training (default: 0.5 for AUC, else none)",
+        help="the share of hidden links and negatives used for training (default: 0.5 for AUC, else none)",
     )
     group.add_argument(
         "--keep-connected",
@@ -80,18 +71,13 @@ def add_protocol(parser: ArgumentParser, repeats: int) -> None:
     group.add_argument(
         "--classifier",
         metavar="NAME",
-        help="also map each index by batched-forest, random-forest, gradient-boosting or adaboost",
+        help="a classifier for each index: batched-forest, random-forest, gradient-boosting or adaboost",
     )
-    group.add_argument("--tune", action="store_true", default=None, help="search its grid, on training data")
-
-
-def protocol_keywords(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in PROTOCOL if getattr(args, name) is not None}
+    group.add_argument("--tune", action="store_true", default=None, help="tune the classifier's settings")
 
 
 def run(args: Namespace) -> Result:
-    if [args.graph, args.test, args.test_negatives].count("-") > 1:
-        raise InputError("only one input can come from stdin")
+    options.check_one_stdin(args.graph, args.test, args.test_negatives)
     if args.plot:
         from gpulink.reports import canvas
 
@@ -99,7 +85,7 @@ def run(args: Namespace) -> Result:
     result = gpulink.evaluate(
         args.graph,
         args.indexes,
-        **protocol_keywords(args),
+        **options.given(args, PROTOCOL),
         test=args.test,
         test_negatives=args.test_negatives,
         unknown=args.unknown,

@@ -1,4 +1,4 @@
-"""Draw the figures of a saved study: those of Ran, Xu & Jia that its results allow, or of robustness."""
+"""Draw the figures of a saved study: those of Ran, Xu & Jia for an evaluation, or the robustness curves."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 from gpulink.text import printable
 
 
@@ -15,9 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="FOLDER", help="where the pictures go")
     parser.add_argument("--picture", choices=["png", "svg", "pdf"], default="png", help="default: png")
     parser.add_argument(
-        "--networks", nargs="+", metavar="PATH", help="what the study read, for the figure of one mapping"
+        "--networks", nargs="+", metavar="PATH", help="the study's input, which the `mapping` figure needs"
     )
-    parser.add_argument("--network", default="network", metavar="COLUMN", help="that table's column of names")
+    parser.add_argument("--network", default="network", metavar="COLUMN", help="the column of network names")
     options.add_reading(parser)
     parser.set_defaults(device=None)
 

@@ -1,4 +1,4 @@
-"""Fit the model behind `auto`, and report its cross-validated accuracy and the features that mattered.
+"""Fit the model that `auto` uses, and report its cross-validated accuracy and its most important inputs.
 
 With -o, the model is saved for `gpulink predict --model`.
 """
@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 
 if TYPE_CHECKING:
     from gpulink.models.stacked.model import Model
 
-FEATURES_SHOWN = 12
+INPUTS_SHOWN = 12
 
 
 def add_classifier(parser: ArgumentParser) -> None:
@@ -26,17 +26,17 @@ def add_classifier(parser: ArgumentParser) -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     add_classifier(parser)
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    options.add_seed(parser)
     group = parser.add_argument_group("output")
     group.add_argument(
         "-o",
         "--output",
         dest="saved",
-        type=options.output_file,
+        type=options.OutputFile,
         metavar="FILE",
         help="save the model, as JSON",
     )
-    group.add_argument("--format", choices=["table", "json"], default="table", help="of the report")
+    group.add_argument("--format", choices=["table", "json"], default="table", help="the report's format")
 
 
 def run(args: Namespace) -> Result:
@@ -52,10 +52,10 @@ def _report(model: Model) -> str:
     if model.fallback:
         return describe(model.summary())[0]
     accuracy = model.accuracy.rename_axis(None).to_string(float_format="{:.3f}".format)
-    leading = model.importances[:FEATURES_SHOWN]
-    features = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
+    leading = model.importances[:INPUTS_SHOWN]
+    inputs = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
     report = (
         f"Cross-validated among all unlinked pairs, with {model.summary()['hidden']:.0%} of links hidden:\n"
-        f"{accuracy}\n\nThe features that mattered most:\n{features}"
+        f"{accuracy}\n\nThe inputs that mattered most:\n{inputs}"
     )
     return "\n\n".join([report, *(f"{line.capitalize()}." for line in meaning_of_scores(model.summary()))])

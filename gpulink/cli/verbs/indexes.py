@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 import pandas as pd
 
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.indexes.registry import INDEXES
 
@@ -23,7 +23,7 @@ def run(args: Namespace) -> Result:
 
 
 def index_table(specs: list[IndexSpec] | None = None) -> pd.DataFrame:
-    """A row per index; by default all of them, grouped by feature."""
+    """Return a table with a row per index. By default it has all indexes, grouped by feature."""
     features = [*FEATURES, None]
     default = default_indexes()
     return pd.DataFrame(
@@ -47,9 +47,8 @@ def _overview(table: pd.DataFrame) -> str:
     for feature, rows in table.groupby("feature", sort=False):
         lines.append(f"{feature} (in the default set)" if feature else "others (no bounds)")
         for row in rows.itertuples():
-            lines.append(
-                f"  {row.name:<{width}}  {row.definition}" + f" [{row.parameters}]" * bool(row.parameters)
-            )
+            parameters = f" [{row.parameters}]" if row.parameters else ""
+            lines.append(f"  {row.name:<{width}}  {row.definition}{parameters}")
     return "\n".join([*lines, "", 'Set a parameter as in "Katz(beta=0.05)"; break ties as in "CN>L3".'])
 
 

@@ -1,11 +1,11 @@
-"""Describe a network: its size, its sides, and what was dropped or passed over in reading it."""
+"""Describe a network: its size, its sides, and what was dropped or ignored in reading it."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 from gpulink.cli.verbs.fit import add_classifier
 from gpulink.errors import InputError
 
@@ -24,39 +24,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--top", type=int, metavar="K", help="the best K of the whole network (default: 100)")
     group.add_argument("--per-node", type=int, metavar="K", help="the best K for each node")
     group.add_argument(
-        "--min-score", type=float, metavar="SCORE", help="only, or all, that score at least this"
+        "--min-score", type=float, metavar="SCORE", help="list only links that score at least this"
     )
     for option, role in (("nodes", "sources"), ("targets", "targets")):
         group.add_argument(
             f"--{option}", nargs="+", action="extend", metavar="NAME", help=f"only these {role}"
         )
-        group.add_argument(f"--{option}-file", metavar="FILE", help="the same, from a name on each line")
-    group.add_argument("--exclude", metavar="FILE", help="pairs to leave out, written as links are")
-    group.add_argument(
-        "--unknown",
-        choices=["error", "skip"],
-        default="error",
-        help="what to do with a name that the network lacks (default: error)",
-    )
+        group.add_argument(f"--{option}-file", metavar="FILE", help="a file of them, with one name per line")
+    group.add_argument("--exclude", metavar="FILE", help="pairs to leave out, in any network format")
+    options.add_unknown(group)
     group = parser.add_argument_group("how far to trust them")
-    group.add_argument("--explain", action="store_true", help="add the neighbours or paths that weigh most")
+    group.add_argument("--explain", action="store_true", help="show the neighbours or paths that count most")
     group.add_argument(
         "--validate", action="store_true", help="estimate the list's precision if links are missing at random"
     )
-    group.add_argument(
-        "--hidden",
-        type=float,
-        default=0.1,
-        metavar="SHARE",
-        help="of the links, in each trial (default: 0.1)",
-    )
+    options.add_hidden(group, default=0.1)
     group.add_argument(
         "--repeats",
         type=int,
         metavar="N",
-        help="default: 10, or 3 from 100,000 links on; for auto 5, or 1 from 10,000",
+        help="validation trials (default: 10, or 3 from 100,000 links; for auto 5, or 1 from 10,000 links)",
     )
-    group.add_argument("--seed", type=int, default=0, help="default: 0")
+    options.add_seed(group)
     options.add_scheduler(parser)
     options.add_output(parser)
 
@@ -65,11 +54,10 @@ def run(args: Namespace) -> Result:
     from gpulink.tasks.predict import check_lengths
     from gpulink.topk.best_links import one_ranking
 
-    if [args.graph, args.nodes_file, args.targets_file, args.exclude].count("-") > 1:
-        raise InputError("only one input can come from stdin")
+    options.check_one_stdin(args.graph, args.nodes_file, args.targets_file, args.exclude)
     if args.model is not None and args.index is not None:
         raise InputError("give --index or --model, not both")
-    # A mistake fails before a long read.
+    # Check the options first, since reading the graph may take long.
     index = one_ranking(args.index if args.model is None else gpulink.Model.load(args.model))
     check_lengths(args.top, args.per_node, args.min_score)
     graph = options.read_graph(args)
@@ -81,7 +69,7 @@ def run(args: Namespace) -> Result:
         index,
         nodes=_names(graph, args.nodes, args.nodes_file, 0),
         targets=_names(graph, args.targets, args.targets_file, 1),
-        **{name: getattr(args, name) for name in passed_on.split()},
+        **options.given(args, passed_on.split()),
     )
     ran_on = graph.backend.description if args.client is None else "the cluster's workers"
     notes = [f"{len(frame):,} link{'s' * (len(frame) != 1)} by {frame.attrs['index']}, on {ran_on}"]

@@ -6,25 +6,26 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result, tell
+from gpulink.cli.output import tell
+from gpulink.cli.result import Result
 from gpulink.cli.verbs.capability import add_judging_metric
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     parser.add_argument(
-        "-o", "--output", required=True, type=options.output_file, metavar="FILE", help="the .html file"
+        "-o", "--output", required=True, type=options.OutputFile, metavar="FILE", help="the .html file"
     )
     parser.add_argument("--top", type=int, default=50, metavar="K", help="links to list (default: 50)")
-    parser.add_argument("-i", "--index", help="to rank them by (default: auto; RA or L3 on a large network)")
+    parser.add_argument("-i", "--index", help="the ranking index (default: auto; RA or L3 on a large graph)")
     add_judging_metric(parser)
     parser.add_argument("--title", metavar="TEXT", help="default: the file's name")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    options.add_seed(parser)
     parser.add_argument("--full", action="store_true", help="leave nothing out, however long it takes")
 
 
 def run(args: Namespace) -> Result | None:
-    keywords = {name: getattr(args, name) for name in ("top", "index", "metric", "title", "seed", "full")}
+    keywords = options.given(args, ("top", "index", "metric", "title", "seed", "full"))
     out = None if args.output == "-" else args.output
     made = gpulink.report(args.graph, out, **keywords, **options.reading_keywords(args))
     for line in made.left_out:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from typing import Any
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
+from gpulink.cli.result import Result
 from gpulink.cli.verbs.evaluate import add_measures
 
 NOISE_OPTIONS = ("noise", "levels", "folds")
@@ -17,7 +16,7 @@ PROTOCOL = ("metrics", "negatives", "repeats", "seed", "hidden", "keep_connected
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     group = add_measures(parser, repeats=20)
-    group.add_argument("--hidden", type=float, metavar="SHARE", help="of the links (default: 0.1)")
+    options.add_hidden(group, default=0.1)
     group.add_argument(
         "--keep-connected",
         action=BooleanOptionalAction,
@@ -27,18 +26,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_output(parser)
     results = parser.add_argument_group("other results")
     results.add_argument(
-        "--curves", action="store_true", help="give a row per index, noise and level instead"
+        "--curves", action="store_true", help="give a row for each index, kind of noise and level"
     )
-    results.add_argument(
-        "--plot",
-        type=options.output_file,
-        metavar="FILE",
-        help="draw the curves and R in a .png, .svg or .pdf",
-    )
+    options.add_plot(results)
 
 
 def add_noise(parser: ArgumentParser, title: str) -> None:
-    """The options that `study` has too."""
+    """Add the options that `robustness` and `study` share."""
     group = parser.add_argument_group(title)
     group.add_argument("--noise", action="append", metavar="KINDS", help="default: missing,spurious,swapped")
     group.add_argument(
@@ -46,22 +40,18 @@ def add_noise(parser: ArgumentParser, title: str) -> None:
         action="extend",
         type=_shares,
         metavar="SHARES",
-        help="of the training links that change (default: 0.1,0.2,0.3,0.4)",
+        help="the shares of the training links that change (default: 0.1,0.2,0.3,0.4)",
     )
     group.add_argument(
         "--folds", type=int, metavar="N", help="cross-validate in each repeat, in place of --hidden"
     )
 
 
-def given(args: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-
-
 def _shares(text: str) -> list[float]:
     try:
         return [float(word) for word in text.split(",")]
     except ValueError:
-        raise ArgumentTypeError(f"write shares between commas, as in 0.1,0.25; got {text!r}") from None
+        raise ArgumentTypeError(f"separate the shares by commas, as in 0.1,0.25; got {text!r}") from None
 
 
 def run(args: Namespace) -> Result:
@@ -70,7 +60,10 @@ def run(args: Namespace) -> Result:
 
         canvas.picture_format(args.plot)
     result = gpulink.robustness(
-        args.graph, args.indexes, **given(args, PROTOCOL + NOISE_OPTIONS), **options.reading_keywords(args)
+        args.graph,
+        args.indexes,
+        **options.given(args, PROTOCOL + NOISE_OPTIONS),
+        **options.reading_keywords(args),
     )
     if args.plot is not None:
         canvas.save(result.plot(), args.plot)

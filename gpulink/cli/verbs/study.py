@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
-from gpulink.cli.output import Result
-from gpulink.cli.verbs.evaluate import add_protocol, protocol_keywords
-from gpulink.cli.verbs.robustness import NOISE_OPTIONS, add_noise, given
+from gpulink.cli.result import Result
+from gpulink.cli.verbs.evaluate import PROTOCOL, add_protocol
+from gpulink.cli.verbs.robustness import NOISE_OPTIONS, add_noise
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a table of links with a network column, a folder of networks, or several files",
     )
     parser.add_argument("--out", metavar="FOLDER", help="save the results here as they come")
-    parser.add_argument("--network", default="network", metavar="COLUMN", help="the table's column of names")
+    parser.add_argument("--network", default="network", metavar="COLUMN", help="the column of network names")
     parser.add_argument(
         "--task", choices=["evaluate", "robustness"], default="evaluate", help="default: evaluate"
     )
@@ -38,8 +38,7 @@ def run(args: Namespace) -> Result:
         task=args.task,
         network=args.network,
         client=args.client,
-        **protocol_keywords(args),
-        **given(args, NOISE_OPTIONS),
+        **options.given(args, PROTOCOL + NOISE_OPTIONS),
         **options.reading_keywords(args),
     )
     return Result(result.table, text=result.text(), notes=result.notes())
