@@ -51,7 +51,7 @@ BUILDS: dict[str, list[Shape]] = {
     "nearest_answers": _teams(32),
     "neighbor_sums": _teams(8),
     "open_pairs": _teams(32, 128, group=8),
-    "pack_rows": [],  # for AVX-512 alone
+    "pack_rows": _teams(1),  # Only the CPU launches it, but it must compile for a GPU like the rest.
     "path_sums": [*_teams(32, min_blocks=4), *_teams(256, min_blocks=2, variants=(0, 1))],
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),

@@ -1,10 +1,12 @@
-"""Runs the examples of the README and of docs/, each page in an empty folder and a process of its own.
+"""Runs the examples in the docstrings, the README and docs/, and checks the pages against the code.
 
-Every `python` block runs, in one namespace per page. Of a `sh` block, the commands that call gpulink run,
-with the `printf`, `echo`, `cat` and `mkdir` that make their files. A block after a line
-`<!-- not run: reason -->` is left out.
+Each page runs in an empty folder and a process of its own. Every `python` block runs, in one namespace per
+page. Of a `sh` block, the commands that call gpulink run, with the `printf`, `echo`, `cat` and `mkdir` that
+make their files. A block after a line `<!-- not run: reason -->` is left out.
 """
 
+import doctest
+import importlib
 import re
 import subprocess
 import sys
@@ -17,6 +19,11 @@ from gpulink.cli.verbs import VERBS
 from tests.support.as_installed import PROJECT, ROOT, installed_environment
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "gpulink").rglob("*.py"))
+    if re.search(r"^ *>>> ", path.read_text(), re.M)
+]
 
 BLOCK = re.compile(r"(?P<skip>^<!-- not run: .+ -->\n+)?^```(?P<language>\w*)\n(?P<code>(?s:.*?))^```$", re.M)
 COMMAND = re.compile(r"^.*<<-? *['\"]?(\w+)['\"]?.*\n(?s:.*?)^\1$|^(?:.*\\\n)*.+", re.M)
@@ -24,7 +31,7 @@ RUNNABLE = re.compile(r"(?:\.venv/bin/)?gpulink |(?:printf|echo|cat|mkdir) |.*\|
 
 
 def page_as_script(text):
-    """A Python program that runs the page's examples in order, and reports errors at the page's lines."""
+    """Return a program that runs the page's examples in order, and reports errors at the page's lines."""
     steps = ["import subprocess", "names = {'__name__': 'page'}"]
     for block in BLOCK.finditer(text):
         if block["skip"]:
@@ -53,6 +60,13 @@ def run_page(text, folder):
     )
 
 
+@pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
+def test_docstring_examples_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(importlib.import_module(module), verbose=False)
+    assert attempted > 0 and failed == 0
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     done = run_page(page.read_text(), tmp_path)
@@ -74,7 +88,7 @@ def test_a_broken_example_is_caught(text, passes, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_every_link_has_a_target(page):
     prose = BLOCK.sub("", page.read_text())
     for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
         linked = page.parent / target if target else page
@@ -84,7 +98,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-def test_nothing_installs_the_unrelated_package_of_our_name():
+def test_nothing_installs_gpulink_by_name_since_that_is_another_package_on_pypi():
     files = [*PAGES, ROOT / "pyproject.toml", *(ROOT / "docker").iterdir(), *(ROOT / "gpulink").rglob("*.py")]
     by_name = re.compile(
         r"""pip install(?: -\S+)* ["']?gpulink(?![\w/-]|(?:\[[\w,-]+\])? @)|"gpulink\[[\w,-]+\]","""

@@ -23,9 +23,14 @@ KERNEL(Histogram)
 """
 
 
+def builds_of(name):
+    assert BUILDS.get(name), f"bench/kernel_builds.py lists no build of {name}, so nothing would be compiled"
+    return BUILDS[name]
+
+
 @pytest.mark.parametrize("name", kernel_names())
 def test_no_build_for_an_h100_has_local_memory_in_an_innermost_loop(name):
-    for shape in BUILDS[name]:
+    for shape in builds_of(name):
         compiled = compile_kernel(load_kernel(name), shape)
         assert compiled.cubin, compiled.log
         assert len(compiled.loops_in_local_memory()) == 0, shape
@@ -37,7 +42,7 @@ def test_local_memory_in_a_loop_is_found():
     ).loops_in_local_memory()
 
 
-@pytest.mark.parametrize("name", [name for name in kernel_names() if BUILDS[name]])
+@pytest.mark.parametrize("name", kernel_names())
 def test_kernel_compiles_for_the_oldest_card(name):
-    compiled = compile_kernel(load_kernel(name), BUILDS[name][0], "sm_75")
+    compiled = compile_kernel(load_kernel(name), builds_of(name)[0], "sm_75")
     assert compiled.cubin, compiled.log
