@@ -1,4 +1,4 @@
-"""Checks gpulink's results against the installed peers', then times both."""
+"""Check gpulink's results against those of other libraries (its peers), and then time both."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from statistics import geometric_mean
 
 import gpulink as gl
 from bench import machine, record
-from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Row
+from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Measurement
 from bench.jobs import JOBS
 from bench.targets import targets
 from gpulink.device import get_device
@@ -39,11 +39,11 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("files", nargs="*", type=Path, help="networks to time (default: generated graphs)")
     parser.add_argument("--device", choices=["cpu", "cuda", "emulated"], default="cpu")
     parser.add_argument("--jobs", type=lambda text: text.split(","), default=JOBS, help="default: all")
-    parser.add_argument("--threads", type=int, help="for gpulink and its peers alike")
+    parser.add_argument("--threads", type=int, help="the number of threads for gpulink and its peers")
     parser.add_argument("--data", type=Path, help="a folder with classic/ and corpus/, for the papers' jobs")
-    parser.add_argument("--json", type=Path, help="also write every figure, and what it ran on, here")
+    parser.add_argument("--json", type=Path, help="also save the results and the machine's details here")
     parser.add_argument("--resume", action="store_true", help="keep the jobs that the JSON file has finished")
-    parser.add_argument("--rehearsal", action="store_true", help="tiny inputs, to try the code")
+    parser.add_argument("--rehearsal", action="store_true", help="use tiny inputs, only to test the code")
     return parser
 
 
@@ -51,7 +51,7 @@ def in_words(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
-def line(row: Row) -> str:
+def line(row: Measurement) -> str:
     parts = [f"  {row.input:20} {in_words(row.seconds):>10}"]
     for peer in (row.fastest_peer, CPU_BACK_END):
         if ratio := row.ratio(peer):
@@ -67,7 +67,7 @@ def line(row: Row) -> str:
     return " ".join(parts).rstrip(";") + "".join(failures)
 
 
-def summary(rows: list[Row]) -> str:
+def summary(rows: list[Measurement]) -> str:
     ratios = [ratio for row in rows if (ratio := row.ratio(row.fastest_peer))]
     if len(ratios) < 2:
         return ""
@@ -75,7 +75,7 @@ def summary(rows: list[Row]) -> str:
 
 
 def begin(bench: Bench, earlier: dict) -> dict:
-    """The record to add to. It keeps `earlier`'s finished jobs if they had this device and these inputs."""
+    """Return the record to add to. It keeps `earlier`'s jobs if they had the same device and inputs."""
     facts = machine.describe(bench)
     inputs = {"files": [*map(str, bench.files)], "data": str(bench.data or ""), "rehearsal": bench.rehearsal}
     if (earlier.get("inputs"), earlier.get("machine", {}).get("device")) == (inputs, facts["device"]):
@@ -93,7 +93,9 @@ def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None, resume
 
     def save() -> None:
         if bench.on_gpu:
-            rows = [Row(**{key: row[key] for key in row.keys() - {"module"}}) for row in results["rows"]]
+            rows = [
+                Measurement(**{key: row[key] for key in row.keys() - {"module"}}) for row in results["rows"]
+            ]
             results["targets"] = targets(rows, results["machine"]["copy GB/s"], bench.rehearsal)
         results["kernels"] += [
             one for one in machine.compiled_kernels(bench) if one not in results["kernels"]
@@ -102,7 +104,7 @@ def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None, resume
             record.save(json_path, results)
 
     failed = results["failed"]
-    # A job that stopped the last run must not keep the others from this one.
+    # Jobs that failed last time go last, so that a job that crashes again cannot block the others.
     waiting = [job for job in jobs if job not in results["job seconds"]] + [
         job for job in jobs if job in failed
     ]
@@ -127,7 +129,7 @@ def run(bench: Bench, jobs: Sequence[str], json_path: Path | None = None, resume
     return results
 
 
-def printed(rows: Iterator[Row]) -> Iterator[Row]:
+def printed(rows: Iterator[Measurement]) -> Iterator[Measurement]:
     for title, group in groupby(rows, lambda row: row.job):
         print(f"\n{title}")
         seen = []

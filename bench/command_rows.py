@@ -1,4 +1,4 @@
-"""A `gpulink` command as a row: its time and peak memory, and on a GPU the same command on the CPU."""
+"""Measures a `gpulink` command's time and peak memory. On a GPU, the same command on the CPU is its peer."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
-from bench.harness import CPU_BACK_END, Bench, Row
+from bench.harness import CPU_BACK_END, Bench, Measurement
 from bench.processes import GPULINK, Finished, run_process
+from bench.timing import is_real_gpu
 from gpulink.cli.main import main
 
 SUFFIXES = {"fit": ".json", "report": ".html"}
@@ -43,8 +44,8 @@ def command_row(
     folder: Path,
     check: Callable[[Path], None] | None = None,
     here: bool = False,
-) -> Row:
-    """Runs it in `folder`, as a process unless `here`. `check` is given the file that it wrote."""
+) -> Measurement:
+    """Run the command in `folder`, in a new process unless `here` is set. `check` gets its output file."""
     output = {device: folder / f"{device}{SUFFIXES.get(words[0], '.csv')}" for device in ("cpu", "cuda")}
 
     def run(device: str, here: bool = here) -> Finished:
@@ -58,14 +59,14 @@ def command_row(
     if bench.on_gpu and not here:
         bench.release_memory()
         held = _pool_bytes(bench)
-        run(device, here=True)  # compiles its kernels into CuPy's cache on disk
+        run(device, here=True)  # This compiles its kernels into CuPy's cache on disk.
         notes["MB on the card"] = (_pool_bytes(bench) - held) // 10**6
         bench.release_memory()
     done = run(device)
     if check is not None:
         check(output[device])
     notes |= {"CPU seconds": done.cpu_seconds, "peak MB": done.peak_bytes // 10**6}
-    row = Row(job, name, done.seconds, notes=notes)
+    row = Measurement(job, name, done.seconds, notes=notes)
     if bench.on_gpu:
         with bench.attempt(row, CPU_BACK_END):
             seconds = run("cpu").seconds
@@ -76,5 +77,5 @@ def command_row(
 
 
 def _pool_bytes(bench: Bench) -> int:
-    """CuPy's pool keeps what it has taken, so this is its peak since the last release."""
-    return bench.device.xp.get_default_memory_pool().total_bytes() if bench.device.name == "cuda" else 0
+    """Return the peak GPU memory since the last release, which CuPy's pool still holds."""
+    return bench.device.xp.get_default_memory_pool().total_bytes() if is_real_gpu(bench.device) else 0

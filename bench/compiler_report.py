@@ -1,4 +1,4 @@
-"""Each kernel's registers and local memory, in every build that is launched. It needs no GPU."""
+"""Report each kernel's registers and local memory, in every build that is launched. This needs no GPU."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Compiled(NamedTuple):
     cubin: bytes  # empty if it did not compile
 
     def figure(self, what: str) -> int:
-        """The log's "registers", "bytes stack frame" or "bytes spill stores"."""
+        """Return the log's number of "registers", "bytes stack frame" or "bytes spill stores"."""
         return max(map(int, re.findall(rf"(\d+) {what}", self.log)))
 
     def innermost_loops(self) -> list[list[str]]:
-        """The instructions from each backward branch's target to that branch, where they hold no other."""
+        """Return the instructions of each innermost loop, from a backward branch's target to that branch."""
         with tempfile.NamedTemporaryFile() as cubin:
             Path(cubin.name).write_bytes(self.cubin)
             listing = subprocess.run(
@@ -41,7 +41,7 @@ class Compiled(NamedTuple):
         return loops
 
     def loops_in_local_memory(self) -> list[list[str]]:
-        """The innermost loops that touch a spilled register, or an array that did not fit in registers."""
+        """Return the innermost loops that use a spilled register or an array in local memory."""
         loops = self.innermost_loops() if self.figure("bytes stack frame") else []
         return [loop for loop in loops if any(re.search(r"\b(LDL|STL)\b", line) for line in loop)]
 

@@ -1,6 +1,6 @@
-"""The emulated device as this process's GPU, with stand-ins for cuDF and cuGraph.
+"""Makes the emulated device this process's GPU, with stand-ins for cuDF and cuGraph.
 
-`python -m bench.emulated COMMAND --device cuda` is `gpulink COMMAND` on it.
+`python -m bench.emulated COMMAND --device cuda` runs `gpulink COMMAND` on it.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a job works with: its inputs, and a comparison that checks before it times."""
+"""Gives each job its inputs, and compares gpulink with its peers: first their results, then their times."""
 
 from __future__ import annotations
 
@@ -17,27 +17,29 @@ import numpy as np
 
 import gpulink as gl
 from bench import networks
-from bench.networks import Network
-from bench.timing import Timing, compile_clock, kernel_clock, once, timed
+from bench.networks import TimedGraph
+from bench.timing import Timing, compile_clock, is_real_gpu, kernel_clock, once, timed
 from gpulink.device import Device, get_device
 
 CPU_BACK_END = "gpulink on the CPU"
-CPU_KERNELS = "kernels on the CPU"  # a row's note: the seconds of each, in the CPU back end's last call
-ONE_THREAD = "times of one-thread peers divided by"  # a row's note
+CPU_KERNELS = "kernels on the CPU"  # the key in `Measurement.notes` of each kernel's seconds on the CPU
+ONE_THREAD = "times of one-thread peers divided by"  # a key in `Measurement.notes`
 REHEARSAL_SHRINK = 100
 MOST_NODES_FOR_ALL_PAIRS = 6000
-# On R-MAT the ends of a link reach millions of nodes in two steps: M/10 of them would take a CPU hours.
-MOST_DEAR_PAIRS_ON_A_GPU = 10_000
+# On R-MAT the ends of a link reach millions of nodes in two steps, so M/10 pairs would take a CPU hours.
+MOST_PATH_PAIRS_ON_A_GPU = 10_000
 
 
 @dataclass
-class Row:
+class Measurement:
+    """The result of one job on one input, which is a row of the output."""
+
     job: str
     input: str
     seconds: float
-    peers: dict[str, float] = field(default_factory=dict)  # their seconds
+    peers: dict[str, float] = field(default_factory=dict)  # each peer's seconds
     notes: dict[str, Any] = field(default_factory=dict)  # any other figures, for JSON
-    failures: dict[str, str] = field(default_factory=dict)  # the peers that raised or disagreed, and how
+    failures: dict[str, str] = field(default_factory=dict)  # the traceback of each peer that failed
 
     @property
     def fastest_peer(self) -> str | None:
@@ -48,11 +50,14 @@ class Row:
 
 
 class Peer(NamedTuple):
-    """`call()` is timed. `check(ours, theirs)` raises unless they agree; `ours` is on the host."""
+    """Another way to do a job.
+
+    `call()` is timed. `check(ours, theirs)` raises unless the results agree; `ours` is on the host.
+    """
 
     call: Callable[[], Any]
     check: Callable[[Any, Any], Any]
-    share: float = 1  # of the job that `call` does; its time is scaled up to the whole
+    share: float = 1  # the share of the job that `call` does; its time is scaled up to the whole job
     one_thread: bool = False  # whether `call` uses one thread for work that could be shared out
 
     def whole_job(self, seconds: float) -> float:
@@ -63,7 +68,8 @@ class Peer(NamedTuple):
         return seconds / self.share / (gl.get_threads() if self.one_thread else 1)
 
 
-# A function in place of a peer prepares it when its turn comes: it holds memory only then, and may fail.
+# A peer may be given as a function that prepares it. It then holds memory only during its own turn, and a
+# failure to prepare it is recorded like any other.
 Peers = Mapping[str, Peer | Callable[[], Peer]]
 
 
@@ -86,31 +92,34 @@ class Bench:
     device: Device
     files: Sequence[Path] = ()
     data: Path | None = None  # the folder with classic/ and corpus/, for the jobs that need real networks
-    rehearsal: bool = False  # tiny inputs and single runs: it tries the code, and its times mean nothing
-    left_out: list[str] = field(default_factory=list)  # what a job could not take, and why
+    rehearsal: bool = False  # A rehearsal tests the code on tiny inputs, and its times mean nothing.
+    left_out: list[str] = field(default_factory=list)  # the inputs that a job skipped, and why
 
     @property
     def on_gpu(self) -> bool:
-        return self.device.lanes > 1
+        """Whether the device is a GPU, real or emulated. That decides the inputs and the peers."""
+        return self.device.name != "cpu"
 
     @property
     def seconds_per_figure(self) -> float:
-        """Of repeated runs."""
+        """The time to spend on repeated runs of one measurement."""
         return 0 if self.rehearsal else 0.5
 
-    def networks(self, gpu_scale: int = 20) -> Iterator[Network]:
-        """The files given; else generated graphs, which on a GPU is R-MAT at this job's scale."""
+    def networks(self, gpu_scale: int = 20) -> Iterator[TimedGraph]:
+        """Yield the given files, or else generated graphs. On a GPU that is one R-MAT of this scale."""
         if self.on_gpu:
             return self.files_or(self.rmat(gpu_scale))
         return self.files_or(*networks.generated(self.device, REHEARSAL_SHRINK if self.rehearsal else 1))
 
-    def files_or(self, *generated: Network) -> Iterator[Network]:
+    def files_or(self, *generated: TimedGraph) -> Iterator[TimedGraph]:
         return (
-            (Network.from_file(path, self.device) for path in self.files) if self.files else iter(generated)
+            (TimedGraph.from_file(path, self.device) for path in self.files)
+            if self.files
+            else iter(generated)
         )
 
-    def within(self, most: int, what: str, offered: Iterable[Network]) -> Iterator[Network]:
-        """Those with at most so many "nodes" or "links"."""
+    def small_enough(self, most: int, what: str, offered: Iterable[TimedGraph]) -> Iterator[TimedGraph]:
+        """Yield the networks that have at most `most` "nodes" or "links", and record the others."""
         for network in offered:
             if getattr(network.graph(), f"n_{what}") <= most:
                 yield network
@@ -122,28 +131,28 @@ class Bench:
         """Whether the papers' jobs run on the papers' networks. If not, they take the files."""
         return self.data is not None and not self.rehearsal
 
-    def small_files(self) -> Iterator[Network]:
-        return self.within(MOST_NODES_FOR_ALL_PAIRS, "nodes", self.files_or())
+    def small_files(self) -> Iterator[TimedGraph]:
+        return self.small_enough(MOST_NODES_FOR_ALL_PAIRS, "nodes", self.files_or())
 
-    def rmat(self, scale: int) -> Network:
+    def rmat(self, scale: int) -> TimedGraph:
         return networks.rmat(self.device, 5 if self.rehearsal else scale)
 
-    def classic(self, name: str) -> Iterator[Network]:
-        """A network of the data folder's classic/; else the files; else R-MAT of about its size."""
+    def classic(self, name: str) -> Iterator[TimedGraph]:
+        """Yield this network of the data folder's classic/, or else the files, or else a small R-MAT."""
         if self.published:
-            return iter([Network.from_file(self.data / "classic" / f"{name}.txt", self.device)])
+            return iter([TimedGraph.from_file(self.data / "classic" / f"{name}.txt", self.device)])
         return self.small_files() if self.files else iter([self.rmat(10)])
 
-    def dear_pairs(self, network: Network) -> int:
-        """How many links, and how many random pairs, to score by indexes that reach beyond two steps."""
+    def n_path_pairs(self, network: TimedGraph) -> int:
+        """Return how many links, and how many random pairs, to score by indexes of longer paths."""
         each = network.graph().n_links // 10
-        return min(each, MOST_DEAR_PAIRS_ON_A_GPU // 2) if self.on_gpu and not self.files else each
+        return min(each, MOST_PATH_PAIRS_ON_A_GPU // 2) if self.on_gpu and not self.files else each
 
     def size(self, full: int, rehearsed: int) -> int:
         return rehearsed if self.rehearsal else full
 
     def time(self, call: Callable[[], Any], check: Callable[[Any], Any] | None = None) -> Timing:
-        return timed(self.device, call, self.seconds_per_figure, check, self.device.name == "cuda")
+        return timed(self.device, call, self.seconds_per_figure, check, is_real_gpu(self.device))
 
     def on_host(self, result: Any) -> Any:
         if isinstance(result, dict):
@@ -151,9 +160,9 @@ class Bench:
         return result
 
     def release_memory(self) -> None:
-        """CuPy and PyTorch each keep what they free, which the other, cuGraph and new processes then lack."""
+        """Empty CuPy's and PyTorch's memory pools, so that other libraries and processes can allocate."""
         self.device.release_memory()
-        if self.device.name != "cuda":
+        if not is_real_gpu(self.device):
             return
         gc.collect()
         self.device.xp.get_default_memory_pool().free_all_blocks()
@@ -163,13 +172,13 @@ class Bench:
     def compare(
         self,
         job: str,
-        network: Network,
+        network: TimedGraph,
         ours: Callable[[gl.Graph], Any],
         peers: Peers,
         same: Callable[[Any, Any], Any] | None = assert_same_columns,
         entries: float | None = None,
-    ) -> Row:
-        """Time `ours(graph)` and each peer, once its result is seen to agree.
+    ) -> Measurement:
+        """Time `ours(graph)` and each peer whose result agrees with ours.
 
         On a GPU our CPU back end is a peer too, checked by `same` (None leaves it out). `entries` is
         the number of adjacency entries that the job must read.
@@ -201,16 +210,16 @@ class Bench:
 
             if same is not None:
                 peers = {**peers, CPU_BACK_END: Peer(on_the_cpu, same)}
-        return self.beside(Row(job, network.name, timing.seconds, notes=notes), result, peers)
+        return self.add_peers(Measurement(job, network.name, timing.seconds, notes=notes), result, peers)
 
-    def beside(self, row: Row, ours: Any, peers: Peers) -> Row:
-        """Adds the time of each peer that agrees with the result `ours`."""
+    def add_peers(self, row: Measurement, ours: Any, peers: Peers) -> Measurement:
+        """Add to the row the time of each peer that agrees with the result `ours`."""
         for name, given in peers.items():
             with self.attempt(row, name):
                 peer = given() if callable(given) else given
                 clock = get_device("cpu") if name == CPU_BACK_END else self.device
                 check = partial(peer.check, ours)
-                timing = timed(clock, peer.call, self.seconds_per_figure, check, clock.name == "cuda")
+                timing = timed(clock, peer.call, self.seconds_per_figure, check, is_real_gpu(clock))
                 row.peers[name] = peer.whole_job(timing.seconds)
                 if peer.one_thread:
                     row.notes[ONE_THREAD] = gl.get_threads()
@@ -220,8 +229,8 @@ class Bench:
         return row
 
     @contextmanager
-    def attempt(self, row: Row, peer: str) -> Iterator[None]:
-        """A peer's failure goes into the row, which keeps its other figures."""
+    def attempt(self, row: Measurement, peer: str) -> Iterator[None]:
+        """Record a peer's failure in the row, and carry on."""
         try:
             self.release_memory()
             yield

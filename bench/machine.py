@@ -1,4 +1,4 @@
-"""What a run ran on, and that machine's plain rates: the limits that the kernels are held against."""
+"""Describes the machine of a run, and measures the memory rates that limit its kernels' speed."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import numpy as np
 import gpulink as gl
 from bench.harness import Bench
 from bench.processes import commit_name, output_of
+from bench.timing import is_real_gpu
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "python-graphblas", "networkit", "torch")
 LIBRARY_FAMILIES = ("sparse", "cupy", "cugraph", "cuml")
@@ -30,14 +31,14 @@ def describe(bench: Bench) -> dict[str, Any]:
         "commit": commit_name(),
         "versions": {"gpulink": gl.__version__, "python": platform.python_version(), **versions},
     }
-    if bench.device.name == "cuda":
+    if is_real_gpu(bench.device):
         runtime = bench.device.xp.cuda.runtime
         facts["versions"] |= {"CUDA driver": runtime.driverGetVersion(), "CUDA": runtime.runtimeGetVersion()}
     return facts | rates(bench)
 
 
 def compiled_kernels(bench: Bench) -> list[dict[str, Any]]:
-    """What the run compiled for a GPU, with the driver's own account of each."""
+    """Return the kernels that were compiled for a GPU, with the driver's figures for each."""
     return [
         {
             "name": kernel.name,
@@ -50,7 +51,7 @@ def compiled_kernels(bench: Bench) -> list[dict[str, Any]]:
 
 
 def rates(bench: Bench) -> dict[str, float]:
-    """A large copy, counting bytes read and written; and x[i] for random int32 i, by the size of x."""
+    """Measure a large copy (bytes read plus written), and random reads from a small and a large array."""
     xp = bench.device.xp
     size = bench.size(1 << 28 if bench.on_gpu else 1 << 24, 1 << 10)
     source, target = xp.ones(size, dtype=np.int32), xp.empty(size, dtype=np.int32)

@@ -1,4 +1,4 @@
-"""The graphs that are timed: generated ones, made on the device, and files."""
+"""The graphs that are timed. They are read from files, or generated on the device."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def star_links(device: Device, n_stars: int, n_leaves: int) -> Array:
 
 
 def small_world(n_links: int) -> np.ndarray:
-    """Shuffled, on the host, five links to a node: the work for each link is the same at any size."""
+    """Return shuffled links on the host, five per node, so that the work per link is the same at any size."""
     rng, n_nodes = np.random.default_rng(0), n_links // 5
     source = np.arange(n_links) // 5
     near = 1 + np.arange(n_links) % 5 * 3 + rng.integers(0, 3, n_links)
@@ -61,7 +61,7 @@ def small_world(n_links: int) -> np.ndarray:
     return np.stack([source, (source + step) % n_nodes], axis=1)[rng.permutation(n_links)]
 
 
-class Network:
+class TimedGraph:
     """A graph with nodes 0 to n - 1, loaded on first use, with a copy on any device that asks."""
 
     def __init__(self, name: str, device: Device, links: Callable[[], Array], path: Path | None = None):
@@ -70,7 +70,7 @@ class Network:
         self._pairs: dict[tuple[Device, int, int], Array] = {}
 
     @classmethod
-    def from_file(cls, path: Path, device: Device) -> Network:
+    def from_file(cls, path: Path, device: Device) -> TimedGraph:
         def links() -> Array:
             return device.asarray(np.stack(gl.read(path, device="cpu").batch.links(), axis=1))
 
@@ -89,17 +89,17 @@ class Network:
 
     @property
     def adjacency(self):
-        """As a SciPy array, for the peers."""
+        """The adjacency as a SciPy array, for the peers."""
         return self.graph(get_device("cpu")).adjacency
 
     def links(self) -> np.ndarray:
-        """An (m, 2) array on the host, each link once as a < b."""
+        """Return an (m, 2) array on the host that holds each link once as a < b."""
         return np.stack(self.graph(get_device("cpu")).batch.links(), axis=1).astype(np.int64)
 
     def pairs(
         self, device: Device | None = None, links: int | None = None, random: int | None = None
     ) -> Array:
-        """An (m, 2) array of links and uniformly random pairs, shuffled: by default M/10 of each."""
+        """Return a shuffled (m, 2) array of links and uniformly random pairs, by default M/10 of each."""
         batch, xp = self._batch, self.device.xp
         links, random = (batch.n_links // 10 if count is None else count for count in (links, random))
         key = (device or self.device, links, random)
@@ -116,27 +116,27 @@ class Network:
     def scoring(
         self, indexes: str | list[str], links: int | None = None, random: int | None = None
     ) -> Callable[[gl.Graph], Any]:
-        """`gl.score` of these `pairs`, taken from the device of the copy that it is given."""
+        """Return a function that scores these pairs on a copy of the graph, on that copy's device."""
         return lambda graph: gl.score(graph, self.pairs(graph.backend, links, random), indexes)
 
     def _moved(self, array: Array, device: Device) -> Array:
         return array if device is self.device else device.asarray(self.device.to_host(array))
 
 
-def rmat(device: Device, scale: int) -> Network:
-    return Network(f"rmat-{scale}", device, lambda: rmat_links(device, scale))
+def rmat(device: Device, scale: int) -> TimedGraph:
+    return TimedGraph(f"rmat-{scale}", device, lambda: rmat_links(device, scale))
 
 
-def generated(device: Device, shrink: int = 1) -> list[Network]:
-    """Shapes that stress different things: skew, no hubs, only hubs, density, and no locality."""
+def generated(device: Device, shrink: int = 1) -> list[TimedGraph]:
+    """Return graphs that stress different things: skew, no hubs, only hubs, density, and no locality."""
     return [
         rmat(device, 14 if shrink == 1 else 5),
-        Network("lattice", device, lambda: lattice_links(device, 700 // shrink)),
-        Network("stars", device, lambda: star_links(device, 40, 2000 // shrink)),
-        Network(
+        TimedGraph("lattice", device, lambda: lattice_links(device, 700 // shrink)),
+        TimedGraph("stars", device, lambda: star_links(device, 40, 2000 // shrink)),
+        TimedGraph(
             "dense", device, lambda: uniform_links(device, 1000 // shrink + 10, 150_000 // shrink**2 + 50)
         ),
-        Network(
+        TimedGraph(
             "uniform", device, lambda: uniform_links(device, 200_000 // shrink**2 + 9, 10**6 // shrink**2)
         ),
     ]

@@ -1,4 +1,4 @@
-"""The time and peak memory of a whole process."""
+"""Measures the time and peak memory of a whole process."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Finished(NamedTuple):
 
 
 def run_process(command: Sequence[str], folder: Path | None = None) -> Finished:
-    """Runs it with this gpulink and this thread count, and raises if it fails."""
+    """Run the command with this gpulink and this thread count, and raise if it fails."""
     path = os.pathsep.join(filter(None, [str(Path(gl.__file__).parents[1]), os.environ.get("PYTHONPATH")]))
     environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": str(gl.get_threads())}
     done = subprocess.run(
@@ -50,7 +50,7 @@ def run_process(command: Sequence[str], folder: Path | None = None) -> Finished:
 
 
 def output_of(*command: str) -> str:
-    """Nothing, where the program is missing or fails."""
+    """Return the command's output, or "" if the program is missing or fails."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parent)
     except FileNotFoundError:

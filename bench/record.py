@@ -1,4 +1,4 @@
-"""The JSON file of a run. It is rewritten whole as results come, so a stopped run keeps those."""
+"""The JSON file of a run. It is rewritten after each result, so an interrupted run loses none."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Clocks: the host's for the CPU, and events for a GPU."""
+"""Times calls, by the host's clock on the CPU and by CUDA events on a GPU."""
 
 from __future__ import annotations
 
@@ -21,8 +21,14 @@ class Timing(NamedTuple):
     result: Any
 
 
+def is_real_gpu(device: Device) -> bool:
+    """Return whether CuPy drives the device. The emulated GPU has no events, memory pool or driver."""
+    return device.name == "cuda"
+
+
 def once(device: Device, call: Callable[[], Any]) -> tuple[float, Any]:
-    if device.name != "cuda":
+    """Return the seconds that one call takes, and its result."""
+    if not is_real_gpu(device):
         started = time.perf_counter()
         result = call()
         return time.perf_counter() - started, result
@@ -43,11 +49,11 @@ def timed(
     check: Callable[[Any], Any] | None,
     compiles: bool = False,
 ) -> Timing:
-    """A first call, whose result is checked, then as many as fit `budget` seconds."""
+    """Make one call and check its result, and then time as many calls as fit in `budget` seconds."""
     first, result = once(device, call)
     if check is not None:
         check(result)
-    if first > 10 * budget and not compiles:  # a warm-up would change little
+    if first > 10 * budget and not compiles:  # A warm-up would change little in so long a call.
         return Timing(first, first, result)
     runs = [once(device, call)[0]]
     while len(runs) < MOST_RUNS and sum(runs) < budget:
@@ -57,7 +63,7 @@ def timed(
 
 @contextmanager
 def kernel_clock(device: Device) -> Iterator[Counter[str]]:
-    """The seconds that each of gpulink's own kernels takes inside this block."""
+    """Count the seconds that each of gpulink's own kernels takes inside this block."""
     seconds: Counter[str] = Counter()
     run = device._run
 
@@ -71,9 +77,9 @@ def kernel_clock(device: Device) -> Iterator[Counter[str]]:
 
 @contextmanager
 def compile_clock(device: Device) -> Iterator[Counter[str]]:
-    """The seconds that go into compiling each kernel, or loading it from CuPy's cache, inside this block."""
+    """Count the seconds spent compiling each kernel, or loading it from CuPy's cache, in this block."""
     seconds: Counter[str] = Counter()
-    if device.name != "cuda":
+    if not is_real_gpu(device):
         yield seconds
         return
     function = device._function

@@ -1,6 +1,6 @@
 """Build gpulink; run its GPU tests, the GPU benchmark and compute-sanitizer; and write one JSON file.
 
-Run again with the same file and the same gpulink, it goes on with what is not finished. It needs no network:
+A second run with the same file and the same gpulink continues the first. It needs no network, and
 only CuPy, gpulink's dependencies, pytest with xdist, scikit-build-core, CMake and a C++ compiler. Nothing is
 installed outside a temporary folder.
 """
@@ -33,9 +33,8 @@ from bench.processes import commit_name, output_of
 from gpulink.errors import GpulinkError
 
 STEPS = ["tests", "benchmark", *sanitizer.TOOLS]
-CTRL_C = (
-    "tests/device/test_device.py::test_ctrl_c"  # not sanitized: it starts minutes of work, and times the stop
-)
+# This test is not sanitized, because it starts minutes of work and measures how fast that stops.
+CTRL_C = "tests/device/test_device.py::test_ctrl_c"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -43,19 +42,26 @@ def parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--json", type=Path, default=Path("gpu-check.json"))
     add("--steps", type=lambda text: text.split(","), default=STEPS, help=f"default: {','.join(STEPS)}")
-    add("--minutes", type=float, default=9.5, help="stop then, and keep what is done (default: 9.5)")
-    add("--commit", help="to record, where the checkout has no .git")
-    add("--rehearsal", action="store_true", help="on the emulated device, with a stand-in sanitizer")
+    add(
+        "--minutes", type=float, default=9.5, help="stop after this time, and keep the results (default: 9.5)"
+    )
+    add("--commit", help="the commit to record, if the checkout has no .git")
+    add("--rehearsal", action="store_true", help="use the emulated device and a stand-in sanitizer")
     add("--installed", action="store_true", help="use the installed kernels: do not build")
     add("--tests", type=shlex.split, default=[], help="more arguments for pytest, which choose the tests")
     add("--bench", type=shlex.split, default=[], help="more arguments for python -m bench")
     add("--sanitizer", type=shlex.split, help="default: compute-sanitizer, from the PATH")
-    add("--processes", type=int, default=4, help="sanitized at once; many exhaust the card (default: 4)")
+    add(
+        "--processes",
+        type=int,
+        default=4,
+        help="processes to sanitize at once; each takes GPU memory (default: 4)",
+    )
     return parser
 
 
 def source_digest() -> str:
-    """Of what the results are about. Unlike a commit's name, it sees edits and needs no .git."""
+    """Return a digest of the source. Unlike a commit's name, it changes with each edit and needs no .git."""
     digest = hashlib.sha256()
     for path in sorted([*CHECKOUT.glob("gpulink/**/*.py"), *CHECKOUT.glob("kernels/**/*.*")]):
         digest.update(bytes(path.relative_to(CHECKOUT)) + path.read_bytes())
@@ -63,13 +69,13 @@ def source_digest() -> str:
 
 
 def missing_packages(project: str) -> list[str]:
-    """Of the dependencies in the text of a pyproject.toml. With no network, the build cannot add them."""
+    """Return the dependencies in this pyproject.toml text that are missing. The build cannot fetch them."""
     needed = {Requirement(line).name for line in tomllib.loads(project)["project"]["dependencies"]}
     return sorted(name for name in needed if not any(distributions(name=name)))
 
 
-class Check:
-    """Each step returns its status: 0 if all was well."""
+class GpuCheck:
+    """Runs the steps. Each returns 0 if it succeeded, and otherwise an exit status or a reason."""
 
     def __init__(self, options: argparse.Namespace, folder: Path):
         self.options, self.folder, self.path = options, folder, options.json.absolute()
@@ -83,12 +89,12 @@ class Check:
         earlier = record.load(self.path)
         if not identity.items() <= earlier.items():
             if earlier:
-                print(f"{self.path} is of another run: moved to {self.path.replace(f'{self.path}.old')}")
+                print(f"{self.path} belongs to another run: moved to {self.path.replace(f'{self.path}.old')}")
             earlier = identity | {"steps": {}}
         commit = options.commit or commit_name()
         record.save(self.path, earlier | {"commit": commit or earlier.get("commit", "")})
 
-    def note(self, key: str, value: object) -> None:
+    def save(self, key: str, value: object) -> None:
         record.save(self.path, record.load(self.path) | {key: value})
 
     def step(self, name: str) -> bool:
@@ -109,7 +115,7 @@ class Check:
             if status != NOT_REACHED or not before:
                 seconds = round(time.monotonic() - started, 1)
                 steps[name] = {"status": status, "seconds": seconds, "card": card, "arguments": arguments}
-                self.note("steps", steps)
+                self.save("steps", steps)
         return status == 0
 
     def python(self, *words: object) -> int | str:
@@ -127,7 +133,7 @@ class Check:
             status = children.run([*pytest, *self.options.tests], self.shared_cores, self.deadline)
         finally:
             counts = count_tests(journal.read(path))
-            self.note("tests", counts)
+            self.save("tests", counts)
         return status or (0 if counts["passed"] else "every test was skipped")
 
     def benchmark(self) -> int | str:
@@ -143,7 +149,7 @@ class Check:
         verdicts = dict.fromkeys(tests, (NOT_REACHED, "")) | sanitizer.ungrouped(
             record.load(self.path).get(tool, {})
         )
-        self.note(tool, sanitizer.grouped(verdicts))
+        self.save(tool, sanitizer.grouped(verdicts))
 
         def of_chosen() -> dict:
             return sanitizer.grouped({test: verdicts[test] for test in tests})
@@ -159,15 +165,12 @@ class Check:
             if problem := checker.problem():
                 return problem
             with closing(checker.check(waiting)) as coming:
-                for news in coming:
-                    verdicts |= news
-                    self.note(tool, sanitizer.grouped(verdicts))
+                for latest in coming:
+                    verdicts |= latest
+                    self.save(tool, sanitizer.grouped(verdicts))
                     print(f"{tool}: {sanitizer.in_words(of_chosen())}", flush=True)
-        return (
-            0
-            if {verdicts[test][0] for test in tests} - {SKIPPED} == {CLEAN}
-            else sanitizer.in_words(of_chosen())
-        )
+        all_clean = {verdicts[test][0] for test in tests} - {SKIPPED} == {CLEAN}
+        return 0 if all_clean else sanitizer.in_words(of_chosen())
 
 
 def count_tests(outcomes: dict[str, str]) -> dict[str, object]:
@@ -192,7 +195,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser().error(f"install these first: {', '.join(missing)}")
     with tempfile.TemporaryDirectory() as folder:
         try:
-            check = Check(options, Path(folder))
+            check = GpuCheck(options, Path(folder))
         except GpulinkError as error:
             parser().error(str(error))
         built = options.installed or check.step("build")
@@ -205,6 +208,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, and so stop the children
+    for number in (signal.SIGTERM, signal.SIGHUP):  # Exiting by an exception stops the children.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     sys.exit(main())

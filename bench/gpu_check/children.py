@@ -1,4 +1,4 @@
-"""Child processes that leave nothing running."""
+"""Starts and stops child processes so that none of their descendants is left running."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def start(command: Sequence[object], environment: Mapping[str, str], **streams: 
 
 
 def stop(child: subprocess.Popen) -> None:
-    """Its group holds those whose parent has gone, and its descendants those that left the group."""
+    """Kill the child, its process group (which has any orphans), and descendants that left the group."""
     descendants = []
     if child.poll() is None:
         with suppress(psutil.NoSuchProcess):
@@ -40,7 +40,7 @@ def stop(child: subprocess.Popen) -> None:
 def run(
     command: Sequence[object], environment: Mapping[str, str], deadline: float, **streams: object
 ) -> int | str:
-    """Its exit status, or OUT_OF_TIME."""
+    """Run the command, and return its exit status or OUT_OF_TIME."""
     child = start(command, environment, **streams)
     try:
         return child.wait(deadline - time.monotonic())

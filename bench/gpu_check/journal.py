@@ -1,4 +1,4 @@
-"""A pytest plugin that notes each test's outcome as it comes, so that a run which is killed keeps them."""
+"""A pytest plugin that saves each test's outcome at once, so that none is lost if the run is killed."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def command(path: Path, *arguments: object) -> list[object]:
 
 
 def read(path: Path) -> dict[str, str]:
-    """For each test that was collected: passed, failed, "skipped: why", RUNNING or NOT_REACHED."""
+    """Return each collected test's outcome: passed, failed, "skipped: why", RUNNING or NOT_REACHED."""
     outcomes: dict[str, str] = {}
     for line in path.read_text().split("\n")[:-1] if path.exists() else ():
         test, outcome = json.loads(line)
@@ -40,26 +40,26 @@ class Journal:
     def __init__(self, session):
         self.session, self.options, self.started = session, session.config.option, time.monotonic()
 
-    def note(self, test, outcome):
+    def save(self, test, outcome):
         with self.options.journal.open("a") as file:
             file.write(json.dumps([test, outcome]) + "\n")
 
     def pytest_collectreport(self, report):
         if report.failed:
-            self.note(report.nodeid, "failed")
+            self.save(report.nodeid, "failed")
 
     def pytest_collection_finish(self):
         for item in self.session.items:
-            self.note(item.nodeid, NOT_REACHED)
+            self.save(item.nodeid, NOT_REACHED)
 
     def pytest_runtest_logstart(self, nodeid):
-        self.note(nodeid, RUNNING)
+        self.save(nodeid, RUNNING)
 
     def pytest_runtest_logreport(self, report):
         if report.skipped:
-            self.note(report.nodeid, f"skipped: {getattr(report, 'wasxfail', None) or report.longrepr[2]}")
+            self.save(report.nodeid, f"skipped: {getattr(report, 'wasxfail', None) or report.longrepr[2]}")
         elif report.failed or report.when == "teardown":
-            self.note(report.nodeid, report.outcome)
+            self.save(report.nodeid, report.outcome)
 
     def pytest_runtest_logfinish(self):
         if time.monotonic() - self.started > self.options.leave_after:

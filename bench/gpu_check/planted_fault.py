@@ -1,4 +1,4 @@
-"""A kernel with a race and a write out of bounds. A sanitizer that passes it proves nothing about ours."""
+"""A kernel with a race and a write out of bounds. A working sanitizer must report it."""
 
 SOURCE = """
 extern "C" __global__ void run_planted(int* out) {

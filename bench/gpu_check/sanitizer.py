@@ -1,6 +1,6 @@
-"""The tests under one of compute-sanitizer's tools, in a few short-lived processes at a time.
+"""Runs the tests under one of compute-sanitizer's tools, in a few short-lived processes at a time.
 
-The tool judges a whole process. So a test is clean only if it passed in a process that ended well, with
+The tool judges a whole process. So a test is clean only if it passed in a process that exited with 0, with
 nothing in the tool's log but a summary of no errors. The tests of any other process run again in halves,
 until the one at fault is alone.
 """
@@ -22,11 +22,11 @@ from bench.gpu_check import children, journal
 from bench.gpu_check.journal import NOT_REACHED, RUNNING
 
 TOOLS = {"memcheck": ["--no-pool"], "racecheck": []}  # with their arguments for pytest
-# Only our kernels; not the failed allocations that tests provoke; and few launches tracked at once.
+# Check only our kernels, ignore the failed allocations that tests provoke, and track few launches at once.
 FLAGS = ["--kernel-name", "kns=run_", "--report-api-errors", "no", "--force-synchronization-limit", "2"]
 FLAGS += ["--max-connections", "64", "--error-exitcode", "99"]  # by default, all copies share ten ports
 TESTS_PER_PROCESS = 40
-LEAVE_AFTER = 40  # seconds; its other tests go to a later process
+LEAVE_AFTER = 40  # After these seconds a process starts no more tests, and leaves them to a later one.
 LONGEST_TEST = 90
 REPORT_CHARACTERS = 2000
 
@@ -53,7 +53,7 @@ class Sanitizer:
         return [*self.program, "--tool", self.tool, *FLAGS, "--log-file", log]
 
     def problem(self) -> str | None:
-        """What it said, if it does not find a planted fault: it may not support this machine."""
+        """Return the tool's output if it misses a planted fault, as it does on an unsupported machine."""
         log, output = self.folder / f"{self.tool}.log", self.folder / f"{self.tool}.txt"
         planted = [*self.command(log), sys.executable, "-m", "bench.gpu_check.planted_fault"]
         with output.open("w") as stream:
@@ -64,30 +64,30 @@ class Sanitizer:
         return f"{self.tool} did not report a planted fault ({status}):\n{_report(log, output)}"
 
     def check(self, tests: Sequence[str]) -> Iterator[Verdicts]:
-        """Verdicts as they come. A later one for a test replaces an earlier."""
+        """Yield verdicts as they come. A later verdict on a test replaces an earlier one."""
         size = min(TESTS_PER_PROCESS, len(tests) // self.processes + 1)
         waiting = deque(tests[first : first + size] for first in range(0, len(tests), size))
-        running: list[Batch] = []
+        running: list[SanitizedProcess] = []
         try:
             while (waiting or running) and (left := self.deadline - time.monotonic()) > 0:
                 while waiting and len(running) < self.processes:
-                    running.append(Batch(self, waiting.popleft(), min(LEAVE_AFTER, left / 2)))
+                    running.append(SanitizedProcess(self, waiting.popleft(), min(LEAVE_AFTER, left / 2)))
                 time.sleep(0.05)
-                for batch in [batch for batch in running if batch.is_over()]:
-                    verdicts, again, untried = batch.finish()
-                    running.remove(batch)
+                for process in [process for process in running if process.is_over()]:
+                    verdicts, again, untried = process.finish()
+                    running.remove(process)
                     waiting.extend(again)  # last, so that one widespread fault does not hold up the rest
                     waiting.extendleft([untried] if untried else [])
                     yield verdicts
         finally:
-            for batch in running:
-                children.stop(batch.child)
-        for batch in running:
-            if FAULT.search(_text(batch.log)):
-                yield batch.finish()[0]
+            for process in running:
+                children.stop(process.child)
+        for process in running:
+            if FAULT.search(_text(process.log)):
+                yield process.finish()[0]
 
 
-class Batch:
+class SanitizedProcess:
     """One sanitized pytest process."""
 
     def __init__(self, sanitizer: Sanitizer, tests: Sequence[str], seconds: float):
@@ -108,14 +108,14 @@ class Batch:
         return self.child.poll() is not None or time.time() - os.path.getmtime(self.journal) > LONGEST_TEST
 
     def finish(self) -> tuple[Verdicts, list[Sequence[str]], Sequence[str]]:
-        """Its verdicts, the groups of tests to run again, and the tests that it did not start."""
+        """Return the verdicts, the groups of tests to run again, and the tests that it did not start."""
         hung = self.child.poll() is None
         children.stop(self.child)
         outcomes, log = journal.read(self.journal), _text(self.log)
         tried = [test for test in self.tests if outcomes.get(test, NOT_REACHED) != NOT_REACHED]
         untried = [test for test in self.tests if test not in tried]
-        unwell = [test for test in tried if outcomes[test] in (RUNNING, "failed")]
-        if tried and not unwell and self.child.returncode == 0 and NO_ERRORS.fullmatch(log):
+        failed = [test for test in tried if outcomes[test] in (RUNNING, "failed")]
+        if tried and not failed and self.child.returncode == 0 and NO_ERRORS.fullmatch(log):
             passed = {test: (CLEAN, "") for test in tried if outcomes[test] == "passed"}
             return {test: (SKIPPED, outcomes[test]) for test in tried} | passed, [], untried
 
@@ -123,13 +123,13 @@ class Batch:
             f"stopped after {LONGEST_TEST} s in one test" if hung else f"exit status {self.child.returncode}"
         )
         report = f"{ending}\n{_report(self.log, self.output)}"
-        if not tried:  # it could not start, and would not the next time
+        if not tried:  # The process could not start, so trying again would not help.
             return dict.fromkeys(untried, (NO_VERDICT, report)), [], []
         if len(tried) == 1:
             return {tried[0]: (FAULTY if FAULT.search(log) else NO_VERDICT, report)}, [], untried
-        if unwell:  # the others are likely sound; one that hung would only do so again
-            others = [test for test in tried if test != unwell[0]]
-            again = [others] if hung else [others, unwell[:1]]
+        if failed:  # The other tests are probably sound. A test that hung is not run again.
+            others = [test for test in tried if test != failed[0]]
+            again = [others] if hung else [others, failed[:1]]
         else:
             again = [tried[: len(tried) // 2], tried[len(tried) // 2 :]]
         return dict.fromkeys(tried, (NO_VERDICT, report)), again, untried
@@ -144,7 +144,7 @@ def _report(log: Path, output: Path) -> str:
 
 
 def grouped(verdicts: Verdicts) -> dict:
-    """For the JSON file: the tests by verdict, and each report once."""
+    """Group the tests by verdict for the JSON file, and list each distinct report once."""
     groups: dict = {verdict: [] for verdict in VERDICTS}
     reports: dict[str, list[str]] = {}
     for test, (verdict, report) in verdicts.items():

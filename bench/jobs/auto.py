@@ -1,4 +1,4 @@
-"""auto on large graphs: its time, and its precision beside that of the best single index."""
+"""The time and precision of auto on large graphs, and the precision of the best single index."""
 
 import time
 from functools import partial
@@ -6,21 +6,34 @@ from functools import partial
 import numpy as np
 
 import gpulink as gl
-from bench.harness import Row
+from bench.harness import Measurement
 from bench.timing import once
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.topk.best_links import search_cost
 from gpulink.topk.selection import Selection
 
-RIVALS = ["CN", "AA", "RA", "Jaccard", "CH2-L2", "CH3-L2", "L3", "CH2-L3", "CH3-L3", "LP", "RSS", "PA"]
-MOST_NANOSECONDS = 20e9  # of a rival's search, were its bounds to skip nothing
-ALWAYS_TRIED = ("CN", "AA", "RA", "L3", "PA")  # their bounds skip most of it
+SINGLE_INDEXES = [
+    "CN",
+    "AA",
+    "RA",
+    "Jaccard",
+    "CH2-L2",
+    "CH3-L2",
+    "L3",
+    "CH2-L3",
+    "CH3-L3",
+    "LP",
+    "RSS",
+    "PA",
+]
+MOST_NANOSECONDS = 20e9  # the limit on an index's estimated search time, without pruning
+ALWAYS_TRIED = ("CN", "AA", "RA", "L3", "PA")  # Pruning skips most of their search.
 
 
 def with_links_hidden(bench, network, share, seed):
     """Return the whole network as a batch, and a graph that lacks this share of its links."""
     whole = network.graph().batch
-    if bench.rehearsal:  # too few links to fit to: that would take the emulator a quarter of a minute
+    if bench.rehearsal:  # Keep too few links for a fit, which would take the emulator 15 seconds.
         whole = whole.keep_links(bench.device.xp.arange(whole.n_links) < 20)
     return whole, gl.Graph.from_batch(split_graph(whole, SplitOptions(share, train_share=0), seed, [0]).graph)
 
@@ -46,14 +59,14 @@ def run(bench):
         busy = time.process_time()
         seconds, ours = once(bench.device, partial(precisions, "auto"))
         notes = {"core seconds": time.process_time() - busy}
-        rivals = {
+        singles = {
             index: precisions(index)
-            for index in RIVALS
+            for index in SINGLE_INDEXES
             if index in ALWAYS_TRIED
             or search_cost(seen.batch, index, Selection(top=n_hidden)) < MOST_NANOSECONDS
         }
         for name, value in ours.items():
-            best = max(rivals, key=lambda index, name=name: rivals[index][name])
-            notes[f"precision{name}"] = f"{value:.3f} ({best} {rivals[best][name]:.3f})"
-        notes["not tried"] = ", ".join(index for index in RIVALS if index not in rivals) or "none"
-        yield Row("auto, with a tenth of the links hidden", network.name, seconds, notes=notes)
+            best = max(singles, key=lambda index, name=name: singles[index][name])
+            notes[f"precision{name}"] = f"{value:.3f} ({best} {singles[best][name]:.3f})"
+        notes["not tried"] = ", ".join(index for index in SINGLE_INDEXES if index not in singles) or "none"
+        yield Measurement("auto, with a tenth of the links hidden", network.name, seconds, notes=notes)

@@ -1,11 +1,11 @@
-"""auto's chances and validate's precision beside the truth, with a twentieth of the links removed."""
+"""auto's chances and validate's precision against the truth, with a twentieth of the links removed."""
 
 from functools import partial
 
 import numpy as np
 
 import gpulink as gl
-from bench.harness import Row
+from bench.harness import Measurement
 from bench.jobs.auto import are_links, with_links_hidden
 from bench.timing import once
 
@@ -29,9 +29,9 @@ def run(bench):
         if hits and all(expected.values()):
             ratios.append([value / hits for value in expected.values()])
         total += seconds
-        yield Row(JOB, network.name, seconds, notes={"hits": hits, **expected})
+        yield Measurement(JOB, network.name, seconds, notes={"hits": hits, **expected})
     if len(ratios) > 1:
         means = dict(
             zip(("scores / hits", "validate / hits"), np.exp(np.log(ratios).mean(axis=0)), strict=True)
         )
-        yield Row(JOB, f"geometric mean of {len(ratios)}", total, notes=means)
+        yield Measurement(JOB, f"geometric mean of {len(ratios)}", total, notes=means)

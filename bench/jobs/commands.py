@@ -28,7 +28,7 @@ FITTING = {
     "fit edges.csv": None,
     "report edges.csv": None,
 }
-# Each process takes seconds to start a card, so a GPU runs only those in which counting outweighs reading.
+# Starting a GPU takes seconds, so it runs only the commands that spend longer computing than reading.
 ON_A_GPU = (
     "score edges.csv pairs.csv",
     "predict edges.csv --index RA --per-node 5",

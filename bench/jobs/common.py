@@ -6,7 +6,7 @@ NINE = ["CN", "AA", "RA", "Salton", "SI", "HPI", "HDI", "LHN-I", "Jaccard"]
 
 
 def entries(network, pairs):
-    """Each pair's shorter row."""
+    """Count the adjacency entries that must be read: the shorter row of each pair."""
     return int(network.graph().batch.degree[pairs].min(axis=1).sum())
 
 

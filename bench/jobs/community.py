@@ -12,7 +12,10 @@ PEER_PAIRS = 512  # the GPU peers cost the same for every pair, so they are time
 
 
 def entries(network, pairs):
-    """The shorter row of each pair; and once for each distinct end, its neighbours' links to higher nodes."""
+    """Count the adjacency entries that must be read.
+
+    They are the shorter row of each pair, and for each distinct end its neighbours' links to higher nodes.
+    """
     batch, xp = network.graph().batch, network.device.xp
     span = higher_neighbors(batch)["span"]
     around = batch.adjacency @ (span[1::2] - span[::2]).astype(np.float64)
@@ -20,7 +23,7 @@ def entries(network, pairs):
 
 
 def all_unlinked_pairs(bench, network):
-    """A³ by BLAS is a yardstick: it only counts the paths that these indexes weigh."""
+    """Compare with A³ by BLAS, which does less: it only counts the paths that these indexes weigh."""
     dense, blas = network.adjacency.astype(np.float32).toarray(), ThreadpoolController()
     pairs = np.argwhere(np.triu(dense == 0, 1))
     on_device = network.device.asarray(pairs)
@@ -45,7 +48,7 @@ def run(bench):
     for network in bench.classic("pb"):
         yield all_unlinked_pairs(bench, network)
     for network in bench.networks(gpu_scale=20):
-        each = bench.dear_pairs(network)
+        each = bench.n_path_pairs(network)
         pairs = network.pairs(links=each, random=each)
         sample = pairs[:PEER_PAIRS]
         yield bench.compare(

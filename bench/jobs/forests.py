@@ -1,4 +1,4 @@
-"""One-input random forests: the batched kernel against scikit-learn, core for core, with their mean AUCs."""
+"""One-input random forests: the batched kernel against scikit-learn, on one core, with their mean AUCs."""
 
 import networkx as nx
 import numpy as np
@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 
 import gpulink as gl
-from bench.harness import CPU_BACK_END, Peer, Row
+from bench.harness import CPU_BACK_END, Measurement, Peer
 from bench.timing import once
 from gpulink.device import get_device, using_threads
 from gpulink.evaluation.metrics import segmented
@@ -19,7 +19,7 @@ from gpulink.models.mapping import Mapping
 from gpulink.models.training import rows_where
 
 CPU = get_device("cpu")
-AGREEMENT = 0.11  # of one forest's AUCs; 0.005 for the mean of 525
+AGREEMENT = 0.11  # the tolerance for one forest's AUC, which makes 0.005 for the mean of 525
 MOST_SCORES = 200_000_000
 
 
@@ -37,7 +37,7 @@ class Samples:
 
 
 def graphs(bench, count):
-    """Evenly spaced networks of the corpus; else the files; else generated ones of about their size."""
+    """Return evenly spaced networks of the corpus, or else the files, or else generated networks."""
     if not bench.published:
         if bench.files:
             return [network.links() for network in bench.small_files()]
@@ -47,7 +47,7 @@ def graphs(bench, count):
 
 
 def samples(networks, indexes):
-    """The training and the test share of one split of each network, for each index."""
+    """Return the training and the test samples of one split of each network, for each index."""
     scorer, shares = Scorer(indexes), ([], [])
     for network in networks:
         split = split_graph(gl.Graph(network, device=CPU).batch, SplitOptions(), seed=0)
@@ -88,7 +88,7 @@ def against_scikit_learn(bench, training, test):
     with using_threads(1):
         ours = bench.time(batched(CPU, training, test))
     notes = {"mean AUC": test.auc(ours.result).mean(), "µs per forest": 1e6 * ours.seconds / n_forests}
-    row = Row("One-input forests, one core", f"{n_forests:,} forests", ours.seconds, notes=notes)
+    row = Measurement("One-input forests, one core", f"{n_forests:,} forests", ours.seconds, notes=notes)
     with bench.attempt(row, "scikit-learn"):
         seconds, theirs = once(CPU, lambda: scikit_learn(training, test))
         their_auc = notes["scikit-learn's mean AUC"] = test.auc(theirs).mean()
@@ -101,9 +101,9 @@ def against_the_cpu(bench, *shares):
     copies = bench.size(int(np.clip(MOST_SCORES // len(shares[0].scores), 1, 400)), 1)
     training, test = (Samples(share.segments * copies) for share in shares)
     ours = bench.time(batched(bench.device, training, test))
-    row = Row("One-input forests", f"{len(training.segments):,} forests", ours.seconds)
+    row = Measurement("One-input forests", f"{len(training.segments):,} forests", ours.seconds)
     on_cpu = Peer(batched(CPU, training, test), np.testing.assert_array_equal)
-    return bench.beside(row, bench.device.to_host(ours.result), {CPU_BACK_END: on_cpu})
+    return bench.add_peers(row, bench.device.to_host(ours.result), {CPU_BACK_END: on_cpu})
 
 
 def run(bench):

@@ -1,4 +1,4 @@
-"""Loading a CSV of 10 million links, beside reading it with pyarrow and building its CSR with SciPy."""
+"""Loading a CSV of 10 million links, against reading it with pyarrow and building its CSR with SciPy."""
 
 import tempfile
 from functools import partial
@@ -10,7 +10,7 @@ import pyarrow.csv
 import scipy.sparse
 
 import gpulink as gl
-from bench.harness import CPU_BACK_END, Peer, Row
+from bench.harness import CPU_BACK_END, Measurement, Peer
 
 PEER = "pyarrow + SciPy"
 
@@ -24,7 +24,7 @@ def write(path, n_links, named):
 
 
 def plain_load(path: Path, symmetric: bool = True) -> scipy.sparse.csr_array:
-    """It checks nothing, keeps loops, and leaves names in the order that they come.
+    """Load the file with no checks, keeping loops and numbering the names in the order that they come.
 
     Sorting one 64-bit key for each entry with NumPy is faster than SciPy's conversion from coordinates.
     """
@@ -60,9 +60,9 @@ def same_graph(ours, theirs):
 
 def measure(bench, title, name, path, peers):
     ours = bench.time(partial(gl.read, path, device=bench.device))
-    if bench.on_gpu:  # the host parses for both, and the card sorts
+    if bench.on_gpu:  # Both devices parse on the host, so only the sorting differs.
         peers = {CPU_BACK_END: Peer(partial(gl.read, path, device="cpu"), same_graph)}
-    return bench.beside(Row(title, name, ours.seconds), ours.result, peers)
+    return bench.add_peers(Measurement(title, name, ours.seconds), ours.result, peers)
 
 
 def run(bench):

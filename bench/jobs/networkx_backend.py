@@ -5,7 +5,7 @@ from functools import partial
 import networkx as nx
 import numpy as np
 
-from bench.harness import CPU_BACK_END, Peer, Row
+from bench.harness import CPU_BACK_END, Measurement, Peer
 from gpulink.device import get_device, using_threads
 from gpulink.integrations import networkx_backend as backend
 
@@ -14,7 +14,7 @@ NETWORKX_PAIRS_ON_A_GPU = 5000  # it costs the same for every pair, so it is tim
 
 
 def run(bench):
-    for network in bench.within(MOST_LINKS, "links", bench.networks(gpu_scale=15)):
+    for network in bench.small_enough(MOST_LINKS, "links", bench.networks(gpu_scale=15)):
         yield compare(bench, network)
 
 
@@ -42,8 +42,10 @@ def compare(bench, network):
     peers = {"NetworkX": Peer(lambda: list(by_networkx()), same_scores, len(sample) / len(pairs))}
     if bench.on_gpu:
         peers[CPU_BACK_END] = Peer(scorer(graph, pairs, cpu), same_scores)
-    row = Row("RA through the NetworkX backend", network.name, ours.seconds, notes={"first call": ours.first})
-    bench.beside(row, ours.result, peers)
+    row = Measurement(
+        "RA through the NetworkX backend", network.name, ours.seconds, notes={"first call": ours.first}
+    )
+    bench.add_peers(row, ours.result, peers)
     if "NetworkX" in row.peers:
         row.notes["times as fast with the conversion of the graph"] = row.peers["NetworkX"] / ours.first
     return row

@@ -8,13 +8,13 @@ PEER_PAIRS = 2048
 
 
 def entries(network, pairs):
-    """The rows next to each distinct end, once."""
+    """Count the adjacency entries that must be read: the rows of each distinct end's neighbours."""
     return float(two_step_volume(network.graph().batch)[network.device.xp.unique(pairs)].sum())
 
 
 def run(bench):
     for network in bench.networks(gpu_scale=20):
-        each = bench.dear_pairs(network)
+        each = bench.n_path_pairs(network)
         pairs = network.pairs(links=each, random=each)
         if bench.on_gpu:
             sample, distinct = pairs[:PEER_PAIRS], network.device.xp.unique

@@ -1,4 +1,4 @@
-"""The best links by RA: 10 for each node, and 1,000 of the whole graph. Beside cuGraph, by Jaccard too."""
+"""The best links by RA: 10 for each node, and 1,000 of the whole graph. Against cuGraph, by Jaccard too."""
 
 import gpulink as gl
 from bench.peers import cugraph_jaccard, top_links
@@ -18,12 +18,12 @@ def compare(bench, title, network, peers, index, **length):
 
 
 def paths(network):
-    """All those of two links, though bounds skip most."""
+    """Count all paths of two links, although pruning skips most of them."""
     return float((network.graph().batch.degree.astype(float) ** 2).sum())
 
 
 def staying_on_device(graph):
-    """As for a graph that was given as CuPy arrays."""
+    """Return the graph as if it came from CuPy arrays, so that its results stay on the GPU."""
     return gl.Graph.from_batch(graph.batch, "cupy") if graph.device == "cuda" else graph
 
 

@@ -1,4 +1,4 @@
-"""The far ends: a few pairs on a huge graph, very many pairs, names as text, threads, a billion links."""
+"""Extreme cases: a few pairs on a huge graph, very many pairs, names as text, threads, a billion links."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 import gpulink as gl
 from bench import networks
-from bench.harness import CPU_BACK_END, Peer, Row, assert_same_columns
+from bench.harness import CPU_BACK_END, Measurement, Peer, assert_same_columns
 from bench.jobs.common import NINE, entries
 from bench.peers import gpu_pair_scores
 from bench.timing import once
@@ -20,7 +20,7 @@ LARGEST_SCALE = 24
 def few_pairs(bench):
     """The time of a call must not grow with the graph."""
     lattices = (
-        networks.Network(
+        networks.TimedGraph(
             f"lattice of {side}²", bench.device, partial(networks.lattice_links, bench.device, side)
         )
         for side in (bench.size(100, 4), bench.size(2000, 5))
@@ -45,7 +45,7 @@ def names_as_text(bench):
 
 
 def by_name(bench, network):
-    """The pairs and the results are on the host, where text is."""
+    """Score pairs that are named by text. Text lives on the host, so the pairs and results do too."""
     names = pd.array([f"node {node:07}" for node in range(network.graph().n_nodes)])
 
     def named(ends):
@@ -61,8 +61,8 @@ def by_name(bench, network):
     )
     notes = {"times as long as by number": ours.seconds / by_number.seconds}
     on_cpu = Peer(partial(gl.score, graph.to("cpu"), pairs, "RA"), assert_same_columns)
-    row = Row("RA of pairs named by text", network.name, ours.seconds, notes=notes)
-    return bench.beside(row, ours.result, {CPU_BACK_END: on_cpu} if bench.on_gpu else {})
+    row = Measurement("RA of pairs named by text", network.name, ours.seconds, notes=notes)
+    return bench.add_peers(row, ours.result, {CPU_BACK_END: on_cpu} if bench.on_gpu else {})
 
 
 def threads(bench):
@@ -73,10 +73,10 @@ def threads(bench):
                 alone = bench.time(call).seconds
             seconds = bench.time(call).seconds
             title = f"{gl.get_threads()} threads against one, on {network.name}"
-            yield Row(title, indexes, seconds, notes={"speed-up": alone / seconds})
+            yield Measurement(title, indexes, seconds, notes={"speed-up": alone / seconds})
 
 
-def has_room(bench, n_links):
+def has_memory_for(bench, n_links):
     bench.release_memory()
     needed = BYTES_PER_LINK_TO_LOAD * n_links
     if bench.device.free_memory() < needed:
@@ -86,7 +86,7 @@ def has_room(bench, n_links):
 
 
 def largest_rmat(bench):
-    if not has_room(bench, bench.size(16 << LARGEST_SCALE, 512)):
+    if not has_memory_for(bench, bench.size(16 << LARGEST_SCALE, 512)):
         return
     network, each = bench.rmat(LARGEST_SCALE), bench.size(2_000_000, 20)  # M/10 would take the CPU a minute
     pairs = network.pairs(links=each, random=each)
@@ -102,7 +102,7 @@ def largest_rmat(bench):
 def billion_links(bench):
     device, xp = bench.device, bench.device.xp
     n_links, n_nodes = bench.size(1_010_000_000, 100), bench.size(1 << 26, 40)
-    if not has_room(bench, n_links):
+    if not has_memory_for(bench, n_links):
         return
     links = xp.empty((n_links, 2), dtype=np.int32)
     for part in device.batches(n_links, 100):
@@ -121,7 +121,7 @@ def billion_links(bench):
 
     seconds = bench.time(lambda: gl.score(graph, pairs, NINE), check).seconds
     notes = {"graph's links": graph.n_links, "seconds to load": load, "pairs": len(pairs)}
-    yield Row("Nine common-neighbour indexes on a billion links", "uniform", seconds, notes=notes)
+    yield Measurement("Nine common-neighbour indexes on a billion links", "uniform", seconds, notes=notes)
 
 
 def run(bench):

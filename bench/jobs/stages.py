@@ -1,4 +1,4 @@
-"""On a large graph, the kernels that other jobs meet only on small ones: splits, noise, metrics, solves."""
+"""Splits, noise, metrics and solvers on a large graph. Other jobs run these only on small ones."""
 
 import numpy as np
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import gpulink as gl
-from bench.harness import ONE_THREAD, Peer, Row
+from bench.harness import ONE_THREAD, Measurement, Peer
 from bench.peers import scipy_loop
 from bench.processes import GPULINK, run_process
 from bench.timing import once
@@ -17,11 +17,11 @@ from gpulink.device import get_device
 
 TABLE_S1 = {"common-neighbor": 0.057, "path-3": 0.155, "path": 0.270, "heterogeneity": 0.695}
 LOOP = "SciPy loop, 4 indexes"
-LOOP_REPEATS = 20  # The loop is timed on one batch of so many, and scaled. Larger batches gain little.
+LOOP_REPEATS = 20  # The loop is timed on this many repeats, and scaled. Larger batches gain little.
 
 
 def stand_in(n_networks, most_nodes):
-    """Networks of about the corpus's sizes, from tree-like to clustered."""
+    """Generate networks of about the corpus's sizes, from tree-like to clustered."""
     rng = np.random.default_rng(0)
     graphs = (
         nx.powerlaw_cluster_graph(int(rng.integers(12, most_nodes)), 1 + seed % 4, rng.random(), seed=seed)
@@ -46,7 +46,7 @@ def check(study, is_corpus):
 
 
 def study_links(bench):
-    """A table of links with a network column, and what to call it."""
+    """Return a table of links with a network column, and a name for it."""
     if bench.published:
         return pd.read_parquet(bench.data / "corpus" / "corpus.parquet"), "corpus"
     if bench.files:
@@ -70,7 +70,7 @@ def run(bench):
         loop_repeats / repeats,
         one_thread=True,
     )
-    run_loop = cache(partial(once, get_device("cpu"), loop.call))  # both studies stand beside one run of it
+    run_loop = cache(partial(once, get_device("cpu"), loop.call))  # One run serves both studies.
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "links.parquet"
@@ -91,7 +91,7 @@ def run(bench):
                 seconds, notes["peak MB"] = done.seconds, done.peak_bytes // 10**6
             result = gl.load_study(out)
             check(result, kind == "corpus")
-            row = Row(title, name, seconds, notes=notes)
+            row = Measurement(title, name, seconds, notes=notes)
             with bench.attempt(row, LOOP):
                 seconds, aucs = run_loop()
                 ours = result.means().auc[indexes or scipy_loop.INDEXES]

@@ -1,1 +1,4 @@
-"""Other libraries, used as an expert would. Each function prepares its graph and returns the timed calls."""
+"""The same jobs done by other libraries, as fast as we could make them.
+
+Each function prepares its graph and returns the timed calls.
+"""

@@ -8,19 +8,19 @@ import numpy as np
 
 import gpulink as gl
 from bench.harness import Bench, Peer, Peers, installed
-from bench.networks import Network
+from bench.networks import TimedGraph
 from bench.peers.top_links import sampled_sources
 
-FLOAT32 = 1e-6  # it counts and divides in single precision
+FLOAT32 = 1e-6  # cuGraph counts and divides in single precision.
 
 assert_close = partial(np.testing.assert_allclose, rtol=FLOAT32, equal_nan=False)
 
 
-def given_pairs(bench: Bench, network: Network, pairs) -> Peers:
+def given_pairs(bench: Bench, network: TimedGraph, pairs) -> Peers:
     return _where_installed(bench, partial(_given_pairs, network, pairs))
 
 
-def best_pairs(bench: Bench, network: Network, top: int) -> Peers:
+def best_pairs(bench: Bench, network: TimedGraph, top: int) -> Peers:
     return _where_installed(bench, partial(_best_pairs, network, top))
 
 
@@ -28,7 +28,7 @@ def _where_installed(bench: Bench, prepare) -> Peers:
     return {"cuGraph": prepare} if bench.on_gpu and installed("cugraph") else {}
 
 
-def _graph(network: Network):
+def _graph(network: TimedGraph):
     """cuGraph renumbers the nodes its own way, and knows of those without links only if told."""
     import cudf
     import cugraph
@@ -40,7 +40,7 @@ def _graph(network: Network):
     return graph
 
 
-def _given_pairs(network: Network, pairs) -> Peer:
+def _given_pairs(network: TimedGraph, pairs) -> Peer:
     import cudf
     import cugraph
 
@@ -54,9 +54,11 @@ def _given_pairs(network: Network, pairs) -> Peer:
     return Peer(lambda: cugraph.jaccard(graph, asked), check)
 
 
-def _best_pairs(network: Network, top: int) -> Peer:
-    """Its one list holds links too, and a pair once from each end. So it is asked for just so many more as
-    make sure of `top` unlinked pairs; finding that number, and sifting its list, are not timed.
+def _best_pairs(network: TimedGraph, top: int) -> Peer:
+    """Prepare cuGraph's list of the best pairs.
+
+    That list includes links, and has each pair once from each end. So cuGraph is asked for just enough rows
+    to hold `top` unlinked pairs. Finding that number and filtering the list are not timed.
 
     It scores every pair two steps apart, billions on a large graph, so it runs from a sample of sources.
     """
@@ -76,8 +78,8 @@ def _best_pairs(network: Network, top: int) -> Peer:
     return Peer(call, lambda _, listed: check_best(network, expected, listed.to_pandas()), share)
 
 
-def check_best(network: Network, ours, theirs) -> None:
-    """It breaks ties its own way, so the lists are compared by score, and by pair above the last score."""
+def check_best(network: TimedGraph, ours, theirs) -> None:
+    """Compare the lists by score, and by pair above the last score, since cuGraph breaks ties differently."""
     pairs, scores = (
         np.sort(theirs[["first", "second"]].to_numpy(np.int64)),
         theirs["jaccard_coeff"].to_numpy(),

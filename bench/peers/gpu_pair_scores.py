@@ -12,10 +12,10 @@ from itertools import pairwise
 import numpy as np
 
 from bench.harness import Bench, Peer, Peers, assert_same_columns
-from bench.networks import Network
+from bench.networks import TimedGraph
 from bench.peers.graphblas_forms import PEER_TOLERANCE
 from bench.peers.libraries import Library, each_library, sources_per_block
-from bench.peers.pair_scores import degree_formulas, node_weights
+from bench.peers.pair_scores import degree_formulas, node_factors
 
 ENTRIES_PER_BLOCK = 1 << 27
 
@@ -28,17 +28,17 @@ def _checked(bench: Bench, call, share: float = 1) -> Peer:
     return Peer(call, check, share)
 
 
-def common(bench: Bench, network: Network, pairs, all_nine: bool) -> Peers:
+def common(bench: Bench, network: TimedGraph, pairs, all_nine: bool) -> Peers:
     return each_library(bench, partial(_by_search, bench, network, pairs, all_nine))
 
 
-def _by_search(bench: Bench, network: Network, pairs, all_nine: bool, library: Library) -> Peer:
+def _by_search(bench: Bench, network: TimedGraph, pairs, all_nine: bool, library: Library) -> Peer:
     device, xp, batch = bench.device, bench.device.xp, network.graph().batch
-    weights = {
-        name: device.asarray(weight) for name, weight in node_weights(device.to_host(batch.degree)).items()
+    factors = {
+        name: device.asarray(factor) for name, factor in node_factors(device.to_host(batch.degree)).items()
     }
-    weights = {"CN": xp.ones(batch.n_nodes), **weights} if all_nine else {"RA": weights["RA"]}
-    weights = {name: library.take(weight) for name, weight in weights.items()}
+    factors = {"CN": xp.ones(batch.n_nodes), **factors} if all_nine else {"RA": factors["RA"]}
+    factors = {name: library.take(factor) for name, factor in factors.items()}
     keys = library.take(batch.row_of_entry().astype(np.int64) * batch.n_nodes + batch.neighbors)
     pairs, row_start, neighbors, degree = (
         library.take(array.astype(np.int64))
@@ -54,7 +54,7 @@ def _by_search(bench: Bench, network: Network, pairs, all_nine: bool, library: L
         cuts = lib.searchsorted(
             ends, arange(int(ends[-1]) // ENTRIES_PER_BLOCK + 1) * ENTRIES_PER_BLOCK
         ).tolist()
-        sums = {name: [] for name in weights}
+        sums = {name: [] for name in factors}
         for first, last in pairwise([*dict.fromkeys(cuts), len(a)]):
             size = lengths[first:last]
             pair = repeat(arange(last - first), size)
@@ -63,10 +63,10 @@ def _by_search(bench: Bench, network: Network, pairs, all_nine: bool, library: L
             ]
             wanted = longer[first:last][pair] * batch.n_nodes + node
             hit = keys[lib.searchsorted(keys[:-1], wanted)] == wanted
-            # One more term, of 0: bincount of nothing gives integers.
+            # Add a term of 0, because bincount of an empty array returns integers.
             pair, node = lib.concatenate([pair[hit], arange(1)]), node[hit]
-            for name, weight in weights.items():
-                terms = lib.concatenate([weight[node], 0 * weight[:1]])
+            for name, factor in factors.items():
+                terms = lib.concatenate([factor[node], 0 * factor[:1]])
                 sums[name].append(lib.bincount(pair, terms, minlength=last - first))
         found = {name: library.give(lib.concatenate(parts)) for name, parts in sums.items()}
         if all_nine:
@@ -76,8 +76,8 @@ def _by_search(bench: Bench, network: Network, pairs, all_nine: bool, library: L
     return _checked(bench, call)
 
 
-def powers(bench: Bench, network: Network, pairs, share: float) -> Peers:
-    """For a block of distinct sources: their columns of A, then two products with A.
+def powers(bench: Bench, network: TimedGraph, pairs, share: float) -> Peers:
+    """Take the columns of A for a block of distinct sources, and multiply them by A twice.
 
     A⁴ needs no third product, since it is the sum of A³ over the neighbours of the pair's other end.
     """
@@ -102,8 +102,8 @@ def powers(bench: Bench, network: Network, pairs, share: float) -> Peers:
     return _with_each_product(bench, adjacency, by_blocks, share)
 
 
-def community(bench: Bench, network: Network, pairs, share: float) -> Peers:
-    """The four CH indexes, a block of pairs at a time: a dense column per pair, and six products with A."""
+def community(bench: Bench, network: TimedGraph, pairs, share: float) -> Peers:
+    """Compute the four CH indexes in blocks, with a dense column per pair and six products with A."""
     xp, adjacency = bench.device.xp, network.graph().adjacency
     degree, width = network.graph().batch.degree[:, None], sources_per_block(network)
 
@@ -111,15 +111,15 @@ def community(bench: Bench, network: Network, pairs, share: float) -> Peers:
         near_a, near_b = (adjacency[end].toarray().T for end in (a, b))
         near_a[b, xp.arange(len(a))] = near_b[a, xp.arange(len(a))] = 0
 
-        def weights(members):
+        def factors(members):
             internal = times_adjacency(members)
             inverse = members / xp.maximum(1 + degree - internal - near_a - near_b, 1)
             return {"CH2": (1 + internal) * inverse, "CH3": inverse}
 
-        found = {f"{name}-L2": weight.sum(axis=0) for name, weight in weights(near_a * near_b).items()}
+        found = {f"{name}-L2": factor.sum(axis=0) for name, factor in factors(near_a * near_b).items()}
         on_paths = near_a * times_adjacency(near_b) + near_b * times_adjacency(near_a) > 0
-        for name, weight in weights(on_paths.astype(float)).items():
-            root = xp.sqrt(weight)
+        for name, factor in factors(on_paths.astype(float)).items():
+            root = xp.sqrt(factor)
             found[f"{name}-L3"] = (root * near_a * times_adjacency(root * near_b)).sum(axis=0)
         return found
 
@@ -132,7 +132,7 @@ def community(bench: Bench, network: Network, pairs, share: float) -> Peers:
 
 
 def _with_each_product(bench: Bench, adjacency, by_blocks, share: float) -> Peers:
-    """`by_blocks(times_adjacency)`, with each library's product of sparse and dense."""
+    """Return a peer per library, which calls `by_blocks` with that library's sparse-dense product."""
 
     def prepare(library: Library) -> Peer:
         return _checked(bench, partial(by_blocks, library.product_with(adjacency)), share)

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from bench.harness import Bench, Peer, Peers, installed
-from bench.networks import Network
+from bench.networks import TimedGraph
+from bench.timing import is_real_gpu
 from gpulink.device import Device
 
 CELLS_PER_BLOCK = 1 << 28  # 2 GB; the CH peer holds a dozen such blocks
 
 
-def sources_per_block(network: Network) -> int:
-    """For peers that keep a dense row for each source."""
+def sources_per_block(network: TimedGraph) -> int:
+    """Return the size of a block for peers that keep a dense row for each source."""
     return max(1, min(256, CELLS_PER_BLOCK // network.graph().n_nodes))
 
 
@@ -22,7 +23,7 @@ class CuPy:
         self.repeat, self.arange = device.xp.repeat, device.xp.arange
 
     def take(self, array):
-        """The device's array as this library's."""
+        """Convert the device's array to this library's. `give` converts it back."""
         return array
 
     def give(self, array):
@@ -32,7 +33,7 @@ class CuPy:
         return lambda block: adjacency @ block
 
     def largest(self, rows, k):
-        """Of each row, in order; it spoils `rows`. CuPy's partition would sort them whole."""
+        """Return each row's k largest values, overwriting `rows`. CuPy's partition would sort whole rows."""
         columns, each = [], self.arange(len(rows))
         for _ in range(k):
             place = rows.argmax(axis=1)
@@ -42,13 +43,13 @@ class CuPy:
 
 
 class PyTorch:
-    """It shares a card's arrays. In a rehearsal without one it works on the CPU, on copies."""
+    """On a real GPU, PyTorch shares CuPy's arrays. On the emulated one, it works on copies on the CPU."""
 
     def __init__(self, device: Device):
         import torch
 
         self.module, self.repeat, self.device = torch, torch.repeat_interleave, device
-        self.on_card = device.name == "cuda"
+        self.on_card = is_real_gpu(device)
 
     def arange(self, n):
         return self.module.arange(n, device="cuda" if self.on_card else "cpu")
@@ -76,6 +77,6 @@ def each_library(bench: Bench, prepare: Callable[[Library], Peer]) -> Peers:
     if installed("torch"):
         import torch
 
-        if bench.device.name != "cuda" or torch.cuda.is_available():
+        if not is_real_gpu(bench.device) or torch.cuda.is_available():
             peers["PyTorch"] = lambda: prepare(PyTorch(bench.device))
     return peers

@@ -16,10 +16,10 @@ LEVELS = (0.1, 0.2, 0.3, 0.4)
 
 
 def in_removal_order(links: np.ndarray, n_nodes: int, rng: np.random.Generator) -> np.ndarray:
-    """Shuffled, with a random spanning forest last."""
+    """Shuffle the links, and put a random spanning forest last."""
     links = links.take(rng.permutation(len(links)), axis=0)
-    weights = np.arange(len(links), 0, -1.0)
-    forest = minimum_spanning_tree(sp.csr_array((weights, links.T), shape=(n_nodes, n_nodes)), overwrite=True)
+    costs = np.arange(len(links), 0, -1.0)
+    forest = minimum_spanning_tree(sp.csr_array((costs, links.T), shape=(n_nodes, n_nodes)), overwrite=True)
     in_forest = np.zeros(len(links), dtype=bool)
     in_forest[len(links) - forest.data.astype(int)] = True
     return np.concatenate([links[~in_forest], links[in_forest]])
@@ -58,14 +58,14 @@ def aucs(links: np.ndarray, n_nodes: int, positives: np.ndarray, negatives: np.n
     neighbors = np.flatnonzero(linked) - np.repeat(np.arange(n_nodes) * n_nodes, degree)
     adjacency = sp.csr_array((np.ones(len(neighbors), bool), neighbors, row_start), shape=linked.shape)
     a, b = cheaper_end_first(np.concatenate([positives, negatives[~linked[*negatives.T]]]), degree)
-    weights = np.column_stack([np.ones(n_nodes), 1 / np.maximum(degree, 1)])
-    count, allocation = (looked_up(adjacency[a], linked, b) @ weights).T
+    factors = np.column_stack([np.ones(n_nodes), 1 / np.maximum(degree, 1)])
+    count, allocation = (looked_up(adjacency[a], linked, b) @ factors).T
     scores = count, count / np.maximum(degree[a] + degree[b] - count, 1), allocation
     return [auc(column, len(positives)) for column in scores]
 
 
 def robustness(links: np.ndarray, n_nodes: int, repeats: int, levels: Sequence[float] = LEVELS) -> np.ndarray:
-    """A row per index: its AUC, and its R under missing, spurious and swapped links."""
+    """Return a row per index: its AUC, and its R under missing, spurious and swapped links."""
     rng, n_test, clean, noisy = np.random.default_rng(0), len(links) // 10, [], []
     linked = link_table(links, n_nodes)
     for _ in range(repeats):

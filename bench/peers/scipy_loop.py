@@ -22,7 +22,7 @@ def auc(scores: np.ndarray, n_positives: int) -> float:
 
 
 def auc_error(n_links: int, repeats: int) -> float:
-    """About the largest standard error of a mean AUC, when each repeat tests a tenth of the links."""
+    """Estimate the largest standard error of a mean AUC, when each repeat tests a tenth of the links."""
     return 0.35 / np.sqrt(n_links / 10 * repeats)
 
 
@@ -77,6 +77,6 @@ def repeats_of(links: np.ndarray, repeats: int, rng: np.random.Generator) -> np.
 
 
 def mean_aucs(networks: Sequence[np.ndarray], repeats: int) -> np.ndarray:
-    """Over the repeats of all the networks, each an (m, 2) array of links a < b."""
+    """Return the mean AUCs over all repeats and networks. A network is an (m, 2) array of links a < b."""
     rng = np.random.default_rng(0)
     return np.concatenate([repeats_of(links, repeats, rng) for links in networks]).mean(axis=0)

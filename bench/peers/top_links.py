@@ -8,29 +8,31 @@ import scipy.sparse as sp
 
 import gpulink as gl
 from bench.harness import Peer, Peers, installed
-from bench.networks import Network
+from bench.networks import TimedGraph
 from bench.peers.libraries import each_library, sources_per_block
 
 SAMPLED_SOURCES = 1024
-# The search of the whole graph starts with so many rows, and grows by this factor with each group.
+# The search of the whole graph starts with this many rows, and grows by this factor with each group.
 FIRST_ROWS, GROWTH = 256, 2
 FIRST_PER_ROW = 32  # a row that has more pairs in the list is searched again
 
 Best = tuple[np.ndarray, np.ndarray]  # the pairs a < b as a * N + b, and their scores, best first
 
 
-def _factors(network: Network) -> tuple[sp.csr_matrix, sp.csr_matrix]:
-    """sparse_dot_topn has no mask, so a node's own links are pushed below its threshold inside the product
-    itself: [A·D⁻¹ | I] times [A; -c(A + I)]. Both are built beforehand."""
+def _operands(network: TimedGraph) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+    """Return the two matrices whose product holds RA: [A·D⁻¹ | I] and [A; -c(A + I)].
+
+    sparse_dot_topn has no mask, so the second block pushes a node's own links below the threshold.
+    """
     adjacency = sp.csr_matrix(network.adjacency)
     n, identity = adjacency.shape[0], sp.identity(adjacency.shape[0], format="csr")
-    weighted = adjacency @ sp.diags(_weights(adjacency))
-    left = sp.hstack([weighted, identity], format="csr")
+    scaled = adjacency @ sp.diags(_ra_factors(adjacency))
+    left = sp.hstack([scaled, identity], format="csr")
     return left, sp.vstack([adjacency, -float(n) * (adjacency + identity)], format="csr")
 
 
-def _weights(adjacency: sp.csr_matrix) -> np.ndarray:
-    """Return RA's weights. A node with one link is the common neighbour of no pair, so it has none."""
+def _ra_factors(adjacency: sp.csr_matrix) -> np.ndarray:
+    """Return RA's factors. A node with one link is the common neighbour of no pair, so it has none."""
     degree = np.diff(adjacency.indptr)
     return (degree > 1) / np.maximum(degree, 1)
 
@@ -41,23 +43,23 @@ def _top_of_rows(left: sp.csr_matrix, right: sp.csr_matrix, k: int, above: float
     return sp_matmul_topn(left, right, top_n=k, threshold=above, sort=True, n_threads=gl.get_threads())
 
 
-def per_node(network: Network, k: int) -> Peers:
+def per_node(network: TimedGraph, k: int) -> Peers:
     if not installed("sparse_dot_topn"):
         return {}
-    return {"sparse_dot_topn": Peer(partial(_top_of_rows, *_factors(network), k), same_lists)}
+    return {"sparse_dot_topn": Peer(partial(_top_of_rows, *_operands(network), k), same_lists)}
 
 
-def of_whole_graph(network: Network, top: int) -> Peers:
-    """The best `top` pairs of the graph, from only the rows and columns that can hold one of them.
+def of_whole_graph(network: TimedGraph, top: int) -> Peers:
+    """Find the best `top` pairs of the graph, from only the rows and columns that can hold one of them.
 
-    No pair of a node scores more than the sum of its neighbours' weights. Nodes join the search in groups, in
+    No pair of a node scores more than the sum of its neighbours' factors. Nodes join the search in groups, in
     falling order of that ceiling, and are paired with the nodes that have joined so far. The search stops
     when no other node can beat the last pair of the list. The groups' matrices are built beforehand.
     """
     if not installed("sparse_dot_topn"):
         return {}
-    (left, right), n_nodes = _factors(network), network.graph().n_nodes
-    ceiling = network.adjacency @ _weights(network.adjacency)
+    (left, right), n_nodes = _operands(network), network.graph().n_nodes
+    ceiling = network.adjacency @ _ra_factors(network.adjacency)
     by_ceiling, groups, done = np.argsort(-ceiling), [], 0
     while done < n_nodes:
         first, done = done, max(FIRST_ROWS, GROWTH * done)
@@ -125,14 +127,14 @@ def same_best(ours: Any, pairs: np.ndarray, scores: np.ndarray) -> None:
 
 
 def sampled_sources(network):
-    """Evenly spaced nodes that have links, and their share of those: all would take a GPU peer minutes."""
+    """Return evenly spaced nodes with links, and their share of all such. All would take a peer minutes."""
     linked = network.device.xp.flatnonzero(network.graph().batch.degree)
     sample = linked[:: -(-linked.size // SAMPLED_SOURCES)]
     return sample, sample.size / linked.size
 
 
 def dense_blocks(bench, network, k):
-    """CuPy and PyTorch: each block of sources adds its paths into dense rows, whose best k are then taken.
+    """Return CuPy and PyTorch peers that add each source's paths into a dense row, and take its best k.
 
     The calls give the scores, a row per source. A sparse product and a sort are several times the work.
     """
@@ -146,7 +148,7 @@ def _by_dense_blocks(network, k, library):
         library.take(array.astype(np.int64))
         for array in (sample, batch.row_start, batch.neighbors, batch.degree)
     )
-    weight = library.take(1 / device.xp.maximum(batch.degree, 1.0))
+    factor = library.take(1 / device.xp.maximum(batch.degree, 1.0))
     lib, repeat, arange = library.module, library.repeat, library.arange
 
     def step(nodes):
@@ -161,7 +163,7 @@ def _by_dense_blocks(network, k, library):
             row, middle = step(block)
             path, target = step(middle)
             cells = row[path] * batch.n_nodes + target
-            rows = lib.bincount(cells, weight[middle][path], minlength=len(block) * batch.n_nodes)
+            rows = lib.bincount(cells, factor[middle][path], minlength=len(block) * batch.n_nodes)
             rows = rows.reshape(len(block), batch.n_nodes)
             rows[row, middle] = rows[arange(len(block)), block] = 0
             found.append(library.largest(rows, min(k, batch.n_nodes)))

@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
-from bench.peers.pair_scores import degree_formulas, node_weights
+from bench.peers.pair_scores import degree_formulas, node_factors
 from bench.peers.rows import cheaper_end_first, looked_up
 
 INDEXES = [
@@ -48,16 +48,16 @@ def scores(adjacency: sp.csr_array, pairs: np.ndarray) -> Columns:
 
 def _local(shared: Shared, a: np.ndarray, b: np.ndarray) -> Columns:
     adjacency, dense, square, k = shared
-    n_nodes, ones, near, weights = len(k), np.ones(len(k)), adjacency[a], node_weights(k)
+    n_nodes, ones, near, factors = len(k), np.ones(len(k)), adjacency[a], node_factors(k)
     triangles = looked_up(adjacency, square, np.arange(n_nodes)) @ ones / 2
     odds = n_nodes * (n_nodes - 1) / k.sum() - 1
     role = np.log(odds or 1) + np.log((triangles + 1) / (k * (k - 1) / 2 - triangles + 1))
-    of_node = weights | {"CN": ones, "LNBCN": role, "LNBRA": role * weights["RA"]}
+    of_node = factors | {"CN": ones, "LNBCN": role, "LNBRA": role * factors["RA"]}
     sums = looked_up(near, dense, b) @ np.column_stack(list(of_node.values()))
     found = dict(zip(of_node, sums.T, strict=True))
     # A walk of three steps gives both ends the same flow: the sum of 1/(k_u k_v) over the paths a-u-v-b.
-    two_steps = (adjacency * weights["RA"] @ adjacency).toarray()
-    three_steps = looked_up(near, two_steps, b) @ weights["RA"]
+    two_steps = (adjacency * factors["RA"] @ adjacency).toarray()
+    three_steps = looked_up(near, two_steps, b) @ factors["RA"]
     return {
         **found,
         **degree_formulas(np, found["CN"], k[a], k[b]),

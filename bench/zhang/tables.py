@@ -1,4 +1,4 @@
-"""The paper's figures beside gpulink's, and how far they may differ."""
+"""Compares the paper's figures with gpulink's, each within a tolerance."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ TITLES = {
 
 
 def published() -> pd.DataFrame:
-    """A row per figure: table, network, index, quantity, paper, target, tolerance (NaN: not checked)."""
+    """Return a row per figure: table, network, index, quantity, paper, target, tolerance (NaN: unchecked)."""
     wide = pd.read_csv(Path(__file__).with_name("published.csv"), index_col=["table", "network", "index"])
     figures = wide.rename_axis(columns="quantity").stack().dropna().rename("paper").reset_index()
     is_auc, is_tscn = figures["quantity"] == "auc", figures["index"] == "TSCN"
@@ -46,7 +46,7 @@ def published() -> pd.DataFrame:
 
 
 def measure(figures: pd.DataFrame, graph: gl.Graph, repeats: int, seed: int) -> pd.DataFrame:
-    """One network's `figures`, with `ours` and whether it `misses` the target."""
+    """Add two columns to one network's figures: `ours`, and whether that `misses` the target."""
     names = figures["index"].replace(OUR_NAMES)
     table = gl.robustness(graph, list(names.unique()), repeats=repeats, seed=seed).table
     ours = [table.loc[name, quantity] for name, quantity in zip(names, figures["quantity"], strict=True)]

@@ -8,7 +8,7 @@ import pytest
 
 import gpulink as gl
 from bench.__main__ import main
-from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Peer, Row, assert_same_columns
+from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Measurement, Peer, assert_same_columns
 from bench.jobs import JOBS, evaluate, load, startup
 from bench.peers.cugraph_jaccard import check_best
 from bench.targets import targets
@@ -47,7 +47,7 @@ def test_a_job_takes_files(job, tmp_path):
 
 
 def out_of_memory():
-    raise MemoryError("no room")
+    raise MemoryError("out of memory")
 
 
 @pytest.mark.parametrize(
@@ -55,8 +55,8 @@ def out_of_memory():
     [
         (Peer(lambda: {"RA": [1.001]}, assert_same_columns), "AssertionError"),
         (Peer(lambda: {"RA": [float("nan")]}, assert_same_columns), "AssertionError"),
-        (Peer(out_of_memory, assert_same_columns), "no room"),
-        (out_of_memory, "no room"),
+        (Peer(out_of_memory, assert_same_columns), "out of memory"),
+        (out_of_memory, "out of memory"),
     ],
 )
 def test_a_peer_that_disagrees_or_fails_is_not_timed_and_the_rest_are(peer, why):
@@ -68,7 +68,7 @@ def test_a_peer_that_disagrees_or_fails_is_not_timed_and_the_rest_are(peer, why)
 
 def test_a_resumed_run_does_only_what_is_left(tmp_path, monkeypatch):
     def stops(bench):
-        yield Row("kept", "until the job runs again", 1.0)
+        yield Measurement("kept", "until the job runs again", 1.0)
         raise KeyboardInterrupt
 
     path, arguments = tmp_path / "run.json", ("--resume", "--jobs", "load,evaluate,powers")
@@ -103,9 +103,9 @@ def test_the_check_of_cugraphs_list_can_fail(spoilt):
         check_best(network, ours, listed)
 
 
-def test_a_kernel_is_held_against_the_cpus_where_it_takes_longest():
+def test_a_kernels_speed_up_comes_from_the_job_where_it_takes_longest():
     def row(job, links, ours, cpus):
-        return Row(job, "graph", 1.0, notes={"links": links, "kernels": ours, CPU_KERNELS: cpus})
+        return Measurement(job, "graph", 1.0, notes={"links": links, "kernels": ours, CPU_KERNELS: cpus})
 
     rows = [
         row("short", 10**7, {"sort": 1.0, "only_here": 1.0}, {"sort": 99.0}),
@@ -120,15 +120,18 @@ def test_a_kernel_is_held_against_the_cpus_where_it_takes_longest():
     ]
 
 
-def test_targets_stand_beside_the_figures():
+def test_each_target_has_its_measurement_and_whether_it_was_met():
     large = {"links": 10**7, "GB/s of entries": 300.0}
-    rungs = [(100, 2.0), (200, 0.9), (300, 1.1), (400, 3.0)]
+    sizes = [(100, 2.0), (200, 0.9), (300, 1.1), (400, 3.0)]
     rows = [
-        Row("RA", "large", 1.0, {CPU_BACK_END: 20.0, "CuPy": 13.0, "PyTorch": 9.5}, large),
-        Row("RA", "small", 1.0, {CPU_BACK_END: 2.0}, {"links": 1000}),
-        Row("CH", "large", 1.0, {"CuPy": 50.0}, {"links": 10**7}, {"PyTorch": "out of memory"}),
-        Row("Study", "corpus", 6.0),
-        *(Row(startup.JOB, "rung", 1.0, {CPU_BACK_END: cpu}, {"graph's links": n}) for n, cpu in rungs),
+        Measurement("RA", "large", 1.0, {CPU_BACK_END: 20.0, "CuPy": 13.0, "PyTorch": 9.5}, large),
+        Measurement("RA", "small", 1.0, {CPU_BACK_END: 2.0}, {"links": 1000}),
+        Measurement("CH", "large", 1.0, {"CuPy": 50.0}, {"links": 10**7}, {"PyTorch": "out of memory"}),
+        Measurement("Study", "corpus", 6.0),
+        *(
+            Measurement(startup.JOB, "rung", 1.0, {CPU_BACK_END: cpu}, {"graph's links": n})
+            for n, cpu in sizes
+        ),
     ]
     assert [(one["measured"], one["met"]) for one in targets(rows, 3000.0, rehearsal=False)] == [
         (20.0, True),

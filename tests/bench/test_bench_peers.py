@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import gpulink as gl
-from bench.harness import ONE_THREAD, Bench, Peer, Row
-from bench.networks import Network
+from bench.harness import ONE_THREAD, Bench, Measurement, Peer
+from bench.networks import TimedGraph
 from bench.peers import noise_loop, scipy_loop, top_links, walk_counts, zhang_indexes
 from bench.timing import Timing
 from gpulink.device import get_device
@@ -20,7 +20,7 @@ GRAPHS = {
 
 
 def network_of(graph):
-    return Network("graph", get_device("cpu"), lambda: np.array(graph.edges))
+    return TimedGraph("graph", get_device("cpu"), lambda: np.array(graph.edges))
 
 
 @pytest.fixture(params=GRAPHS)
@@ -33,7 +33,7 @@ def test_a_peer_on_one_thread_is_compared_per_thread(monkeypatch):
     monkeypatch.setattr("bench.harness.timed", lambda *_: Timing(8.0, 8.0, None))
     whole = Peer(list, print)
     peers = {"all threads": whole, "one thread, half the job": whole._replace(share=0.5, one_thread=True)}
-    row = Bench(get_device("cpu")).beside(Row("job", "graph", 1.0), None, peers)
+    row = Bench(get_device("cpu")).add_peers(Measurement("job", "graph", 1.0), None, peers)
     assert list(row.peers.values()) == [8.0, 4.0] and row.notes[ONE_THREAD] == 4
 
 

@@ -76,7 +76,7 @@ def test_a_fault_is_traced_to_its_test(check):
     assert "run_planted" in record["racecheck"]["reports"][0]["report"]
 
 
-def test_what_did_not_end_well_is_not_clean(check):
+def test_a_test_that_crashes_fails_or_is_untracked_is_not_clean(check):
     status, record = check("memcheck", "faulty untracked crashing failing")
     assert status == 1
     assert by_verdict(record["memcheck"]) == {"faulty": "faulty", "no verdict": "untracked crashing failing"}
@@ -86,7 +86,7 @@ def test_a_hanging_test_does_not_hold_up_the_rest(check, monkeypatch):
     def in_that_test(batch):
         return batch.child.poll() is not None or 'test_hanging", "running' in batch.journal.read_text()
 
-    monkeypatch.setattr(sanitizer.Batch, "is_over", in_that_test)
+    monkeypatch.setattr(sanitizer.SanitizedProcess, "is_over", in_that_test)
     _, record = check("racecheck", "sound hanging last")
     assert by_verdict(record["racecheck"]) == {"clean": "sound last", "no verdict": "hanging"}
 
@@ -111,7 +111,7 @@ def test_a_second_run_goes_on_unless_the_source_has_changed(check, tmp_path, mon
 
 
 @pytest.mark.parametrize(("program", "said"), [("true", "planted fault"), ("no-such-sanitizer", "not found")])
-def test_a_sanitizer_that_sees_nothing_clears_nothing(check, program, said):
+def test_no_test_is_clean_if_the_sanitizer_misses_the_planted_fault(check, program, said):
     status, record = check("memcheck", "sound", "--sanitizer", program)
     assert status == 1 and said in record["steps"]["memcheck"]["status"]
     assert by_verdict(record["memcheck"]) == {"not reached": "sound"}
@@ -121,6 +121,11 @@ def test_tests_that_are_cut_short_keep_their_outcomes(check):
     status, record = check("tests", "sound crashing last")
     tests = record["tests"]
     assert status == 1 and (tests["passed"], len(tests["stopped in"]), tests["not reached"]) == (1, 1, 1)
+
+
+def test_the_test_that_is_not_sanitized_exists():
+    file, name = gpu_check.CTRL_C.split("::")
+    assert f"def {name}" in (children.CHECKOUT / file).read_text()
 
 
 def test_no_process_outlives_a_step(tmp_path):

@@ -61,7 +61,7 @@ def test_notices_go_to_stderr(run):
     assert err.startswith("gpulink: note:") and "weight" in err and "weight" not in out
 
 
-def test_community_is_the_librarys(run):
+def test_community_prints_what_the_library_returns(run):
     expected = gl.local_community("karate", 0, 33, length=3)
     rows = json.loads(run("community karate 0 33 --format json")[1])
     assert len(rows) == len(expected) > 0
@@ -75,7 +75,7 @@ def test_indexes_lists_the_whole_registry(run):
     assert "Adamic" in run("indexes adamic-adar --format table")[1]
 
 
-def test_doctor_says_why_not_the_gpu(run):
+def test_doctor_says_why_the_gpu_is_not_used(run):
     facts = json.loads(run("doctor --format json")[1])
     assert facts["gpu_problem"] == gpu_problem()
     assert facts["device"] == ("cpu" if gpu_problem() else "cuda")
@@ -106,7 +106,7 @@ def test_every_verb_has_help(run, verb):
         ("score edges.csv pairs.txt -o pairs.txt", "is an input"),
     ],
 )
-def test_bad_input_is_one_line_and_changes_no_file(run, folder, line, cause):
+def test_bad_input_gives_a_one_line_error_and_changes_no_file(run, folder, line, cause):
     before = {file: file.read_bytes() for file in folder.iterdir()}
     status, out, err = run(line)
     errors = [line for line in err.splitlines() if not line.startswith("gpulink: note:")]
@@ -115,7 +115,7 @@ def test_bad_input_is_one_line_and_changes_no_file(run, folder, line, cause):
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
 
 
-def test_a_file_on_stdin_is_an_input_too():
+def test_the_file_behind_stdin_cannot_be_the_output():
     with open("edges.csv") as edges:
         done = subprocess.run(
             [*GPULINK, "score", "-", "pairs.txt", "-o", "edges.csv"], stdin=edges, capture_output=True
@@ -131,7 +131,7 @@ def test_a_terminal_gets_a_table():
     os.close(theirs)
 
 
-def test_head_ends_quietly(folder):
+def test_a_pipe_that_closes_early_ends_the_command_quietly(folder):
     (folder / "many.txt").write_text("0 1\n1 2\n")
     (folder / "pairs.txt").write_text("0 2\n" * 300_000)
     command = [*GPULINK, "score", "many.txt", "pairs.txt", "-i", "CN"]
@@ -150,7 +150,7 @@ def test_a_closed_stderr_does_not_stop_the_work(folder):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full")
-def test_a_full_disk_is_one_line():
+def test_a_full_disk_gives_a_one_line_error():
     with open("/dev/full", "wb") as full:
         done = subprocess.run([*GPULINK, "indexes"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (
