@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from gpulink.device import Array
 from gpulink.errors import InputError, notice
-from gpulink.evaluation.negatives import Negatives, share_of
+from gpulink.evaluation.negatives import FixedNegatives, Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
-from gpulink.evaluation.split import Split, SplitOptions, hide_links
+from gpulink.evaluation.split import NegativeSets, Split, SplitOptions, hide_links
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
+from gpulink.progress import set_up
 
 Ends = tuple[Array, Array]
 
@@ -49,18 +49,24 @@ class GivenSplit:
 
         def drawn(n_test: np.ndarray, most_share: float) -> Negatives:
             """From the pairs that the user said nothing of."""
-            known = self._graph.cached(self, lambda: self._graph_of(*self._known))
+            known = self._known_graph
             share = min(training_links.counts[0] / max(count_unlinked(known)[0], 1), most_share)
             kind = "uniform" if options.negatives == "all" and not n_test.any() else options.negatives
             return Negatives(known, *copies[1:], kind, n_test, training_links.counts, share)
 
-        negatives: Any
+        negatives: NegativeSets
         if self._negatives is None:
             negatives = drawn(links.counts, 0.5)
         else:
             given = self._for_each(self._negatives, len(streams))
-            negatives = _GivenNegatives(given, drawn(none, 1).training() if trains else training_links)
+            negatives = FixedNegatives(given, drawn(none, 1).training() if trains else None)
         return Split(graph, links, training_graph, training_links, negatives, streams)
+
+    @cached_property
+    def _known_graph(self) -> GraphBatch:
+        """A graph that links every pair which the user named, so that none of them can be drawn."""
+        with set_up():
+            return self._graph_of(*self._known)
 
     def _graph_of(self, *links: Ends) -> GraphBatch:
         device = self._graph.device
@@ -89,16 +95,3 @@ class GivenSplit:
         shift = device.xp.arange(n_members, dtype=np.int32)[:, None] * self._graph.n_nodes
         a, b = ((end + shift).reshape(-1) for end in pairs)
         return Pairs(device, a, b, np.arange(n_members + 1) * len(pairs[0]))
-
-
-class _GivenNegatives:
-    def __init__(self, test: Pairs, training: Pairs) -> None:
-        self._test, self._training = test, training
-        self.n_test, self.n_training = test.counts, training.counts
-
-    def test(self, piece: int) -> Iterator[Pairs]:
-        for begin in range(0, len(self._test), piece):
-            yield self._test.between(begin, begin + piece)
-
-    def training(self) -> Pairs:
-        return self._training

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.device.rows import MOST_LINKS, MOST_NODES
 from gpulink.device.segments import lanes_for, spread, starts
@@ -12,8 +13,9 @@ from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
 
 
+@cached
 def cached_links(networks: GraphBatch) -> tuple[Array, Array]:
-    return networks.cached("links", networks.links)
+    return networks.links()
 
 
 def copy_starts(network_start: np.ndarray, network_of: np.ndarray) -> np.ndarray:

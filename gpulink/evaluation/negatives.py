@@ -71,3 +71,25 @@ class Negatives:
     @cached_property
     def _by_degree(self) -> Pairs:
         return sample_by_degree(*self._copies, self.n_test + self.n_training)
+
+
+class FixedNegatives:
+    """Negatives that were given by the user, or have been drawn already.
+
+    Without `in_pieces`, `test` yields all the test pairs at once, as `Negatives` does for a sample.
+    """
+
+    def __init__(self, test: Pairs, training: Pairs | None = None, in_pieces: bool = True) -> None:
+        self.test_pairs, self._in_pieces = test, in_pieces
+        self._training = test.between(0, 0) if training is None else training
+        self.n_test, self.n_training = test.counts, self._training.counts
+
+    def test(self, piece: int) -> Iterator[Pairs]:
+        if not self._in_pieces or len(self.test_pairs) <= piece:
+            yield self.test_pairs
+            return
+        for begin in range(0, len(self.test_pairs), piece):
+            yield self.test_pairs.between(begin, begin + piece)
+
+    def training(self) -> Pairs:
+        return self._training

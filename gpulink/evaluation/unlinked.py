@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.device.segments import spread, starts
 from gpulink.evaluation.link_order import cached_links, copy_starts
@@ -21,9 +22,9 @@ _BYTES_PER_DRAW = 96  # while repeats are sorted out
 
 
 class _Numbering:
-    """Numbers the unlinked pairs of each network; a pair takes up the product of its nodes' weights."""
+    """Numbers the unlinked pairs of each network; a pair takes up the product of its nodes' factors."""
 
-    def __init__(self, networks: GraphBatch, weight: Array | None) -> None:
+    def __init__(self, networks: GraphBatch, factor: Array | None) -> None:
         device, xp = networks.device, networks.device.xp
         start = networks.node_start
         first_side = np.array([member.first_side for member in networks.members])
@@ -40,21 +41,21 @@ class _Numbering:
         row_end = networks.row_start[1:]
         first_later = row_end - xp.diff(links_before)
 
-        weight_before = neighbors_before = None
-        if weight is None:
+        factor_before = neighbors_before = None
+        if factor is None:
             numbers = end - first_partner - (row_end - first_later)
         else:
-            weight_before = _running_total(xp, weight)
-            neighbors_before = _running_total(xp, weight[networks.neighbors])
+            factor_before = _running_total(xp, factor)
+            neighbors_before = _running_total(xp, factor[networks.neighbors])
             linked = neighbors_before[row_end] - neighbors_before[first_later]
-            numbers = weight * (weight_before[end] - weight_before[first_partner] - linked)
+            numbers = factor * (factor_before[end] - factor_before[first_partner] - linked)
         numbers_before = _running_total(xp, numbers)
         self.totals = np.diff(device.to_host(numbers_before[networks.node_start_on_device]))
         self.tables = {
             "numbers_before": numbers_before,
             "first_partner": first_partner.astype(np.int32),
             "first_later": first_later.astype(np.int32),
-            "weight_before": weight_before,
+            "factor_before": factor_before,
             "neighbors_before": neighbors_before,
         }
 
@@ -65,18 +66,19 @@ def _running_total(xp: Array, values: Array) -> Array:
     return total
 
 
+@cached
 def _numbering(networks: GraphBatch, by_degree: bool) -> _Numbering:
-    weight = networks.degree if by_degree else None
-    return networks.cached(("unlinked", by_degree), lambda: _Numbering(networks, weight))
+    return _Numbering(networks, networks.degree if by_degree else None)
+
+
+@cached
+def _count_without_isolated_nodes(networks: GraphBatch) -> np.ndarray:
+    return _Numbering(networks, networks.degree > 0).totals
 
 
 def count_unlinked(networks: GraphBatch, by_degree: bool = False) -> np.ndarray:
-    """Per network, the pairs that can be drawn; by degree, none with an isolated node can."""
-    if by_degree:
-        return networks.cached(
-            "unlinked with degree", lambda: _Numbering(networks, networks.degree > 0).totals
-        )
-    return _numbering(networks, False).totals
+    """Count each network's pairs that can be drawn. By degree, a pair with an isolated node cannot."""
+    return _count_without_isolated_nodes(networks) if by_degree else _numbering(networks, False).totals
 
 
 def sample_unlinked(

@@ -7,13 +7,12 @@ chance of being drawn is known, so it can count for the inverse of that chance (
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.surroundings import HUB_DEGREE, surroundings
 from gpulink.device import Array
+from gpulink.evaluation.negatives import FixedNegatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import random_uniform
 from gpulink.graph.batch import GraphBatch
@@ -85,27 +84,16 @@ def whole_copies(weights: Array) -> Array:
     return running
 
 
-class WeightedNegatives:
-    """The test negatives of one repeat, as a sample in which each pair counts for several."""
+def weighted_negatives(
+    whole: GraphBatch, rest: GraphBatch, n_draws: int, share: float, stream: np.ndarray
+) -> FixedNegatives:
+    """Return the test negatives of one repeat, as a sample in which each pair counts for several.
 
-    def __init__(
-        self, whole: GraphBatch, rest: GraphBatch, n_draws: int, share: float, stream: np.ndarray
-    ) -> None:
-        """Draw on `rest`, the graph without its hidden links, to stand for a `share` of the unlinked pairs.
-
-        The share is that of the hidden links which are tested, so that precision keeps its scale.
-        """
-        draws = PairDraws(rest, n_draws, True, stream)
-        a, b = draws.unlinked_in(whole)
-        counts, flow = PairCounts(rest, a, b), surroundings(rest, a, b)["flow"]
-        copies = whole_copies(share / draws.chance(counts.degree_a * counts.degree_b, counts["ra"], flow))
-        self._pairs = Pairs(rest.device, a, b, np.array([0, a.size]), copies).keep(copies > 0)
-        self.n_test = self._pairs.counts
-        self.n_training = np.zeros_like(self.n_test)
-
-    def test(self, piece: int) -> Iterator[Pairs]:
-        for begin in range(0, max(len(self._pairs), 1), piece):
-            yield self._pairs.between(begin, min(begin + piece, len(self._pairs)))
-
-    def training(self) -> Pairs:
-        return self._pairs.between(0, 0)
+    The pairs are drawn on `rest`, the graph without its hidden links. They stand for a `share` of the unlinked
+    pairs. That should be the share of the hidden links which are tested, so that precision keeps its scale.
+    """
+    draws = PairDraws(rest, n_draws, True, stream)
+    a, b = draws.unlinked_in(whole)
+    counts, flow = PairCounts(rest, a, b), surroundings(rest, a, b)["flow"]
+    copies = whole_copies(share / draws.chance(counts.degree_a * counts.degree_b, counts["ra"], flow))
+    return FixedNegatives(Pairs(rest.device, a, b, np.array([0, a.size]), copies).keep(copies > 0))

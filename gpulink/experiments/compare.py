@@ -5,18 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError, notice
 from gpulink.evaluation.metrics import spelled_as_column
+from gpulink.experiments.studies.tables import StudyTables
 from gpulink.indexes.scorer import Scorer, listed_indexes
 from gpulink.indexes.ties import tied
-
-if TYPE_CHECKING:
-    from gpulink.experiments.studies.result import Study
 
 CONFIDENCE = 0.95
 ACROSS_GROUPS = "(across groups)"
@@ -24,7 +22,7 @@ NO_GROUP = "(not given)"
 
 
 def compare(
-    study: Study,
+    study: StudyTables,
     index: str,
     against: str | Sequence[str] | None = None,
     by: str | Mapping[Any, Any] | pd.Series | None = None,

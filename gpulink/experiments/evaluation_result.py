@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-import html
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from gpulink.evaluation.metrics import parse_metrics, spelled_as_column
+import gpulink
+from gpulink.errors import notice
+from gpulink.evaluation.metrics import spelled_as_column
+from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.evaluation_tables import split_sizes
+from gpulink.experiments.repeats import Measured
+from gpulink.experiments.text_tables import grouped_html, grouped_text
+from gpulink.graph import Graph
+from gpulink.graph.undeclared_sides import point_out_sides
 from gpulink.text import printable
 
 if TYPE_CHECKING:
@@ -79,56 +88,40 @@ class Evaluation:
         return grouped_html(self.table, self.settings["metrics"], self.notes())
 
 
-def grouped_text(table: pd.DataFrame, metrics: list[str]) -> str:
-    """A block per metric: the indexes by feature, each feature's shares and bounds on its first line."""
-    blocks = []
-    for metric in metrics:
-        columns = []
-        for name, cells in _cells(table, metric).items():
-            pad = str.ljust if name in ("feature", "index") else str.rjust
-            width = max(map(len, [name, *cells]))
-            columns.append([pad(cell, width) for cell in (name, *cells)])
-        blocks.append("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
-    return "\n\n".join(blocks)
+def repeatable_settings(
+    settings: dict[str, Any], graph: Graph, graph_options: dict[str, Any], name: str | int = ""
+) -> dict[str, Any]:
+    """Return an experiment's settings, with the other keywords that are needed to repeat the call."""
+    named = {} if name == "" else {"name": name}
+    return {**settings, **graph_options, "device": graph.device, **named}
 
 
-def grouped_html(table: pd.DataFrame, metrics: list[str], notes: list[str]) -> str:
-    tables = "".join(pd.DataFrame(_cells(table, name)).to_html(index=False, border=0) for name in metrics)
-    # These classes keep a notebook from reading $ in a name as mathematics.
-    lines = "<br>".join(map(html.escape, notes))
-    return f'<div class="tex2jax_ignore mathjax_ignore">{tables}<p>{lines}</p></div>'
-
-
-def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
-    """The columns to show, as text."""
-    features = table["feature"].fillna("(none)").tolist()
-    order = sorted(range(len(table)), key=lambda row: features.index(features[row]))
-    values = {name: [column[row] for row in order] for name, column in table.to_dict("list").items()}
-    cells = {
-        "feature": [features[row] for row in order],
-        "index": [printable(table.index[row]) for row in order],
-        metric: list(map(_with_spread, values[metric], values[f"{metric}_std"])),
+def run_details(graph: Graph, measured: Measured, repeats: int, negatives: str) -> dict[str, Any]:
+    """Return the `details` of a result for which links were hidden and no classifier was used."""
+    return {
+        "version": gpulink.__version__,
+        "device": f"{graph.device} ({graph.backend.description})",
+        "nodes": graph.n_nodes,
+        "links": graph.n_links,
+        "bipartite": graph.bipartite,
+        "repeats": repeats,
+        "negatives": negatives,
+        **{key: values.item() for key, values in split_sizes(measured, graph.batch).items()},
+        "n_unlinked": int(count_unlinked(graph.batch)[0]),
+        "classifier": None,
     }
-    if (mapped := f"{metric}_supervised") in values:
-        cells["supervised"] = list(map(_with_spread, values[mapped], values[f"{mapped}_std"]))
-        cells["best repeat"] = list(map(_number, values[f"{mapped}_best"]))
-    bounds = {bound.replace("_", " "): f"{metric}_{bound}" for bound in parse_metrics(metric)[0].bounds}
-    own = "top_" if metric != "auc" and "top_p1" in values else ""  # the shares of this metric's test set
-    limits = {"p1": f"{own}p1", "p2": f"{own}p2", **bounds}
-    cells |= {title: list(map(_number, values[name])) for title, name in limits.items()}
-    # What belongs to the feature is shown once.
-    shared = [cells[title] for title in ("feature", *limits)]
-    for row in reversed(range(1, len(table))):
-        if all(column[row] == column[row - 1] for column in shared):
-            for column in shared:
-                column[row] = ""
-    return cells
 
 
-def _number(value: float) -> str:
-    return "" if pd.isna(value) else f"{value:.1e}" if 0 < value < 0.0005 else f"{value:.3f}"
-
-
-def _with_spread(value: float, spread: float) -> str:
-    shown = _number(value)
-    return shown if pd.isna(spread) else f"{shown} ± {spread:{'.1e' if 'e' in shown else '.3f'}}"
+def give_split_notices(graph: Graph, hidden: float, details: dict[str, Any], sides_settled: bool) -> None:
+    asked = share_of(hidden, np.array([details["links"]]))[0]
+    if details.get("n_hidden", asked) < asked:
+        notice(
+            f"keep_connected can hide only {details['n_hidden']:,} of the {asked:,} links asked for: "
+            f"a share of {details['hidden_share']:.3g}"
+        )
+    if details["negatives"] == "given":
+        return
+    if details["negatives"] != "all" and details["n_negatives"] < details["n_positives"]:
+        notice("the graph has fewer unlinked pairs than hidden links, so all were used as negatives")
+    if not sides_settled:
+        point_out_sides(graph)

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from gpulink.device import Device, get_device
 from gpulink.errors import InputError, require_choice, require_int
@@ -20,18 +19,16 @@ from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
 from gpulink.evaluation.split import Split, SplitOptions, make_split
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
+from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import Scorer
 from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
-from gpulink.progress import Progress, progress
+from gpulink.progress import progress
 
-MOST_REPEATS = 1_000_000
 PAPERS_TRAIN_SHARE = 0.5  # of Ran et al.'s main text
 
 # A repeat's training graph, with what the counts derive from it.
 BYTES_PER_LINK, BYTES_PER_NODE = 48, 48
-
-Measured = dict[str, np.ndarray]  # each column as networks x indexes x repeats
 
 # With two test sets, `p1` and `p2` stay those from which AUC's bounds follow, and the sizes are those of the
 # whole test set. These are the names that each set's other columns then take.
@@ -106,20 +103,11 @@ class Experiment:
 
         return Mapping(self.classifier, device, self.tune)
 
-    def __call__(self, networks: GraphBatch, names: Sequence[Any]) -> dict[str, pd.DataFrame]:
-        """A study's tables for these networks."""
-        measured = self.run(networks, names)
-        return {
-            "table": self.table(measured, names),
-            "runs": self.runs(measured, names),
-            "networks": pd.DataFrame({"network": list(names), **split_sizes(measured, networks)}),
-        }
-
     def run(self, networks: GraphBatch, names: Sequence[Any]) -> Measured:
         streams = np.stack([random.streams(self.seed, name, self.repeats) for name in names])
 
-        def split(repeats: slice, whole: bool) -> Split:
-            network_of = np.repeat(np.arange(len(names)), repeats.stop - repeats.start)
+        def split(repeats: np.ndarray, whole: bool) -> Split:
+            network_of = np.repeat(np.arange(len(names)), len(repeats))
             options = replace(self.options, train_share=0) if whole else self.options
             return make_split(networks, network_of, streams[:, repeats].ravel(), options)
 
@@ -132,7 +120,7 @@ class Experiment:
         draws = trains or (given.n_negatives is None and not takes_all)
         streams = random.streams(self.seed, name, self.repeats if draws else 1)
 
-        def split(repeats: slice, whole: bool) -> Split:
+        def split(repeats: np.ndarray, whole: bool) -> Split:
             return given.repeated(streams[repeats], self.options, trains and not whole)
 
         # A given test set loses pairs to training only when it has all the negatives that there are.
@@ -143,25 +131,20 @@ class Experiment:
         self,
         networks: GraphBatch,
         tests: list[TestSet],
-        split_of: Callable[[slice, bool], Split],
+        split_of: Callable[[np.ndarray, bool], Split],
         n_repeats: int,
         n_test: float,
     ) -> Measured:
-        device, mapping = networks.device, self.mapping(networks.device)
-        shape = networks.n_members, len(self.scorer.rankings), n_repeats
-        measured: Measured = {}
-        with repeats_progress("evaluating", n_repeats) as bar:
+        mapping = self.mapping(networks.device)
+        shape = len(self.scorer.rankings), networks.n_members, -1
 
-            def work(repeats: slice) -> None:
-                with bar.step(repeats.stop - repeats.start):
-                    columns = self._measure(tests, partial(split_of, repeats), mapping)
-                for name, values in columns.items():
-                    whole = measured.setdefault(name, np.empty(shape, values.dtype))
-                    whole[:, :, repeats] = values.reshape(shape[1], shape[0], -1).swapaxes(0, 1)
+        def work(repeats: np.ndarray) -> Measured:
+            columns = self._measure(tests, partial(split_of, repeats), mapping)
+            # The copies are in C order, so that means over the repeats are always summed in the same order.
+            return {name: values.reshape(shape).swapaxes(0, 1).copy() for name, values in columns.items()}
 
-            for _ in device.map_batches(work, n_repeats, self.repeat_bytes(networks, n_test)):
-                pass
-        return measured
+        repeat_bytes = self.repeat_bytes(networks, n_test)
+        return measure_repeats(networks.device, work, n_repeats, repeat_bytes, "evaluating")
 
     def _measure(
         self, tests: list[TestSet], split_of: Callable[[bool], Split], mapping: Any
@@ -201,52 +184,6 @@ class Experiment:
         # A piece of streamed negatives takes a budget of its own.
         return float(size * (4 if self.options.negatives == "all" else 1))
 
-    def runs(self, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
-        """A row per network, index and repeat."""
-        n_networks, n_rankings, n_repeats = measured["p1"].shape
-        columns = self._labels(names, n_repeats)
-        columns["repeat"] = np.tile(np.arange(n_repeats), n_networks * n_rankings)
-        for name in (*_shares(measured), *self._measures(), *_sizes(measured)):
-            columns[name] = measured[name].ravel()
-        return pd.DataFrame(columns, copy=False)
-
-    def table(self, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
-        """A row per network and index: means over the repeats, with the spread of what was measured."""
-        summary = {}
-        bounds = {f"{metric.name}_{bound}" for metric in self.metrics for bound in metric.bounds}
-        for name in (*_shares(measured), *self._measures()):
-            values = measured[name]
-            summary[name] = values.mean(axis=2)
-            if name not in {*_shares(measured), *bounds}:
-                spread = values.std(axis=2, ddof=1) if values.shape[2] > 1 else np.nan * summary[name]
-                summary[f"{name}_std"] = spread
-                if name.endswith("_supervised"):
-                    summary[f"{name}_best"] = values.max(axis=2)
-        summary["negatives_per_positive"] = (measured["n_negatives"] / measured["n_positives"])[:, :, 0]
-        return pd.DataFrame(self._labels(names, 1) | {name: value.ravel() for name, value in summary.items()})
-
-    def _measures(self) -> list[str]:
-        supervised = [] if self.classifier is None else ["supervised"]
-        return [
-            f"{metric.name}_{part}" if part else metric.name
-            for metric in self.metrics
-            for part in ("", *metric.bounds, *supervised)
-        ]
-
-    def _labels(self, names: Sequence[Any], times: int) -> dict[str, Any]:
-        rankings = self.scorer.rankings
-        ranking = np.tile(np.repeat(np.arange(len(rankings)), times), len(names))
-        return {
-            "network": pd.Index(list(names)).repeat(len(rankings) * times),
-            "index": pd.array([one.name for one in rankings], dtype="str").take(ranking),
-            "feature": pd.array([one.feature for one in rankings], dtype="str").take(ranking),
-        }
-
-
-def repeats_progress(label: str, n_repeats: int) -> Progress:
-    """Each repeat has a graph of its own, and so does its own set-up."""
-    return progress(label, n_repeats, independent=True, quicker="fewer repeats" if n_repeats > 1 else "")
-
 
 def _tests(metrics: list[Metric], train_share: float | None) -> list[TestSet]:
     """Choose each metric's test set. If there are two, AUC's comes first.
@@ -261,24 +198,3 @@ def _tests(metrics: list[Metric], train_share: float | None) -> list[TestSet]:
         TestSet([metric for metric in metrics if metric.kind != "auc"], whole=True),
     ]
     return [test for test in tests if test.metrics]
-
-
-def _shares(measured: Measured) -> list[str]:
-    return [name for name in ("p1", "p2", *WHOLE_SET_COLUMNS.values()) if name in measured]
-
-
-def _sizes(measured: Measured) -> list[str]:
-    return [name for name in ("n_positives", "n_negatives", *AUC_COLUMNS.values()) if name in measured]
-
-
-def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:
-    """Per network, what was really hidden and tested on. It is the same in every repeat."""
-    hidden, positives, negatives = (
-        measured[name][:, 0, 0] for name in ("n_hidden", "n_positives", "n_negatives")
-    )
-    return {
-        "n_hidden": hidden,
-        "hidden_share": hidden / np.maximum(np.diff(networks.link_start), 1),
-        **{name: measured[name][:, 0, 0] for name in _sizes(measured)},
-        "negatives_per_positive": negatives / positives,
-    }

@@ -12,14 +12,15 @@ import numpy as np
 from gpulink.device.segments import pieces_at_once
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.evaluation import random
-from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.negatives import FixedNegatives, share_of
 from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
 from gpulink.evaluation.noise_levels import MOST_LEVELS, Timeline
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split, make_split, require_splittable
 from gpulink.evaluation.unlinked import count_unlinked
-from gpulink.experiments.experiment import MOST_REPEATS, Experiment, repeats_progress
+from gpulink.experiments.experiment import Experiment
 from gpulink.experiments.measure import measure
+from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
@@ -97,41 +98,30 @@ class NoiseExperiment:
         streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
         hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
         run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_links)
-        with repeats_progress("adding noise", self.n_runs) as bar:
 
-            def work(part: slice) -> NoiseRuns:
-                repeat, fold = np.divmod(np.arange(part.start, part.stop), self.n_folds)
-                network_of = np.repeat(np.arange(len(names)), len(repeat))
-                with bar.step(len(repeat)):
-                    split = make_split(
-                        networks,
-                        network_of,
-                        streams[:, repeat].ravel(),
-                        self.options,
-                        np.tile(fold, len(names)),
-                    )
-                    copies = Copies(split.graph, networks, network_of, split.streams)
-                    return self._measure(split, copies, run_bytes * len(repeat))
+        def work(runs: np.ndarray) -> Measured:
+            repeat, fold = np.divmod(runs, self.n_folds)
+            network_of = np.repeat(np.arange(len(names)), len(runs))
+            folds = np.tile(fold, len(names))
+            split = make_split(networks, network_of, streams[:, repeat].ravel(), self.options, folds)
+            copies = Copies(split.graph, networks, network_of, split.streams)
+            return self._measure(split, copies, run_bytes * len(runs))
 
-            parts = [runs for _, runs in networks.device.map_batches(work, self.n_runs, run_bytes)]
-        return NoiseRuns(
-            np.concatenate([part.metrics for part in parts], axis=-1),
-            np.concatenate([part.changed for part in parts], axis=-1),
-            np.concatenate([part.covered for part in parts], axis=-1),
-            {key: np.concatenate([part.sizes[key] for part in parts], axis=-1) for key in parts[0].sizes},
-        )
+        measured = measure_repeats(networks.device, work, self.n_runs, run_bytes, "adding noise")
+        sizes = {name: measured.pop(name) for name in ("n_hidden", "n_positives", "n_negatives")}
+        return NoiseRuns(**measured, sizes=sizes)
 
-    def _measure(self, split: Split, copies: Copies, n_bytes: float) -> NoiseRuns:
+    def _measure(self, split: Split, copies: Copies, n_bytes: float) -> Measured:
         at_once = 1
         if self.options.negatives != "all":
-            split = replace(split, negatives=_Sample(*split.test_negatives(1)))
+            split = replace(split, negatives=FixedNegatives(next(split.test_negatives(1)), in_pieces=False))
             at_once = pieces_at_once(split.graph.device, split.graph.n_links + split.graph.n_nodes, n_bytes)
         n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
         shape = len(self.kinds), 1 + len(self.levels), len(n_links)
         values = np.full((len(self.clean.metrics), len(self.clean.scorer.rankings), *shape), np.nan)
         changed, covered = np.zeros(shape), np.zeros(shape, dtype=np.bool_)
 
-        def noisy_versions() -> Iterator[tuple[Any, int, _Version]]:
+        def noisy_versions() -> Iterator[tuple[Any, int, _NoisySplit]]:
             for row, kind in enumerate(self.kinds):
                 unit = CHANGES_AT_ONCE[kind]
                 wanted = np.stack([share_of(level, n_links) // unit * unit for level in self.levels])
@@ -144,7 +134,7 @@ class NoiseExperiment:
                         bar.advance()
 
         versions = chain(
-            [(slice(None), 0, _Version(split, np.ones(len(n_links), dtype=np.bool_)))], noisy_versions()
+            [(slice(None), 0, _NoisySplit(split, np.ones(len(n_links), dtype=np.bool_)))], noisy_versions()
         )
         n_versions = 1 + len(self.kinds) * len(self.levels)
         quicker = "fewer kinds or levels of noise" if n_versions > 2 else ""
@@ -156,14 +146,14 @@ class NoiseExperiment:
                     values[:, :, rows, level] = np.where(version.allowed, metrics, np.nan)[:, :, None]
         n_hidden = split.test_links.counts
         sizes = {"n_hidden": n_hidden, "n_positives": n_hidden, "n_negatives": split.negatives.n_test}
-        return NoiseRuns(
-            values.reshape(*values.shape[:-1], n_networks, -1),
-            changed.reshape(*shape[:-1], n_networks, -1),
-            covered.reshape(*shape[:-1], n_networks, -1),
-            {key: size.reshape(n_networks, 1, -1) for key, size in sizes.items()},
-        )
+        return {
+            "metrics": values.reshape(*values.shape[:-1], n_networks, -1),
+            "changed": changed.reshape(*shape[:-1], n_networks, -1),
+            "covered": covered.reshape(*shape[:-1], n_networks, -1),
+            **{name: size.reshape(n_networks, 1, -1) for name, size in sizes.items()},
+        }
 
-    def _metrics(self, versions: Sequence[_Version]) -> list[np.ndarray]:
+    def _metrics(self, versions: Sequence[_NoisySplit]) -> list[np.ndarray]:
         """For each: metrics x indexes x members."""
         split = versions[0].split if len(versions) == 1 else _joined([version.split for version in versions])
         measured = measure(
@@ -174,7 +164,7 @@ class NoiseExperiment:
         )
 
 
-class _Version(NamedTuple):
+class _NoisySplit(NamedTuple):
     """A split at one level of noise. The flags are per member."""
 
     split: Split
@@ -183,30 +173,18 @@ class _Version(NamedTuple):
     graph: GraphBatch | None = None  # `measure`'s, where streamed negatives may have been linked
 
 
-class _Sample:
-    """Test negatives that have been drawn, once for all levels."""
-
-    def __init__(self, pairs: Pairs) -> None:
-        self.pairs = pairs
-        self.n_test, self.n_training = pairs.counts, 0 * pairs.counts
-
-    def test(self, piece: int) -> Iterator[Pairs]:
-        yield self.pairs
-
-    def training(self) -> Pairs:
-        return self.pairs.part(0, self.n_training)
-
-
 def _joined(splits: Sequence[Split]) -> Split:
     """Versions of one split with sampled negatives, as the members of a single one."""
     graph, n_nodes = GraphBatch.concatenate([split.graph for split in splits]), splits[0].graph.n_nodes
     links = Pairs.concatenate([split.test_links for split in splits], n_nodes)
     negatives = Pairs.concatenate([next(split.test_negatives(1)) for split in splits], n_nodes)
     streams = np.concatenate([split.streams for split in splits])
-    return Split(graph, links, graph, links.between(0, 0), _Sample(negatives), streams)
+    return Split(
+        graph, links, graph, links.between(0, 0), FixedNegatives(negatives, in_pieces=False), streams
+    )
 
 
-def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Iterator[_Version]:
+def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Iterator[_NoisySplit]:
     """A level must leave a negative unlinked. A member that does not allow one stays without noise."""
     changes = NOISE[kind](copies, wanted[-1])
     for first in range(0, len(wanted), MOST_LEVELS):
@@ -214,7 +192,7 @@ def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Itera
         for level, allowed in enumerate(timeline.reached, start=1):
             graph = timeline.at(level * allowed)
             if changes.added is None:
-                yield _Version(replace(split, graph=graph), allowed)
+                yield _NoisySplit(replace(split, graph=graph), allowed)
                 continue
             n_added = wanted[first + level - 1]
             left, sample = _negatives_left(split, graph, n_added)
@@ -224,21 +202,21 @@ def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Itera
                 graph = timeline.at(level * allowed)
                 _, sample = _negatives_left(split, graph, 0 * wanted[0])
             if sample is None:
-                yield _Version(split, allowed, covered, graph)
+                yield _NoisySplit(split, allowed, covered, graph)
             else:
-                yield _Version(replace(split, graph=graph, negatives=sample), allowed, covered)
+                yield _NoisySplit(replace(split, graph=graph, negatives=sample), allowed, covered)
 
 
 def _negatives_left(
     split: Split, graph: GraphBatch, n_added: np.ndarray
-) -> tuple[np.ndarray, _Sample | None]:
+) -> tuple[np.ndarray, FixedNegatives | None]:
     """Whether each member has a negative that `graph` leaves unlinked; and of a sample, those pairs."""
 
     def unlinked(pairs: Pairs) -> Pairs:
         return pairs.keep(~graph.has_link(pairs.a, pairs.b))
 
-    if isinstance(split.negatives, _Sample):
-        sample = _Sample(unlinked(split.negatives.pairs))
+    if isinstance(split.negatives, FixedNegatives):
+        sample = FixedNegatives(unlinked(split.negatives.test_pairs), in_pieces=False)
         return sample.n_test > 0, sample
     if (plenty := split.negatives.n_test > n_added).all():
         return plenty, None

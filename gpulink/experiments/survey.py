@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,13 +14,14 @@ from gpulink.evaluation.negatives import Negatives
 from gpulink.evaluation.random import substream
 from gpulink.evaluation.split import Split, SplitOptions, split_graph
 from gpulink.evaluation.unlinked import count_unlinked
-from gpulink.evaluation.weighted_sample import WeightedNegatives
+from gpulink.evaluation.weighted_sample import weighted_negatives
 from gpulink.experiments.measure import measure
+from gpulink.experiments.repeats import Measured, measure_repeats
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import Scorer
 from gpulink.models.mapping import Mapping
-from gpulink.progress import progress
 
+USUAL_REPEATS = 20
 ENOUGH_LINKS = 20_000  # so many test links settle p1 and p2 to ±0.004
 BYTES_PER_LINK = 1000  # of a repeat, with all the indexes and their forests
 
@@ -28,19 +30,21 @@ MOST_PAIRS_SCORED = 2_000_000
 DRAWS_IN_ALL = 400_000
 LEAST_DRAWS_A_REPEAT = 20_000
 
-Measured = dict[str, np.ndarray]  # each column as indexes x repeats
-
 
 class Survey:
     """Measures indexes on the splits that `evaluate` makes with the same settings."""
 
-    def __init__(self, graph: GraphBatch, scorer: Scorer, hidden: float, seed: int, repeats: int) -> None:
-        self._graph, self._scorer, self._seed, self._repeats = graph, scorer, seed, repeats
-        self._hidden = hidden
+    def __init__(
+        self, graph: GraphBatch, scorer: Scorer, hidden: float, seed: int, repeats: int | None
+    ) -> None:
+        if repeats is None:
+            repeats = min(USUAL_REPEATS, math.ceil(ENOUGH_LINKS / max(graph.n_links * hidden / 2, 1)))
+        self.graph, self.scorer, self._seed, self.repeats = graph, scorer, seed, repeats
+        self.hidden = hidden
 
     def auc(self) -> pd.DataFrame:
         """Return p1, p2, and AUC against uniform negatives with its bounds, alone and with a forest."""
-        graph, options = self._graph, SplitOptions(self._hidden)
+        graph, options = self.graph, SplitOptions(self.hidden)
         mapping = Mapping("batched-forest", graph.device)
 
         def work(split: Split) -> Measured:
@@ -54,7 +58,7 @@ class Survey:
                 training_links=split.training_links.part(0, n_training),
                 negatives=Negatives(*copies, options.negatives, n_test, n_training, options.train_share),
             )
-            return measure(sample, self._scorer, [Metric("auc")], mapping=mapping)
+            return measure(sample, self.scorer, [Metric("auc")], mapping=mapping)
 
         table = self._means(work, options, "auc").drop(columns=["n_positives", "n_negatives"])
         table["lift"] = (table["auc_upper_supervised"] - table["auc_upper"]).clip(lower=0)
@@ -62,22 +66,22 @@ class Survey:
 
     def samples_pairs(self, metric: Metric) -> bool:
         """Whether `precision` estimates this metric. A list of a given length may be too short to sample."""
-        return not metric.k and int(count_unlinked(self._graph)[0]) * self._repeats > MOST_PAIRS_SCORED
+        return not metric.k and int(count_unlinked(self.graph)[0]) * self.repeats > MOST_PAIRS_SCORED
 
     def precision(self, metric: Metric) -> pd.DataFrame:
         """Return the precision of the hidden links among all unlinked pairs, with its bounds."""
         sampled = self.samples_pairs(metric)
-        n_draws = max(DRAWS_IN_ALL // self._repeats, LEAST_DRAWS_A_REPEAT)
+        n_draws = max(DRAWS_IN_ALL // self.repeats, LEAST_DRAWS_A_REPEAT)
 
         def work(split: Split) -> Measured:
             if sampled:
                 links = split.test_links.part(0, np.minimum(split.test_links.counts, ENOUGH_LINKS))
                 share, stream = len(links) / len(split.test_links), substream(split.streams, "sample")
-                negatives = WeightedNegatives(self._graph, split.graph, n_draws, share, stream)
+                negatives = weighted_negatives(self.graph, split.graph, n_draws, share, stream)
                 split = replace(split, test_links=links, negatives=negatives)
-            return measure(split, self._scorer, [metric])
+            return measure(split, self.scorer, [metric])
 
-        options = SplitOptions(self._hidden, train_share=0, negatives="all")
+        options = SplitOptions(self.hidden, train_share=0, negatives="all")
         table = self._means(work, options, metric.name, one_at_a_time=sampled)
         return table.filter(like=metric.name)
 
@@ -85,17 +89,14 @@ class Survey:
         self, work: Callable[[Split], Measured], options: SplitOptions, name: str, one_at_a_time: bool = False
     ) -> pd.DataFrame:
         """Return a row per index: the means over the repeats, and the spread of the column `name`."""
-        graph, device = self._graph, self._graph.device
+        graph, device = self.graph, self.graph.device
 
-        def measure_repeats(part: slice) -> Measured:
-            with bar.step(part.stop - part.start):
-                return work(split_graph(graph, options, self._seed, np.arange(part.start, part.stop)))
+        def split_and_measure(repeats: np.ndarray) -> Measured:
+            return work(split_graph(graph, options, self._seed, repeats))
 
         repeat_bytes = device.memory_budget if one_at_a_time else BYTES_PER_LINK * graph.n_links
-        with progress("measuring", self._repeats, independent=True, quicker="fewer repeats") as bar:
-            parts = [part for _, part in device.map_batches(measure_repeats, self._repeats, repeat_bytes)]
-        runs = {column: np.concatenate([part[column] for part in parts], axis=1) for column in parts[0]}
-        names = pd.Index([ranking.name for ranking in self._scorer.rankings], name="index")
+        runs = measure_repeats(device, split_and_measure, self.repeats, repeat_bytes, "measuring")
+        names = pd.Index([ranking.name for ranking in self.scorer.rankings], name="index")
         table = pd.DataFrame({column: values.mean(axis=1) for column, values in runs.items()}, names)
         table[f"{name}_std"] = pd.DataFrame(runs[name], names).std(axis=1)
         return table

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from gpulink.evaluation.split import split_graph
 from gpulink.experiments.experiment import Experiment
 from gpulink.experiments.ranking_keys import mapped_keys
 from gpulink.experiments.studies.networks import read_all
+from gpulink.experiments.studies.tables import StudyTables
 from gpulink.graph import Graph, as_graph
 from gpulink.graph.keywords import require_keywords
 from gpulink.indexes import INDEXES
@@ -19,9 +20,6 @@ from gpulink.models.mapping import CLASSIFIERS
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label
 from gpulink.resources.guard import within_limits
-
-if TYPE_CHECKING:
-    from gpulink.experiments.studies.result import Study
 
 BINS = 20
 
@@ -78,7 +76,7 @@ def plot_mapping(
     return figure
 
 
-def plot_study_mapping(study: Study, networks: Any, network: str = "network", **reading: Any) -> Figure:
+def plot_study_mapping(study: StudyTables, networks: Any, network: str = "network", **reading: Any) -> Figure:
     """`plot_mapping` where a classifier gained much, and the figure's three groups of pairs are all large."""
     table, settings = study.table, study.settings
     if "auc_supervised" not in table:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,11 +13,9 @@ from matplotlib.lines import Line2D
 from gpulink.errors import require_choice
 from gpulink.evaluation.metrics import parse_metrics
 from gpulink.experiments.noise_tables import ratio_column
+from gpulink.experiments.studies.tables import StudyTables
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label, metric_words
-
-if TYPE_CHECKING:
-    from gpulink.experiments.studies.result import Study
 
 PANEL_INCHES = 3.1
 LEGEND_ROW_INCHES = 0.2
@@ -67,7 +65,7 @@ def plot_robustness(
     return drawn
 
 
-def plot_noise_study(study: Study, figure: str, metric: str | None) -> Figure:
+def plot_noise_study(study: StudyTables, figure: str, metric: str | None) -> Figure:
     """The curves are means over the networks, and R has a point per network and index."""
     curves, metrics = study.load("curves"), study.settings["metrics"]
     # A network that dropped out at a high level would bend the mean, so it stays out of the whole curve.

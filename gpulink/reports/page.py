@@ -16,13 +16,13 @@ import pandas as pd
 
 import gpulink
 from gpulink.errors import InputError, require_int
+from gpulink.experiments.assessment import judging_metric
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.graph.keywords import require_keywords
 from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike, check_writable, saved_whole
-from gpulink.tasks.capability import judging_metric
 from gpulink.text import percent, printable
 from gpulink.topk.best_links import one_ranking
 

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,13 +15,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
 from gpulink.errors import InputError, require_choice
+from gpulink.experiments.studies.tables import StudyTables
 from gpulink.reports import canvas
 from gpulink.reports.bands import measured_metric, measured_metrics
 from gpulink.reports.canvas import Figure, label, metric_words
 from gpulink.reports.mapping_figure import plot_study_mapping
-
-if TYPE_CHECKING:
-    from gpulink.experiments.studies.result import Study
 
 NEAR_BOUND = 0.95  # Fig. 3 takes the cases whose AUC is above this share of its bound
 PANEL_INCHES = 3.5
@@ -42,7 +40,7 @@ class Panel:
     lines: tuple[Line, ...] = ((0, 1, "--"),)
 
 
-def plot_study(study: Study, figure: str, metric: str | None, networks: Any, **reading: Any) -> Figure:
+def plot_study(study: StudyTables, figure: str, metric: str | None, networks: Any, **reading: Any) -> Figure:
     """One of NAMES. `metric` is for the figures of bounds; "mapping" needs what `study` was given to read."""
     if require_choice("figure", figure, NAMES) == "mapping":
         return plot_study_mapping(study, networks, **reading)

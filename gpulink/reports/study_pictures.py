@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from gpulink.errors import InputError
+from gpulink.experiments.studies.tables import StudyTables
 from gpulink.reports import canvas, noise_figures, study_figures
 from gpulink.reports.bands import measured_metrics
 from gpulink.saving import PathLike
 
-if TYPE_CHECKING:
-    from gpulink.experiments.studies.result import Study
-
 
 def draw(
-    study: Study, figure: str | None, metric: str | None, networks: Any, **reading: Any
+    study: StudyTables, figure: str | None, metric: str | None, networks: Any, **reading: Any
 ) -> canvas.Figure:
     if study.settings["task"] == "robustness":
         return noise_figures.plot_noise_study(study, figure or "both", metric)
     return study_figures.plot_study(study, figure or "bounds", metric, networks, **reading)
 
 
-def save_figures(study: Study, out: PathLike, picture: str, networks: Any, **reading: Any) -> pd.DataFrame:
+def save_figures(
+    study: StudyTables, out: PathLike, picture: str, networks: Any, **reading: Any
+) -> pd.DataFrame:
     """Writes each figure that the study has the results for. A row per figure: its file, or what it lacks."""
     canvas.picture_format(f"figure.{picture}")
     folder = Path(out).expanduser()
@@ -45,7 +45,7 @@ def save_figures(study: Study, out: PathLike, picture: str, networks: Any, **rea
     return pd.DataFrame(outcomes, columns=["figure", "file", "left_out"])
 
 
-def _figures_of(study: Study) -> list[tuple[str, str | None]]:
+def _figures_of(study: StudyTables) -> list[tuple[str, str | None]]:
     """Each figure's name, with each metric that it can be drawn for."""
     if study.settings["task"] == "robustness":
         return [(figure, metric) for figure in noise_figures.NAMES for metric in study.settings["metrics"]]

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
-import gpulink
-from gpulink.errors import InputError, notice
+from gpulink.errors import InputError
 from gpulink.evaluation.given_split import GivenSplit
-from gpulink.evaluation.negatives import share_of
-from gpulink.evaluation.unlinked import count_unlinked
-from gpulink.experiments.evaluation_result import Evaluation
-from gpulink.experiments.experiment import Experiment, split_sizes
-from gpulink.graph import Graph, as_graph, pair_ids
+from gpulink.experiments.evaluation_result import (
+    Evaluation,
+    give_split_notices,
+    repeatable_settings,
+    run_details,
+)
+from gpulink.experiments.evaluation_tables import means_table, runs_table
+from gpulink.experiments.experiment import Experiment
+from gpulink.graph import as_graph, pair_ids
 from gpulink.graph.keywords import require_keywords
-from gpulink.graph.undeclared_sides import point_out_sides
 from gpulink.resources.guard import within_limits
 
 
@@ -75,13 +75,11 @@ def evaluate(
         raise InputError("test_negatives needs the test links that they go with: give test too")
     graph = as_graph(g, **graph_options)
     batch, mapping = graph.batch, experiment.mapping(graph.backend)
-    settings = {**experiment.settings, **graph_options, "device": graph.device} | (
-        {"name": name} if name != "" else {}
-    )
+    settings = repeatable_settings(experiment.settings, graph, graph_options, name)
     if test is None:
         measured = experiment.run(batch, [name])
     else:
-        test, test_negatives = _kept(test), _kept(test_negatives)
+        test, test_negatives = _reusable(test), _reusable(test_negatives)
         given_negatives = (
             None if test_negatives is None else pair_ids(graph, test_negatives, unknown, what="test negative")
         )
@@ -89,43 +87,19 @@ def evaluate(
         measured = experiment.run_given(batch, name, given)
         settings |= {"test": test, "test_negatives": test_negatives, "unknown": unknown}
 
-    details = {
-        "version": gpulink.__version__,
-        "device": f"{graph.device} ({graph.backend.description})",
-        "nodes": batch.n_nodes,
-        "links": batch.n_links,
-        "bipartite": batch.members[0].first_side > 0,
-        "repeats": measured["p1"].shape[2],
-        "negatives": "given" if test_negatives is not None else experiment.options.negatives,
-        **{key: values.item() for key, values in split_sizes(measured, batch).items()},
-        "n_unlinked": int(count_unlinked(batch)[0]) - (0 if test is None else given.n_links),
-        "classifier": None if mapping is None else mapping.settings,
-    }
+    source = experiment.options.negatives if test_negatives is None else "given"
+    details = run_details(graph, measured, measured["p1"].shape[2], source)
+    if mapping is not None:
+        details["classifier"] = mapping.settings
     if test is not None:
+        details["n_unlinked"] -= given.n_links
         del details["n_hidden"], details["hidden_share"]
-    point_out(graph, experiment, details, sides_settled=graph_options.get("bipartite") is not None)
-    table, runs = (
-        frame.drop(columns="network")
-        for frame in (experiment.table(measured, [name]), experiment.runs(measured, [name]))
-    )
+    give_split_notices(graph, hidden, details, sides_settled=graph_options.get("bipartite") is not None)
+    table = means_table(experiment, measured, [name]).drop(columns="network")
+    runs = runs_table(experiment, measured, [name]).drop(columns="network")
     return Evaluation(table.set_index("index"), runs, settings, details)
 
 
-def _kept(pairs: Any) -> Any:
+def _reusable(pairs: Any) -> Any:
     """A generator's pairs as a list, so that the settings can use them again."""
     return list(pairs) if isinstance(pairs, Iterator) and not hasattr(pairs, "read") else pairs
-
-
-def point_out(graph: Graph, experiment: Experiment, details: dict[str, Any], sides_settled: bool) -> None:
-    asked = share_of(experiment.options.hidden, np.array([details["links"]]))[0]
-    if details.get("n_hidden", asked) < asked:
-        notice(
-            f"keep_connected can hide only {details['n_hidden']:,} of the {asked:,} links asked for: "
-            f"a share of {details['hidden_share']:.3g}"
-        )
-    if details["negatives"] == "given":
-        return
-    if details["negatives"] != "all" and details["n_negatives"] < details["n_positives"]:
-        notice("the graph has fewer unlinked pairs than hidden links, so all were used as negatives")
-    if not sides_settled:
-        point_out_sides(graph)

@@ -10,7 +10,7 @@ struct UnlinkedPairs {
   const i64* numbers_before;    // per node: taken up by the pairs of earlier nodes
   const i32* first_partner;     // per node: the least b that it may pair with
   const i32* first_later;       // per node: the entry of its first neighbour from there on
-  const i64* weight_before;     // running totals over the nodes; null if every weight is 1
+  const i64* factor_before;     // running totals over the nodes; null if every weight is 1
   const i64* neighbors_before;  // and over the entries' neighbours
   const i64* network_of;        // per copy
   const i64* copy_node_start;
@@ -23,8 +23,8 @@ struct UnlinkedPairs {
   i32* a;
   i32* b;
 
-  TEAM_FN i64 weight(i64 node) const { return weight_before ? weight_before[node] : node; }
-  TEAM_FN i64 linked_weight(i64 entry) const { return weight_before ? neighbors_before[entry] : entry; }
+  TEAM_FN i64 factors_before(i64 node) const { return factor_before ? factor_before[node] : node; }
+  TEAM_FN i64 linked_factors_before(i64 entry) const { return factor_before ? neighbors_before[entry] : entry; }
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 begin = task * tile, end = lesser(begin + tile, start[n_copies]);
@@ -55,15 +55,15 @@ struct UnlinkedPairs {
 
   // With its neighbours taken out, u's partners are numbered without gaps: put back those before this one.
   TEAM_FN i32 partner(i32 u, i64 number, i32 first, i32 last) const {
-    if (weight_before) number /= weight(u + 1) - weight(u);
-    const i64 offset = weight(first_partner[u]) + number - linked_weight(first_later[u]);
+    if (factor_before) number /= factors_before(u + 1) - factors_before(u);
+    const i64 offset = factors_before(first_partner[u]) + number - linked_factors_before(first_later[u]);
     i64 entry = first_later[u];
     for (i64 length = graph.start[u + 1] - entry; length > 0; length /= 2) {
       const i64 probe = entry + (length - 1) / 2;
-      entry += weight(graph.neighbors[probe]) <= offset + linked_weight(probe) ? length - length / 2 : 0;
+      entry += factors_before(graph.neighbors[probe]) <= offset + linked_factors_before(probe) ? length - length / 2 : 0;
     }
-    const i64 target = offset + linked_weight(entry);
-    return weight_before ? lower_bound(weight_before, first, last, target + 1) - 1 : target;
+    const i64 target = offset + linked_factors_before(entry);
+    return factor_before ? lower_bound(factor_before, first, last, target + 1) - 1 : target;
   }
 };
 KERNEL(UnlinkedPairs)

@@ -7,10 +7,9 @@ import pytest
 
 import gpulink as gl
 from gpulink.cli.main import main
-from gpulink.experiments import survey
+from gpulink.experiments import assessment, survey
 from gpulink.experiments.advice import PrecisionAdviser
 from gpulink.experiments.auc_advice import AucAdviser
-from gpulink.tasks import capability as module
 from gpulink.text import percent
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
@@ -48,7 +47,7 @@ def test_settings_give_the_result_again_whatever_the_budget(real_device):
 def test_a_large_graph_is_sampled(monkeypatch):
     graph = gl.Graph(nx.powerlaw_cluster_graph(4000, 5, 0.6, seed=0))
     whole = gl.capability(graph, repeats=2).table
-    monkeypatch.setattr(module, "ENOUGH_LINKS", 800)
+    monkeypatch.setattr(assessment, "ENOUGH_LINKS", 800)
     monkeypatch.setattr(survey, "ENOUGH_LINKS", 800)
     sampled = gl.capability(graph)
     assert sampled.settings["repeats"] == 1

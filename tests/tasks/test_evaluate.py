@@ -1,3 +1,4 @@
+import gc
 import json
 import warnings
 
@@ -9,6 +10,7 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.graph.batch import GraphBatch
 from tests.conftest import device_named
 from tests.evaluation.test_splits import parts_of
 from tests.support.graphs import FAMILIES
@@ -183,6 +185,19 @@ def test_ones_own_split(device):
         expected = [slow_metric(name, scores, np.arange(len(scores)) < len(test)) for name in METRICS]
         assert result.table.loc["CN", METRICS].tolist() == pytest.approx(expected, abs=1e-12)
         assert len(result.runs) == 1
+
+
+def test_evaluating_given_test_links_leaves_no_graph_behind():
+    def count_graphs():
+        gc.collect()
+        return sum(type(thing) is GraphBatch for thing in gc.get_objects())
+
+    links = sorted(KARATE.edges)
+    graph = gl.Graph([link for link in links if link not in links[:3]])
+    before = count_graphs()
+    for _ in range(3):
+        gl.evaluate(graph, "CN", test=links[:3], repeats=2)
+    assert count_graphs() == before
 
 
 @pytest.mark.parametrize("negatives", ["uniform", "degree", "all", "given"])

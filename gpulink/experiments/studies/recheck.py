@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from gpulink.experiments.studies.folder import StudyFolder
-from gpulink.experiments.studies.units import Outcome, Work
+from gpulink.experiments.studies.units import UnitOutcome, Work
 from gpulink.indexes.scorer import Scorer
 
 SHARE_OF_REPEATS = 0.05
@@ -26,7 +26,7 @@ ROW_KEYS = ("network", "index", "repeat")
 
 
 def require_same_results(
-    folder: StudyFolder, finished: Work, run: Callable[[Work], Generator[Outcome]]
+    folder: StudyFolder, finished: Work, run: Callable[[Work], Generator[UnitOutcome]]
 ) -> None:
     """Raise unless `run` gives the saved results again, for a part of the `finished` work."""
     table, plan = ("runs", _first_repeats) if "runs" in folder.tables() else ("table", _all_repeats)

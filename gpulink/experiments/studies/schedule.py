@@ -8,9 +8,10 @@ from typing import Any
 
 from gpulink.cluster import count_workers, share_out
 from gpulink.device import Device
+from gpulink.experiments.studies.jobs import StudyJob
 from gpulink.experiments.studies.networks import Network
 from gpulink.experiments.studies.threads import on_threads
-from gpulink.experiments.studies.units import Job, Outcome, Unit, plan_units, run_unit, size_of
+from gpulink.experiments.studies.units import Unit, UnitOutcome, plan_units, run_unit, size_of
 from gpulink.indexes.scorer import Scorer
 from gpulink.progress import progress
 
@@ -29,14 +30,14 @@ def is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
 
 
 def run_all(
-    job: Job,
+    job: StudyJob,
     device: Device,
     networks: list[Network],
     repeats: int,
     thread_safe: bool,
     client: Any,
     label: str,
-) -> Generator[Outcome]:
+) -> Generator[UnitOutcome]:
     tuning = device.tuning.general
     threads = device.threads if tuning.study_units_on_threads else 1
     workers = threads if client is None else count_workers(client)

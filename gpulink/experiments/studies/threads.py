@@ -14,28 +14,28 @@ from gpulink.device import using_threads
 from gpulink.progress import Progress, listening
 
 Unit = TypeVar("Unit")
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 _LOOK_EVERY_SECONDS = 0.25
 
 
-class _Stopped(BaseException):
+class _UnitCancelled(BaseException):
     """Unwinds a thread whose work is no longer wanted."""
 
 
 def on_threads(
-    work: Callable[[Unit], Outcome], units: Sequence[Unit], sizes: Sequence[int], threads: int, bar: Progress
-) -> Iterator[Outcome]:
+    work: Callable[[Unit], Result], units: Sequence[Unit], sizes: Sequence[int], threads: int, bar: Progress
+) -> Iterator[Result]:
     """Yields the outcomes as they come, and advances `bar` by each unit's size as it goes."""
     stop = threading.Event()
-    running: set[Future[Outcome]] = set()
+    running: set[Future[Result]] = set()
     shares = np.zeros(len(units))
 
-    def watched(position: int) -> Outcome:
+    def watched(position: int) -> Result:
         def hear(share: float) -> None:
             shares[position] = share
             if stop.is_set():
-                raise _Stopped
+                raise _UnitCancelled
 
         with using_threads(1), listening(hear):
             return work(units[position])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,12 @@ from gpulink.cluster import worker_device
 from gpulink.device import Device
 from gpulink.errors import DeviceError, GpulinkError
 from gpulink.evaluation.closure import closure
+from gpulink.experiments.studies.jobs import StudyJob, Tables
 from gpulink.experiments.studies.networks import Name, Network
 from gpulink.graph import two_colourable
 from gpulink.graph.batch import GraphBatch
 
 Unit = Sequence[Network]
-Tables = dict[str, pd.DataFrame]
-
-
-class Job(Protocol):
-    """What is done with each network. Its tables each have a `network` column, and one is named "table"."""
-
-    @property
-    def settings(self) -> dict[str, Any]: ...
-
-    def __call__(self, networks: GraphBatch, names: list[Any]) -> Tables: ...
 
 
 class Work(NamedTuple):
@@ -37,7 +28,7 @@ class Work(NamedTuple):
     repeats: int
 
 
-class Outcome(NamedTuple):
+class UnitOutcome(NamedTuple):
     parts: list[Tables]
     failures: dict[Name, str]
 
@@ -59,22 +50,24 @@ def plan_units(networks: Sequence[Network], most: float) -> list[Unit]:
     return sorted(units, key=size_of, reverse=True)
 
 
-def run_unit(shared: tuple[Job, Device | str], unit: Unit) -> Outcome:
+def run_unit(shared: tuple[StudyJob, Device | str], unit: Unit) -> UnitOutcome:
     """Pure: a network's results depend on nothing but the job and itself. A failure is found by halving."""
     job, device = shared
     try:
-        return Outcome([_tables(job, worker_device(device) if isinstance(device, str) else device, unit)], {})
+        return UnitOutcome(
+            [_tables(job, worker_device(device) if isinstance(device, str) else device, unit)], {}
+        )
     except DeviceError:
         raise
     except Exception as error:  # a user's index or classifier may raise anything
         if len(unit) == 1:
             kind = "" if isinstance(error, GpulinkError) else f"{type(error).__name__}: "
-            return Outcome([], {unit[0].name: f"{kind}{error}"})
+            return UnitOutcome([], {unit[0].name: f"{kind}{error}"})
     first, second = (run_unit(shared, half) for half in (unit[: len(unit) // 2], unit[len(unit) // 2 :]))
-    return Outcome(first.parts + second.parts, first.failures | second.failures)
+    return UnitOutcome(first.parts + second.parts, first.failures | second.failures)
 
 
-def _tables(job: Job, device: Device, unit: Unit) -> Tables:
+def _tables(job: StudyJob, device: Device, unit: Unit) -> Tables:
     names = [network.name for network in unit]
     batch = GraphBatch.concatenate([network.batch for network in unit]).to(device)
     tables = job(batch, names)
@@ -86,7 +79,7 @@ def _tables(job: Job, device: Device, unit: Unit) -> Tables:
         "bipartite": declared | two_colourable(batch),
         "declared_bipartite": declared,
         **closure(batch),
-        **tables.get("networks", pd.DataFrame()).drop(columns="network", errors="ignore"),
+        **tables["networks"].drop(columns="network"),
         "note": [network.note for network in unit],
     }
     return {**tables, "networks": pd.DataFrame(facts)}

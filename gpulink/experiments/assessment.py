@@ -1,0 +1,73 @@
+"""Runs a survey of all features, and turns it into the advice of `capability`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpulink.errors import InputError
+from gpulink.evaluation.closure import closure
+from gpulink.evaluation.metrics import Metric, parse_metrics
+from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.advice import PrecisionAdviser
+from gpulink.experiments.auc_advice import AucAdviser
+from gpulink.experiments.capability_result import Capability
+from gpulink.experiments.survey import ENOUGH_LINKS, Survey
+from gpulink.indexes import FEATURES
+from gpulink.progress import progress
+
+
+def assess(survey: Survey, judge: Metric, n_in_use: int, settings: dict[str, Any]) -> Capability:
+    """Measure every index, and advise by the metric `judge`. The first `n_in_use` indexes are the user's."""
+    by_precision = judge.kind == "precision"
+    with progress("finding capability", 2 + by_precision) as bar:
+        with bar.step():
+            measured = survey.auc()
+        if by_precision:
+            with bar.step():
+                measured = survey.precision(judge).join(measured)
+        with bar.step():
+            statistics = {name: values.item() for name, values in closure(survey.graph).items()}
+    measured.insert(0, "feature", [ranking.feature for ranking in survey.scorer.rankings])
+
+    # The advice on a feature is about its first row: the user's index if there is one, or else the best.
+    others = measured.iloc[n_in_use:].sort_values(judge.name, ascending=False, kind="stable")
+    ordered = pd.concat([measured.iloc[:n_in_use], others])
+    adviser: AucAdviser | PrecisionAdviser = AucAdviser(ordered)
+    protocol = "judged by AUC, which says little about the top of a list"
+    if by_precision:
+        adviser, protocol = _precision_adviser(survey, judge, ordered)
+    table = _by_feature(ordered, adviser)
+    return Capability(table, measured, adviser.headline(), protocol, **statistics, settings=settings)
+
+
+def judging_metric(name: str) -> Metric:
+    judge, *others = parse_metrics(name)
+    if others or judge.kind not in ("precision", "auc"):
+        raise InputError(f"the advice goes by one metric: precision, precision@K or auc; got {name!r}")
+    return judge
+
+
+def _by_feature(ordered: pd.DataFrame, adviser: AucAdviser | PrecisionAdviser) -> pd.DataFrame:
+    first_rows = ordered.reset_index().drop_duplicates("feature").set_index("feature").loc[list(FEATURES)]
+    table = first_rows.loc[:, ~first_rows.columns.str.endswith("_std")]
+    verdicts, words = zip(*map(adviser.advise, FEATURES), strict=True)
+    return table.assign(verdict=verdicts, advice=words)
+
+
+def _precision_adviser(survey: Survey, judge: Metric, ordered: pd.DataFrame) -> tuple[PrecisionAdviser, str]:
+    """Return the adviser, and a sentence on how the precision was measured."""
+    n_hidden = int(share_of(survey.hidden, np.array([survey.graph.n_links]))[0])
+    n_unlinked = count_unlinked(survey.graph)[0]
+    # Once every link has been hidden, further repeats list the same pairs again and add little evidence.
+    n_listed = round((judge.k or min(n_hidden, ENOUGH_LINKS)) * min(survey.repeats, 1 / survey.hidden))
+    protocol = (
+        f"precision is the share of the top {judge.k or n_hidden:,} pairs that are hidden links, with "
+        f"{n_hidden:,} of those ranked among all {n_unlinked:,} unlinked pairs"
+    )
+    if survey.samples_pairs(judge):
+        protocol += " (estimated from a weighted sample)"
+    return PrecisionAdviser(ordered, judge.name, n_hidden / (n_hidden + n_unlinked), n_listed), protocol

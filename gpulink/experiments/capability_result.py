@@ -1,0 +1,79 @@
+"""The result of `capability`."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from gpulink.experiments.text_tables import notebook_html
+from gpulink.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+AUC_BOUNDS = ["auc_lower", "auc_upper", "auc_upper_supervised", "lift"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Capability:
+    table: pd.DataFrame  # a row per feature
+    measured: pd.DataFrame  # a row per index
+    headline: str  # where to start
+    protocol: str  # how the judging metric was measured, in a sentence
+    clustering: float
+    p1_prime: float  # the share of links that lie in a triangle
+    p2_prime: float  # the share of unlinked pairs with a common neighbour
+    p2_prime_exact: bool  # false where it is from a sample of the nodes
+    settings: dict[str, Any]  # `capability(g, **settings)` gives this result again
+
+    @property
+    def advice(self) -> str:
+        """In plain words: where to start, then a line per feature."""
+        return "\n".join(
+            [self.headline, *(f"{name}: {words}" for name, words in self.table["advice"].items())]
+        )
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """The columns of `table` that the advice rests on."""
+        metric = self.settings["metric"]
+        judged = ["auc", *AUC_BOUNDS] if metric == "auc" else [metric, f"{metric}_upper", "auc", "auc_upper"]
+        return self.table[["p1", "p2", "index", *judged, "verdict"]]
+
+    def notes(self) -> list[str]:
+        repeats = self.settings["repeats"]
+        sampled = "" if self.p2_prime_exact else " (from a sample of nodes)"
+        return [
+            f"clustering {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
+            f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}",
+            self.protocol,
+            f"{self.settings['hidden']:.0%} of links hidden, 1 uniform negative per positive for AUC; "
+            f"{repeats} repeat{'s' * (repeats > 1)}, seed {self.settings['seed']}; "
+            f"device: {self.settings['device']}",
+        ]
+
+    def plot(self, metric: str | None = None) -> Figure:
+        """Draw each index within its feature's bounds, by the judging metric or by "auc"."""
+        from gpulink.reports.bands import plot_bands
+
+        return plot_bands(self.measured, metric or self.settings["metric"])
+
+    def _printable_summary(self) -> pd.DataFrame:
+        return self.summary.assign(index=self.table["index"].map(printable))
+
+    def text(self) -> str:
+        table = self._printable_summary().to_string(float_format="%.3f", index_names=False)
+        lines = (
+            textwrap.fill(printable(line), 100, subsequent_indent="    ") for line in self.advice.split("\n")
+        )
+        return "\n".join([table, "", *lines])
+
+    def __repr__(self) -> str:
+        return "\n".join([self.text(), "", *self.notes()])
+
+    def _repr_html_(self) -> str:
+        table = self._printable_summary().to_html(float_format="{:.3f}".format, border=0)
+        return notebook_html(table, [*self.advice.split("\n"), *self.notes()], separator="</p><p>")

@@ -1,0 +1,31 @@
+"""Runs the repeats of an experiment in batches that fit the memory budget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gpulink.device import Device
+from gpulink.progress import progress
+
+MOST_REPEATS = 1_000_000
+
+Measured = dict[str, np.ndarray]  # Named results. The last axis of each is the repeat.
+
+
+def measure_repeats(
+    device: Device, work: Callable[[np.ndarray], Measured], n_repeats: int, repeat_bytes: float, label: str
+) -> Measured:
+    """Call `work` with the numbers of each batch of repeats, and join its results. Show progress as `label`."""
+
+    def measure_batch(part: slice) -> Measured:
+        with bar.step(part.stop - part.start):
+            return work(np.arange(part.start, part.stop))
+
+    # The steps are independent because each repeat has its own graph, and so its own set-up.
+    with progress(
+        label, n_repeats, independent=True, quicker="fewer repeats" if n_repeats > 1 else ""
+    ) as bar:
+        parts = [part for _, part in device.map_batches(measure_batch, n_repeats, repeat_bytes)]
+    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
