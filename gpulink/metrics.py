@@ -25,37 +25,37 @@ __all__ = ["auc", "auc_mroc", "average_precision", "bounds", "hits", "judge", "m
 
 
 def auc(scores: Any, labels: Any) -> float:
-    """The chance that a positive outranks a negative; a tie counts half."""
+    """Return the chance that a positive outranks a negative; a tie counts half."""
     return measure(scores, labels, "auc")
 
 
 def precision(scores: Any, labels: Any, k: int | None = None) -> float:
-    """The share of positives among the `k` best; by default, `k` is the number of positives."""
+    """Return the share of positives among the `k` best. By default, `k` is the number of positives."""
     return measure(scores, labels, "precision" if k is None else f"precision@{require_int('k', k, least=1)}")
 
 
 def auc_mroc(scores: Any, labels: Any) -> float:
-    """The area under the magnified ROC curve (Muscoloni & Cannistraci 2022), which weighs the top most."""
+    """Return the area under the magnified ROC curve (Muscoloni & Cannistraci 2022), which favours the top."""
     return measure(scores, labels, "auc_mroc")
 
 
 def average_precision(scores: Any, labels: Any) -> float:
-    """The mean precision at the ranks of the positives. Without ties it equals scikit-learn's."""
+    """Return the mean precision at the ranks of the positives. Without ties it equals scikit-learn's."""
     return measure(scores, labels, "average_precision")
 
 
 def hits(scores: Any, labels: Any, k: int) -> float:
-    """The share of positives that rank among the `k` best, each ranked against the negatives alone."""
+    """Return the share of positives that rank among the `k` best, each ranked against the negatives alone."""
     return measure(scores, labels, f"hits@{require_int('k', k, least=1)}")
 
 
 def mrr(scores: Any, labels: Any) -> float:
-    """The mean of 1 / rank of the positives, each ranked against the negatives alone."""
+    """Return the mean of 1 / rank of the positives, each ranked against the negatives alone."""
     return measure(scores, labels, "mrr")
 
 
 def measure(scores: Any, labels: Any, metric: str = "auc", *, tolerance: float = TOLERANCE) -> float:
-    """One metric by its name in `evaluate`, such as "hits@10"."""
+    """Return one metric, given by its name in `evaluate`, such as "hits@10"."""
     names = [one.name for one in parse_metrics(metric)]
     if len(names) > 1:
         raise InputError("measure takes one metric; judge takes several")
@@ -70,7 +70,7 @@ def bounds(
     n_positives: int | None = None,
     n_negatives: int | None = None,
 ) -> dict[str, float]:
-    """The bounds of a feature that p1 of the positives and p2 of the negatives hold.
+    """Return the bounds of a feature that p1 of the positives and p2 of the negatives hold.
 
     Every metric but AUC also depends on how many positives and negatives there are. Average precision has
     no `lower`.
@@ -84,7 +84,7 @@ def bounds(
     if n_positives is None and n_negatives is None:
         if metrics[0].kind != "auc":
             raise InputError(f"the bounds of {metrics[0].name} also need n_positives and n_negatives")
-        n_positives = n_negatives = 10**15  # so many that any share is a whole number of them
+        n_positives = n_negatives = 10**15  # With this many, any share is close enough to a whole number.
     n1, n2 = (
         require_int("n_positives", n_positives, least=1),
         require_int("n_negatives", n_negatives, least=1),
@@ -99,7 +99,7 @@ def bounds(
 def judge(
     scores: Any, labels: Any, metrics: str | Iterable[str] = "auc", *, tolerance: float = TOLERANCE
 ) -> dict[str, float]:
-    """p1, p2, and each metric with its bounds, named as in the table of `evaluate`.
+    """Return p1, p2, and each metric with its bounds, named as in the table of `evaluate`.
 
     The pairs that share the lowest score are taken to lack the index's feature, and all others to hold it.
 
@@ -128,7 +128,7 @@ def _values(
 
 
 def _checked(scores: Any, labels: Any) -> tuple[Device, Array, Array]:
-    """The device that the scores are on, the positives' scores and the negatives'."""
+    """Return the device that the scores are on, the positives' scores and the negatives'."""
     device = get_device("cuda" if hasattr(scores, "__cuda_array_interface__") else "cpu")
     try:
         scores, labels = device.asarray(scores, np.float64), device.asarray(labels, np.float64)

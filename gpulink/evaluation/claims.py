@@ -1,4 +1,4 @@
-"""Checks that an index is of the feature that it declares, without which the feature's bounds do not hold."""
+"""Checks that an index really belongs to the feature it declares. Otherwise the bounds would not hold."""
 
 from __future__ import annotations
 
@@ -12,15 +12,17 @@ from gpulink.indexes.ties import band, tied
 
 
 class FeatureClaim:
-    """In each repeat, the pairs that lack the feature must share one score, and all holders must beat it."""
+    """Checks that the pairs without the feature share one score, and that all other pairs score higher."""
 
     def __init__(self, graph: GraphBatch, index: str, feature: str) -> None:
         self._device = graph.device
         self._claim = f"index {index} declares the feature {feature}, but"
-        # For each member's non-holders and holders: the least score, and the least negated score.
+        # Row 0 has the least score and row 1 the least negated score. Each member has two columns: one for
+        # the pairs that lack the feature, and one for those that hold it.
         self._least = graph.device.xp.full((2, 2 * graph.n_members), np.inf)
 
     def add(self, scores: Array, holds: Array, start: np.ndarray) -> None:
+        """Record a piece of scores. `holds` says which pairs hold the feature; `start` cuts them by member."""
         xp = self._device.xp
         kind = 2 * spread(self._device, np.arange(len(start) - 1), start) + holds
         scores = scores.astype(np.float64)
@@ -28,6 +30,7 @@ class FeatureClaim:
         xp.minimum.at(self._least[1], kind, -scores)
 
     def check(self) -> None:
+        """Raise if the recorded scores of any member contradict the claim."""
         least = self._device.to_host(self._least)
         lowest, highest, lowest_holder = least[0, ::2], -least[1, ::2], least[0, 1::2]
         advice = "; its bounds would not hold, so leave out feature="

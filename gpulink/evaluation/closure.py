@@ -10,18 +10,19 @@ from gpulink.device import Array
 from gpulink.evaluation.random import random_uniform
 from gpulink.graph.batch import GraphBatch
 
-# About a second of one core. A graph with more two-link paths has p2' taken from a sample of its nodes.
+# One core walks this many two-link paths in about a second. If a graph has more, p2' is estimated from a
+# sample of its nodes.
 MOST_PATHS = 5e8
 LEAST_SAMPLED_NODES = 1000
 
 
 def closure(batch: GraphBatch) -> dict[str, np.ndarray]:
-    """For each member, on the host:
+    """Return four statistics on the host, each with a value per member.
 
-    `clustering`, the mean over nodes of the share of their neighbours' pairs that are linked;
-    `p1_prime`, the share of links that lie in a triangle;
-    `p2_prime`, the share of unlinked pairs with a common neighbour (0 across two declared sides);
-    `p2_prime_exact`, false where that is from a sample.
+    - `clustering` is the mean, over the nodes, of the share of a node's pairs of neighbours that are linked.
+    - `p1_prime` is the share of links that lie in a triangle.
+    - `p2_prime` is the share of unlinked pairs with a common neighbour. It is 0 on a declared bipartite graph.
+    - `p2_prime_exact` is false where `p2_prime` was estimated from a sample.
     """
     xp = batch.device.xp
     degree = batch.degree.astype(np.int64)
@@ -47,7 +48,7 @@ def closure(batch: GraphBatch) -> dict[str, np.ndarray]:
 
 
 def _open_share(batch: GraphBatch, lower_ends: Array, sampled_share: np.ndarray) -> np.ndarray:
-    """Among the unlinked pairs whose lower node is in the sample, the share with a common neighbour."""
+    """Return the share with a common neighbour, among the unlinked pairs whose lower node is sampled."""
     device, xp = batch.device, batch.device.xp
     nodes = xp.arange(batch.n_nodes, dtype=np.int32)
     member, node_start = batch.member_of(nodes), batch.node_start_on_device
@@ -72,6 +73,7 @@ def _open_share(batch: GraphBatch, lower_ends: Array, sampled_share: np.ndarray)
 
 
 def _totals(batch: GraphBatch, values: Array, start: np.ndarray) -> np.ndarray:
+    """Return the sum of each segment of `values`, on the host."""
     device, xp = batch.device, batch.device.xp
     before = xp.concatenate([xp.zeros(1, dtype=np.int64), xp.cumsum(values, dtype=np.int64)])
     return np.diff(device.to_host(before[device.asarray(start, np.int64)]))

@@ -38,7 +38,7 @@ class GivenSplit:
         self.n_negatives = None if self._negatives is None else len(self._negatives[0])
 
     def repeated(self, streams: np.ndarray, options: SplitOptions, trains: bool) -> Split:
-        """A member per stream. They differ only in what is drawn: negatives and the training share."""
+        """Return a split with a member per stream. Only their drawn negatives and training links differ."""
         copies = self._graph, np.zeros(len(streams), dtype=np.int64), streams
         none = np.zeros_like(copies[1])
         graph, links = self._graph.repeat(len(streams)), self._for_each(self._links, len(streams))
@@ -48,7 +48,7 @@ class GivenSplit:
             training_graph, training_links = hide_links(*copies, none, n_training, options.keep_connected)
 
         def drawn(n_test: np.ndarray, most_share: float) -> Negatives:
-            """From the pairs that the user said nothing of."""
+            """Draw negatives from the pairs that the user did not name."""
             known = self._known_graph
             share = min(training_links.counts[0] / max(count_unlinked(known)[0], 1), most_share)
             kind = "uniform" if options.negatives == "all" and not n_test.any() else options.negatives
@@ -74,6 +74,7 @@ class GivenSplit:
         return self._graph.with_links(a, b)
 
     def _distinct(self, pairs: Ends, what: str) -> Ends:
+        """Return each pair once, in node order. `what` names the pairs in messages."""
         a, b = self._graph_of(pairs).links()
         if len(a) == 0:
             raise InputError(f"no {what} was given between nodes of the graph")
@@ -91,6 +92,7 @@ class GivenSplit:
             raise InputError(f"the {what} ({a!r}, {b!r}) is {why}{more}")
 
     def _for_each(self, pairs: Ends, n_members: int) -> Pairs:
+        """Repeat the pairs for each of `n_members` copies of the graph."""
         device = self._graph.device
         shift = device.xp.arange(n_members, dtype=np.int32)[:, None] * self._graph.n_nodes
         a, b = ((end + shift).reshape(-1) for end in pairs)

@@ -51,9 +51,9 @@ def validation(
     Each repeat ranks all allowed pairs. `listable` has the sources and targets that the user's list could
     hold, among which a guess is made for comparison.
     """
-    if not selection.per_node:  # hiding links lowers the scores, so a least score would shorten the list
+    if not selection.per_node:  # Hiding links lowers the scores, so `min_score` would shorten the list.
         selection = replace(selection, top=length, min_score=None)
-    # Links that were "already tested" must be there to be found once hidden.
+    # Known links are taken off the excluded pairs, or they could not be found once they are hidden.
     if selection.exclude is not None:
         a, b = selection.exclude
         unlinked = ~batch.has_link(a, b)
@@ -69,7 +69,8 @@ def validation(
     found, listed, pairs = np.array(runs, dtype=np.float64).T
     n_allowed = Allowed(batch, listable).count()
     findable = pairs - n_allowed
-    # An empty list has no precision; nor does a list that no hidden link was allowed into say anything.
+    # Trials with an empty list have no precision. If no hidden link was among the allowed pairs, no trial
+    # tells us anything.
     found_per_listed = (found / np.maximum(listed, 1))[(listed > 0) & findable.any()]
 
     def if_missing(share: float) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""Metrics of many rankings at once, and their bounds. kernels/evaluation/rank_metrics.cu holds the formulas."""
+"""Metrics of many rankings at once, and their bounds.
+
+The formulas are in kernels/evaluation/rank_metrics.cu.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ _NAME = re.compile(r"(?P<kind>\w+)(?:@(?P<k>[0-9]{1,15}))?")
 
 class Metric(NamedTuple):
     kind: str
-    k: int = 0  # 0: none given
+    k: int = 0  # The K of "@K", or 0 if there is none.
 
     @property
     def name(self) -> str:
@@ -30,12 +33,13 @@ class Metric(NamedTuple):
 
     @property
     def bounds(self) -> tuple[str, ...]:
-        # On expected counts, a tie can have a lower average precision than its own worst order.
+        # Average precision has no lower bound: with expected counts, a tie can score below its own worst
+        # order.
         return BOUNDS[1:] if self.kind == "average_precision" else BOUNDS
 
 
 def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
-    """From names such as "auc" and "hits@10", in a list or between commas; each metric once."""
+    """Parse names such as "auc" and "hits@10", given in a list or between commas. Repeats are dropped."""
     listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     words = [word for name in listed for word in str(name).split(",")]
     if not words:
@@ -44,7 +48,7 @@ def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
 
 
 def spelled_as_column(metric: Any) -> Any:
-    """A result's name for a metric: average_precision for "AP". Anything else is returned as it is."""
+    """Return a metric's column name, such as average_precision for "AP". Other values pass unchanged."""
     try:
         return _parse_metric(str(metric)).name
     except InputError:
@@ -90,21 +94,24 @@ class Ranked:
         self._counts, self.negatives_above_zero = self._groups.new_counts()
         self.positives_above_zero = self._groups.above_zero
 
-    def add_negatives(self, scores: Array, start: np.ndarray, copies: Array | None = None) -> None:
-        """Count negatives in. With `copies`, which needs a single segment, each counts that many times."""
-        if copies is None:
+    def add_negatives(self, scores: Array, start: np.ndarray, multiplicity: Array | None = None) -> None:
+        """Count a piece of negatives. With `multiplicity`, each counts that many times.
+
+        `multiplicity` can be used only if there is a single segment.
+        """
+        if multiplicity is None:
             self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero)
             self.n_negatives += np.diff(start)
             return
         xp, places = self.device.xp, self._groups.places(scores, start)
         for row, counts in enumerate(self._counts.reshape(len(places), -1)):
-            tally = xp.bincount(places[row], weights=copies, minlength=len(counts))
+            tally = xp.bincount(places[row], weights=multiplicity, minlength=len(counts))
             counts += tally[: len(counts)].astype(np.int64)
-        self.negatives_above_zero += ((scores > 0) * copies).sum(axis=1, keepdims=True)
-        self.n_negatives += int(copies.sum())
+        self.negatives_above_zero += ((scores > 0) * multiplicity).sum(axis=1, keepdims=True)
+        self.n_negatives += int(multiplicity.sum())
 
     def measure(self, metrics: Sequence[Metric]) -> Array:
-        """metrics x rows x segments, on the device."""
+        """Return the values on the device, as an array of metrics x rows x segments."""
         require_measurable(metrics, self.n_positives, self.n_negatives)
         groups = self._groups
         return _measure(
@@ -128,7 +135,7 @@ def segmented(
     negative_start: np.ndarray,
     tolerance: Any = TOLERANCE,
 ) -> Array:
-    """The named metrics of scores that are all at hand: metrics x rows x segments, on the device."""
+    """Measure scores that are all in memory. The result is metrics x rows x segments, on the device."""
     ranked = Ranked(device, positives, positive_start, tolerance)
     ranked.add_negatives(negatives, negative_start)
     return ranked.measure(parse_metrics(names))
@@ -142,11 +149,12 @@ def measure_bounds(
     n_positives: np.ndarray,
     n_negatives: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """`<metric>_<bound>` on the host, from how many pairs hold the feature; all are rows x segments.
+    """Return each `<metric>_<bound>` on the host, given how many pairs hold the feature.
 
-    Each bound is the metric itself, of an order of three groups: the positive holders, the negative holders
-    and the tie of all the rest. The negative holders come first for the lower bound, second for the upper,
-    and last for the supervised upper.
+    The counts of holders and the results are arrays of rows x segments. Each bound is the metric of a ranking
+    of three groups: the positives that hold the feature, the negatives that hold it, and one tie of all other
+    pairs. The negatives that hold it come first for the lower bound, second for the upper bound, and last for
+    the supervised upper bound.
     """
     require_measurable(metrics, n_positives, n_negatives)
     xp = device.xp

@@ -16,20 +16,24 @@ from gpulink.graph.batch import GraphBatch
 
 NEGATIVES = ("uniform", "all", "degree")
 
-# With negatives="all", a classifier learns from a uniform sample of its share. That moves only its prior,
-# which no ranking depends on.
+# With negatives="all", a classifier learns from a uniform sample of its training negatives. Sampling changes
+# only its prior, which does not affect the ranking.
 MOST_TRAINING_NEGATIVES = 100_000
 
 
 def share_of(share: float, counts: np.ndarray) -> np.ndarray:
-    """⌊share · count⌋ as the share was written: 0.29 of 100 is 29, though 0.29 * 100 is 28.999..."""
+    """Return ⌊share · count⌋ without rounding errors: 0.29 of 100 is 29, though 0.29 * 100 is 28.999..."""
     exact = Fraction(float(share)).limit_denominator(10**9)
     distinct, position = np.unique(counts, return_inverse=True)
     return np.array([math.floor(exact * count) for count in distinct.tolist()], dtype=np.int64)[position]
 
 
 class Negatives:
-    """Distinct unlinked pairs for each copy of a network. In one random order, the test set comes first."""
+    """Distinct unlinked pairs for each copy of a network.
+
+    Each copy's unlinked pairs are put in one random order. The test set takes the first of them and the
+    training set the next, so the two never overlap.
+    """
 
     def __init__(
         self,
@@ -54,7 +58,7 @@ class Negatives:
         self.n_training = np.minimum(n_training, np.maximum(n_training_links, MOST_TRAINING_NEGATIVES))
 
     def test(self, piece: int) -> Iterator[Pairs]:
-        """In one piece if they are a sample, else in pieces of about `piece` pairs."""
+        """Yield the test negatives: a sample in one piece, and all pairs in pieces of about `piece`."""
         if self._kind == "all":
             yield from stream_unlinked(*self._copies, self.n_test, piece)
         else:

@@ -21,13 +21,13 @@ from gpulink.graph.batch import GraphBatch
 
 # After this many refused swaps in a row, a graph is taken to allow no more.
 MOST_FAILED_SWAPS = 10_000
-MOST_DRAWS_AT_ONCE = 256  # on a GPU; each is compared with all those before it
-FOOTPRINT_BYTES = 24  # of kernels/evaluation/swap_links.cu
+MOST_DRAWS_AT_ONCE = 256  # Each lane compares its draw with all earlier ones, so larger teams do not pay.
+FOOTPRINT_BYTES = 24  # The size of a Footprint in kernels/evaluation/swap_links.cu.
 
 
 @dataclass(frozen=True)
 class Copies:
-    """Member i of `graph` is network `network_of[i]` less its hidden links."""
+    """Training graphs: member i of `graph` is network `network_of[i]` without its hidden links."""
 
     graph: GraphBatch
     networks: GraphBatch
@@ -36,7 +36,7 @@ class Copies:
 
 
 def missing(copies: Copies, counts: np.ndarray) -> Changes:
-    """Removes links at random; a link that would split a component goes only once no other is left."""
+    """Remove links at random. A link that would split a component is removed only when no other is left."""
     graph, start = copies.graph, starts(counts)
     streams = substream(copies.streams, "missing")
     order, _ = removal_order(graph, np.arange(graph.n_members), streams, counts, keep_connected=True)
@@ -45,21 +45,21 @@ def missing(copies: Copies, counts: np.ndarray) -> Changes:
 
 
 def spurious(copies: Copies, counts: np.ndarray) -> Changes:
-    """Links pairs that the whole network leaves unlinked, so never a hidden link."""
+    """Add links between pairs that are unlinked in the whole network, so that no hidden link comes back."""
     counts = np.minimum(counts, count_unlinked(copies.networks)[copies.network_of])
     added = sample_unlinked(copies.networks, copies.network_of, substream(copies.streams, "spurious"), counts)
     return Changes(None, added)
 
 
 def swapped(copies: Copies, counts: np.ndarray) -> Changes:
-    """Exchanges the ends of two links, which keeps every degree. `counts` are even: a swap is two changes."""
+    """Exchange the ends of two links, which keeps every degree. A swap is two changes, so `counts` are even."""
     graph, device, xp = copies.graph, copies.graph.device, copies.graph.device.xp
-    room = starts(counts)
+    change_start = starts(counts)
     table_start = starts(1 << np.frexp(3 * counts)[1].astype(np.int64))
-    ends = xp.empty((4, room[-1]), dtype=np.int32)
+    ends = xp.empty((4, change_start[-1]), dtype=np.int32)
     n_changed = xp.empty(graph.n_members, dtype=np.int64)
     link_a, link_b = cached_links(graph)
-    lanes = min(lanes_for(device, room), MOST_DRAWS_AT_ONCE)
+    lanes = min(lanes_for(device, change_start), MOST_DRAWS_AT_ONCE)
     device.launch(
         "swap_links",
         graph.n_members,
@@ -75,7 +75,7 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         ),
         two_sided=device.asarray([member.first_side > 0 for member in graph.members], np.bool_),
         stream=device.asarray(substream(copies.streams, "swapped")),
-        change_start=device.asarray(room),
+        change_start=device.asarray(change_start),
         table_start=device.asarray(table_start),
         table=xp.zeros(table_start[-1], dtype=np.uint64),
         **dict(zip(("removed_a", "removed_b", "added_a", "added_b"), ends, strict=True)),
@@ -83,7 +83,7 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         most_failures=MOST_FAILED_SWAPS,
     )
     made = device.to_host(n_changed)
-    return Changes(*(Pairs(device, a, b, room).part(0, made) for a, b in (ends[:2], ends[2:])))
+    return Changes(*(Pairs(device, a, b, change_start).part(0, made) for a, b in (ends[:2], ends[2:])))
 
 
 NOISE: dict[str, Callable[[Copies, np.ndarray], Changes]] = {

@@ -14,14 +14,14 @@ from gpulink.device.segments import spread, starts
 @dataclass(frozen=True)
 class Pairs:
     device: Device
-    a: Array  # batch-wide ids, a < b
+    a: Array  # Node ids of the batch, with a < b.
     b: Array
-    start: np.ndarray  # on the host: each member's first pair, and the number of pairs last
-    copies: Array | None = None  # in a weighted sample, how many pairs each one stands for
+    start: np.ndarray  # On the host: where each member's pairs start, followed by their total.
+    multiplicity: Array | None = None  # In a weighted sample, how many pairs each one stands for.
 
     @classmethod
     def concatenate(cls, parts: Sequence[Pairs], n_nodes: int) -> Pairs:
-        """For `GraphBatch.concatenate` of the parts' batches, which each have `n_nodes`."""
+        """Join the pairs of batches of `n_nodes` nodes each, as `GraphBatch.concatenate` joins those."""
         device, xp = parts[0].device, parts[0].device.xp
         first_nodes = n_nodes * np.arange(len(parts), dtype=np.int32)
         shift = spread(device, first_nodes, starts([len(part) for part in parts]))
@@ -39,17 +39,17 @@ class Pairs:
         xp = self.device.xp
         kept = xp.flatnonzero(wanted)
         start = self.device.to_host(xp.searchsorted(kept, self.device.asarray(self.start)))
-        copies = None if self.copies is None else self.copies[kept]
-        return Pairs(self.device, self.a[kept], self.b[kept], start.astype(np.int64), copies)
+        multiplicity = None if self.multiplicity is None else self.multiplicity[kept]
+        return Pairs(self.device, self.a[kept], self.b[kept], start.astype(np.int64), multiplicity)
 
     def between(self, begin: int, end: int) -> Pairs:
-        """A stretch of all the pairs; members outside it have none."""
+        """Return the pairs at positions `begin` to `end`. Members outside that range are left with none."""
         start = np.clip(self.start, begin, end) - begin
-        copies = None if self.copies is None else self.copies[begin:end]
-        return Pairs(self.device, self.a[begin:end], self.b[begin:end], start, copies)
+        multiplicity = None if self.multiplicity is None else self.multiplicity[begin:end]
+        return Pairs(self.device, self.a[begin:end], self.b[begin:end], start, multiplicity)
 
     def part(self, first: np.ndarray | int, counts: np.ndarray) -> Pairs:
-        """Of each member's pairs, `counts` from its `first` on."""
+        """Return `counts` pairs of each member, starting at that member's position `first`."""
         start = starts(counts)
         at = self.device.xp.arange(start[-1]) + spread(
             self.device, self.start[:-1] + first - start[:-1], start

@@ -1,7 +1,8 @@
 """Counter-based random numbers, keyed by (seed, network name, repeat, item).
 
-Nothing is drawn in sequence, so a seed gives the same values on any device, batch size or thread count.
-A *stream* is the 64-bit key of one repeat of one network; kernels/runtime/random.cuh draws from the same streams.
+Nothing is drawn in sequence, so a seed gives the same values on any device, batch size or thread count. A
+*stream* is the 64-bit key of one repeat of one network. Kernels draw from the same streams through
+kernels/runtime/random.cuh.
 """
 
 import hashlib
@@ -11,7 +12,7 @@ import numpy as np
 
 
 def random_bits(stream: Any, item: Any) -> Any:
-    """64 random bits for each `item`, an integer array on any device; `stream` broadcasts against it."""
+    """Return 64 random bits for each `item`, an integer array on any device. `stream` is broadcast to it."""
     bits = stream + (item.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -19,18 +20,18 @@ def random_bits(stream: Any, item: Any) -> Any:
 
 
 def random_uniform(stream: Any, item: Any) -> Any:
-    """A float64 in [0, 1) for each item."""
+    """Return a float64 in [0, 1) for each item."""
     return (random_bits(stream, item) >> np.uint64(11)).astype(np.float64) * 2.0**-53
 
 
 def streams(seed: int, name: str = "", repeats: Any = 1) -> np.ndarray:
-    """A stream for each repeat of the named network; `repeats` is their count or their numbers."""
+    """Return a stream for each repeat of the named network. `repeats` is their count or their numbers."""
     numbers = np.arange(repeats) if np.ndim(repeats) == 0 else np.asarray(repeats)
     return random_bits(_digest(f"{seed}:{name}"), numbers)
 
 
 def substream(streams: np.ndarray, purpose: Any) -> np.ndarray:
-    """Independent streams for one use of `streams`, told apart by a word, a number or an array of numbers."""
+    """Derive independent streams for one `purpose`, which is a word, a number or an array of numbers."""
     label = _digest(purpose) if isinstance(purpose, str) else purpose
     return random_bits(random_bits(streams, np.atleast_1d(label)) ^ _digest("substream"), np.zeros(1, int))
 

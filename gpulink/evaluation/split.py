@@ -23,7 +23,7 @@ class SplitOptions:
     train_share: float = 0.5
     negatives: str = "uniform"
     keep_connected: bool = False
-    folds: int | None = None  # hides one of so many disjoint shares, in place of `hidden`
+    folds: int | None = None  # If set, one of this many disjoint shares is hidden, in place of `hidden`.
 
     def __post_init__(self) -> None:
         if require_number("hidden", self.hidden, 0, 1) in (0, 1):
@@ -40,6 +40,8 @@ class SplitOptions:
 
 
 class NegativeSets(Protocol):
+    """The test and training negatives of a split, with their number for each member."""
+
     n_test: np.ndarray
     n_training: np.ndarray
 
@@ -50,11 +52,11 @@ class NegativeSets(Protocol):
 
 @dataclass(frozen=True)
 class Split:
-    """A member per repeat. Test pairs are scored on `graph`, and training pairs on `training_graph`."""
+    """A split for each member. Test pairs are scored on `graph`, and training pairs on `training_graph`."""
 
     graph: GraphBatch
     test_links: Pairs
-    training_graph: GraphBatch  # `graph` itself, unless the training links were hidden from it
+    training_graph: GraphBatch  # This is `graph` itself, unless the training links were hidden from that.
     training_links: Pairs
     negatives: NegativeSets
     streams: np.ndarray
@@ -66,7 +68,7 @@ class Split:
 def split_graph(
     graph: GraphBatch, options: SplitOptions, seed: int, repeats: Any = 1, name: str = ""
 ) -> Split:
-    """Splits of one graph; `repeats` is their count or their numbers."""
+    """Split one graph once per repeat. `repeats` is their count or their numbers."""
     streams = random.streams(seed, name, repeats)
     return make_split(graph, np.zeros(len(streams), dtype=np.int64), streams, options)
 
@@ -78,7 +80,10 @@ def make_split(
     options: SplitOptions,
     fold: np.ndarray | None = None,
 ) -> Split:
-    """Member i is network `network_of[i]`, split by `streams[i]` alone (and by `fold[i]`, with folds)."""
+    """Split copies of networks. Member i is a copy of network `network_of[i]`.
+
+    Its split depends only on `streams[i]`, and on `fold[i]` if there are folds.
+    """
     n_links = np.diff(networks.link_start)[network_of]
     require_splittable(n_links, options)
     if fold is None or options.folds is None:
@@ -116,7 +121,10 @@ def hide_links(
     counts: np.ndarray,
     keep_connected: bool,
 ) -> tuple[GraphBatch, Pairs]:
-    """The copies less `counts` links of their removal order, from the `first` on, and those links."""
+    """Hide `counts` links of each copy, starting at position `first` of its removal order.
+
+    Return the graphs that are left, and the hidden links.
+    """
     device, xp = networks.device, networks.device.xp
     order, n_removable = removal_order(networks, network_of, streams, first + counts, keep_connected)
     if keep_connected and n_removable.min() == 0:

@@ -1,4 +1,4 @@
-"""Segmented ranking: many short lists of scores, each sorted into tie groups, in one launch."""
+"""Sorts many lists of scores into groups of ties in one launch, and places other scores among them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from gpulink.device import Array, Device
 from gpulink.device.segments import lanes_for
 from gpulink.indexes.ties import TOLERANCE
 
-LEAST_PART = 8192  # scores that are worth a team of their own
+LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
 
 
 class TieGroups:
@@ -46,12 +46,16 @@ class TieGroups:
         )
 
     def new_counts(self) -> tuple[Array, Array]:
-        """Zeros for `add_counts`."""
+        """Return the zeroed `counts` and `above_zero` that `add_counts` adds to."""
         xp = self.device.xp
         return xp.zeros((*self.high.shape, 2), dtype=np.int64), xp.zeros_like(self.n_groups)
 
     def add_counts(self, scores: Array, start: np.ndarray, counts: Array, above_zero: Array) -> None:
-        """Counts other scores: just above each group (`counts[..., 0]`), tied with it, and above zero."""
+        """Count other scores against the groups.
+
+        `counts[..., 0]` gains those that lie between a group and the next better one, `counts[..., 1]` those
+        that tie with the group, and `above_zero` those that are positive.
+        """
         xp, scores = self.device.xp, _as_rows(self.device, scores)
         # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
         wanted = -(-2 * self.device.threads // max(self.n_rows * int(np.count_nonzero(np.diff(start))), 1))
@@ -64,13 +68,13 @@ class TieGroups:
         above_zero += parts[1].sum(axis=0)
 
     def count(self, scores: Array, start: np.ndarray) -> tuple[Array, Array]:
-        """How many of these other scores lie just above each group, and how many tie with it."""
+        """Return how many of these other scores lie just above each group, and how many tie with it."""
         counts, above_zero = self.new_counts()
         self.add_counts(scores, start, counts, above_zero)
         return counts[..., 0], counts[..., 1]
 
     def places(self, scores: Array, start: np.ndarray) -> Array:
-        """For each of these scores, 2 g + 1 if it ties with group g, or 2 g if it lies just above it."""
+        """Return 2 g + 1 for each score that ties with group g, and 2 g for one just above that group."""
         rows = _as_rows(self.device, scores)
         places = self.device.xp.zeros(rows.shape, dtype=np.int64)
         self._place(rows, start, 1, counts=None, above_zero=None, places=places)
@@ -105,9 +109,11 @@ class TieGroups:
 
 
 class SubRanking:
-    """Several keys as one exact score, which compares with the reference pairs as the keys do in turn.
+    """Combines the keys of a sub-ranking such as "CN>L3" into one exact score.
 
-    Each key is replaced by its place among the reference's tie groups, so the tie rule holds for every key.
+    Any pair compares with a reference pair by this score as it does by the first key, then by the second, and
+    so on. Each key is replaced by its place among the reference's tie groups, so the tie rule holds for every
+    key.
     """
 
     def __init__(
@@ -122,7 +128,7 @@ class SubRanking:
             joint, tolerance = self._joined(step, joint, key, start), 0.0
 
     def score(self, keys: Sequence[Array], start: np.ndarray) -> Array:
-        """Whole numbers, to be compared with no tolerance."""
+        """Return the combined scores. They are whole numbers, and must be compared with no tolerance."""
         joint = keys[0]
         for step, key in zip(self._steps, keys[1:], strict=True):
             joint = self._joined(step, joint, key, start)

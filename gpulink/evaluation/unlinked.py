@@ -18,11 +18,15 @@ from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
 
 _TILE = 512
-_BYTES_PER_DRAW = 96  # while repeats are sorted out
+_BYTES_PER_DRAW = 96  # The memory that one draw takes while duplicates are removed.
 
 
 class _Numbering:
-    """Numbers the unlinked pairs of each network; a pair takes up the product of its nodes' factors."""
+    """Numbers the unlinked pairs of each network, so that drawing a number draws a pair.
+
+    With a `factor` per node, pair (a, b) owns factor[a] * factor[b] numbers, and so is that much likelier to
+    be drawn. kernels/evaluation/unlinked_pairs.cu turns numbers into pairs.
+    """
 
     def __init__(self, networks: GraphBatch, factor: Array | None) -> None:
         device, xp = networks.device, networks.device.xp
@@ -30,7 +34,7 @@ class _Numbering:
         first_side = np.array([member.first_side for member in networks.members])
         following = xp.arange(1, networks.n_nodes + 1, dtype=np.int32)
         end = spread(device, start[1:].astype(np.int32), start)
-        # A one-sided network has no second side to start at: its nodes pair with all that follow them.
+        # In a network that is not bipartite, a node pairs with all the nodes that follow it.
         second_side = spread(device, np.where(first_side > 0, start[:-1] + first_side, 0), start)
         first_partner = xp.where(
             second_side == 0, following, xp.where(following <= second_side, second_side, end)
@@ -88,14 +92,14 @@ def sample_unlinked(
     counts: np.ndarray,
     first: np.ndarray | int = 0,
 ) -> Pairs:
-    """For each copy, `counts` of its unlinked pairs in a uniformly random order, from the `first` on."""
+    """Return `counts` unlinked pairs of each copy, from position `first` of a uniformly random order."""
     return _pairs(networks, network_of, streams, first, counts)
 
 
 def stream_unlinked(
     networks: GraphBatch, network_of: np.ndarray, streams: np.ndarray, counts: np.ndarray, piece: int
 ) -> Iterator[Pairs]:
-    """The pairs of `sample_unlinked`, but in node order and about `piece` at a time."""
+    """Yield the pairs that `sample_unlinked` returns, but in node order and about `piece` at a time."""
     start = starts(count_unlinked(networks)[network_of])
     whole = counts.sum() == start[-1]
     step = piece if whole else piece * min(int(start[-1] // counts.sum()), 8)
@@ -110,7 +114,7 @@ def stream_unlinked(
 def sample_by_degree(
     networks: GraphBatch, network_of: np.ndarray, streams: np.ndarray, counts: np.ndarray
 ) -> Pairs:
-    """For each copy, the first `counts` distinct unlinked pairs, their ends drawn by degree."""
+    """Return `counts` distinct unlinked pairs of each copy, with ends drawn in proportion to degree."""
     device, xp = networks.device, networks.device.xp
     n_numbers = _numbering(networks, True).totals[network_of]
     node_start = device.asarray(copy_starts(networks.node_start, network_of))
@@ -143,7 +147,7 @@ def _pairs(
     by_degree: bool = False,
 ) -> Pairs:
     device, numbering = networks.device, _numbering(networks, by_degree)
-    # Past its end, a shuffle might never return.
+    # The kernel's shuffle might loop forever on a position beyond its last number.
     if ((first + counts > numbering.totals[network_of]) & (counts > 0)).any():
         raise ValueError("more unlinked pairs were asked for than there are")
     start = starts(counts)

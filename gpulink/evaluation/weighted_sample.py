@@ -46,7 +46,8 @@ class PairDraws:
             for _ in range(length):
                 step = self._below(graph.degree[walk[-1]], count)
                 walk.append(graph.neighbors[graph.row_start[walk[-1]] + step])
-            # The chance of a longer walk is measured only where its first step is to no hub.
+            # The chance of a three-step walk is computed only if its first step is not to a hub, so the other
+            # walks are dropped.
             measured = xp.flatnonzero((graph.degree[walk[1]] < HUB_DEGREE) | (length == 2))
             pairs.append((walk[0][measured], walk[-1][measured]))
         a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
@@ -70,16 +71,18 @@ class PairDraws:
         return -self._graph.device.xp.expm1(-expected)
 
     def _link_end(self, count: int) -> Array:
+        """Draw nodes in proportion to their degrees."""
         return self._graph.neighbors[self._below(2 * self._graph.n_links, count)]
 
     def _below(self, bound: Array | int, count: int) -> Array:
+        """Use the next `count` random numbers to draw whole numbers below `bound`."""
         self._n_used += count
         return (self._numbers[self._n_used - count : self._n_used] * bound).astype(np.int32)
 
 
-def whole_copies(weights: Array) -> Array:
-    """Round weights to whole numbers, carrying each remainder on to the next so that sums stay unbiased."""
-    running = weights.cumsum().round().astype(np.int64)
+def whole_copies(multiplicity: Array) -> Array:
+    """Round to whole numbers, carrying each remainder on to the next value so that sums stay unbiased."""
+    running = multiplicity.cumsum().round().astype(np.int64)
     running[1:] = running[1:] - running[:-1]
     return running
 
@@ -89,11 +92,14 @@ def weighted_negatives(
 ) -> FixedNegatives:
     """Return the test negatives of one repeat, as a sample in which each pair counts for several.
 
-    The pairs are drawn on `rest`, the graph without its hidden links. They stand for a `share` of the unlinked
-    pairs. That should be the share of the hidden links which are tested, so that precision keeps its scale.
+    The pairs are drawn on `rest`, the graph without its hidden links. They stand for a `share` of the
+    unlinked pairs. That should be the share of the hidden links which are tested, so that precision keeps its
+    scale.
     """
     draws = PairDraws(rest, n_draws, True, stream)
     a, b = draws.unlinked_in(whole)
     counts, flow = PairCounts(rest, a, b), surroundings(rest, a, b)["flow"]
-    copies = whole_copies(share / draws.chance(counts.degree_a * counts.degree_b, counts["ra"], flow))
-    return FixedNegatives(Pairs(rest.device, a, b, np.array([0, a.size]), copies).keep(copies > 0))
+    multiplicity = whole_copies(share / draws.chance(counts.degree_a * counts.degree_b, counts["ra"], flow))
+    return FixedNegatives(
+        Pairs(rest.device, a, b, np.array([0, a.size]), multiplicity).keep(multiplicity > 0)
+    )

@@ -1,1 +1,1 @@
-"""Runs splits x indexes x networks, sums them up, and keeps studies in folders."""
+"""Runs splits x indexes x networks, summarises the results, and saves studies in folders."""

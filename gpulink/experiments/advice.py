@@ -18,8 +18,9 @@ SECOND_CHOICE = "second choice"
 AS_GOOD = 0.9
 NEGLIGIBLE = 0.2
 
-LEAST_GAIN = 1.25  # an index is of use only if it finds this many times as many links as a guess
-NOISE_DEVIATIONS = 4  # the best of some twenty useless indexes stays within so many standard deviations
+LEAST_GAIN = 1.25  # An index is useful only if it finds this many times as many links as a guess.
+# The best of some twenty useless indexes stays within this many standard deviations of chance.
+NOISE_DEVIATIONS = 4
 
 
 class Advice(NamedTuple):
@@ -29,7 +30,7 @@ class Advice(NamedTuple):
 
 @dataclass(frozen=True)
 class PrecisionAdviser:
-    measured: pd.DataFrame  # a row per index; the first of each feature is the one that the advice is about
+    measured: pd.DataFrame  # A row per index. The advice on a feature is about its first row.
     metric: str
     chance: float  # the precision of a random list
     n_listed: int  # how many distinct pairs the precision rests on, over all the repeats

@@ -8,20 +8,20 @@ import pandas as pd
 
 from gpulink.experiments.advice import CLASSIFIER, DROP, KEEP, OTHER_INDEX, Advice
 
-NEAR_CHANCE = 0.6  # the paper gives up a feature whose ceiling is 0.57
-WORTHWHILE = 0.02  # the least gain in AUC that is worth a change
-OUTCLASSED = 0.05  # how far below another feature's measured AUC a ceiling must be, to give its feature up
-LOOSE = 0.5  # past this p1·p2, the band is so wide that only measured AUCs can guide
+NEAR_CHANCE = 0.6  # The paper gives up a feature whose ceiling is 0.57.
+WORTHWHILE = 0.02  # This is the least gain in AUC that is worth a change.
+OUTCLASSED = 0.05  # A feature is dropped if its ceiling is this far below another feature's measured AUC.
+LOOSE = 0.5  # If p1·p2 is above this, the bounds are so far apart that only measured AUCs can guide.
 
 
-class Best(NamedTuple):
+class _BestResult(NamedTuple):
     feature: str
     words: str
     auc: float
 
 
 class AucAdviser(NamedTuple):
-    measured: pd.DataFrame  # a row per index; the first of each feature is the one that the advice is about
+    measured: pd.DataFrame  # A row per index. The advice on a feature is about its first row.
 
     def headline(self) -> str:
         """Say where to start."""
@@ -37,7 +37,7 @@ class AucAdviser(NamedTuple):
         return _from_measurements(own) if bounds_say_little else _from_bounds(own, _best(self.measured))
 
 
-def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
+def _from_bounds(measured: pd.DataFrame, best: _BestResult) -> Advice:
     name, row = measured.index[0], measured.iloc[0]
     auc, upper, lifted = row["auc"], row["auc_upper"], row["auc_upper_supervised"]
     held = f"{row['p1']:.1%} of hidden links and {row['p2']:.1%} of unlinked pairs hold it"
@@ -50,7 +50,7 @@ def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
             f"{upper:.3f}, or {lifted:.3f} with a classifier.{instead}",
         )
     forest = f"a forest on {name} reached {row['auc_supervised']:.3f}"
-    room, lift = max(upper - auc, 0), lifted - upper
+    headroom, lift = max(upper - auc, 0), lifted - upper
     if lift >= WORTHWHILE and (upper < NEAR_CHANCE or row["auc_supervised"] - auc >= WORTHWHILE):
         return Advice(
             CLASSIFIER,
@@ -60,7 +60,7 @@ def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
     classifier = f"A classifier would raise that ceiling by {lift:.3f}" + (
         f"; {forest}." if lift >= WORTHWHILE else "."
     )
-    if room >= WORTHWHILE:
+    if headroom >= WORTHWHILE:
         better = measured["auc"].idxmax()
         action, shown = (
             ("try another index of it", f"{better} reaches {measured['auc'].max():.3f}.")
@@ -70,7 +70,7 @@ def _from_bounds(measured: pd.DataFrame, best: Best) -> Advice:
         return Advice(
             OTHER_INDEX,
             f"Keep this feature and {action}: {name} reaches an AUC of {auc:.3f}, and the "
-            f"ceiling of {upper:.3f} leaves up to {room:.3f} to gain. {shown} {classifier}",
+            f"ceiling of {upper:.3f} leaves up to {headroom:.3f} to gain. {shown} {classifier}",
         )
     if upper < NEAR_CHANCE:
         return Advice(
@@ -113,8 +113,8 @@ def _from_measurements(measured: pd.DataFrame) -> Advice:
     return Advice(KEEP, f"Keep this feature: {name} reaches an AUC of {auc[name]:.3f}{others}.{rest}")
 
 
-def _best(measured: pd.DataFrame) -> Best:
-    """A classifier counts only where it is worth its trouble."""
+def _best(measured: pd.DataFrame) -> _BestResult:
+    """Return the best result. A classifier's counts only if it gains enough to be worth the trouble."""
     auc, mapped = measured["auc"], measured["auc_supervised"]
     scores, how = (mapped, " with a classifier") if mapped.max() - auc.max() >= WORTHWHILE else (auc, "")
-    return Best(measured["feature"][scores.idxmax()], f"{scores.idxmax()}{how}", scores.max())
+    return _BestResult(measured["feature"][scores.idxmax()], f"{scores.idxmax()}{how}", scores.max())

@@ -31,7 +31,7 @@ class Capability:
 
     @property
     def advice(self) -> str:
-        """In plain words: where to start, then a line per feature."""
+        """The advice in plain words: where to start, followed by a line per feature."""
         return "\n".join(
             [self.headline, *(f"{name}: {words}" for name, words in self.table["advice"].items())]
         )

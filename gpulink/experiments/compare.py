@@ -29,7 +29,7 @@ def compare(
     facts: pd.DataFrame | str | os.PathLike[str] | None = None,
     metric: str | None = None,
 ) -> pd.DataFrame:
-    """Paired differences, `index` minus each index of `against` (default: all the others).
+    """Return paired differences: `index` minus each index of `against` (default: all the others).
 
     Columns: `n` networks; the mean `difference`, with its 95% t interval from `low` to `high`; and the
     networks on which `index` `wins`, `ties` and `losses`.
@@ -94,7 +94,7 @@ def _metric_column(table: pd.DataFrame, metric: str | None) -> str:
 
 
 def _index_named(name: Any, known: list[str]) -> str:
-    """The study's spelling of an index, which may be given as a gl.Index or spelled in any usual way."""
+    """Return the study's name for an index, which may be a gl.Index or be spelled in any usual way."""
     name = str(getattr(name, "name", name)).strip()
     matches = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
     with suppress(InputError):
@@ -106,7 +106,7 @@ def _index_named(name: Any, known: list[str]) -> str:
 
 
 def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
-    """Each network's group, as text."""
+    """Return each network's group, as text."""
     names = _as_text(networks)
     if isinstance(by, str):
         facts = facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
@@ -133,13 +133,12 @@ def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
 
 
 def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
-    """The column of `facts` that names the networks: `network`, or else the one that names the most."""
+    """Return the column of `facts` that names the networks: `network`, or else the one that names the most."""
     if "network" in facts.columns:
         return _as_text(facts["network"])
     columns = {name: _as_text(column) for name, column in facts.items()}
-    if facts.index.name is not None or not isinstance(
-        facts.index, pd.RangeIndex
-    ):  # mere row numbers name nothing
+    has_row_labels = facts.index.name is not None or not isinstance(facts.index, pd.RangeIndex)
+    if has_row_labels:
         columns["the row labels"] = _as_text(facts.index)
     named = {name: int(names.isin(column).sum()) for name, column in columns.items()}
     best = [name for name in columns if named[name] == max(named.values())]
@@ -151,7 +150,7 @@ def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
 
 
 def _as_text(values: Any) -> pd.Index:
-    """One empty cell makes pandas read the ids of a column as 7.0 and so on."""
+    """Return the values as text, with 7.0 as "7": one empty cell makes pandas read ids as floats."""
     return pd.Index([str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values])
 
 
@@ -166,7 +165,7 @@ def _read_facts(path: Any) -> pd.DataFrame:
             as_typed = {"dtype": str, "keep_default_na": False}  # "007" and "NA" are names
             if suffix == ".xlsx":
                 return pd.read_excel(file, **as_typed)
-            separator = {".tsv": "\t"}.get(suffix)  # None: pandas finds it
+            separator = {".tsv": "\t"}.get(suffix)  # With None, pandas detects the separator.
             return pd.read_csv(file, sep=separator, engine="python", encoding="utf-8-sig", **as_typed)
     except Exception as error:  # each reader has error types of its own
         raise InputError(

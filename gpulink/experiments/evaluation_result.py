@@ -1,4 +1,4 @@
-"""The result of `evaluate`, and how it shows itself on a terminal and in a notebook."""
+"""The result of `evaluate`, and the settings, details and notices that `robustness` shares with it."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Evaluation:
         return str(self.settings["device"])
 
     def notes(self) -> list[str]:
-        """What was measured and where, in a few lines."""
+        """Return a few lines on what was measured, and on which device."""
         details, repeats = self.details, self.details["repeats"]
         split = (
             f"{details['hidden_share']:.1%} hidden" if "hidden_share" in details else "your own test links"
@@ -72,7 +72,10 @@ class Evaluation:
         return f"{links} among {negatives:,} negatives {source} ({negatives / positives:,.1f} per positive)"
 
     def plot(self, metric: str | None = None) -> Figure:
-        """Each index within its feature's bounds, by the first metric or this one. Save it with `savefig`."""
+        """Draw each index within its feature's bounds, by `metric` or else by the first metric.
+
+        Save the figure with `savefig`.
+        """
         from gpulink.reports.bands import plot_bands
 
         shown = spelled_as_column(metric or self.settings["metrics"][0])
@@ -113,6 +116,7 @@ def run_details(graph: Graph, measured: Measured, repeats: int, negatives: str) 
 
 
 def give_split_notices(graph: Graph, hidden: float, details: dict[str, Any], sides_settled: bool) -> None:
+    """Tell the user if the split fell short of what was asked for, or may flatter some indexes."""
     asked = share_of(hidden, np.array([details["links"]]))[0]
     if details.get("n_hidden", asked) < asked:
         notice(

@@ -14,7 +14,7 @@ from gpulink.graph.batch import GraphBatch
 
 
 def runs_table(experiment: Experiment, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
-    """A row per network, index and repeat."""
+    """Return a row per network, index and repeat."""
     n_networks, n_rankings, n_repeats = measured["p1"].shape
     columns = _labels(experiment, names, n_repeats)
     columns["repeat"] = np.tile(np.arange(n_repeats), n_networks * n_rankings)
@@ -24,7 +24,7 @@ def runs_table(experiment: Experiment, measured: Measured, names: Sequence[Any])
 
 
 def means_table(experiment: Experiment, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
-    """A row per network and index: means over the repeats, with the spread of what was measured."""
+    """Return a row per network and index: means over the repeats, and each metric's standard deviation."""
     summary = {}
     bounds = {f"{metric.name}_{bound}" for metric in experiment.metrics for bound in metric.bounds}
     for name in (*_shares(measured), *_measures(experiment)):
@@ -69,7 +69,7 @@ def _sizes(measured: Measured) -> list[str]:
 
 
 def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:
-    """Per network, what was really hidden and tested on. It is the same in every repeat."""
+    """Return how many pairs of each network were hidden and tested. These are the same in every repeat."""
     hidden, positives, negatives = (
         measured[name][:, 0, 0] for name in ("n_hidden", "n_positives", "n_negatives")
     )

@@ -1,4 +1,7 @@
-"""What `evaluate` and `study` share: their settings, and repeats x networks x indexes in batches."""
+"""The options of an evaluation, and the loop that measures repeats x networks x indexes.
+
+`evaluate` and `study` share it. Its results are arrays of networks x indexes x repeats.
+"""
 
 from __future__ import annotations
 
@@ -25,13 +28,13 @@ from gpulink.indexes.scorer import Scorer
 from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
 from gpulink.progress import progress
 
-PAPERS_TRAIN_SHARE = 0.5  # of Ran et al.'s main text
+PAPERS_TRAIN_SHARE = 0.5  # This is the share in the main text of Ran et al.
 
-# A repeat's training graph, with what the counts derive from it.
+# The memory of a repeat's training graph, including the arrays that are cached on it.
 BYTES_PER_LINK, BYTES_PER_NODE = 48, 48
 
-# With two test sets, `p1` and `p2` stay those from which AUC's bounds follow, and the sizes are those of the
-# whole test set. These are the names that each set's other columns then take.
+# When AUC and the other metrics have separate test sets, `p1` and `p2` are those of AUC's set, and
+# `n_positives` and `n_negatives` those of the whole set. The other set's columns are renamed like this.
 AUC_COLUMNS = {"n_positives": "auc_n_positives", "n_negatives": "auc_n_negatives"}
 WHOLE_SET_COLUMNS = {"p1": "top_p1", "p2": "top_p2"}
 
@@ -40,7 +43,7 @@ class TestSet(NamedTuple):
     """Metrics that are measured on the same test set."""
 
     metrics: list[Metric]
-    whole: bool  # it has every hidden link and every negative, since none is set aside for training
+    whole: bool  # Whether it has every hidden link and every negative, with none set aside for training.
 
 
 class Experiment:
@@ -77,11 +80,11 @@ class Experiment:
             raise InputError("tune needs a classifier")
         if classifier is not None and train_share == 0:
             raise InputError("a classifier needs a train_share above 0 to learn from")
-        self.mapping(get_device("cpu"))  # refuses an unknown classifier before any graph is read
+        self.mapping(get_device("cpu"))  # This refuses an unknown classifier before any graph is read.
 
     @property
     def settings(self) -> dict[str, Any]:
-        """As keywords of `evaluate`."""
+        """The options, as keywords of `evaluate`."""
         own = {column.name: column.own for column in self.scorer.columns if column.own}
         return {
             "indexes": [own.get(ranking.name, ranking.name) for ranking in self.scorer.rankings],
@@ -97,6 +100,7 @@ class Experiment:
         }
 
     def mapping(self, device: Device) -> Any:
+        """Return the `Mapping` that fits the classifier on this device, or None if there is no classifier."""
         if self.classifier is None:
             return None
         from gpulink.models.mapping import Mapping
@@ -104,6 +108,7 @@ class Experiment:
         return Mapping(self.classifier, device, self.tune)
 
     def run(self, networks: GraphBatch, names: Sequence[Any]) -> Measured:
+        """Hide links of each network, and measure the indexes. `names` seed the networks' splits."""
         streams = np.stack([random.streams(self.seed, name, self.repeats) for name in names])
 
         def split(repeats: np.ndarray, whole: bool) -> Split:
@@ -115,6 +120,7 @@ class Experiment:
         return self._in_batches(networks, self.tests, split, self.repeats, n_test)
 
     def run_given(self, graph: GraphBatch, name: Any, given: GivenSplit) -> Measured:
+        """Measure the indexes on the user's own split. It is run only once if nothing is drawn at random."""
         trains = self.classifier is not None
         takes_all = given.n_negatives is None and self.options.negatives == "all"
         draws = trains or (given.n_negatives is None and not takes_all)
@@ -161,13 +167,14 @@ class Experiment:
                     measured = measure(split, self.scorer, test.metrics, mapping=mapping)
                 renamed = {} if len(tests) == 1 else WHOLE_SET_COLUMNS if test.whole else AUC_COLUMNS
                 columns |= {renamed.get(name, name): values for name, values in measured.items()}
-                del split  # so that the next one does not need memory beside it
+                del split  # This frees its memory before the next split is made.
         return columns | {"n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
 
     def _tested_share(self, test: TestSet) -> float:
         return 1.0 if test.whole else 1 - self.options.train_share
 
     def repeat_bytes(self, networks: GraphBatch, n_test: float) -> float:
+        """Estimate the memory that one repeat with `n_test` test links needs."""
         rows = len(self.scorer.rankings)
         pairs, ranked = 2 * n_test, rows * n_test
         if self.classifier is not None:

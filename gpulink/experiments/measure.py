@@ -12,19 +12,19 @@ from gpulink.evaluation.claims import FeatureClaim
 from gpulink.evaluation.metrics import Metric, Ranked, measure_bounds
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split
-from gpulink.experiments.ranking_keys import Columns, Key, column_key, mapped_keys, ranking_key
+from gpulink.experiments.ranking_keys import Columns, RankingKey, column_key, mapped_keys, ranking_key
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES
 from gpulink.indexes.scorer import Scorer
 from gpulink.progress import progress, set_up
 
-# For each index: a positive's score, its tie group, that group's counts, and the room to sort it.
+# The memory of one positive for one index: its score, its tie group, that group's counts, and a sort buffer.
 BYTES_PER_RANKED_POSITIVE = 64
-LEAST_SECONDS_PER_PAIR = 60e-9  # to draw, score and count it, on a core or a multiprocessor
+LEAST_SECONDS_PER_PAIR = 60e-9  # The time to draw, score and count a pair, on a core or a multiprocessor.
 
 
 def bytes_per_pair(scorer: Scorer) -> int:
-    """While it is scored and counted."""
+    """Return the memory that a pair takes while it is scored and counted."""
     return int(scorer.bytes_per_pair + 8 * len(scorer.rankings))
 
 
@@ -36,10 +36,11 @@ def measure(
     bounds: bool = True,
     mapping: Any = None,
 ) -> dict[str, np.ndarray]:
-    """Each metric, with its bounds, p1 and p2, as rankings x members on the host. NaN: no feature, no bound.
+    """Return each metric with its bounds, p1 and p2, as host arrays of rankings x members.
 
-    `graph` stands in for the split's, with the same nodes; test negatives that it links are left out.
-    With a `mapping`, each metric is also measured on a classifier's scores, as `<metric>_supervised`.
+    An index that has no feature gets NaN for its bounds. If `graph` is given, pairs are scored on it in place
+    of the split's graph, and the test negatives that it links are left out. It must have the same nodes. With
+    a `mapping`, each metric is also measured on a classifier's scores, as `<metric>_supervised`.
     """
     device, links, n_rankings = split.graph.device, split.test_links, len(scorer.rankings)
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
@@ -57,23 +58,24 @@ def measure(
         with bar.step(n_training), set_up():
             mapped = [] if mapping is None else mapped_keys(split, scorer, mapping)
         first, n_drawn = next(pieces)
-        # One call, so that both share the walks from the nodes that they have in common.
+        # Links and negatives are scored in one call, so that they share the walks from common nodes.
         with bar.step(len(links) + n_drawn), set_up():
             of_links, of_first = scoring.columns([links, first])
         keys = [ranking_key(device, scorer, ranking, of_links, links.start) for ranking in scorer.rankings]
-        keys += [*mapped, *scoring.witness_keys]
-        # A stream passes only once, so every index must be ready for it. Else a few at a time stay in cache.
+        keys += [*mapped, *scoring.indicator_keys]
+        # Streamed negatives come by only once, so all indexes must be ranked together. Otherwise we rank a
+        # few at a time, so that they stay in the cache.
         at_once = device.memory_budget // (8 * BYTES_PER_RANKED_POSITIVE * len(links))
         at_once = len(keys) if n_drawn < n_negatives else max(at_once, 1)
         for some in (keys[begin : begin + at_once] for begin in range(0, len(keys), at_once)):
             ranked = Ranked(
                 device, _rows(device, some, of_links, links), links.start, [key.tolerance for key in some]
             )
-            ranked.add_negatives(_rows(device, some, of_first, first), first.start, first.copies)
+            ranked.add_negatives(_rows(device, some, of_first, first), first.start, first.multiplicity)
             for piece, n_drawn in pieces:
                 with bar.step(n_drawn):
                     scores = _rows(device, some, scoring.columns([piece])[0], piece)
-                    ranked.add_negatives(scores, piece.start, piece.copies)
+                    ranked.add_negatives(scores, piece.start, piece.multiplicity)
             values = ranked.measure(metrics).swapaxes(0, 1)
             tallies.append((values, ranked.positives_above_zero, ranked.negatives_above_zero))
             sizes = {"n_positives": ranked.n_positives, "n_negatives": ranked.n_negatives}
@@ -91,12 +93,13 @@ def measure(
 
 
 def _test_negatives(split: Split, graph: GraphBatch | None, piece: int) -> Iterator[tuple[Pairs, int]]:
-    """Each piece, less what `graph` links, and its size before that."""
+    """Yield each piece without the pairs that `graph` links, and the piece's original size."""
     for pairs in split.test_negatives(max(piece, 1)):
         yield pairs if graph is None else pairs.keep(~graph.has_link(pairs.a, pairs.b)), len(pairs)
 
 
-def _rows(device: Device, keys: Sequence[Key], columns: Columns, pairs: Pairs) -> Array:
+def _rows(device: Device, keys: Sequence[RankingKey], columns: Columns, pairs: Pairs) -> Array:
+    """Return the pairs' scores, with a row for each key."""
     rows = device.xp.empty((len(keys), len(pairs)), dtype=np.float64)
     for row, key in enumerate(keys if len(pairs) else ()):
         rows[row] = key.scores(columns, pairs.start)
@@ -124,24 +127,27 @@ def _bounds(
 
 
 class _Scoring:
-    """A scorer's columns, followed by those that tell which pairs hold a feature.
+    """Computes a scorer's columns, followed by indicator columns that tell which pairs hold a feature.
 
-    A built-in index is above 0 on its feature's holders. A sub-ranking or a user's index need not be, so
-    one built-in index of that feature is scored as a witness, and the user's is checked against it.
+    A built-in index is above 0 exactly on the pairs that hold its feature. A sub-ranking or a user's index
+    need not be. For those, a built-in index of the same feature is scored as the indicator, and a user's
+    index is checked against it.
     """
 
     def __init__(self, scorer: Scorer, graph: GraphBatch, with_holders: bool) -> None:
         self._scorer, self._graph = scorer, graph
-        self._witnessed = {
+        self._indicated = {
             row: ranking.feature
             for row, ranking in enumerate(scorer.rankings if with_holders else ())
             if ranking.feature and (len(ranking.keys) > 1 or scorer.columns[ranking.keys[0]].own)
         }
-        self._features = list(dict.fromkeys(self._witnessed.values()))
-        self._witnesses = (
+        self._features = list(dict.fromkeys(self._indicated.values()))
+        self._indicators = (
             Scorer([FEATURES[feature] for feature in self._features]) if self._features else None
         )
-        self.witness_keys = [column_key(len(scorer.columns) + place) for place in range(len(self._features))]
+        self.indicator_keys = [
+            column_key(len(scorer.columns) + place) for place in range(len(self._features))
+        ]
         self._claims = [
             (position, self._features.index(column.feature), FeatureClaim(graph, column.name, column.feature))
             for position, column in enumerate(scorer.columns)
@@ -152,13 +158,13 @@ class _Scoring:
         xp = self._graph.device.xp
         a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
         columns = self._scorer.score(self._graph, a, b)
-        if self._witnesses is not None:
-            columns = [*columns, *self._witnesses.score(self._graph, a, b)]
+        if self._indicators is not None:
+            columns = [*columns, *self._indicators.score(self._graph, a, b)]
         by_part, first = [], 0
         for part in parts:
             own = [column[first : first + len(part)] for column in columns]
-            for position, witness, claim in self._claims:
-                claim.add(own[position], own[len(self._scorer.columns) + witness] > 0, part.start)
+            for position, indicator, claim in self._claims:
+                claim.add(own[position], own[len(self._scorer.columns) + indicator] > 0, part.start)
             by_part.append(own)
             first += len(part)
         return by_part
@@ -167,9 +173,9 @@ class _Scoring:
         for _, _, claim in self._claims:
             claim.check()
 
-    def holder_rows(self, first_witness: int) -> list[int | None]:
-        """For each ranking, the row of scores that is above 0 on its feature's holders."""
+    def holder_rows(self, first_indicator: int) -> list[int | None]:
+        """Return, for each ranking, the row of scores that is above 0 on the pairs that hold its feature."""
         rows = [row if ranking.feature else None for row, ranking in enumerate(self._scorer.rankings)]
-        for row, feature in self._witnessed.items():
-            rows[row] = first_witness + self._features.index(feature)
+        for row, feature in self._indicated.items():
+            rows[row] = first_indicator + self._features.index(feature)
         return rows

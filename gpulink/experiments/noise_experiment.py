@@ -1,4 +1,7 @@
-"""What `robustness` and a study of it share: their settings, and every noisy graph measured in batches."""
+"""The options of a test of robustness, and the loop that measures every noisy graph.
+
+`robustness` and `study` share it. A run is one repeat, or one fold of a repeat.
+"""
 
 from __future__ import annotations
 
@@ -26,18 +29,20 @@ from gpulink.progress import progress
 
 LEVELS = (0.1, 0.2, 0.3, 0.4)
 HIDDEN = 0.1
-# Beside the training graph: its timeline, the sort that makes that, and one level's graph.
+# A run needs the memory of this many graphs: for its noise levels, for the sort that builds them, and for the
+# graph of one level.
 GRAPHS_HELD = 3
 BYTES_PER_NEGATIVE = 64
 
 
 @dataclass(frozen=True)
 class NoiseRuns:
-    """Level 0, the graph without noise, comes first. NaN: a level that the graph does not allow."""
+    """The results of every run. Level 0 has no noise. A level that the graph does not allow has NaN."""
 
     metrics: np.ndarray  # metrics x indexes x kinds x levels x networks x runs
     changed: np.ndarray  # kinds x levels x networks x runs: the share of training links really changed
-    covered: np.ndarray  # likewise: the graph allows the level, but its new links cover the test negatives
+    # In the same shape: whether the level failed only because its new links took every test negative.
+    covered: np.ndarray
     sizes: dict[str, np.ndarray]  # n_hidden, n_positives, n_negatives, as networks x 1 x runs
 
 
@@ -82,7 +87,7 @@ class NoiseExperiment:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """As keywords of `robustness`."""
+        """The options, as keywords of `robustness`."""
         shared = self.clean.settings
         return {
             "indexes": shared["indexes"],
@@ -112,6 +117,7 @@ class NoiseExperiment:
         return NoiseRuns(**measured, sizes=sizes)
 
     def _measure(self, split: Split, copies: Copies, n_bytes: float) -> Measured:
+        """Measure a batch of runs without noise, and at every level of every kind of noise."""
         at_once = 1
         if self.options.negatives != "all":
             split = replace(split, negatives=FixedNegatives(next(split.test_negatives(1)), in_pieces=False))
@@ -154,7 +160,7 @@ class NoiseExperiment:
         }
 
     def _metrics(self, versions: Sequence[_NoisySplit]) -> list[np.ndarray]:
-        """For each: metrics x indexes x members."""
+        """Return an array of metrics x indexes x members for each version."""
         split = versions[0].split if len(versions) == 1 else _joined([version.split for version in versions])
         measured = measure(
             split, self.clean.scorer, self.clean.metrics, graph=versions[0].graph, bounds=False
@@ -165,16 +171,17 @@ class NoiseExperiment:
 
 
 class _NoisySplit(NamedTuple):
-    """A split at one level of noise. The flags are per member."""
+    """A split at one level of noise. `allowed` and `covered` are per member, as in `NoiseRuns`."""
 
     split: Split
     allowed: np.ndarray
     covered: np.ndarray | bool = False
-    graph: GraphBatch | None = None  # `measure`'s, where streamed negatives may have been linked
+    # The noisy graph, if `measure` must drop the streamed negatives that it links.
+    graph: GraphBatch | None = None
 
 
 def _joined(splits: Sequence[Split]) -> Split:
-    """Versions of one split with sampled negatives, as the members of a single one."""
+    """Join versions of one split with sampled negatives, so that they share their launches."""
     graph, n_nodes = GraphBatch.concatenate([split.graph for split in splits]), splits[0].graph.n_nodes
     links = Pairs.concatenate([split.test_links for split in splits], n_nodes)
     negatives = Pairs.concatenate([next(split.test_negatives(1)) for split in splits], n_nodes)
@@ -185,7 +192,11 @@ def _joined(splits: Sequence[Split]) -> Split:
 
 
 def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Iterator[_NoisySplit]:
-    """A level must leave a negative unlinked. A member that does not allow one stays without noise."""
+    """Yield the split at each level of one kind of noise. `wanted` has the changes per level and member.
+
+    A member allows a level if it has that many changes, and they leave at least one test negative unlinked.
+    Otherwise it stays without noise.
+    """
     changes = NOISE[kind](copies, wanted[-1])
     for first in range(0, len(wanted), MOST_LEVELS):
         timeline = Timeline(split.graph, changes, wanted[first : first + MOST_LEVELS])
@@ -210,7 +221,7 @@ def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Itera
 def _negatives_left(
     split: Split, graph: GraphBatch, n_added: np.ndarray
 ) -> tuple[np.ndarray, FixedNegatives | None]:
-    """Whether each member has a negative that `graph` leaves unlinked; and of a sample, those pairs."""
+    """Return whether `graph` leaves each member a negative, and which are left if they are a sample."""
 
     def unlinked(pairs: Pairs) -> Pairs:
         return pairs.keep(~graph.has_link(pairs.a, pairs.b))

@@ -12,7 +12,7 @@ from gpulink.experiments.noise_experiment import NoiseExperiment, NoiseRuns
 
 
 def ratio_column(kind: str, metric: str, metrics: Sequence[str]) -> str:
-    """`r_missing` for the first of the metrics, and `r_missing_mrr` and so on for the others."""
+    """Name a column of R: `r_missing` for the first metric, and `r_missing_mrr` and so on for others."""
     return f"r_{kind}" if metric == metrics[0] else f"r_{kind}_{metric}"
 
 
@@ -22,18 +22,17 @@ class NoiseTables:
     def __init__(self, experiment: NoiseExperiment, runs: NoiseRuns, names: Sequence[Any]) -> None:
         self._experiment, self._names = experiment, list(names)
         self._metrics = [metric.name for metric in experiment.clean.metrics]
-        self._values = np.moveaxis(
-            runs.metrics, -2, 1
-        )  # metrics x networks x indexes x kinds x levels x runs
+        # The axes are metrics x networks x indexes x kinds x levels x runs.
+        self._values = np.moveaxis(runs.metrics, -2, 1)
         self._changed = np.broadcast_to(np.moveaxis(runs.changed, -2, 0)[:, None], self._values.shape[1:])
         self._allowed = ~np.isnan(self._changed)
         self._covered, self._n_negatives = runs.covered, runs.sizes["n_negatives"]
         self._means = self._mean(self._values)
-        # Against the same runs without noise, since only some runs may allow a level.
+        # Only some runs may allow a level, so its mean is compared with the same runs without noise.
         self._ratios = _quotient(self._means, self._mean(self._values[..., :1, :]))
 
     def table(self) -> pd.DataFrame:
-        """A row per network and index: each metric without noise, and its R under each kind."""
+        """Return a row per network and index: each metric without noise, and its R under each kind."""
         columns: dict[str, np.ndarray] = {}
         for metric, means, ratios in zip(self._metrics, self._means, self._ratios, strict=True):
             columns[metric] = means[:, :, 0, 0]
@@ -42,7 +41,7 @@ class NoiseTables:
         return self._frame(2, columns)
 
     def curves(self) -> pd.DataFrame:
-        """A row per network, index, kind and level: means over the runs that allow the level."""
+        """Return a row per network, index, kind and level: means over the runs that allow the level."""
         n_runs = self._allowed.sum(axis=-1)
         columns = {"changed": self._mean(self._changed)}
         for position, metric in enumerate(self._metrics):
@@ -62,7 +61,7 @@ class NoiseTables:
         return frame
 
     def shortfalls(self, network: int) -> list[str]:
-        """The levels that a network does not always allow, and the metrics without an R, in words."""
+        """Describe the levels that a network does not always allow, and the metrics that have no R."""
         sentences = []
         for row, kind in enumerate(self._experiment.kinds):
             allowed = self._allowed[network, 0, row, 1:]
@@ -103,7 +102,10 @@ class NoiseTables:
         return rows.to_frame(index=False).assign(**{name: values.ravel() for name, values in columns.items()})
 
 
-_LACKS = {"spurious": "too few unlinked pairs for spurious links", "swapped": "no room for swaps"}
+_LACKS = {
+    "spurious": "too few unlinked pairs for spurious links",
+    "swapped": "too few links that can be swapped",
+}
 
 
 def _quotient(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From a scorer's columns to one score per ranking: an index, a sub-ranking or a classifier's mapping."""
+"""Turns a scorer's columns into one score per ranking: an index, a sub-ranking or a classifier's score."""
 
 from __future__ import annotations
 
@@ -19,43 +19,43 @@ from gpulink.progress import progress
 
 Columns = list[Array]
 
-BYTES_PER_TRAINING_SCORE = 128  # its tie group and the room to sort it, and then that group's forest
+BYTES_PER_TRAINING_SCORE = 128  # This covers a score's tie group, a sort buffer, and its part of a forest.
 
 
-class Key(NamedTuple):
-    scores: Callable[
-        [Columns, np.ndarray], Array
-    ]  # from the columns of some pairs, and their members' starts
+class RankingKey(NamedTuple):
+    """What pairs are ranked by. `scores` takes the pairs' columns, and where each member's pairs start."""
+
+    scores: Callable[[Columns, np.ndarray], Array]
     tolerance: float
 
 
-def column_key(position: int, tolerance: float = TOLERANCE) -> Key:
-    return Key(lambda columns, start: columns[position], tolerance)
+def column_key(position: int, tolerance: float = TOLERANCE) -> RankingKey:
+    return RankingKey(lambda columns, start: columns[position], tolerance)
 
 
 def ranking_key(
     device: Device, scorer: Scorer, ranking: Ranking, reference: Columns, start: np.ndarray
-) -> Key:
-    """A score by which any pair compares with the `reference` pairs as the ranking would have it."""
+) -> RankingKey:
+    """Return a key by which any pair compares with the `reference` pairs as it does in the ranking."""
     tolerances = [scorer.columns[key].tolerance for key in ranking.keys]
     if len(ranking.keys) == 1:
         return column_key(ranking.keys[0], tolerances[0])
     joint = SubRanking(device, [reference[key] for key in ranking.keys], start, tolerances)
-    return Key(lambda columns, start: joint.score([columns[key] for key in ranking.keys], start), 0.0)
+    return RankingKey(lambda columns, start: joint.score([columns[key] for key in ranking.keys], start), 0.0)
 
 
-def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[Key]:
-    """For each ranking, a classifier's score. It is fitted here, where no test pair is at hand."""
+def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[RankingKey]:
+    """Fit a classifier for each ranking, and return its scores as keys. The fit sees no test pair."""
     device = split.graph.device
     a, b, labels, start = _training_set(split)
 
-    def scores(key: Key, columns: Columns, start: np.ndarray) -> Array:
+    def scores(key: RankingKey, columns: Columns, start: np.ndarray) -> Array:
         return device.asarray(key.scores(columns, start), np.float64)
 
-    def fitted_key(key: Key, fitted: Any) -> Key:
-        return Key(lambda columns, start: fitted.apply(scores(key, columns, start), start), TOLERANCE)
+    def fitted_key(key: RankingKey, fitted: Any) -> RankingKey:
+        return RankingKey(lambda columns, start: fitted.apply(scores(key, columns, start), start), TOLERANCE)
 
-    mapped: list[Key] = []
+    mapped: list[RankingKey] = []
     at_once = pieces_at_once(device, labels.size, BYTES_PER_TRAINING_SCORE * labels.size)
     with progress("training", 2 * len(scorer.rankings)) as bar:
         with bar.step(len(scorer.rankings)):
@@ -72,7 +72,7 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[Key]:
 
 
 def _training_set(split: Split) -> tuple[Array, Array, Array, np.ndarray]:
-    """Each member's training links and then its training negatives, with labels and the members' starts."""
+    """Return a, b, labels and the members' starts. Each member has its links first, then its negatives."""
     device, xp = split.graph.device, split.graph.device.xp
     links, negatives = split.training_links, split.negatives.training()
     if links.counts.min() == 0 or negatives.counts.min() == 0:

@@ -17,7 +17,10 @@ Measured = dict[str, np.ndarray]  # Named results. The last axis of each is the 
 def measure_repeats(
     device: Device, work: Callable[[np.ndarray], Measured], n_repeats: int, repeat_bytes: float, label: str
 ) -> Measured:
-    """Call `work` with the numbers of each batch of repeats, and join its results. Show progress as `label`."""
+    """Call `work` with the numbers of each batch of repeats, and join the results.
+
+    `repeat_bytes` is the memory that one repeat needs, and `label` names the progress bar.
+    """
 
     def measure_batch(part: slice) -> Measured:
         with bar.step(part.stop - part.start):

@@ -22,7 +22,7 @@ class Robustness(Evaluation):
     curves: pd.DataFrame  # a row per index, noise and level: means over the repeats
 
     def plot(self, figure: str = "both", metric: str | None = None) -> Figure:  # type: ignore[override]
-        """The metric against noise ("curves"), R against the metric ("accuracy"), or "both"."""
+        """Draw the metric against noise ("curves"), R against the metric ("accuracy"), or "both"."""
         from gpulink.reports.noise_figures import plot_robustness
 
         return plot_robustness(self.table, self.curves, self.settings, figure, metric)

@@ -22,10 +22,11 @@ from gpulink.indexes.scorer import Scorer
 from gpulink.models.mapping import Mapping
 
 USUAL_REPEATS = 20
-ENOUGH_LINKS = 20_000  # so many test links settle p1 and p2 to ±0.004
-BYTES_PER_LINK = 1000  # of a repeat, with all the indexes and their forests
+ENOUGH_LINKS = 20_000  # This many test links give p1 and p2 to within ±0.004.
+BYTES_PER_LINK = 1000  # The memory of a repeat, with all the indexes and their forests.
 
-# Up to this many unlinked pairs over all repeats, each is scored. Beyond it, a weighted sample stands in.
+# All unlinked pairs are scored if the repeats have at most this many in total. Otherwise a weighted sample of
+# them is.
 MOST_PAIRS_SCORED = 2_000_000
 DRAWS_IN_ALL = 400_000
 LEAST_DRAWS_A_REPEAT = 20_000
@@ -65,7 +66,7 @@ class Survey:
         return table
 
     def samples_pairs(self, metric: Metric) -> bool:
-        """Whether `precision` estimates this metric. A list of a given length may be too short to sample."""
+        """Say whether `precision` uses a sample. It never does for precision@K, since K may be small."""
         return not metric.k and int(count_unlinked(self.graph)[0]) * self.repeats > MOST_PAIRS_SCORED
 
     def precision(self, metric: Metric) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from gpulink.text import printable
 
 
 def grouped_text(table: pd.DataFrame, metrics: list[str]) -> str:
-    """A block per metric: the indexes by feature, each feature's shares and bounds on its first line."""
+    """Return a table per metric, grouped by feature, with a feature's shares and bounds on its first line."""
     blocks = []
     for metric in metrics:
         columns = []
@@ -36,7 +36,7 @@ def notebook_html(tables: str, lines: list[str], separator: str = "<br>") -> str
 
 
 def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
-    """The columns to show, as text."""
+    """Return the columns to show, as text."""
     features = table["feature"].fillna("(none)").tolist()
     order = sorted(range(len(table)), key=lambda row: features.index(features[row]))
     values = {name: [column[row] for row in order] for name, column in table.to_dict("list").items()}
@@ -49,10 +49,11 @@ def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
         cells["supervised"] = list(map(_with_spread, values[mapped], values[f"{mapped}_std"]))
         cells["best repeat"] = list(map(_number, values[f"{mapped}_best"]))
     bounds = {bound.replace("_", " "): f"{metric}_{bound}" for bound in parse_metrics(metric)[0].bounds}
-    own = "top_" if metric != "auc" and "top_p1" in values else ""  # the shares of this metric's test set
+    # The shares that were measured on this metric's test set.
+    own = "top_" if metric != "auc" and "top_p1" in values else ""
     limits = {"p1": f"{own}p1", "p2": f"{own}p2", **bounds}
     cells |= {title: list(map(_number, values[name])) for title, name in limits.items()}
-    # What belongs to the feature is shown once.
+    # The columns that describe a feature are shown only on its first row.
     shared = [cells[title] for title in ("feature", *limits)]
     for row in reversed(range(1, len(table))):
         if all(column[row] == column[row - 1] for column in shared):

@@ -26,7 +26,7 @@ LEGEND = MEASURED, BAND, LIFT, MAPPED, CHANCE = (
 
 
 def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "") -> Figure:
-    """A row per index of an evaluation's table, under its feature, best first."""
+    """Draw a row per index of an evaluation's table, under its feature, best first."""
     metric = measured_metric(table, metric)
     features = [
         (feature, rows.sort_values(metric, ascending=False, kind="stable"))
@@ -62,7 +62,7 @@ def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "
 
 
 def measured_metric(table: pd.DataFrame, metric: str | None) -> str:
-    """`metric` if the table has it; for None, the table's first."""
+    """Return the column of `metric`, or of the table's first metric. Raise if it was not measured."""
     metric, measured = spelled_as_column(metric), measured_metrics(table)
     if metric is not None and metric not in measured:
         raise InputError(f"the metric {metric!r} was not measured; these were: {', '.join(measured)}")

@@ -50,13 +50,13 @@ class Figure(matplotlib.figure.Figure):
 
 @contextmanager
 def drawing(width: float, height: float) -> Iterator[Figure]:
-    """A new figure, of this size in inches. Add all its text inside the block."""
+    """Make a figure of this size in inches. Add all its text inside the block."""
     with matplotlib.rc_context(_STYLE):
         yield Figure(figsize=(width, height), dpi=150, layout="constrained", facecolor="white")
 
 
 def label(name: object) -> str:
-    """A user's name for something, on one line of bounded length."""
+    """Return a user's name for something as one printable line, shortened if it is long."""
     text = printable(name)
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
 
@@ -68,13 +68,14 @@ def metric_words(metric: str) -> str:
 def rendered(figure: matplotlib.figure.Figure, format: str) -> bytes:
     picture = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # one a character; the box shows it
+        # Matplotlib warns for each missing character, and draws a box for it anyway.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(picture, format=format)
     return picture.getvalue()
 
 
 def picture_format(path: PathLike) -> str:
-    """The format that the file's extension asks for."""
+    """Return the format that the file's extension asks for."""
     format = PurePath(path).suffix[1:].lower()
     if format not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"cannot tell the format of the picture {path}: end it in .png, .svg or .pdf")

@@ -34,7 +34,10 @@ def plot_mapping(
     name: Any = "",
     **split: Any,
 ) -> Figure:
-    """Histograms of the scores in the first repeat of `evaluate`, whose keywords for the split it takes."""
+    """Draw histograms of an index's test scores, before and after a classifier maps them.
+
+    The split is the first repeat of `evaluate`. Other keywords are that function's options for the split.
+    """
     require_keywords(plot_mapping, split, Experiment)
     experiment = Experiment(index, seed=seed, classifier=classifier, **split)
     scorer = experiment.scorer
@@ -77,7 +80,10 @@ def plot_mapping(
 
 
 def plot_study_mapping(study: StudyTables, networks: Any, network: str = "network", **reading: Any) -> Figure:
-    """`plot_mapping` where a classifier gained much, and the figure's three groups of pairs are all large."""
+    """Call `plot_mapping` on the network and index of a study that show the effect best.
+
+    That is where the classifier gained much, and the figure's three groups of pairs are all large.
+    """
     table, settings = study.table, study.settings
     if "auc_supervised" not in table:
         raise InputError("this figure needs a study of AUC with a classifier")

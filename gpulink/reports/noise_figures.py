@@ -20,7 +20,7 @@ from gpulink.reports.canvas import Figure, label, metric_words
 PANEL_INCHES = 3.1
 LEGEND_ROW_INCHES = 0.2
 CROWD = 100  # more points than this are drawn small
-MARKERS = "os^DvPX"  # with ten colours, 70 indexes differ in one or the other
+MARKERS = "os^DvPX"  # With ten colours, these give 70 indexes each a look of its own.
 NAMES = ("curves", "accuracy")
 
 
@@ -32,7 +32,7 @@ def plot_robustness(
     metric: str | None,
     title: str = "Accuracy under noise",
 ) -> Figure:
-    """A column per kind of noise, and a row for the "curves", for R against "accuracy", or "both"."""
+    """Draw a column per kind of noise, with a row of "curves", a row of R against "accuracy", or "both"."""
     require_choice("figure", figure, ("both", *NAMES))
     metrics, kinds = settings["metrics"], settings["noise"]
     metric = (
@@ -66,7 +66,7 @@ def plot_robustness(
 
 
 def plot_noise_study(study: StudyTables, figure: str, metric: str | None) -> Figure:
-    """The curves are means over the networks, and R has a point per network and index."""
+    """Draw a study of robustness. Curves are means over networks; R has a point per network and index."""
     curves, metrics = study.load("curves"), study.settings["metrics"]
     # A network that dropped out at a high level would bend the mean, so it stays out of the whole curve.
     reached = curves["n_runs"].gt(0).groupby([curves["noise"], curves["network"]]).transform("sum")

@@ -62,12 +62,14 @@ def report(
     full: bool = False,
     **graph_options: Any,
 ) -> Report:
-    """A page to send to a colleague, saved to `out` if given: the network, advice, each index within its
-    bounds, robustness, the `top` missing links with their reasons, and the commands to repeat it all.
+    """Make a web page about a network, and save it to `out` if that is given.
 
-    The advice goes by `metric`, as in `capability`. The links are ranked by `index`; by default auto, or RA
-    or L3 on a large graph. What the graph is too large for is left out, and the page says so; `full=True`
-    runs it all the same. Other keywords, such as `device`, are those of `Graph`.
+    The page describes the network, gives advice, and shows each index within its bounds and its robustness.
+    It lists the `top` missing links with their reasons, and the commands that repeat it all.
+
+    The advice goes by `metric`, as in `capability`. The links are ranked by `index`. The default is auto, or
+    RA or L3 on a large graph. A part for which the graph is too large is left out, and the page says so;
+    `full=True` runs it anyway. Other keywords, such as `device`, are those of `Graph`.
     """
     require_keywords(report, graph_options)
     if require_int("top", top, least=1) > MOST_LINKS_LISTED:
@@ -81,11 +83,11 @@ def report(
         _require_page_name(out)
     with noted_once() as notices:
         graph = as_graph(g, **graph_options)
-        # A graph without its source's type gives pandas frames, whatever came in.
+        # A graph that is made from a batch always gives pandas frames, whatever the input was.
         findings = Findings(Graph.from_batch(graph.batch), seed, full, metric)
         findings.gather(top, index)
 
-    # Only the file's name: the folders above it are no business of the page's readers.
+    # The page shows only the file's name, since the folders above it may be private.
     name = PurePath(g).name if isinstance(g, str | os.PathLike) and g != "-" else None
     reading = {key: value for key, value in graph_options.items() if value is not None and key != "device"}
     asked = {"top": top, "index": index, "metric": metric, "title": title, "seed": seed, "full": full or None}
@@ -108,12 +110,13 @@ def report(
 
 
 def _require_page_name(path: PathLike) -> None:
-    """A slip such as `-o links.csv` must not replace a table with a page."""
+    """Refuse other extensions, so that a slip such as `-o links.csv` cannot overwrite a table."""
     if PurePath(path).suffix.lower() not in ("", ".html", ".htm"):
         raise InputError(f"a report is a web page: end {path} in .html")
 
 
 def _command(verb: str, file: str | None, reading: dict[str, Any], keywords: dict[str, Any]) -> str:
+    """Return the shell command that does the same as a call with these keywords."""
     words = ["gpulink", verb, "FILE" if file is None else f"./{file}" if file.startswith("-") else file]
     for key, value in {**reading, **keywords}.items():
         option = "--input-format" if key == "format" else f"--{key.replace('_', '-')}"

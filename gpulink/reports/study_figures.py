@@ -41,7 +41,7 @@ class Panel:
 
 
 def plot_study(study: StudyTables, figure: str, metric: str | None, networks: Any, **reading: Any) -> Figure:
-    """One of NAMES. `metric` is for the figures of bounds; "mapping" needs what `study` was given to read."""
+    """Draw one of NAMES. `metric` is for the figures of bounds, and `networks` for "mapping"."""
     if require_choice("figure", figure, NAMES) == "mapping":
         return plot_study_mapping(study, networks, **reading)
     table = study.table
@@ -65,7 +65,7 @@ def plot_study(study: StudyTables, figure: str, metric: str | None, networks: An
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
-    # In random order, so that no index covers all the others.
+    # The points are drawn in random order, so that no index covers all the others.
     rows = panel.rows.sample(frac=1, random_state=0)
     colours = _colours(panel)
     each = [colours[name] for name in rows["index"]] if colours else [canvas.BLUE]
@@ -97,7 +97,7 @@ def _colours(panel: Panel) -> dict[str, str]:
 
 
 def _add_legend(figure: Figure, panels: list[Panel]) -> None:
-    """One for the figure if its panels show the same indexes, or else one in each panel."""
+    """Add one legend to the figure if its panels show the same indexes, or else one to each panel."""
 
     def entries(colours: dict[str, str]) -> tuple[list[Line2D], list[str]]:
         dots = [Line2D([], [], marker="o", ms=4.5, ls="", color=colour) for colour in colours.values()]
@@ -131,7 +131,7 @@ def _require_classifier(table: pd.DataFrame, metric: str) -> None:
 
 
 def _common_neighbour(table: pd.DataFrame, networks: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The feature's rows with their networks' statistics; and one such row per network."""
+    """Return the common-neighbor rows with their networks' statistics, and also one row per network."""
     statistics = networks[["network", "nodes", "clustering", "p1_prime", "p2_prime"]]
     rows = table[table["feature"] == "common-neighbor"].merge(statistics, on="network")
     if rows.empty:

@@ -1,4 +1,4 @@
-"""Which figures a study has, by its task, and the folder of them all."""
+"""Chooses the figures that suit a study's task, and saves them in a folder."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def draw(
 def save_figures(
     study: StudyTables, out: PathLike, picture: str, networks: Any, **reading: Any
 ) -> pd.DataFrame:
-    """Writes each figure that the study has the results for. A row per figure: its file, or what it lacks."""
+    """Save each figure that the results allow. Return a row per figure: its file, or why it was left out."""
     canvas.picture_format(f"figure.{picture}")
     folder = Path(out).expanduser()
     try:
@@ -46,7 +46,7 @@ def save_figures(
 
 
 def _figures_of(study: StudyTables) -> list[tuple[str, str | None]]:
-    """Each figure's name, with each metric that it can be drawn for."""
+    """Return each figure's name, with each metric that it can be drawn for."""
     if study.settings["task"] == "robustness":
         return [(figure, metric) for figure in noise_figures.NAMES for metric in study.settings["metrics"]]
     metrics: list[Any] = measured_metrics(study.table) or [None]

@@ -42,7 +42,7 @@ def capability(
     'keep'
     """
     require_keywords(capability, graph_options)
-    SplitOptions(hidden)  # refuses a bad share before the graph is read
+    SplitOptions(hidden)  # This refuses a bad share before the graph is read.
     judge, seed = judging_metric(metric), require_int("seed", seed)
     if repeats is not None:
         require_int("repeats", repeats, least=1)

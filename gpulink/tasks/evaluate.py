@@ -40,7 +40,7 @@ def evaluate(
     name: str | int = "",
     **graph_options: Any,
 ) -> Evaluation:
-    """Hides links, ranks them among unlinked pairs by each index, and measures the rankings.
+    """Hide links, rank them among unlinked pairs by each index, and measure the rankings.
 
     Each of the `repeats` hides the share `hidden` of the links. `negatives` is "uniform", "degree",
     "all", or "auto": uniform for AUC alone, otherwise all. `keep_connected` hides no link that would split a
@@ -101,5 +101,5 @@ def evaluate(
 
 
 def _reusable(pairs: Any) -> Any:
-    """A generator's pairs as a list, so that the settings can use them again."""
+    """Turn a generator of pairs into a list, so that the result's settings can use them again."""
     return list(pairs) if isinstance(pairs, Iterator) and not hasattr(pairs, "read") else pairs

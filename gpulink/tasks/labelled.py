@@ -1,4 +1,4 @@
-"""Examples to train a model of one's own on, and the graph to compute their features from."""
+"""`labelled_pairs`: examples to train your own model on, and the graph to compute their inputs from."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph import Graph, as_graph, pairs_frame
 from gpulink.resources.guard import within_limits
 
-PAIRS_PER_PIECE = 1 << 30  # sampled negatives are no more than the links, so one piece holds them
+PAIRS_PER_PIECE = 1 << 30  # There are no more sampled negatives than links, so one piece holds them all.
 
 
 class LabelledPairs(NamedTuple):
@@ -31,7 +31,7 @@ def labelled_pairs(
     seed: int = 0,
     device: Any = None,
 ) -> LabelledPairs:
-    """Hide a share of the links: (the graph without them, pairs, labels), in a random order.
+    """Hide a share of the links. Return the graph without them, and shuffled pairs with their labels.
 
     The pairs are the hidden links (label 1) and as many unlinked pairs (label 0), drawn "uniform" or by
     "degree". Scored on the graph that is returned, no pair gives its own label away.

@@ -33,7 +33,7 @@ def robustness(
     name: str | int = "",
     **graph_options: Any,
 ) -> Robustness:
-    """Hides test links, adds noise to the rest, and measures each index at each level (Zhang et al. 2016).
+    """Hide test links, add noise to the rest, and measure each index at each level (Zhang et al. 2016).
 
     `noise` is any of "missing", "spurious" and "swapped", and `levels` are the shares of the training links
     that change. R is the mean over the levels of metric(level)/metric(0); it is NaN, with a notice, where
@@ -64,7 +64,7 @@ def robustness(
     runs = experiment.run(graph.batch, [name])
     details = run_details(graph, runs.sizes, experiment.clean.repeats, experiment.options.negatives)
     if folds is not None:
-        del details["n_hidden"]  # the folds differ by one, and none can fall short
+        del details["n_hidden"]  # Folds always hide their full share, so there is no shortfall to report.
     sides_settled = graph_options.get("bipartite") is not None
     give_split_notices(graph, experiment.options.hidden, details, sides_settled)
     tables = NoiseTables(experiment, runs, [name])

@@ -34,7 +34,7 @@ def study(
     client: Any = None,
     **options: Any,
 ) -> Study:
-    """Runs `evaluate` (or, with `task="robustness"`, `robustness`) on every network, many to a launch.
+    """Run `evaluate` on every network, or `robustness` if `task="robustness"`.
 
     `networks` is a mapping of names to graphs, a folder or list of files, or a table (or its file) whose
     column `network` says which network each link is in. Other keywords are the task's, or those of `read`.
@@ -61,6 +61,7 @@ def study(
 
 
 def _device(asked: str | Device, networks: Any, read: list[Network], repeats: int) -> Device:
+    """Choose the device: that of a graph which is already on a GPU, or else by the amount of work."""
     if asked == "auto" and isinstance(networks, Mapping):
         for graph in networks.values():
             if isinstance(graph, Graph) and not graph.backend.shares_host_memory:

@@ -1,5 +1,7 @@
-// Writes copies of networks, each less some of its links, as one block-diagonal CSR adjacency.
-// A task is one copy. It filters the network's entries in one pass, whatever the lengths of the rows.
+// Writes copies of networks, each without some of its links, as one block-diagonal CSR adjacency.
+//
+// A task is one copy. It filters the network's entries in a single pass and then finds the ends of the rows by a
+// prefix sum, so the lanes have equal work even when the degrees are very uneven.
 #include "lib/rows.cuh"
 
 struct CopyWithoutLinks {
@@ -24,7 +26,7 @@ struct CopyWithoutLinks {
       const bool keep = entry < end && !dropped[link_of_entry[entry] + link_shift];
       i32 total, place = team.scan<i32>(keep, total);
       if (keep) copy_neighbors[written + place] = graph.neighbors[entry] + node_shift;
-      // The mirror entry is dropped too, so the neighbour's row is the shorter by one.
+      // The mirror entry is dropped too, so we can count the loss in the neighbour's row, which is at hand.
       else if (entry < end) atomic_add(copy_row_end + graph.neighbors[entry] + node_shift, 1);
       written += total;
     }

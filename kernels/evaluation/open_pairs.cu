@@ -1,5 +1,7 @@
-// For each source, how many later nodes are two links away and not one: its open triangles, each pair
-// counted once. The team keeps a bit per node of the source's graph.
+// For each source, counts the nodes with a higher id that share a neighbour with it but are not linked to it.
+//
+// A task is one source. The team keeps a bitmap of the source's graph, marks the source's neighbours, and then
+// counts the unmarked nodes that two-link walks reach. This gives the count without listing the pairs.
 #include "lib/rows.cuh"
 
 struct OpenPairs {
@@ -8,7 +10,7 @@ struct OpenPairs {
   const i32* graph_end;  // per source: the first node of the next graph
   i64* open;
 
-  // Calls visit(place) for each neighbour of `node` after `source`, by its place among the later nodes.
+  // Calls visit(neighbour - source) for each neighbour of `node` whose id is above the source's.
   template <class Lanes, class Visit> TEAM_FN void later_neighbors(const Lanes& lanes, i32 node, i32 source, Visit visit) const {
     const i32 end = graph.start[node + 1];
     for (i64 at : lanes.each(lower_bound(graph.neighbors, graph.start[node], end, source + 1), end)) visit(u32(graph.neighbors[at] - source));
@@ -33,7 +35,7 @@ struct OpenPairs {
     if (team.leads()) open[task] = found;
 
     const i64 words = (graph_end[task] - source) / 32 + 1;
-    const bool sweep = words < 16 * team.sum(visits);  // a sweep writes about 16 words in the time of a visit
+    const bool sweep = words < 16 * team.sum(visits);  // Clearing 16 words in a row takes about as long as one visit.
     team.sync();
     if (sweep) {
       for (i64 word : team.each(0, words)) seen[word] = 0;

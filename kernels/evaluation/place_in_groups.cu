@@ -1,6 +1,8 @@
-// Finds where other scores fall among the groups that tie_groups.cu made: above a group, tied with it, or
-// below them all. The counts are added to, so the scores can come in any number of pieces and need no
-// sorting. A task is one part of one segment of one row; each part has counts of its own.
+// Finds where other scores fall among the groups that tie_groups.cu made: just above a group, tied with it, or
+// below them all. It writes each score's place, or adds to a count for each place.
+//
+// Each score takes one binary search, so negatives can come in any number of pieces and are never sorted. A task is
+// one part of one segment of one row. Each part has its own counts, so no two teams write one address.
 #include "lib/ties.cuh"
 
 struct PlaceInGroups {
@@ -49,7 +51,7 @@ struct PlaceInGroups {
       const i64 found = place(score);
       if (found < 2 * n) atomic_add(counts + 2 * (part * n_rows * width + first) + found, times);
     };
-    i64 zeros = 0, positive = 0;  // most scores are 0: they need one search between them
+    i64 zeros = 0, positive = 0;  // Most scores are 0, so the zeros are counted here and placed by one search.
     for (i64 i : team.each(begin, end)) {
       if (values[i] == 0) ++zeros;
       else count(values[i], 1);

@@ -47,7 +47,7 @@ TEAM_FN double magnified_area(Run run, double n1, double n2) {
   return area;
 }
 
-// A run's part of the metric, before the division by `scale`.
+// Returns a run's term of the metric, before the division by `scale`. n1 and n2 count all positives and negatives.
 TEAM_FN double term(i64 kind, double k, Run run, double n1, double n2) {
   if (kind == kAucMroc) return run.negatives > 0 ? magnified_area(run, n1, n2) : 0;
   if (run.positives == 0) return 0;

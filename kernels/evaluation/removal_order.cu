@@ -1,7 +1,8 @@
-// The random order in which a network loses its links. A task is one copy of one network.
+// Writes the first links of the random order in which a network loses its links. A task is one copy of one network.
 //
-// To keep components whole, links are taken in the same order but a bridge is passed over. Those passed
-// over are the spanning forest that favours late links: Boruvka's rounds find it on many lanes, Kruskal's pass on one.
+// To keep components connected, links are removed in the same order, but a link that has become a bridge is
+// skipped. The skipped links form the spanning forest that prefers links late in the order, so one search for that
+// forest replaces a test for each link. Boruvka's algorithm finds it on many lanes, and Kruskal's on one.
 #include "runtime/random.cuh"
 
 struct RemovalOrder {
@@ -15,7 +16,7 @@ struct RemovalOrder {
   i32* order;             // the first links to go, numbered within their network
   const i64* work_start;  // 3 words a node and 2 a link; null if components may fall apart
   i32* work;
-  i64* n_removable;  // the links outside the forest; the forest's come after them
+  i64* n_removable;  // The number of links outside the forest. The forest's links follow them in `order`.
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 network = network_of[task], n_links = link_start[network + 1] - link_start[network];
@@ -40,7 +41,7 @@ struct RemovalOrder {
   }
 
 #if GPU_TEAMS
-  // Each round, every tree hooks itself to another by the latest link that leaves it. Returns the forest's size.
+  // In each round, every tree joins another by the latest link that leaves it. Returns the forest's size.
   TEAM_FN i64 mark_forest(Team& team, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
     const i64 first = link_start[network], n_links = link_start[network + 1] - first;
     const i32 first_node = node_start[network], n_nodes = node_start[network + 1] - first_node;

@@ -1,24 +1,25 @@
-// Degree-preserving swaps (Maslov & Sneppen): two links a-b and c-d, drawn at random, become a-d and
-// c-b, unless that makes a loop, a link that is there, or a hidden link. A task is one copy of one network.
+// Makes degree-preserving swaps (Maslov & Sneppen), and lists the links that each removes and adds. Two random
+// links a-b and c-d become a-d and c-b, unless that would make a self-loop, an existing link or a hidden link. A
+// task is one copy of one network.
 //
-// Each swap depends on those before it, but seldom on the last few. So the lanes try the next draws
-// together, and keep them up to the first that looked at something which an earlier one changes. That
-// gives the very swaps of one lane, about √M at a time among M links.
+// A swap may depend on any earlier swap, but seldom on the last few. So the lanes try the next draws together, and
+// keep those before the first draw that read something which an earlier lane changes. The result is exactly that of
+// a single lane, and a round makes about √M swaps in a graph of M links.
 #include "lib/rows.cuh"
 #include "runtime/random.cuh"
 
-// What a swap changes: its two links' positions, and digests of the pairs that come and go. Digests
-// that agree by chance only end a round early. FOOTPRINT_BYTES in gpulink/evaluation/noise.py.
+// What a swap changes: the positions of its two links, and hashes of the pairs that it adds and removes. Hashes
+// that collide only end a round early. Its size is FOOTPRINT_BYTES in gpulink/evaluation/noise.py.
 struct Footprint {
   u32 links[2], added[2], removed[2];
 
-  TEAM_FN bool is_upset_by(const Footprint& earlier) const {
-    bool upset = false;
+  TEAM_FN bool conflicts_with(const Footprint& earlier) const {
+    bool conflict = false;
     for (int mine = 0; mine < 2; ++mine)
       for (int its = 0; its < 2; ++its)
-        upset |= (links[mine] == earlier.links[its]) | (added[mine] == earlier.added[its]) |
+        conflict |= (links[mine] == earlier.links[its]) | (added[mine] == earlier.added[its]) |
                  (added[mine] == earlier.removed[its]);
-    return upset;
+    return conflict;
   }
 };
 
@@ -30,15 +31,15 @@ struct SwapLinks {
   const i64* node_shift;  // from a copy's ids to its network's
   const bool* two_sided;
   const u64* stream;
-  const i64* change_start;  // room for twice the swaps wanted
-  const i64* table_start;   // a power of two of slots, above three times that room
-  u64* table;               // zeroed: a hash set of the pairs that have changed, with a bit for "an odd number of times"
+  const i64* change_start;  // Each task has capacity for two changes per wanted swap.
+  const i64* table_start;   // Each task's slots are a power of two, and over three times that capacity.
+  u64* table;               // A zeroed hash set of changed pairs. Bit 0 is set after an odd number of changes.
   i32* removed_a;
   i32* removed_b;
   i32* added_a;
   i32* added_b;
   i64* n_changed;
-  i64 most_failures;  // in a row, after which there is taken to be no swap left; no fewer than the lanes
+  i64 most_failures;  // The task ends after this many refused draws in a row. It is at least the team's size.
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 first = link_start[task], end = change_start[task + 1];
@@ -47,9 +48,9 @@ struct SwapLinks {
     i64 at = change_start[task], failures = 0;
     for (u64 draw = 3 * team.lane(); at < end && failures < most_failures;) {
       const u32 one = random_below(stream[task], draw, n_links), other = random_below(stream[task], draw + 1, n_links);
-      const bool turned = !two_sided[task] && random_below(stream[task], draw + 2, 2);
+      const bool reversed = !two_sided[task] && random_below(stream[task], draw + 2, 2);
       const i32 a = link_a[first + one], b = link_b[first + one];
-      const i32 c = (turned ? link_b : link_a)[first + other], d = link_a[first + other] ^ link_b[first + other] ^ c;
+      const i32 c = (reversed ? link_b : link_a)[first + other], d = link_a[first + other] ^ link_b[first + other] ^ c;
       const bool allowed = is_free(task, a, d) && is_free(task, c, b);
 
       i32 n_allowed;
@@ -57,9 +58,9 @@ struct SwapLinks {
       const Footprint own{{one, other}, {digest(a, d), digest(c, b)}, {digest(a, b), digest(c, d)}};
       if (GPU_TEAMS && allowed) footprints[before] = own;
       team.sync();
-      bool void_draw = before == 0 && failures + team.lane() >= most_failures;
-      for (i32 earlier = 0; earlier < before; ++earlier) void_draw |= own.is_upset_by(footprints[earlier]);
-      const i32 n_draws = team.min(void_draw ? team.lane() : team.size());
+      bool discarded = before == 0 && failures + team.lane() >= most_failures;
+      for (i32 earlier = 0; earlier < before; ++earlier) discarded |= own.conflicts_with(footprints[earlier]);
+      const i32 n_draws = team.min(discarded ? team.lane() : team.size());
 
       const bool swaps = allowed && team.lane() < n_draws && at + 2 * before < end;
       if (swaps) {
@@ -74,7 +75,7 @@ struct SwapLinks {
     if (team.leads()) n_changed[task] = at - change_start[task];
   }
 
-  // Drawing one link twice, or two that share a node, gives a loop or a link that is there.
+  // Whether u-v may be added. This also refuses a draw of one link twice, or of two links that share a node.
   TEAM_FN bool is_free(i64 task, i32 u, i32 v) const {
     const i64 row = u + node_shift[task];
     const bool in_network = contains(graph.neighbors, graph.start[row], graph.start[row + 1], i32(v + node_shift[task]));
@@ -92,7 +93,7 @@ struct SwapLinks {
   TEAM_FN static u32 digest(u64 key) { return key * 0x9E3779B97F4A7C15ull >> 32; }
   TEAM_FN static u32 digest(i32 u, i32 v) { return digest(key_of(u, v)); }
 
-  // From the key's home on, the first slot where read(slot) is that key or empty.
+  // Probes linearly, and returns the first slot for which read(slot) gives the key or is empty.
   template <class Read> TEAM_FN u64* slot_of(i64 task, u64 key, Read read) const {
     u64* slots = table + table_start[task];
     const u64 mask = table_start[task + 1] - table_start[task] - 1;

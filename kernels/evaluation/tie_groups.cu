@@ -16,7 +16,7 @@ struct TieGroups {
   double* low;
   i64* through;             // the scores in this group and in better ones
   i64* n_groups;            // per task
-  i64* above_zero;          // per task: how many scores are
+  i64* above_zero;          // per task: the number of positive scores
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 row = task / n_segments, segment = task % n_segments;
@@ -38,14 +38,15 @@ struct TieGroups {
     for (i64 i : team.rounds(0, n)) {
       const bool keep = i < n && values[i] > lowest;
       i64 total, place = n_kept + team.scan<i64>(keep, total);
-      if (keep || !GPU_TEAMS) kept[place] = values[i];  // one lane can write blindly, and spare a branch
+      // A single lane can write every score and overwrite the unwanted ones, which saves a branch.
+      if (keep || !GPU_TEAMS) kept[place] = values[i];
       n_kept += total;
     }
     double* sorted = team_sort(team, kept, kept + n, n_kept);
     if (team.leads() && n) sorted[n_kept] = lowest;
     team.sync();
 
-    i64 groups = 0;  // closed so far; each is closed by the score that it outranks
+    i64 groups = 0;  // The groups that have ended so far. A group ends at a score that outranks the next one.
     for (i64 i : team.rounds(0, n_kept)) {
       const bool closes = i < n_kept && outranks(sorted[i], sorted[i + 1], tolerance[row]);
       i64 total, group = first + groups + team.scan<i64>(closes, total);

@@ -1,22 +1,27 @@
-// Turns numbers into unlinked pairs, so that drawing distinct numbers draws distinct pairs, with no rejection
-// however dense the graph. Pairs (a, b), a < b, are numbered in order; one with node weights takes up
-// w_a * w_b numbers. A task is a tile of pairs; when they go in order, a lane's last row is usually its next.
+// Writes unlinked pairs of copies of networks, in a random order or in node order.
+//
+// The unlinked pairs (a, b), a < b, are numbered in order, and binary searches turn a number into its pair.
+// Distinct numbers thus give distinct pairs with no rejection, however dense the graph is. With node factors, a
+// pair owns factor[a] * factor[b] numbers. A task is a tile of pairs. In node order, a lane's next pair is usually
+// in the same row as its last, which saves a search.
 #include "lib/rows.cuh"
 #include "runtime/random.cuh"
 
 struct UnlinkedPairs {
   Rows graph;
   const i32* node_start;        // per network
-  const i64* numbers_before;    // per node: taken up by the pairs of earlier nodes
+  const i64* numbers_before;    // per node: the numbers that the pairs of earlier nodes own
   const i32* first_partner;     // per node: the least b that it may pair with
   const i32* first_later;       // per node: the entry of its first neighbour from there on
-  const i64* factor_before;     // running totals over the nodes; null if every weight is 1
-  const i64* neighbors_before;  // and over the entries' neighbours
+  const i64* factor_before;     // running totals of the nodes' factors; null if every factor is 1
+  const i64* neighbors_before;  // running totals of the neighbours' factors, entry by entry
   const i64* network_of;        // per copy
   const i64* copy_node_start;
   const u64* stream;
   const i64* first_draw;
-  const i64* share;  // null: draws go in random order. Else in node order, with a = -1 unless among the first so many
+  // If this is null, pairs are written in random order. Otherwise they are written in node order, and a is -1 for a
+  // pair that is not among the first share[copy] of the random order.
+  const i64* share;
   const i64* start;  // of each copy's pairs
   i64 n_copies;
   i64 tile;  // with 8 bytes of shared memory for each of its pairs
@@ -53,7 +58,8 @@ struct UnlinkedPairs {
     }
   }
 
-  // With its neighbours taken out, u's partners are numbered without gaps: put back those before this one.
+  // Returns the partner of u that owns `number`. The numbering skips u's neighbours, so we search for how many of
+  // them come before the partner, and add their share back.
   TEAM_FN i32 partner(i32 u, i64 number, i32 first, i32 last) const {
     if (factor_before) number /= factors_before(u + 1) - factors_before(u);
     const i64 offset = factors_before(first_partner[u]) + number - linked_factors_before(first_later[u]);

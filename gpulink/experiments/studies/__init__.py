@@ -1,1 +1,1 @@
-"""The parts of `study`: its networks, its units of work, its folder and its result."""
+"""The parts of `study`: its networks, its jobs and their units of work, its folder and its result."""

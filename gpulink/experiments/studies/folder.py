@@ -1,7 +1,8 @@
 """A study's folder: a manifest, and for each table a subfolder of Parquet parts.
 
-Every file is written whole or not at all. A part counts once its file in networks/, written last, exists;
-any other file of that name is left over from a run that was killed, and is removed by the next.
+Every file is written whole or not at all. The parts of one unit of work have the same name in each subfolder,
+and the one in networks/ is written last. Parts that have no match there were left by a run that was killed,
+and the next run removes them.
 """
 
 from __future__ import annotations
@@ -61,14 +62,14 @@ class StudyFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Makes the folder, and keeps other runs out. The system drops the lock if the process is killed."""
+        """Make the folder, and keep other runs out. The system drops the lock if the process is killed."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.path / LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            strangers = any(entry.name[0] != "." for entry in self.path.iterdir())
-            if strangers and not (self.path / MANIFEST).exists():
+            has_files = any(entry.name[0] != "." for entry in self.path.iterdir())
+            if has_files and not (self.path / MANIFEST).exists():
                 raise InputError(f"{self._shown} holds other files: give a new or empty folder for the study")
             lock.acquire()
         except Timeout:
@@ -81,7 +82,10 @@ class StudyFolder:
             lock.release()
 
     def resume(self, wanted: dict[str, Any]) -> dict[str, Any] | None:
-        """The manifest of the results that are here, if any. Refuses those of other settings or networks."""
+        """Remove unfinished files, and return the manifest if the folder holds any results.
+
+        Raise if those results are of other settings or networks than the manifest `wanted`.
+        """
         finished = {part.name for part in self._parts(LAST_TABLE)}
         manifest = self.manifest() if finished or (self.path / MANIFEST).exists() else None
         if manifest is not None and finished:
@@ -102,19 +106,18 @@ class StudyFolder:
         for name, now in settings.items():
             if (then := manifest["settings"].get(name)) != now:
                 self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
-        # A network that failed has no results to mix, so it may be mended or taken out.
+        # A network that failed has no results that could be mixed with new ones, so it may be changed or
+        # removed.
         failed = {name for name, _ in manifest["failures"]}
         before = dict(map(tuple, manifest["networks"]))
         for name in {**before, **fingerprints}:
-            if name not in failed and before.get(name) != fingerprints.get(name):
-                how = (
-                    "is new"
-                    if name not in before
-                    else "has changed"
-                    if name in fingerprints
-                    else "is missing"
-                )
-                self.refuse(f"other networks ({name!r} {how})")
+            if name in failed or before.get(name) == fingerprints.get(name):
+                continue
+            if name not in before:
+                self.refuse(f"other networks ({name!r} is new)")
+            self.refuse(
+                f"other networks ({name!r} {'has changed' if name in fingerprints else 'is missing'})"
+            )
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         head = {"format": FORMAT, "format_version": FORMAT_VERSION, "gpulink": gpulink.__version__}

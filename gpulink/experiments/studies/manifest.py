@@ -1,4 +1,4 @@
-"""What a study's manifest holds, and the check that one which was read has that form."""
+"""Writes settings as a study's manifest holds them, and checks the form of a manifest that was read."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Check = Callable[[Any], bool]
 
 
 def as_json(value: Any) -> Any:
-    """Settings as the manifest records them. A user's own index goes by its name."""
+    """Return settings as the manifest records them. A user's own index is recorded by name and feature."""
     if isinstance(value, Index):
         return f"{value.name} (own; feature {value.feature})"
     if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Reads the networks of a study, each apart from the others, so that a bad one stops no other."""
+"""Reads the networks of a study one by one, so that a bad one does not stop the others."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 class Network(NamedTuple):
     name: Name
-    batch: GraphBatch  # on the host, until its turn comes
-    note: str  # what reading it gave notice of
+    batch: GraphBatch  # It stays on the host until its unit of work runs.
+    note: str  # The notices that were given while it was read.
 
     def fingerprint(self) -> str:
         digest = hashlib.blake2b(str(self.batch.members[0][:2]).encode(), digest_size=16)
@@ -35,7 +35,7 @@ class Network(NamedTuple):
 
 
 def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[Network], dict[Name, str]]:
-    """The networks that could be read, and why each other could not."""
+    """Return the networks that could be read, and the error message of each that could not."""
     readers = _readers(networks, column, {**options, "device": "cpu"})
     if not readers:
         raise InputError("there are no networks to study")
@@ -70,7 +70,7 @@ def _readers(networks: Any, column: str, options: dict[str, Any]) -> Mapping[Any
 
 
 def _named(networks: Sequence[Any]) -> dict[Any, Any]:
-    """Files by their names, less the extension unless only that tells them apart; graphs by position."""
+    """Name graphs by position, and files by their stems, or by more of the path if the stems are the same."""
     if not all(isinstance(network, str | os.PathLike) for network in networks):
         return dict(enumerate(networks))
     paths = [Path(network) for network in networks]
@@ -83,7 +83,7 @@ def _named(networks: Sequence[Any]) -> dict[Any, Any]:
 
 
 def _plain_names(keys: list[Any]) -> list[Name]:
-    """Whole numbers if all are, so that they join a table of facts by id; otherwise text."""
+    """Return whole numbers if all keys are, so that they can be joined to a table of facts; else text."""
     if all(isinstance(key, numbers.Integral) and abs(int(key)) < 2**63 for key in keys):
         return [int(key) for key in keys]
     # A file's name need not be valid UTF-8, but a table's text must be.

@@ -1,7 +1,8 @@
 """Checks that a study which resumes would still give the results that its folder holds.
 
-Settings cannot tell that a user's index or estimator was edited, since it may depend on any code or data.
-So finished networks are run again. With such code every one is, because an edit may change only some.
+The settings cannot show that a user's index or estimator was edited, since it may depend on any code or data.
+So a part of the finished work is run again. A user's code is run on every finished network, because an edit
+may change the results of only some.
 """
 
 from __future__ import annotations
@@ -45,7 +46,7 @@ def require_same_results(
 
 
 def _first_repeats(finished: Work) -> Iterator[Work]:
-    """A repeat's results do not depend on how many follow it, so the first few can be run alone."""
+    """Rerun only the first few repeats, whose results do not depend on how many follow them."""
     few = math.ceil(SHARE_OF_REPEATS * finished.repeats)
     small = [one for one in finished.networks if one.batch.n_links <= MOST_SMALL_LINKS]
     large = [one for one in finished.networks if one.batch.n_links > MOST_SMALL_LINKS]
@@ -54,7 +55,7 @@ def _first_repeats(finished: Work) -> Iterator[Work]:
 
 
 def _all_repeats(finished: Work) -> Iterator[Work]:
-    """Means need every repeat, so built-in indexes are run on the smallest network only."""
+    """Rerun every repeat, since only means were saved. Built-in indexes run on the smallest network only."""
     by_size = sorted(finished.networks, key=lambda one: one.batch.n_links)
     own = [column.own for column in Scorer(finished.indexes).columns if column.own]
     yield Work(by_size[:1], finished.indexes, finished.repeats)

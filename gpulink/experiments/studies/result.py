@@ -28,9 +28,12 @@ class Study(StudyTables):
     def plot(
         self, figure: str | None = None, metric: str | None = None, networks: Any = None, **reading: Any
     ) -> Figure:
-        """A figure of Ran et al.: bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
-        supervised, closure, or mapping, which needs the `networks` that the study was given. A study of
-        robustness has curves, accuracy and both."""
+        """Draw one figure of the study.
+
+        The figures of Ran et al. are bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
+        supervised, closure and mapping. The last needs the `networks` that the study was given. A study of
+        robustness has the figures curves, accuracy and both.
+        """
         from gpulink.reports.study_pictures import draw
 
         require_keywords(self.plot, reading.keys() - {"network"})
@@ -39,7 +42,7 @@ class Study(StudyTables):
     def figures(
         self, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
     ) -> pd.DataFrame:
-        """Saves every figure that these results allow in the folder `out`, and lists them."""
+        """Save every figure that these results allow in the folder `out`, and list them."""
         from gpulink.reports.study_pictures import save_figures
 
         require_keywords(self.figures, reading.keys() - {"network"})
@@ -73,12 +76,12 @@ class Study(StudyTables):
 
 @within_limits()
 def load_study(path: PathLike) -> Study:
-    """The study that `study(..., out=path)` saved, finished or not."""
+    """Open the study that `study(..., out=path)` saved, finished or not."""
     folder = StudyFolder(path)
     manifest = folder.manifest()
     study = Study(manifest, folder.tables(), folder.read, folder.path)
-    if strangers := set(study.table["network"].tolist()) - study.fingerprints.keys():
-        folder.report_damage(f'"networks" lacks {min(strangers)!r}, whose results are there')
+    if unlisted := set(study.table["network"].tolist()) - study.fingerprints.keys():
+        folder.report_damage(f'"networks" lacks {min(unlisted)!r}, whose results are there')
     if study.settings["task"] == "evaluate" and (absent := set(study.settings["metrics"]) - set(study.table)):
         folder.report_damage(f"the results lack its metric {min(absent)!r}")
     expected = {name for name, _ in manifest["networks"]} - {name for name, _ in manifest["failures"]}

@@ -44,7 +44,7 @@ class StudyTables:
         return self.load("networks")
 
     def load(self, table: str) -> pd.DataFrame:
-        """Any of `tables`."""
+        """Return one of the tables that `tables` names."""
         if table not in self.tables:
             raise InputError(
                 f"this study has no table {table!r}; it has {', '.join(self.tables) or 'no results yet'}"
@@ -54,7 +54,7 @@ class StudyTables:
         return frame.take(np.argsort(position, kind="stable")).reset_index(drop=True)
 
     def means(self) -> pd.DataFrame:
-        """A row per index: means over the networks, with `_std` the spread between networks."""
+        """Return a row per index: means over the networks, with `_std` the spread between networks."""
         by_index = self.table.drop(columns="network").groupby("index", sort=False)
         means = by_index.mean(numeric_only=True)
         for name in means.columns:

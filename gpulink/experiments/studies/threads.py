@@ -26,18 +26,18 @@ class _UnitCancelled(BaseException):
 def on_threads(
     work: Callable[[Unit], Result], units: Sequence[Unit], sizes: Sequence[int], threads: int, bar: Progress
 ) -> Iterator[Result]:
-    """Yields the outcomes as they come, and advances `bar` by each unit's size as it goes."""
+    """Yield the results as they come. Each unit advances the progress `bar` by its size while it runs."""
     stop = threading.Event()
     running: set[Future[Result]] = set()
     shares = np.zeros(len(units))
 
     def watched(position: int) -> Result:
-        def hear(share: float) -> None:
+        def report_progress(share: float) -> None:
             shares[position] = share
             if stop.is_set():
                 raise _UnitCancelled
 
-        with using_threads(1), listening(hear):
+        with using_threads(1), listening(report_progress):
             return work(units[position])
 
     waiting, shown = iter(range(len(units))), 0.0
