@@ -22,7 +22,7 @@ class FeatureClaim:
         self._least = graph.device.xp.full((2, 2 * graph.n_members), np.inf)
 
     def add(self, scores: Array, holds: Array, start: np.ndarray) -> None:
-        """Record a piece of scores. `holds` says which pairs hold the feature; `start` cuts them by member."""
+        """Record some scores. `holds` says which pairs hold the feature, and `start` cuts them by member."""
         xp = self._device.xp
         kind = 2 * spread(self._device, np.arange(len(start) - 1), start) + holds
         scores = scores.astype(np.float64)

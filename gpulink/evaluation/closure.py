@@ -19,9 +19,9 @@ LEAST_SAMPLED_NODES = 1000
 def closure(batch: GraphBatch) -> dict[str, np.ndarray]:
     """Return four statistics on the host, each with a value per member.
 
-    - `clustering` is the mean, over the nodes, of the share of a node's pairs of neighbours that are linked.
+    - `clustering` is the mean share of a node's pairs of neighbours that are linked.
     - `p1_prime` is the share of links that lie in a triangle.
-    - `p2_prime` is the share of unlinked pairs with a common neighbour. It is 0 on a declared bipartite graph.
+    - `p2_prime` is the share of unlinked pairs with a common neighbour, or 0 if declared bipartite.
     - `p2_prime_exact` is false where `p2_prime` was estimated from a sample.
     """
     xp = batch.device.xp
@@ -60,7 +60,7 @@ def _open_share(batch: GraphBatch, lower_ends: Array, sampled_share: np.ndarray)
         sources.size,
         lanes=128 if batch.max_degree > 256 else 32,
         group=8,
-        scratch=batch.largest_member // 8 + 8,
+        seen=batch.largest_member // 32 + 1,
         graph=batch.pattern,
         sources=sources,
         graph_end=graph_end,

@@ -15,11 +15,12 @@ from gpulink.graph.batch import GraphBatch
 
 @cached
 def cached_links(networks: GraphBatch) -> tuple[Array, Array]:
+    """Return `networks.links()`, and keep them for the next call."""
     return networks.links()
 
 
 def copy_starts(network_start: np.ndarray, network_of: np.ndarray) -> np.ndarray:
-    """Where each copy's nodes or links start, given where each network's do."""
+    """Return where each copy's nodes or links start, given where each network's do."""
     return starts(np.diff(network_start)[network_of])
 
 
@@ -30,9 +31,10 @@ def removal_order(
     counts: np.ndarray,
     keep_connected: bool,
 ) -> tuple[Array, np.ndarray]:
-    """The first `counts` links that each copy loses, numbered within its network, and how many can go.
+    """Return the first `counts` links that each copy loses, and how many it can lose in all.
 
-    With `keep_connected`, the links of a spanning forest come last and do not count as able to go.
+    Links are numbered within their network. With `keep_connected`, the links of a spanning forest come last,
+    and are not counted among those that the copy can lose.
     """
     device, xp = networks.device, networks.device.xp
     order_start, link_start = starts(counts), copy_starts(networks.link_start, network_of)
@@ -60,7 +62,7 @@ def removal_order(
 
 
 def link_positions(batch: GraphBatch, streams: np.ndarray, keep_connected: bool) -> tuple[Array, np.ndarray]:
-    """For each of `batch.links()`, its place in its member's `removal_order`; and how many can go."""
+    """Return each link's position in its member's `removal_order`, and how many links each can lose."""
     xp, start = batch.device.xp, batch.link_start
     order, n_removable = removal_order(
         batch, np.arange(batch.n_members), streams, np.diff(start), keep_connected
@@ -74,7 +76,7 @@ def link_positions(batch: GraphBatch, streams: np.ndarray, keep_connected: bool)
 def copies_without(
     networks: GraphBatch, network_of: np.ndarray, dropped: Array, n_dropped: np.ndarray
 ) -> GraphBatch:
-    """A batch whose member i is network `network_of[i]` less some links.
+    """Return a batch whose member i is network `network_of[i]` without some of its links.
 
     `dropped` has a flag for each link of each copy in turn, and `n_dropped` must count them.
     """

@@ -22,7 +22,6 @@ from gpulink.graph.batch import GraphBatch
 # After this many refused swaps in a row, a graph is taken to allow no more.
 MOST_FAILED_SWAPS = 10_000
 MOST_DRAWS_AT_ONCE = 256  # Each lane compares its draw with all earlier ones, so larger teams do not pay.
-FOOTPRINT_BYTES = 24  # The size of a Footprint in kernels/evaluation/swap_links.cu.
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def spurious(copies: Copies, counts: np.ndarray) -> Changes:
 
 
 def swapped(copies: Copies, counts: np.ndarray) -> Changes:
-    """Exchange the ends of two links, which keeps every degree. A swap is two changes, so `counts` are even."""
+    """Exchange the ends of two links, which keeps every degree. `counts` must be even: two per swap."""
     graph, device, xp = copies.graph, copies.graph.device, copies.graph.device.xp
     change_start = starts(counts)
     table_start = starts(1 << np.frexp(3 * counts)[1].astype(np.int64))
@@ -64,7 +63,7 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         "swap_links",
         graph.n_members,
         lanes=lanes,
-        shared=FOOTPRINT_BYTES * lanes,
+        footprints=lanes,
         interruptible=True,
         graph=copies.networks.pattern,
         link_a=link_a.copy(),

@@ -1,4 +1,7 @@
-"""Graphs at rising levels of noise. The changes are merged in once; a level is then a pass, not a sort."""
+"""Graphs at rising levels of noise.
+
+The changes are sorted and merged into the graph once. Each level's graph then takes one pass, and no sort.
+"""
 
 from __future__ import annotations
 
@@ -14,18 +17,21 @@ from gpulink.evaluation.pairs import Pairs
 from gpulink.graph.batch import GraphBatch
 
 LEVEL_BITS = 3
-MOST_LEVELS = 7  # with level 0, a bit each in a byte
+MOST_LEVELS = 7  # Together with level 0, these are the eight bits of a byte.
 
 
 class Changes(NamedTuple):
-    """Each member's changes in order. One removes a link, adds an unlinked pair, or does both."""
+    """Each member's changes, in order. A change removes a link, adds a link, or does both."""
 
     removed: Pairs | None
     added: Pairs | None
 
 
-class Timeline:
-    """Level 0 is `graph`; level i has each member's first `wanted[i - 1]` changes, which never fall."""
+class NoiseLevels:
+    """Level 0 is `graph`, and level i has each member's first `wanted[i - 1]` changes.
+
+    `wanted` is an array of levels x members, and must not fall from one level to the next.
+    """
 
     def __init__(self, graph: GraphBatch, changes: Changes, wanted: np.ndarray) -> None:
         device, xp = graph.device, graph.device.xp
@@ -37,6 +43,7 @@ class Timeline:
         gained = counts * ((changes.added is not None) - (changes.removed is not None))
         self._n_links = np.diff(graph.link_start) + gained
 
+        # Each change becomes two keys, one for each end. merge_changes.cu describes their bits.
         span = graph.largest_member
         offset_bits = (2 * span).bit_length()
         node_shift = offset_bits + LEVEL_BITS
@@ -56,7 +63,7 @@ class Timeline:
         self._slot_start: Array = graph.row_start + change_start
         self._entries = xp.empty(2 * graph.n_links + keys.size, dtype=np.int32)
         self._kept_before = xp.empty(self._entries.size + graph.n_members, dtype=np.int32)
-        self._life = xp.empty(self._entries.size, dtype=np.uint8)
+        self._present_at = xp.empty(self._entries.size, dtype=np.uint8)
         device.launch(
             "merge_changes",
             graph.n_nodes,
@@ -67,22 +74,22 @@ class Timeline:
             span=span,
             offset_bits=offset_bits,
             entries=self._entries,
-            life=self._life,
+            present_at=self._present_at,
         )
 
     def at(self, level: np.ndarray) -> GraphBatch:
-        """Each member at its own level."""
+        """Return the batch in which member i is at `level[i]`."""
         graph, device, xp = self._graph, self._graph.device, self._graph.device.xp
         link_start = starts(self._n_links[level, np.arange(graph.n_members)])
         row_start = xp.zeros(graph.n_nodes + 1, dtype=np.int32)
         neighbors = xp.empty(2 * link_start[-1], dtype=np.int32)
         device.launch(
-            "cut_timeline",
+            "select_noise_level",
             graph.n_members,
             lanes=lanes_for(device, graph.link_start),
             slot_start=self._slot_start,
             entries=self._entries,
-            life=self._life,
+            present_at=self._present_at,
             node_start=graph.node_start_on_device,
             level=device.asarray(level, np.uint8),
             link_start=device.asarray(link_start),

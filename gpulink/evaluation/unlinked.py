@@ -155,7 +155,6 @@ def _pairs(
     device.launch(
         "unlinked_pairs",
         -(-len(a) // _TILE),
-        shared=8 * _TILE,
         tile=_TILE,
         graph=networks.pattern,
         **numbering.tables,

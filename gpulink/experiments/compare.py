@@ -133,7 +133,7 @@ def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
 
 
 def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
-    """Return the column of `facts` that names the networks: `network`, or else the one that names the most."""
+    """Return the column of `facts` that names the networks: `network`, or else the one that names most."""
     if "network" in facts.columns:
         return _as_text(facts["network"])
     columns = {name: _as_text(column) for name, column in facts.items()}

@@ -17,7 +17,7 @@ from gpulink.errors import InputError, require_choice, require_int, require_numb
 from gpulink.evaluation import random
 from gpulink.evaluation.negatives import FixedNegatives, share_of
 from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
-from gpulink.evaluation.noise_levels import MOST_LEVELS, Timeline
+from gpulink.evaluation.noise_levels import MOST_LEVELS, NoiseLevels
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split, make_split, require_splittable
 from gpulink.evaluation.unlinked import count_unlinked
@@ -199,9 +199,9 @@ def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Itera
     """
     changes = NOISE[kind](copies, wanted[-1])
     for first in range(0, len(wanted), MOST_LEVELS):
-        timeline = Timeline(split.graph, changes, wanted[first : first + MOST_LEVELS])
-        for level, allowed in enumerate(timeline.reached, start=1):
-            graph = timeline.at(level * allowed)
+        levels = NoiseLevels(split.graph, changes, wanted[first : first + MOST_LEVELS])
+        for level, allowed in enumerate(levels.reached, start=1):
+            graph = levels.at(level * allowed)
             if changes.added is None:
                 yield _NoisySplit(replace(split, graph=graph), allowed)
                 continue
@@ -210,7 +210,7 @@ def _noisy(split: Split, copies: Copies, kind: str, wanted: np.ndarray) -> Itera
             covered = ~left & (n_added < count_unlinked(copies.networks)[copies.network_of])
             if not left.all():
                 allowed = allowed & left
-                graph = timeline.at(level * allowed)
+                graph = levels.at(level * allowed)
                 _, sample = _negatives_left(split, graph, 0 * wanted[0])
             if sample is None:
                 yield _NoisySplit(split, allowed, covered, graph)

@@ -104,7 +104,7 @@ class NoiseTables:
 
 _LACKS = {
     "spurious": "too few unlinked pairs for spurious links",
-    "swapped": "too few links that can be swapped",
+    "swapped": "too few links to swap",
 }
 
 

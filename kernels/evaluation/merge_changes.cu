@@ -1,16 +1,19 @@
-// Merges a node's row with the changes to it, into a timeline: entries with a byte each, whose bit i
-// says whether the entry is there at level i. A change toggles its pair from its level on.
-// Every change has a slot; those that are left over are never there.
+// Merges each node's row with the changes that noise makes to it, so that one array describes every level.
+//
+// Each entry gets a byte in `present_at`, whose bit i says whether the link exists at level i. A change toggles the
+// bits of its pair from its own level upwards. A row has a slot for each link and each change, and slots that are
+// left over get the byte 0. A task is one node.
 #include "lib/rows.cuh"
 
 struct MergeChanges {
   Rows graph;
   const i64* change_start;  // per node
-  const i64* changes;       // sorted; from the top: the node, the other end less the node plus `span`, 3 bits of level
+  // Sorted keys. From the highest bits down: the node, (other end - node + span), and 3 bits of level.
+  const i64* changes;
   i64 span;
   i64 offset_bits;
   i32* entries;
-  u8* life;
+  u8* present_at;
 
   TEAM_FN void run(Team&, i64 node) const {
     i64 own = graph.start[node], change = change_start[node], at = own + change;
@@ -25,11 +28,11 @@ struct MergeChanges {
       at -= again;
       present = (present & -u8(again)) ^ u8(0xFF << (changes[change] & 7 & -i64(!is_own)));
       entries[at] = previous = next;
-      life[at++] = present;
+      present_at[at++] = present;
       own += is_own, change += !is_own;
     }
-    for (; own < own_end; ++own, ++at) entries[at] = graph.neighbors[own], life[at] = 0xFF;
-    for (; at < own_end + change_end; ++at) entries[at] = 0, life[at] = 0;
+    for (; own < own_end; ++own, ++at) entries[at] = graph.neighbors[own], present_at[at] = 0xFF;
+    for (; at < own_end + change_end; ++at) entries[at] = 0, present_at[at] = 0;
   }
 };
 KERNEL(MergeChanges)

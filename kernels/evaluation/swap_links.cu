@@ -7,9 +7,10 @@
 // a single lane, and a round makes about √M swaps in a graph of M links.
 #include "lib/rows.cuh"
 #include "runtime/random.cuh"
+#include "runtime/team_arrays.cuh"
 
 // What a swap changes: the positions of its two links, and hashes of the pairs that it adds and removes. Hashes
-// that collide only end a round early. Its size is FOOTPRINT_BYTES in gpulink/evaluation/noise.py.
+// that collide only end a round early.
 struct Footprint {
   u32 links[2], added[2], removed[2];
 
@@ -22,6 +23,7 @@ struct Footprint {
     return conflict;
   }
 };
+static_assert(sizeof(Footprint) == 24);
 
 struct SwapLinks {
   Rows graph;  // of the whole networks, hidden links included
@@ -39,12 +41,13 @@ struct SwapLinks {
   i32* added_a;
   i32* added_b;
   i64* n_changed;
+  OnChip<Footprint> footprints;  // one per lane
   i64 most_failures;  // The task ends after this many refused draws in a row. It is at least the team's size.
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 first = link_start[task], end = change_start[task + 1];
     const u32 n_links = link_start[task + 1] - first;
-    Footprint* footprints = team.shared<Footprint>();
+    Footprint* tried = footprints.of(team, team.size());
     i64 at = change_start[task], failures = 0;
     for (u64 draw = 3 * team.lane(); at < end && failures < most_failures;) {
       const u32 one = random_below(stream[task], draw, n_links), other = random_below(stream[task], draw + 1, n_links);
@@ -56,10 +59,10 @@ struct SwapLinks {
       i32 n_allowed;
       const i32 before = team.scan<i32>(allowed, n_allowed);
       const Footprint own{{one, other}, {digest(a, d), digest(c, b)}, {digest(a, b), digest(c, d)}};
-      if (GPU_TEAMS && allowed) footprints[before] = own;
+      if (GPU_TEAMS && allowed) tried[before] = own;
       team.sync();
       bool discarded = before == 0 && failures + team.lane() >= most_failures;
-      for (i32 earlier = 0; earlier < before; ++earlier) discarded |= own.conflicts_with(footprints[earlier]);
+      for (i32 earlier = 0; earlier < before; ++earlier) discarded |= own.conflicts_with(tried[earlier]);
       const i32 n_draws = team.min(discarded ? team.lane() : team.size());
 
       const bool swaps = allowed && team.lane() < n_draws && at + 2 * before < end;

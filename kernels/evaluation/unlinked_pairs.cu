@@ -6,6 +6,7 @@
 // in the same row as its last, which saves a search.
 #include "lib/rows.cuh"
 #include "runtime/random.cuh"
+#include "runtime/team_arrays.cuh"
 
 struct UnlinkedPairs {
   Rows graph;
@@ -24,7 +25,7 @@ struct UnlinkedPairs {
   const i64* share;
   const i64* start;  // of each copy's pairs
   i64 n_copies;
-  i64 tile;  // with 8 bytes of shared memory for each of its pairs
+  OnChip<i64> tile;  // the shuffled numbers of one task's pairs
   i32* a;
   i32* b;
 
@@ -32,7 +33,7 @@ struct UnlinkedPairs {
   TEAM_FN i64 linked_factors_before(i64 entry) const { return factor_before ? neighbors_before[entry] : entry; }
 
   TEAM_FN void run(Team& team, i64 task) const {
-    const i64 begin = task * tile, end = lesser(begin + tile, start[n_copies]);
+    const i64 begin = task * tile.length, end = lesser(begin + tile.length, start[n_copies]);
     for (i64 copy = lower_bound(start, 0LL, n_copies, begin + 1) - 1; start[copy] < end; ++copy)
       write_pairs(team, copy, greater(begin, start[copy]), lesser(end, start[copy + 1]));
   }
@@ -43,7 +44,7 @@ struct UnlinkedPairs {
     const i64 draw = first_draw[copy] + begin - start[copy], node_shift = copy_node_start[copy] - first;
     const Shuffle shuffle(stream[copy], n_numbers);
     const bool filters = share && share[copy] < n_numbers;
-    i64* shuffled = team.shared<i64>();
+    i64* shuffled = tile.of(team, end - begin);
     if (!share) shuffle.write(team, draw, end - begin, shuffled);
     if (filters) shuffle.write<true>(team, draw, end - begin, shuffled);
 

@@ -5,7 +5,7 @@ import pytest
 from gpulink.device import get_device, using_threads
 from gpulink.evaluation import noise, random
 from gpulink.evaluation.noise import NOISE, Copies
-from gpulink.evaluation.noise_levels import Timeline
+from gpulink.evaluation.noise_levels import NoiseLevels
 from gpulink.evaluation.split import SplitOptions, make_split
 from gpulink.graph.batch import GraphBatch, Member
 from tests.support.graphs import FAMILIES, batch_of
@@ -37,10 +37,10 @@ def links(graph):
 
 
 def noisy_batch(copies, kind, count, most=None):
-    """After `count` changes, as the middle one of three levels."""
+    """Return the graphs after `count` changes, taken as the middle one of three levels."""
     ones = np.ones(copies.graph.n_members, dtype=np.int64)
     wanted = np.outer([count // 4 * 2, count, most or count], ones)
-    return Timeline(copies.graph, NOISE[kind](copies, wanted[-1]), wanted).at(2 * ones)
+    return NoiseLevels(copies.graph, NOISE[kind](copies, wanted[-1]), wanted).at(2 * ones)
 
 
 def noisy(copies, kind, count, most=None):
@@ -57,7 +57,7 @@ def test_noise_changes_just_what_it_should(device, kind, n_removed, n_added):
         assert not (links(after) - links(before)) & links(NETWORKS[network])  # no hidden link comes back
 
 
-def test_swaps_keep_degrees_and_follow_one_from_another(device):
+def test_swaps_keep_degrees_and_each_builds_on_the_last(device):
     networks = [*NETWORKS, nx.cycle_graph(7)]  # so small that pairs come and go many times
     copies = copies_of(batch_of(device, *networks), repeats=1)
     changes, graphs = NOISE["swapped"](copies, np.full(4, 40)), graphs_of(copies.graph)
@@ -80,7 +80,7 @@ def test_swaps_keep_degrees_and_follow_one_from_another(device):
 
 
 def swaps_one_by_one(graph, stream, count, most_failures):
-    """The links that go and come, until `count` have."""
+    """Make swaps one at a time until `count` links have changed. Return the links removed and added."""
     ends, present = sorted(map(sorted, graph.edges)), links(graph)
     removed, added, failures, draw = [], [], 0, 0
     while len(added) < count and failures < most_failures:

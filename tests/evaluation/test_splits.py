@@ -51,7 +51,7 @@ def split_of(device, graphs, **options):
 
 @pytest.mark.parametrize("negatives", ["uniform", "all", "degree"])
 @pytest.mark.parametrize(("hidden", "train_share"), [(0.2, 0.5), (0.4, 0.8), (0.25, 0)])
-def test_a_split_shares_out_links_and_unlinked_pairs(device, negatives, hidden, train_share):
+def test_a_split_divides_links_and_unlinked_pairs_without_overlap(device, negatives, hidden, train_share):
     options = {"hidden": hidden, "train_share": train_share, "negatives": negatives}
     parts = parts_of(split_of(device, GRAPHS, **options), piece=150)
     for graph, (left, test, training, test_negatives, training_negatives) in zip(GRAPHS, parts, strict=True):
@@ -80,7 +80,7 @@ def test_a_split_depends_on_its_stream_alone(negatives):
 
 
 @pytest.mark.parametrize("block_from", [1, 4096])
-def test_keep_connected_passes_over_bridges(device, block_from, tune):
+def test_keep_connected_hides_no_bridge(device, block_from, tune):
     tune(device, "general", block_from_segment_length=block_from)
     split = split_of(device, WITH_CYCLES, hidden=0.4, train_share=0, keep_connected=True)
     networks = batch_of(device, *WITH_CYCLES)
@@ -141,7 +141,7 @@ def test_k4_less_one_link_has_one_negative(device, negatives):
     assert parts[3:] == ([(1, 3)], [])
 
 
-def test_shares_are_taken_as_written():
+def test_shares_of_links_have_no_rounding_errors():
     assert len(split_of(CPU, [nx.cycle_graph(100)], hidden=0.29, train_share=0).test_links) == 29
 
 
@@ -157,7 +157,7 @@ def test_shares_are_taken_as_written():
         (nx.cycle_graph(9), {"negatives": "hard"}, "negatives must be"),
     ],
 )
-def test_splits_that_cannot_be_made(graph, options, cause):
+def test_an_impossible_split_is_refused(graph, options, cause):
     with pytest.raises(InputError, match=cause):
         split_of(CPU, [graph], **options)
 

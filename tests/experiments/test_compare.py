@@ -32,7 +32,7 @@ def test_differences_are_paired_by_network(study, auc):
     assert compared.loc["Katz", ["difference", "wins", "ties", "losses"]].tolist() == [0, 0, 7, 0]
 
 
-def test_groups_have_their_own_rows_and_count_once_across(study, auc):
+def test_each_group_has_a_row_and_counts_once_in_the_last_row(study, auc):
     compared = study.compare("LP", "PA", by="kind", facts=FACTS).loc["PA"]
     assert_paired(compared.loc["x"], auc.loc[12:15, "LP"], auc.loc[12:15, "PA"])
     assert compared.loc["z", "n"] == 1
@@ -58,7 +58,7 @@ def test_facts_come_in_any_usual_form(study, tmp_path):
     pd.testing.assert_frame_equal(study.compare("LP", by=by_name), expected, check_names=False)
 
 
-def test_networks_without_a_fact_are_kept_apart(study):
+def test_networks_without_a_group_get_their_own_row(study):
     with pytest.warns(gl.GpulinkNotice, match="2 of the 7"):
         compared = study.compare("LP", "PA", by="kind", facts=FACTS[:5])
     assert compared.loc["PA"]["n"].to_dict() == {"(not given)": 2, "x": 4, "z": 1, "(across groups)": 2}

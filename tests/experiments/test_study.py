@@ -157,7 +157,7 @@ def test_an_index_may_be_mended_but_its_data_may_not_change(tmp_path):
         gl.study(NETWORKS, tmp_path, gl.Index(mended, "Mine"), repeats=2)
 
 
-def test_folders_that_are_not_ours_to_write(tmp_path):
+def test_a_folder_that_is_in_use_or_holds_other_files_is_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(gl.InputError, match="holds other files"):
         gl.study(NETWORKS, tmp_path, **OPTIONS)
@@ -197,7 +197,7 @@ def test_an_index_that_raises_fails_its_network_only():
         gl.study(NETWORKS, hiden=0.1)
 
 
-def test_the_command(tmp_path, capsys):
+def test_the_study_command_runs(tmp_path, capsys):
     nx.write_edgelist(nx.davis_southern_women_graph(), tmp_path / "women.tsv", delimiter="\t", data=False)
     words = ["study", str(tmp_path / "women.tsv"), "karate", "--out", str(tmp_path / "out"), "-i", "RA,L3"]
     assert main([*words, "--format", "table"]) == 0

@@ -53,7 +53,7 @@ def test_any_measured_metric_can_be_drawn():
         result.plot("auc")
 
 
-def test_names_stay_text():
+def test_index_names_are_drawn_literally():
     name = r"_$\nonsense{$"
     index = gl.Index(lambda graph, pairs: graph.adjacency.sum(axis=1)[pairs].prod(axis=1), name, "degree")
     study = gl.study(NETWORKS, indexes=[index], repeats=1)

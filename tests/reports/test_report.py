@@ -93,7 +93,7 @@ def test_a_browser_shows_it_and_runs_nothing(folder, page, tmp_path):
     assert listed(shown) == listed(page)
 
 
-def test_what_a_graph_is_too_large_for_is_left_out_and_said(real_device, monkeypatch):
+def test_the_page_says_which_parts_a_large_graph_lacks(real_device, monkeypatch):
     monkeypatch.setattr(findings, "LIMITS", dict.fromkeys(findings.LIMITS, (50, 1e9)))
     made = gl.report("karate", device=real_device)
     assert list(made.results) == ["capability", "evaluate", "predict"]
@@ -109,7 +109,7 @@ def test_what_a_graph_is_too_large_for_is_left_out_and_said(real_device, monkeyp
 @pytest.mark.parametrize(
     ("graph", "n_listed"), [(nx.path_graph(3), 1), (nx.complete_graph(6), 0), (nx.star_graph(12), 50)]
 )
-def test_a_graph_that_allows_little_still_gets_a_page(graph, n_listed):
+def test_a_graph_too_small_to_evaluate_still_gets_a_page(graph, n_listed):
     made = gl.report(graph)
     assert len(listed(parsed(made.html))) == n_listed
     assert parsed(made._repr_html_()).iframe["srcdoc"].endswith(made.html[-200:])

@@ -211,7 +211,7 @@ def test_bad_input_is_refused(graph, options, words):
         gl.capability(graph, **options)
 
 
-def test_an_own_index_name_stays_text():
+def test_the_name_of_a_users_index_is_escaped():
     def shared_neighbours(graph, pairs):
         return (graph.adjacency @ graph.adjacency).toarray()[pairs[:, 0], pairs[:, 1]]
 

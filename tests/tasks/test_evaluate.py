@@ -94,7 +94,7 @@ def test_launches_do_not_grow_with_repeats_nor_downloads_with_the_graph():
     assert seen[20, 2][0] == seen[20, 6][0] and 0 < seen[90, 2][1] == seen[20, 2][1]
 
 
-def test_a_job_of_hours_says_so_first():
+def test_a_job_of_hours_gives_a_notice_before_it_starts():
     with (
         warnings.catch_warnings(),
         pytest.raises(gl.GpulinkNotice, match=r"may take about \d+ days.*from a sample"),
@@ -171,7 +171,7 @@ def test_a_classifier_learns_a_reversed_index_and_stays_within_its_bound(real_de
     assert gl.evaluate("les-miserables", classifier="batched-forest", **options).runs.equals(result.runs)
 
 
-def test_ones_own_split(device):
+def test_a_given_split_matches_the_slow_metrics(device):
     links = sorted(KARATE.edges)
     test, graph = links[::7], KARATE.copy()
     graph.remove_edges_from(test)
@@ -241,7 +241,7 @@ def test_with_ones_own_split_no_test_pair_is_drawn_or_trained_on(negatives):
         ({"hidden": np.float32(0.001)}, "too small to split"),
     ],
 )
-def test_bad_options(options, cause):
+def test_bad_options_are_refused(options, cause):
     with pytest.raises(gl.InputError, match=cause):
         gl.evaluate(KARATE, **options)
 
@@ -265,7 +265,7 @@ def test_an_undeclared_bipartite_graph_is_pointed_out(recwarn):
     assert flattered.table.auc.item() > declared.table.auc.item() + 0.1
 
 
-def test_names_stay_text():
+def test_index_names_are_escaped():
     result = gl.evaluate(KARATE, gl.Index(common_neighbors, name="<b>\x1b[2J"), repeats=1)
     assert "\x1b" not in repr(result) and "<b>" not in result._repr_html_()
 

@@ -25,7 +25,7 @@ def result():
 
 
 @pytest.mark.parametrize("negatives", ["all", "uniform"])
-def test_every_run_against_sets_and_scikit_learn(negatives):
+def test_every_run_matches_a_reference_from_sets_and_scikit_learn(negatives):
     found = gl.robustness(GRAPH, "CN", levels=0.3, negatives=negatives, repeats=3, seed=5, device="cpu")
     whole = gl.Graph(GRAPH, device="cpu").batch
     split = split_graph(whole, SplitOptions(0.1, 0, keep_connected=True), seed=5, repeats=3)
@@ -105,7 +105,7 @@ def test_a_star_and_a_clique_get_a_clear_answer():
         gl.robustness(nx.star_graph(40), "PA")
     with pytest.raises(gl.InputError, match="no negatives"):
         gl.robustness(nx.complete_graph(12), "PA")
-    with pytest.warns(gl.GpulinkNotice, match=r"no room for swaps .* 0\.1: r_swapped is NaN"):
+    with pytest.warns(gl.GpulinkNotice, match=r"too few links to swap .* 0\.1: r_swapped is NaN"):
         star = gl.robustness(nx.star_graph(40), "CN", keep_connected=False, bipartite=False, repeats=2)
     assert star.table[RATIOS].isna().to_numpy().tolist() == [[False, False, True]]
     assert "n/a" in star.text()
@@ -149,7 +149,7 @@ def test_noise_that_would_use_up_the_negatives_is_left_out(negatives):
         ({"folds": 10, "keep_connected": True}, "cannot keep"),
     ],
 )
-def test_bad_options(options, message):
+def test_bad_options_are_refused(options, message):
     with pytest.raises(gl.InputError, match=message):
         gl.robustness(GRAPH, "CN", **options)
 
@@ -165,7 +165,7 @@ def test_figures_draw_the_tables(result):
         result.plot(metric="mrr")
 
 
-def test_names_stay_text():
+def test_index_names_are_escaped():
     name = "<b>$\\frac$\x1b[31m"
     found = gl.robustness(GRAPH, gl.Index(lambda g, pairs: pairs[:, 0], name=name), repeats=1)
     assert "<b>" not in found._repr_html_()
@@ -219,7 +219,7 @@ def test_settings_hold_how_the_graph_was_read():
     assert_frame_equal(gl.robustness(links, **first.settings).table, first.table)
 
 
-def test_sides_that_were_left_open_are_pointed_out():
+def test_an_undeclared_bipartite_graph_is_pointed_out():
     with pytest.warns(gl.GpulinkNotice, match="not declared"):
         gl.robustness(nx.hypercube_graph(5), "L3", repeats=1, bipartite=None)
 

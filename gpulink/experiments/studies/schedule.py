@@ -15,9 +15,11 @@ from gpulink.experiments.studies.units import Unit, UnitOutcome, plan_units, run
 from gpulink.indexes.scorer import Scorer
 from gpulink.progress import progress
 
-# Nodes and links x repeats in one unit: about a second of work, which is all that a kill can lose.
+# A unit holds this many nodes and links, times repeats. That is about a second of work, and is the most that
+# a killed run can lose.
 UNIT_SIZE = 1_500_000
-# A larger unit has work for every core in each kernel, and takes too much memory to have one per core.
+# Larger units run one at a time: their kernels can use every core, and one per core would take too much
+# memory.
 MOST_SIZE_ON_ONE_THREAD = 50_000
 
 
@@ -38,10 +40,11 @@ def run_all(
     client: Any,
     label: str,
 ) -> Generator[UnitOutcome]:
+    """Yield each unit's outcome as it finishes."""
     tuning = device.tuning.general
     threads = device.threads if tuning.study_units_on_threads else 1
     workers = threads if client is None else count_workers(client)
-    # Work that is not batched takes so long that each network is worth saving.
+    # Work that is not thread-safe is slow, so each network is then a unit, and is saved at once.
     most = min(UNIT_SIZE / repeats, MOST_SIZE_ON_ONE_THREAD) * tuning.study_unit_scale
     units = plan_units(networks, min(most, size_of(networks) / workers) if thread_safe else 0)
     work_of = _count_pairs if job.settings.get("negatives") == "all" else size_of
@@ -64,5 +67,5 @@ def run_all(
 
 
 def _count_pairs(unit: Unit) -> int:
-    """The time that it takes to rank all pairs grows with this, and not with the links."""
+    """Return N² summed over the networks. The time to rank all pairs grows with this."""
     return sum(network.batch.n_nodes**2 for network in unit)

@@ -34,11 +34,15 @@ class UnitOutcome(NamedTuple):
 
 
 def size_of(unit: Unit) -> int:
+    """Return the number of nodes and links."""
     return sum(network.batch.n_links + network.batch.n_nodes for network in unit)
 
 
 def plan_units(networks: Sequence[Network], most: float) -> list[Unit]:
-    """Runs of networks of up to `most` nodes and links, largest first so that threads end together."""
+    """Group consecutive networks into units of at most `most` nodes and links.
+
+    The largest units come first, so that all threads finish at about the same time.
+    """
     units: list[list[Network]] = []
     size = np.inf
     for network in networks:
@@ -51,7 +55,10 @@ def plan_units(networks: Sequence[Network], most: float) -> list[Unit]:
 
 
 def run_unit(shared: tuple[StudyJob, Device | str], unit: Unit) -> UnitOutcome:
-    """Pure: a network's results depend on nothing but the job and itself. A failure is found by halving."""
+    """Run the job on a unit. If that fails, run each half, until the networks that fail are found.
+
+    A network's results depend only on the job and on that network, so the grouping does not change them.
+    """
     job, device = shared
     try:
         return UnitOutcome(

@@ -1,11 +1,14 @@
-// The graphs of a timeline (merge_changes.cu) at one level each, as a CSR adjacency. A task is a member
-// of the batch. It filters the entries in one pass, whatever the lengths of the rows.
+// Writes the CSR adjacency of each member of a batch at one level of noise, from the entries that merge_changes.cu
+// made.
+//
+// A task is one member. It keeps the entries whose bit for that level is set. That is a single pass with no sort,
+// and the lanes have equal work even when the degrees are very uneven.
 #include "runtime/team.cuh"
 
-struct CutTimeline {
+struct SelectNoiseLevel {
   const i64* slot_start;  // per node
   const i32* entries;
-  const u8* life;
+  const u8* present_at;
   const i32* node_start;  // per task, as are the next two
   const u8* level;
   const i64* link_start;  // of the graphs that are made
@@ -20,9 +23,9 @@ struct CutTimeline {
     i32* before = kept_before + task;
     i32 written = i32(2 * link_start[task]);
     for (i64 slot : team.rounds(slot_start[first], end)) {
-      const bool keep = slot < end && life[slot] >> now & 1;
+      const bool keep = slot < end && present_at[slot] >> now & 1;
       i32 total, place = written + team.scan<i32>(keep, total);
-      // The CPU writes an unwanted entry too, and then over it: no predictor could guess the branch.
+      // The CPU also writes an unwanted entry, and then overwrites it, since the branch would be unpredictable.
       if (GPU_TEAMS ? keep : place < full) neighbors[place] = entries[slot];
       if (slot < end) before[slot] = place;
       written += total;
@@ -32,4 +35,4 @@ struct CutTimeline {
     for (i64 node : team.each(first, last)) row_end[node] = before[slot_start[node + 1]];
   }
 };
-KERNEL(CutTimeline)
+KERNEL(SelectNoiseLevel)
