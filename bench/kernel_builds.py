@@ -68,5 +68,5 @@ BUILDS: dict[str, list[Shape]] = {
     "unlinked_pairs": _teams(32),
     "walks_by_marks": _WALKS,
     "walks_by_tally": [*_WALKS, *_teams(1024, group=16, variants=(3, 4))],
-    "weightiest_paths": _teams(32, group=8),
+    "best_paths": _teams(32, group=8),
 }

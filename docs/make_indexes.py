@@ -42,8 +42,8 @@ neighbours inside, and e its other neighbours, a and b aside. [Differences from 
 lists where a definition departs from its source.
 """
 OTHERS = """\
-These have no bounds, and run only when named. [Global indexes](global-indexes.md) says how those of all pairs
-are solved, and up to what size.
+These belong to no feature, so they have no bounds and run only when named. [Global indexes](global-indexes.md)
+says how the indexes that reach all pairs are solved, and up to what size of graph.
 """
 COLUMNS = {
     "name": "Name",
@@ -59,12 +59,18 @@ def row(cells):
     return "| " + " | ".join(re.sub(r"([|*_<])", r"\\\1", cell) for cell in cells) + " |"
 
 
-def page():
+def page(names=None):
+    """Return the page for the indexes with these names, or for all."""
     table = index_table()
+    if names is not None:
+        table = table[table["name"].isin(names)]
     lines = [OPENING.format(n_default=table["default"].sum())]
     for feature, rows in table.groupby("feature", sort=False):
         if feature:
-            lines += [f"## Feature: {feature}\n", f"A pair holds it if its {FEATURES[feature]} is above 0.\n"]
+            lines += [
+                f"## Feature: {feature}\n",
+                f"A pair holds this feature if its {FEATURES[feature]} is above 0.\n",
+            ]
         else:
             lines += ["## Other indexes\n", OTHERS]
         shown = [column for column in COLUMNS if (rows[column] != "").any()]

@@ -6,7 +6,11 @@ from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gpulink import plugins
+
 __version__ = "0.1.0"
+
+plugins.MODULES.append("gpulink.models.auto_index")  # It makes `auto` and saved models usable as indexes.
 
 # Loaded on first use, so that `gpulink --help` and a script that needs one call pay for no more.
 _HOMES = {

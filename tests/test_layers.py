@@ -12,7 +12,7 @@ from tests.support.as_installed import ROOT
 
 PACKAGE = ROOT / "gpulink"
 LAYERS = [
-    {"caching", "errors", "time_left"},
+    {"caching", "errors", "plugins", "time_left"},
     {"progress", "resources", "saving", "text"},
     {"device"},
     {"reading"},

@@ -1,4 +1,4 @@
-"""What the formulas share."""
+"""Arithmetic that several formulas use."""
 
 from __future__ import annotations
 
@@ -9,5 +9,5 @@ from gpulink.device import Array
 
 
 def ratio(counts: PairCounts, numerator: Array, denominator: Array) -> Array:
-    """The quotient, and 0 where the denominator is 0."""
+    """Return the quotient, or 0 where the denominator is 0."""
     return numerator / counts.xp.where(denominator == 0, np.inf, denominator)

@@ -1,111 +1,131 @@
-"""Indexes of the common neighbours u of a pair (a, b), and of degrees k."""
+"""Indexes of the common neighbours u of a pair (a, b). A node's degree is k."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+from gpulink.caching import cached
+from gpulink.counts.nodes import inverse_degree, inverse_log_degree
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.indexes.registry import Formula, IndexSpec, register
+from gpulink.indexes.registry import register
+from gpulink.indexes.spec import Explanation, Formula, IndexSpec, PathSum
 
 
-def _entry(name: str, need: str, formula: Formula, definition: str, citation: str, *aliases: str) -> None:
-    register(IndexSpec(name, "common-neighbor", (need,), formula, definition, citation, 2, aliases=aliases))
+def _register(
+    name: str, count: str, formula: Formula, definition: str, citation: str, **declared: Any
+) -> None:
+    register(IndexSpec(name, "common-neighbor", (count,), formula, definition, citation, reach=2, **declared))
 
 
-class Sizes(NamedTuple):
-    """As floats. An end of degree 0 counts as 1: it has no common neighbour, so that only mends 0/0."""
+_register(
+    "CN",
+    "cn",
+    itemgetter("cn"),
+    "the number of common neighbours",
+    "Liben-Nowell & Kleinberg 2003",
+    aliases=("common-neighbors", "common-neighbours"),
+    path_sum=PathSum(),
+)
+_register(
+    "AA",
+    "aa",
+    itemgetter("aa"),
+    "Σ 1/ln k_u over common neighbours u",
+    "Adamic & Adar 2003",
+    aliases=("adamic-adar",),
+    path_sum=PathSum(inverse_log_degree),
+    explanation=Explanation(factor=inverse_log_degree),
+)
+_register(
+    "RA",
+    "ra",
+    itemgetter("ra"),
+    "Σ 1/k_u over common neighbours u",
+    "Zhou, Lü & Zhang 2009",
+    aliases=("resource-allocation",),
+    path_sum=PathSum(inverse_degree),
+)
+
+
+class SetSizes(NamedTuple):
+    """Floats for each pair. A degree of 0 counts as 1, which only turns 0/0 into 0."""
 
     cn: Array
     k_a: Array
     k_b: Array
 
 
-def _cn_over(size: Callable[[Any, Sizes], Array]) -> Formula:
-    """`size(xp, sizes)` makes a new array, which the quotient overwrites, as that stays in the cache."""
-
-    def formula(c: PairCounts) -> Array:
-        xp = c.xp
-        sizes = c.cached(
-            Sizes,
-            lambda: Sizes(c["cn"].astype(float), *c.degrees(least=1)),
-        )
-        denominator = size(xp, sizes)
-        return xp.divide(sizes.cn, denominator, out=denominator)
-
-    return formula
+@cached
+def _set_sizes(counts: PairCounts) -> SetSizes:
+    return SetSizes(counts["cn"].astype(float), *counts.degrees(least=1))
 
 
-_entry(
-    "CN",
-    "cn",
-    lambda c: c["cn"],
-    "the number of common neighbours",
-    "Liben-Nowell & Kleinberg 2003",
-    "common-neighbors",
-    "common-neighbours",
-)
-_entry(
-    "AA", "aa", lambda c: c["aa"], "Σ 1/ln k_u over common neighbours u", "Adamic & Adar 2003", "adamic-adar"
-)
-_entry(
-    "RA",
-    "ra",
-    lambda c: c["ra"],
-    "Σ 1/k_u over common neighbours u",
-    "Zhou, Lü & Zhang 2009",
-    "resource-allocation",
-)
-_entry(
+def _register_ratio(
+    name: str, denominator: Callable[[Any, SetSizes], Array], definition: str, citation: str, **declared: Any
+) -> None:
+    """Register CN divided by `denominator(xp, sizes)`, which must return a new array."""
+
+    def formula(counts: PairCounts) -> Array:
+        sizes = _set_sizes(counts)
+        below = denominator(counts.xp, sizes)
+        return counts.xp.divide(sizes.cn, below, out=below)  # Reusing the array keeps it in the CPU's cache.
+
+    _register(name, "cn", formula, definition, citation, from_count=True, **declared)
+
+
+# Each ratio is greatest where the other end has no neighbours but the common ones, so that k_b = CN.
+# The ceilings and the least numbers of common neighbours follow from that case.
+_register_ratio(
     "Salton",
-    "cn",
-    _cn_over(lambda xp, s: xp.sqrt(s.k_a * s.k_b)),
+    lambda xp, s: xp.sqrt(s.k_a * s.k_b),
     "CN / √(k_a k_b)",
     "Salton & McGill 1983",
-    "cosine",
+    aliases=("cosine",),
+    ceiling=lambda graph: 1,
+    least_common=lambda score, degree: score * abs(score) * degree,
 )
-_entry(
+_register_ratio(
     "SI",
-    "cn",
-    _cn_over(lambda xp, s: (s.k_a + s.k_b) * 0.5),
+    lambda xp, s: (s.k_a + s.k_b) * 0.5,
     "2 CN / (k_a + k_b)",
     "Sørensen 1948",
-    "sorensen",
-    "sørensen",
-    "dice",
+    aliases=("sorensen", "sørensen", "dice"),
+    ceiling=lambda graph: 1,
+    least_common=lambda score, degree: score * degree / (2 - score.clip(0, 1.5)),
 )
-_entry(
+_register_ratio(
     "HPI",
-    "cn",
-    _cn_over(lambda xp, s: xp.minimum(s.k_a, s.k_b)),
+    lambda xp, s: xp.minimum(s.k_a, s.k_b),
     "CN / min(k_a, k_b)",
     "Ravasz et al. 2002",
-    "hub-promoted",
-    "overlap",
+    aliases=("hub-promoted", "overlap"),
+    ceiling=lambda graph: 1,
 )
-_entry(
+_register_ratio(
     "HDI",
-    "cn",
-    _cn_over(lambda xp, s: xp.maximum(s.k_a, s.k_b)),
+    lambda xp, s: xp.maximum(s.k_a, s.k_b),
     "CN / max(k_a, k_b)",
     "Zhou, Lü & Zhang 2009",
-    "hub-depressed",
+    aliases=("hub-depressed",),
+    ceiling=lambda graph: 1,
+    least_common=lambda score, degree: score * degree,
 )
-_entry(
+_register_ratio(
     "LHN-I",
-    "cn",
-    _cn_over(lambda xp, s: s.k_a * s.k_b),
+    lambda xp, s: s.k_a * s.k_b,
     "CN / (k_a k_b)",
     "Leicht, Holme & Newman 2006",
-    "LHN",
-    "LHN1",
-    "leicht-holme-newman",
+    aliases=("LHN", "LHN1", "leicht-holme-newman"),
+    ceiling=inverse_degree,
 )
-_entry(
+_register_ratio(
     "Jaccard",
-    "cn",
-    _cn_over(lambda xp, s: s.k_a + s.k_b - s.cn),
+    lambda xp, s: s.k_a + s.k_b - s.cn,
     "CN / (k_a + k_b − CN)",
     "Jaccard 1901",
+    ceiling=lambda graph: 1,
+    least_common=lambda score, degree: score * degree,
 )

@@ -2,67 +2,80 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.counts.nodes import degree_table
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.errors import require_number
-from gpulink.indexes.registry import IndexSpec, register
+from gpulink.indexes.registry import register
+from gpulink.indexes.spec import Formula, IndexSpec
 
 
 def _check_beta(beta: float) -> None:
-    require_number("beta", beta, -30, 30)  # beyond these, a power of a degree can overflow
+    require_number("beta", beta, -30, 30)  # Beyond these, a power of a degree can overflow
 
 
 def _powers(gap: Array, beta: float) -> Array:
     return np.concatenate([[0], gap[1:] ** beta])
 
 
-def power_of_gap(c: PairCounts, beta: float) -> Array:
-    """|k_a − k_b|^β, and 0 at equal degrees; from a table, since gaps are few and powers are slow."""
-    gap = c.cached("degree gap", lambda: abs(c.degree_a - c.degree_b).astype(np.int64))
-    return degree_table(c.batch, _powers, beta).take(gap)
+@cached
+def _degree_gap(counts: PairCounts) -> Array:
+    return abs(counts.degree_a - counts.degree_b).astype(np.int64)
 
 
-def degree_product(c: PairCounts) -> Array:
-    return c.batch.degree.take(c.a).astype(np.int64) * c.batch.degree.take(c.b)
+def power_of_gap(counts: PairCounts, beta: float) -> Array:
+    """Return |k_a − k_b|^β, or 0 at equal degrees. It uses a table, since gaps are few and powers are slow."""
+    return degree_table(counts.batch, _powers, beta).take(_degree_gap(counts))
 
 
-register(
-    IndexSpec(
-        "HEI",
-        "heterogeneity",
-        (),
-        power_of_gap,
-        "|k_a − k_b|^β; 0 at equal degrees",
-        "Shang et al. 2019",
-        parameters={"beta": 0.02},
-        aliases=("heterogeneity",),
-        check=_check_beta,
+def degree_product(counts: PairCounts) -> Array:
+    degree = counts.batch.degree
+    return degree.take(counts.a).astype(np.int64) * degree.take(counts.b)
+
+
+def _register(
+    name: str, feature: str, formula: Formula, definition: str, citation: str, **declared: Any
+) -> None:
+    register(
+        IndexSpec(
+            name,
+            feature,
+            (),
+            formula,
+            definition,
+            citation,
+            degrees_only=True,
+            crosses_sides=True,
+            **declared,
+        )
     )
+
+
+_register(
+    "HEI",
+    "heterogeneity",
+    power_of_gap,
+    "|k_a − k_b|^β; 0 at equal degrees",
+    "Shang et al. 2019",
+    parameters={"beta": 0.02},
+    aliases=("heterogeneity",),
+    check=_check_beta,
 )
-register(
-    IndexSpec(
-        "HOI",
-        "heterogeneity",
-        (),
-        lambda c, beta: power_of_gap(c, -beta),
-        "1/|k_a − k_b|^β; 0 at equal degrees",
-        "Shang et al. 2019",
-        parameters={"beta": 0.02},
-        aliases=("homogeneity",),
-        check=_check_beta,
-    )
+_register(
+    "HOI",
+    "heterogeneity",
+    lambda counts, beta: power_of_gap(counts, -beta),
+    "1/|k_a − k_b|^β; 0 at equal degrees",
+    "Shang et al. 2019",
+    parameters={"beta": 0.02},
+    aliases=("homogeneity",),
+    check=_check_beta,
 )
-register(
-    IndexSpec(
-        "PA",
-        "degree",
-        (),
-        degree_product,
-        "k_a k_b",
-        "Barabási & Albert 1999",
-        aliases=("preferential-attachment",),
-    )
+_register(
+    "PA", "degree", degree_product, "k_a k_b", "Barabási & Albert 1999", aliases=("preferential-attachment",)
 )

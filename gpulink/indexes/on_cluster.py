@@ -1,4 +1,4 @@
-"""Scores pairs on a Dask cluster, a block of nodes to each unit of work."""
+"""Scores pairs on a Dask cluster, in blocks that each hold the pairs of some nodes."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import Scorer
 
-BLOCKS_PER_WORKER = 4  # blocks differ in cost, and a lost one is run again
+BLOCKS_PER_WORKER = 4  # Several, because blocks differ in cost and a lost one has to be run again.
 MOST_PAIRS_PER_BLOCK = 1 << 20
 
 
 def score_on_cluster(client: Any, scorer: Scorer, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
-    """What `scorer.score(batch, a, b)` gives."""
+    """Return the same columns as `scorer.score(batch, a, b)`."""
     device, n_pairs = batch.device, a.size
     n_blocks = max(BLOCKS_PER_WORKER * count_workers(client), -(-n_pairs // MOST_PAIRS_PER_BLOCK))
     if n_pairs == 0:

@@ -1,27 +1,45 @@
-"""Calls a user's index so that neither the order of the pairs nor their batching can bend a result."""
+"""Calls a user's index so that neither the order of the pairs nor their batching can affect a result."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from gpulink.caching import Caching, cached
 from gpulink.device import Array
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
 
-# With fewer pairs, a seeded random index could keep their order by chance.
+if TYPE_CHECKING:
+    from gpulink.graph import Graph
+
+# The number of pairs that are scored a second time, to check that their scores stay the same. With fewer,
+# an index that returns seeded random numbers could keep their order by chance.
 LEAST_PROBED, MOST_PROBED = 10, 32
-ROUNDING = 1e-3  # of the scores' range; single precision can round differently from batch to batch
+# Single precision can round differently from batch to batch, so scores may move by this share of their range.
+ROUNDING = 1e-3
 
 
 class _Probe(NamedTuple):
-    """Some pairs of a graph's first call, without its best, and their scores on the host."""
+    """Some pairs from the first call on a graph, leaving out the best ones, and their scores on the host."""
 
     pairs: Array
     scores: np.ndarray
+
+
+@cached
+def _as_graph(batch: GraphBatch) -> Graph:
+    """Return the `Graph` that a user's function gets. It is the same object in every call on this batch."""
+    from gpulink.graph import Graph
+
+    # A cached value must not refer to its owner, so it wraps a copy with the same arrays and its own cache.
+    twin = copy.copy(batch)
+    Caching.__init__(twin)
+    return Graph.from_batch(twin)
 
 
 class OwnFunction:
@@ -31,7 +49,7 @@ class OwnFunction:
 
     def __call__(self, graph: GraphBatch, a: Array, b: Array) -> Array:
         xp = graph.device.xp
-        # A split lists its links before its negatives: in that order, a pair's place would be its label.
+        # A split lists its links before its negatives. Sorting keeps a pair's position from revealing its label.
         order = xp.argsort(a.astype(np.int64) * graph.n_nodes + b, kind="stable")
         a, b = a[order], b[order]
         in_order = self._scores(graph, xp.stack([a, b], 1))
@@ -40,15 +58,13 @@ class OwnFunction:
         if graph not in self._probes:
             self._probes[graph] = _probe(graph, a, b, in_order)
         elif (probe := self._probes[graph]) is not None:
-            self._require_one_scale(graph, probe)
+            self._require_independent_scores(graph, probe)
             self._probes[graph] = None
         return scores
 
     def _scores(self, graph: GraphBatch, pairs: Array) -> Array:
-        from gpulink.graph import Graph
-
         size = len(pairs)
-        returned = self._function(graph.cached("as Graph", lambda: Graph.from_batch(graph)), pairs)
+        returned = self._function(_as_graph(graph), pairs)
         try:
             scores = graph.device.asarray(returned, np.float64)
         except (TypeError, ValueError) as error:
@@ -59,8 +75,12 @@ class OwnFunction:
             raise InputError(f"index {self._name} returned NaN or an infinite score")
         return scores.reshape(-1)
 
-    def _require_one_scale(self, graph: GraphBatch, probe: _Probe) -> None:
-        """Refuses scores that change with their company but keep their order, as random ones would not."""
+    def _require_independent_scores(self, graph: GraphBatch, probe: _Probe) -> None:
+        """Raise if a pair's score depends on which other pairs are in the same call.
+
+        Scores that were ranked or scaled over a call change but keep their order. Random scores, which are
+        allowed, do not keep it.
+        """
 
         def again() -> np.ndarray:
             return graph.device.to_host(self._scores(graph, probe.pairs.copy()))

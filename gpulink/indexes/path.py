@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from operator import itemgetter
+from typing import Any
+
+from gpulink.caching import cached
+from gpulink.counts.nodes import inverse_degree, inverse_root_degree
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.errors import require_number
+from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
-from gpulink.indexes.registry import IndexSpec, register
-
-PATHS = ("cn", "p3", "p4")
+from gpulink.indexes.bounds import SLACK, walk_ceiling
+from gpulink.indexes.registry import register
+from gpulink.indexes.spec import Explanation, Formula, IndexSpec, PathSum
 
 
 def _check_beta(beta: float) -> None:
-    require_number("beta", beta, 1e-30, 1e30)  # beyond these, its powers underflow or overflow
+    require_number("beta", beta, 1e-30, 1e30)  # Beyond these, its powers underflow or overflow
 
 
+@cached
 def local_path(c: PairCounts, beta: float) -> Array:
-    return c.cached((local_path, beta), lambda: c["cn"] + beta * c["p3"] + beta**2 * c["p4"])
+    return c["cn"] + beta * c["p3"] + beta**2 * c["p4"]
 
 
 def friend_link(c: PairCounts) -> Array:
@@ -24,93 +31,103 @@ def friend_link(c: PairCounts) -> Array:
     return ratio(c, c["cn"] + ratio(c, c["p3"] / 2 + ratio(c, c["p4"] / 3, n - 4), n - 3), n - 2)
 
 
+def _friend_link_ceiling(graph: GraphBatch) -> Array | None:
+    n = graph.n_nodes
+    if n <= 4:
+        return None
+    return walk_ceiling(
+        graph, 1 / (n - 2), 1 / (2 * (n - 2) * (n - 3)), 1 / (3 * (n - 2) * (n - 3) * (n - 4))
+    )
+
+
 def shortest_path(c: PairCounts) -> Array:
     where = c.xp.where
     return where(c["cn"] > 0, 1.0, where(c["p3"] > 0, 1 / 2, where(c["p4"] > 0, 1 / 3, 0.0)))
 
 
-register(
-    IndexSpec(
-        "LP",
-        "path",
-        PATHS,
-        local_path,
-        "P₂ + βP₃ + β²P₄",
-        "Lü, Jin & Zhou 2009",
-        reach=4,
-        parameters={"beta": 0.02},
-        aliases=("local-path",),
-        check=_check_beta,
+def _register(
+    name: str,
+    formula: Formula,
+    definition: str,
+    citation: str,
+    needs: tuple[str, ...] = ("cn", "p3", "p4"),
+    **declared: Any,
+) -> None:
+    register(
+        IndexSpec(name, "path", needs, formula, definition, citation, reach=4, crosses_sides=True, **declared)
     )
+
+
+_register(
+    "LP",
+    lambda c, beta: local_path(c, beta),
+    "P₂ + βP₃ + β²P₄",
+    "Lü, Jin & Zhou 2009",
+    parameters={"beta": 0.02},
+    aliases=("local-path",),
+    check=_check_beta,
+    ceiling=lambda graph, beta: walk_ceiling(graph, 1, beta, beta**2),
 )
-register(
-    IndexSpec(
-        "Katz",
-        "path",
-        PATHS,
-        lambda c, beta: beta**2 * local_path(c, beta),
-        "β²P₂ + β³P₃ + β⁴P₄",
-        "Katz 1953",
-        reach=4,
-        parameters={"beta": 0.02},
-        check=_check_beta,
-    )
+_register(
+    "Katz",
+    lambda c, beta: beta**2 * local_path(c, beta),
+    "β²P₂ + β³P₃ + β⁴P₄",
+    "Katz 1953",
+    parameters={"beta": 0.02},
+    check=_check_beta,
+    ceiling=lambda graph, beta: walk_ceiling(graph, beta**2, beta**3, beta**4),
 )
-register(
-    IndexSpec(
-        "FL",
-        "path",
-        PATHS,
-        friend_link,
-        "Σ Pₙ / ((n − 1)(N − 2)…(N − n)) for n = 2, 3, 4",
-        "Papadimitriou, Symeonidis & Manolopoulos 2011",
-        reach=4,
-        aliases=("friend-link",),
-    )
+_register(
+    "FL",
+    friend_link,
+    "Σ Pₙ / ((n − 1)(N − 2)…(N − n)) for n = 2, 3, 4",
+    "Papadimitriou, Symeonidis & Manolopoulos 2011",
+    aliases=("friend-link",),
+    ceiling=_friend_link_ceiling,
 )
-register(
-    IndexSpec(
-        "RSS",
-        "path",
-        ("rss",),
-        lambda c: c["rss"],
-        "Σ over simple paths of 2 to 4 links of Π 1/k over their nodes, ends included",
-        "Chen et al. 2012",
-        reach=4,
-        aliases=("relation-strength",),
-    )
+_register(
+    "RSS",
+    itemgetter("rss"),
+    "Σ over simple paths of 2 to 4 links of Π 1/k over their nodes, ends included",
+    "Chen et al. 2012",
+    needs=("rss",),
+    aliases=("relation-strength",),
+    # The paths of each of the three lengths add up to at most 1/k_a times the chance that a random walk of
+    # that length from b ends at a.
+    ceiling=lambda graph: 3 * SLACK * inverse_degree(graph),
 )
-register(
-    IndexSpec(
-        "SPL",
-        "path",
-        PATHS,
-        shortest_path,
-        "1/(d − 1) for the least d of 2, 3, 4 with P_d > 0",
-        "Ran et al. 2022",
-        reach=4,
-        aliases=("shortest-path",),
-    )
+_register(
+    "SPL",
+    shortest_path,
+    "1/(d − 1) for the least d of 2, 3, 4 with P_d > 0",
+    "Ran et al. 2022",
+    aliases=("shortest-path",),
+    ceiling=lambda graph: 1,
 )
 register(
     IndexSpec(
         "L3",
         "path-3",
         ("l3",),
-        lambda c: c["l3"],
+        itemgetter("l3"),
         "Σ 1/√(k_u k_v) over paths a-u-v-b",
         "Kovács et al. 2019",
         reach=3,
         aliases=("RA-L3",),
+        path_sum=PathSum(inverse_root_degree),
+        crosses_sides=True,
+        explanation=Explanation(lengths=(3,)),
     )
 )
 
 
-def _register_power(links: int, count: str) -> None:
+def _register_power(links: int, count: str, **declared: Any) -> None:
     definition = f"the number of walks of {links} links"
-    register(IndexSpec(f"A{links}", None, (count,), lambda c: c[count], definition, "", reach=links))
+    register(
+        IndexSpec(f"A{links}", None, (count,), itemgetter(count), definition, "", reach=links, **declared)
+    )
 
 
-_register_power(2, "cn")
-_register_power(3, "a3")
-_register_power(4, "a4")
+_register_power(2, "cn", path_sum=PathSum())
+_register_power(3, "a3", path_sum=PathSum(), crosses_sides=True, explanation=Explanation(lengths=(3,)))
+_register_power(4, "a4", crosses_sides=False)

@@ -1,4 +1,4 @@
-"""Zhang's further indexes that look only a few links away: local paths, naive Bayes and random walks."""
+"""Quasi-local indexes, which look a few links away: local paths, local naive Bayes and short random walks."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.counts.common import register_neighbor_sum
 from gpulink.counts.members import score_by_member
 from gpulink.counts.nodes import inverse_degree
@@ -17,15 +18,17 @@ from gpulink.device import Array
 from gpulink.errors import require_choice, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
-from gpulink.indexes.registry import IndexSpec, register
+from gpulink.indexes.bounds import walk_ceiling
+from gpulink.indexes.registry import register
+from gpulink.indexes.spec import Cost, Explanation, IndexSpec, PathSum
 from gpulink.solvers.random_walks import walk_flows
 
 MOST_STEPS = 1000
-COUNTED_STEPS = 4  # the walk kernel's reach; longer walks are followed through the whole graph
+COUNTED_STEPS = 4  # The walk kernel's reach. Longer walks are followed through the whole graph.
 
 
 def _evidence(batch: GraphBatch) -> Array:
-    """ln s + ln R_u. In a complete graph s is 0, and is left out."""
+    """Return ln s + ln R_u for each node u. In a complete graph s is 0, so it is left out there."""
     xp = batch.device.xp
     n_nodes, n_links = np.diff(batch.node_start).astype(np.float64), np.maximum(np.diff(batch.link_start), 1)
     odds = (n_nodes * (n_nodes - 1) / 2 - n_links) / n_links
@@ -40,35 +43,38 @@ def _shared_evidence(batch: GraphBatch) -> Array:
     return _evidence(batch) * inverse_degree(batch)
 
 
-register_neighbor_sum("lnbcn", _evidence)
-register_neighbor_sum("lnbra", _shared_evidence)
-
-
+@cached
 def _flows(counts: PairCounts, steps: int, restart: float) -> Array:
-    """k_a·π_ab at the last step, and summed over the steps: a row each, the same from either end."""
+    """Return two rows: k_a·π_ab at the last step, and its sum over the steps. Both are symmetric in a and b."""
     step = np.arange(1, steps + 1)
     # A walker is found t steps from its start if it has not restarted at all, or did so t steps ago.
     going_on = (1 - restart) ** step
-    weights = np.stack(
+    step_shares = np.stack(
         [going_on * np.where(step < steps, restart, 1), going_on * (1 + restart * (steps - step))]
     )
     if steps > COUNTED_STEPS:
-        return score_by_member(counts, partial(walk_flows, weights=weights), (2,))
+        return score_by_member(counts, lambda graph, a, b: walk_flows(graph, a, b, step_shares), (2,))
     by_step = [counts.linked]
     if steps == 2:
         by_step.append(counts["ra"])
     elif steps > 2:
         by_step.extend(count_walks(counts, steps, simple=False, weight=inverse_degree).sums)  # type: ignore[arg-type]
     return counts.xp.stack(
-        [sum(w * flow for w, flow in zip(row, by_step, strict=True)) for row in weights.tolist()]
+        [sum(share * flow for share, flow in zip(row, by_step, strict=True)) for row in step_shares.tolist()]
     )
 
 
 def _random_walk(counts: PairCounts, steps: int, restart: float, weight: str, superposed: bool) -> Array:
-    flow = counts.cached((_flows, steps, restart), lambda: _flows(counts, steps, restart))[int(superposed)]
+    flow = _flows(counts, steps, restart)[int(superposed)]
     if weight == "degree":
         return ratio(counts, flow, counts.n_links)
     return ratio(counts, flow * (counts.degree_a + counts.degree_b), counts.degree_a * counts.degree_b)
+
+
+def _walk_crosses_sides(steps: int, restart: float, weight: str, superposed: bool) -> bool:
+    """Only walks of 3, 5, ... steps join an unlinked pair across the sides. A restart shortens a walk."""
+    includes_shorter_walks = superposed or restart > 0
+    return steps >= 3 and restart < 1 and (steps % 2 == 1 or includes_shorter_walks)
 
 
 def _check_walk(steps: int, restart: float, weight: str) -> None:
@@ -88,35 +94,49 @@ register(
         reach=3,
         parameters={"epsilon": 1e-4},
         check=lambda epsilon: require_number("LP3: epsilon", epsilon, 0, 1e6),
+        ceiling=lambda graph, epsilon: walk_ceiling(graph, 1, epsilon),
+        crosses_sides=lambda epsilon: epsilon > 0,
     )
 )
-for _name, _terms in (("LNBCN", "ln s + ln R_u"), ("LNBRA", "(ln s + ln R_u)/k_u")):
+for _name, _count, _factor, _terms in (
+    ("LNBCN", "lnbcn", _evidence, "ln s + ln R_u"),
+    ("LNBRA", "lnbra", _shared_evidence, "(ln s + ln R_u)/k_u"),
+):
+    register_neighbor_sum(_count, _factor)
     register(
         IndexSpec(
             _name,
             None,
-            (_name.lower(),),
-            itemgetter(_name.lower()),
+            (_count,),
+            itemgetter(_count),
             f"the sum over common neighbours u of {_terms}: s is the odds against a link, "
             "R_u the odds that two of u's neighbours are linked",
             "Liu, Zhang, Lü & Zhou 2011",
             reach=2,
+            path_sum=PathSum(_factor),
+            explanation=Explanation(factor=_factor),
         )
     )
-for _name, _definition in (
-    ("LRW", "(k_a π_ab + k_b π_ba)/2M, where π_ab is the chance that a walk from a is at b after `steps`"),
-    ("SRW", "the sum of LRW over 1 to `steps` steps"),
+for _name, _superposed, _definition in (
+    (
+        "LRW",
+        False,
+        "(k_a π_ab + k_b π_ba)/2M, where π_ab is the chance that a walk from a is at b after `steps`",
+    ),
+    ("SRW", True, "the sum of LRW over 1 to `steps` steps"),
 ):
     register(
         IndexSpec(
             _name,
             None,
             (),
-            partial(_random_walk, superposed=_name == "SRW"),
+            partial(_random_walk, superposed=_superposed),
             _definition,
             "Liu & Lü 2010",
             parameters={"steps": 3, "restart": 0.0, "weight": "degree"},
             check=_check_walk,
             reach_of=lambda steps, **_: max(steps, 2) if steps <= COUNTED_STEPS else None,
+            cost=Cost(passes_per_source=20),
+            crosses_sides=partial(_walk_crosses_sides, superposed=_superposed),
         )
     )

@@ -1,40 +1,17 @@
-"""What an index is, and finding one by the name that a user writes."""
+"""The registry of indexes, and finding one by the name that a user writes."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
-from gpulink.device import Array
+from gpulink import plugins
 from gpulink.errors import InputError, nearest
+from gpulink.indexes.spec import IndexSpec as IndexSpec
 
 # Each topological feature, and the index that is above 0 on exactly the pairs that hold it.
 FEATURES = {"common-neighbor": "CN", "path": "SPL", "path-3": "L3", "heterogeneity": "HEI", "degree": "PA"}
-
-Formula = Callable[..., Array]
-
-
-@dataclass(frozen=True, eq=False)
-class IndexSpec:
-    """One index. `formula(counts, **parameters)` gives a score per pair of a `PairCounts`."""
-
-    name: str
-    feature: str | None  # None: it has no bounds, and is not in the default set
-    needs: tuple[str, ...]
-    formula: Formula
-    definition: str
-    citation: str
-    reach: int | None = None  # the score is 0 for pairs more links apart than this
-    parameters: Mapping[str, Any] = field(default_factory=dict)  # with their defaults
-    aliases: tuple[str, ...] = ()
-    tolerance: float | None = None  # a solver's; None: the tie rule's own
-    check: Callable[..., object] | None = None  # check(**parameters) raises InputError
-    check_graph: Callable[..., object] | None = None  # (graph, **parameters): the formula's refusals, early
-    reach_of: Callable[..., int | None] | None = None  # in place of `reach`, where the parameters set it
-
 
 INDEXES: dict[str, IndexSpec] = {}
 _by_spelling: dict[str, IndexSpec] = {}
@@ -45,25 +22,35 @@ def _folded(name: str) -> str:
 
 
 def register(spec: IndexSpec, listed: bool = True) -> IndexSpec:
-    """One that is not `listed` is found by its name, but is no formula of the table."""
+    """Add an index. One that is not `listed` can be found by name, but is left out of `INDEXES`."""
+    if spec.feature is not None and spec.feature not in FEATURES:
+        raise ValueError(f"{spec.name}: the feature must be None or one of {', '.join(FEATURES)}")
+    if spec.path_sum and spec.reach not in (2, 3):
+        raise ValueError(f"{spec.name}: path_sum needs a reach of 2 or 3")
+    if (spec.least_common or spec.from_count) and spec.reach != 2:
+        raise ValueError(f"{spec.name}: least_common and from_count need a reach of 2")
+    spellings = (spec.name, *spec.aliases)
+    for spelling in spellings:
+        if _by_spelling.get(_folded(spelling), spec) is not spec:
+            raise ValueError(f"two indexes are spelled {spelling}")
+    _by_spelling.update(dict.fromkeys(map(_folded, spellings), spec))
     if listed:
         INDEXES[spec.name] = spec
-    for spelling in (spec.name, *spec.aliases):
-        if _by_spelling.setdefault(_folded(spelling), spec) is not spec:
-            raise ValueError(f"two indexes are spelled {spelling}")
     return spec
 
 
 def default_indexes() -> list[str]:
-    """Those of a feature, grouped by it: the 21 of Ran et al., and PA."""
+    """Return the indexes that have a feature, grouped by it. Built in are the 21 of Ran et al., and PA."""
     return [spec.name for feature in FEATURES for spec in INDEXES.values() if spec.feature == feature]
 
 
 def find_index(text: str) -> tuple[IndexSpec, dict[str, Any]]:
-    """The index that `Name` or `Name(parameter=value, ...)` means, and the parameters given."""
+    """Return the index that `Name` or `Name(parameter=value, ...)` means, and the parameters given."""
     match = re.fullmatch(r"([^()]*)(?:\(([^()]*)\))?", text.strip())
     if match is None:
         raise InputError(f"cannot read the index {text!r}: write it as RA or Katz(beta=0.05)")
+    if _folded(match[1]) not in _by_spelling:
+        plugins.load()
     spec = _by_spelling.get(_folded(match[1]))
     if spec is None:
         spellings = [spelling for spec in INDEXES.values() for spelling in (spec.name, *spec.aliases)]

@@ -1,15 +1,15 @@
-"""Index names, sub-rankings and users' functions, resolved to one scorer: (graphs, pairs) to columns."""
+"""`Scorer` resolves index names, sub-rankings and users' functions, and gives a column of scores for each."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, singledispatch
 from typing import Any
 
+from gpulink import plugins
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
@@ -18,10 +18,9 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.indexes.own_function import OwnFunction
 from gpulink.indexes.ties import TOLERANCE
-from gpulink.models import auto_index  # noqa: F401 (it registers auto)
 from gpulink.progress import progress
 
-# A pair's plans, counts and formula temporaries, beside its scores.
+# The memory that a pair takes besides its scores: for kernels' work lists, counts and formulas' temporaries.
 WORKING_BYTES_PER_PAIR = 200
 
 
@@ -55,12 +54,12 @@ class Index:
 
 @dataclass(frozen=True, eq=False)
 class ScoreColumn:
-    """One score per pair: an index with its parameters settled."""
+    """An index with values for all of its parameters. It gives one score for each pair."""
 
     name: str
     spec: IndexSpec
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    own: Index | None = None  # the user's, whose claim to a feature is yet to be checked
+    own: Index | None = None  # Set for a user's function, whose claim to have a feature is not checked yet.
 
     @property
     def feature(self) -> str | None:
@@ -74,10 +73,20 @@ class ScoreColumn:
     def tolerance(self) -> float:
         return self.spec.tolerance or TOLERANCE
 
+    @property
+    def crosses_sides(self) -> bool | None:
+        """Whether it can score an unlinked pair across a bipartite graph's sides. None means unknown."""
+        if self.own and self.feature:
+            return feature_column(self.feature).crosses_sides
+        if self.reach is not None and self.reach < 3:
+            return False
+        declared = self.spec.crosses_sides
+        return declared(**self.parameters) if callable(declared) else declared
+
 
 @dataclass(frozen=True)
 class Ranking:
-    """One index as asked for. Its `keys` are positions among the columns: later ones break ties."""
+    """An index or a sub-ranking such as "CN>L3". `keys` are positions of columns; later ones break ties."""
 
     name: str
     feature: str | None
@@ -85,10 +94,15 @@ class Ranking:
 
 
 @lru_cache(maxsize=1024)
-def _built_in_column(text: str) -> ScoreColumn:
+def _registered_column(text: str) -> ScoreColumn:
     spec, given = find_index(text)
     settings = ",".join(f"{name}={given[name]}" for name in spec.parameters if name in given)
     return ScoreColumn(f"{spec.name}({settings})" if given else spec.name, spec, {**spec.parameters, **given})
+
+
+def feature_column(feature: str) -> ScoreColumn:
+    """Return the index that is above 0 on exactly the pairs that hold this feature."""
+    return _registered_column(FEATURES[feature])
 
 
 def _own_column(index: Index) -> ScoreColumn:
@@ -97,10 +111,20 @@ def _own_column(index: Index) -> ScoreColumn:
     def formula(counts: PairCounts) -> Array:
         return score_by_member(counts, function)
 
-    return ScoreColumn(index.name, IndexSpec(index.name, index.feature, (), formula, "", ""), own=index)
+    spec = IndexSpec(index.name, index.feature, (), formula, "", "", lists_zeros=True)
+    if index.feature:
+        spec = replace(spec, explanation=feature_column(index.feature).spec.explanation)
+    return ScoreColumn(index.name, spec, own=index)
+
+
+@singledispatch
+def as_index(given: Any) -> Any:
+    """Wrap a function in an `Index`. Plugins register other types: a path means a saved model."""
+    return Index(given) if callable(given) else given
 
 
 def listed_indexes(indexes: Any) -> list[Any]:
+    """Return a list with a name or an `Index` for each index that was asked for."""
     if indexes is None:
         return list(default_indexes())
     asked = [indexes] if isinstance(indexes, str) or not isinstance(indexes, Iterable) else indexes
@@ -108,19 +132,19 @@ def listed_indexes(indexes: Any) -> list[Any]:
     for index in asked:
         if isinstance(index, str):
             listed += [part for part in re.split(r",(?![^()]*\))", index) if part.strip()]
-        elif isinstance(index, os.PathLike):
-            from gpulink.models.stacked.model import Model
-
-            listed.append(Index(Model.load(index)))
         else:
-            listed.append(Index(index) if callable(index) else index)
+            plugins.load()
+            listed.append(as_index(index))
     if not listed:
         raise InputError("no index was given")
     return listed
 
 
 class Scorer:
-    """`indexes`: None for the default 22, or one or many of a name, "CN,RA", "CN>L3" and an `Index`."""
+    """Scores pairs by several indexes, making each count only once.
+
+    `indexes` is a name, "CN,RA", "CN>L3", an `Index`, a list of those, or None for the default set.
+    """
 
     def __init__(self, indexes: Any = None) -> None:
         self._asked: list[Any] = listed_indexes(indexes._asked if isinstance(indexes, Scorer) else indexes)
@@ -149,7 +173,7 @@ class Scorer:
         return Ranking(">".join(part.name for part in parts), feature, tuple(map(self._position, parts)))
 
     def _column_named(self, name: str) -> ScoreColumn:
-        return self._own.get(name) or _built_in_column(name)
+        return self._own.get(name) or _registered_column(name)
 
     def _position(self, column: ScoreColumn) -> int:
         for position, known in enumerate(self.columns):
@@ -161,7 +185,7 @@ class Scorer:
         return len(self.columns) - 1
 
     def score(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
-        """An array per column. Pairs are checked int32 ids, and are worked through within the budget."""
+        """Return an array for each column, working within the memory budget. `a` and `b` are valid int32 ids."""
         device, n_pairs = batch.device, a.size
         if n_pairs == 0:
             return self._score_part(batch, a, b)
@@ -182,8 +206,8 @@ class Scorer:
 
     def _score_part(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
         counts = PairCounts(batch, a, b, self._needs)
-        # Indexes that name no counts solve or fit, at a cost like that of all the counts.
-        costs = [0 if column.spec.needs or column.spec.feature else 1 for column in self.columns]
+        # For the progress bar, an index that solves or fits is taken to cost as much as all the counts.
+        costs = [0 if column.spec.is_counted else 1 for column in self.columns]
         scores = []
         with progress("scoring", bool(self._needs) + sum(costs)) as bar:
             with bar.step(bool(self._needs)):
@@ -195,7 +219,7 @@ class Scorer:
 
 
 def scorer_for(indexes: Any) -> Scorer:
-    """Kept if `indexes` lists names: reading them again would be a tenth of a small call's time."""
+    """Return a scorer, reusing it for a list of names. Parsing them would take a tenth of a small call's time."""
     by_name = isinstance(indexes, list | tuple) and all(isinstance(index, str) for index in indexes)
     return _named_scorer(*indexes) if by_name else Scorer(indexes)
 

@@ -13,7 +13,8 @@ from gpulink.device import Array
 from gpulink.errors import InputError, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
-from gpulink.indexes.registry import Formula, IndexSpec, register
+from gpulink.indexes.registry import register
+from gpulink.indexes.spec import Cost, Formula, IndexSpec
 from gpulink.solvers import TOLERANCE, laplacian
 from gpulink.solvers.even_walks import even_walks, require_dense_room
 from gpulink.solvers.inverse import Inverse
@@ -21,12 +22,16 @@ from gpulink.solvers.keeping import solve_by_member
 from gpulink.solvers.simrank import require_room, simrank
 from gpulink.solvers.spectrum import converges, largest_eigenvalue
 
-# How near a damping factor may come to an end of its range. Nearer, rounding exceeds the tolerance.
+# How near a damping factor may come to an end of its range. Any nearer, rounding would exceed the tolerance.
 MARGIN = 1e-6
+
+# An iterative solve takes about 20 passes over the links. L⁺'s diagonal takes one more solve for each target.
+SOLVE = Cost(passes_per_source=20)
+SOLVE_WITH_DIAGONAL = Cost(passes_per_source=20, passes_per_target=20)
 
 
 def _on_each_graph(score: Callable[..., Array]) -> Formula:
-    """From `score(graph, a, b, **parameters)`. A graph without links scores 0."""
+    """Make a formula from `score(graph, a, b, **parameters)`. In a graph without links, all pairs score 0."""
 
     @wraps(score)
     def formula(counts: PairCounts, **parameters: Any) -> Array:
@@ -104,9 +109,11 @@ def _centrality(counts: PairCounts, alpha: float) -> Array:
     )
 
 
-def _solved(name: str, formula: Formula, definition: str, citation: str, **rest: Any) -> None:
-    needs = rest.pop("needs", ())
-    register(IndexSpec(name, None, needs, formula, definition, citation, tolerance=TOLERANCE, **rest))
+def _solved(name: str, formula: Formula, definition: str, citation: str, **declared: Any) -> None:
+    usual: dict[str, Any] = {"needs": (), "tolerance": TOLERANCE, "cost": SOLVE, "crosses_sides": True}
+    register(
+        IndexSpec(name, None, formula=formula, definition=definition, citation=citation, **usual | declared)
+    )
 
 
 _solved(
@@ -134,6 +141,7 @@ _solved(
     "Klein & Randić 1993",
     needs=laplacian.NAMES[:1],
     aliases=("average-commute-time",),
+    cost=SOLVE_WITH_DIAGONAL,
 )
 _solved(
     "CosPlus",
@@ -142,6 +150,7 @@ _solved(
     "Fouss, Pirotte, Renders & Saerens 2007",
     needs=laplacian.NAMES[1:],
     aliases=("Cos+",),
+    cost=SOLVE_WITH_DIAGONAL,
 )
 _solved(
     "RWR",
@@ -160,6 +169,7 @@ _solved(
     "Sun et al. 2009",
     parameters={"epsilon": None},
     check=_within("TSCN", 1e-15, 1e3),
+    crosses_sides=False,
     check_graph=require_dense_room,
 )
 _solved(
@@ -169,6 +179,7 @@ _solved(
     "Jeh & Widom 2002",
     parameters={"decay": 0.9},
     check=_within("SimRank", MARGIN, 0.999),
+    crosses_sides=False,
     check_graph=require_room,
 )
 register(
@@ -182,5 +193,7 @@ register(
         parameters={"alpha": 0.8},
         aliases=("common-neighbor-centrality",),
         check=_within("CCPA", 0, 1),
+        cost=SOLVE,
+        crosses_sides=lambda alpha: alpha < 1,
     )
 )

@@ -10,7 +10,7 @@ TOLERANCE = 1e-12
 
 
 def band(score: Any, tolerance: float = TOLERANCE) -> tuple[Any, Any]:
-    """The lowest and the highest score that tie with `score`, a number or an array on any device."""
+    """Return the lowest and the highest score that tie with `score`, a number or an array on any device."""
     # One multiplication, because a fused multiply-add would round differently from device to device.
     factor = 1.0 - tolerance * (2.0 * (score > 0) - 1.0)
     return score * factor, score / factor

@@ -1,27 +1,44 @@
-"""`auto` as an index. It is fitted to each graph that it scores, and sees no other."""
+"""Registers `auto` and saved models as indexes. `auto` is fitted to each graph that it scores, and to no other."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import os
+from typing import TYPE_CHECKING, Any
 
+from gpulink.caching import cached
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.errors import notice
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.registry import IndexSpec, register
+from gpulink.indexes.registry import register
+from gpulink.indexes.scorer import Index, as_index
+from gpulink.indexes.spec import IndexSpec
 from gpulink.progress import progress
 
 if TYPE_CHECKING:
     from gpulink.models.stacked.model import Model
 
 
-def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
-    """Fitted once, and kept for as long as the graph is."""
-    from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED, check_options, fit_model
+@cached
+def _fitted_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
+    from gpulink.models.stacked.fitting import fit_model
 
-    options = check_options(classifier, seed)
-    model = graph.cached(("auto", *options), lambda: fit_model(graph, *options))
+    return fit_model(graph, classifier, seed)
+
+
+@cached
+def _accuracy(graph: GraphBatch, classifier: str, seed: int) -> dict[str, Any]:
+    from gpulink.models.stacked.validation import cross_validate
+
+    return cross_validate(graph, classifier, seed)
+
+
+def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
+    """Return the model of this graph. It is fitted once, and cached on the graph."""
+    from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED, check_options
+
+    model = _fitted_model(graph, *check_options(classifier, seed))
     if model.fallback:
         notice(
             f"auto needs at least {LEAST_LINKS} links and {LEAST_UNLINKED} unlinked pairs to learn from, "
@@ -31,9 +48,8 @@ def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
 
 
 def validated_model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
-    """The same model, with its accuracy, which takes about as long again."""
+    """Return the same model with its cross-validated accuracy, which takes about as long as the fit."""
     from gpulink.models.stacked.fitting import check_options
-    from gpulink.models.stacked.validation import cross_validate
 
     options = check_options(classifier, seed)
     with progress("fitting", 2) as bar:
@@ -42,9 +58,7 @@ def validated_model_of(graph: GraphBatch, classifier: str | None, seed: int) -> 
         if model.fallback:
             return model
         with bar.step():
-            return model.reporting(
-                graph.cached(("accuracy", *options), lambda: cross_validate(graph, *options))
-            )
+            return model.reporting(_accuracy(graph, *options))
 
 
 def _check(classifier: str, seed: int) -> None:
@@ -74,6 +88,14 @@ AUTO = register(
         "",
         parameters={"classifier": "gradient-boosting", "seed": 0},
         check=_check,
+        lists_zeros=True,
     ),
     listed=False,
 )
+
+
+@as_index.register(os.PathLike)
+def _saved_model(path: os.PathLike[str]) -> Index:
+    from gpulink.models.stacked.model import Model
+
+    return Index(Model.load(path))

@@ -69,8 +69,9 @@ class Findings:
         advised = self.results.get("capability")
         keywords: dict[str, Any] = {"repeats": advised.settings["repeats"] if advised else 2}
         if why := self._too_large("long paths"):
-            near = [name for name in default_indexes() if INDEXES[name].reach in (2, None)]
-            keywords["indexes"] = [name for name in near if not name.startswith("CH")]
+            specs = [INDEXES[name] for name in default_indexes()]
+            near = [spec for spec in specs if spec.reach == 2 or spec.degrees_only]
+            keywords["indexes"] = [spec.name for spec in near if not spec.cost.per_pair]
             self.left_out["evaluate"] = f"The path and CH indexes are left out of the figure of AUC: {why}."
         self._run("evaluate", "The comparison of indexes", **keywords)
 

@@ -1,35 +1,32 @@
-"""The best links of one graph, as ids: by an index, by any score of pairs, or among pairs already scored."""
+"""Finds the best links of one graph, as node ids: by an index, by any function, or among scored pairs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpulink.counts.pairs import PairCounts
-from gpulink.device import Array, Device, get_device
+from gpulink.device import Array, Device
 from gpulink.errors import InputError
-from gpulink.graph.batch import GraphBatch, Member
-from gpulink.indexes import FEATURES, INDEXES
-from gpulink.indexes.bounds import Bounds, bounds_of
-from gpulink.indexes.scorer import ScoreColumn, Scorer
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.bounds import Bounds, bounds_of, ceilings_of
+from gpulink.indexes.scorer import ScoreColumn, Scorer, feature_column
 from gpulink.indexes.ties import TOLERANCE
-from gpulink.solvers import laplacian
 from gpulink.topk.candidates import BYTES_PER_PAIR
 from gpulink.topk.search import SearchKey, candidates_for, search
 from gpulink.topk.selection import Allowed, Links, Selection
 from gpulink.topk.shortlist import shortlist_for
 
-BLOCKS_PER_WORKER = 4  # a lost block is run again, and workers differ in speed
-PROBED_SOURCES = 16
-SOLVE_PASSES = 20  # over the links, for each source of a solved index
+BLOCKS_PER_WORKER = 4  # Several, because workers differ in speed and a lost block has to be run again.
+PROBED_SOURCES = 16  # The number of hubs whose pairs are tried first, to see if an index crosses sides.
 
 
 def best_links(batch: GraphBatch, index: Any, selection: Selection, client: Any = None) -> Links:
-    """Exact, in memory that follows the graph and the answer. `index` is whatever `Scorer` takes one of."""
+    """Return the exact best links by one index or sub-ranking. Memory grows only with the graph and the list."""
     scorer = one_ranking(index)
     _require_cross_scores(batch, scorer)
     if client is not None:
@@ -41,7 +38,7 @@ def best_links(batch: GraphBatch, index: Any, selection: Selection, client: Any 
 def best_scored(
     batch: GraphBatch, score: Callable[[Array, Array], Array], selection: Selection, reach: int | None = None
 ) -> Links:
-    """`score(a, b)` is called on tiles of every allowed pair, or of those within `reach` links."""
+    """Return the best links by `score(a, b)`, which gets all allowed pairs within `reach` links, in tiles."""
     allowed = Allowed(batch, selection)
     key = SearchKey(
         lambda tile: score(tile.a, tile.b) if tile.size else batch.device.xp.empty(0),
@@ -51,7 +48,7 @@ def best_scored(
 
 
 def best_among(batch: GraphBatch, a: Array, b: Array, score: Array, selection: Selection) -> Links:
-    """The selection's lists, out of pairs that each come once, either way round."""
+    """Return the best of these scored pairs. Each pair must be given once, with either end first."""
     xp, allowed = batch.device.xp, Allowed(batch, selection)
     links = Links(xp.concatenate([a, b]), xp.concatenate([b, a]), (xp.concatenate([score, score]),))
     if selection.per_node:
@@ -66,7 +63,7 @@ def best_among(batch: GraphBatch, a: Array, b: Array, score: Array, selection: S
 
 
 def search_cost(batch: GraphBatch, index: Any, selection: Selection) -> float:
-    """About how many nanoseconds of one core `best_links` takes if its bounds skip nothing."""
+    """Estimate the nanoseconds that `best_links` takes on one core, if its bounds skip nothing."""
     allowed = Allowed(batch, selection)
     keys = _keys(batch, one_ranking(index))
     return candidates_for(allowed, keys, allowed.sources, selection.limit).total_work(allowed.sources)
@@ -87,7 +84,7 @@ def ranking_columns(scorer: Scorer) -> list[ScoreColumn]:
 
 
 class _KnownCounts(PairCounts):
-    """Of a tile whose common neighbours were counted when it was made."""
+    """The counts of a tile. If the search has already counted its common neighbours, they are reused."""
 
     def __init__(self, batch: GraphBatch, tile: Links, needs: Iterable[str]) -> None:
         super().__init__(batch, tile.a, tile.b, needs)
@@ -104,56 +101,53 @@ def _score(batch: GraphBatch, column: ScoreColumn, tile: Links) -> Array:
     return parts[0] if len(parts) == 1 else batch.device.xp.concatenate(parts or [batch.device.xp.empty(0)])
 
 
-def _is_built_in(column: ScoreColumn) -> bool:
-    return INDEXES.get(column.spec.name) is column.spec
-
-
-def _witness(column: ScoreColumn) -> ScoreColumn | None:
-    """The built-in index that is 0 on just those pairs that lack this one's feature."""
-    if _is_built_in(column):
-        return column
-    return Scorer(FEATURES[column.feature]).columns[0] if column.feature else None
-
-
 def _keys(batch: GraphBatch, scorer: Scorer) -> list[SearchKey]:
     return [_key(batch, column) for column in ranking_columns(scorer)]
 
 
 def _key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
-    if column.spec.check_graph:  # so that a refusal comes before the estimate of the work
-        column.spec.check_graph(batch, **column.parameters)
-    score, witness = partial(_score, batch, column), _witness(column)
-    if witness is None:
-        return SearchKey(score)
-    if witness is not column:
+    spec = column.spec
+    if spec.check_graph:  # An unsuitable graph is refused before any estimate of the time is shown.
+        spec.check_graph(batch, **column.parameters)
+    score = partial(_score, batch, column)
+    if column.own and column.feature:
+        # A user's function promises its lowest score to all pairs that lack its feature, so those are left out.
+        marker = feature_column(column.feature)
         return SearchKey(
             score,
-            lambda tile: _score(batch, witness, Links(tile.a, tile.b, ())) != 0,
-            Bounds(witness.reach) if witness.reach else None,
+            listable=lambda tile: _score(batch, marker, Links(tile.a, tile.b, ())) != 0,
+            bounds=Bounds(marker.reach) if marker.reach else None,
         )
-    solve = 0 if column.reach else SOLVE_PASSES * 2.0 * batch.n_links
+    if spec.lists_zeros:
+        return SearchKey(score, tolerance=column.tolerance)
+    bounds = bounds_of(batch, spec, column.parameters, column.reach)
+    reads_per_pass = 0 if column.reach else 2.0 * batch.n_links
     return SearchKey(
         score,
-        lambda tile: tile.score != 0,
-        bounds_of(batch, column.spec.name, column.parameters, column.reach),
-        column.tolerance,
-        of_degrees=column.feature in ("degree", "heterogeneity"),
-        work_per_source=solve,
-        work_per_target=solve if set(column.spec.needs) & set(laplacian.NAMES) else 0,  # for L⁺'s diagonal
+        listable=lambda tile: tile.score != 0,
+        bounds=bounds,
+        ceilings=None if bounds else ceilings_of(batch, spec, column.parameters),
+        tolerance=column.tolerance,
+        degrees_only=spec.degrees_only,
+        work_per_source=spec.cost.passes_per_source * reads_per_pass,
+        work_per_target=spec.cost.passes_per_target * reads_per_pass,
     )
 
 
 def _require_cross_scores(batch: GraphBatch, scorer: Scorer) -> None:
-    witnesses = map(_witness, ranking_columns(scorer))
-    if batch.members[0].first_side and all(witness and _is_blind(witness.name) for witness in witnesses):
+    columns = ranking_columns(scorer)
+    if batch.members[0].first_side and all(column.crosses_sides is False for column in columns):
         raise _cannot_cross(scorer)
 
 
 def require_own_cross_scores(batch: GraphBatch, scorer: Scorer, selection: Selection, links: Links) -> None:
-    """Only its scores tell whether a user's index crosses a bipartite graph. Where `links` show none that
-    is not 0, look among the best-linked sources' pairs, and then among all that were asked for."""
+    """Raise if an index that does not declare whether it crosses sides is 0 on all pairs across them.
+
+    If `links` hold no other score, try the pairs of a few hubs, and then all pairs that were asked for.
+    """
     first_side, columns = batch.members[0].first_side, ranking_columns(scorer)
-    if not first_side or all(map(_witness, columns)) or any(key.any() for key in links.keys):
+    is_declared = all(column.crosses_sides is not None for column in columns)
+    if not first_side or is_declared or any(key.any() for key in links.keys):
         return
 
     def magnitude(a: Array, b: Array) -> Array:
@@ -177,18 +171,6 @@ def _cannot_cross(scorer: Scorer) -> InputError:
     )
 
 
-@lru_cache(maxsize=256)
-def _is_blind(name: str) -> bool:
-    """Whether a built-in index is 0 on all the unlinked cross pairs of a small bipartite tree."""
-    a, b = np.array([[0, 3], [0, 4], [1, 4], [1, 5], [1, 6], [2, 6]], dtype=np.int32).T
-    tree = GraphBatch.from_links(get_device("cpu"), [Member(7, 3)], a, b)
-    pairs = np.array([[0, 0, 1, 2, 2], [5, 6, 3, 3, 4]], dtype=np.int32)
-    try:
-        return not Scorer(name).score(tree, *pairs)[0].any()
-    except InputError:  # a parameter that does not suit this tree
-        return False
-
-
 def _on_cluster(client: Any, batch: GraphBatch, scorer: Scorer, selection: Selection) -> Links:
     from gpulink.cluster import count_workers, share_out
 
@@ -201,7 +183,7 @@ def _on_cluster(client: Any, batch: GraphBatch, scorer: Scorer, selection: Selec
 def best_of_block(
     scorer: Scorer, selection: Selection, n_blocks: int, batch: GraphBatch, block: int
 ) -> Links:
-    """The shortlist of every `n_blocks`-th source, which evens out the work. Host arrays in and out."""
+    """Search every `n_blocks`-th source, which evens out the work. It takes and returns host arrays."""
     device = batch.device
     allowed = Allowed(batch, selection.map_arrays(device.asarray))
     shortlist = search(allowed, _keys(batch, scorer), allowed.sources[block::n_blocks].copy())
@@ -209,7 +191,7 @@ def best_of_block(
 
 
 def merge_blocks(device: Device, scorer: Scorer, selection: Selection, parts: Iterable[Links]) -> Links:
-    """In any order, they give what one search of all the sources does."""
+    """Merge the blocks' shortlists, in any order, into the result of one search over all sources."""
     shortlist = shortlist_for(device, selection, [column.tolerance for column in ranking_columns(scorer)])
     for part in parts:
         shortlist.add(part.map_arrays(device.asarray))

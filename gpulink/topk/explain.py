@@ -1,4 +1,4 @@
-"""The reasons for predicted links: the common neighbours or paths that weigh most in each."""
+"""Explains predicted links by the common neighbours or paths that contribute most to their scores."""
 
 from __future__ import annotations
 
@@ -6,76 +6,65 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpulink.counts.common import NEIGHBOR_WEIGHTS
-from gpulink.counts.community.members import community_members
-from gpulink.counts.nodes import inverse_degree
 from gpulink.device import Array
 from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn
+from gpulink.indexes.spec import Explanation
 from gpulink.progress import progress
 
-SHOWN = 3  # kShown in kernels/topk/weightiest_paths.cu
+SHOWN = 3  # The paths shown for each link. It must equal kShown in kernels/topk/best_paths.cu.
 BETWEEN_NODES, BETWEEN_PATHS = " - ", "; "
 
 
 def reasons(graph: Graph, columns: list[ScoreColumn], a: Array, b: Array) -> list[str]:
-    """A line per pair, by the first column whose paths it has: their inner nodes, weightiest path first."""
+    """Return a line for each pair that names the inner nodes of its best paths, best first.
+
+    In a sub-ranking, a pair is explained by the first index for which it has any paths.
+    """
     batch, device = graph.batch, graph.backend
-    if columns[0].own is None and columns[0].feature in ("degree", "heterogeneity"):
+    if columns[0].spec.degrees_only:
         degrees = (device.to_host(batch.degree.take(end)).tolist() for end in (a, b))
         return [f"degrees {first} and {second}" for first, second in zip(*degrees, strict=True)]
     inner = np.full((a.size, SHOWN, 3), -1, dtype=np.int32)
     for column in columns:
         unexplained = inner[:, 0, 0] < 0
-        for length in _lengths(column):
+        explanation = column.spec.explanation
+        for length in explanation.lengths or ((2,) if column.reach == 2 else (2, 3, 4)):
             shown = (inner[:, :, 0] >= 0).sum(axis=1)
+            # Paths of four links are slow to find, so they are shown only where there is no shorter one.
             rows = np.flatnonzero(unexplained & (shown < (SHOWN if length < 4 else 1)))
             on_device = device.asarray(rows)
-            paths = device.to_host(_paths(batch, column, length, a.take(on_device), b.take(on_device)))
+            paths = device.to_host(_paths(batch, explanation, length, a.take(on_device), b.take(on_device)))
             for place in range(SHOWN):
                 fits = shown[rows] + place < SHOWN
                 inner[rows[fits], shown[rows[fits]] + place] = paths[fits, place]
     return _in_words(graph, inner)
 
 
-def _lengths(column: ScoreColumn) -> tuple[int, ...]:
-    if column.feature == "common-neighbor" or column.reach == 2:
-        return (2,)
-    return (3,) if column.feature == "path-3" or column.name == "A3" else (2, 3, 4)
-
-
-def _paths(batch: GraphBatch, column: ScoreColumn, length: int, a: Array, b: Array) -> Array:
-    """Where an index weighs all paths alike, those through nodes of few links say most, and come first."""
-    name = column.spec.name if column.own is None else ""
-    if name.startswith(("CH2", "CH3")):
-        return _community_paths(batch, name.startswith("CH2"), length, a, b)
-    weight = NEIGHBOR_WEIGHTS.get(name.lower(), inverse_degree)
-    return _weightiest(batch, weight(batch), length, a, b)
-
-
-def _community_paths(batch: GraphBatch, with_internal: bool, length: int, a: Array, b: Array) -> Array:
-    """A node's weight differs from pair to pair."""
+def _paths(batch: GraphBatch, explanation: Explanation, length: int, a: Array, b: Array) -> Array:
+    if explanation.pair_factors is None:
+        return _best_paths(batch, explanation.factor(batch), length, a, b)
     xp = batch.device.xp
-    inner, weights = xp.empty((a.size, SHOWN, 3), dtype=np.int32), xp.zeros(batch.n_nodes)
+    inner, factors = xp.empty((a.size, SHOWN, 3), dtype=np.int32), xp.zeros(batch.n_nodes)
     with progress("explaining", a.size) as bar:
-        for row, pair in enumerate(zip(a.tolist(), b.tolist(), strict=True)):
-            members = community_members(batch, *pair, length)
-            weights[members["node"]] = (1.0 + with_internal * members["internal"]) / (1 + members["external"])
-            inner[row : row + 1] = _weightiest(batch, weights, length, a[row : row + 1], b[row : row + 1])
+        for row, (source, target) in enumerate(zip(a.tolist(), b.tolist(), strict=True)):
+            nodes, values = explanation.pair_factors(batch, source, target, length)
+            factors[nodes] = values
+            inner[row : row + 1] = _best_paths(batch, factors, length, a[row : row + 1], b[row : row + 1])
             bar.advance(1)
     return inner
 
 
-def _weightiest(batch: GraphBatch, weights: Array, length: int, a: Array, b: Array) -> Array:
+def _best_paths(batch: GraphBatch, factors: Array, length: int, a: Array, b: Array) -> Array:
     inner = batch.device.xp.empty((a.size, SHOWN, 3), dtype=np.int32)
     batch.device.launch(
-        "weightiest_paths",
+        "best_paths",
         a.size,
         group=8,
         interruptible=True,
         graph=batch.pattern,
-        weights=weights,
+        factors=factors,
         a=a,
         b=b,
         length=length,

@@ -1,4 +1,4 @@
-"""The exact best links by any score: candidates come in tiles, are scored, and join a shortlist."""
+"""The exact search for the best links. Candidate pairs come in tiles, are scored, and join a shortlist."""
 
 from __future__ import annotations
 
@@ -17,39 +17,44 @@ from gpulink.topk.rounds import tiles_in_rounds
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.shortlist import Shortlist, shortlist_for
 
-FEW_TARGETS = 16  # a graph with this many times as many nodes may be quicker to score pair by pair
+# If at most one node in this many is a target, scoring all pairs may be quicker than following paths.
+FEW_TARGETS = 16
 
 
 @dataclass(frozen=True)
 class SearchKey:
-    """One score of a ranking, on one graph."""
+    """One score of a ranking, and what is known about it on one graph."""
 
-    score: Callable[[Links], Array]  # a tile's own key, if it has one, is its number of common neighbours
-    holds: Callable[[Links], Array] | None = (
-        None  # given the score as the key; None: every pair has the feature
+    # If the tile that it gets already has a key, that key is the number of common neighbours.
+    score: Callable[[Links], Array]
+    # Given a tile with these scores as its key, it says which pairs may be listed. None allows all.
+    listable: Callable[[Links], Array] | None = None
+    bounds: Bounds | None = None  # None means that all pairs have to be scored.
+    ceilings: Array | None = (
+        None  # In place of bounds: for each node, a score that none of its pairs exceeds.
     )
-    bounds: Bounds | None = None  # None: it reaches all pairs
     tolerance: float = TOLERANCE
-    of_degrees: bool = False  # it depends on the two degrees alone
-    work_per_source: float = 0
-    work_per_target: float = 0  # once, however many sources there are
+    degrees_only: bool = False
+    work_per_source: float = 0  # In reads of an adjacency entry.
+    work_per_target: float = 0  # This is spent once, however many sources there are.
 
 
 def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Shortlist:
-    """The shortlist of these sources' pairs. A pair is listed if it holds the feature of any key."""
+    """Return the shortlist of these sources' pairs. A pair may be listed if any of the keys allows it."""
     device, selection, tolerances = allowed.device, allowed.selection, [key.tolerance for key in keys]
     shortlist = shortlist_for(device, selection, tolerances)
-    _fill(shortlist, candidates_for(allowed, keys, sources, selection.limit), keys, sources, lacking=())
-    # Pairs that lack the first features score 0 by them, and may yet fill a list by a later key.
+    _fill(shortlist, candidates_for(allowed, keys, sources, selection.limit), keys, sources, zero_by=())
+    # Pairs that the first keys leave out score 0 by those keys, and may still fill a list by a later key.
     for level in range(1, len(keys)):
-        if keys[level - 1].holds is None or shortlist.least > 0:
+        if keys[level - 1].listable is None or shortlist.least > 0:
             break
         found = shortlist.unordered()
-        ahead = _beat_zeros(device.xp, found, level)
-        sources = _with_room(allowed, found.a[ahead], sources)
+        ahead = _ranked_above_zeros(device.xp, found, level)
+        sources = _with_unfilled_lists(allowed, found.a[ahead], sources)
         if sources.size == 0:
             break
-        # Where a short list has all the pairs that hold those features, they cannot crowd out a second list.
+        # The next search must pass over the pairs that are already found. If an unfilled list holds all of
+        # them, there are fewer than its length, so twice that length is enough candidates.
         has_all = selection.min_score is None and bool(ahead.all())
         limit = 2 * selection.limit if selection.limit and has_all else None
         rest = shortlist_for(device, replace(selection, min_score=None), tolerances[level:])
@@ -64,14 +69,17 @@ def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Short
     return shortlist
 
 
-def candidates_for(allowed: Allowed, keys: Sequence[SearchKey], sources: Array, limit: int | None) -> Candidates:
-    """They include each source's best `limit` pairs; with None, all its pairs that reach the bar."""
+def candidates_for(
+    allowed: Allowed, keys: Sequence[SearchKey], sources: Array, limit: int | None
+) -> Candidates:
+    """Choose the quickest way to find each source's best `limit` pairs, or all above the threshold if None."""
     key = keys[0]
-    if key.of_degrees:
+    if key.degrees_only:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
     shared_work = key.work_per_target * allowed.n_targets / max(sources.size, 1)
     everything = AllPairs(allowed, key.work_per_source + shared_work)
     if key.bounds is None:
+        everything.ceilings = key.ceilings
         return everything
     nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
     if allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes or sources.size == 0:
@@ -80,23 +88,28 @@ def candidates_for(allowed: Allowed, keys: Sequence[SearchKey], sources: Array, 
 
 
 def _fill(
-    shortlist: Shortlist, candidates: Candidates, keys: Sequence[SearchKey], sources: Array, lacking: Sequence[SearchKey]
+    shortlist: Shortlist,
+    candidates: Candidates,
+    keys: Sequence[SearchKey],
+    sources: Array,
+    zero_by: Sequence[SearchKey],
 ) -> None:
+    """Add the candidates to the shortlist, leaving out those that any key in `zero_by` has listed."""
     xp, first = shortlist.xp, keys[0]
     for tile in tiles_in_rounds(candidates, sources, shortlist):
-        if tile.ranks is not None and not lacking:
+        if tile.ranks is not None and not zero_by:
             shortlist.add(tile)
             continue
-        for key in lacking:
-            assert key.holds is not None
-            tile = tile.take(xp.flatnonzero(~key.holds(_scored(tile, key))))
+        for key in zero_by:
+            assert key.listable is not None
+            tile = tile.take(xp.flatnonzero(~key.listable(_scored(tile, key))))
         if not tile.keys:
             # A pair scores no more than the ceiling of either end.
             if candidates.ceilings is not None and shortlist.least > 0:
                 tile = tile.take(xp.flatnonzero(candidates.ceilings.take(tile.b) >= shortlist.least))
             tile = _scored(tile, first)
-            if first.holds is not None and not bool((holds := first.holds(tile)).all()):
-                tile = tile.take(xp.flatnonzero(holds))
+            if first.listable is not None and not bool((listable := first.listable(tile)).all()):
+                tile = tile.take(xp.flatnonzero(listable))
         tile = tile.take(shortlist.sift(tile.a, tile.b, tile.score))
         if tile.size:
             shortlist.add(tile._replace(keys=(tile.score, *(_scored(tile, key).score for key in keys[1:]))))
@@ -106,17 +119,17 @@ def _scored(tile: Links, key: SearchKey) -> Links:
     return Links(tile.a, tile.b, (key.score(Links(tile.a, tile.b, ())),))
 
 
-def _beat_zeros(xp: Any, links: Links, level: int) -> Array:
-    """Which pairs come before those whose first `level` keys are 0."""
-    ahead, level_so_far = xp.zeros(links.size, dtype=np.bool_), xp.ones(links.size, dtype=np.bool_)
+def _ranked_above_zeros(xp: Any, links: Links, level: int) -> Array:
+    """Return a mask of the pairs that rank above a pair whose first `level` keys are all 0."""
+    ahead, all_zero = xp.zeros(links.size, dtype=np.bool_), xp.ones(links.size, dtype=np.bool_)
     for key in links.keys[:level]:
-        ahead |= level_so_far & (key > 0)
-        level_so_far &= key == 0
+        ahead |= all_zero & (key > 0)
+        all_zero &= key == 0
     return ahead
 
 
-def _with_room(allowed: Allowed, listed: Array, sources: Array) -> Array:
-    """The sources whose lists are not full, given the source of each pair in them."""
+def _with_unfilled_lists(allowed: Allowed, listed: Array, sources: Array) -> Array:
+    """Return the sources whose lists are not full. `listed` has the source of each pair that is in a list."""
     xp, selection = allowed.device.xp, allowed.selection
     if selection.per_node:
         listed = xp.sort(listed)

@@ -25,9 +25,7 @@ MOST_SIZE_ON_ONE_THREAD = 50_000
 
 def is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
     """A user's function or estimator may not be, and solvers and learners have threads of their own."""
-    counted = all(
-        column.spec.needs or (column.feature and not column.own) for column in Scorer(indexes).columns
-    )
+    counted = all(column.spec.is_counted for column in Scorer(indexes).columns)
     return counted and options.get("classifier") in (None, "batched-forest")
 
 

@@ -1,0 +1,97 @@
+"""`IndexSpec`: the one entry that holds all that is known about an index."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from gpulink.counts.nodes import NodeWeight, inverse_degree
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+
+Formula = Callable[..., Array]
+
+
+@dataclass(frozen=True)
+class PathSum:
+    """The score is the sum, over the paths of `reach` links (2 or 3), of their inner nodes' product of factors.
+
+    The top-k kernel then adds up the scores itself, unless the graph has a factor that is not above 0.
+    """
+
+    factor: NodeWeight | None = None  # None counts the paths.
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What scoring costs beyond counting common neighbours. It guides choices of method and time estimates."""
+
+    per_pair: float = 0  # In reads of an adjacency entry.
+    # Where the index reaches all pairs: the passes over all links that a search makes for each source,
+    passes_per_source: float = 0
+    passes_per_target: float = 0  # and once for each target.
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Which paths `predict(explain=True)` shows: those whose inner nodes have the greatest product of factors."""
+
+    lengths: tuple[int, ...] | None = None  # By default 2 if that is the reach, and otherwise 2, 3 and 4.
+    # Where an index treats all paths alike, those through nodes with few links are the most informative.
+    factor: NodeWeight = inverse_degree
+    # For factors that differ from pair to pair: (graph, a, b, length) gives the inner nodes and their factors.
+    pair_factors: Callable[[GraphBatch, int, int, int], tuple[Array, Array]] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class IndexSpec:
+    """One index. `formula(counts, **parameters)` gives a score for each pair of a `PairCounts`.
+
+    The score must not depend on which end of the pair comes first. All fields from `reach` on are optional.
+    An entry that declares none of them is searched by scoring every pair, which is slow but exact.
+    """
+
+    name: str
+    feature: (
+        str | None
+    )  # With a topological feature, it gets that feature's bounds and is in the default set.
+    needs: tuple[str, ...]  # The counts that the formula reads, so that they can be made in one pass.
+    formula: Formula
+    definition: str
+    citation: str
+    reach: int | None = None  # The score is 0 for pairs that are more links apart than this.
+
+    _: KW_ONLY
+    reach_of: Callable[..., int | None] | None = None  # (**parameters), where they decide the reach.
+    aliases: tuple[str, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # Their names and defaults.
+    tolerance: float | None = None  # The relative error of a solver, within which its scores tie.
+
+    # What it needs. Both functions raise a `GpulinkError`.
+    check: Callable[..., object] | None = None  # (**parameters)
+    check_graph: Callable[..., object] | None = None  # (graph, **parameters), called before a search starts.
+
+    # What lets the top-k search skip work. A false claim here gives wrong lists, so
+    # tests/indexes/test_declarations.py checks each one, for every entry.
+    # (graph, **parameters) gives a score that no unlinked pair of a node exceeds: an array with a value for
+    # each node, one number for all nodes, or None if there is none on this graph.
+    ceiling: Callable[..., Array | float | None] | None = None
+    # For a reach of 2 and no negative scores: (score, degree) gives the fewest common neighbours with which
+    # a pair reaches that score, if one of its ends has that degree.
+    least_common: Callable[[Array, Array], Array] | None = None
+    from_count: bool = False  # It needs only "cn" and the degrees, and is above 0 exactly where "cn" is.
+    path_sum: PathSum | None = None  # This implies a ceiling.
+    degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
+    cost: Cost = Cost()
+
+    # Whether it can score an unlinked pair across the two sides of a bipartite graph, or a function of the
+    # parameters that says so. With None, `predict` finds out from the scores, unless the reach is too short.
+    crosses_sides: bool | Callable[..., bool] | None = None
+    lists_zeros: bool = False  # Whether `predict` may list a pair that scores 0.
+    explanation: Explanation = Explanation()
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the formula only combines counts and degrees, rather than solving or fitting by itself."""
+        return bool(self.needs) or self.degrees_only
