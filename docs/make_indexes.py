@@ -42,8 +42,8 @@ neighbours inside, and e its other neighbours, a and b aside. [Differences from 
 lists where a definition departs from its source.
 """
 OTHERS = """\
-These belong to no feature, so they have no bounds and run only when named. [Global indexes](global-indexes.md)
-says how the indexes that reach all pairs are solved, and up to what size of graph.
+These belong to no feature, so they have no bounds and run only when named.
+[Global indexes](global-indexes.md) says how the indexes that reach all pairs are solved, and up to what size.
 """
 COLUMNS = {
     "name": "Name",

@@ -10,6 +10,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+import gpulink.counts.community  # noqa: F401 (it provides the counts)
 from gpulink.counts.community.members import community_members
 from gpulink.counts.nodes import float_degree, two_step_volume
 from gpulink.device import Array

@@ -29,7 +29,7 @@ def _degree_gap(counts: PairCounts) -> Array:
 
 
 def power_of_gap(counts: PairCounts, beta: float) -> Array:
-    """Return |k_a − k_b|^β, or 0 at equal degrees. It uses a table, since gaps are few and powers are slow."""
+    """Return |k_a − k_b|^β, or 0 at equal degrees. A table is used because powers are slow."""
     return degree_table(counts.batch, _powers, beta).take(_degree_gap(counts))
 
 

@@ -36,7 +36,8 @@ def _as_graph(batch: GraphBatch) -> Graph:
     """Return the `Graph` that a user's function gets. It is the same object in every call on this batch."""
     from gpulink.graph import Graph
 
-    # A cached value must not refer to its owner, so it wraps a copy with the same arrays and its own cache.
+    # A cached value must not refer to its owner, so it wraps a copy with the same arrays.
+    # The copy gets a cache of its own.
     twin = copy.copy(batch)
     Caching.__init__(twin)
     return Graph.from_batch(twin)
@@ -49,7 +50,7 @@ class OwnFunction:
 
     def __call__(self, graph: GraphBatch, a: Array, b: Array) -> Array:
         xp = graph.device.xp
-        # A split lists its links before its negatives. Sorting keeps a pair's position from revealing its label.
+        # A split lists its links before its negatives, so unsorted pairs would reveal their labels.
         order = xp.argsort(a.astype(np.int64) * graph.n_nodes + b, kind="stable")
         a, b = a[order], b[order]
         in_order = self._scores(graph, xp.stack([a, b], 1))

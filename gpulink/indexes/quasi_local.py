@@ -45,7 +45,7 @@ def _shared_evidence(batch: GraphBatch) -> Array:
 
 @cached
 def _flows(counts: PairCounts, steps: int, restart: float) -> Array:
-    """Return two rows: k_a·π_ab at the last step, and its sum over the steps. Both are symmetric in a and b."""
+    """Return two rows: k_a·π_ab at the last step, and its sum over the steps. Both are symmetric."""
     step = np.arange(1, steps + 1)
     # A walker is found t steps from its start if it has not restarted at all, or did so t steps ago.
     going_on = (1 - restart) ** step

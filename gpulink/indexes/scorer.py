@@ -185,7 +185,7 @@ class Scorer:
         return len(self.columns) - 1
 
     def score(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
-        """Return an array for each column, working within the memory budget. `a` and `b` are valid int32 ids."""
+        """Return an array for each column, within the memory budget. `a` and `b` are valid int32 ids."""
         device, n_pairs = batch.device, a.size
         if n_pairs == 0:
             return self._score_part(batch, a, b)
@@ -219,7 +219,7 @@ class Scorer:
 
 
 def scorer_for(indexes: Any) -> Scorer:
-    """Return a scorer, reusing it for a list of names. Parsing them would take a tenth of a small call's time."""
+    """Reuse the scorer of a list of names, since parsing them takes a tenth of a small call's time."""
     by_name = isinstance(indexes, list | tuple) and all(isinstance(index, str) for index in indexes)
     return _named_scorer(*indexes) if by_name else Scorer(indexes)
 

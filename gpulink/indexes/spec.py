@@ -15,7 +15,7 @@ Formula = Callable[..., Array]
 
 @dataclass(frozen=True)
 class PathSum:
-    """The score is the sum, over the paths of `reach` links (2 or 3), of their inner nodes' product of factors.
+    """The score sums, over the paths of `reach` links (2 or 3), the product of their inner nodes' factors.
 
     The top-k kernel then adds up the scores itself, unless the graph has a factor that is not above 0.
     """
@@ -25,7 +25,7 @@ class PathSum:
 
 @dataclass(frozen=True)
 class Cost:
-    """What scoring costs beyond counting common neighbours. It guides choices of method and time estimates."""
+    """What scoring costs beyond counting common neighbours. It guides estimates of time."""
 
     per_pair: float = 0  # In reads of an adjacency entry.
     # Where the index reaches all pairs: the passes over all links that a search makes for each source,
@@ -35,12 +35,12 @@ class Cost:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Which paths `predict(explain=True)` shows: those whose inner nodes have the greatest product of factors."""
+    """`predict(explain=True)` shows the paths whose inner nodes have the greatest product of factors."""
 
     lengths: tuple[int, ...] | None = None  # By default 2 if that is the reach, and otherwise 2, 3 and 4.
     # Where an index treats all paths alike, those through nodes with few links are the most informative.
     factor: NodeWeight = inverse_degree
-    # For factors that differ from pair to pair: (graph, a, b, length) gives the inner nodes and their factors.
+    # For factors that differ from pair to pair: (graph, a, b, length) gives inner nodes and their factors.
     pair_factors: Callable[[GraphBatch, int, int, int], tuple[Array, Array]] | None = None
 
 
@@ -53,9 +53,7 @@ class IndexSpec:
     """
 
     name: str
-    feature: (
-        str | None
-    )  # With a topological feature, it gets that feature's bounds and is in the default set.
+    feature: str | None  # With one, it gets that topological feature's bounds and joins the default set.
     needs: tuple[str, ...]  # The counts that the formula reads, so that they can be made in one pass.
     formula: Formula
     definition: str

@@ -1,4 +1,4 @@
-"""Registers `auto` and saved models as indexes. `auto` is fitted to each graph that it scores, and to no other."""
+"""Registers `auto` and saved models as indexes. `auto` is fitted anew to each graph that it scores."""
 
 from __future__ import annotations
 

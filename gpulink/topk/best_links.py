@@ -26,7 +26,7 @@ PROBED_SOURCES = 16  # The number of hubs whose pairs are tried first, to see if
 
 
 def best_links(batch: GraphBatch, index: Any, selection: Selection, client: Any = None) -> Links:
-    """Return the exact best links by one index or sub-ranking. Memory grows only with the graph and the list."""
+    """Return the exact best links by one index or sub-ranking. Memory is linear in graph and list."""
     scorer = one_ranking(index)
     _require_cross_scores(batch, scorer)
     if client is not None:
@@ -111,7 +111,7 @@ def _key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
         spec.check_graph(batch, **column.parameters)
     score = partial(_score, batch, column)
     if column.own and column.feature:
-        # A user's function promises its lowest score to all pairs that lack its feature, so those are left out.
+        # A user's function promises its lowest score to the pairs that lack its feature. They are left out.
         marker = feature_column(column.feature)
         return SearchKey(
             score,

@@ -72,7 +72,7 @@ def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Short
 def candidates_for(
     allowed: Allowed, keys: Sequence[SearchKey], sources: Array, limit: int | None
 ) -> Candidates:
-    """Choose the quickest way to find each source's best `limit` pairs, or all above the threshold if None."""
+    """Choose the quickest way to find each source's best `limit` pairs, or else all above the threshold."""
     key = keys[0]
     if key.degrees_only:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)

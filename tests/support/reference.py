@@ -1,4 +1,4 @@
-"""The indexes as their definitions read, by listing every path. Slow, and shares nothing with gpulink."""
+"""The indexes computed from their definitions, by listing every path. It shares no code with gpulink."""
 
 from math import fsum, log, prod, sqrt
 
@@ -20,7 +20,7 @@ def simple_paths(graph, a, b, links):
 
 
 def scores(graph, a, b):
-    """Every index of the default set, for one pair of a NetworkX graph."""
+    """Return every index of the default set, for one pair of a NetworkX graph."""
     k, n = dict(graph.degree), len(graph)
     common = set(graph[a]) & set(graph[b])
     cn, gap = len(common), abs(k[a] - k[b])
@@ -51,6 +51,6 @@ def scores(graph, a, b):
 
 
 def powers(graph):
-    """A2, A3 and A4 as dense matrices; floats are exact at these sizes."""
+    """Return A2, A3 and A4 as dense matrices. Floats are exact at these sizes."""
     adjacency = nx.to_numpy_array(graph, nodelist=sorted(graph), weight=None)
     return {f"A{links}": np.linalg.matrix_power(adjacency, links) for links in (2, 3, 4)}
