@@ -15,21 +15,23 @@ from gpulink.graph import Graph
 from gpulink.indexes import INDEXES, default_indexes
 from gpulink.progress import progress
 
-# The most links and two-link paths at which a step takes under about a minute on two cores. They go by
-# size, not by the clock, so that a report comes out the same on any machine.
+# For each step, the most links and two-link paths at which it takes about a minute on two cores. The limits
+# are sizes and not times, so that a report comes out the same on any machine.
 LIMITS = {"long paths": (5_000_000, 1e10), "robustness": (500_000, 2e8), "auto": (60_000, 2e7)}
 USUAL_REPEATS = 20
 
 
 @dataclass
 class Findings:
+    """The results that a report shows. Each dict is keyed by the name of a public function."""
+
     graph: Graph
     seed: int
-    full: bool  # leave nothing out for its size
-    metric: str  # what the advice goes by
-    results: dict[str, Any] = field(default_factory=dict)  # by the name of the function that gave each
-    calls: dict[str, dict[str, Any]] = field(default_factory=dict)  # its keywords
-    left_out: dict[str, str] = field(default_factory=dict)  # what it lacks, and why
+    full: bool  # Whether to run every step, however large the graph is.
+    metric: str  # The metric that the advice is based on.
+    results: dict[str, Any] = field(default_factory=dict)
+    calls: dict[str, dict[str, Any]] = field(default_factory=dict)  # The keywords of each call.
+    left_out: dict[str, str] = field(default_factory=dict)  # What was left out, and why.
 
     def gather(self, top: int, index: Any) -> None:
         with progress("reporting", 10) as bar:
@@ -43,6 +45,7 @@ class Findings:
                 self._predict(top, index)
 
     def _run(self, function: str, part: str, **keywords: Any) -> None:
+        """Call a public function. If the graph does not allow it, record why this `part` is left out."""
         keywords["seed"] = self.seed
         try:
             self.results[function] = getattr(gpulink, function)(self.graph, **keywords)
@@ -52,7 +55,7 @@ class Findings:
             self.calls[function] = keywords
 
     def _too_large(self, step: str) -> str:
-        """Why, or nothing."""
+        """Return why the graph is too large for this step, or "" if it is not."""
         degree = self.graph.batch.degree.astype(np.int64)
         sizes = self.graph.n_links, int((degree * (degree - 1) // 2).sum())
         for size, most, what in zip(sizes, LIMITS[step], ("links", "two-link paths"), strict=True):
@@ -61,7 +64,7 @@ class Findings:
         return ""
 
     def _repeats(self, links_in_all: int, least: int) -> int:
-        """More links need fewer repeats for as steady a mean."""
+        """Choose the number of repeats. A graph with more links needs fewer for an equally steady mean."""
         return int(np.clip(links_in_all // max(self.graph.n_links, 1), least, USUAL_REPEATS))
 
     def _evaluate(self) -> None:
@@ -82,7 +85,7 @@ class Findings:
             self.left_out["robustness"] = "Robustness is left out, since no index could be evaluated."
         else:
             best = self.results["capability"].table["index"].tolist()
-            # A forest has no link to hide that would keep it whole, and a sparse network few.
+            # A tree has no link that can be hidden without splitting it, and a sparse network has few.
             sparse = {"keep_connected": False} if self.graph.n_links < 2 * self.graph.n_nodes else {}
             self._run("robustness", "Robustness", indexes=best, repeats=self._repeats(300_000, 2), **sparse)
 
@@ -98,12 +101,12 @@ class Findings:
             else {}
         )
         self._run("predict", "The list of links", index=index, top=top, explain=True, **validation)
-        if validation and "predict" not in self.results:  # a list may be possible where its test is not
+        if validation and "predict" not in self.results:  # A graph may allow a list but not its validation.
             del self.left_out["predict"]
             self._run("predict", "The list of links", index=index, top=top, explain=True)
 
     def _plain_index(self) -> str:
-        """The better of the two indexes that are quick to search on any graph, and often the best of all."""
+        """Return the better of RA and L3, which are quick to search on any graph and are often the best."""
         if "capability" not in self.results or self.graph.bipartite:
             return "L3" if self.graph.bipartite else "RA"
         return str(self.results["capability"].measured.loc[["RA", "L3"], self.metric].idxmax())
@@ -111,7 +114,7 @@ class Findings:
 
 @contextmanager
 def noted_once() -> Iterator[list[str]]:
-    """Collects the notices of a block, for the page, and then gives each of them once."""
+    """Collect the notices of a block for the page, and then give each of them once."""
     with held_notices() as notices:
         yield notices
     notices[:] = dict.fromkeys(notices)

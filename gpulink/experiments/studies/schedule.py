@@ -24,7 +24,10 @@ MOST_SIZE_ON_ONE_THREAD = 50_000
 
 
 def is_thread_safe(indexes: Any, options: dict[str, Any]) -> bool:
-    """A user's function or estimator may not be, and solvers and learners have threads of their own."""
+    """Say whether several units may run at once, each on its own thread.
+
+    A user's function or estimator may not be thread-safe, and solvers and learners use their own threads.
+    """
     counted = all(column.spec.is_counted for column in Scorer(indexes).columns)
     return counted and options.get("classifier") in (None, "batched-forest")
 
