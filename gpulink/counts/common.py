@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.counts.nodes import NodeWeight, inverse_degree, inverse_log_degree, node_slots
+from gpulink.counts.nodes import NodeFactor, inverse_degree, inverse_log_degree, node_slots
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
@@ -20,11 +20,11 @@ ON_CHIP_MARKS = 1 << 19  # 64 kB a block: two blocks, and the rows' cache, then 
 MOST_BYTE_MARKS = 1 << 19  # half of a usual L2 cache
 MOST_PAIRS_PER_TASK = 512
 
-NEIGHBOR_WEIGHTS: dict[str, NodeWeight] = {}
+NEIGHBOR_FACTORS: dict[str, NodeFactor] = {}
 
 
 def count_common(
-    batch: GraphBatch, a: Array, b: Array, weights: Sequence[NodeWeight] = ()
+    batch: GraphBatch, a: Array, b: Array, weights: Sequence[NodeFactor] = ()
 ) -> tuple[Array, list[Array]]:
     """Each pair's number of common neighbours, and the sum over them of each weight."""
     xp = batch.device.xp
@@ -47,7 +47,7 @@ def count_common(
     return counts, sums
 
 
-def _weight_table(batch: GraphBatch, weights: tuple[NodeWeight, ...]) -> Array:
+def _weight_table(batch: GraphBatch, weights: tuple[NodeFactor, ...]) -> Array:
     def make() -> Array:
         table = batch.device.xp.zeros((batch.n_nodes + 1, len(weights)), dtype=np.float64)
         for column, weight in enumerate(weights):
@@ -106,14 +106,14 @@ def _on_chip_marks(device: Device, n_slots: int) -> int:
 
 def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     names = sorted(wanted - {"cn"})
-    counts, sums = count_common(pairs.batch, pairs.a, pairs.b, [NEIGHBOR_WEIGHTS[name] for name in names])
+    counts, sums = count_common(pairs.batch, pairs.a, pairs.b, [NEIGHBOR_FACTORS[name] for name in names])
     return {"cn": counts, **dict(zip(names, sums, strict=True))}
 
 
-def register_neighbor_sum(name: str, weight: NodeWeight) -> None:
+def register_neighbor_sum(name: str, weight: NodeFactor) -> None:
     """Make `counts[name]` the sum of `weight` over the common neighbours."""
-    NEIGHBOR_WEIGHTS[name] = weight
-    provides("cn", *NEIGHBOR_WEIGHTS)(_provide)
+    NEIGHBOR_FACTORS[name] = weight
+    provides("cn", *NEIGHBOR_FACTORS)(_provide)
 
 
 register_neighbor_sum("aa", inverse_log_degree)

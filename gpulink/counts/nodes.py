@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
-NodeWeight = Callable[[GraphBatch], Array]  # float64, finite, a value per node
+NodeFactor = Callable[[GraphBatch], Array]  # float64, finite, a value per node
 
 LONGEST_SHARED_TABLE = 1 << 16
 
@@ -67,7 +67,7 @@ def inverse_log_degree(batch: GraphBatch) -> Array:
     return _of_degree(batch, _inverse_log)
 
 
-def sum_around(batch: GraphBatch, weight: NodeWeight) -> Array:
+def sum_around(batch: GraphBatch, weight: NodeFactor) -> Array:
     """Each node's sum of its neighbours' weights."""
 
     def make() -> Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.counts.nodes import (
-    NodeWeight,
+    NodeFactor,
     float_degree,
     inverse_degree,
     inverse_root_degree,
@@ -28,18 +28,18 @@ class Walks(NamedTuple):
     sums: Array | None  # likewise: of the products of the inner nodes' weights
 
 
-def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight | None = None) -> Walks:
+def count_walks(pairs: PairCounts, length: int, simple: bool, factor: NodeFactor | None = None) -> Walks:
     """Walks, or simple paths, of 2 to `length` (3 or 4) links. Weights must lie in [0, 1]."""
     batch, xp = pairs.batch, pairs.xp
     shape = (length - 1, pairs.size)
-    walks = Walks(xp.empty(shape, dtype=np.int64), None if weight is None else xp.empty(shape))
+    walks = Walks(xp.empty(shape, dtype=np.int64), None if factor is None else xp.empty(shape))
     if pairs.size == 0:
         return walks
     plan = plan_by_source(pairs, simple)
     arguments = {
         "graph": batch.pattern,
         **walks._asdict(),
-        "weights": None if weight is None else weight(batch),
+        "weights": None if factor is None else factor(batch),
         "node_start": batch.node_start_on_device,
         "n_members": batch.n_members,
         "a": pairs.a,
@@ -50,7 +50,7 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
         "n_slots": node_slots(batch),
     }
     tallied = length == 4 or tally_pays(pairs, plan)
-    cell = COUNT if weight is None else WEIGHT
+    cell = COUNT if factor is None else WEIGHT
     if tallied:
         if cell == COUNT and pairs.device.lanes == 1 and batch.max_degree < 1 << 15:
             cell = SHORT_COUNT  # a GPU has no atomics so narrow
@@ -58,7 +58,7 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, weight: NodeWeight
             **_packed_rows(pairs, cell),
             "length": length,
             "simple": simple,
-            "weight_around": sum_around(batch, weight) if weight and simple and length == 4 else None,
+            "weight_around": sum_around(batch, factor) if factor and simple and length == 4 else None,
         }
     kernel = "walks_by_tally" if tallied else "walks_by_marks"
     for n_tasks, launch in launches(pairs, plan, tallied, CELL_BYTES[cell]):
@@ -132,8 +132,8 @@ def _walks(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
 
 @provides("p3", "p4", "rss", cost=40)
 def _simple_paths(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
-    weight = inverse_degree if "rss" in wanted else None
-    paths = count_walks(pairs, 3 if wanted == {"p3"} else 4, simple=True, weight=weight)
+    factor = inverse_degree if "rss" in wanted else None
+    paths = count_walks(pairs, 3 if wanted == {"p3"} else 4, simple=True, factor=factor)
     made = dict(zip(("cn", "p3", "p4"), paths.counts, strict=False))
     if paths.sums is not None:
         of_ends = inverse_degree(pairs.batch).take(pairs.a) * inverse_degree(pairs.batch).take(pairs.b)
@@ -143,6 +143,6 @@ def _simple_paths(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
 
 @provides("l3", cost=15)
 def _l3(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
-    paths = count_walks(pairs, 3, simple=True, weight=inverse_root_degree)
+    paths = count_walks(pairs, 3, simple=True, factor=inverse_root_degree)
     assert paths.sums is not None
     return {"l3": paths.sums[1]}

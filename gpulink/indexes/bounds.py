@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.nodes import NodeWeight, float_degree, sum_around, two_step_volume
+from gpulink.counts.nodes import NodeFactor, float_degree, sum_around, two_step_volume
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.spec import IndexSpec
@@ -26,7 +26,7 @@ class Bounds:
 
     reach: int
     is_sum: bool = False  # Whether the score is the path sum itself.
-    factor: NodeWeight | None = None  # The inner nodes' factors in the path sum. None counts the paths.
+    factor: NodeFactor | None = None  # The inner nodes' factors in the path sum. None counts the paths.
     ceilings: Callable[[GraphBatch], Array | None] | None = None  # No pair of a node scores more.
     # (score, the source's degree) gives the least path sum that a pair needs for that score.
     least_sum: Callable[[Array, Array], Array] | None = None
@@ -69,12 +69,12 @@ def walk_ceiling(batch: GraphBatch, *coefficients: float) -> Array:
 
 
 @cached
-def _is_positive(batch: GraphBatch, factor: NodeWeight) -> bool:
+def _is_positive(batch: GraphBatch, factor: NodeFactor) -> bool:
     return bool((factor(batch) > 0).all())
 
 
 @cache  # Graphs cache their sums under the functions made here, so each must be made only once.
-def _path_sum_bounds(reach: int, factor: NodeWeight | None) -> Bounds:
+def _path_sum_bounds(reach: int, factor: NodeFactor | None) -> Bounds:
     if factor is None:
         most_paths = float_degree if reach == 2 else two_step_volume
         return Bounds(reach, is_sum=True, ceilings=most_paths, least_sum=lambda score, _: score)

@@ -58,7 +58,7 @@ def _flows(counts: PairCounts, steps: int, restart: float) -> Array:
     if steps == 2:
         by_step.append(counts["ra"])
     elif steps > 2:
-        by_step.extend(count_walks(counts, steps, simple=False, weight=inverse_degree).sums)  # type: ignore[arg-type]
+        by_step.extend(count_walks(counts, steps, simple=False, factor=inverse_degree).sums)  # type: ignore[arg-type]
     return counts.xp.stack(
         [sum(share * flow for share, flow in zip(row, by_step, strict=True)) for row in step_shares.tolist()]
     )

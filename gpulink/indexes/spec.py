@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from gpulink.counts.nodes import NodeWeight, inverse_degree
+from gpulink.counts.nodes import NodeFactor, inverse_degree
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
@@ -20,7 +20,7 @@ class PathSum:
     The top-k kernel then adds up the scores itself, unless the graph has a factor that is not above 0.
     """
 
-    factor: NodeWeight | None = None  # None counts the paths.
+    factor: NodeFactor | None = None  # None counts the paths.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Explanation:
 
     lengths: tuple[int, ...] | None = None  # By default 2 if that is the reach, and otherwise 2, 3 and 4.
     # Where an index treats all paths alike, those through nodes with few links are the most informative.
-    factor: NodeWeight = inverse_degree
+    factor: NodeFactor = inverse_degree
     # For factors that differ from pair to pair: (graph, a, b, length) gives inner nodes and their factors.
     pair_factors: Callable[[GraphBatch, int, int, int], tuple[Array, Array]] | None = None
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.counts.nodes import NodeWeight
+from gpulink.counts.nodes import NodeFactor
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.ties import TOLERANCE
@@ -53,7 +53,7 @@ class Weights(NamedTuple):
     least: float = math.inf  # of those that need rounding
 
 
-def _weights(batch: GraphBatch, weight: NodeWeight | None) -> Weights:
+def _weights(batch: GraphBatch, weight: NodeFactor | None) -> Weights:
     def make() -> Weights:
         if weight is None:
             return Weights()
@@ -68,7 +68,7 @@ def _weights(batch: GraphBatch, weight: NodeWeight | None) -> Weights:
     return batch.cached((Weights, weight), make)
 
 
-def rough_error(batch: GraphBatch, weight: NodeWeight, reach: int) -> float:
+def rough_error(batch: GraphBatch, weight: NodeFactor, reach: int) -> float:
     """The most by which a rough sum errs, relatively: a unit of the greatest total, in the least term."""
     weights = _weights(batch, weight)
     assert weights.values is not None
@@ -86,7 +86,7 @@ class PathSums:
     """
 
     allowed: Allowed
-    weight: NodeWeight | None
+    weight: NodeFactor | None
     shortcuts: Shortcuts
     via_weighs: bool  # the sums in `via` are factors of their nodes' weights
     rough: bool  # the sums need not be within the tie tolerance
