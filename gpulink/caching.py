@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
@@ -52,5 +54,38 @@ def cached(function: Function) -> Function:
             with owner._filling_cache():
                 owner._cache[key] = function(owner, *arguments)
         return owner._cache[key]
+
+    return cast(Function, look_up)
+
+
+# The keys are weak, because one call may go through many training graphs, which must be freed as it goes.
+_call_caches: ContextVar[WeakKeyDictionary[Caching, dict[Hashable, Any]]] = ContextVar("call_caches")
+
+
+@contextmanager
+def one_call() -> Iterator[None]:
+    """Mark the extent of a public call, for `@cached_for_call`. A call inside another is part of that one."""
+    token = _call_caches.set(_call_caches.get(WeakKeyDictionary()))
+    try:
+        yield
+    finally:
+        _call_caches.reset(token)
+
+
+def cached_for_call(function: Function) -> Function:
+    """Like `@cached`, but keep each result only until the current public call ends.
+
+    This is for working state that would otherwise let one call change the last digits of the next one's
+    results. Outside `one_call`, nothing is kept.
+    """
+
+    @wraps(function)
+    def look_up(owner: Caching, *arguments: Hashable) -> Any:
+        cache = _call_caches.get(WeakKeyDictionary()).setdefault(owner, {})
+        key = (function, *arguments)
+        if key not in cache:
+            with owner._filling_cache():
+                cache[key] = function(owner, *arguments)
+        return cache[key]
 
     return cast(Function, look_up)

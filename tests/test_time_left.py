@@ -161,12 +161,12 @@ def test_each_task_tells_of_hours_early_and_of_minutes_never(clock, task):
 
 @pytest.mark.parametrize(("set_up_seconds", "step_seconds", "tells"), [(600, 1, False), (0, 600, True)])
 def test_predict_counts_solves_but_not_what_leads_to_a_factorisation(
-    clock, monkeypatch, set_up_seconds, step_seconds, tells
+    clock, monkeypatch, tune, set_up_seconds, step_seconds, tells
 ):
     # As on a large grid, the first few rounds iterate, and a later one factorises.
     monkeypatch.setattr(rounds, "LONGEST_SCORED_ROUND", 1)
     monkeypatch.setattr(inverse, "QUICK_SECONDS", 0)
-    monkeypatch.setattr(inverse, "work_rates", lambda device: (1e-12, 1e9))
+    tune(gl.device.get_device("cpu"), "solvers", sparse_reads_per_second=1e9)
     monkeypatch.setattr(inverse.Inverse, "_dense_seconds", lambda self: 0.02)
     monkeypatch.setattr(inverse, "factorise", clock.slowed(inverse.factorise, set_up_seconds))
     monkeypatch.setattr(IterativeInverse, "entries", clock.slowed(IterativeInverse.entries, set_up_seconds))
@@ -180,9 +180,9 @@ def test_predict_counts_solves_but_not_what_leads_to_a_factorisation(
         assert when == 1200 and f"about {time_left.duration_in_words(clock.seconds)} more;" in text
 
 
-def test_score_tells_of_hours_of_solves_early(clock, monkeypatch):
+def test_score_tells_of_hours_of_solves_early(clock, monkeypatch, tune):
     monkeypatch.setattr(inverse.Inverse, "_dense_seconds", lambda self: np.inf)
-    monkeypatch.setattr("gpulink.solvers.blocks.CPU_BLOCK_BYTES", 1)
+    tune(gl.device.get_device("cpu"), "solvers", block_bytes=1)
     monkeypatch.setattr(IterativeInverse, "_solve", clock.slowed(IterativeInverse._solve, 600))
     pairs = np.arange(640).reshape(2, -1).T
     gl.score(nx.barabasi_albert_graph(640, 3, seed=0), pairs, "RWR", device="cpu")

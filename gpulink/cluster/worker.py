@@ -8,6 +8,7 @@ from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 
+from gpulink.caching import one_call
 from gpulink.cluster.devices import worker_device
 from gpulink.device import get_device
 from gpulink.errors import held_notices
@@ -49,5 +50,5 @@ class SharedWork(WorkerPlugin):
 def run_unit(plugin_name: str, unit: Opaque) -> tuple[Any, list[str]]:
     """Return the unit's result, and the notices that the client should show."""
     plugin: Any = get_worker().plugins[plugin_name]
-    with held_notices() as notices:
+    with one_call(), held_notices() as notices:
         return plugin.work(plugin.shared(), unit.value), notices

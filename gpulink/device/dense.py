@@ -13,34 +13,26 @@ import numpy as np
 from gpulink.device.base import Array, Device
 from gpulink.progress import progress
 
-# What an inversion hands to the library whole. One such call takes well under a second, so that
-# Ctrl-C is heeded, and the products around it are wide enough to run at full speed.
-CPU_PANEL = 768
-GPU_PANEL = 2048
 # BLAS threads spin at every barrier: on a busy machine, two took 30 times as long as one at 1,200 rows.
 ROWS_PER_THREAD = 768
-
-# Rough rates, good only for choosing between methods: dense flops, and block entries read through
-# a sparse matrix, a second.
-CPU_RATES = (5e10, 3e9)
-GPU_RATES = (2e13, 2e11)
 
 _limit_lock = threading.Lock()
 _limits: list[Any] = []
 
 
-def work_rates(device: Device) -> tuple[float, float]:
-    return GPU_RATES if device.name == "cuda" else CPU_RATES
+def inversion_seconds(device: Device, n: int) -> float:
+    """Estimate the time to invert a definite matrix of n rows. It is only good for choosing a method."""
+    return n**3 / device.tuning.solvers.dense_flops_per_second
 
 
 def invert_definite(device: Device, matrix: Array) -> Array:
-    """The inverse of a symmetric positive definite matrix, whose memory it takes over.
+    """Return the inverse of a symmetric positive definite matrix, overwriting the matrix.
 
-    Raises LinAlgError on any other. A large one is swept panel by panel (block Gauss-Jordan, on the
-    lower triangle), in the n³ flops of Cholesky's method and with no second copy.
+    Raise LinAlgError if it is not definite. A large matrix is swept panel by panel (block Gauss-Jordan on
+    the lower triangle), which takes the n³ flops of Cholesky's method and no second copy.
     """
     n = len(matrix)
-    width = GPU_PANEL if device.name == "cuda" else CPU_PANEL
+    width = device.tuning.solvers.panel_rows
     with _blas_threads(device, n):
         if n <= 2 * width:
             return _invert_whole(device, matrix)
@@ -55,14 +47,14 @@ def invert_definite(device: Device, matrix: Array) -> Array:
 
 
 def invert(device: Device, matrix: Array) -> Array:
-    """The inverse of any symmetric matrix, whose memory it takes over. Raises LinAlgError if singular."""
+    """Return the inverse of any symmetric matrix, overwriting it. Raise LinAlgError if it is singular."""
     if device.name == "cuda":
         import cupyx
 
         with cupyx.errstate(linalg="raise"):
             return device.xp.ascontiguousarray(device.xp.linalg.inv(matrix))
     host, n = device.to_host(matrix), len(matrix)
-    panels, order = _panels(n, CPU_PANEL), np.arange(n)
+    panels, order = _panels(n, device.tuning.solvers.panel_rows), np.arange(n)
     with _blas_threads(device, n), progress("inverting", len(panels) ** 2) as bar:
         for pivot in panels:
             _pivoted_sweep(host, order, pivot, panels, bar)
@@ -80,7 +72,7 @@ def _panels(n: int, width: int) -> list[slice]:
 def _pivoted_sweep(
     matrix: np.ndarray, order: np.ndarray, pivot: slice, panels: list[slice], bar: Any
 ) -> None:
-    """A step of Gauss-Jordan elimination in place, on the rows that partial pivoting picks for the panel."""
+    """Eliminate one panel in place by Gauss-Jordan, on the rows that partial pivoting picks for it."""
     from scipy.linalg import lapack, lu_solve
 
     factors, exchanges, failed = lapack.dgetrf(matrix[pivot.start :, pivot])
@@ -101,7 +93,7 @@ def _pivoted_sweep(
 
 
 def _sweep(device: Device, matrix: Array, pivot: slice, panels: list[slice], bar: Any) -> None:
-    """Once every panel has been swept, the lower triangle holds the inverse, negated."""
+    """Eliminate one panel in place. After the last, the lower triangle holds the inverse, negated."""
     xp = device.xp
     column = xp.concatenate([matrix[pivot, : pivot.start].T, matrix[pivot.start :, pivot]])
     inverse = _invert_whole(device, column[pivot].copy())
@@ -140,7 +132,10 @@ def _invert_whole(device: Device, matrix: Array) -> Array:
 
 @contextmanager
 def _blas_threads(device: Device, n: int) -> Iterator[None]:
-    """The limit is the process's: of calls that overlap, the first sets it and the last lifts it."""
+    """Limit BLAS to the threads that n rows can use.
+
+    The limit applies to the whole process, so when calls overlap, the first sets it and the last lifts it.
+    """
     if device.name == "cuda":
         yield
         return

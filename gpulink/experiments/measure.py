@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.caching import one_call
 from gpulink.device import Array, Device
 from gpulink.evaluation.claims import FeatureClaim
 from gpulink.evaluation.metrics import Metric, Ranked, measure_bounds
@@ -28,6 +29,7 @@ def bytes_per_pair(scorer: Scorer) -> int:
     return int(scorer.bytes_per_pair + 8 * len(scorer.rankings))
 
 
+@one_call()  # A study's threads come here outside the public call.
 def measure(
     split: Split,
     scorer: Scorer,

@@ -16,10 +16,10 @@ from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.registry import register
 from gpulink.indexes.spec import Cost, Formula, IndexSpec
 from gpulink.solvers import TOLERANCE, laplacian
-from gpulink.solvers.even_walks import even_walks, require_dense_room
+from gpulink.solvers.even_walks import even_walks, require_even_walks_memory
 from gpulink.solvers.inverse import Inverse
 from gpulink.solvers.keeping import solve_by_member
-from gpulink.solvers.simrank import require_room, simrank
+from gpulink.solvers.simrank import require_simrank_memory, simrank
 from gpulink.solvers.spectrum import converges, largest_eigenvalue
 
 # How near a damping factor may come to an end of its range. Any nearer, rounding would exceed the tolerance.
@@ -170,7 +170,7 @@ _solved(
     parameters={"epsilon": None},
     check=_within("TSCN", 1e-15, 1e3),
     crosses_sides=False,
-    check_graph=require_dense_room,
+    check_graph=require_even_walks_memory,
 )
 _solved(
     "SimRank",
@@ -180,7 +180,7 @@ _solved(
     parameters={"decay": 0.9},
     check=_within("SimRank", MARGIN, 0.999),
     crosses_sides=False,
-    check_graph=require_room,
+    check_graph=require_simrank_memory,
 )
 register(
     IndexSpec(

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
+from gpulink.caching import one_call
 from gpulink.errors import GpulinkError, LimitError
 from gpulink.resources.libraries import fit_libraries
 from gpulink.resources.memory import process_caps, process_limits, tightest_limit
@@ -30,7 +31,8 @@ def within_limits() -> Iterator[None]:
     try:
         with mmap.mmap(-1, SPARE_BYTES, mmap.MAP_PRIVATE) if process_caps() else nullcontext():
             fit_libraries()
-            yield
+            with one_call():
+                yield
     except LimitError:
         raise
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Blocks of vectors over a graph's nodes, laid out as kernels/solvers/block_tile.cuh says: (tiles, nodes, TILE)."""
+"""Blocks of vectors over the nodes, of shape (tiles, nodes, TILE). See kernels/solvers/block_tile.cuh."""
 
 from __future__ import annotations
 
@@ -8,19 +8,16 @@ from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 TILE = 16
-# Iterations read a block many times over, so on the CPU it should stay in the cache.
-CPU_BLOCK_BYTES = 4 << 20
-GPU_BLOCK_BYTES = 256 << 20
 
 
 def block_bytes(graph: GraphBatch, copies: int) -> int:
-    """A good size for each of `copies` blocks that are used together."""
+    """Return a good size for each of `copies` blocks that are used together."""
     device = graph.device
-    return min(CPU_BLOCK_BYTES if device.lanes == 1 else GPU_BLOCK_BYTES, device.memory_budget // copies)
+    return min(device.tuning.solvers.block_bytes, device.memory_budget // copies)
 
 
 def block_width(graph: GraphBatch, copies: int) -> int:
-    """How many vectors to work on at once."""
+    """Return how many vectors to work on at once, if `copies` blocks of them are needed."""
     tile_bytes = 8 * TILE * graph.n_nodes
     graph.device.require_memory(copies * tile_bytes, f"solving on {graph.n_nodes:,} nodes")
     return TILE * max(1, block_bytes(graph, copies) // tile_bytes)
@@ -39,14 +36,14 @@ def zeros_like(graph: GraphBatch, block: Array) -> Array:
 
 
 def unit_block(graph: GraphBatch, nodes: Array, value: Array | float = 1.0) -> Array:
-    """A column for each of the nodes, with `value` at that node."""
+    """Return a block with a column for each of the nodes, which is `value` at that node and 0 elsewhere."""
     block = zero_block(graph, nodes.size)
     block.reshape(-1)[positions(graph, nodes, graph.device.xp.arange(nodes.size))] = value
     return block
 
 
 def positions(graph: GraphBatch, node: Array, column: Array) -> Array:
-    """Where these entries are in a flattened block."""
+    """Return the positions of these entries in a flattened block."""
     return ((column // TILE).astype(np.int64) * graph.n_nodes + node) * TILE + column % TILE
 
 
@@ -59,7 +56,7 @@ def multiply(
     base: Array | None = None,
     dot: bool = False,
 ) -> Array:
-    """out = diag(scale)·A·block + diag(own)·base. With `dot`, returns each column's block·out."""
+    """Set out = diag(scale)·A·block + diag(own)·base. With `dot`, return each column's block·out."""
     fields = {"in": block, "scale": scale, "own": own, "base": base, "out": out, "graph": graph.pattern}
     return _launch(graph, "block_product", len(block), "dots", dot, fields)
 
@@ -70,21 +67,23 @@ def update(
     keep: Array,
     other: Array,
     add: Array,
-    weight: Array | None = None,
-    norm_weight: Array | None = None,
+    scale: Array | None = None,
+    norm_scale: Array | None = None,
 ) -> Array:
-    """target = target·diag(keep) + diag(weight)·other·diag(add). Returns the columns' squared norms."""
-    fields = {"target": target, "keep": keep, "other": other, "add": add, "weight": weight}
-    fields["norm_weight"] = norm_weight
-    return _launch(graph, "block_update", len(target), "norms", norm_weight is not None, fields)
+    """Set target = target·diag(keep) + diag(scale)·other·diag(add).
+
+    With `norm_scale`, return each column's sum of norm_scale·target².
+    """
+    fields = {"target": target, "keep": keep, "other": other, "add": add, "scale": scale}
+    fields["norm_scale"] = norm_scale
+    return _launch(graph, "block_update", len(target), "norms", norm_scale is not None, fields)
 
 
 def _launch(
     graph: GraphBatch, kernel: str, tiles: int, sums_field: str, summed: bool, fields: dict[str, Array]
 ) -> Array:
     device = graph.device
-    # The runs depend on the device alone, not on its threads, so that sums always round alike.
-    run_length = 512 if device.lanes == 1 else 16
+    run_length = device.tuning.solvers.nodes_per_task
     runs = -(-graph.n_nodes // run_length)
     sums = fields[sums_field] = device.xp.empty((tiles, runs, TILE), dtype=np.float64) if summed else None
     device.launch(kernel, tiles * runs, lanes=TILE, n_nodes=graph.n_nodes, run_length=run_length, **fields)

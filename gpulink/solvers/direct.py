@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gpulink.counts.sources import SourcedPairs
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.device.dense import invert_definite
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers.blocks import block_bytes
@@ -13,13 +13,13 @@ from gpulink.solvers.elimination import eliminate, plan_elimination
 
 
 class DenseInverse:
-    """A whole inverse, or any other matrix of scores."""
+    """An inverse, or any other matrix of scores, that is held in full."""
 
     def __init__(self, matrix: Array) -> None:
         self._matrix = matrix
         self.nbytes: int = matrix.nbytes
 
-    def entries(self, a: Array, b: Array) -> Array:
+    def entries(self, graph: GraphBatch, a: Array, b: Array) -> Array:
         return self._matrix.reshape(-1).take(a.astype(np.int64) * len(self._matrix) + b)
 
     def row_sums(self) -> Array:
@@ -27,28 +27,33 @@ class DenseInverse:
 
 
 class FactoredInverse:
-    """Of diag(diagonal) - coupling·A, by the graph's plan of elimination."""
+    """The inverse of diag(diagonal) - coupling·A, held as the factors of the graph's elimination plan.
+
+    It is kept on its graph, so it must not refer to it: `entries` is given the graph again.
+    """
 
     def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float) -> None:
         device, plan = graph.device, plan_elimination(graph)
         factors = eliminate(plan, device.to_host(diagonal), coupling)
-        ties = factors.core_coupling.tocoo()
-        rows, columns = (device.asarray(end) for end in ties.coords)
-        core = _dense(device.asarray(factors.core_diagonal), rows, columns, device.asarray(-ties.data), graph)
-        self._graph = graph
+        coupled = factors.core_coupling.tocoo()
+        rows, columns = (device.asarray(end) for end in coupled.coords)
+        core = _dense(
+            device, device.asarray(factors.core_diagonal), rows, columns, device.asarray(-coupled.data)
+        )
+        self._device, self._n_nodes = device, graph.n_nodes
         self._position = device.asarray(np.argsort(plan.order))
         self._factors = {
-            "row_start": device.asarray(factors.weights.indptr, np.int64),
-            "later": device.asarray(factors.weights.indices, np.int32),
-            "weight": device.asarray(factors.weights.data),
+            "row_start": device.asarray(factors.multipliers.indptr, np.int64),
+            "later": device.asarray(factors.multipliers.indices, np.int32),
+            "multiplier": device.asarray(factors.multipliers.data),
             "pivot": device.asarray(factors.pivot),
             "round_start": device.asarray(plan.round_start),
             "core_inverse": invert_definite(device, core),
         }
         self.nbytes: int = sum(array.nbytes for array in self._factors.values())
 
-    def entries(self, a: Array, b: Array) -> Array:
-        graph, xp = self._graph, self._graph.device.xp
+    def entries(self, graph: GraphBatch, a: Array, b: Array) -> Array:
+        xp = self._device.xp
 
         def work(sources: Array, slot: Array, target: Array) -> Array:
             vectors = xp.zeros((sources.size, graph.n_nodes))
@@ -65,13 +70,13 @@ class FactoredInverse:
         return self.times(1.0)
 
     def times(self, vector: Array | float) -> Array:
-        vectors = self._graph.device.xp.empty((1, self._graph.n_nodes))
+        vectors = self._device.xp.empty((1, self._n_nodes))
         vectors[0][self._position] = vector
         self._solve(vectors)
         return vectors[0][self._position]
 
     def _solve(self, vectors: Array) -> None:
-        self._graph.device.launch(
+        self._device.launch(
             "substitute",
             len(vectors),
             lanes=128,
@@ -79,19 +84,22 @@ class FactoredInverse:
             **self._factors,
             vectors=vectors,
             n_rounds=self._factors["round_start"].size - 1,
-            n_nodes=self._graph.n_nodes,
+            n_nodes=self._n_nodes,
         )
 
 
-def factorise(graph: GraphBatch, diagonal: Array, coupling: float) -> DenseInverse | FactoredInverse:
-    """The inverse of diag(diagonal) - coupling·A, which must be positive definite."""
+DirectInverse = DenseInverse | FactoredInverse
+
+
+def factorise(graph: GraphBatch, diagonal: Array, coupling: float) -> DirectInverse:
+    """Return the inverse of diag(diagonal) - coupling·A, which must be positive definite."""
     if plan_elimination(graph).core_size < graph.n_nodes:
         return FactoredInverse(graph, diagonal, coupling)
-    matrix = _dense(diagonal, graph.row_of_entry(), graph.neighbors, -coupling, graph)
+    matrix = _dense(graph.device, diagonal, graph.row_of_entry(), graph.neighbors, -coupling)
     return DenseInverse(invert_definite(graph.device, matrix))
 
 
-def _dense(diagonal: Array, rows: Array, columns: Array, values: Array | float, graph: GraphBatch) -> Array:
-    matrix = graph.device.xp.diag(diagonal)
+def _dense(device: Device, diagonal: Array, rows: Array, columns: Array, values: Array | float) -> Array:
+    matrix = device.xp.diag(diagonal)
     matrix.reshape(-1)[rows.astype(np.int64) * diagonal.size + columns] = values
     return matrix

@@ -1,8 +1,8 @@
 """Gaussian elimination of the nodes of low degree, which leaves a smaller core to invert densely.
 
 A round eliminates a set of nodes with no link among them, by one sparse product. Trees and roads
-melt away almost whole; a social network loses a half to three quarters of its nodes, which makes the
-dense step 8 to 64 times cheaper. This runs on the host, whatever the device.
+are eliminated almost entirely. A social network loses a half to three quarters of its nodes, which makes
+the dense step 8 to 64 times cheaper. This runs on the host, whatever the device.
 """
 
 from __future__ import annotations
@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.device.dense import work_rates
+from gpulink.caching import cached
 from gpulink.graph.batch import GraphBatch
 
-# What a round costs, in seconds: SciPy's calls, and each entry of the matrix that is left.
+# A round costs a fixed time for SciPy's calls, and a time for each entry of the remaining matrix.
 ROUND_SECONDS = 1e-3
 ENTRY_SECONDS = 2e-8
 # A matrix that has filled to this many entries takes a second a round, and has a core too large to use.
@@ -23,7 +23,7 @@ MOST_ENTRIES = 20_000_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class EliminationPlan:
     """The order of elimination. It follows from the links alone, so all of a graph's matrices share it."""
 
     order: Any  # the nodes, first eliminated first; the core is last
@@ -36,24 +36,22 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Factors:
-    """By position in the plan's order."""
+class EliminationFactors:
+    """The result of an elimination. Nodes are numbered by their position in the plan's order."""
 
-    weights: Any  # sparse: each eliminated node's ties to later nodes, over its pivot
+    multipliers: Any  # sparse: each eliminated node's couplings to later nodes, divided by its pivot
     pivot: Any
     core_coupling: Any  # sparse: the core's entries off the diagonal, negated
     core_diagonal: Any
 
 
-def plan_elimination(graph: GraphBatch) -> Plan:
-    return graph.cached("elimination_plan", lambda: _plan(graph))
-
-
-def _plan(graph: GraphBatch) -> Plan:
+@cached
+def plan_elimination(graph: GraphBatch) -> EliminationPlan:
+    """Add rounds for as long as each saves the dense inversion more time than it takes."""
     import scipy.sparse
 
     device, n = graph.device, graph.n_nodes
-    flops = work_rates(device)[0]
+    flops = device.tuning.solvers.dense_flops_per_second
 
     def pays(size: int, eliminated: int, entries: int) -> bool:
         saved = (size**3 - (size - eliminated) ** 3) / flops
@@ -61,7 +59,7 @@ def _plan(graph: GraphBatch) -> Plan:
 
     left, rounds = np.arange(n, dtype=np.int32), []
     if not pays(n, n // 3, 2 * graph.n_links):
-        return Plan(left, np.zeros(1, dtype=np.int64), None)
+        return EliminationPlan(left, np.zeros(1, dtype=np.int64), None)
     links = (device.to_host(graph.neighbors), device.to_host(graph.row_start))
     adjacency = pattern = scipy.sparse.csr_array(
         (np.ones(2 * graph.n_links, dtype=bool), *links), shape=(n, n)
@@ -72,19 +70,19 @@ def _plan(graph: GraphBatch) -> Plan:
             break
         rounds.append(left[chosen])
         left = left[~chosen]
-        ties = pattern[chosen][:, ~chosen]
-        pattern = _without_diagonal(pattern[~chosen][:, ~chosen] + ties.T.tocsr() @ ties)
+        coupled = pattern[chosen][:, ~chosen]
+        pattern = _without_diagonal(pattern[~chosen][:, ~chosen] + coupled.T.tocsr() @ coupled)
     order = np.concatenate([*rounds, left])
     round_start = np.cumsum([0, *map(len, rounds)], dtype=np.int64)
-    return Plan(order, round_start, adjacency[order][:, order] if rounds else None)
+    return EliminationPlan(order, round_start, adjacency[order][:, order] if rounds else None)
 
 
 def _unlinked_nodes_of_low_degree(pattern: Any) -> Any:
-    """Luby's method among the half of the nodes that have the fewest links."""
+    """Return the mask of an independent set, by Luby's method, among nodes up to the median degree."""
     degree = np.diff(pattern.indptr)
     candidates = np.flatnonzero(degree <= np.partition(degree, len(degree) // 2)[len(degree) // 2])
     u, v = pattern[candidates][:, candidates].tocoo().coords
-    # Equal degrees go in a scrambled order: in node order, a path would give up one node a pass.
+    # Equal degrees go in a scrambled order: in node order, a path would yield only one node per pass.
     scrambled = np.arange(len(candidates), dtype=np.uint32) * np.uint32(2654435761)
     rank = degree[candidates].astype(np.int64) << 32 | scrambled
     ahead = rank[u] < rank[v]
@@ -101,27 +99,29 @@ def _unlinked_nodes_of_low_degree(pattern: Any) -> Any:
     return chosen
 
 
-def eliminate(plan: Plan, diagonal: Any, coupling: float) -> Factors:
-    """Follow the plan on diag(diagonal) - coupling * A."""
+def eliminate(plan: EliminationPlan, diagonal: Any, coupling: float) -> EliminationFactors:
+    """Carry out the plan on diag(diagonal) - coupling * A."""
     import scipy.sparse
 
     n = len(plan.order)
     left = plan.adjacency * float(coupling)
     # Pivots are rebuilt from each row's excess over its other entries, and not updated by subtraction,
-    # which would lose the digits of a nearly singular Laplacian (Grassmann, Taksar and Heyman's way).
+    # which would lose the digits of a nearly singular Laplacian (Grassmann, Taksar and Heyman's method).
     excess = diagonal[plan.order] - coupling * np.diff(left.indptr)
     rows, pivots = [], []
     for start, size in zip(plan.round_start[:-1], np.diff(plan.round_start), strict=True):
-        ties = left[:size, size:]
-        pivot = excess[:size] + ties.sum(axis=1)
-        scaled = ties.data / np.repeat(pivot, np.diff(ties.indptr))
-        spread = scipy.sparse.csr_array((scaled, ties.indices, ties.indptr), shape=ties.shape).T.tocsr()
+        coupled = left[:size, size:]
+        pivot = excess[:size] + coupled.sum(axis=1)
+        scaled = coupled.data / np.repeat(pivot, np.diff(coupled.indptr))
+        spread = scipy.sparse.csr_array(
+            (scaled, coupled.indices, coupled.indptr), shape=coupled.shape
+        ).T.tocsr()
         excess = excess[size:] + spread @ excess[:size]
-        left = _without_diagonal(left[size:, size:] + spread @ ties)
-        later = ties.indices + np.int32(start + size)
-        rows.append(scipy.sparse.csr_array((scaled, later, ties.indptr), shape=(size, n)))
+        left = _without_diagonal(left[size:, size:] + spread @ coupled)
+        later = coupled.indices + np.int32(start + size)
+        rows.append(scipy.sparse.csr_array((scaled, later, coupled.indptr), shape=(size, n)))
         pivots.append(pivot)
-    return Factors(
+    return EliminationFactors(
         scipy.sparse.vstack(rows, format="csr"), np.concatenate(pivots), left, excess + left.sum(axis=1)
     )
 

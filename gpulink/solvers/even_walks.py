@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array
-from gpulink.device.dense import invert, invert_definite, work_rates
+from gpulink.device.dense import inversion_seconds, invert, invert_definite
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
-from gpulink.solvers import TOLERANCE, blocks
+from gpulink.solvers import TOLERANCE, blocks, without_tiny
 from gpulink.solvers.direct import DenseInverse
 from gpulink.solvers.elimination import plan_elimination
-from gpulink.solvers.inverse import Inverse, without_tiny
-from gpulink.solvers.keeping import dense_fits, keep, kept_on
+from gpulink.solvers.inverse import Inverse
+from gpulink.solvers.keeping import can_keep, keep
 from gpulink.solvers.spectrum import converges, largest_eigenvalue
 
 DENSE_COPIES = 3  # A, A², and A² by rows
@@ -20,8 +21,8 @@ DENSE_COPIES = 3  # A, A², and A² by rows
 QUICK_SECONDS = 0.1
 
 
-def require_dense_room(graph: GraphBatch, epsilon: float | None) -> None:
-    """The default epsilon, None, converges."""
+def require_even_walks_memory(graph: GraphBatch, epsilon: float | None) -> None:
+    """Raise if the series diverges and its dense solve cannot fit. The default epsilon, None, converges."""
     if epsilon is not None and graph.n_links and not converges(graph, epsilon**0.5):
         n, limit = graph.n_nodes, largest_eigenvalue(graph) ** -2
         purpose = f"TSCN with epsilon above 1/λ² = {limit:.3g} is solved densely, which on {n:,} nodes"
@@ -30,25 +31,28 @@ def require_dense_room(graph: GraphBatch, epsilon: float | None) -> None:
 
 def even_walks(graph: GraphBatch, a: Array, b: Array, epsilon: float) -> Array:
     device, n = graph.device, graph.n_nodes
-    size, key = 8 * n * n, ("even walks", epsilon)
+    size, key = DENSE_COPIES * 8 * n * n, ("even walks", epsilon)
     definite = converges(graph, epsilon**0.5)
     if not definite:
-        require_dense_room(graph, epsilon)
-    elif key not in kept_on(graph) and not (dense_fits(device, DENSE_COPIES * size) and _dense_pays(graph)):
-        cover = graph.cached("double cover", lambda: _double_cover(graph))
-        return Inverse(cover, key, device.xp.ones(2 * n), epsilon**0.5).entries(a, b) / epsilon
-    inverse = keep(graph, key, DENSE_COPIES * size, lambda: _dense_inverse(graph, epsilon, definite))
-    return without_tiny(inverse.entries(a, b)) / epsilon
+        require_even_walks_memory(graph, epsilon)
+    elif not (can_keep(graph, key, size) and _dense_pays(graph)):
+        return Inverse(_double_cover(graph), key, device.xp.ones(2 * n), epsilon**0.5).entries(a, b) / epsilon
+    inverse = keep(graph, key, size, lambda: _dense_inverse(graph, epsilon, definite))
+    return without_tiny(inverse.entries(graph, a, b)) / epsilon
 
 
 def _dense_pays(graph: GraphBatch) -> bool:
-    quick = graph.n_nodes**3 / work_rates(graph.device)[0] < QUICK_SECONDS
+    quick = inversion_seconds(graph.device, graph.n_nodes) < QUICK_SECONDS
     return quick or 2 * plan_elimination(graph).core_size > graph.n_nodes
 
 
+@cached
 def _double_cover(graph: GraphBatch) -> GraphBatch:
-    """Two copies of the nodes, with every link going between them. Only an even walk ends in the copy
-    that it starts in, so Katz's inverse there has what is wanted, as sparse as A and with no subtraction."""
+    """Return a graph with two copies of the nodes, in which every link goes from one copy to the other.
+
+    Only a walk of even length ends in the copy where it began. So Katz's inverse on this graph holds the even
+    walks, from a matrix as sparse as A and with no subtraction.
+    """
     xp, n = graph.device.xp, graph.n_nodes
     twice = graph.repeat(2)
     crossing = xp.roll(twice.neighbors, 2 * graph.n_links)

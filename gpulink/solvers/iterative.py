@@ -1,7 +1,7 @@
 """Entries of an inverse by conjugate gradients, for graphs whose dense core would be too large.
 
 An iterate reaches a node only through the nodes around it, so rounding errors there are as small as
-the entries there. Iterating until the residual is small *beside the smallest entry asked for* therefore
+the entries there. Iterating until the residual is small *relative to the smallest entry asked for*
 gives even an entry of 1e-100 to the full tolerance.
 """
 
@@ -16,7 +16,7 @@ from gpulink.errors import LimitError
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers import SMALLEST, TOLERANCE, blocks
 
-RESIDUAL = TOLERANCE / 10  # of each entry asked for; the error is usually far below the residual
+RESIDUAL = TOLERANCE / 10  # relative to each entry asked for; the error is usually far below the residual
 # Right-hand sides are this large, so that a residual can fall to SMALLEST and still be squared.
 SCALE = 1e135
 
@@ -26,17 +26,17 @@ class NotConverged(LimitError):
 
 
 class IterativeInverse:
-    """Of diag(diagonal) - coupling·A, which must be positive definite."""
+    """The inverse of diag(diagonal) - coupling·A, which must be positive definite."""
 
     def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float, most_iterations: int) -> None:
         self.columns_iterated = 0
         self._most_iterations = most_iterations
         self._graph = graph
         self._diagonal = diagonal
-        self._beside = graph.device.xp.full(graph.n_nodes, -coupling)
+        self._off_diagonal = graph.device.xp.full(graph.n_nodes, -coupling)
 
-    def entries(self, a: Array, b: Array) -> Array:
-        graph, xp = self._graph, self._graph.device.xp
+    def entries(self, graph: GraphBatch, a: Array, b: Array) -> Array:
+        xp = graph.device.xp
         label = components(graph)
         joined = xp.flatnonzero(label[a] == label[b])
         values = xp.zeros(a.size)
@@ -56,31 +56,30 @@ class IterativeInverse:
         return self._solve(ones, xp.zeros(n, dtype=np.int32), xp.arange(n, dtype=np.int32))
 
     def _solve(self, residual: Array, column: Array, node: Array) -> Array:
-        """The solution at (node, column) alone, for the right-hand sides that `residual` starts as."""
+        """Return the solution at (node, column) only. `residual` starts as the right-hand sides."""
         graph, xp = self._graph, self._graph.device.xp
         wanted = blocks.positions(graph, node, column)
         precondition = 1 / self._diagonal
         allowed = RESIDUAL * xp.sqrt(self._diagonal[node])  # in the preconditioner's norm
         floor = (RESIDUAL * SMALLEST * SCALE) ** 2
         direction, product = blocks.zeros_like(graph, residual), blocks.zeros_like(graph, residual)
-        ones, turn = xp.ones(len(residual) * blocks.TILE), xp.zeros(len(residual) * blocks.TILE)
-        norm = blocks.update(graph, residual, ones, product, turn, norm_weight=precondition)
+        ones, momentum = xp.ones(len(residual) * blocks.TILE), xp.zeros(len(residual) * blocks.TILE)
+        norm = blocks.update(graph, residual, ones, product, momentum, norm_scale=precondition)
         solution = xp.zeros(wanted.size)
         for _ in range(self._most_iterations):
             self.columns_iterated += ones.size
-            blocks.update(graph, direction, turn, residual, ones, weight=precondition)
+            blocks.update(graph, direction, momentum, residual, ones, scale=precondition)
             energy = blocks.multiply(
-                graph, self._beside, direction, product, self._diagonal, direction, dot=True
+                graph, self._off_diagonal, direction, product, self._diagonal, direction, dot=True
             )
             running = norm > floor
             step = xp.where(running, norm, 0) / xp.where(running, energy, 1)
             solution += step.take(column) * direction.reshape(-1).take(wanted)
-            before, norm = (
-                norm,
-                blocks.update(graph, residual, ones, product, -step, norm_weight=precondition),
-            )
-            turn = xp.where(running, norm, 0) / xp.where(running, before, 1)
-            if (xp.sqrt(xp.where(norm <= floor, 0, norm)).take(column) <= allowed * abs(solution)).all():
+            before = norm
+            norm = blocks.update(graph, residual, ones, product, -step, norm_scale=precondition)
+            momentum = xp.where(running, norm, 0) / xp.where(running, before, 1)
+            remaining = xp.sqrt(xp.where(norm <= floor, 0, norm))
+            if (remaining.take(column) <= allowed * abs(solution)).all():
                 return solution / SCALE
         raise NotConverged(
             f"a solve on {graph.n_nodes:,} nodes did not converge to {TOLERANCE:g} in "

@@ -1,10 +1,11 @@
-"""Which factorisations stay in memory between calls, as when a search asks for pairs block by block."""
+"""Keeping factorisations on their graph, within a memory allowance, so that later requests reuse them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from gpulink.caching import cached
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array, Device
@@ -19,18 +20,22 @@ def dense_allowance(device: Device) -> int:
     return BUDGETS_FOR_DENSE * device.memory_budget
 
 
-def dense_fits(device: Device, size: float) -> bool:
-    """Whether new dense matrices of this size are allowed. Under a memory limit, less may be free."""
-    return size <= device.memory_budget or size <= min(dense_allowance(device), device.free_memory() / 1.5)
-
-
+@cached
 def kept_on(graph: GraphBatch) -> dict[Hashable, Any]:
-    """Oldest first. Each value has `nbytes`."""
-    return graph.cached("kept solves", dict)
+    """Return the graph's factorisations, oldest first. Each has `nbytes`, and none refers to the graph."""
+    return {}
+
+
+def can_keep(graph: GraphBatch, key: Hashable, size: float) -> bool:
+    """Return whether a factorisation of `size` bytes fits in memory, as one that is kept already does."""
+    device = graph.device
+    if key in kept_on(graph) or size <= device.memory_budget:
+        return True
+    return size <= min(dense_allowance(device), device.free_memory() / 1.5)
 
 
 def keep(graph: GraphBatch, key: Hashable, size: float, make: Callable[[], Any]) -> Any:
-    """What is kept under `key`; if nothing, `make()`, after letting go of enough for `size` more bytes."""
+    """Return what is kept under `key`, or else keep `make()`, first dropping the oldest to fit its `size`."""
     kept = kept_on(graph)
     if (value := kept.get(key)) is None:
         for oldest in list(kept):
@@ -44,7 +49,10 @@ def keep(graph: GraphBatch, key: Hashable, size: float, make: Callable[[], Any])
 def solve_by_member(
     counts: PairCounts, score: Callable[[GraphBatch, Array, Array], Array], shape: tuple[int, ...] = ()
 ) -> Array:
-    """`score_by_member`, where only the last member keeps what it has solved: its pairs may go on."""
+    """Like `score_by_member`, but free each member's factorisations when the next member starts.
+
+    The last member keeps its own, because the next request may bring more of its pairs.
+    """
     earlier: list[GraphBatch] = []
 
     def score_alone(graph: GraphBatch, a: Array, b: Array) -> Array:

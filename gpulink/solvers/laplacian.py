@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.caching import cached, cached_for_call
 from gpulink.counts.components import components
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.device import Array
@@ -21,22 +22,19 @@ NAMES = ("resistance", "l_plus", "l_plus_a", "l_plus_b")
 
 @provides(*NAMES, cost=30)
 def _count(counts: PairCounts, wanted: set[str]) -> dict[str, Array]:
-    """l⁺_aa + l⁺_bb - 2l⁺_ab, l⁺_ab, l⁺_aa and l⁺_bb; all 0 across components."""
+    """Return l⁺_aa + l⁺_bb - 2l⁺_ab, l⁺_ab, l⁺_aa and l⁺_bb. All are 0 across components."""
     return dict(zip(NAMES, solve_by_member(counts, _entries, (len(NAMES),)), strict=True))
 
 
 def _entries(graph: GraphBatch, a: Array, b: Array) -> Array:
     xp, label = graph.device.xp, components(graph)
-    inverse = Inverse(
-        graph, "laplacian", graph.cached("grounded degree", lambda: _grounded_degree(graph)), 1.0
-    )
-    diagonal = graph.cached("grounded diagonal", lambda: xp.zeros(graph.n_nodes))  # 0: not yet solved
+    diagonal = _solved_diagonal(graph)
     asked = xp.zeros(graph.n_nodes, dtype=np.bool_)
     asked[a] = asked[b] = True
     new = xp.flatnonzero(asked & (diagonal == 0)).astype(np.int32)
-    solved = inverse.entries(xp.concatenate([a, new]), xp.concatenate([b, new]))
+    solved = _grounded_inverse(graph).entries(xp.concatenate([a, new]), xp.concatenate([b, new]))
     between, diagonal[new] = solved[: a.size], solved[a.size :]
-    shift = graph.cached("centring", lambda: _centring(graph, inverse))
+    shift = _centring(graph)
     at_a, at_b, shift_a, shift_b = diagonal.take(a), diagonal.take(b), shift.take(a), shift.take(b)
     entries = [
         at_a + at_b - 2 * between,
@@ -47,8 +45,19 @@ def _entries(graph: GraphBatch, a: Array, b: Array) -> Array:
     return xp.where(label.take(a) == label.take(b), xp.stack(entries), 0.0)
 
 
+def _grounded_inverse(graph: GraphBatch) -> Inverse:
+    return Inverse(graph, "laplacian", _grounded_degree(graph), 1.0)
+
+
+@cached_for_call
+def _solved_diagonal(graph: GraphBatch) -> Array:
+    """Return the diagonal of G, for the caller to fill in. An entry is 0 until it has been solved for."""
+    return graph.device.xp.zeros(graph.n_nodes)
+
+
+@cached
 def _grounded_degree(graph: GraphBatch) -> Array:
-    """Grounded at a hub of each component: central, so that centring cancels few digits."""
+    """Return L's diagonal, raised at each component's hub. A hub is central, so centring loses few digits."""
     xp, label = graph.device.xp, components(graph)
     rank = graph.degree.astype(np.uint64) << np.uint64(32) | xp.arange(graph.n_nodes, dtype=np.uint64)
     highest = xp.zeros_like(rank)
@@ -56,9 +65,10 @@ def _grounded_degree(graph: GraphBatch) -> Array:
     return xp.where(rank == highest[label], 2.0 * graph.degree + 1, graph.degree)
 
 
-def _centring(graph: GraphBatch, inverse: Inverse) -> Array:
-    """m_a - m/2."""
+@cached_for_call
+def _centring(graph: GraphBatch) -> Array:
+    """Return m_a - m/2 for each node a."""
     xp, label = graph.device.xp, components(graph)
     size = xp.bincount(label)[label]
-    mean = inverse.row_sums() / size
+    mean = _grounded_inverse(graph).row_sums() / size
     return mean - xp.bincount(label, weights=mean)[label] / (2 * size)

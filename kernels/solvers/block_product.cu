@@ -1,18 +1,20 @@
-// The adjacency times a block of vectors: out[v] = own[v] * base[v] + scale[v] * (the sum of in[u]
-// over v's neighbours). Optionally also each column's dot product of `in` and `out`, a run at a time.
+// Multiplies a block of vectors by the adjacency: out[v] = own[v] * base[v] + scale[v] * (the sum of in[u]
+// over v's neighbours u). It can also give each column's dot product of `in` and `out`, per run of nodes.
+// A row is read once for a whole tile of columns, so this pays when there are many vectors to multiply.
 #include "lib/rows.cuh"
 #include "solvers/block_tile.cuh"
 
-constexpr i32 kAhead = 24;  // entries: the rows of a large graph are short, and their tiles far apart
+// Prefetch this many entries ahead, across rows: a large graph's rows are short, and their tiles far apart.
+constexpr i32 kAhead = 24;
 
 struct BlockProduct {
   Rows graph;
   const double* scale;
   const double* in;
-  const double* own;  // null: no first term
-  const double* base;  // may be `out`
+  const double* own;  // If null, the first term is left out.
+  const double* base;  // It may be the same array as `out`.
   double* out;
-  double* dots;  // or null
+  double* dots;  // If null, no dot products are computed.
   i64 n_nodes;
   i64 run_length;
 
@@ -33,8 +35,8 @@ struct BlockProduct {
       }
       EACH_COLUMN(c) sum[c] *= factor;
       if (own) {
-        const double weight = own[v];
-        EACH_COLUMN(c) sum[c] += weight * base[row + c];
+        const double diagonal = own[v];
+        EACH_COLUMN(c) sum[c] += diagonal * base[row + c];
       }
       if (dots) EACH_COLUMN(c) dot[c] += sum[c] * in[row + c];
       EACH_COLUMN(c) out[row + c] = sum[c];

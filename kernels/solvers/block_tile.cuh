@@ -23,7 +23,7 @@ struct TileTask {
   }
 };
 
-// Left rolled, so that the host compiler makes vectors of the columns and not of an enclosing loop.
+// The loop is not fully unrolled, so that the host compiler vectorises over columns, not an outer loop.
 #if GPU_TEAMS
 #define EACH_COLUMN(c) for (int c = 0; c < kColumnsPerLane; ++c)
 #else

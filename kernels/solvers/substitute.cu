@@ -1,16 +1,17 @@
-// Solves M x = r in place for one right-hand side a task, from M's partial factorisation: nodes of
-// low degree were eliminated in rounds, and what was left, the core, was inverted densely.
+// Solves M x = r in place, one right-hand side per task, from M's partial factorisation: nodes of low
+// degree were eliminated in rounds, and the core that remained was inverted densely. It pays when there are
+// enough right-hand sides to repay the factorisation; gpulink/solvers/inverse.py decides that.
 //
-// Everything is in elimination order. An eliminated node's row lists the later nodes that it was tied
-// to, with positive weights; none of them is of its own round. So a non-negative right-hand side meets
+// Everything is in elimination order. An eliminated node's row lists the later nodes that it was coupled
+// to, with positive multipliers; none of them is in its own round. So a non-negative right-hand side meets
 // no subtraction, and the smallest entries are as accurate as the largest. Most right-hand sides have
-// a single entry, which stays sparse on the way down: zeros are skipped.
+// a single entry and stay sparse during forward substitution, so zeros are skipped.
 #include "runtime/team.cuh"
 
 struct Substitute {
   const i64* row_start;
   const i32* later;
-  const double* weight;
+  const double* multiplier;
   const double* pivot;
   const i64* round_start;
   const double* core_inverse;
@@ -27,7 +28,7 @@ struct Substitute {
       team.sync();
       for (i64 node : team.each(round_start[round], round_start[round + 1])) {
         double sum = x[node] / pivot[node];
-        for (i64 entry = row_start[node]; entry < row_start[node + 1]; ++entry) sum += weight[entry] * x[later[entry]];
+        for (i64 entry = row_start[node]; entry < row_start[node + 1]; ++entry) sum += multiplier[entry] * x[later[entry]];
         x[node] = sum;
       }
     }
@@ -37,7 +38,7 @@ struct Substitute {
     for (i64 node = 0; node < eliminated; ++node) {
       const double value = x[node];
       if (value == 0) continue;
-      for (i64 entry : team.each(row_start[node], row_start[node + 1])) x[later[entry]] += weight[entry] * value;
+      for (i64 entry : team.each(row_start[node], row_start[node + 1])) x[later[entry]] += multiplier[entry] * value;
       team.sync();
     }
   }

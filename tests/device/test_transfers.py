@@ -12,7 +12,7 @@ import pytest
 
 import gpulink as gl
 from gpulink.counts import nodes
-from gpulink.device import dense, get_device
+from gpulink.device import get_device
 from gpulink.device.tuning import CPU_TUNING
 from gpulink.indexes.scorer import Scorer
 from tests.support.emulator import arrays
@@ -42,11 +42,6 @@ class QuickDevice(EmulatedDevice):
 
 
 QUICK = QuickDevice()
-
-
-@pytest.fixture(autouse=True)
-def solving_as_a_gpu_would(monkeypatch):
-    monkeypatch.setattr(dense, "CPU_RATES", dense.GPU_RATES)
 
 
 class Traffic:
@@ -245,8 +240,8 @@ def test_a_pandas_result_crosses_once():
     assert sum(scored.large("down").values()) == 4 * 8 * len(pairs)
 
 
-def test_elimination_takes_the_graph_to_the_host_once(monkeypatch):
-    monkeypatch.setattr(dense, "CPU_RATES", (1e9, 1e8))
+def test_elimination_takes_the_graph_to_the_host_once(tune):
+    tune(QUICK, "solvers", dense_flops_per_second=1e9, sparse_reads_per_second=1e8)
     solved = traffic(scoring("MFI,RWR"), 400)
     assert solved.large("down")["solvers.elimination"] == 4 * (2 * len(links_of(400)) + 401)
     assert {*solved.large("down"), *solved.large("up")} == {

@@ -1,5 +1,8 @@
 """Zhang's further indexes, SimRank and CCPA, by every method that can solve them."""
 
+import gc
+import weakref
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -11,14 +14,17 @@ from threadpoolctl import threadpool_info
 import gpulink as gl
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
+from gpulink.counts.pairs import PairCounts
 from gpulink.counts.triangles import triangles
 from gpulink.device import dense, get_device, using_threads
 from gpulink.errors import InputError, LimitError
 from gpulink.indexes.scorer import Scorer
 from gpulink.metrics import auc
 from gpulink.progress import Progress
-from gpulink.solvers import TOLERANCE, elimination, even_walks, inverse, simrank, spectrum
-from gpulink.solvers.keeping import kept_on
+from gpulink.solvers import TOLERANCE, even_walks, inverse, simrank, spectrum
+from gpulink.solvers.direct import DenseInverse
+from gpulink.solvers.iterative import IterativeInverse
+from gpulink.solvers.keeping import kept_on, solve_by_member
 from gpulink.solvers.spectrum import largest_eigenvalue
 from tests.support.dense_formulas import ZHANG, Dense
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
@@ -39,17 +45,18 @@ SCATTERED = nx.disjoint_union_all([FAMILIES["isolated"], FAMILIES["tree"], nx.pa
 
 
 @pytest.fixture(params=["dense", "panels", "elimination", "iterative"])
-def method(request, monkeypatch):
-    """Makes small graphs take the path that large ones do."""
+def method(request, monkeypatch, tune):
+    """Make small graphs take each of the paths that large ones do."""
+    device = request.getfixturevalue("device" if "device" in request.fixturenames else "real_device")
     if request.param == "panels":
-        monkeypatch.setattr(dense, "CPU_PANEL", 4)
-        monkeypatch.setattr(dense, "GPU_PANEL", 4)
+        tune(device, "solvers", panel_rows=4)
     if request.param in ("elimination", "iterative"):
         monkeypatch.setattr(even_walks, "_dense_pays", lambda graph: False)
     if request.param == "elimination":
-        monkeypatch.setattr(elimination, "work_rates", lambda device: (1e5, 1))
+        tune(device, "solvers", dense_flops_per_second=1e5)
+        monkeypatch.setattr(inverse, "QUICK_SECONDS", np.inf)
     if request.param == "iterative":
-        monkeypatch.setattr(inverse, "dense_fits", lambda device, size: False)
+        monkeypatch.setattr(inverse, "can_keep", lambda graph, key, size: False)
     return request.param
 
 
@@ -104,7 +111,19 @@ def test_members_of_a_batch_are_scored_alone_within_a_tiny_budget(real_device):
     together = Scorer(FORMULAS).score(batch, *ends_on(real_device, pairs[order, ::-1]))
     for name, found, expected in zip(FORMULAS, together, alone, strict=True):
         np.testing.assert_allclose(real_device.to_host(found), expected[order], 1e-9, 1e-14, err_msg=name)
-    assert not kept_on(batch.cached(("member", 0), None))
+
+
+def test_only_the_last_member_of_a_batch_keeps_its_factorisation(real_device):
+    batch = batch_of(real_device, nx.path_graph(4), nx.path_graph(4))
+    counts = PairCounts(batch, *ends_on(real_device, np.array([[0, 2], [4, 6]])))
+    members = []
+
+    def score(graph, a, b):
+        members.append(graph)
+        return inverse.Inverse(graph, "forest", graph.degree + 1.0, 1.0).entries(a, b)
+
+    solve_by_member(counts, score)
+    assert [list(kept_on(graph)) for graph in members] == [[], ["forest"]]
 
 
 def test_no_pairs_give_no_scores(real_device):
@@ -189,6 +208,65 @@ def test_a_few_pairs_are_iterated_and_many_are_factorised(shared):
     assert kept_on(graph.batch)
 
 
+@pytest.fixture
+def as_if_large(real_device, monkeypatch, tune):
+    """Return a graph on which there is time to iterate for about a hundred of its 300 sources."""
+    monkeypatch.setattr(inverse.Inverse, "_dense_seconds", lambda self: 0.02)
+    monkeypatch.setattr(inverse, "QUICK_SECONDS", 0)
+    tune(real_device, "solvers", sparse_reads_per_second=2e9)
+    return lambda: gl.Graph(np.array(nx.barabasi_albert_graph(300, 3, seed=0).edges), device=real_device)
+
+
+@pytest.mark.parametrize("index", ["RWR", "ACT", "CosPlus"])
+def test_a_call_gives_the_same_bits_whatever_came_before(as_if_large, index):
+    few, many = [(0, 200), (5, 299)], [(node, node + 1) for node in range(299)]
+    expected = [gl.score(as_if_large(), pairs, index) for pairs in (few, many)]
+    graph = as_if_large()
+    for _ in range(20):  # Together, these iterate for longer than factorising takes.
+        assert gl.score(graph, few, index).equals(expected[0])
+    assert not kept_on(graph.batch)
+    assert gl.score(graph, many, index).equals(expected[1])
+    assert kept_on(graph.batch)
+    assert gl.score(graph, few, index).equals(expected[0])
+
+
+@pytest.mark.parametrize("task", ["predict", "evaluate"])
+def test_a_search_in_small_blocks_soon_factorises(as_if_large, real_device, monkeypatch, task):
+    used = []
+    for solver in (IterativeInverse, DenseInverse):
+
+        def entries(self, *request, original=solver.entries):
+            used.append(type(self))
+            return original(self, *request)
+
+        monkeypatch.setattr(solver, "entries", entries)
+    graph = as_if_large()
+    real_device.memory_budget = 200_000
+    if task == "predict":
+        gl.predict(graph, "RWR", per_node=1)
+    else:
+        gl.evaluate(graph, "RWR", hidden=0.01, metrics="precision", repeats=1)
+    n_iterated = used.count(IterativeInverse)
+    assert 0 < n_iterated < len(used) / 2
+    assert set(used[n_iterated:]) == {DenseInverse}
+
+
+@pytest.mark.parametrize("release", ["drop_caches", "delete"])
+def test_factorisations_are_freed_without_the_cycle_collector(real_device, method, release):
+    batch = batch_of(real_device, FAMILIES["hubs"])
+    gc.disable()
+    try:
+        Scorer([*INVERTED, "SimRank"]).score(batch, *ends_on(real_device, all_pairs(FAMILIES["hubs"])))
+        kept = [weakref.ref(value) for value in kept_on(batch).values()]
+        if release == "drop_caches":
+            batch.drop_caches()
+        else:
+            del batch
+        assert kept and not any(reference() for reference in kept)
+    finally:
+        gc.enable()
+
+
 def test_a_graph_too_large_to_factorise_against_scipys_solver(real_device, shared):
     graph = gl.read(shared / "large" / "deezer-hu.txt.gz", device=real_device)
     adjacency = graph.to("cpu").adjacency
@@ -207,12 +285,12 @@ def test_a_divergent_epsilon_is_solved_as_written(device):
 
 
 @pytest.mark.parametrize("width", [1, 7, 32])
-def test_a_matrix_that_needs_pivoting_is_inverted_in_steps_that_ctrl_c_can_end(monkeypatch, width):
+def test_a_matrix_that_needs_pivoting_is_inverted_in_steps_that_ctrl_c_can_end(monkeypatch, tune, width):
     matrix = np.random.default_rng(0).normal(size=(60, 60))
     matrix += matrix.T
     matrix[:20, :20] = 0  # the first panels have no pivot of their own
     steps = []
-    monkeypatch.setattr(dense, "CPU_PANEL", width)
+    tune(get_device("cpu"), "solvers", panel_rows=width)
     monkeypatch.setattr(Progress, "advance", lambda bar: steps.append(bar))
     found = dense.invert(get_device("cpu"), matrix.copy())
     np.testing.assert_allclose(found, np.linalg.inv(matrix), atol=1e-11)
@@ -224,9 +302,9 @@ def test_a_matrix_that_needs_pivoting_is_inverted_in_steps_that_ctrl_c_can_end(m
     [nx.path_graph(400), nx.ladder_graph(200), nx.disjoint_union(nx.path_graph(210), nx.path_graph(190))],
     ids=["chain", "ladder", "two chains"],
 )
-def test_the_eigenvalue_of_a_graph_too_long_for_lanczos(device, monkeypatch, graph):
+def test_the_eigenvalue_of_a_graph_too_long_for_lanczos(device, monkeypatch, tune, graph):
     monkeypatch.setattr(spectrum, "MOST_STEPS", 90)
-    monkeypatch.setattr(elimination, "work_rates", lambda device: (1e8, 1e8))
+    tune(device, "solvers", dense_flops_per_second=1e8)
     assert largest_eigenvalue(batch_of(device, graph)) == pytest.approx(dense_of(graph).lam, rel=1e-12)
 
 
@@ -275,7 +353,7 @@ def test_what_cannot_fit_is_refused_with_the_memory_it_needs(real_device, index)
 
 @pytest.mark.parametrize("index", ["MFI", "SimRank"])
 def test_a_solve_that_does_not_converge_is_an_error(real_device, monkeypatch, index):
-    monkeypatch.setattr(inverse, "dense_fits", lambda device, size: False)
+    monkeypatch.setattr(inverse, "can_keep", lambda graph, key, size: False)
     monkeypatch.setattr(inverse, "MOST_ITERATIONS", 5)
     monkeypatch.setattr(simrank, "MOST_ITERATIONS", 5)
     with pytest.raises(LimitError, match="did not converge"):
