@@ -1,4 +1,4 @@
-"""Random forests on one input, thousands to a launch. kernels/models/forest.cuh has the idea."""
+"""Random forests on one input, thousands per launch. kernels/models/forest.cuh explains the method."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ CUT_BYTES = 32  # struct Cut of kernels/models/split_trees.cu
 
 
 def forest_answers(training: Training, trees: np.ndarray, depths: np.ndarray | None = None) -> Array:
-    """Each segment's forest at each of its training values. No `depths`: the trees grow to the end."""
+    """Return the answer of each segment's forest at each of its training values.
+
+    `trees` and `depths` have a value per segment. Without `depths`, the trees are grown fully.
+    """
     words = -(-int(trees.max(initial=1)) // TREES_PER_WORD)
     if depths is None:
         return _answers(training, trees, None, words)
@@ -73,8 +76,9 @@ def _answers(training: Training, trees: np.ndarray, depths: np.ndarray | None, w
 
 @cache
 def _bootstrap_tables(device: Device) -> tuple[Array, Array]:
-    """Quantiles of Poisson(0) to Poisson(MOST_TABULATED) and of the normal law; and each row's zeros.
+    """Return a table of quantiles, and the number of zeros in each of its Poisson rows.
 
+    The rows are Poisson(0) to Poisson(MOST_TABULATED), and then the standard normal distribution.
     They are made on the host, since exp rounds differently from device to device.
     """
     levels = (np.arange(QUANTILES) + 0.5) / QUANTILES

@@ -1,4 +1,4 @@
-"""scikit-learn's, cuML's and the user's classifiers, behind one face that takes arrays of the device."""
+"""scikit-learn's, cuML's and the user's classifiers, behind one interface that takes device arrays."""
 
 from __future__ import annotations
 
@@ -15,28 +15,28 @@ NAMED = ("random-forest", "gradient-boosting", "adaboost")
 MOST_BINS = 1024  # cuML's limit; its default of 128 leaves few split points among skewed scores
 
 
-class Classifier:
-    """`fit` and `predict_proba` on a device's arrays. Only cuML's estimators get them as they are."""
+class DeviceClassifier:
+    """`fit` and `predict_proba` on a device's arrays. They are copied to the host except for cuML."""
 
     def __init__(self, estimator: Any, device: Device) -> None:
         self.estimator = estimator
         self.device = device
         self.library = library_of(estimator)
 
-    def _input(self, array: Array) -> Any:
+    def _for_library(self, array: Array) -> Any:
         return array if self.library == "cuml" else self.device.to_host(array)
 
-    def fit(self, features: Array, labels: Array, sample_weight: Array | None = None) -> Classifier:
-        weights = {} if sample_weight is None else {"sample_weight": self._input(sample_weight)}
+    def fit(self, inputs: Array, labels: Array, sample_weight: Array | None = None) -> DeviceClassifier:
+        options = {} if sample_weight is None else {"sample_weight": self._for_library(sample_weight)}
         if self.library == "cuml" and hasattr(self.estimator, "n_bins"):
             self.estimator.n_bins = min(self.estimator.n_bins, len(labels))  # as cuML would, with a warning
-        self.estimator.fit(self._input(features), self._input(labels.astype(np.int32)), **weights)
+        self.estimator.fit(self._for_library(inputs), self._for_library(labels.astype(np.int32)), **options)
         return self
 
-    def predict_proba(self, features: Array) -> Array:
-        """A row per row of `features`: the chances of no link and of a link."""
-        chances = self.device.asarray(self.estimator.predict_proba(self._input(features)), np.float64)
-        if chances.shape != (len(features), 2) or not self.device.xp.isfinite(chances).all():
+    def predict_proba(self, inputs: Array) -> Array:
+        """Return the chances of no link and of a link, for each row of `inputs`."""
+        chances = self.device.asarray(self.estimator.predict_proba(self._for_library(inputs)), np.float64)
+        if chances.shape != (len(inputs), 2) or not self.device.xp.isfinite(chances).all():
             name = type(self.estimator).__name__
             raise InputError(f"{name}.predict_proba must return two finite numbers for each row")
         return chances
@@ -48,7 +48,7 @@ def library_of(estimator: Any) -> str:
 
 
 def library_for(name: str, device: Device) -> str:
-    """The library that runs a named classifier here. cuML has a forest, but no boosting."""
+    """Return the library that runs a named classifier here. cuML has a forest, but no boosting."""
     return "cuml" if name == "random-forest" and device.can_run_rapids and _has_cuml() else "scikit-learn"
 
 
@@ -66,19 +66,19 @@ def is_estimator(candidate: Any) -> bool:
     return all(map(callable, methods)) and not isinstance(candidate, type)
 
 
-def make_classifier(classifier: Any, device: Device, seed: int, **settings: Any) -> Classifier:
-    """A new, unfitted classifier: one of NAMED with these settings, or a copy of the user's estimator.
+def make_classifier(classifier: Any, device: Device, seed: int, **settings: Any) -> DeviceClassifier:
+    """Return an unfitted classifier: one of NAMED with these settings, or a copy of the user's estimator.
 
     A forest reads `sample_weight` as each row's chance to be drawn, in as many draws as there are rows.
     """
     seed = int(seed) % 2**32
     if not isinstance(classifier, str):
-        return Classifier(_seeded_copy(classifier, seed), device)
+        return DeviceClassifier(_seeded_copy(classifier, seed), device)
     if library_for(classifier, device) == "cuml":
         from cuml.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(n_bins=MOST_BINS, random_state=seed, output_type="cupy", **settings)
-        return Classifier(forest, device)
+        return DeviceClassifier(forest, device)
     from sklearn import ensemble
 
     kinds = [
@@ -86,18 +86,18 @@ def make_classifier(classifier: Any, device: Device, seed: int, **settings: Any)
         ensemble.GradientBoostingClassifier,
         ensemble.AdaBoostClassifier,
     ]
-    return Classifier(kinds[NAMED.index(classifier)](random_state=seed, **settings), device)
+    return DeviceClassifier(kinds[NAMED.index(classifier)](random_state=seed, **settings), device)
 
 
 def _seeded_copy(estimator: Any, seed: int) -> Any:
-    """The user's own object is never fitted. Seeds that it leaves open come from ours."""
+    """Copy the estimator, so that the user's own is never fitted, and set any `random_state` left as None."""
     if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
         return copy.deepcopy(estimator)
     from sklearn.base import clone
 
     fresh = clone(estimator)
-    open_seeds = [
+    unset_seeds = [
         name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None
     ]
-    fresh.set_params(**dict.fromkeys(open_seeds, seed))
+    fresh.set_params(**dict.fromkeys(unset_seeds, seed))
     return fresh

@@ -16,11 +16,11 @@ from gpulink.resources.cpus import workers_that_fit
 LARGEST_INPUT = 1e12
 ROWS_PER_VALUE = 256  # enough for 100 trees to settle a value's share of positives to about 0.003
 RUN_EDGE = 5  # a tree's sample misses this many neighbouring rows less than once in 100
-WORTH_PROCESSES = 40  # fits; starting workers costs about as much as 20
+WORTH_PROCESSES = 40  # Worker processes pay from this many fits on, since starting them costs about 20.
 
 
 def library_answers(name: str, training: Training, settings: list[dict[str, Any]]) -> Array:
-    """Each segment's classifier, with that segment's settings, at each of its training values."""
+    """Fit a classifier to each segment with its own settings, and return its answer at each training value."""
     from joblib import Parallel, delayed
 
     device = training.device
@@ -58,16 +58,16 @@ def _answers(
         return share
     inputs = (value / xp.abs(value).max() * LARGEST_INPUT).astype(np.float32)[:, None]
     kept, counts = _without_long_runs(xp, share, xp.stack([positives, negatives], axis=1))
-    rows, weights = thinned(xp, counts) if name == "random-forest" else (xp.minimum(counts, 1), counts)
+    rows, row_weights = thinned(xp, counts) if name == "random-forest" else (xp.minimum(counts, 1), counts)
     cell = xp.repeat(xp.arange(rows.size), rows.reshape(-1))
-    weights = weights.reshape(-1)[cell].astype(np.float64)
+    row_weights = row_weights.reshape(-1)[cell].astype(np.float64)
     model = make_classifier(name, device, seed, **settings)
-    model.fit(inputs[kept[cell // 2]], cell % 2 == 0, None if (weights == 1).all() else weights)
+    model.fit(inputs[kept[cell // 2]], cell % 2 == 0, None if (row_weights == 1).all() else row_weights)
     return model.predict_proba(inputs)[:, 1]
 
 
 def _without_long_runs(xp: Any, share: Array, counts: Array) -> tuple[Array, Array]:
-    """Folds the inside of each long run of values of one label into one value: no tree splits there."""
+    """Merge the inside of each long run of values of one label into one value: no tree splits there."""
     pure = (share == 0) | (share == 1)
     changes = xp.zeros(share.size, dtype=np.int64)
     changes[1:] = xp.cumsum((share[1:] != share[:-1]) | ~pure[1:])
@@ -78,12 +78,12 @@ def _without_long_runs(xp: Any, share: Array, counts: Array) -> tuple[Array, Arr
 
 
 def thinned(xp: Any, counts: Array) -> tuple[Array, Array]:
-    """How many rows stand for each value's positives and negatives, and each such row's weight.
+    """Return how many rows stand for each value's positives and negatives, and each such row's weight.
 
     cuML takes its split points from a sample of the rows, in which the zeros would crowd out the rest.
     So a common value keeps few rows, weighted to keep its share of positives. Weights that restored its
     size would undo that: a forest draws its rows by weight, and only as many as it was given.
     """
-    due = counts * xp.minimum(ROWS_PER_VALUE / counts.sum(axis=1, keepdims=True), 1.0)
-    rows = xp.ceil(due).astype(np.int64)
-    return rows, due / xp.maximum(rows, 1)
+    scaled = counts * xp.minimum(ROWS_PER_VALUE / counts.sum(axis=1, keepdims=True), 1.0)
+    rows = xp.ceil(scaled).astype(np.int64)
+    return rows, scaled / xp.maximum(rows, 1)

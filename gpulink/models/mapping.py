@@ -54,14 +54,18 @@ class Answers:
 
 
 class Mapping:
-    """`classifier` is one of CLASSIFIERS, or an estimator with `fit` and `predict_proba`."""
+    """Fits classifiers that map an index's scores to chances of a link.
+
+    `classifier` is one of CLASSIFIERS, or an estimator with `fit` and `predict_proba`.
+    """
 
     def __init__(self, classifier: Any, device: Device, tune: bool = False) -> None:
         if isinstance(classifier, str):
             classifier = classifier.strip().lower().replace("_", "-")
-        if not (
-            classifier in CLASSIFIERS if isinstance(classifier, str) else estimators.is_estimator(classifier)
-        ):
+            known = classifier in CLASSIFIERS
+        else:
+            known = estimators.is_estimator(classifier)
+        if not known:
             raise InputError(
                 f"classifier must be one of {', '.join(CLASSIFIERS)}, or an object with fit and "
                 f"predict_proba; got {classifier!r}"
@@ -91,7 +95,10 @@ class Mapping:
         streams: np.ndarray,
         tolerance: float = TOLERANCE,
     ) -> Answers | OwnEstimator:
-        """`start` and `streams` are on the host: each segment's first row, and its random stream."""
+        """Fit a classifier to each segment.
+
+        `start` holds each segment's first row and `streams` its random stream. Both are on the host.
+        """
         scores, streams = self.device.asarray(scores, np.float64), substream(streams, "classifier")
         if not isinstance(self.classifier, str):
             return OwnEstimator(self.classifier, self.device, scores, labels, start, streams, tolerance)
@@ -108,7 +115,7 @@ class Mapping:
     def fit_each(
         self, rows: list[Array], labels: Array, start: np.ndarray, streams: np.ndarray, tolerance: float
     ) -> list[Answers | OwnEstimator]:
-        """`fit` on each row of scores. Batched forests share their launches."""
+        """Call `fit` on each row of scores. Batched forests share their launches."""
         if len(rows) == 1 or not isinstance(self.classifier, str) or self.classifier != "batched-forest":
             fitted = []
             with progress("fitting", len(rows)) as bar:
@@ -129,7 +136,7 @@ class Mapping:
         return list(FOREST_GRID if self.classifier.endswith("forest") else BOOSTING_GRID)
 
     def _fitted(self, training: Training, choice: np.ndarray | None) -> Answers:
-        """`choice` is each segment's place in the grid, or None for the defaults."""
+        """Fit each segment with the settings at its `choice` of place in the grid, or with the defaults."""
         if self.classifier != "batched-forest":
             settings = (
                 [{}] * training.n_segments if choice is None else [self._grid[place] for place in choice]
@@ -143,7 +150,7 @@ class Mapping:
     def _best_settings(
         self, scores: Array, labels: Array, start: np.ndarray, streams: np.ndarray, tolerance: float
     ) -> np.ndarray:
-        """For each segment, the place in the grid with the best cross-validated AUC."""
+        """Return each segment's place in the grid with the best cross-validated AUC."""
         device, n_segments = self.device, len(streams)
         fold_of = _stratified_folds(device, labels, start)
         total = np.zeros((len(self._grid), n_segments))
@@ -158,20 +165,20 @@ class Mapping:
                 sizes = [
                     np.diff(rows_where(device, held & kind, scores, start)[1]) for kind in (labels, ~labels)
                 ]
-                judged = np.minimum(*sizes) > 0
-                held &= spread(device, judged, start)
+                has_auc = np.minimum(*sizes) > 0
+                held &= spread(device, has_auc, start)
                 tests = [rows_where(device, held & kind, scores, start) for kind in (labels, ~labels)]
-                for place in range(len(self._grid) if judged.any() else 0):
+                for place in range(len(self._grid) if has_auc.any() else 0):
                     with bar.step():
                         fitted = self._fitted(training, np.full(n_segments, place))
                     positives, negatives = ((fitted.apply(*test), np.unique(test[1])) for test in tests)
                     auc = segmented(device, ["auc"], *positives, *negatives)
-                    total[place, judged] += device.to_host(auc).reshape(-1)
+                    total[place, has_auc] += device.to_host(auc).reshape(-1)
         return np.argmax(total >= total.max(axis=0) - 1e-9, axis=0)
 
 
 def _stratified_folds(device: Device, labels: Array, start: np.ndarray) -> Array:
-    """Deals each segment's positives, and its negatives, to the folds in turn."""
+    """Deal each segment's positives, and its negatives, to the folds in turn."""
     xp = device.xp
     first = spread(device, start[:-1], start)
     earlier = xp.cumsum(labels) - labels
@@ -180,7 +187,7 @@ def _stratified_folds(device: Device, labels: Array, start: np.ndarray) -> Array
 
 
 def _described(estimator: Any) -> str:
-    """Tells estimators apart by their settings, and is the same in every process."""
+    """Return a description that tells estimators apart by their settings, and is the same in every process."""
     kind = type(estimator)
     if kind.__repr__ is not object.__repr__:
         # scikit-learn cuts a long description short, and a function among the settings shows its address.

@@ -9,11 +9,13 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.evaluation.tie_groups import TieGroups
-from gpulink.models.estimators import Classifier, make_classifier
+from gpulink.models.estimators import DeviceClassifier, make_classifier
 from gpulink.progress import progress
 
-MODEL_BYTES_PER_ROW = 3000  # what to budget for a fitted estimator: a forest of 100 trees takes about this
-ROUNDED_BITS = 11  # of a float's 53: far above rounding errors, and just below the tie rule's 1e-12
+# The memory to budget for a fitted estimator. A forest of 100 trees takes about this much.
+MODEL_BYTES_PER_ROW = 3000
+# Scores lose this many of their 53 bits: far more than rounding errors, and just under the tie rule's 1e-12.
+ROUNDED_BITS = 11
 
 
 class OwnEstimator:
@@ -28,7 +30,7 @@ class OwnEstimator:
         tolerance: float,
     ) -> None:
         self._device, self._tolerance = device, tolerance
-        self._models: dict[int, Classifier] = {}  # for the segments that have both labels
+        self._models: dict[int, DeviceClassifier] = {}  # for the segments that have both labels
         with progress("fitting", len(streams)) as bar:
             for segment, (begin, end) in enumerate(pairwise(start.tolist())):
                 if labels[begin:end].any() and not labels[begin:end].all():
@@ -46,7 +48,7 @@ class OwnEstimator:
         return mapped
 
     def _distinct(self, scores: Array) -> tuple[Array, Array]:
-        """A column of one value per tie group, the same on every device; and each score's group."""
+        """Return a column with a value per tie group, the same on every device, and each score's group."""
         whole = np.array([0, scores.size])
         groups = TieGroups(self._device, scores, whole, self._tolerance)
         bits = groups.high[0, : int(groups.n_groups[0, 0])].view(np.int64)

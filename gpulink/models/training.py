@@ -67,7 +67,7 @@ class Training:
         )
 
     def look_up(self, answer: Array, scores: Array, start: np.ndarray) -> Array:
-        """For each score, the `answer` at the nearest training value of its segment."""
+        """Return, for each score, the `answer` at the nearest training value of its segment."""
         device = self.device
         if len(start) != len(self.start) or start[0] != 0 or start[-1] != scores.size:
             raise ValueError("the scores' segments do not match the training segments")
@@ -89,6 +89,6 @@ class Training:
 
 
 def rows_where(device: Device, mask: Array, values: Array, start: np.ndarray) -> tuple[Array, np.ndarray]:
-    """The values that `mask` keeps, and where their segments now begin."""
+    """Return the values that `mask` keeps, and where their segments now begin."""
     kept = device.xp.flatnonzero(mask)
     return values[kept], device.to_host(device.xp.searchsorted(kept, device.asarray(start, np.int64)))

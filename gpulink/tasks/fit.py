@@ -13,7 +13,7 @@ from gpulink.resources.guard import within_limits
 
 @within_limits()
 def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any = None) -> Model:
-    """The model that `index="auto"` uses on this graph, to inspect, to save or to use on a later graph.
+    """Return the model that `index="auto"` uses on this graph, to inspect, save or use on a later graph.
 
     `classifier` is "gradient-boosting" (the default) or "random-forest".
 

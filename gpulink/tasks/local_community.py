@@ -15,10 +15,11 @@ from gpulink.resources.guard import within_limits
 
 @within_limits()
 def local_community(graph: Any, a: Any, b: Any, length: int = 3, *, device: Any = None) -> pd.DataFrame:
-    """The inner nodes of all simple paths of exactly `length` links (2 or 3) between the nodes `a` and `b`.
+    """Return the inner nodes of all simple paths of exactly `length` links (2 or 3) between `a` and `b`.
 
-    A row per node, in node order. `internal` counts its links to the others, and `external` its
-    remaining links, those to `a` and `b` aside; `linked_to` is "a", "b" or "both". The pair may be linked.
+    The frame has a row per node, in node order. `internal` counts the node's links to the other inner nodes,
+    and `external` its remaining links, except those to `a` and `b`. `linked_to` is "a", "b" or "both".
+    The pair itself may be linked.
 
     >>> local_community([(0, 1), (1, 2), (2, 3), (2, 4)], 0, 3)
        node  internal  external linked_to

@@ -23,7 +23,7 @@ def score(
     device: Any = None,
     client: Any = None,
 ) -> Any:
-    """Score pairs of nodes, linked or not: a frame of source, target and a column per index.
+    """Score pairs of nodes, linked or not. Return a frame of source, target and a column per index.
 
     Rows keep the order of `pairs`. `indexes` defaults to the 21 of Ran et al. and PA; a sub-ranking such
     as "CN>L3" gives each pair's rank among these pairs, higher for likelier. `unknown="skip"` leaves out
@@ -45,6 +45,7 @@ def score(
 
 
 def _scores(device: Device, scorer: Scorer, ranking: Ranking, columns: list[Array]) -> Array:
+    """Return an index's own scores, or for a sub-ranking each pair's rank among the pairs."""
     first = columns[ranking.keys[0]]
     if len(ranking.keys) == 1 or first.size == 0:
         return first

@@ -1,5 +1,6 @@
-// For each training group of each forest, a bit per tree: whether its bootstrap sample has a row of the
-// group. A lane per group, so one huge forest spreads out as well as thousands of small ones.
+// Draws the bootstrap samples ("bags") of many forests. Each training group gets a bit per tree, which is set
+// if that tree's sample holds a row of the group. A lane takes one group, so one huge forest is spread over
+// the device as evenly as thousands of small ones.
 #include "models/forest.cuh"
 
 struct DrawBags {
@@ -10,7 +11,7 @@ struct DrawBags {
   const u64* streams;
   const i32* trees;
   const float* quantiles;
-  const u32* first_drawn;  // by number of rows: the least chance at which any of them is drawn
+  const u32* first_drawn;  // For m rows, the first quantile at which Poisson(m) is not 0.
   i64 words;
   u64* bag;
 

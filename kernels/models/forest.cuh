@@ -2,7 +2,7 @@
 // highest first, each with its counts of positives and negatives (gpulink/models/training.py).
 //
 // A tree splits halfway between neighbouring values of its bootstrap sample, so it answers any score
-// with the leaf of the nearest group that it drew. Grown to the end, each leaf is as good as one group.
+// with the leaf of the nearest group that it drew. In a fully grown tree, a leaf votes as that group does.
 #pragma once
 #include "runtime/random.cuh"
 #include "lib/ties.cuh"
@@ -11,7 +11,7 @@ constexpr int TREES_PER_WORD = 64;
 constexpr i64 WHOLE_VOTE = 1 << 30;  // votes are fixed-point, so that their sum is the same in any order
 
 // The bootstrap draws each row Poisson(1) times, which makes groups independent: one of m rows is drawn
-// Poisson(m) times. Row m of the table has that law's quantiles; the row after the last, the normal law's.
+// Poisson(m) times. Row m of the table has its quantiles, and the last row the standard normal's.
 constexpr int QUANTILES = 256, MOST_TABULATED = 32;  // mirrored in gpulink/models/batched_forest.py
 
 TEAM_FN u64 first_trees(int count) { return count >= TREES_PER_WORD ? ~0ull : (1ull << greater(count, 0)) - 1; }
@@ -39,7 +39,7 @@ class Draws {
   TEAM_FN double at(u64 chance) const { return centre + spread * quantile[chance]; }
 };
 
-// One group's place in the bootstrap samples of its forest.
+// How often each tree of a forest draws one group's positives and negatives.
 struct Bootstrap {
   u64 stream;
   Draws positives, negatives;

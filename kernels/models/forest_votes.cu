@@ -1,4 +1,4 @@
-// A forest's answer at each of its training values: the mean vote of its trees.
+// Computes a forest's answer at each of its training values, which is the mean vote of its trees.
 //
 // Each tree votes by the nearest group in its bag, and the order by distance is the same for all trees.
 // So one walk outwards settles 64 trees at a time, in about five steps, and no tree is ever built.

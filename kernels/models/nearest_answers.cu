@@ -15,7 +15,7 @@ struct NearestAnswers {
 
   TEAM_FN double answer_to(double score, i64 group, i64 end) const {
     if (group == end) return 0.5;
-    for (i64 length = end - group; length > 1;) {  // on to the last value that is not below the score
+    for (i64 length = end - group; length > 1;) {  // Find the last value that is not below the score.
       const i64 half = length >> 1;
       group += value[group + half] >= score ? half : 0;
       length -= half;

@@ -1,6 +1,6 @@
 // Grows trees of limited depth on one input, and gives each group that a tree drew the vote of its leaf.
 // The groups are sorted already, so a node is a range of them, and its best Gini split is one pass over
-// running totals of the bootstrap counts. A lane per tree: a few dozen groups are too few to share.
+// running totals of the bootstrap counts. A lane grows a whole tree, as it has few groups.
 #include "models/forest.cuh"
 
 // The totals over a tree's drawn groups before this one, and the node that starts here, if any.

@@ -65,7 +65,7 @@ def test_sums_that_differ_only_by_rounding_tie(device, thirds_first):
     assert gl.predict(g, "RA", nodes=[0], min_score=1)["target"].tolist() == [1, 2]
 
 
-def test_weights_too_far_apart_for_one_integer_still_give_exact_scores(real_device):
+def test_node_factors_too_far_apart_for_one_integer_still_give_exact_scores(real_device):
     """Node 0 reaches node 2 through 30,000 heavy nodes, and the targets through a single light one."""
     heavy, targets = np.arange(3, 30_003), np.arange(30_003, 130_003)
     rows_of = {0: np.append(heavy, 1), 1: targets, 2: heavy}
@@ -270,7 +270,7 @@ def weightiest(graph, a, b, lengths, weight):
 
 
 @pytest.mark.parametrize(("index", "lengths"), [("RA", [2]), ("L3", [3]), ("LP", [2, 3, 4])])
-def test_explain_names_the_weightiest_paths(device, index, lengths):
+def test_explain_names_the_paths_that_contribute_most(device, index, lengths):
     graph = FAMILIES["sparse" if index == "LP" else "hubs"]
     frame = gl.predict(gl.Graph(graph, device=device), index, nodes=[5, 17], top=30, explain=True)
 

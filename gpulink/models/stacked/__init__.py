@@ -1,1 +1,1 @@
-"""The stacked model behind `index="auto"`: trees and a logistic regression over many features."""
+"""The stacked model behind `index="auto"`: trees and a logistic regression over many inputs."""

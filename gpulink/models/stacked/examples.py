@@ -15,23 +15,23 @@ from gpulink.evaluation.link_order import cached_links, link_positions
 from gpulink.evaluation.random import substream
 from gpulink.evaluation.weighted_sample import PairDraws
 from gpulink.graph.batch import GraphBatch
-from gpulink.models.stacked.features import features_of, input_table
+from gpulink.models.stacked.inputs import input_table, inputs_of
 from gpulink.models.stacked.measures import Measures
 from gpulink.progress import progress
 
 N_FOLDS = 20
-N_GROUPS = 4  # of folds; each is left out of one learner
+N_GROUPS = 4  # The folds are dealt into groups, and each learner leaves out one group.
 MOST_POSITIVES = 40_000
 LEAST_DRAWS = 16_000
 DRAWS_PER_POSITIVE = 6
 
 
 class Examples(NamedTuple):
-    """On the host."""
+    """Labelled pairs with their inputs, as host arrays."""
 
     table: np.ndarray  # a row per input, a column per example
     linked: np.ndarray
-    # That an unlinked pair like this is drawn, over the chance that a hidden link is.
+    # The chance that an unlinked pair like this one is drawn, divided by the chance that a hidden link is.
     chance: np.ndarray
     group: np.ndarray
 
@@ -42,7 +42,7 @@ class Examples(NamedTuple):
 def gather_examples(
     graph: GraphBatch, tiers: Collection[str], stream: np.ndarray, most_folds: int = N_FOLDS
 ) -> Examples:
-    """A large graph has links enough in fewer folds, or in part of each."""
+    """Return the examples of up to `most_folds` folds. A large graph needs fewer, or only part of each."""
     per_fold, wanted = graph.n_links / N_FOLDS, MOST_POSITIVES * most_folds / N_FOLDS
     n_folds = int(np.clip(wanted / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, most_folds))
     folds = Folds(graph, tiers, stream, N_FOLDS, min(per_fold, wanted / n_folds), LEAST_DRAWS / N_FOLDS)
@@ -77,13 +77,13 @@ def _inputs_and_chances(
     graph: GraphBatch, measures: Measures, tiers: Collection[str], draws: PairDraws
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return, on the host, the measured pairs' table of inputs and each one's chance of being drawn."""
-    table = input_table(measures, features_of(tiers), slice(0, measures.ends[0].size))
+    table = input_table(measures, inputs_of(tiers), slice(0, measures.ends[0].size))
     chance = draws.chance(measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow"))
     return graph.device.to_host(table), graph.device.to_host(chance)
 
 
 class Folds:
-    """A graph's links dealt into folds, each of which gives about `n_positives` of its own as examples."""
+    """A graph's links dealt into folds, each of which gives about `n_positives` links as examples."""
 
     def __init__(
         self,

@@ -30,8 +30,8 @@ BOOSTING = {
     "verbosity": -1,
 }
 ROUNDS = 100
-HEAD_START = 0.5
-BOOSTED_SHARE = 0.8  # of the logit; the rest is the regression's alone
+HEAD_START = 0.5  # Boosting starts from this share of the regression's logit.
+BOOSTED_SHARE = 0.8  # The boosted logit makes up this share of the result, and the regression's the rest.
 
 FOREST = {"n_estimators": 40, "max_depth": 14, "min_samples_leaf": 3, "max_features": "sqrt"}
 FOREST_SHARE = 0.5
@@ -39,7 +39,7 @@ FOREST_SHARE = 0.5
 
 class Learner(NamedTuple):
     stack: Stack
-    gains: np.ndarray  # per input, what its splits took off the loss
+    split_gains: np.ndarray  # For each input, how much its splits reduced the loss.
     library: str
 
     def logits(self, table: np.ndarray) -> np.ndarray:
@@ -47,29 +47,35 @@ class Learner(NamedTuple):
 
 
 def _example_weights(examples: Examples, unlinked_per_link: float) -> np.ndarray:
-    """An unlinked pair weighs as many as it stands for; then the two classes are brought to this ratio."""
+    """Weight each unlinked pair by the number it stands for, then scale the two classes to this ratio."""
     linked = examples.linked
-    weight = np.where(linked, 1, 1 / examples.chance)
-    weight[~linked] *= unlinked_per_link * linked.sum() / weight[~linked].sum()
-    return weight
+    sample_weight = np.where(linked, 1, 1 / examples.chance)
+    sample_weight[~linked] *= unlinked_per_link * linked.sum() / sample_weight[~linked].sum()
+    return sample_weight
 
 
-def boost(examples: Examples, weights: np.ndarray, intercept: float, device: Device, seed: int) -> Learner:
-    """Trees that start from part of the regression's logit, and correct it."""
+def boost(
+    examples: Examples, coefficients: np.ndarray, intercept: float, device: Device, seed: int
+) -> Learner:
+    """Grow trees that start from part of the regression's logit, and correct it."""
     import lightgbm
     from scipy.optimize import brentq
 
-    table, linked, weight = examples.table, examples.linked, _example_weights(examples, 60)
-    start = HEAD_START * (weights @ table + intercept)
+    table, linked, sample_weight = examples.table, examples.linked, _example_weights(examples, 60)
+    start = HEAD_START * (coefficients @ table + intercept)
     # A weighted share of links of 1/61 lies within these bounds.
     shift = brentq(
-        lambda by: weight @ (expit(start + by) - linked), -start.max() - 10, -start.min(), xtol=1e-6
+        lambda by: sample_weight @ (expit(start + by) - linked), -start.max() - 10, -start.min(), xtol=1e-6
     )
-    rows = lightgbm.Dataset(table.T, linked, weight=weight, init_score=(start + shift).astype(np.float32))
+    rows = lightgbm.Dataset(
+        table.T, linked, weight=sample_weight, init_score=(start + shift).astype(np.float32)
+    )
     booster = lightgbm.train({**BOOSTING, "seed": seed}, rows, ROUNDS)
     trees = [_boosted_tree(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
     linear = 1 - BOOSTED_SHARE + BOOSTED_SHARE * HEAD_START
-    stack = Stack(linear * intercept + BOOSTED_SHARE * shift, linear * weights, BOOSTED_SHARE, trees, False)
+    stack = Stack(
+        linear * intercept + BOOSTED_SHARE * shift, linear * coefficients, BOOSTED_SHARE, trees, False
+    )
     return Learner(stack, np.asarray(booster.feature_importance("gain")), "lightgbm")
 
 
@@ -85,9 +91,9 @@ def _boosted_tree(root: dict[str, Any]) -> Tree:
 
 
 def grow_forest(
-    examples: Examples, weights: np.ndarray, intercept: float, device: Device, seed: int
+    examples: Examples, coefficients: np.ndarray, intercept: float, device: Device, seed: int
 ) -> Learner:
-    """A forest, blended with the regression. It draws rows by their weight, so links must not be rare."""
+    """Grow a forest and blend it with the regression. It draws rows by weight, so links must not be rare."""
     forest = make_classifier("random-forest", device, seed, **FOREST)
     forest.fit(*map(device.asarray, (examples.table.T, examples.linked, _example_weights(examples, 3))))
     fitted = forest.estimator.as_sklearn() if forest.library == "cuml" else forest.estimator
@@ -97,10 +103,12 @@ def grow_forest(
         )
         for tree in (estimator.tree_ for estimator in fitted.estimators_)
     ]
-    gains = device.to_host(device.asarray(forest.estimator.feature_importances_, np.float64))
+    split_gains = device.to_host(device.asarray(forest.estimator.feature_importances_, np.float64))
     linear = 1 - FOREST_SHARE
     return Learner(
-        Stack(linear * intercept, linear * weights, FOREST_SHARE, trees, True), gains, forest.library
+        Stack(linear * intercept, linear * coefficients, FOREST_SHARE, trees, True),
+        split_gains,
+        forest.library,
     )
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import expit
 
 MOST_STEPS = 30
-CLOSE_ENOUGH = 1e-4  # a step's gain, beside the loss
+CLOSE_ENOUGH = 1e-4  # Stop once a Newton step lowers the loss by less than this share.
 
 
 def fit_logistic(
     table: np.ndarray, linked: np.ndarray, penalty: float, offset: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """A coefficient per row of `table`, and the intercept. The penalty is on standardised inputs."""
+    """Return a coefficient per row of `table`, and the intercept. The penalty is on standardised inputs."""
     mean, spread = table.mean(axis=1, dtype=np.float64), table.std(axis=1, dtype=np.float64) + 1e-3
     inputs = np.vstack([(table - mean[:, None]) / spread[:, None], np.ones(len(linked))])
     ridge = np.append(np.full(len(table), penalty), 1e-9)
@@ -27,8 +27,8 @@ def fit_logistic(
     for _ in range(MOST_STEPS):
         chance = expit(terms @ inputs + offset)
         scaled = inputs * np.sqrt(chance * (1 - chance))
-        slope = inputs @ (chance - linked) + ridge * terms
-        step = np.linalg.solve(scaled @ scaled.T + np.diag(ridge), slope)
+        gradient = inputs @ (chance - linked) + ridge * terms
+        step = np.linalg.solve(scaled @ scaled.T + np.diag(ridge), gradient)
         while (reached := loss(terms - step)) > current:
             step /= 2
         terms, gain, current = terms - step, current - reached, reached

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.counts.common import count_common
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
@@ -26,15 +27,16 @@ TIERS = {
     "solved": ("RWR", "ACT", "CosPlus", "MFI", "RWR(restart=0.02)", "LRW(steps=4)", "LRW(steps=5)"),
 }
 
-# What one pass over a tier may cost: some seconds of a core. The same on every device, so that the model is.
+# The most that one pass over a tier may cost, which is some seconds of a core. These limits decide which
+# inputs the model has, so they must be the same on every device.
 MOST_READS = 3e9
-HUB_DISCOUNT = 10  # the indexes look walks through hubs up in a table
+HUB_DISCOUNT = 10  # Walks through hubs are this many times cheaper, since they are looked up in a table.
 MOST_SOLVED_NODES = 2500
 SOURCES_PER_PASS = 500_000
 
 
 def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
-    """The tiers that a pass can take on this graph, at up to `leeway` times the usual cost."""
+    """Return the tiers that can be measured on this graph at up to `leeway` times the usual cost."""
     n, degree, two_steps = graph.n_nodes, float_degree(graph), two_step_volume(graph)
     share = min(1, SOURCES_PER_PASS / max(n, 1))
     two_step_reads = float((degree**2 / graph.device.xp.where(degree < HUB_DEGREE, 1, HUB_DISCOUNT)).sum())
@@ -48,16 +50,13 @@ def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
     return [tier for tier in TIERS if affordable[tier]]
 
 
-def node_measures(graph: GraphBatch) -> dict[str, Array]:
-    return graph.cached("node measures", lambda: _measure_nodes(graph))
-
-
 def _clustering(graph: GraphBatch) -> Array:
     degree = float_degree(graph)
     return 2 * triangles(graph) / graph.device.xp.maximum(degree * (degree - 1), 1)
 
 
-def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
+@cached
+def node_measures(graph: GraphBatch) -> dict[str, Array]:
     xp, degree = graph.device.xp, float_degree(graph)
 
     def around(values: Array) -> Array:
@@ -83,18 +82,22 @@ def _measure_nodes(graph: GraphBatch) -> dict[str, Array]:
     return {name: values.astype(np.float32) for name, values in measures.items()}
 
 
+@cached
+def _node_order(graph: GraphBatch) -> Array:
+    """Return a key that orders the nodes by degree, and then by their neighbours' mean degree."""
+    return graph.degree.astype(np.int64) << 32 | node_measures(graph)["neighbour degree"].view(np.int32)
+
+
 def oriented(graph: GraphBatch, a: Array, b: Array) -> tuple[Array, Array]:
-    """Each pair from its lesser end, whichever way it was given: by side if there are two, else by degree."""
+    """Order each pair's ends, so that its inputs are the same whichever way it was given.
+
+    The first end is the one on the first side of a bipartite graph, and otherwise the one of lower degree.
+    """
     xp = graph.device.xp
     low, high = xp.minimum(a, b), xp.maximum(a, b)
     if graph.members[0].first_side:
         return low, high
-    nodes = node_measures(graph)
-    size = graph.cached(
-        "node sizes",
-        lambda: graph.degree.astype(np.int64) << 32 | nodes["neighbour degree"].view(np.int32),
-    )
-    turned = size.take(low) > size.take(high)
+    turned = _node_order(graph).take(low) > _node_order(graph).take(high)
     return xp.where(turned, high, low), xp.where(turned, low, high)
 
 

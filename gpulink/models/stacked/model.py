@@ -1,4 +1,4 @@
-"""A fitted model: what it scores a graph's pairs, and what it can say of itself."""
+"""A fitted model, which scores pairs and reports its own accuracy."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpulink.caching import Caching, cached
 from gpulink.counts.pairs import PairCounts
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.errors import InputError, LimitError, notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import find_index
-from gpulink.models.stacked.features import BY_NAME, input_table, squash
+from gpulink.models.stacked.inputs import BY_NAME, input_table, squash
 from gpulink.models.stacked.measures import TIERS, Measures, affordable_tiers
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
 from gpulink.models.stacked.storage import read_model, write_model
@@ -25,33 +26,40 @@ from gpulink.saving import PathLike
 if TYPE_CHECKING:
     import pandas as pd
 
-LEEWAY = 64  # how many times the usual cost a later graph's features may come to
+LEEWAY = 64  # A later graph's inputs may cost this many times what fitting allows.
 
 
-class Model:
+@cached
+def _usable_tiers(graph: GraphBatch) -> list[str]:
+    return affordable_tiers(graph, LEEWAY)
+
+
+class Model(Caching):
     """The stacked model that `gl.fit` returns. Give it to `predict` or `score` in place of an index's name.
 
     It holds no nodes or links, so it can score a later graph, or another of the same kind.
     """
 
-    __name__ = "model"  # of its column
+    __name__ = "model"  # This names its column of scores.
 
     def __init__(
         self,
         facts: dict[str, Any],
-        features: Sequence[str] = (),
-        gains: np.ndarray | None = None,
+        inputs: Sequence[str] = (),
+        scales: np.ndarray | None = None,
         stack: Stack | None = None,
     ) -> None:
-        self._facts, self._features, self._gains, self._stack = facts, list(features), gains, stack
-        # By this a study tells whether it is being resumed with the same model.
+        super().__init__()
+        self._facts, self._inputs, self._scales, self._stack = facts, list(inputs), scales, stack
+        # A study uses this to tell whether it is being resumed with the same model.
         self.digest = hashlib.blake2b(json.dumps(facts).encode(), digest_size=8).hexdigest()
 
     def reporting(self, facts: dict[str, Any]) -> Model:
-        return Model(self._facts | facts, self._features, self._gains, self._stack)
+        """Return a copy whose summary also has these facts."""
+        return Model(self._facts | facts, self._inputs, self._scales, self._stack)
 
     def __call__(self, graph: Any, pairs: Array) -> Array:
-        """As the function of a `gl.Index`."""
+        """Score the pairs, so that the model can serve as the function of a `gl.Index`."""
         if self._stack and graph.n_nodes == self._facts["nodes"] and graph.n_links < self._facts["links"]:
             notice(
                 "the model seems to have been fitted to this graph with more links, so it has seen those "
@@ -66,14 +74,14 @@ class Model:
 
     @property
     def accuracy(self) -> pd.DataFrame:
-        """Cross-validated among all unlinked pairs: a row for the model, and for some indexes beside it."""
+        """The accuracy of the model and of some indexes, cross-validated among all unlinked pairs."""
         import pandas as pd
 
         return pd.DataFrame.from_dict(self._facts.get("accuracy", {}), orient="index").rename_axis("index")
 
     @property
     def importances(self) -> pd.Series:
-        """Each feature's share of what the trees' splits gained, greatest first."""
+        """Each input's share of what the trees' splits gained, greatest first."""
         import pandas as pd
 
         return pd.Series(self._facts.get("importances", {}), name="importance", dtype=float).rename_axis(
@@ -82,18 +90,18 @@ class Model:
 
     @property
     def tiers(self) -> list[str]:
-        return [tier for tier in TIERS if any(BY_NAME[name].tier == tier for name in self._features)]
+        return [tier for tier in TIERS if any(BY_NAME[name].tier == tier for name in self._inputs)]
 
     def summary(self) -> dict[str, Any]:
-        """The graph that it was fitted to, its settings, accuracy and importances, ready for JSON."""
+        """Return its graph's size, and its settings, accuracy and importances, ready for JSON."""
         return {"fallback": None, **copy.deepcopy(self._facts)}
 
     def __repr__(self) -> str:
         return f"<gpulink.Model: {describe(self.summary())[0]}>"
 
     def save(self, path: PathLike) -> None:
-        """As JSON, with a format version. Loading it runs no code."""
-        write_model(path, self._facts, self._features, self._gains, self._stack)
+        """Write the model as JSON, with a format version. Loading it runs no code."""
+        write_model(path, self._facts, self._inputs, self._scales, self._stack)
 
     @classmethod
     def load(cls, path: PathLike) -> Model:
@@ -103,15 +111,15 @@ class Model:
         if self._facts["bipartite"] != (graph.members[0].first_side > 0):
             was, now = ("was", "is not") if self._facts["bipartite"] else ("was not", "is")
             raise InputError(f"the model's graph {was} declared bipartite, and this one {now}")
-        affordable = graph.cached("tiers of a later graph", lambda: affordable_tiers(graph, LEEWAY))
-        if graph.n_nodes and (dear := [tier for tier in self.tiers if tier not in affordable]):
+        too_slow = [tier for tier in self.tiers if tier not in _usable_tiers(graph)]
+        if graph.n_nodes and too_slow:
             raise LimitError(
-                f"the model was fitted to {self._facts['nodes']:,} nodes, and its {dear[0]!r} features "
+                f"the model was fitted to {self._facts['nodes']:,} nodes, and its {too_slow[0]!r} inputs "
                 f"are out of reach on this graph of {graph.n_nodes:,}: fit a model to this graph"
             )
 
     def chances(self, graph: GraphBatch, a: Array, b: Array) -> Array:
-        """A score for each pair of a batch of one."""
+        """Return the score of each pair (a, b) of a single graph."""
         self.require_usable(graph)
         if self.fallback:
             spec = find_index(self.fallback)[0]
@@ -128,28 +136,31 @@ class Model:
                 logits[part] = values
         return 1 / (1 + xp.exp(-xp.maximum(logits, -700)))
 
+    @cached
+    def _stack_on(self, device: Device) -> LoadedStack:
+        assert self._stack is not None
+        return LoadedStack(self._stack, device)
+
     def _logits(self, graph: GraphBatch, a: Array, b: Array) -> Array:
-        assert self._stack is not None and self._gains is not None
-        device, fitted = graph.device, self._stack
-        stack = graph.cached(fitted, lambda: LoadedStack(fitted, device))
-        gains, logits = device.asarray(self._gains), device.xp.empty(a.size, dtype=np.float64)
+        device, stack = graph.device, self._stack_on(graph.device)
+        scales, logits = device.asarray(self._scales), device.xp.empty(a.size, dtype=np.float64)
         if n_tasks := device.tuning.general.model_tasks_at_once:
             tile = n_tasks * COLUMNS_PER_TASK
         else:
-            tile = max(COLUMNS_PER_TASK, device.memory_budget // (16 * gains.size))
+            tile = max(COLUMNS_PER_TASK, device.memory_budget // (16 * scales.size))
         with progress("scoring", 2 * a.size) as bar:
             with bar.step(a.size):
                 measures = Measures(graph, a, b, self.tiers)
             for start in range(0, a.size, tile):
                 part = slice(start, min(start + tile, a.size))
-                table = squash(input_table(measures, self._features, part, COLUMNS_PER_TASK), gains)
+                table = squash(input_table(measures, self._inputs, part, COLUMNS_PER_TASK), scales)
                 logits[part] = stack.logits(table)[: part.stop - start]
                 bar.advance(part.stop - start)
         return logits
 
 
 def describe(facts: dict[str, Any]) -> list[str]:
-    """A model's `summary()` in a few lines."""
+    """Put a model's `summary()` into a few lines."""
     if facts["fallback"]:
         size = f"{facts['nodes']:,} nodes and {facts['links']:,} links"
         return [

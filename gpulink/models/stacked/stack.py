@@ -15,7 +15,7 @@ LEAST_VOTE = 1e-4  # keeps the logit of a unanimous forest finite
 
 
 class Tree(NamedTuple):
-    """An entry per node, parents before children. A leaf's children are itself."""
+    """A decision tree as arrays with an entry per node, parents first. A leaf is its own child."""
 
     input: np.ndarray
     threshold: np.ndarray
@@ -25,7 +25,10 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, input: object, threshold: object, left: object, right: object, value: object) -> Tree:
-        """From sequences where a leaf's children are below 0. A float32 keeps its side of each split."""
+        """Build a tree from a library's sequences, in which a leaf's children are negative.
+
+        Thresholds are rounded down to float32, so that every float32 input stays on its side of each split.
+        """
         exact, leaf = np.asarray(threshold, dtype=np.float64), np.asarray(left) < 0
         rounded = exact.astype(np.float32)
         rounded = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
@@ -49,16 +52,16 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """logit = intercept + weights . inputs + tree_weight * (the leaves' sum, or the logit of their mean).
+    """logit = intercept + coefficients . inputs + tree_factor * (the leaves' sum, or the logit of their mean).
 
     Calibration then adds a shift to the logit, which is interpolated between the `shifts` at the `knots`.
     """
 
     intercept: float
-    weights: np.ndarray
-    tree_weight: float
+    coefficients: np.ndarray
+    tree_factor: float
     trees: Sequence[Tree]
-    voting: bool  # a forest's leaves hold shares of links
+    voting: bool  # This is set for a forest, whose leaves hold shares of links and are averaged.
     knots: np.ndarray = field(default_factory=lambda: np.zeros(1))
     shifts: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
@@ -67,19 +70,22 @@ class Stack:
         first = stacks[0]
         return cls(
             float(np.mean([stack.intercept for stack in stacks])),
-            np.mean([stack.weights for stack in stacks], axis=0),
-            first.tree_weight / (1 if first.voting else len(stacks)),
+            np.mean([stack.coefficients for stack in stacks], axis=0),
+            first.tree_factor / (1 if first.voting else len(stacks)),
             [tree for stack in stacks for tree in stack.trees],
             first.voting,
         )
 
     def rescaled(self, slope: float, shift: float) -> Stack:
-        """Rounded to float32, which drops the last digits in which builds of BLAS differ."""
+        """Return the stack whose logit is slope * logit + shift.
+
+        Its terms are rounded to float32, which drops the last digits, in which builds of BLAS differ.
+        """
         return replace(
             self,
             intercept=float(np.float32(slope * self.intercept + shift)),
-            weights=(slope * self.weights).astype(np.float32).astype(np.float64),
-            tree_weight=float(np.float32(slope * self.tree_weight)),
+            coefficients=(slope * self.coefficients).astype(np.float32).astype(np.float64),
+            tree_factor=float(np.float32(slope * self.tree_factor)),
         )
 
 
@@ -97,7 +103,7 @@ class LoadedStack:
         )
         nodes = [joined.input, joined.threshold.view(np.int32), joined.left + first, joined.right + first]
         self._arrays = {
-            "weights": device.asarray(stack.weights, np.float64),
+            "coefficients": device.asarray(stack.coefficients, np.float64),
             "nodes": device.asarray(np.stack(nodes, axis=1), np.int32),
             "leaf_value": device.asarray(joined.value, np.float32),
             "root": device.asarray(root),
@@ -105,26 +111,26 @@ class LoadedStack:
         }
 
     def logits(self, table: Array) -> Array:
-        """For each column of squashed inputs."""
+        """Return the calibrated logit of each column of squashed inputs."""
         device, xp, stack = self._device, self._device.xp, self._stack
         n_inputs, n_columns = table.shape
         if spare := -n_columns % COLUMNS_PER_TASK:
             table = xp.concatenate([table, xp.zeros((n_inputs, spare), dtype=np.float32)], axis=1)
-        weighted, leaves = xp.empty((2, n_columns + spare), dtype=np.float64)
+        linear, leaves = xp.empty((2, n_columns + spare), dtype=np.float64)
         device.launch(
             "stacked_sums",
             leaves.size // COLUMNS_PER_TASK,
             lanes=COLUMNS_PER_TASK,
             **self._arrays,
-            features=device.asarray(table),
-            n_features=n_inputs,
+            inputs=device.asarray(table),
+            n_inputs=n_inputs,
             n_columns=leaves.size,
             n_trees=len(stack.trees),
-            weighted_sum=weighted,
+            linear_sum=linear,
             leaf_sum=leaves,
         )
         if stack.voting:
             share = xp.clip(leaves / len(stack.trees), 0, 1)
             leaves = xp.log((share + LEAST_VOTE) / (1 - share + LEAST_VOTE))
-        logits = (stack.intercept + weighted + stack.tree_weight * leaves)[:n_columns]
+        logits = (stack.intercept + linear + stack.tree_factor * leaves)[:n_columns]
         return logits + xp.interp(logits, *self._calibration)

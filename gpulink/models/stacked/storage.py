@@ -1,4 +1,9 @@
-"""A model as a JSON file. The kernel trusts a tree's indexes, so every one is checked on the way in."""
+"""Reading and writing a model's JSON file.
+
+The kernel trusts the positions in a tree, so reading checks every one. The file's keys are part of its
+format, and some differ from the names in the code: "features" holds the inputs, "gains" their scales,
+"weights" the regression's coefficients, and "tree_weight" the factor of the trees.
+"""
 
 from __future__ import annotations
 
@@ -11,29 +16,38 @@ from typing import Any
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.models.stacked.features import BY_NAME, input_names
+from gpulink.models.stacked.inputs import BY_NAME, row_names
 from gpulink.models.stacked.stack import Stack, Tree
 from gpulink.saving import PathLike, saved_whole
 
 FORMAT = "gpulink model"
-VERSION = 2  # raise it when a feature's meaning changes, too
+VERSION = 2  # Raise this when the layout of the file changes, or the meaning of an input.
 
-Parts = tuple[dict[str, Any], list[str], np.ndarray | None, Stack | None]
+ModelParts = tuple[dict[str, Any], list[str], np.ndarray | None, Stack | None]
 
 
 def write_model(
-    path: PathLike, facts: dict[str, Any], features: Sequence[str], gains: Any, stack: Stack | None
+    path: PathLike, facts: dict[str, Any], inputs: Sequence[str], scales: Any, stack: Stack | None
 ) -> None:
     record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "facts": facts}
     if stack is not None:
-        record |= {"features": features, "gains": gains, **vars(stack)}
-        record["trees"] = [tree._asdict() for tree in stack.trees]
+        record |= {
+            "features": inputs,
+            "gains": scales,
+            "intercept": stack.intercept,
+            "weights": stack.coefficients,
+            "tree_weight": stack.tree_factor,
+            "trees": [tree._asdict() for tree in stack.trees],
+            "voting": stack.voting,
+            "knots": stack.knots,
+            "shifts": stack.shifts,
+        }
     text = json.dumps(record, default=np.ndarray.tolist, separators=(",", ":"))
     with saved_whole(path) as file:
         file.write(text.encode() + b"\n")
 
 
-def read_model(path: PathLike) -> Parts:
+def read_model(path: PathLike) -> ModelParts:
     try:
         with open(os.path.expanduser(path), "rb") as file:
             record = json.load(file)
@@ -55,7 +69,7 @@ def read_model(path: PathLike) -> Parts:
         raise InputError(f"the model {path} is damaged: {type(error).__name__}: {error}") from None
 
 
-def _parts(record: dict[str, Any]) -> Parts:
+def _parts(record: dict[str, Any]) -> ModelParts:
     facts = record["facts"]
     kinds = {"nodes": int, "links": int, "bipartite": bool}
     _require("the graph's size", all(isinstance(facts[name], kind) for name, kind in kinds.items()))
@@ -69,14 +83,14 @@ def _parts(record: dict[str, Any]) -> Parts:
         all(0 <= x <= 1 for x in [*figures, facts.get("missing", 0), *facts["importances"].values()]),
     )
     _require("the classifier", isinstance(facts["classifier"], str))
-    features = list(record["features"])
-    _require("the features", bool(features) and all(name in BY_NAME for name in features))
-    n_inputs = len(input_names(features))
-    intercept, tree_weight = _numbers([record["intercept"], record["tree_weight"]], 2, np.float32).tolist()
-    weights = _numbers(record["weights"], n_inputs, np.float32).astype(np.float64)
+    inputs = list(record["features"])
+    _require("the inputs", bool(inputs) and all(name in BY_NAME for name in inputs))
+    n_inputs = len(row_names(inputs))
+    intercept, tree_factor = _numbers([record["intercept"], record["tree_weight"]], 2, np.float32).tolist()
+    coefficients = _numbers(record["weights"], n_inputs, np.float32).astype(np.float64)
     trees = [_tree(tree, n_inputs) for tree in record["trees"]]
     _require("the trees", bool(trees))
-    stack = Stack(intercept, weights, tree_weight, trees, bool(record["voting"]))
+    stack = Stack(intercept, coefficients, tree_factor, trees, bool(record["voting"]))
     if record["version"] > 1:  # Version 1 has no calibration curve.
         knots, shifts = (
             _numbers(record[name], len(record["knots"]), np.float64) for name in ("knots", "shifts")
@@ -84,7 +98,7 @@ def _parts(record: dict[str, Any]) -> Parts:
         rising = (np.diff(knots) > 0).all() and (np.diff(knots + shifts) > 0).all()
         _require("the calibration", knots.size > 0 and bool(rising))
         stack = replace(stack, knots=knots, shifts=shifts)
-    return facts, features, _numbers(record["gains"], n_inputs, np.float32), stack
+    return facts, inputs, _numbers(record["gains"], n_inputs, np.float32), stack
 
 
 def _tree(record: dict[str, Any], n_inputs: int) -> Tree:

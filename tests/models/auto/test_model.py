@@ -1,9 +1,11 @@
 """The stacked model as its users meet it."""
 
+import gc
 import json
 import multiprocessing
 import pickle
 import warnings
+import weakref
 from itertools import combinations
 from pathlib import Path
 
@@ -138,7 +140,7 @@ def test_a_model_of_format_1_gives_what_it_gave(request, full_size, tmp_path):
         pd.testing.assert_frame_equal(found, gave, check_dtype=False, rtol=1e-12, atol=0)
 
 
-def test_report(model):
+def test_the_report_has_accuracy_and_importances(model):
     assert model.importances.sum() == pytest.approx(1, abs=1e-4)
     assert model.importances.is_monotonic_decreasing
     assert json.loads(json.dumps(model.summary()))["accuracy"]["auto"] == model.accuracy.loc["auto"].to_dict()
@@ -187,6 +189,16 @@ def test_a_model_serves_a_later_graph(model):
     later = clustered(seed=1, n=200)
     table = gl.evaluate(later, [model, "RA"], negatives="all").table
     assert table.auc["model"] > table.auc["RA"]
+
+
+def test_a_graph_does_not_keep_the_models_that_scored_it(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    graph, loaded = gl.Graph(clustered(), device="cpu"), gl.Model.load(tmp_path / "model.json")
+    gl.score(graph, [(0, 1)], loaded)
+    stack = weakref.ref(loaded._stack)
+    del loaded
+    gc.collect()
+    assert stack() is None
 
 
 def test_a_model_says_when_it_has_seen_the_hidden_links(model):

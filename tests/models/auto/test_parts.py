@@ -16,7 +16,7 @@ from gpulink.device import get_device
 from gpulink.evaluation.metrics import Ranked, parse_metrics
 from gpulink.evaluation.random import streams
 from gpulink.models.stacked import examples, learners, measures
-from gpulink.models.stacked.features import features_of, input_names, squash
+from gpulink.models.stacked.inputs import inputs_of, row_names, squash
 from gpulink.models.stacked.logistic import fit_logistic
 from gpulink.models.stacked.stack import LEAST_VOTE, LoadedStack, Stack
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
@@ -81,10 +81,10 @@ def spy_on(monkeypatch, owner, name):
 
 
 def test_the_kernel_agrees_with_lightgbm(device, problem, monkeypatch):
-    boosters, table, weights = spy_on(monkeypatch, lightgbm, "train"), problem.table, np.arange(5.0) / 10
-    trees = learners.boost(problem, weights, 0.0, CPU, 3).stack.trees
-    expected = 0.5 + weights @ table + 2 * boosters[0].predict(table.T, raw_score=True, num_threads=1)
-    ours = LoadedStack(Stack(0.5, weights, 2.0, trees, False), device).logits(device.asarray(table))
+    boosters, table, coefficients = spy_on(monkeypatch, lightgbm, "train"), problem.table, np.arange(5.0) / 10
+    trees = learners.boost(problem, coefficients, 0.0, CPU, 3).stack.trees
+    expected = 0.5 + coefficients @ table + 2 * boosters[0].predict(table.T, raw_score=True, num_threads=1)
+    ours = LoadedStack(Stack(0.5, coefficients, 2.0, trees, False), device).logits(device.asarray(table))
     assert max(tree.depth for tree in trees) > 2
     np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-5)
 
@@ -103,8 +103,8 @@ def test_the_kernel_agrees_with_scikit_learns_forest(device, problem, monkeypatc
 def test_logistic_regression_agrees_with_scikit_learn(problem):
     table, linked, *_ = problem
     theirs = LogisticRegression(C=1e9, tol=1e-9).fit(table[1:].T.astype(float), linked)
-    weights, intercept = fit_logistic(table[1:], linked, 0, offset=2.0 * table[1] + 1)
-    np.testing.assert_allclose(weights + np.array([2, 0, 0, 0]), theirs.coef_[0], atol=0.01)
+    coefficients, intercept = fit_logistic(table[1:], linked, 0, offset=2.0 * table[1] + 1)
+    np.testing.assert_allclose(coefficients + np.array([2, 0, 0, 0]), theirs.coef_[0], atol=0.01)
     assert intercept + 1 == pytest.approx(theirs.intercept_[0], abs=0.01)
 
 
@@ -147,7 +147,7 @@ def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monke
         wanted[side:] = wanted[:, :side] = False
     a, b = (ends.astype(np.int32) for ends in np.nonzero(wanted))
     everything = measures.Measures(g.batch, a, b, tiers).of_pair
-    inputs, weight = input_names(features_of(tiers)), 1 / found.chance[~found.linked] / examples.N_FOLDS
+    inputs, weight = row_names(inputs_of(tiers)), 1 / found.chance[~found.linked] / examples.N_FOLDS
     assert weight.sum() == pytest.approx(wanted.sum(), rel=0.03)
     for name, links_needed in (("CN", 2), ("PA", 2), ("A3", 3)):
         if name in inputs:
@@ -155,7 +155,7 @@ def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monke
             assert estimate == pytest.approx(0.95**links_needed * everything[name].sum(), rel=0.05)
 
 
-def test_only_the_features_that_scale_are_taken(monkeypatch):
+def test_only_affordable_tiers_of_inputs_are_used(monkeypatch):
     graph = batch_of(CPU, nx.barabasi_albert_graph(60, 3, seed=0))
     assert measures.affordable_tiers(graph) == list(measures.TIERS)
     monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 59)

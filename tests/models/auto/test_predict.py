@@ -61,7 +61,7 @@ def test_candidates_on_every_device(device, quick, as_if_large):
     assert not {frozenset(pair) for pair in pairs_in(found)} & set(map(frozenset, pairs_in(asked["exclude"])))
 
 
-def test_a_least_score(model, request):
+def test_min_score_limits_the_list(model, request):
     everything = ranked(clustered(), unlinked(clustered()), model)
     least = everything.score[7:9].mean()
     assert pairs_in(gl.predict(clustered(), model, min_score=least)) == pairs_in(everything[:8])
