@@ -13,7 +13,6 @@ from gpulink.device.segments import segment_of_item
 from gpulink.models.training import Training
 
 QUANTILES, MOST_TABULATED, TREES_PER_WORD = 256, 32, 64  # mirrored in kernels/models/forest.cuh
-CUT_BYTES = 32  # struct Cut of kernels/models/split_trees.cu
 
 
 def forest_answers(training: Training, trees: np.ndarray, depths: np.ndarray | None = None) -> Array:
@@ -52,7 +51,7 @@ def _answers(training: Training, trees: np.ndarray, depths: np.ndarray | None, w
             "split_trees",
             training.n_segments * slots,
             lanes=1,
-            scratch=CUT_BYTES * (np.diff(training.start).max() + 2),
+            cut_table=int(np.diff(training.start).max() + 2),
             **forests,
             depth=device.asarray(depths, np.int32),
             leaf_votes=leaf_votes,

@@ -20,7 +20,7 @@ WORTH_PROCESSES = 40  # Worker processes pay from this many fits on, since start
 
 
 def library_answers(name: str, training: Training, settings: list[dict[str, Any]]) -> Array:
-    """Fit a classifier to each segment with its own settings, and return its answer at each training value."""
+    """Fit a classifier to each segment with its settings, and return its answers at the training values."""
     from joblib import Parallel, delayed
 
     device = training.device

@@ -187,7 +187,7 @@ def _stratified_folds(device: Device, labels: Array, start: np.ndarray) -> Array
 
 
 def _described(estimator: Any) -> str:
-    """Return a description that tells estimators apart by their settings, and is the same in every process."""
+    """Describe an estimator by its settings, in words that are the same in every process."""
     kind = type(estimator)
     if kind.__repr__ is not object.__repr__:
         # scikit-learn cuts a long description short, and a function among the settings shows its address.

@@ -80,7 +80,7 @@ class FactoredInverse:
             "substitute",
             len(vectors),
             lanes=128,
-            scratch=8 * len(self._factors["core_inverse"]),
+            core_right_side=len(self._factors["core_inverse"]),
             **self._factors,
             vectors=vectors,
             n_rounds=self._factors["round_start"].size - 1,

@@ -2,12 +2,14 @@
 // The groups are sorted already, so a node is a range of them, and its best Gini split is one pass over
 // running totals of the bootstrap counts. A lane grows a whole tree, as it has few groups.
 #include "models/forest.cuh"
+#include "runtime/team_arrays.cuh"
 
 // The totals over a tree's drawn groups before this one, and the node that starts here, if any.
 struct Cut {
   double positives, negatives;
   i32 group, node_end, node_depth;
 };
+static_assert(sizeof(Cut) == 32);
 
 struct SplitTrees {
   const i64* group_start;
@@ -19,6 +21,7 @@ struct SplitTrees {
   const float* quantiles;
   i64 words;
   i32* leaf_votes;
+  Scratch<Cut> cut_table;  // two more than the most groups of any forest
 
   // Minus half the Gini impurity of the rows between two cuts, times their number.
   static TEAM_FN double purity(const Cut& from, const Cut& to) {
@@ -40,7 +43,7 @@ struct SplitTrees {
     const i64 slots = words * TREES_PER_WORD, forest = task / slots, tree = task % slots;
     if (tree >= trees[forest]) return;
     const i64 first = group_start[forest];
-    Cut* cuts = team.scratch<Cut>();
+    Cut* cuts = cut_table.of(team, group_start[forest + 1] - first + 2);
     i32 n_drawn = 0;
     for (i64 group = first; group < group_start[forest + 1]; group++) {
       const Bootstrap sample(streams[forest], group - first, quantiles, positives[group], negatives[group]);

@@ -6,7 +6,7 @@
 // to, with positive multipliers; none of them is in its own round. So a non-negative right-hand side meets
 // no subtraction, and the smallest entries are as accurate as the largest. Most right-hand sides have
 // a single entry and stay sparse during forward substitution, so zeros are skipped.
-#include "runtime/team.cuh"
+#include "runtime/team_arrays.cuh"
 
 struct Substitute {
   const i64* row_start;
@@ -18,6 +18,7 @@ struct Substitute {
   double* vectors;
   i64 n_rounds;
   i64 n_nodes;
+  Scratch<double> core_right_side;
 
   TEAM_FN void run(Team& team, i64 task) const {
     double* x = vectors + task * n_nodes;
@@ -44,7 +45,7 @@ struct Substitute {
   }
 
   TEAM_FN void solve_core(Team& team, double* x, i64 size) const {
-    double* right_side = team.scratch<double>();
+    double* right_side = core_right_side.of(team, size);
     for (i64 node : team.each(0, size)) right_side[node] = x[node], x[node] = 0;
     team.sync();
     for (i64 node = 0; node < size; ++node) {

@@ -52,7 +52,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """logit = intercept + coefficients . inputs + tree_factor * (the leaves' sum, or the logit of their mean).
+    """logit = intercept + coefficients · inputs + tree_factor * (the leaves' sum, or their mean's logit).
 
     Calibration then adds a shift to the logit, which is interpolated between the `shifts` at the `knots`.
     """

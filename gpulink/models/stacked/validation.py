@@ -60,7 +60,7 @@ def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, A
 
 
 def _metrics(scores: np.ndarray, test: Examples) -> np.ndarray:
-    """Estimate the metrics among all unlinked pairs, weighting each drawn pair by the number it stands for."""
+    """Estimate the metrics among all unlinked pairs, weighting a drawn pair by the number it stands for."""
     linked = test.linked
     copies = whole_copies(1 / test.chance[~linked])
     ranked = Ranked(get_device("cpu"), scores[:, linked], np.array([0, linked.sum()]))
