@@ -130,7 +130,7 @@ def test_calibration_keeps_the_order_of_the_pairs(model, tmp_path):
 
 @pytest.mark.parametrize("full_size", [False, True])
 def test_a_model_of_format_1_gives_what_it_gave(request, full_size, tmp_path):
-    folder = Path(__file__).parents[1] / "released"
+    folder = Path(__file__).parents[2] / "released"
     if full_size:
         folder = request.getfixturevalue("shared").parent / "released" / "72a91d7"
     gave = pd.read_csv(folder / "model-karate-top20.csv")
