@@ -319,7 +319,7 @@ def test_the_command_gives_the_librarys_list(command):
     assert status == 0
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, check_dtype=False)
     for row in expected.attrs["validation"]["by_missing"]:
-        assert f"{row['precision']:.3f} if {row['missing']:.0%}" in err
+        assert f"{row['precision']:.3f} with {row['missing']:.0%} missing" in err
     assert "missing uniformly at random" in err and "no forecast" in err
 
 
