@@ -38,6 +38,14 @@ def test_agrees_with_scikit_learn_without_ties():
     assert gl.metrics.average_precision(scores, labels) == pytest.approx(expected, abs=1e-12)
 
 
+def test_mroc_has_its_worked_values():
+    """With three negatives, passing the first moves the curve to x = ln 2/ln 4 = 1/2."""
+    assert gl.metrics.auc_mroc([4, 3, 2, 1], [0, 1, 0, 0]) == pytest.approx(1 / 2, abs=1e-12)
+    # With three positives too, the height is ln(1 + TP)/ln 4: TP is 1 up to x = 1/2, and 2 from there on.
+    area = (np.log(2) + np.log(3)) / np.log(4) / 2
+    assert gl.metrics.auc_mroc([6, 5, 4, 3, 2, 1], [1, 0, 1, 0, 0, 1]) == pytest.approx(area, abs=1e-12)
+
+
 def test_mroc_equals_its_authors_code(shared):
     for row in pd.read_csv(shared / "reference" / "mroc.csv").itertuples():
         scores, labels = (np.array(text.split(), dtype=float) for text in (row.scores, row.labels))

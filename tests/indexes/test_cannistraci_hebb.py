@@ -45,7 +45,7 @@ def assert_as_defined(device, graph, pairs):
 
 
 def with_hubs(graph, degrees):
-    """Its first nodes get these many more links."""
+    """Give each of the graph's first nodes this many more links."""
     random = np.random.default_rng(1)
     for hub, degree in enumerate(degrees):
         others = random.choice(range(len(degrees), len(graph)), degree, replace=False)

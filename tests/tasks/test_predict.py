@@ -260,7 +260,7 @@ def test_the_sides_of_a_bipartite_graph_have_their_own_names():
     ]
 
 
-def weightiest(graph, a, b, lengths, weight):
+def best_paths(graph, a, b, lengths, weight):
     shown = []
     for length in lengths:
         paths = [path[1:-1] for path in nx.all_simple_paths(graph, a, b, length) if len(path) == length + 1]
@@ -277,7 +277,7 @@ def test_explain_names_the_paths_that_contribute_most(device, index, lengths):
     def weight(path):
         return math.prod(1 / graph.degree[node] for node in [*path[::2], *path[1::2]])
 
-    assert frame["via"].tolist() == [weightiest(graph, a, b, lengths, weight) for a, b, *_ in rows(frame)]
+    assert frame["via"].tolist() == [best_paths(graph, a, b, lengths, weight) for a, b, *_ in rows(frame)]
 
 
 def test_explain_follows_the_index():
@@ -286,7 +286,7 @@ def test_explain_follows_the_index():
         common = set(nx.common_neighbors(graph, a, b))
         share = {u: (1 + len(common & set(graph[u]))) / (len(set(graph[u]) - common) - 1) for u in common}
         assert sum(share.values()) == pytest.approx(score)
-        assert via == weightiest(graph, a, b, [2], lambda path, share=share: share[path[0]])
+        assert via == best_paths(graph, a, b, [2], lambda path, share=share: share[path[0]])
     assert rows(gl.predict(KITE, "PA", top=1, explain=True)) == [("ann", "cy", 6, "degrees 2 and 3")]
     by_either = gl.predict(KITE, "CN>L3", nodes=["di"], explain=True)
     assert by_either["via"].tolist() == ["cy", "cy", "cy - bo; cy - eve", "cy - eve"]
