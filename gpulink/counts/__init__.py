@@ -1,3 +1,3 @@
-"""Counts over a graph: the Python side of each kernel."""
+"""The Python side of the kernels that count over given pairs of nodes."""
 
-from gpulink.counts import common, walks  # noqa: F401  (they register the counts that all features use)
+from gpulink.counts import common, walks  # noqa: F401  (Importing them registers their counts.)

@@ -1,4 +1,8 @@
-"""Common neighbours of given pairs: their number, "cn", and sums of node weights over them."""
+"""The common neighbours of given pairs: their number, "cn", and sums of node factors over them.
+
+Pairs with short rows are counted by binary search, in the caller's order. The others are grouped by their
+end of higher degree, the hub, whose neighbours are then marked once for all its pairs.
+"""
 
 from __future__ import annotations
 
@@ -7,101 +11,99 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.caching import cached
+from gpulink.counts.grouping import PairsBySource
 from gpulink.counts.nodes import NodeFactor, inverse_degree, inverse_log_degree, node_slots
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
-WEIGHTS_PER_PASS = 2  # what the kernels keep in registers
-
-# Search steps beyond which a pair repays being sorted by its hub, for one lane and for a warp.
-MOST_SEARCH_STEPS = {1: 48, 32: 256}
-ON_CHIP_MARKS = 1 << 19  # 64 kB a block: two blocks, and the rows' cache, then fit an H100
-MOST_BYTE_MARKS = 1 << 19  # half of a usual L2 cache
+FACTORS_PER_PASS = 2  # The kernels keep this many sums in registers.
+TWO_BLOCK_MARKS = 1 << 19  # With 64 kB of marks each, two blocks and the rows' cache fit an H100's memory.
 MOST_PAIRS_PER_TASK = 512
 
 NEIGHBOR_FACTORS: dict[str, NodeFactor] = {}
 
 
 def count_common(
-    batch: GraphBatch, a: Array, b: Array, weights: Sequence[NodeFactor] = ()
+    batch: GraphBatch, a: Array, b: Array, factors: Sequence[NodeFactor] = ()
 ) -> tuple[Array, list[Array]]:
-    """Each pair's number of common neighbours, and the sum over them of each weight."""
+    """Return each pair's number of common neighbours, and the sum of each factor over them."""
     xp = batch.device.xp
     counts = xp.empty(a.size, dtype=np.int64)
-    sums = [xp.empty(a.size, dtype=np.float64) for _ in weights]
-    for first in range(0, len(weights) or 1, WEIGHTS_PER_PASS):
-        chosen = tuple(weights[first : first + WEIGHTS_PER_PASS])
+    sums = [xp.empty(a.size, dtype=np.float64) for _ in factors]
+    for first in range(0, len(factors) or 1, FACTORS_PER_PASS):
+        chosen = tuple(factors[first : first + FACTORS_PER_PASS])
         first_sums, second_sums, *_ = *sums[first:], None, None
-        _count_pass(
-            batch,
-            graph=batch.pattern,
-            weights=_weight_table(batch, chosen) if chosen else None,
-            variant=len(chosen),
-            a=a,
-            b=b,
-            counts=counts,
-            first_sums=first_sums,
-            second_sums=second_sums,
-        )
+        arguments = {
+            "graph": batch.pattern,
+            "factors": _factor_table(batch, chosen) if chosen else None,
+            "variant": len(chosen),
+            "a": a,
+            "b": b,
+            "counts": counts,
+            "first_sums": first_sums,
+            "second_sums": second_sums,
+        }
+        deferred = _count_by_search(batch.device, a.size, arguments)
+        if deferred.size:
+            _count_by_marks(batch, deferred, arguments)
     return counts, sums
 
 
-def _weight_table(batch: GraphBatch, weights: tuple[NodeFactor, ...]) -> Array:
-    def make() -> Array:
-        table = batch.device.xp.zeros((batch.n_nodes + 1, len(weights)), dtype=np.float64)
-        for column, weight in enumerate(weights):
-            table[1:, column] = weight(batch)
-        return table
+@cached
+def _factor_table(batch: GraphBatch, factors: tuple[NodeFactor, ...]) -> Array:
+    """Return a row of zeros and then a row of factors for each node, as CommonSums::of reads them."""
+    table = batch.device.xp.zeros((batch.n_nodes + 1, len(factors)), dtype=np.float64)
+    for column, factor in enumerate(factors):
+        table[1:, column] = factor(batch)
+    return table
 
-    return batch.cached((_weight_table, weights), make)
 
-
-def _count_pass(batch: GraphBatch, **arguments: Any) -> None:
-    device, n_pairs = batch.device, arguments["a"].size
-    deferred = device.xp.empty(n_pairs, dtype=np.int64)
+def _count_by_search(device: Device, n_pairs: int, arguments: dict[str, Any]) -> PairsBySource:
+    """Count the pairs that need few search steps, and return the others grouped by hub."""
+    keys = device.xp.empty(n_pairs, dtype=np.int64)
     device.launch(
         "common_by_search",
         n_pairs,
         lanes=2,
         n_pairs=n_pairs,
-        most_steps=MOST_SEARCH_STEPS[device.lanes],
-        deferred=deferred,
+        most_steps=device.tuning.pairs.most_search_steps,
+        deferred=keys,
         **arguments,
     )
-    plan = deferred.compress(deferred >= 0)
-    if plan.size == 0:
-        return
-    plan.sort()
-    # Many tasks per team even out the load; long ones spare marking a hub again.
-    pairs_per_task = min(max(plan.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
+    return PairsBySource.sort_chosen(device.xp, keys)
+
+
+def _count_by_marks(batch: GraphBatch, by_hub: PairsBySource, arguments: dict[str, Any]) -> None:
+    device = batch.device
+    # Many tasks per team even out the load, but long tasks mark the same hub less often.
+    pairs_per_task = min(max(by_hub.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
     n_slots = node_slots(batch)
     n_on_chip = _on_chip_marks(device, n_slots)
-    in_bytes = device.lanes == 1 and n_slots <= MOST_BYTE_MARKS
-    blocks = 2 if n_on_chip <= ON_CHIP_MARKS else 1
+    in_bytes = n_slots <= device.tuning.pairs.most_byte_marks
+    blocks = 2 if n_on_chip <= TWO_BLOCK_MARKS else 1
     device.launch(
         "common_by_marks",
-        -(-plan.size // pairs_per_task),
+        -(-by_hub.size // pairs_per_task),
         lanes=1024 // blocks,
         min_blocks=blocks,
-        shared=n_on_chip // 8,
-        scratch=2 * n_slots if in_bytes else n_slots // 8 if n_on_chip < n_slots else 0,
-        in_bytes=in_bytes,
-        plan=plan,
-        n_planned=plan.size,
+        plan=by_hub.keys,
+        n_planned=by_hub.size,
         pairs_per_task=pairs_per_task,
-        n_on_chip=n_on_chip,
         n_slots=n_slots,
+        on_chip_bits=n_on_chip // 32,
+        exact_bits=0 if in_bytes or n_on_chip == n_slots else n_slots // 32,
+        exact_bytes=2 * n_slots if in_bytes else 0,
         **arguments,
     )
 
 
 def _on_chip_marks(device: Device, n_slots: int) -> int:
-    """A bit for every node if they fit, since that spares confirming each hit in main memory."""
-    if device.lanes == 1:
-        return 0
-    most = 1 << (8 * device.shared_limit).bit_length() - 1
-    return n_slots if n_slots <= most else min(most, ON_CHIP_MARKS)
+    """Return a bit for every node if that fits, since a hit then needs no confirming in main memory."""
+    fitting = 1 << (8 * device.shared_limit).bit_length() - 1
+    most = min(fitting, device.tuning.pairs.most_on_chip_marks)
+    return n_slots if n_slots <= most else min(most, TWO_BLOCK_MARKS)
 
 
 def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
@@ -110,9 +112,9 @@ def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     return {"cn": counts, **dict(zip(names, sums, strict=True))}
 
 
-def register_neighbor_sum(name: str, weight: NodeFactor) -> None:
-    """Make `counts[name]` the sum of `weight` over the common neighbours."""
-    NEIGHBOR_FACTORS[name] = weight
+def register_neighbor_sum(name: str, factor: NodeFactor) -> None:
+    """Make `counts[name]` the sum of `factor` over the common neighbours."""
+    NEIGHBOR_FACTORS[name] = factor
     provides("cn", *NEIGHBOR_FACTORS)(_provide)
 
 

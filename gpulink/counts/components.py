@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 
+@cached
 def components(batch: GraphBatch) -> Array:
-    """For each node, the least node of its component, as int32."""
-    return batch.cached("components", lambda: _label(batch))
+    """Return for each node the least node of its component, as int32.
 
-
-def _label(batch: GraphBatch) -> Array:
-    """Each root hooks onto the least root that it is linked to, then pointers jump: O(log N) rounds."""
+    Each root is hooked onto the least root that it is linked to, and pointer jumping then flattens the trees.
+    This takes O(log N) rounds.
+    """
     xp = batch.device.xp
     label = xp.arange(batch.n_nodes, dtype=np.int32)
     low, high = batch.links()

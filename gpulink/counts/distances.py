@@ -9,12 +9,12 @@ from gpulink.counts.sources import SourcedPairs
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
-SOURCES_PER_SEARCH = 64  # a bit each
-SCRATCH_PER_NODE = 3 * (8 + 4)
+SOURCES_PER_SEARCH = 64  # Each source has one bit of a word.
+ARRAYS_BY_NODE = ("seen", "arrived", "arriving", "frontier", "next_frontier", "first_pair")
 
 
 def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
-    """The links on a shortest path between each pair of different nodes, as int32; 0 where there is none."""
+    """Return the length of a shortest path for each pair of different nodes, or 0 if there is none."""
     device, xp = graph.device, graph.device.xp
     distance = xp.zeros(a.size, dtype=np.int32)
     label = components(graph)
@@ -31,8 +31,6 @@ def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
         n_searches,
         lanes=256,
         group=8,
-        shared=4,
-        scratch=SCRATCH_PER_NODE * graph.n_nodes,
         graph=graph.pattern,
         sources=pairs.sources,
         pair_start=xp.searchsorted(search[order], xp.arange(n_searches + 1)),
@@ -41,6 +39,8 @@ def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
         distance=found,
         n_sources=pairs.sources.size,
         n_nodes=graph.n_nodes,
+        counter=1,
+        **dict.fromkeys(ARRAYS_BY_NODE, graph.n_nodes),
     )
-    distance[joined[order]] = found
+    distance[joined[pairs.positions[order]]] = found
     return distance

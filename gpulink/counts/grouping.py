@@ -55,7 +55,7 @@ class PairsBySource:
         return cls.sort(xp, keys.compress(chosen))
 
     def select(self, kept: Array | slice) -> PairsBySource:
-        """Return the pairs that a mask or a slice keeps."""
+        """Return the pairs that a mask, a slice or a list of indexes selects."""
         return PairsBySource(self.xp, self.keys[kept])
 
     @cached_property
@@ -80,6 +80,12 @@ class PairsBySource:
     def sources(self) -> Array:
         """The distinct sources, ascending, as int32."""
         return self.source_of_pair[self.start[:-1]].astype(np.int32)
+
+    def source_numbers(self) -> Array:
+        """Return for each pair the position of its source in `sources`, as int32."""
+        is_new = self.xp.zeros(self.size, dtype=np.int32)
+        is_new[self.start[1:-1]] = 1
+        return self.xp.cumsum(is_new, dtype=np.int32)
 
     def task_starts(self, most_pairs: int, flagged_alone: bool) -> Array:
         """Like `start`, but for tasks of at most `most_pairs`. A flagged pair may be a task of its own."""

@@ -1,4 +1,4 @@
-"""Values per node: weights for the sums over paths, and sums over each node's neighbours."""
+"""Values per node: factors for the sums over paths, and sums over each node's neighbours."""
 
 from __future__ import annotations
 
@@ -7,28 +7,33 @@ from functools import lru_cache
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
-NodeFactor = Callable[[GraphBatch], Array]  # float64, finite, a value per node
+NodeFactor = Callable[[GraphBatch], Array]  # It returns a finite float64 for each node.
 
 LONGEST_SHARED_TABLE = 1 << 16
 
 
+@cached
 def float_degree(batch: GraphBatch) -> Array:
-    return batch.cached(float_degree, lambda: batch.degree.astype(np.float64))
+    return batch.degree.astype(np.float64)
 
 
 def degree_table(batch: GraphBatch, function: Callable[..., Array], *parameters: float) -> Array:
-    """`function(k, *parameters)` for k from 0 to the highest degree, or beyond.
+    """Return `function(k, *parameters)` for k from 0 to at least the highest degree.
 
-    It is worked out on the host, so that every device has the very same bits. Batches share a short one.
+    It is computed on the host, so that every device gets the same bits. Short tables are shared by batches.
     """
     if batch.max_degree < LONGEST_SHARED_TABLE:
         return _shared_table(batch.device, 1 << batch.max_degree.bit_length(), function, *parameters)
-    return batch.cached(
-        (function, parameters), lambda: _table(batch.device, batch.max_degree + 1, function, *parameters)
-    )
+    return _long_table(batch, function, *parameters)
+
+
+@cached
+def _long_table(batch: GraphBatch, function: Callable[..., Array], *parameters: float) -> Array:
+    return _table(batch.device, batch.max_degree + 1, function, *parameters)
 
 
 def _table(device: Device, length: int, function: Callable[..., Array], *parameters: float) -> Array:
@@ -38,8 +43,9 @@ def _table(device: Device, length: int, function: Callable[..., Array], *paramet
 _shared_table = lru_cache(maxsize=64)(_table)
 
 
+@cached
 def _of_degree(batch: GraphBatch, function: Callable[[Array], Array]) -> Array:
-    return batch.cached(function, lambda: degree_table(batch, function).take(batch.degree))
+    return degree_table(batch, function).take(batch.degree)
 
 
 def _inverse(k: Array) -> Array:
@@ -67,25 +73,30 @@ def inverse_log_degree(batch: GraphBatch) -> Array:
     return _of_degree(batch, _inverse_log)
 
 
-def sum_around(batch: GraphBatch, weight: NodeFactor) -> Array:
-    """Each node's sum of its neighbours' weights."""
+def neighbor_sums(batch: GraphBatch, values: Array) -> Array:
+    """Return for each node the sum of `values` over its neighbours."""
+    sums = batch.device.xp.empty(batch.n_nodes, dtype=np.float64)
+    batch.device.launch(
+        "neighbor_sums", batch.n_nodes, lanes=8, graph=batch.pattern, values=values, sums=sums
+    )
+    return sums
 
-    def make() -> Array:
-        sums = batch.device.xp.empty(batch.n_nodes, dtype=np.float64)
-        batch.device.launch(
-            "neighbor_sums", batch.n_nodes, lanes=8, graph=batch.pattern, values=weight(batch), sums=sums
-        )
-        return sums
 
-    return batch.cached((sum_around, weight), make)
+@cached
+def sum_around(batch: GraphBatch, factor: NodeFactor) -> Array:
+    """Return `neighbor_sums` of a factor. The result is kept, so the factor must be a lasting function."""
+    return neighbor_sums(batch, factor(batch))
 
 
 def two_step_volume(batch: GraphBatch) -> Array:
-    """The number of walks of two links from each node, as float64."""
+    """Return the number of walks of two links from each node, as float64."""
     return sum_around(batch, float_degree)
 
 
 def node_slots(batch: GraphBatch) -> int:
-    """A power of two, modulo which the nodes of any one member differ, and so do their 32-bit words."""
+    """Return the length of an array in which `node % length` is a distinct slot for each node of a member.
+
+    It is a power of two. In an array of bits, the member's first and last 32-bit words are distinct too.
+    """
     unaligned = 32 if batch.n_members > 1 else 0
     return max(32, 1 << (batch.largest_member + unaligned - 1).bit_length())

@@ -1,4 +1,4 @@
-"""The counts of a list of pairs, each made once however many indexes use it."""
+"""The counts of a list of pairs, each computed once however many indexes use it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpulink.caching import Caching
+from gpulink.caching import Caching, cached
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
@@ -29,7 +29,7 @@ _providers: dict[str, Provider] = {}
 def provides(*names: str, cost: float = 1) -> Callable[[Count], Count]:
     """Register `count(pairs, wanted)`, which returns at least the wanted ones of `names`, in one pass.
 
-    `cost` is its usual time beside that of the common neighbours; it divides up the progress bar.
+    `cost` is its usual time, as a multiple of the time for common neighbours. It scales the progress bar.
     """
 
     def register(count: Count) -> Count:
@@ -40,9 +40,9 @@ def provides(*names: str, cost: float = 1) -> Callable[[Count], Count]:
 
 
 class PairCounts(Caching):
-    """`counts["cn"]`: an array with a value per pair. Treat it as read-only: others share it.
+    """`counts["cn"]` is an array with a value per pair. Other indexes share it, so do not change it.
 
-    `a` and `b` are checked int32 ids; a pair's ends differ and lie in one member of the batch.
+    `a` and `b` are checked int32 ids. A pair's ends differ and lie in one member of the batch.
     """
 
     def __init__(self, batch: GraphBatch, a: Array, b: Array, needs: Iterable[str] = ()) -> None:
@@ -64,7 +64,7 @@ class PairCounts(Caching):
         return self._made[name]
 
     def count_all(self) -> None:
-        """Make all that is needed, dearest first: it may yield a cheaper count on the way."""
+        """Compute all the needed counts. The slowest goes first, since it may yield others on the way."""
         names = sorted(self.needs, key=lambda name: (-_providers[name].cost, name))
         first_of = {_providers[name]: name for name in names}
         with progress("counting", sum(provider.cost for provider in first_of)) as bar:
@@ -73,17 +73,15 @@ class PairCounts(Caching):
                     self[name]
 
     def degrees(self, least: int = 0) -> tuple[Array, Array]:
-        """Of the two ends, as float64 for formulas, and raised to `least`."""
+        """Return the degrees of the two ends as float64. Those below `least` are replaced by it."""
+        return self._end_degrees(least)
 
-        def make() -> tuple[Array, Array]:
-            of_a, of_b = self.xp.empty((2, self.size), dtype=np.float64)
-            ends = {"a": self.a, "b": self.b, "degree_a": of_a, "degree_b": of_b}
-            self.device.launch(
-                "end_degrees", self.size, lanes=1, graph=self.batch.pattern, least=least, **ends
-            )
-            return of_a, of_b
-
-        return self.cached(("degrees", least), make)
+    @cached
+    def _end_degrees(self, least: int) -> tuple[Array, Array]:
+        of_a, of_b = self.xp.empty((2, self.size), dtype=np.float64)
+        ends = {"a": self.a, "b": self.b, "degree_a": of_a, "degree_b": of_b}
+        self.device.launch("end_degrees", self.size, lanes=1, graph=self.batch.pattern, least=least, **ends)
+        return of_a, of_b
 
     @property
     def degree_a(self) -> Array:
@@ -104,7 +102,7 @@ class PairCounts(Caching):
 
     @cached_property
     def n_nodes(self) -> Array:
-        """Of each pair's graph, as float64."""
+        """The number of nodes in each pair's graph, as float64."""
         return self.device.asarray(np.diff(self.batch.node_start), np.float64)[self.member]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Pairs grouped by one end, for counts that work from a source towards all nodes at once."""
+"""Pairs arranged for methods that work from one source towards all nodes at once."""
 
 from __future__ import annotations
 
@@ -6,42 +6,47 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gpulink.counts.grouping import PairsBySource, source_keys
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
 
 class SourcedPairs:
-    """Unordered pairs, each turned to start from its end that more pairs share, to need few sources."""
+    """Unordered pairs, grouped by the end that more pairs share, so that there are few sources.
+
+    `positions`, `slot` and `target` have a value for each pair, in the order of the grouping.
+    """
 
     def __init__(self, graph: GraphBatch, a: Array, b: Array) -> None:
         xp, n = graph.device.xp, graph.n_nodes
-        self._device = graph.device
         uses = xp.bincount(a, minlength=n) + xp.bincount(b, minlength=n)
-        from_a = uses.take(a) >= uses.take(b)
-        source = xp.where(from_a, a, b)
-        is_source = xp.zeros(n, dtype=np.bool_)
-        is_source[source] = True
-        self.sources: Array = xp.flatnonzero(is_source).astype(np.int32)  # ascending
-        self.slot: Array = (xp.cumsum(is_source, dtype=np.int32) - 1).take(source)  # per pair, in `sources`
-        self.target: Array = xp.where(from_a, b, a)
+        source = xp.where(uses.take(a) >= uses.take(b), a, b)
+        grouped = PairsBySource.sort(xp, source_keys(xp, source))
+        self._device = graph.device
+        self._start = grouped.start
+        self.sources = grouped.sources
+        self.positions = grouped.positions
+        self.slot = grouped.source_numbers()
+        self.target: Array = (a ^ b ^ source).take(grouped.positions)
 
     def in_blocks(
         self, width: int, work: Callable[[Array, Array, Array], Array], shape: tuple[int, ...] = ()
     ) -> Array:
-        """Values of `shape` per pair, from `work(sources, slot, target)` on `width` sources at a time."""
-        xp, n_sources = self._device.xp, self.sources.size
-        if n_sources <= width:
-            return work(self.sources, self.slot, self.target)
-        n_blocks = -(-n_sources // width)
-        block = self.slot // width
-        order = xp.argsort(block.astype(np.min_scalar_type(n_blocks)), kind="stable")
-        start = np.cumsum([0, *self._device.to_host(xp.bincount(block))])
-        values = xp.empty((*shape, self.slot.size), dtype=np.float64)
-        with progress("solving", n_blocks, quicker="a local index such as RA") as bar:
-            for number, first in enumerate(range(0, n_sources, width)):
-                rows = order[start[number] : start[number + 1]]
+        """Call `work(sources, slot, target)` on `width` sources at a time, and return its values by pair.
+
+        `slot` is each pair's position in `sources`. The values have the axes of `shape` before the pairs'.
+        """
+        values = self._device.xp.empty((*shape, self.slot.size), dtype=np.float64)
+        if self.sources.size <= width:
+            values[..., self.positions] = work(self.sources, self.slot, self.target)
+            return values
+        bounds = [*self._device.to_host(self._start[:-1:width]).tolist(), self.slot.size]
+        with progress("solving", len(bounds) - 1, quicker="a local index such as RA") as bar:
+            for block, first in enumerate(range(0, self.sources.size, width)):
+                sources, pairs = self.sources[first : first + width], slice(bounds[block], bounds[block + 1])
                 with bar.step():
-                    sources = self.sources[first : first + width]
-                    values[..., rows] = work(sources, self.slot[rows] - first, self.target[rows])
+                    values[..., self.positions[pairs]] = work(
+                        sources, self.slot[pairs] - first, self.target[pairs]
+                    )
         return values

@@ -1,4 +1,4 @@
-"""How alike each end of a pair is to the other's neighbours, and to its own best candidates."""
+"""How similar each end of a pair is to the other's neighbours, and to its own best candidates."""
 
 from __future__ import annotations
 
@@ -9,25 +9,28 @@ from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 DEGREE_LIMIT = 1 << 20
-HUB_DEGREE = 2000  # from here on, a node counts as nobody's common neighbour
+HUB_DEGREE = 2000  # A node of this degree or more is not counted as a common neighbour.
 
 OF_NODE = (
-    "squares",  # the sum over other nodes of CN (CN - 1)
-    "twin",  # its greatest Jaccard with any other node
-    "candidates",  # the unlinked nodes two links away
-    "best Jaccard",  # with any of those
+    "squares",  # The sum of CN (CN - 1) over all other nodes.
+    "twin",  # Its greatest Jaccard index with any other node.
+    "candidates",  # The number of unlinked nodes two links away.
+    "best Jaccard",  # Its greatest Jaccard index with any of those candidates.
     "best RA",
 )
 OF_PAIR = (
-    "likeness",  # the sum of its Jaccard with the other end's neighbours
-    "likest",  # the greatest of those
-    "shared",  # the sum of its CN with the pair's common neighbours
-    "flow",  # the sum over walks of three links to the other end of 1 / (k_u k_v), u no hub
+    "likeness",  # The sum of its Jaccard indexes with the other end's neighbours.
+    "likest",  # The greatest of those.
+    "shared",  # The sum of its CN with the pair's common neighbours.
+    "flow",  # The sum of 1 / (k_u k_v) over the walks of three links to the other end, where u is no hub.
 )
 
 
 def surroundings(graph: GraphBatch, a: Array, b: Array) -> dict[str, Array]:
-    """Float32 arrays: OF_NODE by node (0 unless it is among the ends), OF_PAIR with a row for a and for b."""
+    """Return a float32 array for each name in OF_NODE and OF_PAIR.
+
+    Those of OF_NODE are by node, and 0 for a node in no pair. Those of OF_PAIR have a row for each end.
+    """
     device, xp, n = graph.device, graph.device.xp, graph.n_nodes
     source = xp.concatenate([a, b])
     of_node = xp.zeros((len(OF_NODE), n), dtype=np.float32)

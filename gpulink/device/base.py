@@ -15,10 +15,10 @@ from gpulink.device.tuning import Tuning
 from gpulink.errors import LimitError, bytes_in_words
 from gpulink.progress import progress
 
-Array: TypeAlias = Any  # NumPy's or CuPy's, as the device has it
+Array: TypeAlias = Any  # A NumPy array on the CPU, and a CuPy array on a GPU.
 Result = TypeVar("Result")
 
-CACHE_LINE = 128  # teams' scratch areas never share one
+CACHE_LINE = 128  # No two teams' scratch areas share a cache line.
 
 _shape = lru_cache(maxsize=256)(Shape)
 
@@ -27,10 +27,9 @@ class Device(ABC):
     name: str
     description: str
     xp: Any
-    lanes: int  # of a warp: 1 on the CPU
-    masked_vectors = False  # whether its kernels were built with AVX-512
+    lanes: int  # The lanes of a warp, or 1 on the CPU.
     tuning: Tuning  # Tests may replace it, to reach on small graphs what only large ones reach.
-    shared_limit: int  # the most on-chip bytes that one team can have
+    shared_limit: int  # The most bytes of on-chip memory that one team can have.
 
     def __init__(self) -> None:
         self._fixed_budget: int | None = None
@@ -47,7 +46,7 @@ class Device(ABC):
     @property
     @abstractmethod
     def sparse(self) -> Any:
-        """scipy.sparse, or its counterpart."""
+        """The module scipy.sparse, or its counterpart on this device."""
 
     @property
     @abstractmethod
@@ -56,11 +55,11 @@ class Device(ABC):
 
     @abstractmethod
     def asarray(self, values: Any, dtype: Any = None) -> Array:
-        """A contiguous array on this device, copied only if it must be."""
+        """Return a contiguous array on this device. Copy the values only if that is necessary."""
 
     @abstractmethod
     def to_host(self, array: Array) -> Any:
-        """A NumPy array."""
+        """Return the values as a NumPy array."""
 
     @abstractmethod
     def free_memory(self) -> int: ...
@@ -82,7 +81,7 @@ class Device(ABC):
         scratch: Array | None,
         queued: bool,
     ) -> Iterator[int]:
-        """Run all tasks; between time slices, yield how many are done."""
+        """Run all the tasks. Between time slices, yield how many are done."""
 
     def describe_free_memory(self) -> str:
         """Say how much memory is free, for the end of an error message."""
@@ -101,12 +100,12 @@ class Device(ABC):
         """Wait for the work that has been launched."""
 
     def release_memory(self) -> None:
-        """Let go of the scratch that is kept between launches."""
+        """Free the scratch that is kept between launches."""
         self._idle_scratch.clear()
 
     @property
     def memory_budget(self) -> int:
-        """The bytes that one batch of work may take, beside the graph and the answer."""
+        """The bytes that one batch of work may take, in addition to the graph and the result."""
         return self._fixed_budget or self._default_budget()
 
     @memory_budget.setter
@@ -114,14 +113,14 @@ class Device(ABC):
         self._fixed_budget = size
 
     def require_memory(self, size: float, purpose: str) -> None:
-        """Refuse at once what cannot fit."""
+        """Raise a LimitError before the work starts if this many bytes cannot fit."""
         if size > self.memory_budget and size > self.free_memory():
             raise LimitError(
                 f"{purpose} needs {bytes_in_words(size)} of memory; {self.describe_free_memory()}"
             )
 
     def batches(self, n_items: int, bytes_per_item: float) -> Iterator[slice]:
-        """Slices of the items, each within the budget as it then stands."""
+        """Yield slices of the items. Each fits the memory budget at the time when it is yielded."""
         start = 0
         while start < n_items:
             stop = min(n_items, start + max(1, int(self.memory_budget // max(bytes_per_item, 1))))
@@ -131,7 +130,7 @@ class Device(ABC):
     def map_batches(
         self, work: Callable[[slice], Result], n_items: int, bytes_per_item: float
     ) -> Iterator[tuple[slice, Result]]:
-        """`work` on each of `batches`; a batch that runs out of memory all the same is halved."""
+        """Call `work` on each of `batches`. A batch that still runs out of memory is retried in halves."""
         for whole in self.batches(n_items, bytes_per_item):
             waiting = [whole]
             while waiting:
@@ -164,12 +163,17 @@ class Device(ABC):
         work_before: Array | None = None,
         **arguments: Any,
     ) -> None:
-        """Run tasks 0 to n_tasks - 1 of the kernel of that name; `arguments` are its struct's fields.
+        """Run tasks 0 to n_tasks - 1 of the named kernel. The `arguments` are the fields of its struct.
 
-        `lanes` and `group` size a GPU's teams and their groups, and `min_blocks` trades registers for
-        resident blocks. `shared` and `scratch` are bytes per team. An `interruptible` launch, like
-        any with scratch, hands out tasks in order, heeds Ctrl-C and moves the progress bar, at the
-        cost of waiting for the GPU. `work_before` (n_tasks + 1 running totals) makes that bar honest.
+        `lanes` and `group` are the sizes of a GPU's teams and of their groups. A higher `min_blocks` keeps
+        more blocks resident, but leaves each lane fewer registers.
+
+        For a field that is a team's working array, pass its length (see kernels/runtime/team_arrays.cuh).
+        `shared` and `scratch` reserve untyped bytes for each team ahead of those arrays.
+
+        An `interruptible` launch hands out its tasks in order, responds to Ctrl-C and moves the progress bar,
+        but has to wait for the GPU. Every launch with scratch is interruptible. If tasks differ in length,
+        give the bar n_tasks + 1 running totals of their work as `work_before`.
         """
         kernel = load_kernel(kernel_name)
         kernel.unpack_rows(arguments)
@@ -187,7 +191,7 @@ class Device(ABC):
         if scratch:
             teams, memory = self._take_scratch(teams, scratch, kernel_name)
         slices = self._run(kernel, arguments, shape, n_tasks, teams, memory, queued)
-        if (first := next(slices, None)) is not None:  # most launches end within one slice, and need no bar
+        if (first := next(slices, None)) is not None:  # Most launches end within one slice, and need no bar.
             with progress(kernel_name.replace("_", " "), 1) as bar:
                 shown = 0.0
                 for done in chain([first], slices):
@@ -196,12 +200,12 @@ class Device(ABC):
                     )
                     bar.advance(reached - shown)
                     shown = reached
-        # Kept, still zeroed, so that a few pairs on a huge graph cost nothing that grows with it.
+        # The scratch is still zeroed. Reusing it keeps a small call on a huge graph fast.
         if memory is not None:
             self._idle_scratch.append(memory)
 
     def _take_scratch(self, teams: int, size: int, purpose: str) -> tuple[int, Array]:
-        """Zeroed memory for as many of the teams as fit."""
+        """Return how many of the teams fit in memory, and zeroed scratch for them."""
         try:
             memory = self._idle_scratch.pop()
         except IndexError:

@@ -15,7 +15,7 @@ import numpy as np
 from gpulink.errors import DeviceError
 
 LAUNCH = struct.Struct("qqQQqq")  # struct Launch of kernels/runtime/team.cuh
-EXCHANGE_BYTES = 256  # on-chip memory that kernels/runtime/gpu.cuh keeps for itself
+EXCHANGE_BYTES = 256  # The on-chip memory that kernels/runtime/gpu.cuh keeps for itself.
 
 _ELEMENTS = {
     **{f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}") for kind in "iu" for bits in (8, 16, 32, 64)},
@@ -80,11 +80,11 @@ class Kernel:
     fields: tuple[str, ...]  # A field of type Rows counts as its members, such as `graph.start`.
     rows_fields: dict[str, tuple[str, ...]]  # Each field of type Rows, with the names of its members.
     team_arrays: dict[str, TeamArray]
-    arrays: dict[str, np.dtype[Any] | None]  # None: a pointer to a struct, which takes any array
+    arrays: dict[str, np.dtype[Any] | None]  # A pointer to a struct has None, and takes any array.
     layout: struct.Struct
 
     def source(self) -> str:
-        """The source with its headers inlined, since CuPy's cache of compiled code does not see headers."""
+        """Return the source with its headers inlined, since CuPy's compile cache does not see headers."""
         return _with_headers(self.text, set())
 
     def unpack_rows(self, arguments: dict[str, Any]) -> None:
@@ -111,7 +111,7 @@ class Kernel:
         return used[0], used[1]
 
     def check(self, arguments: dict[str, Any], array_type: type[Any]) -> None:
-        """A wrong type or stride would not fail in the kernel: it would corrupt memory."""
+        """Raise if an argument is missing or has the wrong type or stride, which would corrupt memory."""
         if len(arguments) != len(self.fields) or not all(map(arguments.__contains__, self.fields)):
             raise TypeError(f"{self.name}: missing or unknown {sorted({*arguments} ^ {*self.fields})}")
         for field, dtype in self.arrays.items():
@@ -197,7 +197,7 @@ class Shape:
     variant: int = 0
 
     def block_lanes(self) -> int:
-        # Four warps of small teams, or fewer where their on-chip memory would pass the usual 48 kB.
+        # Small teams share a block of four warps, or of fewer if their on-chip memory would exceed 48 kB.
         lanes = 128
         while lanes > self.lanes and lanes // self.lanes * self.shared > 47 * 1024:
             lanes //= 2
@@ -209,7 +209,7 @@ class Shape:
     def compiler_options(self) -> tuple[str, ...]:
         return (
             "--std=c++17",
-            "--fmad=false",  # round as the CPU does
+            "--fmad=false",  # Without fused multiply-add, a GPU rounds as the CPU does.
             "--device-as-default-execution-space",
             f"-DTEAM_LANES={self.lanes}",
             f"-DGROUP_LANES={min(self.group, self.lanes, 32)}",

@@ -1,9 +1,12 @@
-// Common neighbours of pairs with long rows. `plan` lists them sorted by their higher-degree end, the
-// hub. A team marks the hub's neighbours once, and then each pair costs one pass over its shorter row.
-// A task is a fixed stretch of the plan, so a hub with many pairs is shared among teams.
+// Counts the common neighbours of the pairs in `plan`, and sums up to two node factors over them.
+//
+// The plan is sorted by each pair's end of higher degree, the hub. A team marks the hub's neighbours once, and each
+// pair then costs one pass over its shorter row. This pays where both rows are long or many pairs share a hub.
+// A task is a fixed stretch of the plan, so a hub with many pairs is divided among several teams.
 #define SHORT_OF_REGISTERS
 #include "lib/rows.cuh"
 #include "pairs/common_sums.cuh"
+#include "runtime/team_arrays.cuh"
 
 // A bit per node modulo `size`, a power of two.
 struct NodeBits {
@@ -18,8 +21,8 @@ struct NodeBits {
   }
 };
 
-// The neighbours of one hub. A GPU tests on-chip bits first; only where a graph has more nodes than
-// those does it confirm a hit in main memory.
+// The neighbours of one hub. A GPU tests the on-chip bits first. It confirms a hit in main memory only if the graph
+// has more nodes than there are on-chip bits.
 struct HubNeighbors {
   NodeBits on_chip, exact;
   const i32* neighbors;
@@ -65,30 +68,31 @@ struct HubNeighborBytes {
 
 struct CommonByMarks {
   Rows graph;
-  const double* weights;
-  i64 variant;  // the number of weights
+  const double* factors;
+  i64 variant;  // The number of factors.
   const i32* a;
   const i32* b;
   const i64* plan;
   i64 n_planned;
   i64 pairs_per_task;
-  i64 in_bytes;
-  i64 n_on_chip;
-  i64 n_slots;  // a power of two, at least the largest member's nodes
+  i64 n_slots;  // A power of two, at least the number of nodes in the largest member.
   i64* counts;
   double* first_sums;
   double* second_sums;
+  OnChip<u32> on_chip_bits;
+  Scratch<u32> exact_bits;    // Empty if the on-chip bits are exact, or if bytes are used.
+  Scratch<bool> exact_bytes;  // Empty unless bytes are used.
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 last = lesser((task + 1) * pairs_per_task, n_planned);
     for (i32 begin = task * pairs_per_task, end; begin < last; begin = end) {
       const i32 hub = PlannedPair{plan[begin]}.source();
       end = end_of_hub(begin, last, PlannedPair::pack(hub + 1, false, 0));
-      with_variant<3>(variant, [&](auto n_weights) { count_hub<decltype(n_weights)::value>(team, hub, begin, end); });
+      with_variant<3>(variant, [&](auto n_factors) { count_hub<decltype(n_factors)::value>(team, hub, begin, end); });
     }
   }
 
-  // Most hubs have a few pairs, which a CPU steps over sooner than it could search.
+  // Most hubs have few pairs, so a CPU finds their end faster by stepping than by searching.
   TEAM_FN i32 end_of_hub(i32 at, i32 last, i64 next_hub) const {
     if (GPU_TEAMS) return lower_bound(plan, at, last, next_hub);
     while (at < last && plan[at] < next_hub) ++at;
@@ -97,18 +101,23 @@ struct CommonByMarks {
 
   TEAM_FN Row shorter_row(i64 at) const { return graph.row(PlannedPair{plan[at]}.target(a, b)); }
 
-  template <int kWeights> TEAM_FN void count_hub(Team& team, i32 hub, i32 begin, i32 end) const {
+  template <int kFactors> TEAM_FN void count_hub(Team& team, i32 hub, i32 begin, i32 end) const {
     const Row row = graph.row(hub);
     if (!worth_marking(team, row, begin, end))
-      return count_pairs<kWeights>(team, begin, end, [&](i32 node) { return row_holds(graph.neighbors, row, node); });
+      return count_pairs<kFactors>(team, begin, end, [&](i32 node) { return row_holds(graph.neighbors, row, node); });
     const auto count_with = [&](const auto& marks) {
       marks.mark(team);
-      count_pairs<kWeights>(team, begin, end, [&](i32 node) { return marks.holds(node); });
+      count_pairs<kFactors>(team, begin, end, [&](i32 node) { return marks.holds(node); });
       marks.unmark(team);
     };
     // The hub's own graph lies within n_slots of it, on either side.
-    if (!GPU_TEAMS && in_bytes) count_with(HubNeighborBytes{team.scratch<bool>() - greater(0ll, hub - n_slots), graph.neighbors, row});
-    else count_with(HubNeighbors{{team.shared<u32>(), n_on_chip}, {team.scratch<u32>(), n_slots}, graph.neighbors, row});
+    if (!GPU_TEAMS && exact_bytes.length) {
+      bool* by_node = exact_bytes.of(team, 2 * n_slots) - greater(0ll, hub - n_slots);
+      return count_with(HubNeighborBytes{by_node, graph.neighbors, row});
+    }
+    const NodeBits on_chip{on_chip_bits.of(team), 32 * on_chip_bits.length};
+    const NodeBits exact{exact_bits.of(team, on_chip.size < n_slots ? n_slots / 32 : 0), n_slots};
+    count_with(HubNeighbors{on_chip, exact, graph.neighbors, row});
   }
 
   // A search costs about as much as marking eight entries.
@@ -122,12 +131,12 @@ struct CommonByMarks {
     return 8 * team.sum(searches) > hub.size();
   }
 
-  template <int kWeights, class Holds> TEAM_FN void count_pairs(Team& team, i32 begin, i32 end, Holds holds) const {
-    using Sums = CommonSums<kWeights>;
+  template <int kFactors, class Holds> TEAM_FN void count_pairs(Team& team, i32 begin, i32 end, Holds holds) const {
+    using Sums = CommonSums<kFactors>;
     share_out(team, begin, end, [&](i64 at) { return shorter_row(at).size(); }, [&](const auto& lanes, i64 at) {
       const Row row = shorter_row(at);
       Sums sums = sum_over<Sums>(lanes, row.begin, row.end, [&](i64 entry) {
-        return Sums::of(holds(graph.neighbors[entry]), graph.neighbors[entry], weights);
+        return Sums::of(holds(graph.neighbors[entry]), graph.neighbors[entry], factors);
       });
       sums.write(lanes, PlannedPair{plan[at]}.pair(), counts, first_sums, second_sums);
     });

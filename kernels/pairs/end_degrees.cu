@@ -1,4 +1,4 @@
-// The degrees of each pair's ends, as the floats that formulas want: one pass, where arrays take four.
+// Writes the degrees of each pair's ends as doubles, raised to at least `least`. Array code would take four passes.
 #include "lib/rows.cuh"
 
 struct EndDegrees {

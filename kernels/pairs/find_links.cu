@@ -1,5 +1,5 @@
-// Whether each pair is linked, by a binary search in the shorter of its two rows. A lane per pair:
-// the search reads a few words, which lanes could not share.
+// Finds whether each pair is linked, by a binary search in the shorter of its two rows. A task is a pair. Its team
+// is one lane, because the search reads too few words to divide among several.
 #include "lib/rows.cuh"
 
 struct FindLinks {

@@ -1,14 +1,14 @@
-// The rows of A² that belong to hubs, dense, for walks_by_tally.cu to look up; with `weights`, of A·diag(x)·A.
-// A task is a hub. `table` comes zeroed.
+// Fills the zeroed `table` with the hubs' rows of A², or of A·diag(factors)·A, for walks_by_tally.cu to look up.
+// A task is a hub, and its row is a tally with a cell for every node.
 #include "lib/rows.cuh"
 #include "pairs/tally.cuh"
 
 struct HubWalks {
   Rows graph;
-  const double* weights;
+  const double* factors;
   const i32* hubs;
-  const i32* first_nodes;  // of each hub's member
-  i64 variant;
+  const i32* first_nodes;  // The first node of each hub's member of the batch.
+  i64 variant;             // The kind of cell.
   i64 row_length;
   void* table;
 
@@ -21,8 +21,8 @@ struct HubWalks {
     Cell* cells = (Cell*)table + hub * row_length;
     const auto middle = [&](i64 entry) { return graph.row(graph.neighbors[entry]); };
     share_out(team, row.begin, row.end, [&](i64 entry) { return middle(entry).size(); }, [&](const auto& lanes, i64 entry) {
-      const double weight = Cell::kWeighted ? weights[graph.neighbors[entry]] : 0;
-      step_from(lanes, graph.neighbors, middle(entry), weight, Slots{nullptr, 0, first_nodes[hub]}, cells);
+      const double factor = Cell::kFactors ? factors[graph.neighbors[entry]] : 0;
+      step_from(lanes, graph.neighbors, middle(entry), factor, NodeSlots{{}, first_nodes[hub]}, cells);
     });
   }
 };

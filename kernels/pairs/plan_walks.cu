@@ -1,14 +1,15 @@
-// A sort key per pair, which brings together the pairs that can share a source in source_task.cuh.
-// Work at the other end is done per pair, so the source is the end with more two-step walks, weighted
-// by its degree, which says how many pairs are likely to share it.
+// Writes a sort key for each pair, which groups the pairs that can share a source in source_task.cuh.
+//
+// The work at the source is shared, and the work at the other end is repeated for each pair. So the source is the end
+// with more two-step walks, multiplied by its degree, which estimates how many pairs will share it.
 #include "lib/rows.cuh"
 
 struct PlanWalks {
   Rows graph;
-  const double* volume;
+  const double* volume;  // Each node's number of two-step walks.
   const i32* a;
   const i32* b;
-  const bool* alone;
+  const bool* alone;  // Whether each pair must be a task of its own, or null if none must.
   i64* plan;
 
   TEAM_FN void run(Team&, i64 pair) const {

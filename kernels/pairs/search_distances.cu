@@ -1,31 +1,38 @@
-// The distances of given pairs, by breadth-first search from 64 sources at once, a bit for each.
-// Only the frontier is visited, so this never costs more than 64 searches, and in a small world,
-// where the frontiers coincide, it costs little more than one. It stops when every pair is found.
+// Finds the distances of given pairs. Every pair must have a path, and a task's pairs must be sorted by target.
 //
-// A task's pairs are sorted by target, and each has a path.
+// A task is a breadth-first search from 64 sources at once, with a bit for each, which stops when all its pairs are
+// found. It visits only the frontier, so it never costs more than 64 searches. In a small world the frontiers
+// coincide, and it costs little more than one.
 #include "lib/rows.cuh"
+#include "runtime/team_arrays.cuh"
 
 struct SearchDistances {
   Rows graph;
   const i32* sources;
-  const i64* pair_start;  // per task
-  const i32* slot;  // per pair: its source's position in `sources`
+  const i64* pair_start;  // For each task.
+  const i32* slot;  // For each pair, its source's position in `sources`.
   const i32* target;
   i32* distance;
   i64 n_sources;
   i64 n_nodes;
+  Scratch<u64> seen;      // For each node, the searches that have reached it,
+  Scratch<u64> arrived;   // those that reached it at the last level,
+  Scratch<u64> arriving;  // and those that reach it at this level.
+  Scratch<i32> frontier;
+  Scratch<i32> next_frontier;
+  Scratch<i32> first_pair;  // For each node, 1 + the offset in the task of the first pair with that target, or 0.
+  OnChip<i32> counter;
 
-  // Two of each array that a level reads while it fills the next level's.
+  // The arrays above. Those for the last level and for this one swap places after each level.
   struct State {
     u64 *seen, *arrived, *arriving;
-    i32 *frontier, *next_frontier, *first_pair;  // first_pair: 1 + its offset in the task, or 0
+    i32 *frontier, *next_frontier, *first_pair;
   };
 
   TEAM_FN void run(Team& team, i64 task) const {
-    u64* words = team.scratch<u64>();
-    i32* ids = (i32*)(words + 3 * n_nodes);
-    State state{words, words + n_nodes, words + 2 * n_nodes, ids, ids + n_nodes, ids + 2 * n_nodes};
-    i32* n_next = team.shared<i32>();
+    State state{seen.of(team, n_nodes),     arrived.of(team, n_nodes),       arriving.of(team, n_nodes),
+                frontier.of(team, n_nodes), next_frontier.of(team, n_nodes), first_pair.of(team, n_nodes)};
+    i32* n_next = counter.of(team, 1);
     const i64 first = pair_start[task], last = pair_start[task + 1];
     for (i64 pair : team.each(first, last))
       if (pair == first || target[pair] != target[pair - 1]) state.first_pair[target[pair]] = i32(pair - first + 1);
@@ -45,7 +52,8 @@ struct SearchDistances {
       state = {state.seen, state.arriving, state.arrived, state.next_frontier, state.frontier, state.first_pair};
       team.sync();
     }
-    for (i64 i : team.each(0, 3 * n_nodes)) words[i] = 0, ids[i] = 0;
+    seen.clear(team), arrived.clear(team), arriving.clear(team);
+    frontier.clear(team), next_frontier.clear(team), first_pair.clear(team);
   }
 
   TEAM_FN void expand(Team& team, const State& state, i32 n_frontier, i32* n_next) const {

@@ -1,23 +1,24 @@
-// How alike a node is to the neighbours of another, and to the best of its own candidates: what the
-// stacked model learns from beside the indexes.
+// Measures how similar a node is to the neighbours of another, and to its own best candidates. These are inputs of
+// the stacked model, and gpulink/counts/surroundings.py defines them. Degrees must be below 2^20.
 //
-// A task is a source s and its pairs (s, t). It tallies the two-step walks from s, which gives CN, RA and
-// Jaccard of s and every node; sums those up for s; and then reads them at each t's neighbours.
-// Walks through a hub are left out: they would be nearly all of the work, and say little of either end.
-// Sums are in fixed point, so every device gives the same bits. Degrees must be below 2^20.
+// A task is a source s and its pairs (s, t). It tallies the two-step walks from s, which gives CN, RA and Jaccard
+// between s and every node. It summarises those for s, and then reads them at the neighbours of each t.
+// Walks through a hub are left out, because they would be nearly all of the work and say little about either end.
+// Sums are in fixed point, so every device gives the same bits.
+#include "lib/fixed_point.cuh"
 #include "lib/rows.cuh"
 #include "runtime/team_arrays.cuh"
 
-// From the top: RA in units of 2^-23, CN in 20 bits, and whether the node is a neighbour of the source.
+// One word holds, from the top, RA in units of 2^-23, CN in 20 bits, and whether the node is a neighbour of the source.
 struct Nearness {
   u64 bits;
 
-  static constexpr double kOne = 0x1p23;
+  TEAM_FN static FixedScale scale() { return {0x1p23}; }
 
-  TEAM_FN static u64 walk_through(i32 degree) { return u64(kOne / degree) << 21 | 2; }
+  TEAM_FN static u64 walk_through(i32 degree) { return u64(scale().units_below(1.0 / degree)) << 21 | 2; }
   TEAM_FN bool linked() const { return bits & 1; }
   TEAM_FN i32 common() const { return bits >> 1 & 0xfffff; }
-  TEAM_FN float allocation() const { return i64(bits >> 21) * float(1 / kOne); }
+  TEAM_FN float allocation() const { return scale().value_of<float>(bits >> 21); }
   TEAM_FN float jaccard(i32 both_degrees) const { return float(common()) / (both_degrees - common()); }
 };
 static_assert(sizeof(Nearness) == 8);
@@ -25,19 +26,17 @@ static_assert(sizeof(Nearness) == 8);
 struct Surroundings {
   Rows graph;
   const i32* sources;
-  const i64* pair_start;  // per source
-  const i64* order;       // pairs' positions, by source
-  const i32* target;      // by position
+  const i64* pair_start;  // For each source.
+  const i64* order;       // The pairs' positions, grouped by source.
+  const i32* target;      // By position.
   i64 hub_degree;
   i64 n_nodes;
   i64 n_pairs;
-  float* of_node;  // five rows, in the order of gpulink/counts/surroundings.py
-  float* of_pair;  // four rows, likewise
-  Scratch<Nearness> nearness;  // by node
+  float* of_node;  // Five rows, in the order of OF_NODE.
+  float* of_pair;  // Four rows, in the order of OF_PAIR.
+  Scratch<Nearness> nearness;  // By node.
   Scratch<i32> reached_nodes;
   OnChip<i32> counter;
-
-  static constexpr double kUnit = 0x1p-36;
 
   TEAM_FN i32 degree(i32 node) const { return graph.row(node).size(); }
 
@@ -82,18 +81,18 @@ struct Surroundings {
   TEAM_FN void describe_source(Team& team, i32 source, const Nearness* near, const i32* reached, i32 count) const {
     i64 squares = 0;
     i32 candidates = 0;
-    float likest = 0, best_jaccard = 0, best_allocation = 0;
+    float greatest_jaccard = 0, best_jaccard = 0, best_allocation = 0;
     for (i64 i : team.each(0, count)) {
       const Nearness node = near[reached[i]];
       const float jaccard = node.jaccard(degree(source) + degree(reached[i]));
       const bool candidate = !node.linked() && reached[i] != source;
       squares += i64(node.common()) * (node.common() - 1);
-      likest = greater(likest, jaccard);
+      greatest_jaccard = greater(greatest_jaccard, jaccard);
       candidates += candidate;
       best_jaccard = greater(best_jaccard, candidate * jaccard);
       best_allocation = greater(best_allocation, candidate * node.allocation());
     }
-    const float values[] = {float(team.sum(squares)), team.max(likest), float(team.sum(candidates)),
+    const float values[] = {float(team.sum(squares)), team.max(greatest_jaccard), float(team.sum(candidates)),
                             team.max(best_jaccard), team.max(best_allocation)};
     if (team.leads())
       for (int i = 0; i < 5; i++) of_node[i * n_nodes + source] = values[i];
@@ -102,20 +101,21 @@ struct Surroundings {
   template <class Lanes>
   TEAM_FN void describe_pair(const Lanes& lanes, i64 pair, i32 source_degree, const Nearness* near) const {
     const Row row = graph.row(target[pair]);
+    const FixedScale scale{0x1p36};
     i64 likeness = 0, shared = 0, flow = 0;
-    float likest = 0;
+    float greatest_jaccard = 0;
     for (i64 entry : lanes.each(row.begin, row.end)) {
       const Nearness node = near[graph.neighbors[entry]];
       if (node.bits < 2) continue;
       const i32 own_degree = degree(graph.neighbors[entry]);
       const float jaccard = node.jaccard(source_degree + own_degree);
-      likeness += i64(jaccard * float(1 / kUnit));
-      likest = greater(likest, jaccard);
+      likeness += scale.units_below(jaccard);
+      greatest_jaccard = greater(greatest_jaccard, jaccard);
       shared += node.linked() * node.common();
-      flow += i64(node.allocation() / own_degree * float(1 / kUnit));
+      flow += scale.units_below(node.allocation() / own_degree);
     }
-    const float values[] = {float(lanes.sum(likeness) * kUnit), lanes.max(likest), float(lanes.sum(shared)),
-                            float(lanes.sum(flow) * kUnit)};
+    const float values[] = {float(scale.value_of(lanes.sum(likeness))), lanes.max(greatest_jaccard),
+                            float(lanes.sum(shared)), float(scale.value_of(lanes.sum(flow)))};
     if (lanes.leads())
       for (int i = 0; i < 4; i++) of_pair[i * n_pairs + pair] = values[i];
   }

@@ -5,65 +5,72 @@
 #include "simd/packed_rows.cuh"
 #include "pairs/source_task.cuh"
 
-// A row of the hubs' table is missed in the cache about as often as this many entries are read in turn.
+// A look-up in the hubs' table misses the cache, so it costs as much as reading this many entries of a row.
 constexpr i64 kEntriesPerLookUp = 4;
 
-template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<Cell::kWeighted, Kernel> {
-  static constexpr bool kWeighted = Cell::kWeighted;
-  using Source = SourceTask<kWeighted, Kernel>;
-  using Sum = Walked<kWeighted>;
-  using Source::k, Source::team, Source::a, Source::barred, Source::row, Source::listed, Source::n_listed;
-  using Source::member, Source::row_of, Source::weight;
+// The walks of two and of three links from a to a listed v.
+template <bool kFactors> struct Reached { Walked<kFactors> in_two, in_three; };
+using ReachedWithFactors = Reached<true>;  // Both kinds have this size.
+static_assert(sizeof(ReachedWithFactors) == 32);
+static_assert(sizeof(Row) == 8);
 
-  struct Reached { Sum in_two, in_three; };  // the walks from a to a listed v
+template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<Cell::kFactors, Kernel> {
+  static constexpr bool kFactors = Cell::kFactors;
+  using Source = SourceTask<kFactors, Kernel>;
+  using Sum = Walked<kFactors>;
+  using Source::args, Source::team, Source::a, Source::excluded, Source::row, Source::listed, Source::n_listed;
+  using Source::member, Source::row_of, Source::factor;
+
   struct ByLength {
     Sum two, three, four;
     TEAM_FN void operator+=(const ByLength& other) { two += other.two, three += other.three, four += other.four; }
   };
 
-  Reached* reached;
-  Row* slices;      // what is left to tally of each row of a u, and then to sum of each row of a v
-  i32* near_hubs;   // the u that are looked up
+  Reached<kFactors>* reached;
+  Row* slices;      // The entries to tally from each u's row, followed by those to sum from each v's row.
+  i32* near_hubs;   // The neighbours u that are looked up in the hubs' table.
   i32 n_middles = 0, n_near_hubs = 0;
-  i32* middles;     // the u that are tallied
+  i32* middles;     // The neighbours u whose rows are tallied.
   Cell* tally;
-  Slots ends;
+  NodeSlots ends;
   i32 n_cells;
 
-  TEAM_FN TallyTask(const Kernel& k, Team& team, i64 task, Carver scratch) : Source(k, team, task, scratch) {
-    const i64 most = k.most_notes, slots = k.tally_slots ? k.tally_slots[task] : k.n_slots;
-    reached = scratch.take<Reached>(most);
-    slices = scratch.take<Row>(2 * most);
-    near_hubs = scratch.take<i32>(most);
-    middles = scratch.take<i32>(most);
-    n_cells = lesser(slots, 1ll << 30);  // where every node has a cell, run() sets it
-    const int spare = sizeof(Cell) == 2 ? 32 : 0;  // for packed rows, whose words may overhang a member
-    tally = kOnChip ? (Cell*)(team.template shared<char>() + 16) : scratch.take<Cell>(k.most_cells + 2 * spare) + spare;
-    ends = {(i32*)scratch.next, !kOnChip && slots < k.n_slots ? n_cells : 0, 0};
+  TEAM_FN TallyTask(const Kernel& args, Team& team, i64 task) : Source(args, team, task) {
+    const i64 slots = args.tally_slots ? args.tally_slots[task] : args.n_slots;
+    reached = (Reached<kFactors>*)args.reached.of(team, n_listed);
+    slices = args.slices.of(team, row.size() + n_listed);
+    near_hubs = args.near_hubs.of(team, row.size());
+    middles = args.middles.of(team, row.size());
+    n_cells = lesser(slots, 1ll << 30);  // If the cells are not hashed, run() sets this again.
+    const int spare = sizeof(Cell) == 2 ? 32 : 0;  // The words of packed rows may overhang a member.
+    Carver cells = args.cells.template carver<kOnChip>(team);
+    tally = cells.take<Cell>(kOnChip ? args.window : slots + 2 * spare) + spare;
+    const i32 n_hashed = !kOnChip && slots < args.n_slots ? n_cells : 0;
+    ends = {{args.cell_keys.of(team, n_hashed), n_hashed}, 0};
   }
 
   TEAM_FN void run() {
-    const i64 to_tally = sort_middles();
-    const i64 to_sum = k.length == 4 ? look_up_hubs() : 0;
-    const i32 stop = k.node_start[member + 1];
-    const bool flat = !kWeighted && FlatRows::pays(n_middles, to_tally) && FlatRows::pays(n_listed, to_sum);
+    const i64 to_tally = divide_middles();
+    const i64 to_sum = args.length == 4 ? look_up_hubs() : 0;
+    const i32 stop = args.node_start[member + 1];
+    const bool flat = !kFactors && FlatRows::pays(n_middles, to_tally) && FlatRows::pays(n_listed, to_sum);
     if (flat) count_short_rows();
     for (i32 first = this->slots.first, last; first < stop && !flat; first = last) {
-      last = kOnChip ? first + lesser<i32>(k.window, stop - first) : stop;
+      last = kOnChip ? first + lesser<i32>(args.window, stop - first) : stop;
       ends.first = first;
       if (!ends.hashed()) n_cells = last - first;
       if (kOnChip) open_window(first == this->slots.first, last);
       tally_ends();
       read_listed_ends(first, last);
-      if (k.length == 3) {
+      if (args.length == 3) {
         team.sync();
         if (!kOnChip) clear_tally(to_tally);
-      } else if (GPU_TEAMS || !kWeighted || to_sum > 2ll * n_cells) {
-        settle();  // cells are few beside their reads; on a GPU they are sized so
+      } else if (GPU_TEAMS || !kFactors || to_sum > 2ll * n_cells) {
+        settle();  // Each cell will be read several times. A GPU's tables are sized so that this holds.
         sum_rows([&](i32 w) { return tally[ends.find(w)].settled(); });
-        if (!kOnChip) clear_tally(kWeighted ? n_cells : to_tally);
+        if (!kOnChip) clear_tally(kFactors ? n_cells : to_tally);
       } else {
-        sum_rows([&](i32 w) { return tally[ends.find(w)].read().through(weight(w)); });
+        sum_rows([&](i32 w) { return tally[ends.find(w)].read().through(factor(w)); });
         clear_tally(to_tally);
       }
     }
@@ -75,13 +82,13 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     Source::clear();
   }
 
-  // The loop of run() for plain counts over short rows: a row's sum is a difference of running sums.
+  // Does the loop of run() for plain counts over short rows. A row's sum is then a difference of two running sums.
   TEAM_FN void count_short_rows() {
-    if constexpr (!kWeighted && !GPU_TEAMS) {
+    if constexpr (!kFactors && !GPU_TEAMS) {
       FlatRows tallied, summed;
       Cell* by_node = tally - this->slots.first;
-      tallied.copy(k.graph.neighbors, slices, n_middles);
-      summed.copy(k.graph.neighbors, slices + n_middles, k.length == 4 ? n_listed : 0);
+      tallied.copy(args.graph.neighbors, slices, n_middles);
+      summed.copy(args.graph.neighbors, slices + n_middles, args.length == 4 ? n_listed : 0);
       UNROLL_4
       for (i64 i = 0; i < tallied.size; ++i) ++by_node[tallied.entries[i]].count;
       i64 before[FlatRows::kMost + 1], sum = before[0] = 0;
@@ -98,27 +105,27 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     }
   }
 
-  // The table has a linked pair's own link in it, so such a pair does without.
+  // The table includes a linked pair's own link, so a task that excludes that link cannot use it.
   TEAM_FN bool worth_looking_up(i32 node, i64 look_ups) const {
-    return k.hub_table && row_of(node).size() > kEntriesPerLookUp * look_ups && barred < 0 && k.hub_number[node] >= 0;
+    return args.hub_table && row_of(node).size() > kEntriesPerLookUp * look_ups && excluded < 0 && args.hub_number[node] >= 0;
   }
 
   TEAM_FN Sum two_steps(i32 hub, i32 node) const {
-    return ((const Cell*)k.hub_table)[k.hub_number[hub] * k.hub_row_length + (node - this->slots.first)].read();
+    return ((const Cell*)args.hub_table)[args.hub_number[hub] * args.hub_row_length + (node - this->slots.first)].read();
   }
 
-  // The walks a-u-w-node whose u is looked up.
+  // Returns the walks a-u-w-node whose u is looked up.
   template <class Lanes> TEAM_FN Sum by_near_hubs(const Lanes& lanes, i32 node) const {
-    return sum_over<Sum>(lanes, 0, n_near_hubs, [&](i64 i) { return two_steps(near_hubs[i], node).through(weight(near_hubs[i])); });
+    return sum_over<Sum>(lanes, 0, n_near_hubs, [&](i64 i) { return two_steps(near_hubs[i], node).through(factor(near_hubs[i])); });
   }
 
-  // Divides a's neighbours between `middles` and `near_hubs`. Returns the entries that this lane gave the first.
-  TEAM_FN i64 sort_middles() {
-    const i64 look_ups = this->end - this->begin + (k.length == 4 ? n_listed : 0);
+  // Divides a's neighbours between `middles` and `near_hubs`. Returns this lane's number of entries to tally.
+  TEAM_FN i64 divide_middles() {
+    const i64 look_ups = this->end - this->begin + (args.length == 4 ? n_listed : 0);
     i64 entries = 0;
     for (i64 entry : team.rounds(row.begin, row.end)) {
-      const i32 u = entry < row.end ? k.graph.neighbors[entry] : barred;
-      const bool hub = u != barred && worth_looking_up(u, look_ups), middle = u != barred && !hub;
+      const i32 u = entry < row.end ? args.graph.neighbors[entry] : excluded;
+      const bool hub = u != excluded && worth_looking_up(u, look_ups), middle = u != excluded && !hub;
       i32 found;
       const i32 before = team.scan(middle + (hub << 16), found);
       if (hub) near_hubs[n_near_hubs + (before >> 16)] = u;
@@ -126,7 +133,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
         middles[n_middles + (before & 0xffff)] = u;
         slices[n_middles + (before & 0xffff)] = row_of(u);
         entries += row_of(u).size();
-        prefetch(k.graph.neighbors + k.graph.start[u]);
+        prefetch(args.graph.neighbors + args.graph.start[u]);
       }
       n_near_hubs += found >> 16, n_middles += found & 0xffff;
     }
@@ -134,7 +141,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     return entries;
   }
 
-  // Starts each listed v off with its walks through hubs. Returns the entries that this lane left to be summed.
+  // Sets each listed v's walks to those through hubs. Returns this lane's number of entries still to be summed.
   TEAM_FN i64 look_up_hubs() {
     i64 entries = 0;
     for (i64 i : team.each(0, n_listed)) {
@@ -143,10 +150,10 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       entries += own.size();
     }
     team.sync();
-    if (!k.hub_table) return entries;
+    if (!args.hub_table) return entries;
     const auto is_hub = [&](i64 i) { return slices[n_middles + i].size() == 0; };
     share_out(team, 0, n_listed, [&](i64 i) { return is_hub(i) ? row.size() : n_near_hubs; }, [&](const auto& lanes, i64 i) {
-      const auto from_middle = [&](i64 entry) { return two_steps(listed[i], k.graph.neighbors[entry]).through(weight(k.graph.neighbors[entry])); };
+      const auto from_middle = [&](i64 entry) { return two_steps(listed[i], args.graph.neighbors[entry]).through(factor(args.graph.neighbors[entry])); };
       const Sum walks = (is_hub(i) ? sum_over<Sum>(lanes, row.begin, row.end, from_middle) : by_near_hubs(lanes, listed[i])).total(lanes);
       if (lanes.leads()) reached[i].in_three = walks;
     });
@@ -156,12 +163,12 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 
   // Moves every slice on to its row's entries below `last`, and empties the tally. Unused slices stay empty.
   TEAM_FN void open_window(bool is_first, i32 last) {
-    for (i64 i : team.each(0, n_middles + (k.length == 4 ? n_listed : 0))) {
+    for (i64 i : team.each(0, n_middles + (args.length == 4 ? n_listed : 0))) {
       if (i >= n_middles && worth_looking_up(listed[i - n_middles], row.size())) continue;
       const i32 from = is_first ? slices[i].begin : slices[i].end;
       const i32 row_end = row_of(i < n_middles ? middles[i] : listed[i - n_middles]).end;
       // A row has each node once, so a window holds no more entries than nodes.
-      slices[i] = Row(from, lower_bound(k.graph.neighbors, from, i32(lesser<i64>(row_end, i64(from) + n_cells)), last));
+      slices[i] = Row(from, lower_bound(args.graph.neighbors, from, i32(lesser<i64>(row_end, i64(from) + n_cells)), last));
     }
     for (i64 slot : team.each(0, n_cells)) tally[slot] = {};
     team.sync();
@@ -169,7 +176,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 
 #if PACKED_ROWS
   TEAM_FN PackedRow packed_row(i32 node) const {
-    return sizeof(Cell) == 2 && k.words ? PackedRow{k.words + k.graph.start[node], k.n_words[node]} : PackedRow{};
+    return sizeof(Cell) == 2 && args.words ? PackedRow{args.words + args.graph.start[node], args.n_words[node]} : PackedRow{};
   }
 #endif
 
@@ -178,7 +185,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 #if PACKED_ROWS
       if (const PackedRow packed = packed_row(middles[i]); packed.n_words) return packed.add_one((u16*)tally - ends.first);
 #endif
-      if (slices[i].size()) step_from<kOnChip>(lanes, k.graph.neighbors, slices[i], weight(middles[i]), ends, tally);
+      if (slices[i].size()) step_from<kOnChip>(lanes, args.graph.neighbors, slices[i], factor(middles[i]), ends, tally);
     });
     team.sync();
   }
@@ -189,10 +196,10 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
   }
 
   TEAM_FN void settle() {
-    if constexpr (kWeighted) {
+    if constexpr (kFactors) {
       team.sync();
       for (i64 slot : team.each(0, n_cells))
-        if (!GPU_TEAMS || tally[slot].count_and_whole) tally[slot].settle(weight(ends.node_at(slot)));
+        if (!GPU_TEAMS || tally[slot].walks.count_and_whole) tally[slot].settle(factor(ends.node_at(slot)));
       team.sync();
     }
   }
@@ -206,7 +213,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       if (const PackedRow packed = packed_row(listed[i]); packed.n_words)
         return reached[i].in_three += Sum{packed.sum((u16*)tally - ends.first), 0};
 #endif
-      const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, [&](i64 entry) { return walks_to(k.graph.neighbors[entry]); }).total(lanes);
+      const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, [&](i64 entry) { return walks_to(args.graph.neighbors[entry]); }).total(lanes);
       if (lanes.leads()) reached[i].in_three += walks;
     });
     team.sync();
@@ -216,23 +223,23 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
   TEAM_FN void clear_tally(i64 tallied) {
     if (GPU_TEAMS || n_cells * i64(sizeof(Cell)) < 64 * tallied) {
       for (i64 slot : team.each(0, n_cells)) tally[slot] = {};
-      for (i64 slot : team.each(0, ends.hashed() ? n_cells : 0)) ends.keys[slot] = 0;
+      for (i64 slot : team.each(0, ends.hashed() ? n_cells : 0)) ends.hash.empty_slot(slot);
     } else {
       for (i64 i = 0; i < n_middles; ++i)
-        for (i64 entry = slices[i].begin, stop = slices[i].end; entry < stop; ++entry) tally[ends.find(k.graph.neighbors[entry])] = {};
+        for (i64 entry = slices[i].begin, stop = slices[i].end; entry < stop; ++entry) tally[ends.find(args.graph.neighbors[entry])] = {};
     }
   }
 
-  // Of the walks a-u-w-v through a common neighbour v, those with w = a, w = b or u = v. The second
-  // kind is counted from its other side, as the walks a-v-b-u-b, which comes to the same sum.
+  // Returns the walks a-u-w-v to a common neighbour v that have w = a, w = b or u = v. The second kind is
+  // counted from its other side, as the walks a-v-b-u-b, which gives the same sum.
   TEAM_FN Sum turning_back(i32 b, i32 v) const {
-    const bool linked = barred >= 0;
+    const bool linked = excluded >= 0;
     const i64 count = i64(row.size()) + row_of(b).size() - 2 * linked + row_of(v).size() - 2;
-    if (!kWeighted) return {count, 0};
-    const double* around = k.weight_around;
-    const double of_a = weight(a), of_b = weight(b);
+    if (!kFactors) return {count, 0};
+    const double* around = args.factors_around;
+    const double of_a = factor(a), of_b = factor(b);
     const double at_ends = of_a * (around[a] - linked * of_b) + of_b * (around[b] - linked * of_a);
-    return {count, at_ends + weight(v) * (around[v] - of_a - of_b)};
+    return {count, at_ends + factor(v) * (around[v] - of_a - of_b)};
   }
 
   TEAM_FN void gather() {
@@ -240,14 +247,14 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       const i32 b = this->target(at);
       ByLength walks = this->template sum_last_steps<ByLength>(lanes, last, [&](i32 v, u32 position, bool common) {
         Sum in_three = reached[position].in_three;
-        if (k.simple && k.length == 4 && common) {
+        if (args.simple && args.length == 4 && common) {
           const Sum excess = turning_back(b, v);
-          in_three += {-excess.count, -excess.weight};
+          in_three += {-excess.count, -excess.sum};
         }
-        return ByLength{this->one_step_from(v, common), reached[position].in_two.through(weight(v)), in_three.through(weight(v))};
+        return ByLength{this->one_step_from(v, common), reached[position].in_two.through(factor(v)), in_three.through(factor(v))};
       });
       this->write(lanes, at, 2, walks.two);
-      if (k.length == 4) this->write(lanes, at, 4, walks.four);
+      if (args.length == 4) this->write(lanes, at, 4, walks.four);
       walks.three += by_near_hubs(lanes, b);
       this->write(lanes, at, 3, walks.three);
     });

@@ -1,5 +1,5 @@
-// Writes that depend on a condition that no branch predictor could guess. A GPU's lanes skip them;
-// the CPU always writes, in a way that changes nothing, so the address must be valid in any case.
+// Conditional writes for conditions that a branch predictor cannot guess. A GPU's lanes skip an unwanted write.
+// The CPU makes a write that changes nothing, so the address must be valid even when the write is not wanted.
 #pragma once
 
 #include "runtime/team.cuh"

@@ -9,8 +9,8 @@ TEAM_FN char* block_memory() {
 }
 #endif
 
-// The compiler works out each loop's first address before a team's first task. A kernel that has no
-// registers to hold them all defines SHORT_OF_REGISTERS first, and then reads its lane's number afresh.
+// The compiler computes each loop's first address once, ahead of a team's first task, and keeps it in registers.
+// A kernel that cannot spare those defines SHORT_OF_REGISTERS, which makes it reread its lane's number each time.
 #if defined(__CUDACC__) && defined(SHORT_OF_REGISTERS)
 TEAM_FN u32 lane_in_block() {
   u32 lane;
@@ -28,7 +28,7 @@ TEAM_FN int highest_bit(u64 bits) { return 63 - __clzll(bits); }  // likewise
 TEAM_FN u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 TEAM_FN u64 bits_of(double value) { return __double_as_longlong(value); }
 TEAM_FN double double_of(u64 bits) { return __longlong_as_double(bits); }
-TEAM_FN void prefetch(const void*) {}  // other warps hide the wait
+TEAM_FN void prefetch(const void*) {}  // Other warps hide the wait.
 
 template <class T, class V> TEAM_FN T atomic_add(T* at, V value) { return atomicAdd(at, T(value)); }
 template <class V> TEAM_FN i64 atomic_add(i64* at, V value) { return atomicAdd((u64*)at, u64(value)); }
@@ -39,7 +39,7 @@ template <class T, class V> TEAM_FN T atomic_max(T* at, V value) { return atomic
 template <class T> TEAM_FN T atomic_cas(T* at, T expected, T value) { return atomicCAS(at, expected, value); }
 TEAM_FN i64 claim(i64* counter, i64 count) { return atomic_add(counter, count); }
 
-// What groups and teams derive alike from their lane(), size() and reduce().
+// The operations that both groups and teams build on their lane(), size() and reduce().
 template <class Self> struct Lanes {
   TEAM_FN const Self& self() const { return *static_cast<const Self*>(this); }
   TEAM_FN bool leads() const { return self().lane() == 0; }
@@ -148,7 +148,7 @@ struct Team : Lanes<Team> {
   }
 };
 
-// About half a second: long enough to hide a relaunch, short enough for Ctrl-C and a progress bar.
+// A time slice is about half a second. That hides the cost of a relaunch, and keeps Ctrl-C and progress responsive.
 constexpr i64 kSliceCycles = 1000000000;
 
 template <class Kernel> TEAM_FN void run_tasks(const Kernel& kernel, const Launch& launch) {

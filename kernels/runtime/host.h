@@ -1,4 +1,4 @@
-// Teams on the CPU: one thread each, so barriers vanish, atomics are plain and loops vectorise.
+// Teams on the CPU. Each is one thread, so barriers vanish, atomics are plain and loops vectorise.
 #pragma once
 
 #include <math.h>
@@ -47,10 +47,10 @@ struct Group {
 };
 
 struct Team : Group {
-  i64 seat;
+  i64 thread;
   char* shared_bytes;
   char* scratch_bytes;
-  TEAM_FN i64 index() const { return seat; }
+  TEAM_FN i64 index() const { return thread; }
   TEAM_FN Group group() const { return {}; }
   TEAM_FN Strided<i64> each_group(i64 begin, i64 end) const { return {begin, end, 1}; }
   template <class T> TEAM_FN T* shared() const { return (T*)shared_bytes; }
@@ -64,7 +64,7 @@ i64 run_slice(RunTasks run_tasks, const void* kernel, const Launch& launch, i64 
 
 template <class Kernel>
 __attribute__((flatten)) void run_tasks(const void* arguments, Team team, i64 begin, i64 end) {
-  const Kernel kernel = *(const Kernel*)arguments;  // a local copy, so that its fields stay in registers
+  const Kernel kernel = *(const Kernel*)arguments;  // The fields of a local copy can stay in registers.
   for (i64 task = begin; task < end; ++task) kernel.run(team, task);
 }
 

@@ -1,5 +1,5 @@
-// The CPU back end's threads. Not OpenMP: GCC's hangs after a fork, and cannot hand control back
-// to Python for Ctrl-C. The caller works too, and never waits for a thread that has not yet woken.
+// The CPU's thread pool. It does not use OpenMP, because GCC's hangs after a fork and cannot return control to
+// Python for Ctrl-C. The calling thread works too, and never waits for a thread that has not yet woken.
 #include <unistd.h>
 
 #include <atomic>
@@ -18,11 +18,12 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kSlice = 400ms;  // then Python looks for Ctrl-C and moves the progress bar
-constexpr auto kChunk = 20us;   // long beside a contended atomic add, short beside any job worth sharing
-constexpr auto kSpin = 200us;   // a call's launches follow each other sooner than a sleeping thread wakes
+constexpr auto kSliceTime = 400ms;  // After this long, Python checks for Ctrl-C and moves the progress bar.
+constexpr auto kChunk = 20us;   // A chunk of tasks takes much longer than the atomic add that claims it.
+constexpr auto kSpin = 200us;   // Idle threads spin, since the next launch often comes before they could wake.
 
-struct Job {
+// One time slice of a launch.
+struct Slice {
   RunTasks run_tasks;
   const void* kernel;
   const Launch& launch;
@@ -30,11 +31,11 @@ struct Job {
   alignas(64) std::atomic<i64> next_task;
 
   // Chunks of tasks grow while they are quick, and shrink when they are slow or few are left.
-  void work(i64 seat) {
+  void work(i64 thread) {
     const std::unique_ptr<void, void (*)(void*)> shared(
         launch.shared_bytes ? std::aligned_alloc(64, (launch.shared_bytes / 64 + 1) * 64) : nullptr, std::free);
     if (launch.shared_bytes && !shared) return;  // A thread without memory leaves the tasks to the others.
-    const Team team{{}, seat, (char*)shared.get(), launch.scratch + seat * launch.scratch_bytes};
+    const Team team{{}, thread, (char*)shared.get(), launch.scratch + thread * launch.scratch_bytes};
     auto now = Clock::now();
     for (i64 chunk = 1;;) {
       const i64 begin = next_task.fetch_add(chunk, std::memory_order_relaxed);
@@ -53,13 +54,13 @@ class Pool {
  public:
   const pid_t process = getpid();
 
-  void run(Job& job) {
+  void run(Slice& slice) {
     std::unique_lock turn(turn_, std::try_to_lock);
-    if (!turn) return job.work(0);  // another Python thread has the cores for now
-    hire(job.launch.teams - 1);
-    post(&job, job.launch.teams - 1);
+    if (!turn) return slice.work(0);  // Another Python thread is using the pool.
+    start_threads(slice.launch.teams - 1);
+    post(&slice, slice.launch.teams - 1);
     wake_.notify_all();
-    job.work(0);
+    slice.work(0);
     post(nullptr, 0);
     while (working_ > 0) std::this_thread::yield();
   }
@@ -67,41 +68,42 @@ class Pool {
  private:
   std::mutex turn_, lock_;
   std::condition_variable wake_;
-  Job* job_ = nullptr;
+  Slice* slice_ = nullptr;
   i64 threads_ = 0;
-  std::atomic<i64> seats_{0}, working_{0};
+  std::atomic<i64> vacancies_{0}, working_{0};
 
-  void hire(i64 threads) try {
+  void start_threads(i64 threads) try {
     for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
   } catch (const std::exception&) {
     // At the process's limit of threads or of memory, those that exist do the work.
   }
 
-  void post(Job* job, i64 seats) {
+  void post(Slice* slice, i64 vacancies) {
     std::lock_guard guard(lock_);
-    job_ = job;
-    seats_ = seats;
+    slice_ = slice;
+    vacancies_ = vacancies;
   }
 
   void serve() {
     while (true) {
-      for (auto until = Clock::now() + kSpin; seats_ == 0 && Clock::now() < until;) std::this_thread::yield();
+      for (auto until = Clock::now() + kSpin; vacancies_ == 0 && Clock::now() < until;) std::this_thread::yield();
       std::unique_lock guard(lock_);
-      if (seats_ == 0) {
+      if (vacancies_ == 0) {
         wake_.wait(guard);
-        if (seats_ == 0) continue;
+        if (vacancies_ == 0) continue;
       }
-      const i64 seat = seats_--;
-      Job& job = *job_;
+      const i64 thread = vacancies_--;
+      Slice& slice = *slice_;
       ++working_;
       guard.unlock();
-      job.work(seat);
+      slice.work(thread);
       --working_;
     }
   }
 };
 
-// Never freed: its threads outlive main(). A forked child has none of them, and starts a pool of its own.
+// The pool is never freed, because its threads outlive main().
+// A forked child has none of them, and starts a pool of its own.
 Pool& pool() {
   static std::atomic<Pool*> current{nullptr};
   Pool* found = current;
@@ -113,8 +115,8 @@ Pool& pool() {
 
 // Returns the first task that has not run, or -1 if no thread had the memory to run any.
 i64 run_slice(RunTasks run_tasks, const void* kernel, const Launch& launch, i64 first) {
-  Job job{run_tasks, kernel, launch, Clock::now() + kSlice, first};
-  if (launch.teams > 1) pool().run(job);
-  else job.work(0);
-  return job.next_task == first ? -1 : lesser(job.next_task.load(), launch.tasks);
+  Slice slice{run_tasks, kernel, launch, Clock::now() + kSliceTime, first};
+  if (launch.teams > 1) pool().run(slice);
+  else slice.work(0);
+  return slice.next_task == first ? -1 : lesser(slice.next_task.load(), launch.tasks);
 }

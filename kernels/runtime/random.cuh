@@ -1,9 +1,9 @@
 // Counter-based random numbers: a value depends only on (stream, item), so any lane of any device draws the
-// same one. gpulink/evaluation/random.py makes the streams and has the twin of random_bits.
+// same one. gpulink/evaluation/random.py makes the streams and has the same function as random_bits.
 #pragma once
 #include "runtime/team.cuh"
 
-// The item-th output of SplitMix64 (Steele, Lea & Flood 2014) started at `stream`.
+// Returns the item-th output of SplitMix64 (Steele, Lea & Flood 2014) started at `stream`.
 TEAM_FN u64 random_bits(u64 stream, u64 item) {
   u64 bits = stream + (item + 1) * 0x9E3779B97F4A7C15ull;
   bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ull;
@@ -18,7 +18,7 @@ TEAM_FN u32 random_below(u64 stream, u64 item, u32 n) { return u32(((random_bits
 // It is a Feistel network on rows x 2^bits numbers, applied again in the rare case that it gives n or more.
 class Shuffle {
   static constexpr int PASSES = 3;     // of two rounds each
-  static constexpr int LEAST_BITS = 5;  // narrower halves would leave pairs of items correlated
+  static constexpr int LEAST_BITS = 5;  // Narrower halves would leave pairs of items correlated.
   u64 stream, n, rows;
   int bits;
 
@@ -57,7 +57,7 @@ class Shuffle {
   // out[i] is the item at position first + i; or, if Inverse, the position of item first + i. Both must be
   // below n. Each lane writes its own team.each(0, count). The first loop has no branch, and vectorises.
   template <bool Inverse = false, class T> TEAM_FN void write(Team& team, i64 first, i64 count, T* out) const {
-    const Shuffle copy = *this;  // which no store to `out` can change
+    const Shuffle copy = *this;  // The compiler knows that no store to `out` changes a local copy.
     for (i64 i : team.each(0, count)) out[i] = copy.step<Inverse>(first + i);
     for (i64 i : team.each(0, count))
       while (u64(out[i]) >= n) out[i] = step<Inverse>(out[i]);

@@ -5,14 +5,14 @@
 
 constexpr i64 kSortTile = 32;
 
-// The place of tile[i] among `length` values; equal values keep their order.
+// Returns the rank of tile[i] among `length` values. Equal values keep their order.
 template <class T> TEAM_FN i64 place_in_tile(const T* tile, i64 length, i64 i) {
   i64 place = 0;
   for (i64 j = 0; j < length; ++j) place += (tile[j] > tile[i]) | ((tile[j] == tile[i]) & (j < i));
   return place;
 }
 
-// How many of the first `places` of a merge come from its left run.
+// Returns how many of the first `places` of a merge come from its left run.
 template <class T> TEAM_FN i64 left_share(const T* left, i64 n_left, const T* right, i64 n_right, i64 places) {
   i64 least = greater(places - n_right, 0LL);
   for (i64 most = lesser(places, n_left); least < most;) {
@@ -23,8 +23,8 @@ template <class T> TEAM_FN i64 left_share(const T* left, i64 n_left, const T* ri
   return least;
 }
 
-// Places `begin` to `end` of the merge of two descending runs. Each step waits for the one before it, so
-// it works inward from both ends at once, for as many steps as cannot exhaust a run.
+// Writes positions `begin` to `end` of the merge of two descending runs. Each step depends on the one before it, so
+// two chains of steps work inward from both ends at once, for as long as neither can exhaust a run.
 template <class T>
 TEAM_FN void merge_stretch(const T* left, i64 n_left, const T* right, i64 n_right, i64 begin, i64 end, T* out) {
   i64 i = left_share(left, n_left, right, n_right, begin), j = begin - i;

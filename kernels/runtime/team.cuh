@@ -1,4 +1,4 @@
-// What every kernel is written against. A kernel is a struct: its fields are the arguments, and
+// The interface that every kernel uses. A kernel is a struct: its fields are the arguments, and
 // run(team, task) is called once per task by all the lanes of a team.
 //
 //   build                      a team is                              defined in
@@ -14,7 +14,7 @@
 //   sum, min, max, any         a reduction, in a fixed order; every lane gets the result
 //   broadcast(value, lane)     that lane's value
 //   scan(value, total)         the sum over the lanes before this one
-// All lanes must reach the last four together. A Group also has ballot(condition). A Team also has:
+// All lanes must make the last four kinds of call together. A Group also has ballot(condition). A Team also has:
 //   each_group(begin, end)     this group's share of a range
 //   shared<T>()                on-chip memory, `shared=` bytes of it, uninitialised
 //   scratch<T>()               main memory, `scratch=` bytes of it: zeroed, and to be left zeroed
@@ -36,9 +36,9 @@ using u64 = unsigned long long;
 
 #ifdef __CUDACC__
 #define TEAM_FN __device__ __forceinline__
-#define UNROLL_4 _Pragma("unroll 4")  // a lane then has several loads in flight
+#define UNROLL_4 _Pragma("unroll 4")  // A lane then has several loads in flight.
 #elif defined(EMULATED_LANES)
-#define TEAM_FN inline  // forced inlining under sanitizers takes a minute to compile
+#define TEAM_FN inline  // Forced inlining takes a minute to compile under sanitizers.
 #define UNROLL_4
 #else
 #define TEAM_FN inline __attribute__((always_inline))
@@ -49,7 +49,7 @@ using u64 = unsigned long long;
 struct Launch {
   i64 tasks;
   i64 teams;
-  i64* next_task;  // a queue that teams draw from until their time slice ends; null deals tasks in turn
+  i64* next_task;  // The queue that teams draw from until their time slice ends. If null, tasks go round-robin.
   char* scratch;
   i64 scratch_bytes;
   i64 shared_bytes;
@@ -60,8 +60,8 @@ template <class T> TEAM_FN T greater(T a, T b) { return a < b ? b : a; }
 
 template <int kValue> struct Constant { static constexpr int value = kValue; };
 
-// body(Constant<variant>{}), where `variant` is the kernel's field of that name, below kCount. A GPU
-// compiles only the variant that is launched, which saves registers and seconds of compiling.
+// Calls body(Constant<variant>{}), where `variant` is the kernel's field of that name and is below kCount.
+// A GPU compiles only the variant that is launched, which saves registers and seconds of compiling.
 template <int kCount, class Body> TEAM_FN void with_variant(i64 variant, Body body) {
 #ifdef __CUDACC__
   body(Constant<VARIANT>{});
@@ -71,14 +71,14 @@ template <int kCount, class Body> TEAM_FN void with_variant(i64 variant, Body bo
 #endif
 }
 
-// What counts through a range: on a GPU, where an i64 takes two registers, an i32 if both ends are.
+// The type of a loop counter. An i64 takes two of a GPU's registers, so there it is an i32 if both bounds are.
 template <class Begin, class End> struct IndexOf { using Type = i64; };
 #if defined(__CUDACC__) || defined(EMULATED_LANES)
 template <> struct IndexOf<i32, i32> { using Type = i32; };
 #endif
 template <class Begin, class End> using Counter = typename IndexOf<Begin, End>::Type;
 
-// at, at + step, ... below stop, for a range-based for.
+// The numbers at, at + step, ... below stop, for use in a range-based for loop.
 template <class Index> struct Strided {
   Index at, stop, step;
   TEAM_FN Strided begin() const { return *this; }
@@ -88,7 +88,7 @@ template <class Index> struct Strided {
   TEAM_FN Index operator*() const { return at; }
 };
 
-// The first position in [begin, end) of ascending values whose value is not below `wanted`, or end.
+// Returns the first position in [begin, end) of ascending values whose value is not below `wanted`, or end.
 template <class T, class Position>
 TEAM_FN Position lower_bound(const T* values, Position begin, Position end, T wanted) {
   Position length = end - begin;

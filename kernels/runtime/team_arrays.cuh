@@ -31,6 +31,10 @@ template <class T> struct TeamArray {
 template <class T, bool kOnChip> struct PlacedArray : TeamArray<T> {
   TEAM_FN T* of(const Team& team, i64 count = 0) const { return this->template find<kOnChip>(team, count); }
   TEAM_FN Carver carver(const Team& team) const { return this->carver_from(of(team)); }
+  TEAM_FN void clear(const Team& team) const {
+    T* elements = of(team);
+    for (i64 i : team.each(0, this->length)) elements[i] = {};
+  }
 };
 template <class T> using Scratch = PlacedArray<T, false>;
 template <class T> using OnChip = PlacedArray<T, true>;

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpulink.counts import common, walk_plan, walks
+from gpulink.counts import hub_table, walk_plan, walks
 from gpulink.device import using_threads
 from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.indexes import default_indexes
@@ -43,19 +43,25 @@ def assert_agree(actual, wanted):
 
 
 @pytest.fixture(params=["plain", "marks and hubs", "windows"])
-def method(request, monkeypatch):
-    """Small graphs take the methods that are meant for large ones only when they are made to."""
-    if request.param != "plain":
-        monkeypatch.setattr(common, "MOST_SEARCH_STEPS", {1: 1, 32: 1})
-        monkeypatch.setattr(common, "_on_chip_marks", lambda device, _: 32 * (device.lanes > 1))
-        monkeypatch.setattr(walk_plan, "TEAM_SHAPES", {64: (8, 4), 1 << 62: (256, 16)})
-        monkeypatch.setattr(walks, "_hubs_worth_a_row", lambda c, _: c.xp.flatnonzero(c.batch.degree > 3))
-    monkeypatch.setattr(walks, "tally_pays", lambda *_: request.param != "plain")
-    if request.param == "windows":
-        monkeypatch.setattr(common, "MOST_BYTE_MARKS", 0)
-        monkeypatch.setattr(walk_plan, "ON_CHIP_FROM", 20)
-        monkeypatch.setattr(walk_plan, "ENTRIES_PER_SLICE", 0)
-        monkeypatch.setattr(walk_plan, "window_cells", lambda batch, _: batch.largest_member // 3 + 1)
+def force_method(request, monkeypatch, tune):
+    """Return a function that makes a device use, on small graphs, the methods meant for large ones."""
+
+    def force(device):
+        monkeypatch.setattr(walks, "tally_pays", lambda *_: request.param != "plain")
+        if request.param != "plain":
+            usual = device.tuning.pairs
+            shapes = [shape._replace(up_to=64) for shape in usual.walk_shapes[:1]] + [*usual.walk_shapes[-1:]]
+            marks = min(usual.most_on_chip_marks, 32)
+            tune(device, "pairs", most_search_steps=1, most_on_chip_marks=marks, walk_shapes=tuple(shapes))
+            monkeypatch.setattr(
+                hub_table, "_hubs_worth_a_row", lambda c, _: c.xp.flatnonzero(c.batch.degree > 3)
+            )
+        if request.param == "windows":
+            tune(device, "pairs", most_byte_marks=0, window_from_entries=20, entries_per_slice=0)
+            monkeypatch.setattr(walk_plan, "window_cells", lambda batch, _: batch.largest_member // 3 + 1)
+        return device
+
+    return force
 
 
 def test_the_default_set_is_rans_21_and_pa():
@@ -69,7 +75,8 @@ def test_all_pairs_of_each_family(device, family):
     assert_agree(scored(device, [graph], all_pairs(graph), ALL), expected_for(family))
 
 
-def test_a_batch_of_graphs_with_pairs_in_any_order(device, method):
+def test_a_batch_of_graphs_with_pairs_in_any_order(device, force_method):
+    force_method(device)
     graphs = FAMILIES.values()
     first_nodes = np.cumsum([0, *map(len, graphs)])
     pairs = np.concatenate(
@@ -82,8 +89,9 @@ def test_a_batch_of_graphs_with_pairs_in_any_order(device, method):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_random_graphs_with_hubs(device, method, seed):
+def test_random_graphs_with_hubs(device, force_method, seed):
     """Large enough for hash tables and inexact marks, with rows that a whole team shares."""
+    force_method(device)
     random = np.random.default_rng(seed)
     graph = nx.gnm_random_graph(900, 700, seed=seed)
     graph.add_edges_from(
@@ -114,10 +122,10 @@ def test_no_pairs(device):
 
 @pytest.mark.parametrize("instruction_set", usable_instruction_sets())
 @pytest.mark.parametrize("threads", [1, 7])
-def test_every_host_build_and_thread_count(instruction_set, threads, method):
-    graph = FAMILIES["hubs"]
+def test_every_host_build_and_thread_count(instruction_set, threads, force_method):
+    device, graph = force_method(CpuDevice(instruction_set)), FAMILIES["hubs"]
     with using_threads(threads):
-        assert_agree(scored(CpuDevice(instruction_set), [graph], all_pairs(graph), ALL), expected_for("hubs"))
+        assert_agree(scored(device, [graph], all_pairs(graph), ALL), expected_for("hubs"))
 
 
 @pytest.mark.parametrize("instruction_set", usable_instruction_sets())
