@@ -13,7 +13,7 @@ from tests.support.as_installed import ROOT
 PACKAGE = ROOT / "gpulink"
 LAYERS = [
     {"caching", "errors", "plugins", "time_left"},
-    {"progress", "resources", "saving", "text"},
+    {"pickling", "progress", "resources", "saving", "text"},
     {"device"},
     {"reading"},
     {"graph"},

@@ -1,4 +1,4 @@
-"""Running on a Dask cluster. Dask itself is imported only once a client is given."""
+"""Runs work on a Dask cluster. Dask is imported only when a client is given."""
 
 from gpulink.cluster.client import connect, count_workers, share_out
 from gpulink.cluster.devices import worker_device

@@ -17,7 +17,7 @@ from gpulink.progress import progress
 Unit = TypeVar("Unit")
 Result = TypeVar("Result")
 
-# Enough to keep every worker busy, while units that are made on demand need not all exist at once
+# This many queued units keep each thread busy, without creating at once all units that are made on demand.
 UNITS_AHEAD_PER_SLOT = 3
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
@@ -30,7 +30,7 @@ def share_out(
     units: Iterable[Unit],
     label: str | None = None,
 ) -> Iterator[tuple[int, Result]]:
-    """Yields (position of the unit, `work(shared, unit)`) as units finish; here, if `client` is None.
+    """Yield each unit's position and `work(shared, unit)` as it finishes. With no client, run them locally.
 
     `work` must be pure, since the unit of a worker that dies is run again, and must return host data.
     `shared` goes to each worker once; a GraphBatch arrives on that worker's device. With a `label`,
@@ -51,10 +51,10 @@ def share_out(
 
 
 def count_workers(client: Any) -> int:
-    """How many units the cluster runs at once. Waits for its first worker."""
+    """Return how many units the cluster runs at once. Wait for a worker if it has none yet."""
     if client is None:
         return 1
-    dask = sys.modules.get("distributed")  # whoever has a client has imported it
+    dask = sys.modules.get("distributed")  # A caller who has a client has imported it.
     if dask is None or not isinstance(client, dask.Client):
         raise InputError(f"client must be a dask.distributed.Client; got {type(client).__name__}")
     if client.status != "running":
@@ -68,12 +68,13 @@ def count_workers(client: Any) -> int:
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """A client of the scheduler at `address`, such as tcp://host:8786, for the command line."""
+    """Open a client of the scheduler at `address`, such as tcp://host:8786, for the command line."""
     try:
         from distributed import Client
     except ImportError:
         raise GpulinkError('Dask is not installed: run `pip install ".[dask]"` in the checkout') from None
-    for logger in ("distributed", "distributed.client"):  # they log tracebacks of what we report in a line
+    # These log tracebacks for errors that the command reports in one line.
+    for logger in ("distributed", "distributed.client"):
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -8,7 +8,7 @@ from gpulink.device import Device, get_device, gpu_problem
 
 
 def worker_device(asked: str) -> Device:
-    """A dask-cuda worker's own GPU; on any other worker the kind of device asked for, or else the CPU."""
+    """Return the GPU if this is a dask-cuda worker or `asked` is "cuda", and it works; otherwise the CPU."""
     if ("dask_cuda" in sys.modules or asked == "cuda") and gpu_problem() is None:
         return get_device("cuda")
     return get_device("cpu")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gpulink.experiments.text_tables import notebook_html
+from gpulink.pickling import PlainPickle
 from gpulink.text import printable
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ AUC_BOUNDS = ["auc_lower", "auc_upper", "auc_upper_supervised", "lift"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Capability:
+class Capability(PlainPickle):
     table: pd.DataFrame  # a row per feature
     measured: pd.DataFrame  # a row per index
     headline: str  # where to start

@@ -18,6 +18,7 @@ from gpulink.experiments.repeats import Measured
 from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph import Graph
 from gpulink.graph.undeclared_sides import point_out_sides
+from gpulink.pickling import PlainPickle
 from gpulink.text import printable
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ _NEGATIVES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(PlainPickle):
     table: pd.DataFrame  # a row per index: means over the repeats
     runs: pd.DataFrame  # a row per index and repeat
     settings: dict[str, Any]  # `evaluate(g, **settings)` gives this result again

@@ -1,4 +1,4 @@
-"""From links as they were given to a clean graph on a device: the one place where cleaning happens."""
+"""Turns raw links into a simple graph on a device. All cleaning of input happens here."""
 
 from __future__ import annotations
 
@@ -26,11 +26,12 @@ from gpulink.reading.misreads import odd_name_notes, refuse_sheet_errors
 # column with a chance of at most 2^(c - m). No column has fewer than c nodes, so this many links more than
 # the nodes of a column make that chance less than one in a thousand.
 LEAST_SURPLUS_LINKS = 10
-# Two kinds of thing that share no more than this part of their names probably share them by coincidence.
+# If two columns share at most this fraction of their names, they probably share them by coincidence.
 MOST_STRAY_SHARE = 0.1
 
 
 def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
+    """Return the graph as a batch of one, and a record of what was dropped or ignored."""
     rows = len(links.source)
     require_counts(0, rows // 2 if links.mirrored else rows)
     if bipartite is True and not links.nodes and links.isolated is None:
@@ -54,8 +55,8 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
     side_columns: tuple[str, ...] = ()
     if links.kinds and bipartite is None and not names.first_side and not links.nodes:
         shared, fewest = _overlap(a, b, len(names), device)
-        is_long = batch.n_links - fewest >= LEAST_SURPLUS_LINKS
-        if is_long and not shared:
+        has_enough_links = batch.n_links - fewest >= LEAST_SURPLUS_LINKS
+        if has_enough_links and not shared:
             batch, side_columns = _find_sides(batch, a, None, None), links.kinds
         elif shared and (are_actor_and_object(*links.kinds) or shared <= MOST_STRAY_SHARE * fewest):
             notes.append(
@@ -66,7 +67,7 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
         self_loops=self_loops,
         repeated=0 if symmetric else repeated,
         filtered=links.filtered,
-        direction_ignored=links.directed or (links.mirrored and not symmetric and _both_halves(a, b)),
+        direction_ignored=links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b)),
         weights_ignored=links.weighted,
         unused_columns=links.unused,
         notes=tuple(notes),
@@ -75,14 +76,14 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
 
 
 def _overlap(a: Array, b: Array, n_nodes: int, device: Device) -> tuple[int, int]:
-    """The number of nodes that are in both columns, and the number in the column that has fewer."""
+    """Return the number of nodes that are in both columns, and the number in the column that has fewer."""
     seen = device.xp.zeros((2, n_nodes), dtype=np.bool_)
     seen[0][a] = seen[1][b] = True
     return int((seen[0] & seen[1]).sum()), min(int(seen[0].sum()), int(seen[1].sum()))
 
 
-def _both_halves(a: Array, b: Array) -> bool:
-    """One triangle of a matrix is a way to store an undirected graph."""
+def _uses_both_triangles(a: Array, b: Array) -> bool:
+    """Return whether a matrix has entries on both sides of its diagonal. If not, it implies no direction."""
     return bool((a < b).any()) and bool((a > b).any())
 
 
@@ -91,7 +92,7 @@ def _member(names: NodeNames) -> Member:
 
 
 def _number(links: RawLinks, device: Device) -> tuple[NodeNames, Array, Array, Array | None]:
-    """The names, both ends as ids, and the nodes marked as the second side."""
+    """Return the names, both ends as ids, and a mask of the nodes that the input marks as the second side."""
     marked = None
     if len(links.nodes) == 1:
         names, (a, b), order = _declared_ids(links.nodes[0], [links.source, links.target], links, device)
@@ -115,14 +116,17 @@ def _number(links: RawLinks, device: Device) -> tuple[NodeNames, Array, Array, A
 
 
 def _numbered(columns: list[NameColumn], links: RawLinks, device: Device, declared: bool = False) -> Numbered:
-    """Columns of names that were written as those of `links` were."""
+    """Number some columns of names, which come from the same input as `links`."""
     return number(columns, device, links.from_text, declared, links.marked_as_text)
 
 
 def _declared_ids(
     nodes: Any, columns: list[Array], links: RawLinks, device: Device
 ) -> tuple[Names, list[Array], Array | None]:
-    """Positions in a list of nodes, checked, as ids; and the id of each node of the list."""
+    """Check columns of positions in a declared list of nodes, and turn them into ids.
+
+    Return the names, the columns as ids, and the id of each listed node (None if the order is unchanged).
+    """
     require_counts(len(nodes), 0)
     for column in columns:
         if not is_integer(column):
@@ -141,6 +145,7 @@ def _declared_ids(
 def _merge_sides(
     names: NodeNames, a: Array, b: Array, links: RawLinks, device: Device
 ) -> tuple[NodeNames, Array, Array]:
+    """Renumber the nodes of both sides as one list."""
     if not names.disjoint:
         raise InputError(
             "bipartite=False would merge different nodes: the input has two sides, which share names"
@@ -153,7 +158,11 @@ def _merge_sides(
 def _find_sides(
     batch: GraphBatch, sources: Array | None, marked: Array | None, bipartite: bool | str | None
 ) -> GraphBatch:
-    """Sides as the nodes are marked, or as the columns have them, or else by colouring."""
+    """Return the graph renumbered into two sides, or unchanged if it has none.
+
+    The nodes in `sources` are the first side if those are given, and otherwise those in `marked` are the
+    second. If a link then lies within one side, or neither is given, a two-colouring decides.
+    """
     device, xp = batch.device, batch.device.xp
     if sources is not None:
         marked = xp.ones(batch.n_nodes, dtype=np.bool_)

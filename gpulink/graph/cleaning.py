@@ -1,4 +1,4 @@
-"""What was dropped or passed over on the way in, and the one notice that says so."""
+"""What was dropped or ignored when a graph was read, and the notice that says so."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Cleaning:
     filtered: int = 0  # rows that where= left out
     direction_ignored: bool = False
     weights_ignored: bool = False
-    unused_columns: tuple[str, ...] = ()  # of confidence or evidence
+    unused_columns: tuple[str, ...] = ()  # columns of confidence or evidence that were not read
     notes: tuple[str, ...] = ()
     side_columns: tuple[str, ...] = ()  # the two columns, if their names made them the sides
 
@@ -28,23 +28,25 @@ class Cleaning:
             for count, noun in ((self.self_loops, "self-loop"), (self.repeated, "repeated or reversed link"))
             if count
         ]
-        said = [f"dropped {' and '.join(dropped)}"] if dropped else []
-        if self.direction_ignored or self.weights_ignored:
-            both = self.direction_ignored and self.weights_ignored
-            what = "direction and weights are" if both else "direction is" if self.direction_ignored else ""
-            said.append(f"{what or 'weights are'} not used")
+        sentences = [f"dropped {' and '.join(dropped)}"] if dropped else []
+        if self.direction_ignored and self.weights_ignored:
+            sentences.append("direction and weights are not used")
+        elif self.direction_ignored:
+            sentences.append("direction is not used")
+        elif self.weights_ignored:
+            sentences.append("weights are not used")
         if self.unused_columns:
-            said.append(
+            sentences.append(
                 f"every link counts alike, whatever its {', '.join(self.unused_columns)} "
                 "(where= keeps only some rows)"
             )
         if self.side_columns:
-            said.append(
+            sentences.append(
                 f"{' and '.join(self.side_columns)} share no node, so they are read as the two sides of a "
                 "bipartite graph; to allow pairs within a side, read the table with bipartite=False "
                 "(--bipartite no)"
             )
-        return [printable(sentence) for sentence in (*said, *self.notes)]
+        return [printable(sentence) for sentence in (*sentences, *self.notes)]
 
     def __str__(self) -> str:
         return "; ".join(self.sentences())

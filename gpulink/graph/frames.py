@@ -1,23 +1,37 @@
-"""Results by name: a pandas frame, a cuDF frame or a dict of CuPy columns, as the input was."""
+"""Turns node ids into results by name: a pandas frame, a cuDF frame or a dict of CuPy columns."""
 
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
-from gpulink.graph.graph import Graph
 from gpulink.graph.names import IntegerNames, take_on_gpu
+from gpulink.graph.node_names import NodeNames
 from gpulink.reading.adapters import output_of
 from gpulink.reading.columns import is_array, is_device_array, library_of
 
 
-def pairs_frame(graph: Graph, a: Array, b: Array, columns: dict[str, Any], like: Any = None) -> Any:
-    """source, target and `columns`, which the frame takes over. It stays on the GPU if `like`, the user's
-    pairs, or else the graph, came from there."""
+class NamedNodes(Protocol):
+    """The part of a `Graph` that decides how its nodes are shown."""
+
+    output: str
+
+    @property
+    def names(self) -> NodeNames: ...
+
+    @property
+    def backend(self) -> Device: ...
+
+
+def pairs_frame(graph: NamedNodes, a: Array, b: Array, columns: dict[str, Any], like: Any = None) -> Any:
+    """Return a frame of source, target and `columns`. It may use the arrays of `columns` without a copy.
+
+    The frame is on the GPU if the graph's input was, or if `like`, the user's pairs, is.
+    """
     output = output_of(like)
     if output == "pandas" or graph.output == "cudf":
         output = graph.output
@@ -39,7 +53,8 @@ def pairs_frame(graph: Graph, a: Array, b: Array, columns: dict[str, Any], like:
     return cudf.DataFrame(table)
 
 
-def names_column(graph: Graph, ids: Array) -> Any:
+def names_column(graph: NamedNodes, ids: Array) -> Any:
+    """Return the names of `ids` as a pandas Index, a cuDF series or a CuPy array, to match the input."""
     if graph.output == "pandas":
         import pandas as pd
 
@@ -52,24 +67,25 @@ def names_column(graph: Graph, ids: Array) -> Any:
     return cudf.Series(names)
 
 
-def _gpu_of(graph: Graph) -> Device:
+def _gpu_of(graph: NamedNodes) -> Device:
     return get_device("cuda") if graph.backend.shares_host_memory else graph.backend
 
 
-def _on_host(graph: Graph, ids: Array) -> Any:
-    held = graph.names.side_holding(ids)
-    if held is None:
+def _on_host(graph: NamedNodes, ids: Array) -> Any:
+    located = graph.names.side_holding(ids)
+    if located is None:
         return graph.names.take(ids)
-    names = held[0].take(held[1], graph.backend)
-    if isinstance(held[0], IntegerNames):
+    side, positions = located
+    names = side.take(positions, graph.backend)
+    if isinstance(side, IntegerNames):
         return graph.backend.to_host(names)
     return _text_dtype().__from_arrow__(names) if library_of(names) == "pyarrow" else names
 
 
-def _on_gpu(graph: Graph, ids: Array, gpu: Device) -> Any:
+def _on_gpu(graph: NamedNodes, ids: Array, gpu: Device) -> Any:
     ids = gpu.asarray(ids)
-    if (held := graph.names.side_holding(ids)) is not None:
-        return take_on_gpu(*held, gpu)
+    if (located := graph.names.side_holding(ids)) is not None:
+        return take_on_gpu(*located, gpu)
     (first, second), split = graph.names.sides, graph.names.first_side
     if type(first) is not type(second):
         raise InputError("one column on the GPU cannot hold both sides' names: one side's are integers")
@@ -95,7 +111,7 @@ def _layout(names: tuple[str, ...]) -> tuple[Any, list[Any]]:
 
 
 def _pandas_frame(names: tuple[str, ...], columns: list[Any]) -> Any:
-    # DataFrame() takes as long as scoring a few thousand pairs; the block constructor, a fifth of that.
+    # DataFrame() takes as long as scoring a few thousand pairs. Building from blocks takes a fifth of that.
     import pandas as pd
     from pandas.api.internals import create_dataframe_from_blocks
 

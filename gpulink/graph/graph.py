@@ -1,27 +1,31 @@
-"""The graph that users hold, and the ways to get one."""
+"""The public `Graph`, and the functions that make one."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from gpulink.device import Device, get_device
 from gpulink.errors import notice
-from gpulink.graph.batch import GraphBatch
+from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.build import build
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.names import IntegerNames
+from gpulink.graph.columns import LinkColumn
+from gpulink.graph.frames import names_column, pairs_frame
+from gpulink.graph.names import IntegerNames, names_from_plain, plain_names
 from gpulink.graph.node_names import NodeNames
+from gpulink.graph.summary import as_html
+from gpulink.pickling import PlainPickle
 from gpulink.reading.adapters import links_of
 from gpulink.reading.columns import is_device_array
 from gpulink.reading.links import Options, RawLinks
 from gpulink.resources.guard import within_limits
 
 
-class Graph:
+class Graph(PlainPickle):
     """An undirected simple graph on a device, with its nodes' own names.
 
     `data` is a path, a built-in example's name, an (m, 2) array or list of links, a pandas, cuDF, Polars or
@@ -45,7 +49,7 @@ class Graph:
 
     batch: GraphBatch
     cleaning: Cleaning
-    output: str  # what lists of pairs come back as: "pandas", "cudf" or "cupy"
+    output: str  # Lists of pairs are returned as "pandas", "cudf" or "cupy".
     sides_settled: bool = False  # Whether the user chose a value of `bipartite`.
 
     def __init__(
@@ -64,11 +68,11 @@ class Graph:
     ) -> None:
         options = Options(source, target, where, bipartite, header, format, part, encoding)
         if device != "auto":
-            device = get_device(device)  # a missing GPU is reported before a long read
+            device = get_device(device)  # Report a missing GPU before a long read.
         with within_limits():
             self._load(links_of(data, options), bipartite, device)
-        if said := str(self.cleaning):
-            notice(said)
+        if message := str(self.cleaning):
+            notice(message)
 
     def _load(self, links: RawLinks, bipartite: bool | str | None, device: str | Device) -> None:
         if device == "auto" and (links.output != "pandas" or is_device_array(links.source)):
@@ -78,20 +82,19 @@ class Graph:
 
     @classmethod
     def from_links(cls, links: RawLinks, bipartite: bool | str | None, device: str | Device) -> Graph:
-        """From what a reader gave, with no notice."""
+        """Build a graph from what a reader returned, without giving the notice about cleaning."""
         graph = cls.__new__(cls)
         graph._load(links, bipartite, device)
         return graph
 
     @classmethod
     def from_batch(cls, batch: GraphBatch, output: str = "pandas") -> Graph:
-        """Wraps a batch of one. A member without names gets its ids for names."""
+        """Wrap a batch of one. If it has no names, each node is named by its id."""
         (member,) = batch.members
         if member.names is None:
-            sides = (member.first_side, member.n_nodes) if member.first_side else (member.n_nodes,)
-            lists = (
-                IntegerNames(start, stop - start) for start, stop in zip((0, *sides), sides, strict=False)
-            )
+            first = member.first_side
+            lists = [IntegerNames(0, first)] if first else []
+            lists.append(IntegerNames(first, member.n_nodes - first))
             named = member._replace(names=NodeNames(*lists, disjoint=True))
             batch = batch.derive(batch.row_start, batch.neighbors, members=[named])
         graph = cls.__new__(cls)
@@ -99,7 +102,7 @@ class Graph:
         return graph
 
     def to(self, device: str | Device) -> Graph:
-        """This graph on that device; itself if it is there already."""
+        """Return this graph on `device`. If it is there already, return it unchanged."""
         backend = get_device(device, self.n_links)
         if backend is self.backend:
             return self
@@ -123,8 +126,6 @@ class Graph:
     @property
     def nodes(self) -> Any:
         """The names, in the order of `adjacency`'s rows: a pandas Index, a cuDF series or a CuPy array."""
-        from gpulink.graph.frames import names_column
-
         return names_column(self, self.backend.xp.arange(self.n_nodes, dtype=np.int32))
 
     @property
@@ -133,9 +134,8 @@ class Graph:
 
     @property
     def sides(self) -> tuple[int, int] | None:
-        """Of a bipartite graph, the number of nodes on each side. `nodes` lists the first side first."""
-        first = self.names.first_side
-        return (first, self.n_nodes - first) if first else None
+        """The number of nodes on each side, or None if not bipartite. `nodes` lists the first side first."""
+        return self.names.side_sizes
 
     @property
     def adjacency(self) -> Any:
@@ -151,25 +151,55 @@ class Graph:
         return self.backend.name
 
     def links(self) -> Any:
-        """Each link once, as a frame of source and target."""
-        from gpulink.graph.frames import pairs_frame
-
+        """Return each link once, as a frame of source and target."""
         return pairs_frame(self, *self.batch.links(), {})
+
+    def drop_caches(self) -> None:
+        """Free what earlier calls have kept on this graph, such as degrees and factorisations.
+
+        No result changes: whatever a later call needs is computed again.
+        """
+        for owner in (self.batch, *self.names.sides):
+            owner.drop_caches()
+
+    def _plain_state(self) -> dict[str, Any]:
+        batch = self.batch.to(get_device("cpu"))
+        return {
+            "device": self.device,
+            "row_start": batch.row_start,
+            "neighbors": batch.neighbors,
+            "names": [plain_names(side) for side in self.names.sides],
+            "disjoint": vars(self.names).get("disjoint"),  # It is None unless it was set or computed.
+            "link_columns": {name: tuple(column) for name, column in batch.columns.links.items()},
+            "node_columns": dict(batch.columns.nodes),
+            "cleaning": asdict(self.cleaning),
+            "output": self.output,
+            "sides_settled": self.sides_settled,
+        }
+
+    def _set_plain_state(self, state: dict[str, Any]) -> None:
+        names = NodeNames(*(names_from_plain(*side) for side in state["names"]), disjoint=state["disjoint"])
+        member = Member(len(names), names.first_side, names)
+        batch = GraphBatch(get_device("cpu"), [member], state["row_start"], state["neighbors"])
+        links = {name: LinkColumn(*column) for name, column in state["link_columns"].items()}
+        self.batch = batch.with_columns(links=links, nodes=state["node_columns"]).to(
+            get_device(state["device"])
+        )
+        self.cleaning = Cleaning(**state["cleaning"])
+        self.output, self.sides_settled = state["output"], state["sides_settled"]
 
     def __repr__(self) -> str:
         sides = " ({:,} + {:,}, bipartite)".format(*self.sides) if self.sides else ""
         return f"<Graph: {self.n_nodes:,} nodes{sides}, {self.n_links:,} links, on {self.device}>"
 
     def _repr_html_(self) -> str:
-        from gpulink.graph.summary import as_html
-
-        return as_html(self)
+        return as_html(self.batch, self.cleaning)
 
 
 def read(path: str | os.PathLike[str] | Any, **options: Any) -> Graph:
-    """The graph in a file, in an open file, on stdin ("-"), or in a built-in example.
+    """Read the graph in a file, in an open file, on stdin ("-"), or in a built-in example.
 
-    The options are `Graph`'s.
+    It takes the same options as `Graph`.
 
     >>> read("karate").n_nodes
     34
@@ -178,13 +208,16 @@ def read(path: str | os.PathLike[str] | Any, **options: Any) -> Graph:
 
 
 def as_graph(data: Any, device: str | Device | None = None, **options: Any) -> Graph:
-    """What every task does with its first argument. A Graph passes through, moved if `device` is named."""
+    """Turn a task's first argument into a graph.
+
+    A `Graph` is moved if `device` is named, and is built again only if the options ask for other sides.
+    """
     options = {name: value for name, value in options.items() if value is not None}
     if not isinstance(data, Graph):
         return Graph(data, device=device or "auto", **options)
     device = data.backend if device is None or device == "auto" else device
     if options in ({}, {"bipartite": data.bipartite}):
         return data.to(device)
-    redone = Graph(data, device=device, **options)
-    redone.cleaning = data.cleaning if redone.bipartite else replace(data.cleaning, side_columns=())
-    return redone
+    rebuilt = Graph(data, device=device, **options)
+    rebuilt.cleaning = data.cleaning if rebuilt.bipartite else replace(data.cleaning, side_columns=())
+    return rebuilt

@@ -1,52 +1,52 @@
-"""Node names in node order, and the way from a name to its id and back.
+"""Lists of node names in node order. `take` turns ids into names, and `find` turns names into ids.
 
-`find` gives `len(names)` for a name that is not there. No call costs time that grows with the number of
-nodes, beyond tables and copies that are made once.
+`find` returns `len(names)` for a name that is not in the list. Apart from tables and copies that are made
+once, the time of a call depends on its arguments and hardly on the number of nodes.
 """
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn, as_text, is_integer, library_of, on_host, to_list
 from gpulink.reading.spelling import as_integer, normalised, whole_numbers
 
-# A table from name to id pays while it is at most this many times as long as the list of names.
+# A direct table from name to id is used if it is at most this many times as long as the list of names.
 DENSE_SPREAD = 16
 
 
 def pieces(device: Device, length: int) -> list[slice]:
-    """Slices short enough for a few temporaries of each to stay in a CPU's cache, or fit beside a graph."""
+    """Cut `length` items into slices whose temporaries stay in a CPU's cache, or fit in a GPU's memory."""
     step = device.tuning.general.array_piece
     return [slice(start, start + step) for start in range(0, length, step)]
 
 
 def offsets_from(first: int, values: Array) -> Array:
-    """values - first, unsigned, so that whatever lies below `first` comes out huge."""
+    """Return `values - first` as unsigned integers, so that a value below `first` becomes very large."""
     wide = values.astype(np.uint64)
     if first:
         wide -= np.uint64(first % 2**64)
     return wide
 
 
-class IntegerNames:
+class IntegerNames(Caching):
     """`size` integers from `first` to `last`; `values` lists them unless they are consecutive."""
 
     def __init__(self, first: int, size: int, values: Array | None = None) -> None:
+        super().__init__()
         self.first, self.size = first, size
         self.last = first + size - 1 if values is None else int(values[-1])
         self.dtype = np.dtype(np.uint64 if self.last >= 2**63 else np.int64)
         self._values = values
-        self._copies: dict[tuple[str, Device], Array] = {}
 
     @classmethod
     def of(cls, values: Array) -> IntegerNames:
-        """From sorted, distinct values."""
+        """Make the list from sorted, distinct values."""
         first = int(values[0]) if len(values) else 0
         consecutive = len(values) == 0 or int(values[-1]) - first == len(values) - 1
         return cls(first, len(values), None if consecutive else values)
@@ -57,18 +57,15 @@ class IntegerNames:
     def __reduce__(self) -> tuple[Any, ...]:
         return IntegerNames, (self.first, self.size, on_host(self._values))
 
-    def on(self, device: Device) -> Array:
-        if self._values is None:
-            return self.take(device.xp.arange(self.size, dtype=np.int32), device)
-        if ("values", device) not in self._copies:
-            self._copies["values", device] = device.asarray(
-                on_host(self._values) if device.shares_host_memory else self._values, self.dtype
-            )
-        return self._copies["values", device]
+    @cached
+    def _values_on(self, device: Device) -> Array:
+        return device.asarray(
+            on_host(self._values) if device.shares_host_memory else self._values, self.dtype
+        )
 
     def take(self, ids: Array, device: Device) -> Array:
         if self._values is not None:
-            return self.on(device).take(ids)
+            return self._values_on(device).take(ids)
         names = ids.astype(self.dtype)
         if self.first:
             names += self.dtype.type(self.first)
@@ -95,47 +92,50 @@ class IntegerNames:
             if self._values is None:
                 ids = offsets.astype(np.int32)
             else:
-                ids = self._table(device, spread).take(offsets.view(np.int64))
+                ids = self._id_by_offset(device).take(offsets.view(np.int64))
         elif device.shares_host_memory and len(values) > 1000:
-            ids = self._hashed.get_indexer(values.astype(self.dtype)).astype(np.int32)
+            ids = self._hash_index.get_indexer(values.astype(self.dtype)).astype(np.int32)
             ids[ids < 0] = self.size
         else:
-            known, wanted = self.on(device), values.astype(self.dtype)
+            known, wanted = self._values_on(device), values.astype(self.dtype)
             places = xp.minimum(xp.searchsorted(known, wanted), self.size - 1)
             ids = xp.where(known[places] == wanted, places, self.size).astype(np.int32)
         if values.dtype.kind != self.dtype.kind:  # -1 and 2**64 - 1 have the same bits
             ids[values.astype(np.int64) < 0] = self.size
         return ids
 
-    def _table(self, device: Device, spread: int) -> Array:
-        if ("table", device) not in self._copies:
-            table = device.xp.full(spread + 1, self.size, dtype=np.int32)
-            offsets = offsets_from(self.first, self.on(device)).view(np.int64)
-            table[offsets] = device.xp.arange(self.size, dtype=np.int32)
-            self._copies["table", device] = table
-        return self._copies["table", device]
+    @cached
+    def _id_by_offset(self, device: Device) -> Array:
+        """Return the id of each name from `first` to `last`, followed by one entry for all other names."""
+        table = device.xp.full(self.last - self.first + 2, self.size, dtype=np.int32)
+        offsets = offsets_from(self.first, self._values_on(device)).view(np.int64)
+        table[offsets] = device.xp.arange(self.size, dtype=np.int32)
+        return table
 
-    @cached_property
-    def _hashed(self) -> Any:
+    @property
+    @cached
+    def _hash_index(self) -> Any:
         import pandas as pd
 
-        return pd.Index(self.on(get_device("cpu")))
+        return pd.Index(self._values_on(get_device("cpu")))
 
     def _find_spelled(self, column: NameColumn, device: Device) -> Array:
+        """Look up names that are not stored as integers, such as the text "7"."""
         if library_of(column) == "pyarrow" and (whole := whole_numbers(column)):
             return self.find(whole.values, device)
         spelled = [as_integer(name) for name in to_list(column)]
-        possible = [value is not None and self.first <= value <= self.last for value in spelled]
-        values = [value if can else self.first for value, can in zip(spelled, possible, strict=True)]
+        in_range = [value is not None and self.first <= value <= self.last for value in spelled]
+        values = [value if fits else self.first for value, fits in zip(spelled, in_range, strict=True)]
         ids = self.find(np.array(values, self.dtype), device)
-        ids[device.asarray(np.logical_not(possible))] = self.size
+        ids[device.asarray(np.logical_not(in_range))] = self.size
         return ids
 
 
-class TextNames:
-    """Strings in code-point order, held by Arrow on the host, by cuDF on the GPU, or by both once asked."""
+class TextNames(Caching):
+    """Strings in code-point order, in Arrow on the host or in cuDF on the GPU. Each is copied on demand."""
 
     def __init__(self, values: Any) -> None:
+        super().__init__()
         self._values = values
 
     def __len__(self) -> int:
@@ -144,11 +144,13 @@ class TextNames:
     def __reduce__(self) -> tuple[Any, ...]:
         return TextNames, (self.arrow,)
 
-    @cached_property
+    @property
+    @cached
     def arrow(self) -> Any:
         return as_text(self._values).combine_chunks()
 
-    @cached_property
+    @property
+    @cached
     def series(self) -> Any:
         import cudf
 
@@ -172,7 +174,7 @@ class TextNames:
         import pyarrow.compute as pc
 
         size = len(self)
-        if len(text) * size.bit_length() >= 4 * size:  # hashing all the names then costs less
+        if len(text) * size.bit_length() >= 4 * size:  # Hashing all names then beats binary search.
             return pc.index_in(text, self.arrow).fill_null(size).to_numpy().copy()
         ids = np.zeros(len(text), np.int32)
         for bit in reversed(range(size.bit_length())):
@@ -188,10 +190,11 @@ class TextNames:
         return cupy.where(found.to_cupy(), ids, len(self))
 
 
-class ObjectNames:
-    """Any hashable names, such as NetworkX allows. Each is also found by the way it is written."""
+class ObjectNames(Caching):
+    """Any hashable names, such as NetworkX allows. Each can also be looked up by its `str`."""
 
     def __init__(self, values: Any) -> None:
+        super().__init__()
         self._values = values
 
     def __len__(self) -> int:
@@ -200,7 +203,8 @@ class ObjectNames:
     def __reduce__(self) -> tuple[Any, ...]:
         return ObjectNames, (self._values,)
 
-    @cached_property
+    @property
+    @cached
     def _ids(self) -> dict[Any, int]:
         written = {str(name): node for node, name in enumerate(self._values)}
         return written | {name: node for node, name in enumerate(self._values)}
@@ -215,10 +219,11 @@ class ObjectNames:
 
 
 Names = IntegerNames | TextNames | ObjectNames
+_KINDS: dict[str, type[Names]] = {"integer": IntegerNames, "text": TextNames, "object": ObjectNames}
 
 
 def subset(names: Names, ids: Array, device: Device) -> Names:
-    """The names of some ascending ids."""
+    """Return the list of the names of some ascending ids."""
     if isinstance(names, IntegerNames):
         return IntegerNames.of(names.take(ids, device))
     if isinstance(names, TextNames) and library_of(names._values) == "cudf":
@@ -226,8 +231,18 @@ def subset(names: Names, ids: Array, device: Device) -> Names:
     return type(names)(names.take(ids, device))
 
 
+def plain_names(names: Names) -> tuple[str, tuple[Any, ...]]:
+    """Return the kind of list and the values that make it again, on the host, for `names_from_plain`."""
+    kind, arguments = names.__reduce__()
+    return next(name for name, known in _KINDS.items() if known is kind), arguments
+
+
+def names_from_plain(kind: str, arguments: tuple[Any, ...]) -> Names:
+    return _KINDS[kind](*arguments)
+
+
 def take_on_gpu(names: Names, ids: Array, device: Device) -> Any:
-    """A CuPy array of integers or a cuDF series of strings."""
+    """Return the names of `ids` as a CuPy array of integers or a cuDF series of strings."""
     if isinstance(names, IntegerNames):
         return names.take(ids, device)
     if isinstance(names, TextNames):

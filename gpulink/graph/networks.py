@@ -1,4 +1,4 @@
-"""A table that holds many networks, told apart by one of its columns."""
+"""Reads a table that holds many networks, with a column that says which network each link is in."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from gpulink.reading.tables import take_rows
 def read_networks(
     data: Any, network: str | int = "network", device: str | Device = "auto", **options: Any
 ) -> dict[Any, Callable[[], Graph]]:
-    """For each network of a table or file, in the order of their names, a function that builds it.
+    """Return a function that builds each network of a table or file, in the order of their names.
 
-    The functions give no notice (see each graph's `cleaning`), and pickle with only their own rows.
+    The functions give no notice; see each graph's `cleaning`. Each holds only its own network's rows.
     """
     checked = Options(network=network, **options)
     links = links_of(data, checked)

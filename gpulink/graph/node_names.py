@@ -1,4 +1,4 @@
-"""A graph's names, on one side or two."""
+"""The names of a graph's nodes, on one side or on two."""
 
 from __future__ import annotations
 
@@ -25,9 +25,13 @@ class NodeNames:
     def __len__(self) -> int:
         return self.size
 
+    @property
+    def side_sizes(self) -> tuple[int, int] | None:
+        return (self.first_side, self.size - self.first_side) if self.first_side else None
+
     @cached_property
     def disjoint(self) -> bool:
-        """Whether a name alone tells the side."""
+        """Whether the two sides share no name."""
         return bool((self.sides[0].find(self.whole_side(1), get_device("cpu")) == self.first_side).all())
 
     def whole_side(self, side: int) -> NameColumn:
@@ -35,7 +39,10 @@ class NodeNames:
         return names if isinstance(names, np.ndarray) else as_text(names)
 
     def find(self, column: NameColumn, side: int, device: Device) -> Array:
-        """Ids on that side, or on the other where the sides share no name; `len(self)` for the rest."""
+        """Return the id of each name on `side`, or `len(self)` if it is unknown.
+
+        If the sides share no name, a name is also looked for on the other side.
+        """
         if not self.first_side:
             return self.sides[0].find(column, device)
         ids = self._find_on(side, column, device)
@@ -51,17 +58,18 @@ class NodeNames:
         return ids
 
     def side_holding(self, ids: Array) -> tuple[Names, Array] | None:
-        """The list that holds all these ids, and their places in it; None if they are on both sides."""
+        """Return the side that holds all these ids and their positions in it, or None if they span both."""
         if not self.first_side or len(ids) == 0 or int(ids.max()) < self.first_side:
             return self.sides[0], ids
         return (self.sides[1], ids - self.first_side) if int(ids.min()) >= self.first_side else None
 
     def take(self, ids: Any) -> Any:
-        """The names of ids (a list, or an array on any device), as a NumPy array."""
+        """Return the names of `ids`, a list or an array on any device, as a NumPy array."""
         cpu = get_device("cpu")
         ids = np.asarray(on_host(ids), np.int64)
-        if (held := self.side_holding(ids)) is not None:
-            names = held[0].take(held[1].reshape(-1), cpu)
+        if (located := self.side_holding(ids)) is not None:
+            side, positions = located
+            names = side.take(positions.reshape(-1), cpu)
             return np.asarray(names).reshape(ids.shape)
         second = ids >= self.first_side
         parts = self.take(ids[~second]), self.take(ids[second])
@@ -70,5 +78,5 @@ class NodeNames:
         return names
 
     def label(self, node: int) -> Any:
-        """One node's name, as a plain Python value."""
+        """Return one node's name as a plain Python value."""
         return self.take([int(node)]).tolist()[0]

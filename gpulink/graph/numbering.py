@@ -1,4 +1,4 @@
-"""From columns of names to the distinct names in node order, and the columns as ids."""
+"""Numbers the nodes: finds the distinct names in some columns, sorts them, and replaces them by ids."""
 
 from __future__ import annotations
 
@@ -32,9 +32,11 @@ def number(
     declared: bool = False,
     marked_as_text: bool = False,
 ) -> Numbered:
-    """The columns share one id space. With `from_text`, they were read from a file that has no types.
+    """Return the distinct names of all the columns in node order, and each column as ids.
 
-    A `declared` column lists each node once. Names that are `marked_as_text` never become integers.
+    from_text: the columns come from a file without types, so names that are all whole numbers are integers.
+    declared: the column lists each node once, so "7" and "07" are two nodes and not a mistake.
+    marked_as_text: the file says that the names are text, so they never become integers.
     """
     may_be_numbers = from_text and not marked_as_text
     if may_be_numbers and len(parsed := list(filter(None, map(whole_numbers, columns)))) == len(columns):
@@ -52,7 +54,7 @@ def number(
         return _number_on_gpu(columns, device)
     if from_text or all(map(is_text, columns)):
         return _number_text(columns, device, from_text)
-    if len(columns) > 1:  # one column is a list of nodes, which are distinct as given
+    if len(columns) > 1:  # A single column is a list of nodes, which are distinct as given.
         columns = _one_spelling(columns)
     return _number_objects(columns, device)
 
@@ -74,14 +76,14 @@ def _number_integers(columns: Sequence[NameColumn], device: Device) -> Numbered:
     else:
         distinct = _distinct(xp.concatenate([_distinct(part.astype(dtype), xp) for part in parts]), xp)
     names = IntegerNames.of(distinct)
-    if len(names) == last - first + 1 and first >= 0 and last < 2**31:  # the usual case needs no look-up
+    if len(names) == last - first + 1 and first >= 0 and last < 2**31:  # These need no look-up.
         narrow = [device.asarray(column, np.int32) for column in columns]
         return names, [column - np.int32(first) for column in narrow] if first else narrow
     return names, [names.find(column, device) for column in columns]
 
 
 def _distinct(values: Array, xp: Any) -> Array:
-    """Sorts `values` in place, which is several times as fast as NumPy's `unique`."""
+    """Return the distinct values. Sorting `values` in place is several times as fast as `np.unique`."""
     values.sort()
     return values[xp.concatenate([xp.ones(1, dtype=np.bool_), values[1:] != values[:-1]])]
 
@@ -100,10 +102,10 @@ def _number_text(columns: Sequence[NameColumn], device: Device, from_text: bool)
     if from_text:
         spellings = unified(spellings)
     rank = pc.rank(spellings, tiebreaker="dense").to_numpy().astype(np.int32) - 1
-    holder = np.empty(rank.max() + 1, np.int32)
-    holder[rank] = np.arange(rank.size)
+    spelling_of_id = np.empty(rank.max() + 1, np.int32)
+    spelling_of_id[rank] = np.arange(rank.size)
     ids = np.concatenate([rank.take(chunk.indices.to_numpy()) for chunk in encoded.chunks])
-    return TextNames(spellings.take(holder)), _by_column(device.asarray(ids), columns)
+    return TextNames(spellings.take(spelling_of_id)), _by_column(device.asarray(ids), columns)
 
 
 def _number_on_gpu(columns: Sequence[NameColumn], device: Device) -> Numbered:
@@ -115,7 +117,7 @@ def _number_on_gpu(columns: Sequence[NameColumn], device: Device) -> Numbered:
 
 
 def _one_spelling(columns: Sequence[NameColumn]) -> list[NameColumn]:
-    """7 and "7" are one node: pandas parses each column, and each stretch of a long one, on its own."""
+    """Replace "7" by 7 if both occur. pandas infers a type for each column, and each chunk of a long one."""
     listed = list(map(to_list, columns))
     written = {str(name): name for names in listed for name in set(names) if type(name) is int}
     return [object_array([written.get(name, name) for name in names]) for names in listed]

@@ -1,4 +1,4 @@
-"""A user's pairs and lists of nodes, as checked ids on the graph's device."""
+"""Turns a user's pairs and lists of nodes into checked ids on the graph's device."""
 
 from __future__ import annotations
 
@@ -18,11 +18,13 @@ from gpulink.text import printable
 def pair_ids(
     graph: Graph, pairs: Any, unknown: str | None = None, drop_loops: bool = False, what: str = "pair"
 ) -> tuple[Array, Array]:
-    """Both ends of each pair as int32 ids, in the order given.
+    """Return both ends of each pair as int32 ids, in the order given.
 
-    `pairs` is anything that holds links (see `Graph`), or one pair; messages call each a `what`. `unknown` is
-    the user's option of that name, or None if the call has none. With "skip", a pair with a name that the
-    graph lacks, or of a node with itself, is left out; with `drop_loops`, only the second.
+    pairs: anything that holds links (see `Graph`), or one pair.
+    unknown: the user's option, or None if the call has no such option. "skip" leaves out, with a notice, the
+        pairs that name an unknown node or pair a node with itself. Otherwise those raise.
+    drop_loops: leave out the pairs of a node with itself, with no notice.
+    what: the word for a pair in messages.
     """
     source, target = _columns(graph, pairs)
     names, device = graph.names, graph.backend
@@ -41,9 +43,9 @@ def pair_ids(
 
 
 def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str | None = None) -> Array:
-    """The int32 ids of a list of names, or of one name, in the order given.
+    """Return the int32 ids of a list of names, or of one name, in the order given.
 
-    `side` is 0 for sources and 1 for targets. It decides only where the graph's two sides share names.
+    `side` is 0 for sources and 1 for targets. It matters only if the graph's two sides share names.
     """
     single = isinstance(nodes, str | bytes) or not hasattr(nodes, "__iter__")
     column = as_column([nodes] if single else nodes)
@@ -52,7 +54,7 @@ def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str | None = None
 
 
 def end_ids(graph: Graph, sources: Any, targets: Any, unknown: str) -> tuple[Array | None, Array | None]:
-    """The ascending, distinct ids of the sources and of the targets of a prediction; None stays None.
+    """Return the sorted, distinct ids of a prediction's sources and of its targets. None stays None.
 
     On a bipartite graph, the sources must all be on one side, and the targets on the other.
     """
@@ -60,10 +62,18 @@ def end_ids(graph: Graph, sources: Any, targets: Any, unknown: str) -> tuple[Arr
         None if nodes is None else graph.backend.xp.unique(node_ids(graph, nodes, side, unknown))
         for side, nodes in enumerate((sources, targets))
     ]
-    # The ids are in order, so the first and the last of each list show all the sides that it touches.
+    if graph.bipartite:
+        _require_opposite_sides(graph, ends)
+    return ends[0], ends[1]
+
+
+def _require_opposite_sides(graph: Graph, ends: list[Array | None]) -> None:
+    # Each node implies a side for the sources. The ids are sorted, so the first and the last are enough.
     by_side_of_sources = {}
-    for is_target, ids in enumerate(ends if graph.bipartite else ()):
-        for node in () if ids is None or not len(ids) else (int(ids[0]), int(ids[-1])):
+    for is_target, ids in enumerate(ends):
+        if ids is None or not len(ids):
+            continue
+        for node in (int(ids[0]), int(ids[-1])):
             side = int(node >= graph.names.first_side)
             by_side_of_sources[1 - side if is_target else side] = node
     if len(by_side_of_sources) > 1:
@@ -74,7 +84,6 @@ def end_ids(graph: Graph, sources: Any, targets: Any, unknown: str) -> tuple[Arr
             "on a bipartite graph, the nodes must all be on one side and the targets on the other, "
             f"which {first} and {second} are not: ask for one side at a time"
         )
-    return ends[0], ends[1]
 
 
 def _columns(graph: Graph, pairs: Any) -> tuple[NameColumn, NameColumn]:
@@ -91,7 +100,7 @@ def _columns(graph: Graph, pairs: Any) -> tuple[NameColumn, NameColumn]:
     links = links_of(pairs, Options(is_node=is_node))
     if not links.nodes:
         return links.source, links.target
-    # A whole graph, such as a later snapshot: its links are the pairs.
+    # The input is a whole graph, such as a later snapshot. Its links are the pairs.
     other = Graph.from_links(links, None, "cpu" if is_file(pairs) else graph.backend)
     a, b = other.batch.links()
     return as_column(other.names.take(a)), as_column(other.names.take(b))

@@ -1,4 +1,4 @@
-"""What happens to names that a graph lacks: an error or a notice that counts them."""
+"""Reports names that a graph lacks, in an error or a notice that counts them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from gpulink.reading.columns import NameColumn, is_device_array, library_of, to_
 from gpulink.reading.tables import take_rows
 from gpulink.text import printable
 
-# Past this many nodes, looking for similar names would hold up the error.
+# Past this many nodes, looking for similar names would delay the error noticeably.
 MOST_NODES_SEARCHED = 50_000
 
 
@@ -29,7 +29,7 @@ class LookUp(NamedTuple):
 def keep_known(graph: Graph, ends: Sequence[LookUp], unknown: str | None, what: str) -> Array:
     """Return a mask of the rows whose names the graph has. Other rows raise, unless `unknown` is "skip".
 
-    Messages call a row a `what`. They suggest the option unless `unknown` is None: that call has none.
+    `what` is the word for a row in messages. `unknown` is None if the call has no such option to suggest.
     """
     if unknown is not None:
         require_choice("unknown", unknown, ("error", "skip"))

@@ -18,6 +18,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.indexes.own_function import OwnFunction
 from gpulink.indexes.ties import TOLERANCE
+from gpulink.pickling import PlainPickle
 from gpulink.progress import progress
 
 # The memory that a pair takes besides its scores: for kernels' work lists, counts and formulas' temporaries.
@@ -25,7 +26,7 @@ WORKING_BYTES_PER_PAIR = 200
 
 
 @dataclass(frozen=True)
-class Index:
+class Index(PlainPickle):
     """An index of your own: `function(graph, pairs)` returns one finite score per pair, higher for likelier.
 
     `graph` is a `Graph`: the training graph, where links are hidden. `pairs` is an (m, 2) array of row

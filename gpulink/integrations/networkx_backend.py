@@ -22,7 +22,7 @@ from gpulink.tasks.score import score
 Pair = tuple[Hashable, Hashable]
 Scored = tuple[Hashable, Hashable, float]
 
-PAIRS_PER_CALL = 1 << 18  # the answer is lazy, as NetworkX's is: all non-edges need not fit in memory
+PAIRS_PER_CALL = 1 << 18  # Results are lazy, as in NetworkX, so the non-edges need not all fit in memory.
 
 
 class NumberedGraph:
@@ -49,7 +49,7 @@ class NumberedGraph:
 
     @cached_property
     def graph(self) -> Graph | None:
-        """None where the graph is NetworkX's to answer."""
+        """The graph for gpulink, or None if it has self-loops or no links, which NetworkX must handle."""
         rows = [neighbors for _, neighbors in self.original.adjacency()]
         neighbors = self.numbers(chain.from_iterable(rows))
         if not len(neighbors) or nx.number_of_selfloops(self.original):
@@ -68,7 +68,7 @@ def convert_to_nx(result: Any, **_: object) -> Any:
 
 
 def _predict(function: str, G: NumberedGraph, ebunch: Iterable[Pair] | None = None) -> Iterator[Scored]:
-    if nx.is_frozen(G.original):  # a view changes with its parent, and NetworkX's cache is not told
+    if nx.is_frozen(G.original):  # A view changes with its parent, which leaves NetworkX's cache stale.
         G = NumberedGraph(G.original)
     in_networkx = partial(getattr(nx, function), G.original, backend="networkx")
     pairs = None if ebunch is None else [(u, v) for u, v in ebunch]
@@ -81,10 +81,12 @@ def _predict(function: str, G: NumberedGraph, ebunch: Iterable[Pair] | None = No
 
     def scored(block: list[Pair], ends: np.ndarray) -> Iterator[Scored]:
         index = INDEX_OF_FUNCTION[function]
-        apart = ends[:, 0] != ends[:, 1]
+        distinct = ends[:, 0] != ends[:, 1]
         values = np.zeros(len(block), np.int64 if index == "PA" else np.float64)
-        values[apart] = score(graph, ends[apart], [index])[index]
-        values[~apart] = [value for *_, value in in_networkx([block[i] for i in np.flatnonzero(~apart)])]
+        values[distinct] = score(graph, ends[distinct], [index])[index]
+        values[~distinct] = [
+            value for *_, value in in_networkx([block[i] for i in np.flatnonzero(~distinct)])
+        ]
         return ((u, v, value) for (u, v), value in zip(block, values.tolist(), strict=True))
 
     # Given pairs are numbered now, so that an unknown node raises at the call, as in NetworkX.

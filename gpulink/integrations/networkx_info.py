@@ -1,4 +1,4 @@
-"""What NetworkX reads about the backend on every `import networkx`: it must import nothing."""
+"""Describes the backend to NetworkX. Every `import networkx` loads this file, so it imports nothing."""
 
 INDEX_OF_FUNCTION = {
     "adamic_adar_index": "AA",

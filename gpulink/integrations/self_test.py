@@ -26,7 +26,7 @@ SOME_INDEXES = ["CN", "RA", "Jaccard"]
 
 class Check(NamedTuple):
     run: Callable[[], None]
-    needs: tuple[str, ...]  # libraries; any at all also means a GPU
+    needs: tuple[str, ...]  # These are libraries. A check that needs any also needs a GPU.
 
 
 class CheckResult(NamedTuple):
@@ -56,7 +56,7 @@ def self_test(use_gpu: bool = True) -> list[CheckResult]:
 def _run_check(name: str, check: Check) -> CheckResult:
     try:
         check.run()
-    except Exception as error:  # whatever goes wrong is the finding
+    except Exception as error:  # Any error is a failed check, which the report shows.
         return CheckResult(name, "FAILED", f"{type(error).__name__}: {' '.join(str(error).split())[:300]}")
     return CheckResult(name, "ok")
 
@@ -66,7 +66,7 @@ def _check(name: str, *needs: str) -> Callable[[Callable[[], None]], None]:
 
 
 def _example(text_names: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Links, and pairs to score. Integer names have gaps, so that they are not their own ids."""
+    """Return links, and pairs to score. Integer names have gaps, so that they differ from the ids."""
     graph = gl.read(EXAMPLE, device="cpu")
     names = graph.nodes if text_names else pd.Index(1000 + 37 * np.arange(graph.n_nodes))
     links = np.nonzero(np.triu(graph.adjacency.toarray()))
@@ -123,9 +123,11 @@ def _gpu_tasks() -> None:
 
 @_check("GPU kernels: hubs, noise and forests", "cupy")
 def _gpu_large_teams() -> None:
-    """Long rows go to other kernels, and to larger teams, than any that the example needs."""
-    links = (1500 * np.random.default_rng(0).random((12_000, 2)) ** 3).astype(np.int64)  # node 0 has the most
-    chain = np.arange(1499)[:, None] + [0, 1]  # so that no node is left out
+    """Use a graph with hubs, whose long rows reach kernels and team sizes that the example does not."""
+    links = (1500 * np.random.default_rng(0).random((12_000, 2)) ** 3).astype(
+        np.int64
+    )  # Node 0 is the top hub.
+    chain = np.arange(1499)[:, None] + [0, 1]  # It gives every node a link.
     graphs = [gl.Graph(np.concatenate([links, chain]), device=device) for device in ("cuda", "cpu")]
     apart = [(node, node + 1) for node in (0, 2, 30, *range(200, 1500, 50))]
     of_hubs = [(hub, other) for hub in (0, 5, 60) for other in (1, 2, *range(100, 1500, 30))]
@@ -183,7 +185,7 @@ def _cugraph_graphs() -> None:
         _assert_cudf(gl.score(graph, cudf.from_pandas(pairs), "Jaccard"), expected)
     theirs = cugraph.jaccard(graph, cudf.from_pandas(pairs)).to_pandas()
     both = expected.merge(theirs, left_on=["source", "target"], right_on=["first", "second"], how="left")
-    np.testing.assert_allclose(both["Jaccard"], both["jaccard_coeff"], rtol=1e-5)  # theirs is float32
+    np.testing.assert_allclose(both["Jaccard"], both["jaccard_coeff"], rtol=1e-5)  # cuGraph uses float32.
 
 
 @_check("cuML's random forest", "cuml")

@@ -19,6 +19,7 @@ from gpulink.errors import InputError, require_int
 from gpulink.experiments.assessment import judging_metric
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.graph.keywords import require_keywords
+from gpulink.pickling import PlainPickle
 from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
 from gpulink.resources.guard import within_limits
@@ -30,7 +31,7 @@ MOST_LINKS_LISTED = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(PlainPickle):
     html: str
     results: dict[str, Any]  # what capability, evaluate, robustness and predict gave, by those names
     left_out: list[str]  # what the page lacks, and why
@@ -96,7 +97,7 @@ def report(
         **findings.results,
         metric=metric,
         title=title or name or "A network",
-        facts=summary.lines(graph),
+        facts=summary.lines(graph.batch, graph.cleaning),
         notices=[text for text in notices if text != str(graph.cleaning)],
         left_out=findings.left_out,
         commands=[_command(verb, name, reading, keywords) for verb, keywords in calls.items()],

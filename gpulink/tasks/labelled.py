@@ -10,6 +10,7 @@ from gpulink.errors import require_choice
 from gpulink.evaluation.random import random_bits, substream
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph import Graph, as_graph, pairs_frame
+from gpulink.pickling import restore
 from gpulink.resources.guard import within_limits
 
 PAIRS_PER_PIECE = 1 << 30  # There are no more sampled negatives than links, so one piece holds them all.
@@ -19,6 +20,9 @@ class LabelledPairs(NamedTuple):
     graph: Graph
     pairs: Any
     labels: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, ("LabelledPairs", 1, self._asdict())
 
 
 @within_limits()

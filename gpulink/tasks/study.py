@@ -14,8 +14,11 @@ from gpulink.experiments.studies.result import Study
 from gpulink.experiments.studies.run import StudyRequest, require_any, run_study
 from gpulink.graph import Graph
 from gpulink.indexes.scorer import listed_indexes
+from gpulink.pickling.first_release import old_names
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
+
+__getattr__ = old_names(__name__)
 
 READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
 

@@ -113,7 +113,7 @@ def test_study_equals_one_process_though_a_worker_is_killed(client, tmp_path):
     assert (tmp_path / "call-2").exists()
 
 
-def test_an_error_on_a_worker_arrives_as_itself(client):
+def test_an_error_on_a_worker_keeps_its_type(client):
     with pytest.raises(gl.InputError, match="NaN"):
         gl.score(GRAPH, PAIRS, gl.Index(lambda graph, pairs: pairs[:, 0] * np.nan), client=client)
 
@@ -136,7 +136,7 @@ def test_cancelled_work_is_an_error(client):
         list(outcomes)
 
 
-def test_what_is_no_cluster_is_refused(capsys, monkeypatch):
+def test_a_bad_client_or_address_is_refused(capsys, monkeypatch):
     with pytest.raises(gl.InputError, match="Client"):
         gl.score(GRAPH, PAIRS, "CN", client="a string")
     monkeypatch.setattr(cluster_client, "CONNECT_SECONDS", 0.2)

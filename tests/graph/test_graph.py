@@ -139,7 +139,7 @@ def test_loops_and_repeats_change_no_score(device):
     assert scores.iloc[:, 2:].values.tolist() == [pytest.approx([1, 1 / np.log(2), 1], rel=1e-12)] * 2
 
 
-def test_gaps_between_ids_are_no_nodes(device):
+def test_gaps_between_ids_are_not_nodes(device):
     predicted = gl.predict(gl.Graph([(30, 10), (10, 20)], device=device), "CN")
     assert predicted[["source", "target"]].values.tolist() == [[20, 30]]
 
@@ -191,7 +191,7 @@ def test_changing_the_adjacency_leaves_the_graph_alone():
     assert (graph.adjacency.toarray() == expected).all()
 
 
-def test_an_unnamed_batch_goes_by_its_ids(device):
+def test_an_unnamed_batch_is_named_by_its_ids(device):
     graph = gl.Graph.from_batch(batch_of(device, FAMILIES["isolated"]))
     assert links_of(graph) == undirected(FAMILIES["isolated"].edges)
 

@@ -16,7 +16,7 @@ def round_trip(graph, pairs, **options):
 
 @pytest.mark.parametrize("n_pairs", [0, 2, 1500])
 @pytest.mark.parametrize("naming", NAMINGS)
-def test_pairs_come_back_as_given_less_the_unknown(device, naming, n_pairs):
+def test_pairs_come_back_in_order_without_the_unknown_ones(device, naming, n_pairs):
     name = NAMINGS[naming]
     graph = gl.Graph([(name(node), name(node + 1)) for node in range(2, 27)], device=device)
     drawn = np.random.default_rng(n_pairs).integers(0, 31, (n_pairs, 2)).tolist()

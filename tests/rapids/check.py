@@ -2,9 +2,9 @@
 
     pip install ".[rapids-cuda13,test]" && python -m tests.rapids.check
 
-Our code runs on the stand-ins, which note every use. Each use must then exist in the real package and fit
-its signature; what we assume of the results must stand in its source; and no RAPIDS line of ours may have
-gone unrun.
+Our code runs on the stand-ins, which record every use. The check passes if each use exists in the real
+package and fits its signature, if the package's source still has the lines that the stand-ins imitate, and
+if every line of ours that calls RAPIDS has run.
 """
 
 import ast
@@ -24,7 +24,7 @@ from tests.support.emulator.device import emulated_device
 
 SIMPLE_GRAPH = "cugraph.structure.graph_implementation.simpleGraph.simpleGraphImpl"
 
-# What the stand-ins do because the real source says so.
+# Lines of the real packages' source whose behaviour the stand-ins imitate.
 ASSUMED = {
     "cugraph.Graph.__getattr__": ["getattr(self._Impl, name)"],
     f"{SIMPLE_GRAPH}.decompress_to_edgelist": ['df["src"]', 'df["dst"]', "edgelist: bool = True"],
@@ -54,7 +54,7 @@ def real(name):
 
 
 def problem_with(use):
-    """Why the real package would refuse this use, or None."""
+    """Return why the real package would refuse this use, or None if it would not."""
     owner_name, _, attribute = use.name.rpartition(".")
     try:
         target = real(use.name)
@@ -73,14 +73,14 @@ def problem_with(use):
     except TypeError as error:
         return str(error)
     swallowed = [keyword for keyword in use.keywords if keyword not in signature.parameters]
-    bases = getattr(target, "__mro__", ())[1:-1] if swallowed else ()  # a class hands its **kwargs up
+    bases = getattr(target, "__mro__", ())[1:-1] if swallowed else ()  # A class passes **kwargs to its bases.
     inherited = {name for base in bases for name in inspect.signature(base).parameters}
     unknown = [keyword for keyword in swallowed if keyword not in inherited]
     return f"**kwargs would swallow {unknown}" if unknown else None
 
 
 def _only_refuses(target):
-    """cuDF has some of pandas' methods only to raise."""
+    """Return whether this is one of the pandas methods that cuDF defines only to raise an error."""
     if not inspect.isfunction(target):
         return False
     source = inspect.getsource(target)

@@ -1,7 +1,7 @@
 """Stand-ins for cuDF, cuGraph and cuML, so that our RAPIDS code runs where RAPIDS cannot.
 
-They compute with pandas, NetworkX and scikit-learn, give and take the arrays of one device, and note every
-use. `python -m tests.rapids.check` holds those uses against the real packages.
+They compute with pandas, NetworkX and scikit-learn, give and take the arrays of one device, and record every
+use. `python -m tests.rapids.check` checks those uses against the real packages.
 """
 
 import copy
@@ -171,7 +171,7 @@ def jaccard(graph, pairs):
 
 
 def all_pairs_jaccard(graph, vertices, topk):
-    """Each of `vertices` with every other node two steps away, linked or not. Ties fall in any order."""
+    """Pair each of `vertices` with every node two steps away, linked or not. Ties come in any order."""
     near = graph.links.adj
     pairs = {(first, second) for first in vertices for middle in near[first] for second in near[middle]}
     scored = jaccard(graph, pd.DataFrame([pair for pair in pairs if pair[0] != pair[1]]))
@@ -236,7 +236,7 @@ def _modules():
 
 @contextmanager
 def importable(device, modules=("cudf", "cugraph")):
-    """Inside, importing these gives their stand-ins, and `device="cuda"` is `device`."""
+    """In this context, importing these gives stand-ins, and `device="cuda"` is `device`."""
     global _device
     _device, every = device, {**_modules(), "cupy": device.xp}
     chosen = {name: module for name, module in every.items() if name.partition(".")[0] in modules}
@@ -252,7 +252,7 @@ def importable(device, modules=("cudf", "cugraph")):
 
 @contextmanager
 def standing_in(device):
-    """Inside, all of RAPIDS and CuPy are there, and `device` passes for a real GPU."""
+    """In this context, RAPIDS and CuPy can be imported, and `device` is treated as a real GPU."""
     with (
         importable(device, ("cudf", "cugraph", "cuml", "cupy")),
         mock.patch.object(device, "name", "cuda"),

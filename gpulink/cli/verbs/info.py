@@ -19,8 +19,8 @@ def run(args: Namespace) -> Result:
     from gpulink.graph.summary import facts, lines
 
     graph = options.read_graph(args)
-    known = facts(graph)
-    text = "\n".join(f"{label:<9}{value}" for label, value in lines(graph, known))
+    known = facts(graph.batch, graph.cleaning)
+    text = "\n".join(f"{label:<9}{value}" for label, value in lines(graph.batch, graph.cleaning))
     row = {
         name: "; ".join(map(str, value)) if isinstance(value, list) else value
         for name, value in known.items()

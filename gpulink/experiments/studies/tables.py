@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError
+from gpulink.pickling import PlainPickle
 
 
-class StudyTables:
+class StudyTables(PlainPickle):
     """Flat tables, in the order of the networks. All but `table` are read when they are first used."""
 
     def __init__(
@@ -52,6 +53,24 @@ class StudyTables:
         frame = self._read(table)
         position = self._order.get_indexer(frame["network"])
         return frame.take(np.argsort(position, kind="stable")).reset_index(drop=True)
+
+    def _plain_state(self) -> dict[str, Any]:
+        """A pickle holds all the tables, so it opens without the study's folder."""
+        manifest = {
+            "settings": self.settings,
+            "devices": self.devices,
+            "failures": self.failures.to_numpy().tolist(),
+            "networks": list(self.fingerprints.items()),
+        }
+        return {
+            "manifest": manifest,
+            "tables": {name: self.load(name) for name in self.tables},
+            "path": self.path,
+        }
+
+    def _set_plain_state(self, state: dict[str, Any]) -> None:
+        tables = state["tables"]
+        StudyTables.__init__(self, state["manifest"], list(tables), tables.__getitem__, state["path"])
 
     def means(self) -> pd.DataFrame:
         """Return a row per index: means over the networks, with `_std` the spread between networks."""

@@ -19,7 +19,8 @@ from gpulink.indexes import find_index
 from gpulink.models.stacked.inputs import BY_NAME, input_table, squash
 from gpulink.models.stacked.measures import TIERS, Measures, affordable_tiers
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
-from gpulink.models.stacked.storage import read_model, write_model
+from gpulink.models.stacked.storage import VERSION, as_record, from_record, read_model, write_model
+from gpulink.pickling import PlainPickle
 from gpulink.progress import progress
 from gpulink.saving import PathLike
 
@@ -34,13 +35,14 @@ def _usable_tiers(graph: GraphBatch) -> list[str]:
     return affordable_tiers(graph, LEEWAY)
 
 
-class Model(Caching):
+class Model(Caching, PlainPickle):
     """The stacked model that `gl.fit` returns. Give it to `predict` or `score` in place of an index's name.
 
     It holds no nodes or links, so it can score a later graph, or another of the same kind.
     """
 
     __name__ = "model"  # This names its column of scores.
+    _pickle_version = VERSION
 
     def __init__(
         self,
@@ -101,7 +103,13 @@ class Model(Caching):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, with a format version. Loading it runs no code."""
-        write_model(path, self._facts, self._inputs, self._scales, self._stack)
+        write_model(path, self._plain_state())
+
+    def _plain_state(self) -> dict[str, Any]:
+        return as_record(self._facts, self._inputs, self._scales, self._stack)
+
+    def _set_plain_state(self, state: dict[str, Any]) -> None:
+        Model.__init__(self, *from_record(state))
 
     @classmethod
     def load(cls, path: PathLike) -> Model:

@@ -26,10 +26,11 @@ VERSION = 2  # Raise this when the layout of the file changes, or the meaning of
 ModelParts = tuple[dict[str, Any], list[str], np.ndarray | None, Stack | None]
 
 
-def write_model(
-    path: PathLike, facts: dict[str, Any], inputs: Sequence[str], scales: Any, stack: Stack | None
-) -> None:
-    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "facts": facts}
+def as_record(
+    facts: dict[str, Any], inputs: Sequence[str], scales: Any, stack: Stack | None
+) -> dict[str, Any]:
+    """Return the model as the plain values that its file and its pickle hold."""
+    record: dict[str, Any] = {"facts": facts}
     if stack is not None:
         record |= {
             "features": inputs,
@@ -42,6 +43,23 @@ def write_model(
             "knots": stack.knots,
             "shifts": stack.shifts,
         }
+    return record
+
+
+def from_record(record: dict[str, Any]) -> ModelParts:
+    """Undo `as_record`, with no checks: a pickle can run any code, so it is trusted in any case."""
+    if "trees" not in record:
+        return record["facts"], [], None, None
+    trees = [Tree(**tree) for tree in record["trees"]]
+    calibration = {name: record[name] for name in ("knots", "shifts") if name in record}
+    stack = Stack(
+        record["intercept"], record["weights"], record["tree_weight"], trees, record["voting"], **calibration
+    )
+    return record["facts"], record["features"], record["gains"], stack
+
+
+def write_model(path: PathLike, record: dict[str, Any]) -> None:
+    record = {"format": FORMAT, "version": VERSION, **record}
     text = json.dumps(record, default=np.ndarray.tolist, separators=(",", ":"))
     with saved_whole(path) as file:
         file.write(text.encode() + b"\n")
