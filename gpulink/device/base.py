@@ -176,7 +176,7 @@ class Device(ABC):
         give the bar n_tasks + 1 running totals of their work as `work_before`.
         """
         kernel = load_kernel(kernel_name)
-        kernel.unpack_rows(arguments)
+        kernel.unpack_structs(arguments)
         scratch, shared = kernel.lay_out(arguments, int(scratch), int(shared))
         kernel.check(arguments, self.xp.ndarray)
         if n_tasks == 0:

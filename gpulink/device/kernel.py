@@ -24,7 +24,6 @@ _ELEMENTS = {
     "float": np.dtype(np.float32),
     "double": np.dtype(np.float64),
 }
-_ROWS_MEMBERS = {"start": "i32", "neighbors": "i32", "values": "double"}  # in the order of struct Rows
 _SCALARS = {"i64": "q", "u64": "Q", "double": "d"}
 _TEAM_ARRAY_MEMBERS = ("offset", "length", "is_on_chip")  # in the order of struct TeamArray
 _FIELD = re.compile(r"^  (?:const )?(\w+)(?:<(\w+)>)?(\*?) (?:__restrict__ )?(\w+);", re.MULTILINE)
@@ -39,6 +38,7 @@ def kernel_folder() -> Path:
     return Path(spec.origin).parent
 
 
+@cache
 def _read(file: str) -> str:
     return (kernel_folder() / file).read_text(encoding="utf-8")
 
@@ -77,8 +77,8 @@ class Kernel:
     name: str
     text: str
     struct_name: str
-    fields: tuple[str, ...]  # A field of type Rows counts as its members, such as `graph.start`.
-    rows_fields: dict[str, tuple[str, ...]]  # Each field of type Rows, with the names of its members.
+    fields: tuple[str, ...]  # A field that is a struct counts as its members, such as `graph.start`.
+    structs: dict[str, dict[str, str]]  # For each such field, outer ones first: {member: its full name}.
     team_arrays: dict[str, TeamArray]
     arrays: dict[str, np.dtype[Any] | None]  # A pointer to a struct has None, and takes any array.
     layout: struct.Struct
@@ -87,11 +87,16 @@ class Kernel:
         """Return the source with its headers inlined, since CuPy's compile cache does not see headers."""
         return _with_headers(self.text, set())
 
-    def unpack_rows(self, arguments: dict[str, Any]) -> None:
-        """Replace each `Rows` among the arguments by its arrays. None stands for three null pointers."""
-        for field, members in self.rows_fields.items():
+    def unpack_structs(self, arguments: dict[str, Any]) -> None:
+        """Replace each struct among the arguments by its members, which are read as attributes.
+
+        None stands for a struct of null pointers.
+        """
+        for field, members in self.structs.items():
             if field in arguments:
-                arguments.update(zip(members, arguments.pop(field) or (None, None, None), strict=True))
+                value = arguments.pop(field)
+                for member, full_name in members.items():
+                    arguments[full_name] = None if value is None else getattr(value, member)
 
     def lay_out(self, arguments: dict[str, Any], scratch: int, shared: int) -> tuple[int, int]:
         """Replace the length of each team array among the arguments by its place in the team's memory.
@@ -152,27 +157,39 @@ def _size_of(element: str, text: str) -> int:
     return int(sizes.pop())
 
 
+def _declarations(struct_name: str, text: str) -> list[tuple[str, str, str, str]]:
+    """Return the type, template argument, `*` and name of each field before the struct's first method."""
+    definition = re.compile(rf"\nstruct {struct_name} {{(.*?)(?:TEAM_FN|\n}};)", re.DOTALL)
+    (body,) = definition.findall(text) or definition.findall(_with_headers(text, set()))
+    return _FIELD.findall(body)
+
+
 def parse_kernel(name: str, text: str) -> Kernel:
     (struct_name,) = re.findall(r"^KERNEL\((\w+)\)", text, re.MULTILINE)
-    (body,) = re.findall(rf"^struct {struct_name} {{(.*?)TEAM_FN", text, re.MULTILINE | re.DOTALL)
     fields: list[tuple[str, str, str]] = []
-    rows_fields, team_arrays = {}, {}
-    for element, parameter, pointer, field in _FIELD.findall(body):
-        if element == "Rows":
-            rows_fields[field] = tuple(f"{field}.{member}" for member in _ROWS_MEMBERS)
-            fields += zip(_ROWS_MEMBERS.values(), "***", rows_fields[field], strict=True)
+    structs, team_arrays = {}, {}
+
+    def add_field(element: str, parameter: str, pointer: str, field: str) -> None:
+        if pointer or element in _SCALARS:
+            fields.append((element, pointer, field))
         elif element in ("Scratch", "OnChip", "Movable"):
             members = tuple(f"{field}.{member}" for member in _TEAM_ARRAY_MEMBERS)
             team_arrays[field] = TeamArray(members, _size_of(parameter, text), element == "OnChip")
-            fields += [("i64", "", member) for member in members]
+            fields.extend(("i64", "", member) for member in members)
         else:
-            fields.append((element, pointer, field))
+            declarations = _declarations(element, text)
+            structs[field] = {member: f"{field}.{member}" for *_, member in declarations}
+            for member_element, member_parameter, member_pointer, member in declarations:
+                add_field(member_element, member_parameter, member_pointer, structs[field][member])
+
+    for declaration in _declarations(struct_name, text):
+        add_field(*declaration)
     return Kernel(
         name,
         text,
         struct_name,
         fields=tuple(field for _, _, field in fields),
-        rows_fields=rows_fields,
+        structs=structs,
         team_arrays=team_arrays,
         arrays={field: _ELEMENTS.get(element) for element, pointer, field in fields if pointer},
         layout=struct.Struct(
