@@ -16,6 +16,7 @@ def _teams(
 
 
 _BY_SEGMENT = _teams(32, 512)
+_PATH_SEARCH = [*_teams(32, min_blocks=4), *_teams(256, min_blocks=2, variants=(0, 1))]
 _WALKS = [
     *_teams(8, group=4, min_blocks=4, variants=(0, 1)),
     *_teams(32, group=8, min_blocks=4, variants=(0, 1)),
@@ -23,6 +24,7 @@ _WALKS = [
 ]
 
 BUILDS: dict[str, list[Shape]] = {
+    "best_sums": _PATH_SEARCH,
     "block_product": _teams(16),
     "block_update": _teams(16),
     "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
@@ -51,7 +53,6 @@ BUILDS: dict[str, list[Shape]] = {
     "neighbor_sums": _teams(8),
     "open_pairs": _teams(32, 128, group=8),
     "pack_rows": _teams(1),  # Only the CPU launches it, but it must compile for a GPU like the rest.
-    "path_sums": [*_teams(32, min_blocks=4), *_teams(256, min_blocks=2, variants=(0, 1))],
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
     "plan_walks": _teams(1),
@@ -62,6 +63,7 @@ BUILDS: dict[str, list[Shape]] = {
     "split_trees": _teams(1),
     "stacked_sums": _teams(128),
     "substitute": _teams(128),
+    "sums_above": _PATH_SEARCH,
     "surroundings": _teams(128, group=8),
     "swap_links": _teams(32, 256),
     "tie_groups": _BY_SEGMENT,

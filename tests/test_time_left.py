@@ -14,7 +14,6 @@ from gpulink.progress import progress, set_up
 from gpulink.solvers import inverse
 from gpulink.solvers.direct import DenseInverse, FactoredInverse
 from gpulink.solvers.iterative import IterativeInverse
-from gpulink.topk import rounds
 
 HOUR = 3600
 
@@ -164,7 +163,7 @@ def test_predict_counts_solves_but_not_what_leads_to_a_factorisation(
     clock, monkeypatch, tune, set_up_seconds, step_seconds, tells
 ):
     # As on a large grid, the first few rounds iterate, and a later one factorises.
-    monkeypatch.setattr(rounds, "LONGEST_SCORED_ROUND", 1)
+    tune(gl.device.get_device("cpu"), "topk", longest_scored_round=1)
     monkeypatch.setattr(inverse, "QUICK_SECONDS", 0)
     tune(gl.device.get_device("cpu"), "solvers", sparse_reads_per_second=1e9)
     monkeypatch.setattr(inverse.Inverse, "_dense_seconds", lambda self: 0.02)

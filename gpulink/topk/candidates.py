@@ -1,4 +1,4 @@
-"""Ways to come by the pairs that a source might list, a budget's worth at a time."""
+"""Ways to generate the pairs that a source might list, in tiles that fit the memory budget."""
 
 from __future__ import annotations
 
@@ -9,30 +9,35 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.ties import band
 from gpulink.topk.selection import Allowed, Links
 
-Bars = Callable[[Array], Array | None]  # the least score that each of some sources needs, as things now stand
+# Gives the least score that a pair of each of these sources needs at present, or None if any will do.
+Thresholds = Callable[[Array], Array | None]
 
-BYTES_PER_PAIR = 256  # scoring a pair, and sifting it
+BYTES_PER_PAIR = 256  # The memory that it takes to score a pair and compare it with its threshold.
 
 # Work is counted in reads of an adjacency entry, about a nanosecond each on one core.
-PAIR_WORK = 60  # for a pair that is scored through arrays
+PAIR_WORK = 60  # The work of scoring one pair with array operations.
 
 
 class Candidates(ABC):
-    """Tiles are `Links`, with a score if that came for free. One holds all the pairs of its sources."""
+    """A tile is a `Links` with all the candidates of some sources. It has scores if they came free."""
 
     allowed: Allowed
-    scores_itself = False
+    kernel_scores = (
+        False  # Whether the top-k kernels compute the scores, so that no pair is scored by itself.
+    )
 
     @abstractmethod
     def work(self, sources: Array) -> Array:
-        """Each source's, if none could be skipped."""
+        """Return each source's work if none of it could be skipped."""
 
     @abstractmethod
-    def tiles(self, sources: Array, bars: Bars) -> Iterator[Links]: ...
+    def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]: ...
 
     def total_work(self, sources: Array) -> float:
         return float(self.work(sources).sum())
@@ -58,7 +63,7 @@ class AllPairs(Candidates):
     def work(self, sources: Array) -> Array:
         return self.allowed.device.xp.full(sources.size, self._work)
 
-    def tiles(self, sources: Array, bars: Bars) -> Iterator[Links]:
+    def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         xp, targets = self.allowed.device.xp, self.allowed.targets
         step = self.pairs_per_tile // max(targets.size, 1)
         for first in range(0, sources.size, step):
@@ -67,10 +72,12 @@ class AllPairs(Candidates):
 
 
 class ByDegree(Candidates):
-    """For a score of the two degrees alone. Targets of one degree tie, so a list takes the first few of the
-    best few degrees. M links give at most 2√M degrees, so a table of all their scores has 4M entries.
+    """The candidates of a score that depends on the two degrees alone.
 
-    `limit` is the length of a list; `ties_by_order` says that no other key breaks this score's ties.
+    The nodes of one degree form a class. Targets of one class tie, so a list takes the first few of the best
+    few classes. M links give at most 2√M classes, so a table of all their scores has at most 4M entries.
+
+    `limit` is the length of a list. `ties_by_order` says that no other key breaks this score's ties.
     """
 
     def __init__(
@@ -78,53 +85,50 @@ class ByDegree(Candidates):
     ) -> None:
         xp, batch = allowed.device.xp, allowed.batch
         self.allowed, self._ties_by_order = allowed, ties_by_order
-        degrees, examples, self._kind = batch.cached(
-            ByDegree, lambda: xp.unique(batch.degree, return_index=True, return_inverse=True)
-        )
-        examples = examples.astype(np.int32)
+        degrees, examples, self._class_of = _degree_classes(batch)
         table = score(xp.repeat(examples, degrees.size), xp.tile(examples, degrees.size))
         self._table = table.astype(np.float64).reshape(degrees.size, degrees.size)
-
-        def by_kind() -> tuple[Array, Array]:
-            targets = allowed.targets.take(xp.argsort(self._kind.take(allowed.targets), kind="stable"))
-            return targets, xp.searchsorted(self._kind.take(targets), xp.arange(degrees.size + 1))
-
-        usual = allowed.selection.targets is None
-        self._targets, self._start = batch.cached((ByDegree, "targets"), by_kind) if usual else by_kind()
-        # Enough targets for a full list even if the source, its neighbours and its exclusions are among them.
+        if allowed.selection.targets is None:
+            self._targets, self._start = _side_by_class(batch, *allowed.target_side)
+        else:
+            self._targets, self._start = _by_class(batch, allowed.targets)
+        # So many targets fill a list even if the source, its neighbours and its exclusions are among them.
         self._needed = degrees.astype(np.int64) + min(limit or batch.n_nodes, batch.n_nodes) + 1
         if allowed.excluded:
             most = xp.zeros(degrees.size, dtype=np.int32)
-            xp.maximum.at(most, self._kind, allowed.excluded.degree)
+            xp.maximum.at(most, self._class_of, allowed.excluded.degree)
             self._needed += most
 
     @cached_property
     def ceilings(self) -> Array:
-        return self._table.max(axis=1).take(self._kind)
+        return self._table.max(axis=1).take(self._class_of)
 
     def work(self, sources: Array) -> Array:
-        needed = self._needed.take(self._kind.take(sources))
+        needed = self._needed.take(self._class_of.take(sources))
         return float(PAIR_WORK) * self.allowed.device.xp.minimum(needed, self._targets.size)
 
-    def tiles(self, sources: Array, bars: Bars) -> Iterator[Links]:
+    def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         xp = self.allowed.device.xp
-        kinds, own = xp.unique(self._kind.take(sources), return_inverse=True)
-        least = bars(sources)
-        taken = self._taken(kinds, 0 if least is None else float(least.min()))
-        templates = self._targets.take(_ranges(xp, xp.tile(self._start[:-1], kinds.size), taken.reshape(-1)))
+        classes, own = xp.unique(self._class_of.take(sources), return_inverse=True)
+        least = thresholds(sources)
+        taken = self._taken(classes, 0 if least is None else float(least.min()))
+        # All sources of one class have the same targets, so list those once for each class.
+        class_targets = self._targets.take(
+            _ranges(xp, xp.tile(self._start[:-1], classes.size), taken.reshape(-1))
+        )
         lengths = taken.sum(axis=1)
         first, length = (xp.cumsum(lengths) - lengths).take(own), lengths.take(own)
         ends, done, before = xp.cumsum(length), 0, 0
         while done < sources.size:
             block = slice(done, int((ends <= before + self.pairs_per_tile).sum()))
-            b = templates.take(_ranges(xp, first[block], length[block]))
+            b = class_targets.take(_ranges(xp, first[block], length[block]))
             yield self._allowed_tile(xp.repeat(sources[block], length[block]), b)
             done, before = block.stop, before + b.size
 
-    def _taken(self, kinds: Array, least: float) -> Array:
-        """For sources of these kinds, how many targets of each kind."""
+    def _taken(self, classes: Array, least: float) -> Array:
+        """Return how many targets of each class a source of each of these classes needs."""
         xp, sizes = self.allowed.device.xp, self.allowed.device.xp.diff(self._start)
-        scores, needed = self._table[kinds], self._needed.take(kinds)[:, None]
+        scores, needed = self._table[classes], self._needed.take(classes)[:, None]
         best_first = xp.argsort(-scores, axis=1)
         last = (xp.cumsum(sizes.take(best_first), axis=1) < needed).sum(axis=1, keepdims=True)
         last = xp.take_along_axis(best_first, xp.minimum(last, sizes.size - 1), axis=1)
@@ -133,7 +137,27 @@ class ByDegree(Candidates):
         return wanted * (xp.minimum(sizes, needed) if self._ties_by_order else sizes)
 
 
+@cached
+def _degree_classes(batch: GraphBatch) -> tuple[Array, Array, Array]:
+    """Return the distinct degrees, a node of each, and each node's position among them."""
+    degrees, examples, class_of = batch.device.xp.unique(batch.degree, return_index=True, return_inverse=True)
+    return degrees, examples.astype(np.int32), class_of
+
+
+def _by_class(batch: GraphBatch, nodes: Array) -> tuple[Array, Array]:
+    """Return the nodes sorted by degree, and where each class starts among them."""
+    xp = batch.device.xp
+    degrees, _, class_of = _degree_classes(batch)
+    nodes = nodes.take(xp.argsort(class_of.take(nodes), kind="stable"))
+    return nodes, xp.searchsorted(class_of.take(nodes), xp.arange(degrees.size + 1))
+
+
+@cached
+def _side_by_class(batch: GraphBatch, first: int, stop: int) -> tuple[Array, Array]:
+    return _by_class(batch, batch.device.xp.arange(first, stop, dtype=np.int32))
+
+
 def _ranges(xp: Any, first: Array, length: Array) -> Array:
-    """first[0], first[0] + 1, ... for length[0] numbers, then likewise for the others."""
+    """Concatenate the ranges of `length[i]` integers that start at `first[i]`."""
     offsets = xp.repeat(first - (xp.cumsum(length) - length), length)
     return offsets + xp.arange(offsets.size)

@@ -1,7 +1,7 @@
 """Putting scored pairs in order, by the tie rule.
 
-A list of k keeps all above the band of its k-th score, and fills up from that band: by the next key if there
-is one, and in the end by node order.
+A score's band is the range of scores that tie with it. A list of k takes all pairs above the band of its k-th
+score. It fills the remaining places from that band, by the next key if there is one, and last by node order.
 """
 
 from __future__ import annotations
@@ -17,28 +17,28 @@ from gpulink.topk.selection import Links, Selection
 
 
 def choose(xp: Any, links: Links, selection: Selection, tolerances: Sequence[float]) -> Links:
-    """The selection's lists, in their final order."""
+    """Return the selection's lists, in their final order."""
     if links.size == 0:
         return links._replace(ranks=xp.empty(0, dtype=np.int64))
     limit = min(selection.limit or links.size, links.size)
     links, position = _in_node_order(xp, links), xp.arange(links.size)
-    # Each key splits the groups that tie so far. A group keeps its positions, and `opens` marks their first.
-    opens = _changes(xp, links.a) if selection.per_node else position == 0
-    group, list_start = xp.cumsum(opens), _first_of_run(xp, opens)
+    # A group is a run of positions whose pairs tie on all keys so far. Each key splits the groups further.
+    starts_group = _changes(xp, links.a) if selection.per_node else position == 0
+    group, list_start = xp.cumsum(starts_group), _first_of_run(xp, starts_group)
     cut = xp.minimum(list_start + (limit - 1), links.size - 1)
     for key, tolerance in zip(links.keys, tolerances, strict=True):
         rows = _grouped(xp, xp.argsort(-key), group)
-        values, own_group = key.take(rows), xp.cumsum(opens)
+        values, group_at = key.take(rows), xp.cumsum(starts_group)
         low, high = band(values.take(cut), tolerance)
         in_band = (
-            (own_group.take(cut) == own_group)
+            (group_at.take(cut) == group_at)
             & (cut - list_start == limit - 1)
             & (values >= low)
             & (values <= high)
         )
         apart = band(values[:-1], tolerance)[0] > values[1:]
-        opens[1:] |= (in_band[1:] != in_band[:-1]) | (apart & ~in_band[1:])
-        group[rows] = xp.cumsum(opens)
+        starts_group[1:] |= (in_band[1:] != in_band[:-1]) | (apart & ~in_band[1:])
+        group[rows] = xp.cumsum(starts_group)
     rows = _grouped(xp, position, group)
     ranks = xp.arange(1, links.size + 1) - list_start
     listed = xp.flatnonzero(ranks <= limit)
@@ -46,27 +46,27 @@ def choose(xp: Any, links: Links, selection: Selection, tolerances: Sequence[flo
 
 
 def thin(xp: Any, links: Links, limit: int, tolerances: Sequence[float]) -> Links:
-    """Without pairs that no list of `limit` can hold, whatever other pairs join them.
+    """Drop the pairs that no list of `limit` can hold, whatever other pairs are added later.
 
-    A pair goes only if `limit` others have exactly its earlier keys, and beat it on the next key or, with all
-    keys equal, come before it. So the result does not depend on how the pairs were batched.
+    A pair is dropped only if `limit` others equal it on the earlier keys and beat it on the next, or equal it
+    on all keys and come before it. So the result does not depend on how the pairs were batched.
     """
     links = _in_node_order(xp, links)
     for level in reversed(range(len(links.keys))):
         links = links.take(xp.argsort(-links.keys[level], kind="stable"))
     position = xp.arange(links.size)
-    opens = position == 0
+    starts_group = position == 0
     keep = xp.ones(links.size, dtype=np.bool_)
     for key, tolerance in zip(links.keys, tolerances, strict=True):
-        first = _first_of_run(xp, opens)
+        first = _first_of_run(xp, starts_group)
         cut = xp.minimum(first + (limit - 1), links.size - 1)
         keep &= (first.take(cut) != first) | (key >= band(key.take(cut), tolerance)[0])
-        opens |= _changes(xp, key)
-    return links.take(xp.flatnonzero(keep & (position - _first_of_run(xp, opens) < limit)))
+        starts_group |= _changes(xp, key)
+    return links.take(xp.flatnonzero(keep & (position - _first_of_run(xp, starts_group) < limit)))
 
 
 def run_starts(xp: Any, values: Array) -> Array:
-    """Where each run of equal values starts, and their number last."""
+    """Return where each run of equal values starts, followed by the number of values."""
     return xp.concatenate([xp.flatnonzero(_changes(xp, values)), xp.full(1, values.size, dtype=np.int64)])
 
 
@@ -75,7 +75,7 @@ def _in_node_order(xp: Any, links: Links) -> Links:
 
 
 def _grouped(xp: Any, rows: Array, group: Array) -> Array:
-    """A stable sort of rows by their group; NumPy's own is far slower than its plain sort of integers."""
+    """Sort rows stably by group. NumPy's stable sort is far slower than this plain sort of integers."""
     keys = group.take(rows) << 32 | xp.arange(rows.size)
     keys.sort()
     return rows.take(keys & 0xFFFFFFFF)
@@ -87,5 +87,5 @@ def _changes(xp: Any, values: Array) -> Array:
     return changes
 
 
-def _first_of_run(xp: Any, opens: Array) -> Array:
-    return xp.flatnonzero(opens).take(xp.cumsum(opens) - 1)
+def _first_of_run(xp: Any, starts_group: Array) -> Array:
+    return xp.flatnonzero(starts_group).take(xp.cumsum(starts_group) - 1)

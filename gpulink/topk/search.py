@@ -46,7 +46,7 @@ def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Short
     _fill(shortlist, candidates_for(allowed, keys, sources, selection.limit), keys, sources, zero_by=())
     # Pairs that the first keys leave out score 0 by those keys, and may still fill a list by a later key.
     for level in range(1, len(keys)):
-        if keys[level - 1].listable is None or shortlist.least > 0:
+        if keys[level - 1].listable is None or shortlist.threshold > 0:
             break
         found = shortlist.unordered()
         ahead = _ranked_above_zeros(device.xp, found, level)
@@ -105,8 +105,8 @@ def _fill(
             tile = tile.take(xp.flatnonzero(~key.listable(_scored(tile, key))))
         if not tile.keys:
             # A pair scores no more than the ceiling of either end.
-            if candidates.ceilings is not None and shortlist.least > 0:
-                tile = tile.take(xp.flatnonzero(candidates.ceilings.take(tile.b) >= shortlist.least))
+            if candidates.ceilings is not None and shortlist.threshold > 0:
+                tile = tile.take(xp.flatnonzero(candidates.ceilings.take(tile.b) >= shortlist.threshold))
             tile = _scored(tile, first)
             if first.listable is not None and not bool((listable := first.listable(tile)).all()):
                 tile = tile.take(xp.flatnonzero(listable))

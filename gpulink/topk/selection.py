@@ -12,13 +12,15 @@ import numpy as np
 from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
-SOURCE, TARGET = 1, 2  # PathSums::Role
+SOURCE, TARGET = 1, 2  # TargetFilter::Role in kernels/topk/path_step.cuh
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The best `top` pairs, or the best `per_node` for each source, or with neither, all pairs; of those,
-    the ones that reach `min_score`. `sources` and `targets` are ascending, distinct int32 ids."""
+    """Asks for the best `top` pairs, the best `per_node` for each source, or with neither, all pairs.
+
+    Only pairs that reach `min_score` are listed. `sources` and `targets` are ascending, distinct int32 ids.
+    """
 
     top: int | None = None
     per_node: int | None = None
@@ -50,7 +52,7 @@ class Links(NamedTuple):
     a: Array
     b: Array
     keys: tuple[Array, ...]
-    ranks: Array | None = None  # from 1, in lists per node that are in their final order
+    ranks: Array | None = None  # They count from 1. Only lists per node in their final order have them.
 
     @property
     def score(self) -> Array:
@@ -88,15 +90,15 @@ class Links(NamedTuple):
 class Allowed:
     """The pairs (source, target) that a selection may list on one graph.
 
-    In one list for the whole graph a pair comes once: if either end could be its source, the earlier is.
+    A list for the whole graph has each pair once. If either end could be the source, the lower id is.
     """
 
     def __init__(self, batch: GraphBatch, selection: Selection) -> None:
         self.batch, self.device, self.selection = batch, batch.device, selection
-        self.once = not selection.per_node
+        self.each_pair_once = not selection.per_node
         split = batch.members[0].first_side
         sides = [(0, split or batch.n_nodes), (split, batch.n_nodes)]
-        source_side, self._target_side = sides[::-1] if split and selection.is_reversed(split) else sides
+        source_side, self.target_side = sides[::-1] if split and selection.is_reversed(split) else sides
         self.sources = self._within(selection.sources, *source_side)
         self._any_target = selection.targets is None and not split
         self.excluded = selection.exclude and GraphBatch.from_links(
@@ -110,7 +112,7 @@ class Allowed:
 
     @cached_property
     def targets(self) -> Array:
-        return self._within(self.selection.targets, *self._target_side)
+        return self._within(self.selection.targets, *self.target_side)
 
     @property
     def n_targets(self) -> int:
@@ -118,8 +120,8 @@ class Allowed:
 
     @cached_property
     def roles(self) -> Array | None:
-        """Each node's SOURCE and TARGET bits; None where they would rule out nothing."""
-        if self._any_target and (self.selection.sources is None or not self.once):
+        """Each node's SOURCE and TARGET bits, or None if they would rule out no pair."""
+        if self._any_target and (self.selection.sources is None or not self.each_pair_once):
             return None
         roles = self.device.xp.zeros(self.batch.n_nodes, dtype=np.uint8)
         roles[self.targets] = TARGET
@@ -127,15 +129,15 @@ class Allowed:
         return roles
 
     def have_roles(self, a: Array, b: Array) -> Array:
-        """Whether `a` may be the source of a pair with `b`, be they linked or not."""
+        """Return whether `a` may be the source of a pair with `b`, ignoring links and exclusions."""
         if self.roles is None:
-            return a < b if self.once else a != b
+            return a < b if self.each_pair_once else a != b
         of_a, of_b = self.roles.take(a), self.roles.take(b)
         fits = (of_a & SOURCE > 0) & (of_b >= TARGET) & (a != b)
-        return fits & ((a < b) | (of_b & SOURCE == 0) | (of_a < TARGET)) if self.once else fits
+        return fits & ((a < b) | (of_b & SOURCE == 0) | (of_a < TARGET)) if self.each_pair_once else fits
 
     def rows(self, a: Array, b: Array) -> Array:
-        """The positions of the allowed ones among pairs whose first ends are sources."""
+        """Return the positions of the allowed pairs. Every node in `a` must be a source."""
         rows = self.device.xp.flatnonzero(self.have_roles(a, b))
         a, b = a.take(rows), b.take(rows)
         known = self.batch.has_link(a, b)
@@ -144,10 +146,10 @@ class Allowed:
         return rows[~known]
 
     def count(self) -> int:
-        """How many pairs are allowed."""
+        """Return the number of allowed pairs."""
         xp = self.device.xp
         both = int(xp.isin(self.sources, self.targets).sum())
-        pairs = self.sources.size * self.n_targets - (both * (both + 1) // 2 if self.once else both)
+        pairs = self.sources.size * self.n_targets - (both * (both + 1) // 2 if self.each_pair_once else both)
         for graph in filter(None, (self.batch, self.excluded)):
             a, b = graph.row_of_entry(), graph.neighbors
             taken = self.have_roles(a, b) & xp.isin(a, self.sources)

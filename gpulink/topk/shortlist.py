@@ -1,4 +1,4 @@
-"""The best links so far, in memory that follows the answer, and the bar that they set for the rest."""
+"""The best links so far, and the score threshold that they set. Memory grows only with the answer."""
 
 from __future__ import annotations
 
@@ -11,29 +11,29 @@ from gpulink.device import Array, Device
 from gpulink.indexes.ties import TOLERANCE, band
 from gpulink.topk.order import choose, run_starts, thin
 from gpulink.topk.selection import Links, Selection
-from gpulink.topk.teams import LONGEST_LIST, spare_bytes
+from gpulink.topk.teams import LONGEST_LIST, workspace_length
 
-SORTING_BYTES_PER_LINK = 120  # the rows, and the temporaries that put them in order
+SORTING_BYTES_PER_LINK = 120  # This covers the links and the temporary arrays that sort them.
 NO_FLOOR = -1e308  # -kGreatest of kernels/topk/shortlist.cuh
 
 
 class Shortlist:
-    """With neither `top` nor `per_node`: all that reach the bar."""
+    """Keeps all links that reach `min_score`. Its subclasses handle `top` and `per_node`."""
 
     def __init__(self, device: Device, selection: Selection, tolerances: Sequence[float]) -> None:
         self.device, self.xp, self.selection, self.tolerances = device, device.xp, selection, tolerances
         least = selection.min_score
-        self.least = -math.inf if least is None else float(band(least, tolerances[0])[0])
+        self.threshold = -math.inf if least is None else float(band(least, tolerances[0])[0])
         self._parts: list[Links] = []
         self._size = 0
 
-    def bars(self, sources: Array) -> Array | None:
-        """The least score that a pair of each source needs; None while any will do."""
-        return None if self.least == -math.inf else self.xp.full(sources.size, self.least)
+    def thresholds(self, sources: Array) -> Array | None:
+        """Return the least score that a pair of each source needs, or None while any score will do."""
+        return None if self.threshold == -math.inf else self.xp.full(sources.size, self.threshold)
 
     def sift(self, a: Array, b: Array, score: Array) -> Array:
-        """The positions of the pairs that may belong, by their score alone. Pairs come grouped by source."""
-        return self.xp.flatnonzero(score >= self.least)
+        """Return the positions of the pairs that may be listed. Pairs must come grouped by source."""
+        return self.xp.flatnonzero(score >= self.threshold)
 
     def add(self, links: Links) -> None:
         self._parts.append(links)
@@ -43,7 +43,7 @@ class Shortlist:
         )
 
     def unordered(self) -> Links:
-        """All that the final lists need, even with other shortlists' links merged in."""
+        """Return every link that the final lists can need, even after merging with other shortlists."""
         return Links.join(self.device, self._parts, len(self.tolerances))
 
     def final(self) -> Links:
@@ -51,20 +51,25 @@ class Shortlist:
 
 
 class OneList(Shortlist):
+    """Keeps the best `top` links of the whole graph."""
+
     def __init__(self, device: Device, selection: Selection, tolerances: Sequence[float]) -> None:
         super().__init__(device, selection, tolerances)
         self._top = selection.top or 0
-        self._settled = 0  # the size when the bar was last raised
-        self._past_ties: tuple[Array, float] | None = None  # sources after this one need this score
+        self._size_when_raised = 0
+        # The last source that can still win a tie, and the higher threshold of the sources after it.
+        self._past_ties: tuple[Array, float] | None = None
 
-    def bars(self, sources: Array) -> Array | None:
+    def thresholds(self, sources: Array) -> Array | None:
         if self._past_ties is None:
-            return super().bars(sources)
+            return super().thresholds(sources)
         last_source, above = self._past_ties
-        return self.xp.where(sources > last_source, above, self.least)
+        return self.xp.where(sources > last_source, above, self.threshold)
 
     def sift(self, a: Array, b: Array, score: Array) -> Array:
-        rows = self.xp.flatnonzero(score >= (self.least if self._past_ties is None else self.bars(a)))
+        rows = self.xp.flatnonzero(
+            score >= (self.threshold if self._past_ties is None else self.thresholds(a))
+        )
         if rows.size > 2 * self._top:
             score = score.take(rows)
             rows = rows[score >= band(self._kth(score), self.tolerances[0])[0]]
@@ -72,29 +77,29 @@ class OneList(Shortlist):
 
     def add(self, links: Links) -> None:
         super().add(links)
-        if self._size >= self._top and self._size - self._settled > self._top // 8:
-            self._raise_bar()
+        if self._size >= self._top and self._size - self._size_when_raised > self._top // 8:
+            self._raise_threshold()
 
     def _kth(self, score: Array) -> float:
         return float(self.xp.partition(score, score.size - self._top)[score.size - self._top])
 
-    def _raise_bar(self) -> None:
+    def _raise_threshold(self) -> None:
         xp, links = self.xp, self.unordered()
         low, high = band(self._kth(links.score), self.tolerances[0])
         links = links.take(xp.flatnonzero(links.score >= low))
         if links.size > 2 * self._top:
             links = thin(xp, links, self._top, self.tolerances)
-        self._parts, self._size, self._settled = [links], links.size, links.size
-        self.least = max(low, self.least)
+        self._parts, self._size, self._size_when_raised = [links], links.size, links.size
+        self.threshold = max(low, self.threshold)
         # Counted scores tie exactly or lie far apart, so a later source's tie is sure to lose.
         if list(self.tolerances) == [TOLERANCE]:
             tying = links.a[links.score <= high]
             places = max(self._top - (links.size - tying.size), 1)
-            self._past_ties = xp.sort(tying)[places - 1], max(math.nextafter(high, math.inf), self.least)
+            self._past_ties = xp.sort(tying)[places - 1], max(math.nextafter(high, math.inf), self.threshold)
 
 
 class ListPerNode(Shortlist):
-    """Each `add` brings all the pairs of its sources."""
+    """Keeps the best `per_node` links of each source. One `add` must bring all the pairs of a source."""
 
     def sift(self, a: Array, b: Array, score: Array) -> Array:
         xp, k = self.xp, self.selection.per_node or 0
@@ -107,7 +112,7 @@ class ListPerNode(Shortlist):
             "list_floors",
             floors.size,
             lanes=lanes,
-            shared=spare_bytes(k, lanes),
+            workspace=workspace_length(k, lanes),
             list_start=start,
             nodes=b,
             scores=score.astype(np.float64, copy=False),
@@ -115,13 +120,15 @@ class ListPerNode(Shortlist):
             floors=floors,
             last_nodes=last_nodes,
         )
-        floors = xp.where(floors > NO_FLOOR, floors, -math.inf)  # a user's scores can be lower still
-        least = xp.maximum(band(floors, self.tolerances[0])[0], self.least)
+        floors = xp.where(floors > NO_FLOOR, floors, -math.inf)  # A user's scores can be lower still.
+        least = xp.maximum(band(floors, self.tolerances[0])[0], self.threshold)
         rows = xp.flatnonzero(score >= xp.repeat(least, xp.diff(start)))
         if len(self.tolerances) > 1:
             return rows
-        own = xp.searchsorted(start, rows, side="right") - 1
-        return rows[(score.take(rows) > floors.take(own)) | (b.take(rows) <= last_nodes.take(own))]
+        list_of_row = xp.searchsorted(start, rows, side="right") - 1
+        return rows[
+            (score.take(rows) > floors.take(list_of_row)) | (b.take(rows) <= last_nodes.take(list_of_row))
+        ]
 
     def add(self, links: Links) -> None:
         is_final = links.ranks is not None

@@ -1,78 +1,79 @@
-"""The teams that the top-k kernels run on, and the memory that each needs."""
+"""The teams that the top-k kernels run on, and the lengths of their working arrays."""
 
 from __future__ import annotations
 
+from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from gpulink.device import Device
+from gpulink.device.kernel import OnChip, load_kernel, round_up
+from gpulink.device.teams import TeamShape
+from gpulink.device.tuning.topk import TopkTuning
 
-LONGEST_LIST = 1024  # ranking by counting takes k² steps, so longer lists are sorted
-
-PACK = 8  # the widest Pack of kernels/simd/pack.cuh
-SPAN_BYTES = 16
-CARRIED = 128  # kCarried of kernels/topk/path_search.cuh
-MOST_LOOSE = 768  # the places that the CPU's table may use beyond one for each node
-PADDING_BYTES = 256  # for the alignment of some ten arrays, and a counter
-
-
-class Team(NamedTuple):
-    lanes: int
-    slots: int
-    on_chip: bool
-    min_blocks: int = 1
-
-    def arguments(self, device: Device, n_nodes: int, k: int) -> dict[str, Any]:
-        """The launch's share of what PathSearch::run and ScoreTable lay out."""
-        hashed = self.slots < n_nodes
-        slots, room = (
-            (self.slots, min(self.slots * 5 // 8, self.slots - self.lanes - 1))  # each lane may add one more
-            if hashed
-            else (n_nodes, 2 * n_nodes + MOST_LOOSE if device.lanes == 1 else n_nodes + 1)
-        )
-        lists = (
-            12 * (room + max(few(k), CARRIED) + max(PACK, self.lanes))
-            + 4 * (room + self.lanes)
-            + PADDING_BYTES
-        )
-        sums = (12 if hashed else 8) * slots
-        shared = SPAN_BYTES * self.lanes + spare_bytes(k, self.lanes) + PADDING_BYTES
-        on_chip, off_chip = (lists + sums, 0) if self.on_chip else (0, lists + sums)
-        if device.lanes == 1:
-            on_chip, off_chip = lists + 8 * MOST_LOOSE, sums
-        return {
-            "lanes": self.lanes,
-            "shared": shared + on_chip,
-            "scratch": off_chip,
-            "slots": slots,
-            "room": room,
-            "variant": int(not self.on_chip),
-            "min_blocks": self.min_blocks,
-        }
+LONGEST_LIST = 1024  # The kernels rank by counting, in k² steps, so longer lists are sorted afterwards.
+PACK = 8  # The widest Pack of kernels/simd/pack.cuh.
+LEAST_KEPT = 128  # A search by ranges of targets has space for this many targets from its earlier ranges.
+MOST_COPIED = 768  # The CPU copies a source's rows end to end if they have at most this many entries.
 
 
-# A source that overflows one team's table goes on to the next. How many targets it will touch is not known
-# beforehand, since that depends on how much of its work can be skipped.
-GPU_TEAMS = (Team(32, 512, True, 4), Team(256, 4096, True, 2), Team(256, 1 << 20, False, 2))
+class SearchTeams(NamedTuple):
+    """The launch keywords of ever larger teams. The last team has a slot for every node."""
+
+    on_chip: list[dict[str, Any]]
+    in_main_memory: list[dict[str, Any]]
 
 
-def teams_for(device: Device, n_nodes: int, k: int) -> list[dict[str, Any]]:
-    """Launch arguments for ever larger teams. The last has a sum for every node."""
-    if device.lanes == 1:
-        return [Team(1, n_nodes, True).arguments(device, n_nodes, k)]
-    teams = []
-    for team in (*GPU_TEAMS, Team(256, n_nodes, False, 2)):
-        arguments = team.arguments(device, n_nodes, k)
-        if arguments["shared"] <= device.shared_limit:
-            teams.append(arguments)
-            if team.slots >= n_nodes:
-                break
+@lru_cache(maxsize=64)
+def search_teams(tuning: TopkTuning, shared_limit: int, n_nodes: int, k: int) -> SearchTeams:
+    teams = SearchTeams([], [])
+    for on_chip, shapes in ((True, tuning.on_chip_teams), (False, tuning.main_memory_teams)):
+        for shape in shapes:
+            memory = _search_memory(shape, on_chip, tuning.hashed_tables, n_nodes, k)
+            if on_chip and tuning.main_memory_teams and _on_chip_bytes(memory) > shared_limit:
+                continue
+            keywords = {**shape.keywords(), "memory": memory, "variant": int(not on_chip)}
+            (teams.on_chip if on_chip else teams.in_main_memory).append(keywords)
+            if memory.slots == n_nodes:
+                return teams
     return teams
 
 
-def few(k: int) -> int:
-    """few_for of kernels/topk/shortlist.cuh."""
-    return 2 * ((k + k // 2 + 15) & -16)
+def workspace_length(k: int, lanes: int) -> int:
+    """Return the length of the workspace that kernels/topk/shortlist.cuh needs to select k items."""
+    return max(_shortlist_size(k), lanes) + PACK
 
 
-def spare_bytes(k: int, lanes: int) -> int:
-    return 8 * (max(few(k), lanes) + PACK)
+def _shortlist_size(k: int) -> int:
+    return 2 * round_up(k + k // 2, 16)
+
+
+def _search_memory(shape: TeamShape, on_chip: bool, hashed: bool, n_nodes: int, k: int) -> SimpleNamespace:
+    """Return the SearchMemory of kernels/topk/search_memory.cuh."""
+    slots, lanes = min(int(shape.up_to), n_nodes), shape.lanes
+    if slots < n_nodes:
+        capacity = min(slots * 5 // 8, slots - lanes - 1)  # Each lane may add one entry after it is full.
+    elif hashed:
+        capacity = n_nodes + 1
+    else:
+        capacity = 2 * n_nodes + MOST_COPIED  # A dense table may list a node more than once.
+    listed = capacity + max(_shortlist_size(k), LEAST_KEPT) + max(lanes, PACK)
+    placed = OnChip if on_chip else int
+    return SimpleNamespace(
+        slots=slots,
+        capacity=capacity,
+        sums=placed(slots) if hashed else round_up(slots, 16),  # Dense sums rely on scratch being zeroed.
+        keys=placed(slots if slots < n_nodes else 0),
+        used=placed(capacity + max(lanes, 2 * PACK)),
+        listed_nodes=placed(listed),
+        listed_sums=placed(listed),
+        workspace=workspace_length(k, lanes),
+        copied_terms=0 if hashed else MOST_COPIED,
+        spans=lanes,
+        counters=2,
+    )
+
+
+def _on_chip_bytes(memory: SimpleNamespace) -> int:
+    kernel, arguments = load_kernel("best_sums"), {"memory": memory}
+    kernel.unpack_structs(arguments)
+    return kernel.lay_out(arguments, 0, 0)[1]

@@ -1,21 +1,22 @@
-// A GPU's ScoreTable: see score_table.cuh.
+// A GPU's SumTable, which sum_table.cuh describes: a hash table of sums, and a list of the slots in use.
 #pragma once
 
-#include "topk/spans.cuh"
+#include "lib/fixed_point.cuh"
+#include "lib/node_hash.cuh"
+#include "topk/search_memory.cuh"
 
-template <bool kOnChip> class ScoreTable {
+template <bool kOnChip> class SumTable {
  public:
-  // `slots` is a power of two, or the number of nodes, which then need no keys.
-  TEAM_FN ScoreTable(const Team& team, Carver& on_chip, Carver& memory, i32 slots, i32 room, i64 n_nodes, i64 most,
-                     bool)
-      : spans_(team, on_chip), sums_(memory.take<i64>(slots)),
-        keys_(slots < n_nodes ? memory.take<i32>(slots) : nullptr), used_(memory.take<i32>(room + team.size())),
-        size_(on_chip.take<i32>(2)), slots_(slots), room_(room) {
+  TEAM_FN SumTable(const Team& team, const SearchMemory& memory, i64, i64 most, bool)
+      : spans_(memory.spans.of(team, team.size())), sums_(memory.sums.of<kOnChip>(team, memory.slots)),
+        hash_{memory.keys.length ? memory.keys.of<kOnChip>(team, memory.slots) : nullptr, i32(memory.slots)},
+        used_(memory.used.of<kOnChip>(team, memory.capacity + team.size())), size_(memory.counters.of(team, 2)),
+        capacity_(memory.capacity) {
     // A table that is no larger than its task needs is quick to clear, and stays in the cache.
-    while (keys_ && slots_ >= 4 * most) slots_ /= 2;
+    while (hashed() && hash_.capacity >= 4 * most) hash_.capacity /= 2;
     if (team.leads()) size_[0] = size_[1] = 0;
     if (kOnChip)
-      for (i32 slot : team.each(0, slots_)) wipe(slot);
+      for (i32 slot : team.each(0, hash_.capacity)) zero_slot(slot);
     team.sync();
   }
 
@@ -30,47 +31,43 @@ template <bool kOnChip> class ScoreTable {
         first += least && nodes[first + half - 1] < least ? half : 0;
         last += stop && nodes[last + half - 1] < stop ? half : 0;
       }
-      return Span{first, last - first, span.weight};
+      return Span{first, last - first, span.term};
     };
     spans_.each_round(team, begin, end, cut, [&](i32 total) {
       for (i32 i = team.lane(); i < total; i += kInFlight * team.size()) {
         i32 node[kInFlight];
-        i64 weight[kInFlight];
+        i64 term[kInFlight];
         in_flight(team, i, total, [&](int j, i32 at) {
           const Span one = spans_.position(team, at);
-          node[j] = nodes[one.first], weight[j] = one.weight;
+          node[j] = nodes[one.first], term[j] = one.term;
         });
-        if (keys_) {
-          in_flight(team, i, total, [&](int j, i32) { add(node[j], weight[j]); });
+        if (hashed()) {
+          in_flight(team, i, total, [&](int j, i32) { add(node[j], term[j]); });
         } else {
-          in_flight(team, i, total, [&](int j, i32) { weight[j] = atomic_add(sums_ + node[j], weight[j]); });
+          in_flight(team, i, total, [&](int j, i32) { term[j] = atomic_add(sums_ + node[j], term[j]); });
           in_flight(team, i, total, [&](int j, i32) {
-            if (weight[j] == 0) take_place(node[j]);
+            if (term[j] == 0) add_entry(node[j]);
           });
         }
       }
     });
   }
 
-  TEAM_FN bool can_fill() const { return keys_; }
-  TEAM_FN void bar(i32 node) { add(node, 1); }
+  TEAM_FN bool can_overflow() const { return hashed(); }
+  TEAM_FN void exclude(i32 node) { add(node, 1); }
 
-  TEAM_FN void add(i32 node, i64 weight) {
+  TEAM_FN void add(i32 node, i64 term) {
     if (full_) return;
-    u32 slot = node;
-    bool fresh;
-    if (keys_) {
-      i32 found;
-      for (slot = home(node); (found = atomic_cas(keys_ + slot, 0, node + 1)) && found != node + 1;) slot = next(slot);
-      fresh = found == 0;
-      add_to(slot, weight);
-    } else {
-      fresh = atomic_add(sums_ + slot, weight) == 0;
+    if (hashed()) {
+      const InsertedNode inserted = hash_.insert(node);
+      add_units<kOnChip>(sums_ + inserted.slot, term);
+      if (inserted.is_new) add_entry(inserted.slot);
+    } else if (atomic_add(sums_ + node, term) == 0) {
+      add_entry(node);
     }
-    if (fresh) take_place(slot);
   }
 
-  TEAM_FN void add_again(i32 node, i64 weight) { add_to(slot_of(node), weight); }
+  TEAM_FN void add_again(i32 node, i64 term) { add_units<kOnChip>(sums_ + slot_of(node), term); }
   TEAM_FN i64 sum_of(i32 node) const { return sums_[slot_of(node)]; }
 
   TEAM_FN i32 size(const Team& team) const {
@@ -80,7 +77,7 @@ template <bool kOnChip> class ScoreTable {
     return size;
   }
 
-  template <bool kForget>
+  template <bool kErase>
   TEAM_FN i32 read(const Team& team, i32 first, i32 count, double least, i32* nodes, double* sums) {
     for (i32 i = team.lane(); i < count; i += kInFlight * team.size()) {
       i32 slot[kInFlight];
@@ -89,10 +86,10 @@ template <bool kOnChip> class ScoreTable {
       in_flight(team, i, count, [&](int j, i32) { sum[j] = sums_[slot[j]]; });
       in_flight(team, i, count, [&](int j, i32 at) {
         if (sum[j] >= least) {
-          const i32 place = atomic_add(size_ + 1, 1);
-          nodes[place] = keys_ ? keys_[slot[j]] - 1 : slot[j], sums[place] = sum[j];
+          const i32 entry = atomic_add(size_ + 1, 1);
+          nodes[entry] = hashed() ? hash_.node_at(slot[j]) : slot[j], sums[entry] = sum[j];
         }
-        if (kForget) forget(first + at, slot[j]);
+        if (kErase) erase(first + at, slot[j]);
       });
     }
     team.sync();
@@ -106,7 +103,7 @@ template <bool kOnChip> class ScoreTable {
     for (i32 i = team.lane(); i < count; i += kInFlight * team.size()) {
       i32 slot[kInFlight];
       in_flight(team, i, count, [&](int j, i32 at) { slot[j] = used_[at]; });
-      in_flight(team, i, count, [&](int j, i32 at) { forget(at, slot[j]); });
+      in_flight(team, i, count, [&](int j, i32 at) { erase(at, slot[j]); });
     }
     if (team.leads()) *size_ = 0;
     full_ = false;
@@ -116,9 +113,10 @@ template <bool kOnChip> class ScoreTable {
  private:
   Spans spans_;
   i64* sums_;
-  i32 *keys_, *used_;
-  i32* size_;  // and then a count for read()
-  i32 slots_, room_;
+  NodeHash<> hash_;  // It has no keys where there is a slot for every node.
+  i32* used_;
+  i32* size_;  // The number of entries, followed by a counter for read().
+  i32 capacity_;
   bool full_ = false;
 
   // A lane takes each step for several items before the next step, so that their waits for memory overlap.
@@ -129,33 +127,19 @@ template <bool kOnChip> class ScoreTable {
       if (first + j * team.size() < count) step(j, first + j * team.size());
   }
 
-  TEAM_FN void take_place(i32 slot) {
-    const i32 place = atomic_add(size_, 1);
-    used_[place] = slot;
-    full_ = place >= room_;  // each lane passes the limit once at most
+  TEAM_FN void add_entry(i32 slot) {
+    const i32 entry = atomic_add(size_, 1);
+    used_[entry] = slot;
+    full_ = entry >= capacity_;  // So each lane adds at most one entry beyond the capacity.
   }
-  TEAM_FN u32 home(i32 node) const { return u64(u32(node) * 0x9E3779B1u) * u32(slots_) >> 32; }
-  TEAM_FN u32 next(u32 slot) const { return (slot + 1) & (slots_ - 1); }
-  TEAM_FN u32 slot_of(i32 node) const {
-    u32 slot = node;
-    if (keys_)
-      for (slot = home(node); keys_[slot] != node + 1;) slot = next(slot);
-    return slot;
+  TEAM_FN bool hashed() const { return hash_.keys; }
+  TEAM_FN u32 slot_of(i32 node) const { return hashed() ? hash_.find(node) : node; }
+  TEAM_FN void erase(i32 entry, i32 slot) const {
+    zero_slot(slot);
+    if (!kOnChip) used_[entry] = 0;
   }
-  TEAM_FN void forget(i32 place, i32 slot) const {
-    wipe(slot);
-    if (!kOnChip) used_[place] = 0;
-  }
-  TEAM_FN void wipe(i64 slot) const {
+  TEAM_FN void zero_slot(i64 slot) const {
     sums_[slot] = 0;
-    if (keys_) keys_[slot] = 0;
-  }
-  // On-chip memory adds only 32 bits in one step.
-  TEAM_FN void add_to(u32 slot, i64 weight) const {
-    if (!kOnChip) return void(atomic_add(sums_ + slot, weight));
-    u32* halves = (u32*)(sums_ + slot);
-    const u32 low = weight;
-    const bool carry = low != 0 && atomic_add(halves, low) + low < low;
-    atomic_add(halves + 1, u32(weight >> 32) + carry);
+    if (hashed()) hash_.empty_slot(slot);
   }
 };

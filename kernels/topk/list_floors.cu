@@ -1,5 +1,7 @@
-// For each list of scored nodes, a score and a node such that k entries have at least that score and
-// come no later than that node. Whatever those k beat can be dropped before the lists are sorted.
+// For each list of scored nodes, finds a floor and a last node such that k entries reach the floor and have no
+// higher node. The entries that those k outrank can then be dropped before the lists are sorted, which pays
+// where lists are much longer than k. A task is a list.
+#include "runtime/team_arrays.cuh"
 #include "topk/shortlist.cuh"
 
 struct ListFloors {
@@ -9,15 +11,16 @@ struct ListFloors {
   i64 k;
   double* floors;
   double* last_nodes;
+  OnChip<double> workspace;
 
   TEAM_FN void run(Team& team, i64 list) const {
     const i64 first = list_start[list];
     const i32 size = list_start[list + 1] - first;
     double floor = -kGreatest, last = kGreatest;
-    if (size > few_for(k)) {
-      double* spare = team.shared<double>();
-      floor = floor_of(team, size, k, spare, [&](i32 i) { return pack_at(scores + first + i); });
-      last = -floor_of(team, size, k, spare, [&](i32 i) {
+    if (size > shortlist_size(k)) {
+      double* maxima = workspace.of(team, greater(groups_for(k), team.size()) + kPack);
+      floor = kth_lower_bound(team, size, k, maxima, [&](i32 i) { return pack_at(scores + first + i); });
+      last = -kth_lower_bound(team, size, k, maxima, [&](i32 i) {
         return pack_at(scores + first + i) >= floor ? -pack_at(nodes + first + i) : pack_of(-kGreatest);
       });
     }

@@ -1,11 +1,11 @@
-// For each node, a bit for each hub that is linked to it. A task is a node.
+// Sets the marks that hubs.cuh describes: for each node, a bit for each hub that it is linked to. A task is a node.
 #include "lib/rows.cuh"
 
 struct MarkHubs {
   Rows graph;
-  const i32* hub_number;  // -1 for a node that is no hub
+  const i32* hub_number;  // -1 for a node that is not a hub.
   i64 hub_words;
-  u32* hub_marks;  // zeroed
+  u32* hub_marks;  // They must start as zeros.
 
   TEAM_FN void run(Team& team, i64 node) const {
     const Row row = graph.row(node);

@@ -1,109 +1,139 @@
-// One source's sums over the rows of its middle nodes, less the work that cannot change its list.
+// The traversal of both top-k kernels. It sums one source's paths by target, and skips the work that cannot
+// change the source's list. Each middle node of the source adds one term to every target in its row.
 //
-// Long rows hold most of the work and little of the weight. So rows are added shortest first, and once the
-// rest together cannot lift an unseen node into the list, they are only asked about the few nodes that still
-// have a chance (MaxScore, of Turtle and Flood). A source with only long rows takes the targets in growing
-// ranges, and stops when later ones could at best tie. On a GPU, ranges also make the work fit on-chip tables.
+// Long rows hold most of the work and have the smallest terms, so rows are added shortest first. Once the
+// remaining terms together cannot lift an unseen target to the threshold, their rows are not read. The few
+// targets that still have a chance are looked up in them instead (MaxScore, of Turtle and Flood).
 //
-// Weights are scaled to fill 63 bits, so sums are exact, whatever the order and whatever was skipped.
+// A source that has only long rows takes its targets in growing ranges of ids, and stops when later targets
+// could at best tie. On a GPU, ranges also make the work fit a table on the chip.
+//
+// Terms are scaled to integers that fill 63 bits, so a sum depends neither on their order nor on what was skipped.
 #pragma once
 
-#include "topk/hubs.cuh"
-#include "topk/score_table.cuh"
+#include "lib/fixed_point.cuh"
+#include "topk/path_step.cuh"
 #include "topk/shortlist.cuh"
+#include "topk/sum_table.cuh"
 
-template <class Job, bool kOnChip> struct PathSearch {
-  // Measured on social, protein and web graphs. None of them affects the result.
-  static constexpr i32 kFewPaths = 256;  // below this, skipping cannot pay for its bookkeeping
-  static constexpr i32 kShortRow = 40;  // is as quick to add as to ask, even with a hub's marks
-  static constexpr i32 kLongRows = 192;  // the mean length from which ranges cost little
-  static constexpr double kFirstSpared = 0.17;  // of the weight, before anything is known of the k-th sum
-  static constexpr double kSpared = 0.5;  // of a known bar: nearer to it, too many nodes have a chance
-  static constexpr i32 kCarried = 128;  // CARRIED in gpulink/topk/teams.py: listed from earlier ranges
+template <class Kernel, bool kOnChip> struct PathSearch {
+  // These were measured on social, protein and web graphs. None of them affects the result.
+  static constexpr i32 kFewPaths = 256;  // With fewer paths, skipping does not repay its bookkeeping.
+  static constexpr i32 kShortRow = 40;  // A shorter row is as quick to add as to skip, even a hub's.
+  static constexpr i32 kLongRows = 192;  // From this mean length on, cutting rows into ranges costs little.
+  static constexpr double kShareOfTotal = 0.17;  // How much is skipped while there is no threshold.
+  static constexpr double kShareOfThreshold = 0.5;  // Skipping more leaves too many targets with a chance.
 
-  const Job& job;
+  const Kernel& kernel;
+  const PathStep& step;
   const Team& team;
   const i32 source;
   const i32* middles;
-  i32 begin, end;  // of the source's middle nodes
-  i32 paths = 0;  // at most one for each entry of the adjacency
-  double total = 0, scale = 0;
+  i32 begin, end;  // The source's part of `middles`.
+  i32 paths = 0;  // This cannot overflow, since no entry of the adjacency is counted twice.
+  double total = 0;  // The sum of all the terms, in the units of `scale`.
+  FixedScale scale;
   Shortlist list;
-  double* spare;
+  double* workspace;
   i32 most_listed = 0;
 
-  TEAM_FN PathSearch(const Job& job, const Team& team, i64 task)
-      : job(job), team(team), source(job.sources[task]), middles(job.via              ? job.via
-                                                                 : job.shortest_first ? job.shortest_first
-                                                                                      : job.graph.neighbors),
-        begin(job.via ? job.via_start[task] : job.graph.start[source]),
-        end(job.via ? begin + job.via_count[task] : job.graph.start[source + 1]) {
+  TEAM_FN PathSearch(const Kernel& kernel, const Team& team, SourceSearch task)
+      : kernel(kernel), step(kernel.step), team(team), source(task.source) {
+    if (step.via.targets) {
+      middles = step.via.targets;
+      begin = step.via.start[task.list];
+      end = begin + step.via.count[task.list];
+    } else {
+      middles = step.hubs.shortest_first ? step.hubs.shortest_first : step.graph.neighbors;
+      begin = step.graph.start[source];
+      end = step.graph.start[source + 1];
+    }
     for (i32 i : team.each(begin, end)) {
-      const Row row = job.graph.row(middles[i]);
-      prefetch(job.graph.neighbors + row.begin), prefetch(job.graph.neighbors + row.end - 1);
+      const Row row = step.graph.row(middles[i]);
+      prefetch(step.graph.neighbors + row.begin);
+      prefetch(step.graph.neighbors + row.end - 1);
       paths += row.size();
-      total += weight(i);
+      total += term(i);
     }
     paths = team.sum(paths);
     total = team.sum(total);
-    scale = scale_for(total);
-    total *= scale;
+    scale = FixedScale::fitting(total);
+    total = in_units(total);
   }
 
-  // Leaves in `list` every target in [first, stop) whose sum reaches `bar`, or with a k, a few that include
-  // the best k. False if the table is too small.
-  TEAM_FN bool run(double bar, i32 first, i32 stop) {
-    Carver on_chip{team.shared<char>()}, off_chip{team.scratch<char>()};
-    const i32 k = job.k, carried = greater(few_for(k), kCarried), room = job.room + carried + team.size() * kPack;
-    spare = on_chip.take<double>(greater(few_for(k), team.size()) + kPack);
-    Carver& memory = kOnChip ? on_chip : off_chip;
-    list = {memory.take<i32>(room), memory.take<double>(room), 0};
-    bar = greater(bar * scale, 1.0);
-    if (bar > total * 1.001 || paths == 0 || first >= stop) return true;
+  // Leaves in `list` every target in [first, stop) whose sum reaches the threshold. If the kernel has a k, it
+  // leaves only a few of those, which include the best k. Returns false if the table is too small.
+  TEAM_FN bool run(double threshold, i32 first, i32 stop) {
+    const SearchMemory& memory = kernel.memory;
+    const i32 k = kernel.k;
+    // One range can fill the table. The rest of the list, less its padding, keeps targets from earlier ranges.
+    const i32 most_kept = memory.listed_nodes.length - memory.capacity - team.size() * kPack;
+    check_bound(most_kept >= shortlist_size(k));
+    workspace = memory.workspace.of(team, greater(shortlist_size(k), team.size()) + kPack);
+    list = {memory.listed_nodes.of<kOnChip>(team), memory.listed_sums.of<kOnChip>(team, memory.listed_nodes.length), 0};
+    threshold = greater(in_units(threshold), 1.0);
+    if (threshold > total * 1.001 || paths == 0 || first >= stop) return true;
 
-    const i64 barred =
-        1ll + job.graph.row(source).size() + (job.excluded.start ? job.excluded.row(source).size() : 0);
-    const bool skips = middles == job.shortest_first && paths > kFewPaths && (k || bar > 1);
-    Table table(team, on_chip, memory, job.slots, job.room, job.n_nodes, paths + 2 * barred, !skips);
-    Skipped skipped = skips ? first_skipped(bar) : Skipped{end};
+    const Rows& exclusions = step.filter.excluded;
+    const i64 excluded = 1ll + step.graph.degree(source) + (exclusions.start ? exclusions.degree(source) : 0);
+    const bool skips = is_shortest_first() && paths > kFewPaths && (k || threshold > 1);
+    Table table(team, memory, step.n_nodes, paths + 2 * excluded, !skips);
+    Skipped skipped = skips ? rows_to_skip(threshold) : Skipped{end};
     const bool has_long_rows = skips && k && paths - skipped.entries >= i64(kLongRows) * (skipped.first - begin);
     for (double share = has_long_rows ? 4.0 * k / longest_row().size() : 1;;) {
       const Range range = next_range(first, stop, share);
-      if (search_range(table, skipped, range, bar)) {
+      if (search_range(table, skipped, range, threshold)) {
         if (range.stop == stop) return true;
-        if (GPU_TEAMS && list.size > carried) return false;
-        // Later nodes lose a tie.
-        if (k) bar = greater(bar, band_ceiling(kth_greatest(team, list.scores, list.size, k), job.tolerance));
-        if (bar > total * 0.999 && bar > whole_weight()) return true;
-        first = range.stop, share *= 8;
+        if (GPU_TEAMS && list.size > most_kept) return false;
+        // Targets in later ranges lose a tie, so they must pass the k-th sum.
+        if (k) {
+          const double kth = kth_greatest(team, list.scores, list.size, k);
+          threshold = greater(threshold, band_ceiling(kth, kernel.tolerance));
+        }
+        if (threshold > total * 0.999 && threshold > exact_total()) return true;
+        first = range.stop;
+        share *= 8;
       } else {
         share = range.share / 3;
         if (!skips || share * longest_row().size() < 1) return false;
       }
-      skipped = first_skipped(bar);
-      if (table.can_fill()) {
-        // A range must fill the table well enough to pay for cutting each of its rows.
-        if (!kOnChip || skipped.first - begin > job.room / 3) return false;
-        share = lesser(share, 0.75 * job.room / (paths - skipped.entries + barred));
+      skipped = rows_to_skip(threshold);
+      if (table.can_overflow()) {
+        // A range must fill the table well enough to pay for the binary searches that cut each row.
+        if (!kOnChip || skipped.first - begin > memory.capacity / 3) return false;
+        share = lesser(share, 0.75 * memory.capacity / (paths - skipped.entries + excluded));
         if (share * team.size() < 2) return false;
       }
     }
   }
 
-  TEAM_FN void wipe() const {
+  // Whether rounding the terms leaves every sum that matters well within the tie tolerance. Each term errs by
+  // up to half a unit, so a sum needs 2^41 units for each of its terms.
+  TEAM_FN bool is_precise(double threshold) const {
+    if (in_units(step.least_term) >= 0x1p41) return true;
+    double least_sum = threshold > 0 ? in_units(threshold) : kGreatest;
+    for (i32 i : team.each(0, threshold > 0 ? 0 : list.size)) least_sum = lesser(least_sum, list.scores[i]);
+    const double terms_allowed = team.min(least_sum) * 0x1p-41;
+    if (lesser<i64>(end - begin, step.max_degree) <= terms_allowed) return true;
+    // The sums also do if at most half that many terms are small, and all the others have twice the units needed.
+    return step.factors.falling && is_shortest_first() &&
+           in_units(step.factor_of(middles[end - 1 - i32(terms_allowed / 2)])) >= 0x1p42;
+  }
+
+  TEAM_FN void zero_scratch() const {
     if (kOnChip) return;
     team.sync();
     for (i32 i : team.each(0, most_listed)) list.nodes[i] = 0, list.scores[i] = 0;
   }
 
  private:
-  using Table = ScoreTable<kOnChip>;
+  using Table = SumTable<kOnChip>;
 
-  // The rows from `first` on: their entries and weight, and the cost of asking them all about one node.
+  // The rows of the middle nodes from `first` on, which are not added to the table.
   struct Skipped {
     i32 first, entries = 0;
-    i64 weight = 0;
-    float cost = 0;
+    i64 terms = 0;  // The most that they can add to one target.
+    float cost = 0;  // The cost of looking up one target in all of them.
   };
 
   // The targets from `first` to before `stop`, which are about `share` of all.
@@ -112,141 +142,151 @@ template <class Job, bool kOnChip> struct PathSearch {
     double share;
   };
 
-  TEAM_FN double weight(i32 i) const { return job.weight_of(middles[i]) * (job.via_weights ? job.via_weights[i] : 1); }
-  TEAM_FN i64 scaled_weight(i32 i) const { return i64(weight(i) * scale + 0.5); }
-  TEAM_FN i64 whole_weight() const {
+  TEAM_FN double in_units(double value) const { return value * scale.units_per_one; }
+  TEAM_FN bool is_shortest_first() const { return middles == step.hubs.shortest_first; }
+  TEAM_FN Row longest_row() const { return step.graph.row(middles[end - 1]); }
+  TEAM_FN double term(i32 i) const { return step.factor_of(middles[i]) * (step.via.sums ? step.via.sums[i] : 1); }
+  TEAM_FN i64 scaled_term(i32 i) const { return scale.nearest_units(term(i)); }
+  TEAM_FN i64 exact_total() const {
     i64 sum = 0;
-    for (i32 i : team.each(begin, end)) sum += scaled_weight(i);
+    for (i32 i : team.each(begin, end)) sum += scaled_term(i);
     return team.sum(sum);
   }
-  TEAM_FN Row longest_row() const { return job.graph.row(middles[end - 1]); }
 
-  // Shares are measured off along the longest row, since ids need not be evenly used.
+  // A share is measured along the longest row, since the targets need not be spread evenly over the ids.
   TEAM_FN Range next_range(i32 first, i32 stop, double share) const {
-    if (share >= 1) return {first, stop, first || job.pieces ? double(stop - first) / job.n_nodes : 1};
+    if (share >= 1) return {first, stop, first || kernel.tasks.target_ranges ? double(stop - first) / step.n_nodes : 1};
     const Row row = longest_row();
-    const i32 from = lower_bound(job.graph.neighbors, row.begin, row.end, first), step = share * row.size() + 1;
-    return {first, step < row.end - from ? lesser(job.graph.neighbors[from + step], stop) : stop, share};
+    const i32 from = lower_bound(step.graph.neighbors, row.begin, row.end, first), length = share * row.size() + 1;
+    return {first, length < row.end - from ? lesser(step.graph.neighbors[from + length], stop) : stop, share};
   }
 
-  // A little less than the difference, which is rounded.
-  TEAM_FN static double least_with_a_chance(double bar, Skipped skipped) {
-    return bar * (1 - 0x1p-48) - skipped.weight;
+  // The least partial sum that the skipped rows could lift to the threshold, less a margin for rounding.
+  TEAM_FN static double least_with_a_chance(double threshold, Skipped skipped) {
+    return threshold * (1 - 0x1p-48) - skipped.terms;
   }
 
-  TEAM_FN Skipped first_skipped(double bar) const {
-    if (bar > 1) return longest_rows(begin, bar * kSpared, bar, 0);
-    return longest_rows(begin, total * kFirstSpared, total * kSpared, 2 * job.k);
+  TEAM_FN Skipped rows_to_skip(double threshold) const {
+    if (threshold > 1) return longest_rows(begin, threshold * kShareOfThreshold, threshold, 0);
+    return longest_rows(begin, total * kShareOfTotal, total * kShareOfThreshold, 2 * kernel.k);
   }
 
-  // As many rows after `earliest` as weigh less than `allowed` together, or the last if it weighs less than
-  // `allowed_alone`. They leave at least `left` entries in the others.
-  TEAM_FN Skipped longest_rows(i32 earliest, double allowed, double allowed_alone, i32 left) const {
+  // The longest rows after `earliest` whose terms add up to less than `limit`. The longest of all need only be
+  // below `limit_alone`. The rows that are not taken keep at least `entries_left` entries.
+  TEAM_FN Skipped longest_rows(i32 earliest, double limit, double limit_alone, i32 entries_left) const {
     Skipped rows{end};
     for (i32 taken : team.rounds(0, end - earliest - 1)) {
-      const i32 i = greater(end - 1 - taken, earliest),
-                length = i > earliest ? job.graph.row(middles[i]).size() : 0;
-      const bool is_hub = job.hub_number[middles[i]] >= 0;
-      i64 weight = i > earliest ? scaled_weight(i) : 0, all_weights;
-      weight += rows.weight + team.scan(weight, all_weights);
+      const i32 i = greater(end - 1 - taken, earliest);
+      const i32 length = i > earliest ? step.graph.degree(middles[i]) : 0;
+      const bool is_hub = step.hubs.number[middles[i]] >= 0;
+      i64 terms = i > earliest ? scaled_term(i) : 0, all_terms;
+      terms += rows.terms + team.scan(terms, all_terms);
       i32 all_entries;
       const i32 entries = rows.entries + team.scan(length, all_entries) + length;
-      const bool fits = length >= (is_hub ? kShortRow : 8 * kShortRow) && paths - entries >= left &&
-                        weight < (taken ? allowed : allowed_alone);
+      const bool fits = length >= (is_hub ? kShortRow : 8 * kShortRow) && paths - entries >= entries_left &&
+                        terms < (taken ? limit : limit_alone);
       const i32 fitting = team.min(fits ? team.size() : team.lane());
       if (fitting == 0) break;
       const i32 cost = team.lane() >= fitting ? 0 : is_hub ? Hubs::kMarkCost : Hubs::kSearchCost;
-      rows = {rows.first - fitting, team.broadcast(entries, fitting - 1), team.broadcast(weight, fitting - 1),
+      rows = {rows.first - fitting, team.broadcast(entries, fitting - 1), team.broadcast(terms, fitting - 1),
               rows.cost + team.sum(cost)};
       if (fitting < team.size()) break;
     }
     return rows;
   }
 
-  // Adds to `list` the targets in the range that may belong there, and raises the bar. False if they fill the table.
-  TEAM_FN bool search_range(Table& table, Skipped skipped, Range range, double& bar) {
-    const i32 barred = bar_nodes(table, range);
+  // Adds to `list` the targets in the range that may belong there, and raises the threshold.
+  // Returns false if they overflow the table.
+  TEAM_FN bool search_range(Table& table, Skipped skipped, Range range, double& threshold) {
+    const i32 excluded = exclude_nodes(table, range);
     Shortlist found = list.from(list.size);
     i32 size;
     for (i32 added = begin;;) {
       const double entries = (paths - skipped.entries) * range.share;
-      const bool hopeless = table.can_fill() && entries > 2.0 * job.room;
-      if (!hopeless) add_rows(table, added, skipped.first, range, entries);
+      const bool will_overflow = table.can_overflow() && entries > 2.0 * kernel.memory.capacity;
+      if (!will_overflow) add_rows(table, added, skipped.first, range, entries);
       size = table.size(team);
-      if (hopeless || (table.can_fill() && size > job.room)) return table.clear(team, size), false;
+      if (will_overflow || (table.can_overflow() && size > kernel.memory.capacity)) {
+        table.clear(team, size);
+        return false;
+      }
       added = skipped.first;
-      const double reading = size - barred;
+      const double read_cost = size - excluded;
       if (added == end) {
-        found.size = read<true>(table, found, barred, size, bar);
-        size = barred;
+        found.size = read<true>(table, found, excluded, size, threshold);
+        size = excluded;
         break;
       }
-      found.size = read<false>(table, found, barred, size, least_with_a_chance(bar, skipped));
-      if (job.k) bar = greater(bar, band_floor(found.floor(team, job.k, spare), job.tolerance));
-      const double needed = least_with_a_chance(bar, skipped);
+      found.size = read<false>(table, found, excluded, size, least_with_a_chance(threshold, skipped));
+      if (kernel.k)
+        threshold = greater(threshold, band_floor(found.kth_bound(team, kernel.k, workspace), kernel.tolerance));
+      const double needed = least_with_a_chance(threshold, skipped);
       if (needed > 0) found.keep_from(team, needed);
-      // Ask now, unless that costs well over what it would to halve the skipped weight and read the table again.
-      const double asking =
-          needed > 0 ? found.size * (skipped.cost + Hubs::kNodeCost) / (2.0 * Hubs::kAddCost) : kGreatest;
-      const Skipped fewer =
-          asking > reading ? longest_rows(added, lesser<double>(bar, skipped.weight) * kSpared, bar, 0) : skipped;
-      if (asking <= reading + (skipped.entries - fewer.entries) * range.share) {
-        ask_rows(table, added, found);
+      // Look the targets up now, unless it costs far less to add half of the skipped terms and read the table again.
+      const double look_up_cost =
+          needed > 0 ? found.size * (skipped.cost + Hubs::kTargetCost) / (2.0 * Hubs::kAddCost) : kGreatest;
+      const double halved = lesser<double>(threshold, skipped.terms) * kShareOfThreshold;
+      const Skipped fewer = look_up_cost > read_cost ? longest_rows(added, halved, threshold, 0) : skipped;
+      if (look_up_cost <= read_cost + (skipped.entries - fewer.entries) * range.share) {
+        complete_sums(table, added, found);
         break;
       }
       skipped = fewer;
     }
     table.clear(team, size);
-    const bool follows = list.size > 0;  // then the bar is for later nodes only
-    if (follows || !job.k) found.keep_from(team, bar);
+    // The threshold does not apply to the targets of earlier ranges, which win ties against it.
+    const bool has_earlier = list.size > 0;
+    if (has_earlier || !kernel.k) found.keep_from(team, threshold);
     list.size += found.size;
-    if (job.k) list.narrow(team, job.k, follows ? 1 : bar, job.tolerance, spare);
+    if (kernel.k) list.narrow(team, kernel.k, has_earlier ? 1 : threshold, kernel.tolerance, workspace);
     return true;
   }
 
-  // The nodes that are never targets go first in the table. Returns how many they are.
-  TEAM_FN i32 bar_nodes(Table& table, Range range) const {
+  // Puts the nodes that must not be listed first in the table, where no read sees them. Returns their number.
+  TEAM_FN i32 exclude_nodes(Table& table, Range range) const {
+    const TargetFilter& filter = step.filter;
     const auto each_in = [&](Row row, const i32* nodes, auto visit) {
       for (i32 i : team.each(row.begin, row.end))
         if (!GPU_TEAMS || (nodes[i] >= range.first && nodes[i] < range.stop)) visit(nodes[i]);
     };
-    const auto bar = [&](i32 node) { table.bar(node); };
-    const Row own = job.graph.row(source);
-    if (team.leads()) table.bar(source);
-    if (job.links == Job::kBarred) each_in(own, job.graph.neighbors, bar);
-    if (job.excluded.start) each_in(job.excluded.row(source), job.excluded.neighbors, bar);
-    const i32 barred = table.size(team);
-    if (job.links == Job::kIncluded) each_in(own, job.graph.neighbors, [&](i32 node) { table.add(node, 1); });
-    return barred;
+    const auto exclude = [&](i32 node) { table.exclude(node); };
+    const Row own = step.graph.row(source);
+    if (team.leads()) table.exclude(source);
+    if (filter.neighbors == TargetFilter::kExcluded) each_in(own, step.graph.neighbors, exclude);
+    if (filter.excluded.start) each_in(filter.excluded.row(source), filter.excluded.neighbors, exclude);
+    const i32 excluded = table.size(team);
+    if (filter.neighbors == TargetFilter::kAlways)
+      each_in(own, step.graph.neighbors, [&](i32 node) { table.add(node, 1); });
+    return excluded;
   }
 
   TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range, double entries) const {
-    table.add_spans(team, from, to, job.graph.neighbors, range.first, range.stop < job.n_nodes ? range.stop : 0, entries,
-                    [&](i32 i) {
-                      const Row row = job.graph.row(middles[i]);
-                      const i64 weight = scaled_weight(i);
-                      return Span{row.begin, weight ? row.size() : 0, weight};
-                    });
+    const i32 stop = range.stop < step.n_nodes ? range.stop : 0;
+    table.add_spans(team, from, to, step.graph.neighbors, range.first, stop, entries, [&](i32 i) {
+      const Row row = step.graph.row(middles[i]);
+      const i64 term = scaled_term(i);
+      return Span{row.begin, term ? row.size() : 0, term};
+    });
   }
 
-  // Completes the sums of `found` with the rows from this one on.
-  TEAM_FN void ask_rows(Table& table, i32 from, Shortlist found) const {
+  // Adds the terms of the middle nodes from `from` on to the targets in `found` alone.
+  TEAM_FN void complete_sums(Table& table, i32 from, Shortlist found) const {
     if (found.size == 0) return;
-    const Hubs hubs{job.hub_number, job.hub_marks, i32(job.hub_words)};
-    hubs.ask(
-        team, job.graph, middles, from, end, found.nodes, found.size,
-        [&](i32 i) { return scaled_weight(i); }, [&](i32 node, i64 weight) { table.add_again(node, weight); });
+    step.hubs.look_up(
+        team, step.graph, middles, from, end, found.nodes, found.size, [&](i32 i) { return scaled_term(i); },
+        [&](i32 node, i64 term) { table.add_again(node, term); });
     team.sync();
     for (i32 i : team.each(0, found.size)) found.scores[i] = table.sum_of(found.nodes[i]);
     team.sync();
   }
 
-  // The places from `first` to before `stop`; those below `least` may be left out. Returns how many are not.
-  template <bool kForget> TEAM_FN i32 read(Table& table, Shortlist found, i32 first, i32 stop, double least) {
-    found.size = table.template read<kForget>(team, first, stop - first, least, found.nodes, found.scores);
+  // Copies the table's entries from `first` to before `stop` into `found`, and returns how many it copied.
+  // It may leave out those below `least`. A target whose role rules it out gets a score of 0.
+  template <bool kErase> TEAM_FN i32 read(Table& table, Shortlist found, i32 first, i32 stop, double least) {
+    found.size = table.template read<kErase>(team, first, stop - first, least, found.nodes, found.scores);
     most_listed = greater(most_listed, list.size + found.size);
-    if (job.roles)
-      for (i32 i : team.each(0, found.size)) found.scores[i] *= job.allows(source, found.nodes[i]);
+    if (step.filter.roles)
+      for (i32 i : team.each(0, found.size)) found.scores[i] *= step.filter.roles_allow(source, found.nodes[i]);
     team.sync();
     return found.size;
   }

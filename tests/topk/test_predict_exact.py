@@ -1,4 +1,4 @@
-"""Every kind of search against brute force."""
+"""Every kind of search is checked against brute force."""
 
 from functools import cache
 
@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import gpulink as gl
+from gpulink.device.cpu import CpuDevice, usable_instruction_sets
+from gpulink.device.teams import TeamShape
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes import INDEXES
-from gpulink.topk import path_sums, rounds, shortcuts, teams
 from tests.support.graphs import FAMILIES
 from tests.support.predict_reference import Reference
 
@@ -22,6 +23,7 @@ OWN = [
     gl.Index(lambda g, pairs: pairs.sum(axis=1) % 3, name="Near", feature="common-neighbor"),
 ]
 ONE_OF_EACH_KIND = ["RA", "L3", "Jaccard", "LP", "PA", "MFI", "CN>L3", OWN[1]]
+LATTICE = nx.convert_node_labels_to_integers(nx.hexagonal_lattice_graph(5, 6))
 
 
 def name_of(index):
@@ -46,7 +48,7 @@ def random_options(random, reference):
 
 @cache
 def hub_graph(seed, n=300):
-    """Rows of every length, and nodes that share only hubs: all the ways to skip work get used."""
+    """A graph with rows of every length and nodes that share only hubs, so that every way to skip is used."""
     random = np.random.default_rng(seed)
     graph = nx.gnm_random_graph(n, n, seed=seed)
     for hub, share in zip(random.choice(n, 9), [0.95, 0.9, 0.7, 0.6, 0.5, 0.3, 0.2, 0.15, 0.1], strict=True):
@@ -58,15 +60,11 @@ reference_of = cache(Reference)
 
 
 @pytest.fixture
-def many_rounds(real_device, monkeypatch):
-    """So that the smallest graph is ordered by its ceilings, and skips sources."""
-    monkeypatch.setattr(rounds, "FIRST_ROUND", 1)
-    monkeypatch.setattr(rounds, "GPU_FIRST_ROUND", 1)
-    monkeypatch.setattr(rounds, "ORDERING_PAYS_FROM", 40)
-    monkeypatch.setattr(rounds, "FIRST_ROUND_PER_LINK", 1)
+def many_rounds(real_device, monkeypatch, tune):
+    """Make even the smallest graph go in rounds, ordered by its ceilings, so that it skips sources."""
     monkeypatch.setattr(type(real_device), "threads", 2)
-    monkeypatch.setattr(rounds, "LONGEST_ROUND", 1 << 12)
-    monkeypatch.setattr(rounds, "LONGEST_SCORED_ROUND", 1 << 16)
+    tune(real_device, "topk", first_round=1, first_round_per_link=1, ordering_pays_from=40)
+    tune(real_device, "topk", longest_round=1 << 12, longest_scored_round=1 << 16)
 
 
 @pytest.mark.parametrize("index", [*INDEXES, *SUB_RANKINGS, *OWN], ids=name_of)
@@ -95,20 +93,39 @@ def test_skipping_long_rows_changes_nothing(real_device, index):
         reference.check(g, index, **options)
 
 
+@pytest.mark.parametrize("instruction_set", usable_instruction_sets())
+@pytest.mark.parametrize("index", ["RA", "CN", "L3", "Salton", "LP", "RWR"])
+@pytest.mark.parametrize("shape", ["hubs", "lattice"])
+def test_every_instruction_set(instruction_set, index, shape, tune):
+    """Hubs reach the vector code for marks and long rows, and a lattice that for sources with few paths."""
+    device, random = CpuDevice(instruction_set), np.random.default_rng(4)
+    tune(device, "topk", hubs_pay_from=0)
+    graph = hub_graph(2) if shape == "hubs" else LATTICE
+    reference, g = reference_of(graph, index), gl.Graph(graph, device=device)
+    assert g.batch.device is device
+    threshold = reference.rows(top=60)[-1][2]
+    for options in ({"top": 2}, {"top": 50}, {"per_node": 1}, {"per_node": 10}, {"min_score": threshold}):
+        reference.check(g, index, **options)
+    reference.check(g, index, **random_options(random, reference))
+
+
+# The teams on the chip, and those in main memory before the one that holds every node.
 SMALL_TEAMS = {
-    "none": (),
-    "warp": (teams.Team(32, 256, True, 4),),
-    "block": (teams.Team(256, 512, True, 2),),
-    "hashed": (teams.Team(256, 512, False, 2),),
+    "none": ((), ()),
+    "warp": ((TeamShape(256, lanes=32, min_blocks=4),), ()),
+    "block": ((TeamShape(512, lanes=256, min_blocks=2),), ()),
+    "hashed": ((), (TeamShape(512, lanes=256, min_blocks=2),)),
 }
 
 
 @pytest.mark.parametrize(("index", "team"), list(zip(["L3", "RA", "CN", "RA"], SMALL_TEAMS, strict=True)))
-def test_tables_that_fill_up(device, index, team, monkeypatch):
-    """Sources then go by ranges, or in pieces to a larger team."""
-    monkeypatch.setattr(teams, "GPU_TEAMS", SMALL_TEAMS[team])
-    monkeypatch.setattr(path_sums, "DEGREE_PER_PIECE", 150)
-    monkeypatch.setattr(shortcuts, "PAYS_FROM", 0)
+def test_tables_that_overflow(device, index, team, tune):
+    """A source's targets are then taken in ranges, or in pieces by larger teams."""
+    tune(device, "topk", degree_per_piece=150, hubs_pay_from=0)
+    if device.tuning.topk.hashed_tables:
+        on_chip, in_memory = SMALL_TEAMS[team]
+        largest = device.tuning.topk.main_memory_teams[-1]
+        tune(device, "topk", on_chip_teams=on_chip, main_memory_teams=(*in_memory, largest))
     graph = hub_graph(3, n=600)
     reference, g = reference_of(graph, index), gl.Graph(graph, device=device)
     nodes = np.argsort([degree for _, degree in graph.degree])[[0, 200, 590, 592, -3]].tolist()
@@ -134,6 +151,15 @@ def test_bipartite_lists_join_the_two_sides(real_device, index):
     g = gl.Graph.from_batch(batch_with_sides(real_device, graph, 9))
     for options in ({"top": 15}, {"per_node": 3}, *(random_options(random, reference) for _ in range(4))):
         reference.check(g, index, **options)
+
+
+def test_a_list_by_degree_does_not_depend_on_the_side_asked_for_before(real_device):
+    graph = nx.bipartite.random_graph(9, 12, 0.3, seed=6)
+    fresh, used = (gl.Graph.from_batch(batch_with_sides(real_device, graph, 9)) for _ in range(2))
+    gl.predict(used, "PA", per_node=2)
+    expected = gl.predict(fresh, "PA", per_node=2, nodes=[10, 11])
+    assert len(expected) == 4
+    assert gl.predict(used, "PA", per_node=2, nodes=[10, 11]).equals(expected)
 
 
 def batch_with_sides(device, graph, first_side):

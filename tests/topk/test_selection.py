@@ -12,14 +12,14 @@ from tests.support.predict_reference import Reference
 TOLERANCE = 1e-3
 
 
-def by_the_letter(rows, length, level=0):
-    """All above the band of the last place; the rest from that band, by the next key or in node order."""
+def list_by_the_rule(rows, length, level=0):
+    """Take all rows above the band of the last place, and fill up from it by the next key or node order."""
     if len(rows) <= length or 2 + level == len(rows[0]):
         return sorted(rows)[:length]
     cut = sorted(row[2 + level] for row in rows)[-length]
     above = [row for row in rows if row[2 + level] > cut / (1 - TOLERANCE)]
     band = [row for row in rows if cut * (1 - TOLERANCE) <= row[2 + level] <= cut / (1 - TOLERANCE)]
-    return above + by_the_letter(band, length - len(above), level + 1)
+    return above + list_by_the_rule(band, length - len(above), level + 1)
 
 
 @pytest.mark.parametrize("n_keys", [1, 2])
@@ -31,7 +31,7 @@ def test_any_batching_gives_the_list_that_the_rule_does(real_device, n_keys, per
         keys = 1 + random.integers(0, random.choice([3, 12, 40]), (n_keys, a.size)) * 0.37 * TOLERANCE
         rows = list(zip(a.tolist(), b.tolist(), *keys.tolist(), strict=True))
         lists = [rows[first : first + 100] for first in range(0, a.size, 100)] if per_node else [rows]
-        expected = sorted(row[:2] for one in lists for row in by_the_letter(one, length))
+        expected = sorted(row[:2] for one in lists for row in list_by_the_rule(one, length))
         results = []
         for n_tiles in (1, 3, 12):
             selection = Selection(per_node=length) if per_node else Selection(top=length)
@@ -46,7 +46,7 @@ def test_any_batching_gives_the_list_that_the_rule_does(real_device, n_keys, per
 
 
 @pytest.mark.parametrize("options", [{"top": 11}, {"per_node": 2}, {"min_score": 0.4}])
-def test_the_other_ways_in_agree(real_device, options):
+def test_merged_blocks_and_given_scores_give_the_same_list(real_device, options):
     device, graph, nodes = real_device, FAMILIES["hubs"], [1, 2, 3, 8, 13, 21]
     batch, scorer = batch_of(device, graph), one_ranking("RA")
     selection = Selection(**options, sources=np.array(nodes, dtype=np.int32))

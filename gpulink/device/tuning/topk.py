@@ -4,11 +4,52 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gpulink.device.teams import ANY_SIZE, TeamShape
+
 
 @dataclass(frozen=True)
 class TopkTuning:
-    pass
+    # A source that overflows one team's table goes on to the next team. `up_to` is the table's slots.
+    on_chip_teams: tuple[TeamShape, ...]
+    main_memory_teams: tuple[TeamShape, ...]
+    # Whether the kernels are built with hashed_sums.cuh or dense_sums.cuh, which need different arrays.
+    hashed_tables: bool
+
+    # The search for one list goes in growing rounds, so that early rounds set a threshold for later ones.
+    # Their sizes are in reads of the adjacency for each thread.
+    first_round: int
+    round_growth: int
+    least_sources_per_thread: int  # A round has this many, however long they take, so that no thread is idle.
+    rounds_in_node_order: bool  # Otherwise a round starts with the sources of highest ceiling, such as hubs.
+    first_round_per_link: int = 64  # The first round must also be long enough to fill the list.
+    longest_round: int = 1 << 29  # Longer rounds would stall the progress bar.
+    longest_scored_round: int = (
+        1 << 26
+    )  # Where pairs are scored one by one, their work is harder to estimate.
+    ordering_pays_from: int = 64  # Sorting sources by ceiling pays from this many reads for each source.
+
+    hubs_pay_from: int = 48  # Preparing the hubs takes as long as following this many paths for each link.
+    degree_per_piece: int = 256  # A source in main memory gets one team for each so many neighbours.
 
 
-CPU = TopkTuning()
-GPU = TopkTuning()
+CPU = TopkTuning(
+    on_chip_teams=(TeamShape(ANY_SIZE, lanes=1),),
+    main_memory_teams=(),
+    hashed_tables=False,
+    first_round=1 << 13,
+    round_growth=8,
+    least_sources_per_thread=1,
+    rounds_in_node_order=True,  # Sources with nearby ids find each other's rows in the cache.
+)
+GPU = TopkTuning(
+    on_chip_teams=(TeamShape(512, lanes=32, min_blocks=4), TeamShape(4096, lanes=256, min_blocks=2)),
+    main_memory_teams=(
+        TeamShape(1 << 20, lanes=256, min_blocks=2),
+        TeamShape(ANY_SIZE, lanes=256, min_blocks=2),
+    ),
+    hashed_tables=True,
+    first_round=1 << 22,  # A round takes milliseconds, however little it holds.
+    round_growth=32,
+    least_sources_per_thread=0,
+    rounds_in_node_order=False,
+)

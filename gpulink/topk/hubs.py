@@ -1,4 +1,4 @@
-"""What a graph needs before the top-k kernel can skip its long rows."""
+"""What the top-k kernels need in order to skip a graph's long rows. See kernels/topk/hubs.cuh."""
 
 from __future__ import annotations
 
@@ -6,30 +6,31 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 LEAST_HUB_DEGREE = 40  # kShortRow of kernels/topk/path_search.cuh
-MARK_BYTES_PER_LINK = 16  # twice the adjacency
-MOST_WORDS = 32  # of marks for a node: see kernels/topk/hubs.cuh
-PAYS_FROM = 48  # paths to follow, per link: making these takes as long as following so many
+MARK_BYTES_PER_LINK = 16  # The marks may take twice the memory of the adjacency.
+MOST_WORDS = 32  # A node's marks must fit two vector registers.
 
 
-class Shortcuts(NamedTuple):
-    shortest_first: Array | None = None  # each row's nodes, by ascending degree
-    hub_number: Array | None = None
-    hub_marks: Array | None = None
-    hub_words: int = 0
+class Hubs(NamedTuple):
+    """With the defaults, no row is skipped."""
+
+    shortest_first: Array | None = None  # Each row's neighbours, by ascending degree.
+    number: Array | None = None  # -1 for a node that is not a hub.
+    marks: Array | None = None  # For each node, a bit for each hub that it is linked to.
+    words: int = 0  # The words of marks for each node.
 
 
-def shortcuts_for(batch: GraphBatch, paths: float) -> Shortcuts:
-    """None of them for a job of so few paths that they would cost more than they save."""
-    if paths < PAYS_FROM * batch.n_links:
-        return Shortcuts()
-    return batch.cached(Shortcuts, lambda: _make(batch))
+def hubs_for(batch: GraphBatch, paths: float) -> Hubs:
+    """Return the graph's hubs, or none if a job of so few paths would not repay preparing them."""
+    return _hubs(batch) if paths >= batch.device.tuning.topk.hubs_pay_from * batch.n_links else Hubs()
 
 
-def _make(batch: GraphBatch) -> Shortcuts:
+@cached
+def _hubs(batch: GraphBatch) -> Hubs:
     device, xp, n_nodes = batch.device, batch.device.xp, batch.n_nodes
     by_degree = xp.argsort(batch.degree).astype(np.int32)
     place = xp.empty_like(by_degree)
@@ -40,7 +41,7 @@ def _make(batch: GraphBatch) -> Shortcuts:
     entries.sort()
     shortest_first = by_degree.take(entries.astype(np.int32))
 
-    # The greatest hubs get the first bits, so that most questions about a node read one cache line.
+    # The hubs of highest degree get the first bits, so that most look-ups of a node read one cache line.
     n_hubs = int((batch.degree >= LEAST_HUB_DEGREE).sum())
     words = min(-(-n_hubs // 32), max(MARK_BYTES_PER_LINK * batch.n_links // (4 * n_nodes), 1), MOST_WORDS)
     hub_number = n_nodes - 1 - place
@@ -55,4 +56,4 @@ def _make(batch: GraphBatch) -> Shortcuts:
         hub_words=words,
         hub_marks=marks,
     )
-    return Shortcuts(shortest_first, hub_number, marks, words)
+    return Hubs(shortest_first, hub_number, marks, words)

@@ -1,13 +1,19 @@
-// A source of a road or a lattice has so few paths that its time would go into starting and leaving loops.
-// With AVX-512 they fit one register, and are summed there, to the very sums that a ScoreTable gives.
+// A source in a road network or a lattice has so few paths that the general search would spend its time on
+// starting and leaving loops. With AVX-512 the paths fit one register and are summed there. The sums are
+// exactly those of topk/path_search.cuh.
 #pragma once
 
-#include "lib/rows.cuh"
-#include "topk/score_table.cuh"
-#include "topk/shortlist.cuh"
+#include "lib/fixed_point.cuh"
+#include "lib/ties.cuh"
+#include "simd/pack.cuh"
+#include "topk/path_step.cuh"
+
+constexpr i32 kTooManyPaths = -3;  // It differs from every count of topk/sum_lists.cuh.
 
 #if !GPU_TEAMS && defined(__AVX512F__)
-// The positions of the listed items in the order of Shortlist::rank. False if they have no order.
+constexpr bool kSumsFewPaths = true;
+
+// Sets `order` to the positions of the listed items, ranked as by Shortlist::rank. Returns false where that fails.
 TEAM_FN bool order_few(__m256i nodes, Pack scores, __mmask8 listed, double tolerance, __m256i& order) {
   const __m256i position = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), four = _mm256_set1_epi32(4);
   scores = _mm512_maskz_mov_pd(listed, scores);
@@ -20,46 +26,42 @@ TEAM_FN bool order_few(__m256i nodes, Pack scores, __mmask8 listed, double toler
                             _mm512_cmp_pd_mask(pack_of(floors[other]), scores, _CMP_GT_OQ);
     places = _mm256_mask_add_epi32(places, beaten, places, four);
   }
-  // Each position sets its place's four bits, the highest as a sign that the place is taken.
+  // Each rank has four bits of one word: three for the position that has it, and one to show that it is taken.
   auto bits = (NodePack)_mm256_maskz_sllv_epi32(listed, position | _mm256_set1_epi32(8), places);
   bits |= (NodePack)_mm256_permute2x128_si256((__m256i)bits, (__m256i)bits, 1);
   const u32 all = bits[0] | bits[1] | bits[2] | bits[3];
   order = _mm256_srlv_epi32(_mm256_set1_epi32(all), _mm256_slli_epi32(position, 2));
   return (all & 0x88888888) == _bzhi_u32(0x88888888, 4 * popcount(listed));
 }
-#endif
 
-constexpr i32 kMany = -1;
-
-// Writes the source's targets from `first` on whose sums reach `bar`: the best k in order, or if k is 0, all.
-// Returns their number, or kMany if this way will not do.
-template <class Job>
-TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32 k, i32* nodes, double* out) {
-#if !GPU_TEAMS && defined(__AVX512F__)
+// Writes the source's unlinked targets that reach its threshold: the best k in order, or all if k is 0. Returns
+// their number, or kTooManyPaths to leave the source to the general search. It ignores `via` and the filter.
+TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, double tolerance, i32* nodes, double* out) {
+  const i32 source = search.source, first = search.first;
   constexpr i32 kMostRows = 4;
-  const Row own = job.graph.row(source);
-  if (u32(own.size() - 1) >= kMostRows) return kMany;
+  const Row own = step.graph.row(source);
+  if (u32(own.size() - 1) >= kMostRows) return kTooManyPaths;
   __m256i targets = _mm256_setr_epi32(-1, -2, -3, -4, -5, -6, -7, -8);
-  Pack weights = {};
+  Pack factors = {};
   double total = 0;
   u32 count = 0;
   for (i32 i = own.begin; i < own.end; ++i) {
-    const Row row = job.graph.row(job.graph.neighbors[i]);
-    if (row.size() > kPack) return kMany;
+    const Row row = step.graph.row(step.graph.neighbors[i]);
+    if (row.size() > kPack) return kTooManyPaths;
     const __mmask8 within = _bzhi_u32(255, row.size());
-    const __m256i some = _mm256_maskz_loadu_epi32(within, job.graph.neighbors + row.begin);
+    const __m256i some = _mm256_maskz_loadu_epi32(within, step.graph.neighbors + row.begin);
     const __mmask8 wanted = _mm256_mask_cmpneq_epi32_mask(
         _mm256_mask_cmpge_epi32_mask(within, some, _mm256_set1_epi32(first)), some, _mm256_set1_epi32(source));
     const __mmask8 places = _bzhi_u32(255, popcount(wanted)) << count;
-    const double weight = job.weight_of(job.graph.neighbors[i]);
+    const double factor = step.factor_of(step.graph.neighbors[i]);
     targets = _mm256_mask_expand_epi32(targets, places, _mm256_maskz_compress_epi32(wanted, some));
-    weights = _mm512_mask_mov_pd(weights, places, pack_of(weight));
-    total += weight, count += popcount(wanted);
+    factors = _mm512_mask_mov_pd(factors, places, pack_of(factor));
+    total += factor, count += popcount(wanted);
   }
-  if (count > kPack) return kMany;
+  if (count > kPack) return kTooManyPaths;
 
-  const double scale = scale_for(total);
-  const __m512i terms = _mm512_maskz_cvttpd_epi64(255, weights * scale + 0.5);
+  const FixedScale scale = FixedScale::fitting(total);
+  const __m512i terms = _mm512_maskz_cvttpd_epi64(255, factors * scale.units_per_one + 0.5);
   __m512i sums = terms;
   const __m256i earlier_copies = _mm256_conflict_epi32(targets);
   const u32 repeats = _mm256_test_epi32_mask(earlier_copies, earlier_copies);
@@ -71,20 +73,24 @@ TEAM_FN i32 sum_few_paths(const Job& job, i32 source, i32 first, double bar, i32
         _mm512_mask_add_epi64(sums, same, sums, _mm512_maskz_permutexvar_epi64(255, _mm512_set1_epi64(repeat), terms));
   }
   const Pack scores = _mm512_maskz_cvtepi64_pd(255, sums);
-  __mmask8 listed = _mm512_mask_cmp_pd_mask(~repeats, scores, pack_of(greater(bar * scale, 1.0)), _CMP_GE_OQ);
-  for (i32 i = 0; i < kMostRows; ++i)
-    listed = _mm256_mask_cmpneq_epi32_mask(listed, targets,
-                                           _mm256_set1_epi32(job.graph.neighbors[lesser(own.begin + i, own.end - 1)]));
+  const double threshold = greater(search.threshold * scale.units_per_one, 1.0);
+  __mmask8 listed = _mm512_mask_cmp_pd_mask(~repeats, scores, pack_of(threshold), _CMP_GE_OQ);
+  for (i32 i = 0; i < kMostRows; ++i) {
+    const i32 neighbor = step.graph.neighbors[lesser(own.begin + i, own.end - 1)];
+    listed = _mm256_mask_cmpneq_epi32_mask(listed, targets, _mm256_set1_epi32(neighbor));
+  }
 
   __m256i order = _mm256_maskz_compress_epi32(listed, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-  if (k && !order_few(targets, scores, listed, job.tolerance, order)) return kMany;
+  if (k && !order_few(targets, scores, listed, tolerance, order)) return kTooManyPaths;
   const i32 size = lesser(popcount(listed), k ? k : kPack);
   const __mmask8 written = _bzhi_u32(255, size);
   _mm256_mask_storeu_epi32(nodes, written, _mm256_permutexvar_epi32(order, targets));
   _mm512_mask_storeu_pd(
-      out, written, _mm512_maskz_permutexvar_pd(255, _mm512_maskz_cvtepi32_epi64(255, order), scores) * unit_of(scale));
+      out, written, _mm512_maskz_permutexvar_pd(255, _mm512_maskz_cvtepi32_epi64(255, order), scores) * scale.unit());
   return size;
-#else
-  return kMany;
-#endif
 }
+#else
+constexpr bool kSumsFewPaths = false;
+
+TEAM_FN i32 sum_few_paths(const PathStep&, SourceSearch, i32, double, i32*, double*) { return kTooManyPaths; }
+#endif

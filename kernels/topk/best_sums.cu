@@ -1,0 +1,33 @@
+// For each source, the k targets with the greatest sums over paths, in the order of the tie rule. A target
+// must also reach the source's threshold. List i is written at k * i. A task is a source.
+//
+// path_step.cuh defines the sums, and path_search.cuh has the method. Use this kernel where k is at most
+// about a thousand, since ranking takes k * k steps.
+#include "topk/search_source.cuh"
+
+struct BestSums {
+  PathStep step;
+  SearchTasks tasks;
+  SearchMemory memory;
+  i64 variant;  // 1 puts a GPU's table in main memory, and 0 on the chip.
+  i64 k;
+  double tolerance;  // The relative difference within which sums tie.
+  SumLists lists;
+
+  TEAM_FN void run(Team& team, i64 task) const { search_source(*this, team, task); }
+
+  TEAM_FN bool is_output_full(const Team&) const { return false; }
+
+  TEAM_FN i32 write_few(const Team&, SourceSearch search) const {
+    const i64 first = lists.start[search.list] = k * search.list;
+    return sum_few_paths(step, search, k, tolerance, lists.targets + first, lists.sums + first);
+  }
+
+  TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double* workspace) const {
+    const i64 first = k * list;
+    if (team.leads()) lists.start[list] = first;
+    const i32 count = found.rank(team, k, tolerance, workspace, lists.targets + first, lists.sums + first, unit);
+    return count == Shortlist::kNoOrder ? kUndecided : count;
+  }
+};
+KERNEL(BestSums)

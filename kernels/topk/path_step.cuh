@@ -1,0 +1,70 @@
+// The arguments that the two top-k kernels share. gpulink/topk/step.py fills them in.
+#pragma once
+
+#include "lib/rows.cuh"
+#include "topk/hubs.cuh"
+#include "topk/sum_lists.cuh"
+
+// What a path is multiplied by for each node that it passes through. No factor is negative.
+struct NodeFactors {
+  const double* values;  // Null where every factor is 1.
+  i64 by_degree;  // Whether `values` is indexed by degree, and not by node.
+  i64 falling;  // Whether a higher degree never has a higher factor.
+};
+
+// Which targets a source may list.
+struct TargetFilter {
+  i64 neighbors;  // What happens to the source's own neighbours: one of the enum below.
+  Rows excluded;  // May be null.
+  const u8* roles;  // Null where every node is both a source and a target.
+  i64 each_pair_once;  // Whether a pair that either end could list is listed only by the lower one.
+
+  enum Neighbors { kExcluded, kIfReached, kAlways };
+  enum Role { kSource = 1, kTarget = 2 };
+
+  TEAM_FN bool roles_allow(i32 source, i32 target) const {
+    const bool listed_by_target =
+        each_pair_once & (target < source) & (roles[target] & kSource) & (roles[source] >= kTarget);
+    return (roles[target] >= kTarget) & !listed_by_target;
+  }
+};
+
+// Extends paths by one link:   S[a, b] = sum over u of V[a, u] * factor[u] * A[u, b]
+// A is the graph, and the u of a source a are its middle nodes. V is A for paths of two links. For longer
+// paths it is the result of the step before.
+struct PathStep {
+  Rows graph;
+  i64 n_nodes;
+  i64 max_degree;
+  SumLists via;  // The rows of V, or null for those of A. Null sums count as 1.
+  NodeFactors factors;
+  double least_term;  // No term that needs rounding is smaller. Infinity accepts sums of any precision.
+  Hubs hubs;
+  TargetFilter filter;
+
+  TEAM_FN double factor_of(i32 node) const {
+    return factors.values ? factors.values[factors.by_degree ? graph.degree(node) : node] : 1;
+  }
+};
+
+// One task: the targets of one source, from `first` to before `stop`, whose sums reach the threshold.
+struct SourceSearch {
+  i64 list;
+  i32 source, first, stop;
+  double threshold;
+};
+
+// The tasks of one launch.
+struct SearchTasks {
+  const i32* lists;  // The list that each task fills. Null where task i fills list i.
+  const i32* target_ranges;  // For each list, its first target and the one after its last. Null for all.
+  const double* thresholds;  // For each list, the least sum to include. Null for any positive sum.
+
+  TEAM_FN SourceSearch at(i64 task, const PathStep& step, const i32* sources) const {
+    const i64 list = lists ? lists[task] : task;
+    const i32 source = sources[list], stop = target_ranges ? target_ranges[2 * list + 1] : step.n_nodes;
+    const bool only_higher = step.filter.each_pair_once && !step.filter.roles;
+    const i32 first = greater(target_ranges ? target_ranges[2 * list] : 0, only_higher ? source + 1 : 0);
+    return {list, source, first, stop, thresholds ? thresholds[list] : 0};
+  }
+};

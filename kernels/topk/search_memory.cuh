@@ -1,0 +1,19 @@
+// The working memory of one team of a top-k kernel. gpulink/topk/teams.py gives the lengths.
+#pragma once
+
+#include "runtime/team_arrays.cuh"
+#include "topk/spans.cuh"
+
+struct SearchMemory {
+  i64 slots;  // The size of the SumTable: a power of two, or else the number of nodes.
+  i64 capacity;  // The most entries that it takes.
+  Movable<i64> sums;  // It comes first, because the CPU's vector loads need it aligned to 64 bytes.
+  Movable<i32> keys;  // Empty where there is a slot for every node.
+  Movable<i32> used;
+  Movable<i32> listed_nodes;  // With the next, the Shortlist.
+  Movable<double> listed_sums;
+  OnChip<double> workspace;  // For selecting from the Shortlist.
+  OnChip<i64> copied_terms;  // Only dense_sums.cuh uses this.
+  OnChip<Span> spans;  // Only hashed_sums.cuh uses the last two.
+  OnChip<i32> counters;
+};

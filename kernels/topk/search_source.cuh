@@ -1,0 +1,42 @@
+// One task of either top-k kernel: choose a method for the source, search, and hand over what was found.
+//
+// A Kernel has the fields step, tasks, memory, variant, k, tolerance and lists, and says how a list is written:
+//   write(team, list, found, unit, workspace)   writes `found`, whose scores are in `unit`s; returns its count
+//   write_few(team, search)                     the same by sum_few_paths; it may return kTooManyPaths
+//   is_output_full(team)                        whether searching is pointless because nothing more fits
+#pragma once
+
+#include "simd/few_paths.cuh"
+#include "topk/path_search.cuh"
+
+// Asking whether the output is full touches a counter that all teams share, so only long searches ask.
+constexpr i32 kPathsOfLongSearch = 4096;
+
+// Returns the list's count.
+template <bool kOnChip, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
+  const PathStep& step = kernel.step;
+  const TargetFilter& filter = step.filter;
+  if (kSumsFewPaths && !step.via.targets && !filter.roles && !filter.excluded.start &&
+      filter.neighbors == TargetFilter::kExcluded) {
+    if (const i32 count = kernel.write_few(team, task); count != kTooManyPaths) return count;
+  }
+  // A hub's own neighbours would fill a small hash table many times over, so leave it to a larger team.
+  const bool small_table = GPU_TEAMS && kOnChip && kernel.memory.slots < step.n_nodes;
+  if (small_table && step.graph.degree(task.source) > kernel.memory.capacity * team.size() / 8) return kUndecided;
+
+  PathSearch<Kernel, kOnChip> search(kernel, team, task);
+  if (search.paths > kPathsOfLongSearch && kernel.is_output_full(team)) return kOutputFull;
+  const double unit = search.scale.unit();
+  const bool decided = search.run(task.threshold, task.first, task.stop) && search.is_precise(task.threshold);
+  const i32 count = decided ? kernel.write(team, task.list, search.list, unit, search.workspace) : kUndecided;
+  search.zero_scratch();
+  return count;
+}
+
+template <class Kernel> TEAM_FN void search_source(const Kernel& kernel, const Team& team, i64 task) {
+  with_variant<GPU_TEAMS ? 2 : 1>(kernel.variant, [&](auto variant) {
+    const SourceSearch search = kernel.tasks.at(task, kernel.step, kernel.lists.sources);
+    const i32 count = fill_list<decltype(variant)::value == 0>(kernel, team, search);
+    if (team.leads()) kernel.lists.count[search.list] = count;
+  });
+}

@@ -1,0 +1,46 @@
+// For each source, the targets whose sums over paths reach its threshold, in no order. Each list takes the
+// next free part of the output, or is marked kOutputFull. A task is a source.
+//
+// path_step.cuh defines the sums, and path_search.cuh has the method. The higher the threshold, the more of
+// the long rows are skipped.
+#include "topk/search_source.cuh"
+
+struct SumsAbove {
+  PathStep step;
+  SearchTasks tasks;
+  SearchMemory memory;
+  i64 variant;  // 1 puts a GPU's table in main memory, and 0 on the chip.
+  i64 k;  // If above 0, a target may be left out once k others of its source outrank it.
+  double tolerance;  // The relative difference within which sums tie.
+  SumLists lists;
+  i64 capacity;  // The most targets that the lists may hold together.
+  i64* claimed;  // How many they have asked for so far.
+
+  TEAM_FN void run(Team& team, i64 task) const { search_source(*this, team, task); }
+
+  TEAM_FN bool is_output_full(const Team& team) const { return claim_output(team, 0) > capacity; }
+
+  TEAM_FN i32 write_few(const Team& team, SourceSearch search) const {
+    i32 targets[kPack];
+    double sums[kPack];
+    const i32 count = sum_few_paths(step, search, 0, tolerance, targets, sums);
+    return count == kTooManyPaths ? count : write(team, search.list, {targets, sums, count}, 1, nullptr);
+  }
+
+  TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double*) const {
+    if (found.size == 0) return 0;
+    const i64 first = claim_output(team, found.size);
+    if (first + found.size > capacity) return kOutputFull;
+    for (i64 i : team.each(0, found.size)) {
+      lists.targets[first + i] = found.nodes[i];
+      lists.sums[first + i] = found.scores[i] * unit;
+    }
+    if (team.leads()) lists.start[list] = first;
+    return found.size;
+  }
+
+  TEAM_FN i64 claim_output(const Team& team, i64 count) const {
+    return team.broadcast(team.leads() ? claim(claimed, count) : 0);
+  }
+};
+KERNEL(SumsAbove)
