@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import wraps
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -46,14 +47,17 @@ def cached(function: Function) -> Function:
     until the caches are dropped. A result must not refer to its owner: the two would form a cycle, and would
     hold their device memory until Python's cycle collector runs.
     """
+    return _keeping_results(function, attrgetter("_cache"))
 
+
+def _keeping_results(function: Function, cache_of: Callable[[Caching], dict[Hashable, Any]]) -> Function:
     @wraps(function)
     def look_up(owner: Caching, *arguments: Hashable) -> Any:
-        key = (function, *arguments)
-        if key not in owner._cache:
+        cache, key = cache_of(owner), (function, *arguments)
+        if key not in cache:
             with owner._filling_cache():
-                owner._cache[key] = function(owner, *arguments)
-        return owner._cache[key]
+                cache[key] = function(owner, *arguments)
+        return cache[key]
 
     return cast(Function, look_up)
 
@@ -78,14 +82,6 @@ def cached_for_call(function: Function) -> Function:
     This is for working state that would otherwise let one call change the last digits of the next one's
     results. Outside `one_call`, nothing is kept.
     """
-
-    @wraps(function)
-    def look_up(owner: Caching, *arguments: Hashable) -> Any:
-        cache = _call_caches.get(WeakKeyDictionary()).setdefault(owner, {})
-        key = (function, *arguments)
-        if key not in cache:
-            with owner._filling_cache():
-                cache[key] = function(owner, *arguments)
-        return cache[key]
-
-    return cast(Function, look_up)
+    return _keeping_results(
+        function, lambda owner: _call_caches.get(WeakKeyDictionary()).setdefault(owner, {})
+    )

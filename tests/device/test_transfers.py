@@ -13,7 +13,7 @@ import pytest
 import gpulink as gl
 from gpulink.counts import nodes
 from gpulink.device import get_device
-from gpulink.device.tuning import CPU_TUNING
+from gpulink.device.tuning import CPU_TUNING, GPU_TUNING
 from gpulink.indexes.scorer import Scorer
 from tests.support.emulator import arrays
 from tests.support.emulator.device import EmulatedDevice, emulated_device
@@ -42,6 +42,12 @@ class QuickDevice(EmulatedDevice):
 
 
 QUICK = QuickDevice()
+
+
+@pytest.fixture(autouse=True)
+def choosing_solvers_as_a_gpu_would(tune):
+    rates = ("dense_flops_per_second", "sparse_reads_per_second")
+    tune(QUICK, "solvers", **{rate: getattr(GPU_TUNING.solvers, rate) for rate in rates})
 
 
 class Traffic:
