@@ -41,7 +41,7 @@ def test_networkx_own_tests_pass(tmp_path):
     settings = {"NETWORKX_TEST_BACKEND": "gpulink", "NETWORKX_FALLBACK_TO_NX": "True"}
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", module, "-k", classes,
-         "--log-level=DEBUG", "-rP"],
+         "--log-level=DEBUG", "-rP", "--import-mode=append"],  # An installed gpulink must not come first.
         cwd=tmp_path,
         env={**installed_environment(tmp_path / "site"), **settings},
         capture_output=True,
