@@ -1,26 +1,21 @@
-"""The memory that a launch needs for the NodeTable of kernels/lib/node_table.cuh."""
+"""Sizes the NodeTable of kernels/lib/node_table.cuh for a launch."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from gpulink.counts.nodes import node_slots
+from gpulink.device.teams import TeamShape
 from gpulink.graph.batch import GraphBatch
 
-CELLS_PER_NODE = 3  # on a GPU, where a warp waits for its longest run of probes
-FILTER_BYTES_PER_LANE = 64
+CELLS_PER_NODE = 3  # kCellsPerNode in the header, which checks that the memory is enough.
+WORDS_PER_HASHED_CELL = 2
+FILTER_WORDS_PER_LANE = 16
 
 
-class NodeTable(NamedTuple):
-    n_cells: int
-    scratch: int
-    shared: int
-
-
-def node_table(batch: GraphBatch, most_nodes: int, lanes: int) -> NodeTable:
-    """For teams of `lanes` that put up to `most_nodes` in it."""
-    if batch.device.lanes == 1:
-        n_cells = node_slots(batch)
-        return NodeTable(n_cells, 8 * n_cells, 0)
-    n_cells = CELLS_PER_NODE * most_nodes + 1
-    return NodeTable(n_cells, 16 * n_cells, FILTER_BYTES_PER_LANE * lanes)
+def node_table(batch: GraphBatch, max_nodes: int, shape: TeamShape) -> dict[str, int]:
+    """Return the launch's arguments for a table that holds up to `max_nodes`."""
+    if not batch.device.tuning.community.hashed_node_tables:
+        return {"table_memory": node_slots(batch), "table_filter": 0}
+    return {
+        "table_memory": WORDS_PER_HASHED_CELL * (CELLS_PER_NODE * max_nodes + 1),
+        "table_filter": FILTER_WORDS_PER_LANE * shape.lanes,
+    }

@@ -15,6 +15,7 @@
 
 #include "runtime/team.cuh"
 
+// This is called for every term, so only the emulated build pays for the check.
 TEAM_FN void check_term([[maybe_unused]] double term, [[maybe_unused]] double limit) {
 #ifdef EMULATED_LANES
   if (!(term >= 0 && term <= limit)) __builtin_trap();
@@ -94,6 +95,7 @@ struct alignas(16) CountedSum {
     return {fraction - part.fraction, count_and_whole - part.count_and_whole - borrow};
   }
 };
+static_assert(sizeof(CountedSum) == 16);
 
 // One lane's share of a sum, kept in registers. Each word has spare high bits, so adding needs no carries.
 class LaneSum {

@@ -1,5 +1,5 @@
-// For each entry (u, v) of a symmetric adjacency, the position of (v, u). A task is a row; it
-// searches for the entries above the diagonal only, and writes both directions.
+// Finds the position of (v, u) for each entry (u, v) of a symmetric adjacency. A task is a row. It searches
+// only for the entries above the diagonal, and writes both directions.
 #include "lib/rows.cuh"
 
 struct MirrorEntries {

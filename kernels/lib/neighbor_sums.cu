@@ -1,4 +1,4 @@
-// For each node, the sum of a value over its neighbours: the product A·x. A task is a row.
+// Computes the product A·x, which is each node's sum of a value over its neighbours. A task is a row.
 #include "lib/rows.cuh"
 
 struct NeighborSums {
@@ -8,7 +8,8 @@ struct NeighborSums {
 
   TEAM_FN void run(Team& team, i64 node) const {
     const Row row = graph.row(node);
-    const double sum = team.sum(sum_over<double>(team, row.begin, row.end, [&](i64 i) { return values[graph.neighbors[i]]; }));
+    const auto value_at = [&](i64 entry) { return values[graph.neighbors[entry]]; };
+    const double sum = team.sum(sum_over<double>(team, row.begin, row.end, value_at));
     if (team.leads()) sums[node] = sum;
   }
 };

@@ -2,9 +2,10 @@
 //
 // On the CPU it is an array in scratch, as long as the largest graph of the batch. Thousands of those do not
 // fit a GPU, so there it is a NodeHash behind an on-chip Bloom filter, which answers most misses.
-// gpulink/counts/node_table.py computes the memory for both.
+// A kernel declares the fields `Scratch<u64> table_memory` and `OnChip<u32> table_filter`, whose lengths
+// gpulink/counts/node_table.py gives.
 //
-//   NodeTable(team, max_nodes, n_cells)   makes an empty table in the first n_cells cells of scratch.
+//   NodeTable(team, max_nodes, table_memory, table_filter)   makes an empty table.
 //   insert(node)     returns the node's cell. Lanes may insert at the same time, and must sync before a look-up.
 //   find(node)       returns the node's cell. For an absent node it is null, or a blank cell that must stay blank.
 //   read(node)       returns a copy of the node's cell, or a blank one.
@@ -15,10 +16,10 @@
 //   each_nonzero(group, nodes, begin, end, field, visit)
 //                    calls visit(field(cell)) for those of the nodes where that number is not 0.
 //   clear(team, count, node_at)   zeroes the scratch again, once it has been called for every inserted node.
-//   after<T>()       returns the scratch beyond the table.
 #pragma once
 
 #include "lib/node_hash.cuh"
+#include "runtime/team_arrays.cuh"
 
 #if GPU_TEAMS
 
@@ -29,10 +30,12 @@ struct alignas(16) NodeCell {
 
 class NodeTable {
  public:
-  TEAM_FN NodeTable(Team& team, i64 max_nodes, i64 n_cells)
-      : hash_{team.scratch<i32>(), i32(kCellsPerNode * max_nodes + 1)}, end_(team.scratch<NodeCell>() + n_cells),
-        filter_(team.shared<u32>()), filter_words_(lesser<i64>(2 * max_nodes + 1, kFilterWordsPerLane * team.size())) {
-    for (i64 word : team.each(0, filter_words_)) filter_[word] = 0;
+  TEAM_FN NodeTable(Team& team, i64 max_nodes, const Scratch<u64>& memory, const OnChip<u32>& filter)
+      : filter_(filter.of(team, kFilterWordsPerLane * team.size())),
+        filter_words_(lesser<i64>(2 * max_nodes + 1, kFilterWordsPerLane * team.size())) {
+    const i64 n_cells = kCellsPerNode * max_nodes + 1;
+    hash_ = {(i32*)memory.of(team, n_cells * sizeof(NodeCell) / sizeof(u64)), i32(n_cells)};
+    for (i32 word : team.each(0, filter_words_)) filter_[word] = 0;
     team.sync();
   }
 
@@ -70,17 +73,15 @@ class NodeTable {
   }
 
   template <class NodeAt> TEAM_FN void clear(Team& team, i64, NodeAt) const {
-    for (i64 slot : team.each(0, u32(hash_.capacity))) *cell_at(slot) = {};
+    for (i32 slot : team.each(0, hash_.capacity)) *cell_at(slot) = {};
   }
-  template <class T> TEAM_FN T* after() const { return (T*)end_; }
 
  private:
   // The table is kept sparse, because a warp waits for the longest probe sequence of its lanes.
   static constexpr int kCellsPerNode = 3, kFilterWordsPerLane = 16;
   NodeHash<sizeof(NodeCell) / sizeof(i32), false> hash_;
-  NodeCell* end_;
   u32* filter_;
-  u32 filter_words_;
+  i32 filter_words_;
 
   TEAM_FN NodeCell* cell_at(i64 slot) const { return (NodeCell*)hash_.keys + slot; }
 
@@ -112,7 +113,8 @@ struct NodeCell {
 
 class NodeTable {
  public:
-  TEAM_FN NodeTable(Team& team, i64, i64 n_cells) : cells_(team.scratch<NodeCell>()), mask_(n_cells - 1) {}
+  TEAM_FN NodeTable(Team& team, i64, const Scratch<u64>& memory, const OnChip<u32>&)
+      : cells_((NodeCell*)memory.of(team)), mask_(memory.length - 1) {}
 
   TEAM_FN NodeCell* insert(i32 node) const { return find(node); }
   TEAM_FN void mark(i32) const {}
@@ -141,11 +143,10 @@ class NodeTable {
   template <class NodeAt> TEAM_FN void clear(Team&, i64 count, NodeAt node_at) const {
     for (i64 i = 0; i < count; ++i) *find(node_at(i)) = {};
   }
-  template <class T> TEAM_FN T* after() const { return (T*)(cells_ + mask_ + 1); }
 
  private:
   NodeCell* cells_;
-  u32 mask_;  // A graph's node ids are consecutive, so they differ in their low bits.
+  u32 mask_;  // The length is a power of two. A graph's node ids are consecutive, so their low bits differ.
 };
 
 #endif

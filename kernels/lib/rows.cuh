@@ -30,18 +30,18 @@ struct PlannedPair {
   TEAM_FN i32 target(const i32* a, const i32* b) const { return a[pair()] ^ b[pair()] ^ source(); }
 };
 
-// This lane's share of the sum of term(i) over a range. It goes by blocks, because one running sum
-// of 1e5 floats already errs by more than the tie tolerance.
+// Returns this lane's share of the sum of term(i) over a range. It adds in blocks, because the rounding error of
+// one running sum of 1e5 floats already exceeds the tie tolerance.
 template <class Sum, class Lanes, class Begin, class End, class Term>
 TEAM_FN Sum sum_over(const Lanes& lanes, Begin begin, End end, Term term) {
   using Index = Counter<Begin, End>;
-  const Index block = 512 * lanes.size();  // the limit on links leaves an i32 room for this past any row
+  const Index block = 512 * lanes.size();  // The limit on links keeps a row's end plus this within an i32.
   Sum total{};
   for (Index first = begin + lanes.lane(); first < end; first += block) {
     Sum part{};
     const Index stop = lesser<Index>(first + block, end);
 #ifdef __CUDACC__
-#pragma unroll(sizeof(Sum) > 32 ? 1 : 4)  // several terms so wide would not fit a lane's registers
+#pragma unroll(sizeof(Sum) > 32 ? 1 : 4)  // Several wide terms would not fit a lane's registers.
 #else
     UNROLL_4
 #endif
@@ -51,8 +51,8 @@ TEAM_FN Sum sum_over(const Lanes& lanes, Begin begin, End end, Term term) {
   return total;
 }
 
-// visit(lanes, item) for each item in a range: by one group where length(item) is modest, and by the
-// whole team where it is long, so that no hub holds up the other groups.
+// Calls visit(lanes, item) for each item in a range. The lanes are one group where length(item) is modest, and
+// the whole team where it is long, so that no hub holds up the other groups.
 template <class Begin, class End, class Length, class Visit>
 TEAM_FN void share_out(const Team& team, Begin begin, End end, Length length, Visit visit) {
   using Index = Counter<Begin, End>;

@@ -1,5 +1,5 @@
-// The tie rule, for kernels; gpulink/indexes/ties.py is its twin. Two scores tie when the lower is at or
-// above the higher one's band_floor.
+// The rule for ties, which gpulink/indexes/ties.py applies to arrays. Two scores tie when the lower one is at or
+// above the band_floor of the higher one.
 #pragma once
 #include "runtime/team.cuh"
 

@@ -1,36 +1,38 @@
-// The sums of community.cuh, one pair a task, for pairs of any size.
+// Computes the sums of community.cuh for pairs of any size. A task is a pair (a, b), where a has the higher degree.
 //
-// The neighbours of a and b go in a table. Each link among them is then found from its end of lower
-// degree, so a hub in the community costs no more than any other node. Where many pairs share an end,
-// community_sources.cu is faster.
-#include "lib/rows.cuh"
-#include "runtime/branchless.cuh"
-#include "pairs/community.cuh"
+// The neighbours of a and b go in a table. Each link among them is then found from its end of lower degree
+// (see higher_neighbors.cu), so a hub in the community costs no more than any other node. Where many pairs
+// share an end, community_sources.cu is faster.
+#define SHORT_OF_REGISTERS
 #include "lib/fixed_point.cuh"
 #include "lib/node_table.cuh"
+#include "lib/rows.cuh"
+#include "pairs/community.cuh"
+#include "runtime/branchless.cuh"
 
 namespace community_pairs {
 
-// A cell's tag is the ends that its node is linked to, plus four times its place in the list.
-// Its count is the node's internal links.
+// The low two bits of a cell's tag say which ends its node is linked to, and the rest is the node's place in
+// the list of candidates. The cell's count is the node's number of internal links.
 constexpr u32 kA = 1, kB = 2, kBoth = 3;
 TEAM_FN u32 opposite(u32 ends) { return (ends >> 1 | ends << 1) & kBoth; }
 
-// A node that may belong to the community, with its factors in a path's terms.
+// A node that may belong to the community, with what it contributes to the term of a path of length 3.
 struct alignas(16) Candidate {
-  Weights roots;
-  double weight;
+  CommunityFactors roots;
+  double factor;
   i32 node;
 };
+static_assert(sizeof(Candidate) == 32);
 
 struct Candidates {
   NodeTable table;
   i32* size;
-  Candidate* list;  // on a GPU in no fixed order, which is why the sums over it are exact ones
+  Candidate* list;  // Its order varies on a GPU, so the sums over it are in fixed point.
 
   TEAM_FN void add(i32 node, u32 ends) const {
     NodeCell* cell = table.insert(node);
-    if (ends & kB) table.mark(node);  // b's few neighbours are all that most rows look for
+    if (ends & kB) table.mark(node);  // Most rows are searched only for b's few neighbours.
     if (atomic_or(&cell->tag, ends)) return;
     const i32 place = atomic_add(size, 1);
     list[place].node = node;
@@ -44,17 +46,20 @@ using namespace community_pairs;
 struct CommunityPairs {
   Rows graph;
   const i32* higher;
-  const i32* span;
-  const double* node_weight;
+  const Row* higher_rows;
+  const double* node_factors;
   const i32* first;
   const i32* second;
-  const i64* chosen;  // each task's pair; null for all of them
-  i64 n_cells;
+  const i64* chosen;  // Each task's pair. If it is null, task i is pair i.
   double* ratio2;
   double* inverse2;
   double* ratio3;
   double* inverse3;
-  double* weighted3;
+  double* factored3;
+  Scratch<u64> table_memory;
+  OnChip<u32> table_filter;
+  Scratch<i32> n_candidates;
+  Scratch<Candidate> candidates;
 
   TEAM_FN i32 degree(i32 x) const { return graph.degree(x); }
   TEAM_FN bool linked(i32 x, i32 y) const {
@@ -62,11 +67,13 @@ struct CommunityPairs {
     return contains(graph.neighbors, graph.start[shorter], graph.start[shorter + 1], x ^ y ^ shorter);
   }
 
-  // How many of a's neighbours may be listed: all, or as many as b reaches, if searching those is cheaper.
+  // Returns a limit on how many of a's neighbours will be listed. It is below a's degree if it is faster to
+  // search a's row for each node that is two links from b.
   TEAM_FN i64 most_from_a(Team& team, i32 a, i32 b) const {
-    constexpr int kSearchCost = 2;  // in listed neighbours
+    constexpr int kSearchCost = 2;  // One search takes as long as listing this many neighbours.
+    constexpr int kLopsided = 16;   // Below this ratio of degrees, searching is not considered.
     if (!ratio3) return 0;
-    if (degree(a) < 16 * i64(degree(b))) return degree(a);
+    if (degree(a) < kLopsided * i64(degree(b))) return degree(a);
     i64 reach = 0;
     for (i64 entry : team.each(graph.start[b], graph.start[b + 1]))
       if (graph.neighbors[entry] != a) reach += degree(graph.neighbors[entry]);
@@ -74,15 +81,15 @@ struct CommunityPairs {
     return reach * kSearchCost < degree(a) ? reach : degree(a);
   }
 
-  // With `narrow`, a's row is never read: its nodes are listed only as b's neighbours lead to them.
-  TEAM_FN void list_candidates(Team& team, const Candidates& near, i32 a, i32 b, bool narrow) const {
+  // With `search_a`, a's row is searched and not scanned: only the nodes within two links of b are listed.
+  TEAM_FN void list_candidates(Team& team, const Candidates& near, i32 a, i32 b, bool search_a) const {
     for (i64 entry : team.each(graph.start[b], graph.start[b + 1])) {
       const i32 v = graph.neighbors[entry];
-      const u32 ends = narrow && linked(a, v) ? kBoth : kB;
+      const u32 ends = search_a && linked(a, v) ? kBoth : kB;
       if (v != a && (ratio3 || ends == kBoth)) near.add(v, ends);
     }
     team.sync();
-    if (!narrow) {
+    if (!search_a) {
       for (i64 entry : team.each(graph.start[a], graph.start[a + 1]))
         if (graph.neighbors[entry] != b) near.add(graph.neighbors[entry], kA);
     } else if (ratio3) {
@@ -96,7 +103,8 @@ struct CommunityPairs {
     team.sync();
   }
 
-  // Counts links at both their ends. Bit t of partners(s) selects those from a node with ends s to one with t.
+  // Counts links among the first `size` candidates at both their ends, and returns whether there are any.
+  // A link from a node with ends s to a node with ends t counts if bit t of partners(s) is set.
   template <class Partners>
   TEAM_FN bool count_links(Team& team, const Candidates& near, i32 size, Partners partners) const {
     u32 total = 0;
@@ -106,7 +114,9 @@ struct CommunityPairs {
       const u32 wanted = partners(own->tag & kBoth);
       if (!wanted) continue;
       u32 found = 0;
-      near.table.each_cell(team.group(), higher, span[2 * x], span[2 * x + 1], !(wanted >> kA & 1), [&](NodeCell& other) {
+      const bool only_b = !(wanted >> kA & 1);
+      const Row& onward = higher_rows[x];
+      near.table.each_cell(team.group(), higher, onward.begin, onward.end, only_b, [&](NodeCell& other) {
         const u32 hit = wanted >> (other.tag & kBoth) & 1;
         add_one(&other.count, hit);
         found += hit;
@@ -118,26 +128,26 @@ struct CommunityPairs {
     return team.any(total);
   }
 
-  TEAM_FN Weights weigh(i32 x, const NodeCell& cell) const {
-    return weights_of(cell.count, 1 + degree(x) - popcount(cell.tag & kBoth));
+  TEAM_FN CommunityFactors factors_of(i32 x, const NodeCell& cell) const {
+    return CommunityFactors::of(cell.count, 1 + degree(x) - popcount(cell.tag & kBoth));
   }
 
-  // Called with the links among the common neighbours counted, and no others.
+  // The links among the common neighbours must have been counted, and no others.
   TEAM_FN void sum_length_2(Team& team, const Candidates& near, i32 size, i32 pair) const {
     LaneSum ratio, inverse;
     for (i32 place : team.each(0, size)) {
       const NodeCell& cell = *near.table.find(near.list[place].node);
       if ((cell.tag & kBoth) != kBoth) continue;
-      const Weights weights = weigh(near.list[place].node, cell);
-      ratio.add(weights.ratio);
-      inverse.add(weights.inverse);
+      const CommunityFactors factors = factors_of(near.list[place].node, cell);
+      ratio.add(factors.ratio);
+      inverse.add(factors.inverse);
     }
     store(team, ratio2, pair, ratio.total(team));
     store(team, inverse2, pair, inverse.total(team));
     team.sync();
   }
 
-  // Called with the middle links of all paths counted, so that the nodes with a count are the community.
+  // The middle links of all paths must have been counted, so that the nodes with a count are the community.
   TEAM_FN void sum_length_3(Team& team, const Candidates& near, i32 size, i32 pair) const {
     for (i32 place : team.each(0, size)) {
       NodeCell* cell = near.table.find(near.list[place].node);
@@ -148,30 +158,30 @@ struct CommunityPairs {
     for (i32 place : team.each(0, size)) {
       const i32 x = near.list[place].node;
       const NodeCell& cell = *near.table.find(x);
-      if (cell.tag) near.list[place] = {roots_of(weigh(x, cell)), weighted3 ? node_weight[x] : 0, x};
+      if (cell.tag) near.list[place] = {factors_of(x, cell).roots(), factored3 ? node_factors[x] : 0, x};
     }
     team.sync();
-    LaneSum ratio, inverse, weighted;
+    LaneSum ratio, inverse, factored;
     for (i32 place : team.each_group(0, size)) {
       const Candidate& x = near.list[place];
       const u32 wanted = opposite(near.table.find(x.node)->tag & kBoth);
       if (!wanted) continue;
       Candidate row{};
-      const i32* bounds = span + 2 * i64(x.node);
-      near.table.each_cell(team.group(), higher, bounds[0], bounds[1], wanted == kB, [&](NodeCell other) {
+      const Row& onward = higher_rows[x.node];
+      near.table.each_cell(team.group(), higher, onward.begin, onward.end, wanted == kB, [&](NodeCell other) {
         if (GPU_TEAMS && !(other.tag & wanted)) return;
-        const double paths = popcount(other.tag & wanted);  // two, between common neighbours
+        const double paths = popcount(other.tag & wanted);  // A link between common neighbours is on two paths.
         const Candidate& y = near.list[other.tag >> 2];
         row.roots += {paths * y.roots.ratio, paths * y.roots.inverse};
-        row.weight += paths * y.weight;
+        row.factor += paths * y.factor;
       });
       ratio.add(row.roots.ratio * x.roots.ratio);
       inverse.add(row.roots.inverse * x.roots.inverse);
-      weighted.add(row.weight * x.weight);
+      factored.add(row.factor * x.factor);
     }
     store(team, ratio3, pair, ratio.total(team));
     store(team, inverse3, pair, inverse.total(team));
-    store(team, weighted3, pair, weighted.total(team));
+    store(team, factored3, pair, factored.total(team));
     team.sync();
   }
 
@@ -181,14 +191,15 @@ struct CommunityPairs {
     const i32 b = first[pair] ^ second[pair] ^ a;
     if (degree(b) == 0) return;
     const i32 from_a = most_from_a(team, a, b);
-    const NodeTable table(team, degree(b) + from_a, n_cells);
-    const Candidates near{table, table.after<i32>(), table.after<Candidate>() + 1};
+    const i64 max_nodes = degree(b) + from_a;
+    const NodeTable table(team, max_nodes, table_memory, table_filter);
+    const Candidates near{table, n_candidates.of(team, 1), candidates.of(team, max_nodes)};
     list_candidates(team, near, a, b, from_a < degree(a));
-    const i32 size = *near.size, size_b = lesser(size, degree(b));  // common neighbours were listed from b
+    const i32 size = *near.size, size_b = lesser(size, degree(b));  // The common neighbours are among the first size_b.
 
-    for (i32 place : team.each(0, size)) prefetch(higher + span[2 * i64(near.list[place].node)]);
+    for (i32 place : team.each(0, size)) prefetch(higher + higher_rows[near.list[place].node].begin);
     bool paths = false;
-    if (from_a < degree(a) || size < degree(a) + degree(b)) {  // else there are none
+    if (from_a < degree(a) || size < degree(a) + degree(b)) {  // Otherwise no neighbour is common.
       paths = count_links(team, near, size_b, [](u32 ends) { return (ends == kBoth) << kBoth; });
       if (ratio2) sum_length_2(team, near, size_b, pair);
     }

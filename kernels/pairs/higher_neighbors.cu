@@ -1,6 +1,6 @@
-// Keeps each link only at its end of lower degree (of lower id, at equal degrees). No row is then
-// longer than sqrt(2M), so the links among a set of nodes can be listed without reading a hub's row.
-// A task is a row, and a team at most a warp. Row x becomes higher[span[2x]] to higher[span[2x + 1] - 1].
+// Keeps each link only at its end of lower degree, or of lower id if the degrees are equal. With M links, no row
+// is then longer than sqrt(2M), so the links among a set of nodes can be listed without reading a hub's row.
+// A task is a row, and a team is at most a warp. Node x keeps the entries higher_rows[x] of `higher`.
 #include "lib/rows.cuh"
 #include "runtime/branchless.cuh"
 
@@ -8,7 +8,7 @@ struct HigherNeighbors {
   Rows graph;
   const i32* degree;
   i32* higher;
-  i32* span;
+  Row* higher_rows;
 
   TEAM_FN i64 rank(i32 node) const { return i64(degree[node]) << 32 | node; }
 
@@ -20,9 +20,7 @@ struct HigherNeighbors {
       const i32 y = entry < end ? graph.neighbors[entry] : i32(x);
       append(team.group(), rank(y) > own_rank, y, higher, kept);
     }
-    if (!team.leads()) return;
-    span[2 * x] = begin;
-    span[2 * x + 1] = kept;
+    if (team.leads()) higher_rows[x] = {begin, kept};
   }
 };
 KERNEL(HigherNeighbors)

@@ -1,5 +1,7 @@
-// Makes the tiles of link_tiles.cuh for some nodes, one a task, in two launches. With `bits` null it sets to 1 the
-// element of `stored_before` after each tile that holds a link; once those are summed up, it fills the tiles.
+// Builds the tiles of link_tiles.cuh for the given nodes. A task is a node. It takes two launches:
+//  1. With `bits` null, it finds the tiles to store, and sets the element of `stored_before` after each to 1.
+//  2. Once the caller has turned those into running sums, it fills the tiles.
+#define SHORT_OF_REGISTERS
 #include "lib/rows.cuh"
 #include "pairs/link_tiles.cuh"
 #include "lib/node_table.cuh"
@@ -7,20 +9,22 @@
 struct LinkTiles {
   Rows graph;
   const i32* higher;
-  const i32* span;
+  const Row* higher_rows;
   const i32* nodes;
-  const i32* first_tile;  // by node
-  i64 n_cells;
+  const i32* first_tile;  // By node.
   i32* stored_before;
   i32* word;
   u32* bits;
+  Scratch<u64> table_memory;
+  OnChip<u32> table_filter;
 
-  // Whether finding the empty tiles would cost more than they do.
+  // Whether to store every tile, because finding the empty ones would take longer than reading them does.
   TEAM_FN bool all_stored(Team& team, const i32* around, i32 degree, i64 tiles) const {
-    if (degree <= 256) return true;
+    constexpr int kSmallDegree = 256, kEntriesPerDenseTile = 8;
+    if (degree <= kSmallDegree) return true;
     i64 entries = 0;
-    for (i64 place : team.each(0, degree)) entries += span[2 * i64(around[place]) + 1] - span[2 * i64(around[place])];
-    return team.sum(entries) >= 8 * tiles;
+    for (i64 place : team.each(0, degree)) entries += higher_rows[around[place]].size();
+    return team.sum(entries) >= kEntriesPerDenseTile * tiles;
   }
 
   TEAM_FN void set(i32* before, i32 words, u32 row, u32 column) const {
@@ -41,12 +45,12 @@ struct LinkTiles {
       return;
     }
 
-    const NodeTable table(team, degree, n_cells);
+    const NodeTable table(team, degree, table_memory, table_filter);
     for (i64 place : team.each(0, degree)) table.insert(around[place])->tag = place + 1;
     team.sync();
     for (i64 place : team.each_group(0, degree)) {
-      const i64 x = around[place];
-      table.each_nonzero(team.group(), higher, span[2 * x], span[2 * x + 1], tag_of, [&](u32 tag) {
+      const Row row = higher_rows[around[place]];
+      table.each_nonzero(team.group(), higher, row.begin, row.end, tag_of, [&](u32 tag) {
         set(before, words, place, tag - 1);
         set(before, words, tag - 1, place);
       });

@@ -1,14 +1,16 @@
-// The links among one node's neighbours, as a bit matrix over their places in its row. Only the tiles
-// of 16 rows by 32 columns that hold a link are stored: the neighbours of a hub are seldom dense. Its arrays:
+// The links among one node's neighbours, as a bit matrix. Its rows and columns are the neighbours' places,
+// which are their positions in that node's row. The matrix is cut into tiles of 16 rows by 32 columns, and
+// a band is one row of tiles. A hub's neighbours are seldom densely linked, so its empty tiles are not stored.
 //
-//   first_tile      by node: where its matrix starts in stored_before
-//   stored_before   for every tile, stored or not, band of rows by band: how many stored ones precede it
-//   word, bits      for each stored tile: which 32 columns it covers, and its rows
+//   first_tile      for each node, where its matrix starts in stored_before
+//   stored_before   for every tile, band by band, how many stored tiles come before it
+//   word            for each stored tile, which 32 columns it covers
+//   bits            for each stored tile, its 16 rows
 #pragma once
 
 #include "runtime/team.cuh"
 
 constexpr int kTileRows = 16;
 
-// A set of places in a row takes this many words.
+// Returns the number of words in a bit set of this many places.
 TEAM_FN i32 words_for(i32 places) { return (places + 31) >> 5; }

@@ -1,5 +1,6 @@
-// Short rows copied end to end. A CPU mispredicts the end of nearly every short row, which costs more
-// than its entries do; one vector copy per row, and then one long loop, has no such branch.
+// Copies short rows end to end, so that one loop can read them all. A CPU mispredicts the end of nearly every
+// short row, which costs more than its entries do. One vector copy per row has no such branch.
+// It needs AVX-512. In other builds, pays() is always false.
 #pragma once
 
 #include "lib/rows.cuh"

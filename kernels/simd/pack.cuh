@@ -1,4 +1,4 @@
-// The scores that one lane handles at once: one on a GPU, and a vector register's worth on the CPU.
+// A Pack is the scores that one lane handles at once: one on a GPU, and a vector register of them on the CPU.
 // Arithmetic, comparisons and ?: work on either, so loops over packs are written once.
 #pragma once
 
@@ -35,7 +35,7 @@ TEAM_FN Pack pack_positions() {
 TEAM_FN i32 packs_in(i32 items) { return u32(items + kPack - 1) / kPack; }
 
 #if !GPU_TEAMS && defined(__AVX512F__)
-// All the items combined; `combine` works on packs, item by item.
+// Reduces a pack to one value. `combine` works on two packs, item by item.
 template <class Combine> TEAM_FN double fold(Pack pack, Combine combine) {
   pack = combine(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0x4E));
   pack = combine(pack, _mm512_maskz_shuffle_f64x2(255, pack, pack, 0xB1));
@@ -51,7 +51,7 @@ template <class T, class Value> TEAM_FN void fill_pack(T* to, i32 count, Value v
   else _mm512_mask_storeu_epi64(to, wanted, _mm512_loadu_epi64(values));
 }
 
-// Copies to position `at` those of the pack's first `count` items whose mark is above 0; returns how many.
+// Copies to position `at` those of the `count` items at `from` whose mark is above 0. Returns their number.
 TEAM_FN i32 append_marked(const Team&, i32* nodes, double* scores, i32 at, i32 from, i32 count, Pack marks) {
   const __mmask8 marked = _mm512_mask_cmp_pd_mask(_bzhi_u32(255, count), marks, Pack{}, _CMP_GT_OQ);
   *(NodePack*)(nodes + at) = (NodePack)_mm256_maskz_compress_epi32(marked, (__m256i) * (NodePack*)(nodes + from));
@@ -78,7 +78,7 @@ TEAM_FN i32 append_marked(const Team& team, i32* nodes, double* scores, i32 at, 
     team.sync();
     i32 total;
     const i32 place = at + appended + team.scan(i32(marked), total);
-    if (marked || !GPU_TEAMS) nodes[place] = node, scores[place] = score;  // the CPU spares a branch
+    if (marked || !GPU_TEAMS) nodes[place] = node, scores[place] = score;  // The CPU avoids a branch.
     appended += total;
   }
   return appended;

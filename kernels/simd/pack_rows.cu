@@ -1,4 +1,5 @@
-// Rows as PackedRows (packed_rows.cuh). A task is a row, for one lane: only the CPU asks for them.
+// Converts each row to the words of a PackedRow (see packed_rows.cuh). A row that would not be faster to read
+// that way gets 0 words. A task is a row, and a team is one lane, since only the CPU uses packed rows.
 #include "lib/rows.cuh"
 
 struct PackRows {
@@ -17,7 +18,7 @@ struct PackRows {
       count += is_new;
       words[row.begin + count - 1] = word;
     }
-    n_words[node] = 2 * count <= row.size() ? count : 0;  // a word costs about as much as two entries
+    n_words[node] = 2 * count <= row.size() ? count : 0;  // A word costs about as much as two entries.
   }
 };
 KERNEL(PackRows)

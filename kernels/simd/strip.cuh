@@ -1,18 +1,21 @@
-// The few consecutive neighbours of a node that one lane works on at once, for community_sources.cu.
-// Each has a count of internal links and two sums. Bit i of a Bits is about the i-th of them.
+// A few consecutive neighbours of a node, which one lane of community_sources.cu works on at once. Each has a
+// count of internal links and a sum for each of the two CommunityFactors. Bit i of a Bits belongs to the i-th.
 //
-//   count_from(links)             starts the counts from an array
-//   count_bits(rows, members)     adds to each count the members in its own one of `rows`
-//   add_link(linked, weights)     adds one link, and the weights of its far end, where `linked`
-//   weigh(room, ratio, inverse)   writes out the square roots of (1 + i)/(1 + e) and 1/(1 + e), with 1 + e = room - i
-//   add_paths(strip, members, room, common)   adds the strip's sums times those weights; `common` ones have 1 less room
-//   total()                       of what add_paths added
+//   count_from(links)             sets the counts from an array.
+//   count_bits(rows, members)     adds to each count the number of members in its own one of the bit rows.
+//   add_link(linked, far)         where `linked` is set, counts one link and adds the factors of its far end.
+//   write_roots(adjusted_degree, ratio, inverse)
+//                                 writes the square roots of each neighbour's own factors.
+//   add_paths(strip, members, adjusted_degree, common)
+//                                 adds the members' sums in `strip`, times the roots of their own factors.
+//                                 It subtracts 1 from the adjusted degree of each common neighbour.
+//   total()                       returns the sum of all that add_paths has added.
 #pragma once
 
 #include "pairs/community.cuh"
 
 #if defined(__AVX512VPOPCNTDQ__) && !GPU_TEAMS
-#pragma GCC diagnostic ignored "-Wuninitialized"  // GCC 12 finds fault with its own intrinsics
+#pragma GCC diagnostic ignored "-Wuninitialized"  // GCC 12 warns about its own intrinsics.
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
@@ -29,7 +32,7 @@ struct Strip {
     const __m512i kept = _mm512_and_epi32(_mm512_loadu_si512(rows), _mm512_set1_epi32(members));
     links = _mm512_add_epi32(links, _mm512_popcnt_epi32(kept));
   }
-  TEAM_FN void add_link(Bits linked, Weights far) {
+  TEAM_FN void add_link(Bits linked, CommunityFactors far) {
     links = _mm512_mask_add_epi32(links, linked, links, _mm512_set1_epi32(1));
     for (int half = 0; half < 2; ++half) {
       const __mmask8 where = _kshiftri_mask16(linked, 8 * half);
@@ -37,38 +40,39 @@ struct Strip {
       inverse[half] = _mm512_mask_add_pd(inverse[half], where, inverse[half], _mm512_set1_pd(far.inverse));
     }
   }
-  TEAM_FN void weigh(const i32* room, double* to_ratio, double* to_inverse) const {
-    const Strip own = weights(_mm512_loadu_si512(room));
+  TEAM_FN void write_roots(const i32* adjusted_degree, double* to_ratio, double* to_inverse) const {
+    const Strip own = own_roots(_mm512_loadu_si512(adjusted_degree));
     for (int half = 0; half < 2; ++half) {
       _mm512_storeu_pd(to_ratio + 8 * half, own.ratio[half]);
       _mm512_storeu_pd(to_inverse + 8 * half, own.inverse[half]);
     }
   }
-  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* room, Bits common) {
-    const __m512i whole = _mm512_loadu_si512(room);
-    const Strip own = strip.weights(_mm512_mask_sub_epi32(whole, common, whole, _mm512_set1_epi32(1)));
+  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* adjusted_degree, Bits common) {
+    const __m512i whole = _mm512_loadu_si512(adjusted_degree);
+    const Strip own = strip.own_roots(_mm512_mask_sub_epi32(whole, common, whole, _mm512_set1_epi32(1)));
     for (int half = 0; half < 2; ++half) {
       ratio[0] = _mm512_mask3_fmadd_pd(own.ratio[half], strip.ratio[half], ratio[0], members >> 8 * half);
       inverse[0] = _mm512_mask3_fmadd_pd(own.inverse[half], strip.inverse[half], inverse[0], members >> 8 * half);
     }
   }
-  TEAM_FN Weights total() const { return {_mm512_reduce_add_pd(ratio[0]), _mm512_reduce_add_pd(inverse[0])}; }
+  TEAM_FN CommunityFactors total() const { return {_mm512_reduce_add_pd(ratio[0]), _mm512_reduce_add_pd(inverse[0])}; }
 
  private:
   TEAM_FN static __m512d reals(__m512i counts, int half) {
     return _mm512_cvtepi32_pd(half ? _mm512_extracti64x4_epi64(counts, 1) : _mm512_castsi512_si256(counts));
   }
-  // The processor's 14-bit estimate, then three terms of the series of (1 - miss)^(-1/2): good to the last bit or two.
+  // Refines the processor's 14-bit estimate with three terms of the series of (1 - miss)^(-1/2).
+  // The result is accurate to the last bit or two.
   TEAM_FN static __m512d inverse_root(__m512d x) {
     const __m512d guess = _mm512_rsqrt14_pd(x);
     const __m512d miss = _mm512_fnmadd_pd(x * guess, guess, _mm512_set1_pd(1));
     const __m512d tail = _mm512_fmadd_pd(miss, _mm512_set1_pd(5.0 / 16), _mm512_set1_pd(3.0 / 8));
     return _mm512_fmadd_pd(guess * miss, _mm512_fmadd_pd(miss, tail, _mm512_set1_pd(0.5)), guess);
   }
-  TEAM_FN Strip weights(__m512i room) const {
+  TEAM_FN Strip own_roots(__m512i adjusted_degree) const {
     Strip own;
     for (int half = 0; half < 2; ++half) {
-      own.inverse[half] = inverse_root(reals(_mm512_sub_epi32(room, links), half));
+      own.inverse[half] = inverse_root(reals(_mm512_sub_epi32(adjusted_degree, links), half));
       own.ratio[half] = _mm512_sqrt_pd(reals(links, half) + 1) * own.inverse[half];
     }
     return own;
@@ -80,10 +84,11 @@ struct Strip {
 #if GPU_TEAMS
 #define EACH_OF_EIGHT
 #else
-#define EACH_OF_EIGHT _Pragma("GCC unroll 1")  // a loop that GCC has unrolled, it no longer vectorises
+#define EACH_OF_EIGHT _Pragma("GCC unroll 1")  // GCC does not vectorise a loop that it has unrolled.
 #endif
 
-// Adds to those of eight sums whose bit is set, by multiplying with zeros and ones. The CPU looks them up.
+// Eight sums. add_where adds a term to those whose bit is set, by multiplying it with zeros and ones.
+// The CPU looks those up in a table.
 template <class T> struct Eight {
   alignas(GPU_TEAMS ? 8 : 32) T at[8]{};
 
@@ -92,18 +97,18 @@ template <class T> struct Eight {
     for (int i = 0; i < 8; ++i) {
       const u32 bit = bits >> i & 1;
       if constexpr (sizeof(T) == 4) at[i] += bit * term;
-      else at[i] = fma(double_of(u64(bit * 0x3ff00000) << 32), term, at[i]);  // 1.0 or 0.0, with no conversion
+      else at[i] = fma(double_of(u64(bit * 0x3ff00000) << 32), term, at[i]);  // Builds 1.0 or 0.0 from bits.
     }
   }
 #else
-  struct Spelled {
+  struct BitsOfBytes {
     alignas(64) T bit[256][8]{};
-    constexpr Spelled() {
+    constexpr BitsOfBytes() {
       for (int i = 0; i < 256 * 8; ++i) bit[i / 8][i % 8] = i / 8 >> i % 8 & 1;
     }
   };
   TEAM_FN void add_where(u8 bits, T term) {
-    static constexpr Spelled kByte;
+    static constexpr BitsOfBytes kByte;
 #ifdef __AVX2__
     typedef T Vector __attribute__((vector_size(32)));
 #else
@@ -125,45 +130,45 @@ struct Strip {
     for (int i = 0; i < kWidth; ++i) links.at[i] = counts[i];
   }
   TEAM_FN void count_bits(const u32* rows, u32 members) {
-    struct alignas(16) Rows { u32 at[kWidth]; };  // so that a GPU reads them in two loads
-    const Rows whole = *(const Rows*)rows;
+    struct alignas(16) BitRows { u32 at[kWidth]; };  // The alignment lets a GPU read them in two loads.
+    const BitRows whole = *(const BitRows*)rows;
     for (int i = 0; i < kWidth; ++i) links.at[i] += popcount(whole.at[i] & members);
   }
-  TEAM_FN void add_link(Bits linked, Weights far) {
+  TEAM_FN void add_link(Bits linked, CommunityFactors far) {
     links.add_where(linked, 1);
     ratio.add_where(linked, far.ratio);
     inverse.add_where(linked, far.inverse);
   }
-  TEAM_FN void weigh(const i32* room, double* to_ratio, double* to_inverse) const {
+  TEAM_FN void write_roots(const i32* adjusted_degree, double* to_ratio, double* to_inverse) const {
     EACH_OF_EIGHT
     for (int i = 0; i < kWidth; ++i) {
-      const Weights own = weights(i, room[i]);
+      const CommunityFactors own = own_roots(i, adjusted_degree[i]);
       to_ratio[i] = own.ratio;
       to_inverse[i] = own.inverse;
     }
   }
-  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* room, Bits common) {
+  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* adjusted_degree, Bits common) {
     Eight<i32> member, less;
     member.add_where(members, 1);
     less.add_where(common, 1);
     EACH_OF_EIGHT
     for (int i = 0; i < kWidth; ++i) {
       if (GPU_TEAMS && !member.at[i]) continue;
-      const Weights own = strip.weights(i, room[i] - less.at[i]);
+      const CommunityFactors own = strip.own_roots(i, adjusted_degree[i] - less.at[i]);
       ratio.at[GPU_TEAMS ? 0 : i] += own.ratio * strip.ratio.at[i] * member.at[i];
       inverse.at[GPU_TEAMS ? 0 : i] += own.inverse * strip.inverse.at[i] * member.at[i];
     }
   }
-  TEAM_FN Weights total() const {
-    Weights sum{};
+  TEAM_FN CommunityFactors total() const {
+    CommunityFactors sum{};
     for (int i = 0; i < (GPU_TEAMS ? 1 : kWidth); ++i) sum += {ratio.at[i], inverse.at[i]};
     return sum;
   }
 
  private:
-  // Finite even for what is not in the community.
-  TEAM_FN Weights weights(int i, i32 room) const {
-    return roots_of(weights_of(links.at[i], greater(room, links.at[i] + 1)));
+  // The result is finite even for a place that is not in the community.
+  TEAM_FN CommunityFactors own_roots(int i, i32 adjusted_degree) const {
+    return CommunityFactors::of(links.at[i], greater(adjusted_degree, links.at[i] + 1)).roots();
   }
 };
 

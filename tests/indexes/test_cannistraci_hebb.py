@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpulink.counts.community import grouping
 from gpulink.device import using_threads
 from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.graph.batch import GraphBatch, Member
@@ -16,10 +15,10 @@ from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
 
 @pytest.fixture(params=["community_pairs", "community_sources"])
-def kernel(request, monkeypatch, device):
-    """Sends all that it can to one kernel, however small the job, and checks that it ran."""
-    monkeypatch.setattr(grouping, "LEAST_WORK", 0 if request.param == "community_sources" else 1 << 60)
-    monkeypatch.setattr(grouping, "LEAST_DEGREE", 1)
+def kernel(request, monkeypatch, tune, device):
+    """Send every pair that it can take to one kernel, however small the job, and check that it ran."""
+    min_work = 0 if request.param == "community_sources" else 1 << 60
+    tune(device, "community", min_grouped_work=min_work, min_source_degree=1)
     tasks, launch = Counter(), device.launch
 
     def counting(name, n_tasks, /, **arguments):
@@ -84,15 +83,15 @@ def test_hubs_with_hubs_and_with_leaves(device, kernel):
     )
 
 
-def test_a_source_whose_rows_need_several_tasks(device, kernel, monkeypatch):
-    monkeypatch.setattr(grouping, "ROWS_BYTES", 600)
+def test_a_source_whose_rows_need_several_tasks(device, kernel, tune):
+    tune(device, "community", task_row_bytes=600)
     graph = with_hubs(nx.gnp_random_graph(150, 0.12, seed=2), [100, 40])
     assert_as_defined(device, graph, [(hub, node) for hub in range(2) for node in range(2, 14)])
 
 
 @pytest.mark.parametrize("budget", [2500, 12_000])
-def test_tiles_that_pass_the_memory_budget(device, monkeypatch, budget):
-    monkeypatch.setattr(grouping, "LEAST_WORK", 0)
+def test_tiles_that_exceed_the_memory_budget(device, tune, budget):
+    tune(device, "community", min_grouped_work=0)
     device.memory_budget = budget
     graph = with_hubs(nx.gnp_random_graph(160, 0.2, seed=3), [120])
     assert_as_defined(device, graph, [(0, node) for node in range(1, 21)])
@@ -122,9 +121,9 @@ def test_runs_repeat_exactly_and_agree_with_the_cpu(real_device):
 
 
 @pytest.mark.parametrize("copies", [1, 3])
-def test_a_million_paths_add_up_without_drift(real_device, copies, monkeypatch):
+def test_a_million_paths_add_up_without_drift(real_device, copies, tune):
     """In a complete bipartite graph with two leaves on each node, all paths of a link weigh the same."""
-    monkeypatch.setattr(grouping, "LEAST_WORK", 0)
+    tune(real_device, "community", min_grouped_work=0)
     n = 1001
     left, right = np.divmod(np.arange(n * n), n)
     a, b = np.r_[left, np.arange(2 * n), np.arange(2 * n)], np.r_[right + n, np.arange(2 * n, 6 * n)]
@@ -139,12 +138,12 @@ def test_the_progress_bar_never_runs_ahead(monkeypatch):
     graph = with_hubs(nx.gnm_random_graph(1500, 9000, seed=6), [1200, 400])
     shown, report = [], Progress._report
 
-    def noting(bar, done):
+    def recording(bar, done):
         if bar._outer is None:
             shown.append(done / bar._total)
         report(bar, done)
 
-    monkeypatch.setattr(Progress, "_report", noting)
+    monkeypatch.setattr(Progress, "_report", recording)
     scored(batch_of(CpuDevice(), graph), graph.edges, "CH3-L3")
     assert np.diff(shown).min() > -1e-9
     assert shown[0] < 0.9 < shown[-1]

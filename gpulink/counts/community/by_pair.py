@@ -1,53 +1,39 @@
-"""Launches kernels/pairs/community_pairs.cu."""
+"""Launches kernels/pairs/community_pairs.cu, which takes one pair at a time."""
 
 from __future__ import annotations
 
-from gpulink.counts.community.teams import ANY_SIZE, Team, by_team
 from gpulink.counts.node_table import node_table
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-
-TEAMS = (Team(128, 32, 16), Team(2048, 256, 32), Team(ANY_SIZE, 1024, 32))  # by the two degrees together
-BYTES_PER_CANDIDATE = 32
+from gpulink.device.teams import TeamShape, plan_teams
 
 
 def sum_by_pair(counts: PairCounts, chosen: Array | None, arguments: dict[str, Array]) -> None:
-    """Fill in the sums among the kernel's `arguments` at the chosen positions, or at all."""
+    """Fill in the sums among the kernel's `arguments` at the chosen positions. None chooses all pairs."""
     batch, xp = counts.batch, counts.xp
-    # The CPU has one kind of team, and sorts out only the pairs that could hold up the others.
-    smallest = TEAMS[1] if counts.device.lanes == 1 else TEAMS[0]
-    if 2 * batch.max_degree <= smallest.most:
-        return _launch(counts, smallest, chosen, None, arguments)
+    shapes = counts.device.tuning.community.pair_teams
+
+    def launch(shape: TeamShape, max_nodes: int, positions: Array | None, work_before: Array | None) -> None:
+        counts.device.launch(
+            "community_pairs",
+            counts.size if positions is None else positions.size,
+            **shape.keywords(),
+            work_before=work_before,
+            graph=batch.pattern,
+            first=counts.a,
+            second=counts.b,
+            chosen=positions,
+            **arguments,
+            **node_table(batch, max_nodes, shape),
+            n_candidates=1,
+            candidates=max_nodes,
+        )
+
+    if 2 * batch.max_degree <= shapes[0].up_to:  # The smallest team takes every pair, so no plan is needed.
+        return launch(shapes[0], int(shapes[0].up_to), chosen, None)
     a, b = (counts.a, counts.b) if chosen is None else (counts.a[chosen], counts.b[chosen])
     degree_a, degree_b = batch.degree.take(a), batch.degree.take(b)
     size = (degree_a + degree_b) * (xp.minimum(degree_a, degree_b) > 0)
-    for team, part, work_before in by_team(counts.device, TEAMS[TEAMS.index(smallest) :], size, size):
-        _launch(counts, team, part if chosen is None else chosen[part], work_before, arguments)
-
-
-def _launch(
-    counts: PairCounts,
-    team: Team,
-    chosen: Array | None,
-    work_before: Array | None,
-    arguments: dict[str, Array],
-) -> None:
-    batch = counts.batch
-    table = node_table(batch, team.most, team.lanes)
-    counts.device.launch(
-        "community_pairs",
-        counts.size if chosen is None else chosen.size,
-        lanes=team.lanes,
-        group=team.group,
-        # It waits on memory: as many warps as fit without spilling registers.
-        min_blocks=7 if team.lanes == 32 else 1024 // team.lanes,
-        shared=table.shared,
-        scratch=table.scratch + BYTES_PER_CANDIDATE * (team.most + 1),
-        work_before=work_before,
-        graph=batch.pattern,
-        first=counts.a,
-        second=counts.b,
-        chosen=chosen,
-        n_cells=table.n_cells,
-        **arguments,
-    )
+    for share in plan_teams(xp, shapes, size, size, "local communities"):
+        positions = share.tasks if chosen is None else chosen[share.tasks]
+        launch(share.shape, share.largest(size), positions, share.work_before)

@@ -1,4 +1,4 @@
-"""The nodes of one pair's local community, which the kernels only sum over."""
+"""Lists the nodes of one pair's local community. The kernels only sum over them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from gpulink.graph.batch import GraphBatch
 
 
 def community_members(batch: GraphBatch, a: int, b: int, length: int) -> dict[str, Array]:
-    """In node order: each `node`, its link to `a` and to `b`, and its `internal` and `external` links."""
+    """Return each `node` in order, whether it is linked to `a` and `b`, and its two counts of links."""
     xp = batch.device.xp
     around_a, around_b = (_links_of(batch, xp.asarray([end], dtype="int32"))[1] for end in (a, b))
     around_a, around_b = around_a[around_a != b], around_b[around_b != a]
@@ -25,7 +25,7 @@ def community_members(batch: GraphBatch, a: int, b: int, length: int) -> dict[st
 
 
 def _links_of(batch: GraphBatch, nodes: Array) -> tuple[Array, Array]:
-    """Each link of these nodes, as a position among them and the node at its other end."""
+    """Return each link of these nodes, as its node's position among them and the node at its other end."""
     xp = batch.device.xp
     degree = batch.degree[nodes]
     row = xp.repeat(xp.arange(nodes.size), degree)
