@@ -1,7 +1,7 @@
 """Link and node columns follow their links and nodes into every derived graph.
 
-Each node's value is a label of its own, and each link's value is computed from the labels of its ends. A graph
-can therefore be checked without knowing how it was derived.
+Each node's value is a label of its own, and each link's value is computed from the labels of its ends.
+A graph can therefore be checked without knowing how it was derived.
 """
 
 import pickle
