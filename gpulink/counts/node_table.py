@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gpulink.counts.nodes import node_slots
 from gpulink.device.teams import TeamShape
 from gpulink.graph.batch import GraphBatch
@@ -11,7 +13,7 @@ WORDS_PER_HASHED_CELL = 2
 FILTER_WORDS_PER_LANE = 16
 
 
-def node_table(batch: GraphBatch, max_nodes: int, shape: TeamShape) -> dict[str, int]:
+def node_table(batch: GraphBatch, max_nodes: int, shape: TeamShape) -> dict[str, Any]:
     """Return the launch's arguments for a table that holds up to `max_nodes`."""
     if not batch.device.tuning.community.hashed_node_tables:
         return {"table_memory": node_slots(batch), "table_filter": 0}

@@ -9,6 +9,7 @@ from gpulink.counts.community.by_source import sum_by_source
 from gpulink.counts.community.grouping import group_by_source
 from gpulink.counts.community.higher import higher_neighbors
 from gpulink.counts.fixed_point import summable_factors
+from gpulink.counts.grouping import PairsBySource
 from gpulink.counts.nodes import inverse_root_degree
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.device import Array
@@ -18,6 +19,7 @@ from gpulink.progress import progress
 SUMS = (("ratio2", "inverse2"), ("ratio3", "inverse3"))
 # For the progress bar: a neighbour takes about this many times longer by pair than by source.
 BY_PAIR_SLOWDOWN = 8
+SAMPLE_SIZE = 1024
 
 
 @provides(*(f"community_{name}" for names in SUMS for name in names), cost=20)
@@ -33,8 +35,7 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
         others, share = None, 0.0
         if length_3 and (plan := group_by_source(pairs)):
             grouped, others = plan
-            work = _work(pairs, grouped.pairs.positions)
-            share = work / (work + BY_PAIR_SLOWDOWN * _work(pairs, others))
+            share = _share_by_source(pairs, grouped.pairs, others)
             with bar.step(share):
                 sum_by_source(pairs, grouped, arguments)
         with bar.step(1 - share):
@@ -42,8 +43,14 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     return {"l3" if name == "factored3" else f"community_{name}": sums[name] for name in sums if asked[name]}
 
 
-def _work(pairs: PairCounts, chosen: Array) -> float:
-    """Estimate the sum of the degrees of the chosen pairs' ends, for the progress bar."""
-    step = chosen.size // 1024 + 1
-    sample, degree = chosen[::step], pairs.batch.degree
-    return step * float((degree[pairs.a[sample]] + degree[pairs.b[sample]]).sum(dtype=np.int64))
+def _share_by_source(pairs: PairCounts, grouped: PairsBySource, others: Array) -> float:
+    """Estimate the grouped pairs' share of the time from a sample of degrees, for the progress bar."""
+    degree = pairs.batch.degree
+
+    def work(sample: Array) -> float:
+        return float((degree[pairs.a[sample]] + degree[pairs.b[sample]]).sum(dtype=np.int64))
+
+    grouped_step, other_step = grouped.size // SAMPLE_SIZE + 1, others.size // SAMPLE_SIZE + 1
+    by_source = grouped_step * work(grouped.select(slice(None, None, grouped_step)).positions)
+    by_pair = other_step * work(others[::other_step])
+    return by_source / (by_source + BY_PAIR_SLOWDOWN * by_pair)
