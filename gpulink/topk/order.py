@@ -65,11 +65,6 @@ def thin(xp: Any, links: Links, limit: int, tolerances: Sequence[float]) -> Link
     return links.take(xp.flatnonzero(keep & (position - _first_of_run(xp, starts_group) < limit)))
 
 
-def run_starts(xp: Any, values: Array) -> Array:
-    """Return where each run of equal values starts, followed by the number of values."""
-    return xp.concatenate([xp.flatnonzero(_changes(xp, values)), xp.full(1, values.size, dtype=np.int64)])
-
-
 def _in_node_order(xp: Any, links: Links) -> Links:
     return links.take(xp.argsort(links.a.astype(np.int64) << 32 | links.b))
 

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpulink.counts.grouping import run_starts
 from gpulink.device import Array, Device
 from gpulink.indexes.ties import TOLERANCE, band
-from gpulink.topk.order import choose, run_starts, thin
+from gpulink.topk.order import choose, thin
 from gpulink.topk.selection import Links, Selection
 from gpulink.topk.teams import LONGEST_LIST, workspace_length
 

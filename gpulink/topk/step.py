@@ -77,7 +77,7 @@ class TargetFilter(NamedTuple):
 
     @staticmethod
     def of(allowed: Allowed) -> TargetFilter:
-        excluded = allowed.excluded and allowed.excluded.pattern
+        excluded = allowed.excluded.pattern if allowed.excluded else None
         return TargetFilter(OwnNeighbors.EXCLUDED, excluded, allowed.roles, allowed.each_pair_once)
 
 

@@ -8,7 +8,7 @@
 #include "simd/pack.cuh"
 #include "topk/path_step.cuh"
 
-constexpr i32 kTooManyPaths = -3;  // It differs from every count of topk/sum_lists.cuh.
+constexpr i32 kNeedsSearch = -3;  // It differs from every count of topk/sum_lists.cuh.
 
 #if !GPU_TEAMS && defined(__AVX512F__)
 constexpr bool kSumsFewPaths = true;
@@ -35,19 +35,19 @@ TEAM_FN bool order_few(__m256i nodes, Pack scores, __mmask8 listed, double toler
 }
 
 // Writes the source's unlinked targets that reach its threshold: the best k in order, or all if k is 0. Returns
-// their number, or kTooManyPaths to leave the source to the general search. It ignores `via` and the filter.
+// their number, or kNeedsSearch to leave the source to the general search. It ignores `via` and the filter.
 TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, double tolerance, i32* nodes, double* out) {
   const i32 source = search.source, first = search.first;
   constexpr i32 kMostRows = 4;
   const Row own = step.graph.row(source);
-  if (u32(own.size() - 1) >= kMostRows) return kTooManyPaths;
+  if (u32(own.size() - 1) >= kMostRows) return kNeedsSearch;
   __m256i targets = _mm256_setr_epi32(-1, -2, -3, -4, -5, -6, -7, -8);
   Pack factors = {};
   double total = 0;
   u32 count = 0;
   for (i32 i = own.begin; i < own.end; ++i) {
     const Row row = step.graph.row(step.graph.neighbors[i]);
-    if (row.size() > kPack) return kTooManyPaths;
+    if (row.size() > kPack) return kNeedsSearch;
     const __mmask8 within = _bzhi_u32(255, row.size());
     const __m256i some = _mm256_maskz_loadu_epi32(within, step.graph.neighbors + row.begin);
     const __mmask8 wanted = _mm256_mask_cmpneq_epi32_mask(
@@ -58,10 +58,15 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
     factors = _mm512_mask_mov_pd(factors, places, pack_of(factor));
     total += factor, count += popcount(wanted);
   }
-  if (count > kPack) return kTooManyPaths;
+  if (count > kPack) return kNeedsSearch;
 
   const FixedScale scale = FixedScale::fitting(total);
-  const __m512i terms = _mm512_maskz_cvttpd_epi64(255, factors * scale.units_per_one + 0.5);
+  const Pack units = factors * scale.units_per_one;
+  // Only the general search can judge whether terms that are rounded so coarsely will do.
+  if (step.least_term * scale.units_per_one < kUnitsPerTerm &&
+      _mm512_mask_cmp_pd_mask(_bzhi_u32(255, count), units, pack_of(kUnitsPerTerm), _CMP_LT_OQ))
+    return kNeedsSearch;
+  const __m512i terms = _mm512_maskz_cvttpd_epi64(255, units + 0.5);
   __m512i sums = terms;
   const __m256i earlier_copies = _mm256_conflict_epi32(targets);
   const u32 repeats = _mm256_test_epi32_mask(earlier_copies, earlier_copies);
@@ -81,7 +86,7 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
   }
 
   __m256i order = _mm256_maskz_compress_epi32(listed, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-  if (k && !order_few(targets, scores, listed, tolerance, order)) return kTooManyPaths;
+  if (k && !order_few(targets, scores, listed, tolerance, order)) return kNeedsSearch;
   const i32 size = lesser(popcount(listed), k ? k : kPack);
   const __mmask8 written = _bzhi_u32(255, size);
   _mm256_mask_storeu_epi32(nodes, written, _mm256_permutexvar_epi32(order, targets));
@@ -92,5 +97,5 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
 #else
 constexpr bool kSumsFewPaths = false;
 
-TEAM_FN i32 sum_few_paths(const PathStep&, SourceSearch, i32, double, i32*, double*) { return kTooManyPaths; }
+TEAM_FN i32 sum_few_paths(const PathStep&, SourceSearch, i32, double, i32*, double*) { return kNeedsSearch; }
 #endif

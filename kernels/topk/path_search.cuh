@@ -107,17 +107,16 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     }
   }
 
-  // Whether rounding the terms leaves every sum that matters well within the tie tolerance. Each term errs by
-  // up to half a unit, so a sum needs 2^41 units for each of its terms.
+  // Whether rounding the terms leaves every sum that matters well within the tie tolerance.
   TEAM_FN bool is_precise(double threshold) const {
-    if (in_units(step.least_term) >= 0x1p41) return true;
+    if (in_units(step.least_term) >= kUnitsPerTerm) return true;
     double least_sum = threshold > 0 ? in_units(threshold) : kGreatest;
     for (i32 i : team.each(0, threshold > 0 ? 0 : list.size)) least_sum = lesser(least_sum, list.scores[i]);
-    const double terms_allowed = team.min(least_sum) * 0x1p-41;
+    const double terms_allowed = team.min(least_sum) / kUnitsPerTerm;
     if (lesser<i64>(end - begin, step.max_degree) <= terms_allowed) return true;
     // The sums also do if at most half that many terms are small, and all the others have twice the units needed.
     return step.factors.falling && is_shortest_first() &&
-           in_units(step.factor_of(middles[end - 1 - i32(terms_allowed / 2)])) >= 0x1p42;
+           in_units(step.factor_of(middles[end - 1 - i32(terms_allowed / 2)])) >= 2 * kUnitsPerTerm;
   }
 
   TEAM_FN void zero_scratch() const {

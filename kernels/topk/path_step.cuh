@@ -5,6 +5,9 @@
 #include "topk/hubs.cuh"
 #include "topk/sum_lists.cuh"
 
+// Rounding a term errs by up to half a unit. A sum with this many units for each term is well within the tie tolerance.
+constexpr double kUnitsPerTerm = 0x1p41;
+
 // What a path is multiplied by for each node that it passes through. No factor is negative.
 struct NodeFactors {
   const double* values;  // Null where every factor is 1.

@@ -2,7 +2,7 @@
 //
 // A Kernel has the fields step, tasks, memory, variant, k, tolerance and lists, and says how a list is written:
 //   write(team, list, found, unit, workspace)   writes `found`, whose scores are in `unit`s; returns its count
-//   write_few(team, search)                     the same by sum_few_paths; it may return kTooManyPaths
+//   write_few(team, search)                     the same by sum_few_paths; it may return kNeedsSearch
 //   is_output_full(team)                        whether searching is pointless because nothing more fits
 #pragma once
 
@@ -18,7 +18,7 @@ template <bool kOnChip, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel
   const TargetFilter& filter = step.filter;
   if (kSumsFewPaths && !step.via.targets && !filter.roles && !filter.excluded.start &&
       filter.neighbors == TargetFilter::kExcluded) {
-    if (const i32 count = kernel.write_few(team, task); count != kTooManyPaths) return count;
+    if (const i32 count = kernel.write_few(team, task); count != kNeedsSearch) return count;
   }
   // A hub's own neighbours would fill a small hash table many times over, so leave it to a larger team.
   const bool small_table = GPU_TEAMS && kOnChip && kernel.memory.slots < step.n_nodes;

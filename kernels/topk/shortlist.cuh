@@ -94,7 +94,8 @@ struct Shortlist {
       const i32 before = size;
       const double score = size > groups_for(k) + kPack ? kth_bound(team, k, workspace) : 0;
       keep_from(team, greater(band_floor(score, tolerance), threshold));
-      if (size > shortlist_size(k) && size > before / 2 && score >= threshold) cut_tie(team, k, score, tolerance, workspace);
+      if (size > shortlist_size(k) && size > before / 2 && score >= threshold)
+        cut_tie(team, k, score, tolerance, workspace);
     } while (size > shortlist_size(k));
   }
 

@@ -13,6 +13,6 @@ struct SumLists {
   double* sums;
 };
 
-// gpulink/topk/path_sums.py mirrors these.
+// gpulink/topk/launching.py mirrors these.
 constexpr i32 kUndecided = -1;  // The team's table is too small, or the sums are too coarse to decide the list.
 constexpr i32 kOutputFull = -2;

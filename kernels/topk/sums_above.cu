@@ -24,7 +24,7 @@ struct SumsAbove {
     i32 targets[kPack];
     double sums[kPack];
     const i32 count = sum_few_paths(step, search, 0, tolerance, targets, sums);
-    return count == kTooManyPaths ? count : write(team, search.list, {targets, sums, count}, 1, nullptr);
+    return count == kNeedsSearch ? count : write(team, search.list, {targets, sums, count}, 1, nullptr);
   }
 
   TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double*) const {
