@@ -29,7 +29,9 @@ struct HubNeighbors {
   Row row;
 
   TEAM_FN bool confirms() const { return !GPU_TEAMS || on_chip.size < exact.size; }
-  TEAM_FN bool holds(i32 node) const { return (!GPU_TEAMS || on_chip.holds(node)) && (!confirms() || exact.holds(node)); }
+  TEAM_FN bool holds(i32 node) const {
+    return (!GPU_TEAMS || on_chip.holds(node)) && (!confirms() || exact.holds(node));
+  }
 
   TEAM_FN void mark(Team& team) const {
     if (GPU_TEAMS) on_chip.clear(team);
@@ -47,7 +49,8 @@ struct HubNeighbors {
     if (exact.size < 256ll * row.size()) return exact.clear(team);
     // A sorted row has the nodes of a word side by side, and on a GPU only the first may write it.
     for (i64 entry : team.each(row.begin, row.end))
-      if (!GPU_TEAMS || entry == row.begin || (neighbors[entry] ^ neighbors[entry - 1]) >> 5) exact.word(neighbors[entry]) = 0;
+      if (!GPU_TEAMS || entry == row.begin || (neighbors[entry] ^ neighbors[entry - 1]) >> 5)
+        exact.word(neighbors[entry]) = 0;
   }
 };
 

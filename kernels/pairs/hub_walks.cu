@@ -20,7 +20,8 @@ struct HubWalks {
     const Row row = graph.row(hubs[hub]);
     Cell* cells = (Cell*)table + hub * row_length;
     const auto middle = [&](i64 entry) { return graph.row(graph.neighbors[entry]); };
-    share_out(team, row.begin, row.end, [&](i64 entry) { return middle(entry).size(); }, [&](const auto& lanes, i64 entry) {
+    const auto length = [&](i64 entry) { return middle(entry).size(); };
+    share_out(team, row.begin, row.end, length, [&](const auto& lanes, i64 entry) {
       const double factor = Cell::kFactors ? factors[graph.neighbors[entry]] : 0;
       step_from(lanes, graph.neighbors, middle(entry), factor, NodeSlots{{}, first_nodes[hub]}, cells);
     });

@@ -77,7 +77,8 @@ template <bool kFactors, class Kernel> struct SourceTask {
   }
 
   // Returns this lane's share of the sum of term(v, v's position in `listed`, whether v is next to a) over b's row.
-  template <class Total, class Lanes, class Term> TEAM_FN Total sum_last_steps(const Lanes& lanes, Row last, Term term) const {
+  template <class Total, class Lanes, class Term>
+  TEAM_FN Total sum_last_steps(const Lanes& lanes, Row last, Term term) const {
     return sum_over<Total>(lanes, last.begin, last.end, [&](i64 entry) {
       const i32 v = args.graph.neighbors[entry];
       const u32 mark = marks[slots.find(v)];

@@ -63,7 +63,10 @@ struct Surroundings {
     if (team.leads()) *n_reached = 0;
     for (i64 entry : team.each(row.begin, row.end)) near[graph.neighbors[entry]] = {1};
     team.sync();
-    const auto steps = [&](i64 entry) { return degree(graph.neighbors[entry]) < hub_degree ? degree(graph.neighbors[entry]) : 0; };
+    const auto steps = [&](i64 entry) {
+      const i32 length = degree(graph.neighbors[entry]);
+      return length < hub_degree ? length : 0;
+    };
     share_out(team, row.begin, row.end, steps,
               [&](const auto& lanes, i64 entry) {
                 const Row middle = graph.row(graph.neighbors[entry]);

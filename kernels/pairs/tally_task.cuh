@@ -107,16 +107,19 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 
   // The table includes a linked pair's own link, so a task that excludes that link cannot use it.
   TEAM_FN bool worth_looking_up(i32 node, i64 look_ups) const {
-    return args.hub_table && row_of(node).size() > kEntriesPerLookUp * look_ups && excluded < 0 && args.hub_number[node] >= 0;
+    return args.hub_table && row_of(node).size() > kEntriesPerLookUp * look_ups && excluded < 0 &&
+           args.hub_number[node] >= 0;
   }
 
   TEAM_FN Sum two_steps(i32 hub, i32 node) const {
-    return ((const Cell*)args.hub_table)[args.hub_number[hub] * args.hub_row_length + (node - this->slots.first)].read();
+    const Cell* table = (const Cell*)args.hub_table;
+    return table[args.hub_number[hub] * args.hub_row_length + (node - this->slots.first)].read();
   }
 
   // Returns the walks a-u-w-node whose u is looked up.
   template <class Lanes> TEAM_FN Sum by_near_hubs(const Lanes& lanes, i32 node) const {
-    return sum_over<Sum>(lanes, 0, n_near_hubs, [&](i64 i) { return two_steps(near_hubs[i], node).through(factor(near_hubs[i])); });
+    const auto from_hub = [&](i64 i) { return two_steps(near_hubs[i], node).through(factor(near_hubs[i])); };
+    return sum_over<Sum>(lanes, 0, n_near_hubs, from_hub);
   }
 
   // Divides a's neighbours between `middles` and `near_hubs`. Returns this lane's number of entries to tally.
@@ -152,9 +155,14 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     team.sync();
     if (!args.hub_table) return entries;
     const auto is_hub = [&](i64 i) { return slices[n_middles + i].size() == 0; };
-    share_out(team, 0, n_listed, [&](i64 i) { return is_hub(i) ? row.size() : n_near_hubs; }, [&](const auto& lanes, i64 i) {
-      const auto from_middle = [&](i64 entry) { return two_steps(listed[i], args.graph.neighbors[entry]).through(factor(args.graph.neighbors[entry])); };
-      const Sum walks = (is_hub(i) ? sum_over<Sum>(lanes, row.begin, row.end, from_middle) : by_near_hubs(lanes, listed[i])).total(lanes);
+    const auto look_ups = [&](i64 i) { return is_hub(i) ? row.size() : n_near_hubs; };
+    share_out(team, 0, n_listed, look_ups, [&](const auto& lanes, i64 i) {
+      const auto from_middle = [&](i64 entry) {
+        const i32 u = args.graph.neighbors[entry];
+        return two_steps(listed[i], u).through(factor(u));
+      };
+      Sum walks = is_hub(i) ? sum_over<Sum>(lanes, row.begin, row.end, from_middle) : by_near_hubs(lanes, listed[i]);
+      walks = walks.total(lanes);
       if (lanes.leads()) reached[i].in_three = walks;
     });
     team.sync();
@@ -168,7 +176,8 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       const i32 from = is_first ? slices[i].begin : slices[i].end;
       const i32 row_end = row_of(i < n_middles ? middles[i] : listed[i - n_middles]).end;
       // A row has each node once, so a window holds no more entries than nodes.
-      slices[i] = Row(from, lower_bound(args.graph.neighbors, from, i32(lesser<i64>(row_end, i64(from) + n_cells)), last));
+      const i32 farthest = lesser<i64>(row_end, i64(from) + n_cells);
+      slices[i] = Row(from, lower_bound(args.graph.neighbors, from, farthest, last));
     }
     for (i64 slot : team.each(0, n_cells)) tally[slot] = {};
     team.sync();
@@ -176,14 +185,16 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
 
 #if PACKED_ROWS
   TEAM_FN PackedRow packed_row(i32 node) const {
-    return sizeof(Cell) == 2 && args.words ? PackedRow{args.words + args.graph.start[node], args.n_words[node]} : PackedRow{};
+    if (sizeof(Cell) != 2 || !args.words) return {};
+    return {args.words + args.graph.start[node], args.n_words[node]};
   }
 #endif
 
   TEAM_FN void tally_ends() {
     share_out(team, 0, n_middles, [&](i64 i) { return slices[i].size(); }, [&](const auto& lanes, i64 i) {
 #if PACKED_ROWS
-      if (const PackedRow packed = packed_row(middles[i]); packed.n_words) return packed.add_one((u16*)tally - ends.first);
+      if (const PackedRow packed = packed_row(middles[i]); packed.n_words)
+        return packed.add_one((u16*)tally - ends.first);
 #endif
       if (slices[i].size()) step_from<kOnChip>(lanes, args.graph.neighbors, slices[i], factor(middles[i]), ends, tally);
     });
@@ -213,7 +224,8 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       if (const PackedRow packed = packed_row(listed[i]); packed.n_words)
         return reached[i].in_three += Sum{packed.sum((u16*)tally - ends.first), 0};
 #endif
-      const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, [&](i64 entry) { return walks_to(args.graph.neighbors[entry]); }).total(lanes);
+      const auto term = [&](i64 entry) { return walks_to(args.graph.neighbors[entry]); };
+      const Sum walks = sum_over<Sum>(lanes, slice.begin, slice.end, term).total(lanes);
       if (lanes.leads()) reached[i].in_three += walks;
     });
     team.sync();
@@ -226,7 +238,8 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       for (i64 slot : team.each(0, ends.hashed() ? n_cells : 0)) ends.hash.empty_slot(slot);
     } else {
       for (i64 i = 0; i < n_middles; ++i)
-        for (i64 entry = slices[i].begin, stop = slices[i].end; entry < stop; ++entry) tally[ends.find(args.graph.neighbors[entry])] = {};
+        for (i64 entry = slices[i].begin, stop = slices[i].end; entry < stop; ++entry)
+          tally[ends.find(args.graph.neighbors[entry])] = {};
     }
   }
 
@@ -251,7 +264,8 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
           const Sum excess = turning_back(b, v);
           in_three += {-excess.count, -excess.sum};
         }
-        return ByLength{this->one_step_from(v, common), reached[position].in_two.through(factor(v)), in_three.through(factor(v))};
+        return ByLength{this->one_step_from(v, common), reached[position].in_two.through(factor(v)),
+                        in_three.through(factor(v))};
       });
       this->write(lanes, at, 2, walks.two);
       if (args.length == 4) this->write(lanes, at, 4, walks.four);

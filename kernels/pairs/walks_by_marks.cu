@@ -45,7 +45,9 @@ struct WalksByMarks {
     Sum* through = (Sum*)walks_through.of(team, source.n_listed);
 
     const i64 search_from = 16ll * source.row.size();  // A search costs about as much as reading 16 entries.
-    const auto steps = [&](i64 position) { return lesser<i64>(source.row_of(source.listed[position]).size(), search_from); };
+    const auto steps = [&](i64 position) {
+      return lesser<i64>(source.row_of(source.listed[position]).size(), search_from);
+    };
     share_out(team, 0, source.n_listed, steps, [&](const auto& lanes, i64 position) {
       const i32 v = source.listed[position];
       const Row row = source.row_of(v);
@@ -68,9 +70,10 @@ struct WalksByMarks {
     team.sync();
 
     source.each_pair([&](const auto& lanes, i64 at, Row last) {
-      const auto walks = source.template sum_last_steps<ByLength<kFactors>>(lanes, last, [&](i32 v, u32 position, bool common) {
+      const auto term = [&](i32 v, u32 position, bool common) {
         return ByLength<kFactors>{source.one_step_from(v, common), through[position]};
-      });
+      };
+      const auto walks = source.template sum_last_steps<ByLength<kFactors>>(lanes, last, term);
       source.write(lanes, at, 2, walks.two);
       source.write(lanes, at, 3, walks.three);
     });

@@ -1,5 +1,5 @@
 // The working arrays that each team has to itself. A kernel declares each one as a field, the launch gives its
-// length, and the launcher (gpulink/device/kernel.py) works out the offsets and the totals. No other code adds up bytes.
+// length, and the launcher (gpulink/device/kernel.py) works out the offsets and the totals.
 //
 //   field                      launch keyword                   in the kernel
 //   Scratch<i32> listed;       listed=n                         listed.of(team)      zeroed, and to be left zeroed
