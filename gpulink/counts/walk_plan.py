@@ -13,7 +13,6 @@ from gpulink.counts.grouping import PairsBySource
 from gpulink.counts.nodes import node_slots, two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.device.kernel import OnChip
 from gpulink.device.teams import plan_teams
 from gpulink.graph.batch import GraphBatch
 
@@ -80,6 +79,7 @@ def _team_arrays(marks: int, cells: int, cell_bytes: int, hashed: bool) -> dict[
         "middles": marks,
         "cells": (cells + SPARE_CELLS) * cell_bytes,
         "cell_keys": cells * hashed,
+        "window_cells": 0,
         "window": 0,
     }
 
@@ -121,6 +121,6 @@ def _launches_by_size(
         cells = share.largest(slots["tally_slots"]) if cell_bytes and not on_chip else 0
         launch = _team_arrays(share.largest(slots["mark_slots"]), cells, cell_bytes, hashed=True)
         if on_chip:
-            launch |= {"cells": OnChip(window * cell_bytes), "window": window}
+            launch |= {"window_cells": window * cell_bytes, "window": window}
         launch |= {"tasks": share.tasks, "work_before": share.work_before}
         yield share.tasks.size, launch | slots | share.shape.keywords()

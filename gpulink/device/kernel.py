@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -103,17 +103,13 @@ class Kernel:
 
         The arrays follow the given bytes of scratch and of on-chip memory. Return the new totals.
         """
-        used = [scratch, shared]
-        for field, array in self.team_arrays.items():
-            if field not in arguments:
-                continue
-            length, on_chip = arguments.pop(field), array.always_on_chip
-            if isinstance(length, OnChip):
-                length, on_chip = length.length, True
-            offset = round_up(used[on_chip], 16)
-            used[on_chip] = offset + int(length) * array.element_bytes
-            arguments.update(zip(array.members, (offset, int(length), on_chip), strict=True))
-        return used[0], used[1]
+        if not self.team_arrays:
+            return scratch, shared
+        if missing := self.team_arrays.keys() - arguments.keys():
+            raise TypeError(f"{self.name}: missing the lengths of {sorted(missing)}")
+        places, totals = _place_team_arrays(self, scratch, shared, *map(arguments.pop, self.team_arrays))
+        arguments.update(places)
+        return totals
 
     def check(self, arguments: dict[str, Any], array_type: type[Any]) -> None:
         """Raise if an argument is missing or has the wrong type or stride, which would corrupt memory."""
@@ -133,6 +129,22 @@ class Kernel:
         for field in self.arrays:
             values[field] = 0 if values[field] is None else address(values[field])
         return self.layout.pack(*map(values.__getitem__, self.fields))
+
+
+@lru_cache(maxsize=256)  # Small calls repeat their lengths, and would otherwise take a tenth longer.
+def _place_team_arrays(
+    kernel: Kernel, scratch: int, shared: int, *lengths: int | OnChip
+) -> tuple[dict[str, int], tuple[int, int]]:
+    """Return the members of every team array, and the total bytes of scratch and of on-chip memory."""
+    used = [scratch, shared]
+    places: dict[str, int] = {}
+    for array, given in zip(kernel.team_arrays.values(), lengths, strict=True):
+        on_chip = array.always_on_chip or isinstance(given, OnChip)
+        length = int(given.length if isinstance(given, OnChip) else given)
+        offset = round_up(used[on_chip], 16)
+        used[on_chip] = offset + length * array.element_bytes
+        places.update(zip(array.members, (offset, length, on_chip), strict=True))
+    return places, (used[0], used[1])
 
 
 @cache

@@ -43,7 +43,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
     middles = args.middles.of(team, row.size());
     n_cells = lesser(slots, 1ll << 30);  // If the cells are not hashed, run() sets this again.
     const int spare = sizeof(Cell) == 2 ? 32 : 0;  // The words of packed rows may overhang a member.
-    Carver cells = args.cells.template carver<kOnChip>(team);
+    Carver cells = kOnChip ? args.window_cells.leading_carver(team) : args.cells.carver(team);
     tally = cells.take<Cell>(kOnChip ? args.window : slots + 2 * spare) + spare;
     const i32 n_hashed = !kOnChip && slots < args.n_slots ? n_cells : 0;
     ends = {{args.cell_keys.of(team, n_hashed), n_hashed}, 0};

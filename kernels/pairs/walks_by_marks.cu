@@ -4,6 +4,7 @@
 // The walks a-u-v are the common neighbours of a and v. For each listed v (see source_task.cuh) they are found by one
 // pass over v's row, or by searching that row if v is a hub. This pays where a source has few pairs, because it
 // never visits all the nodes two steps from a.
+#define SHORT_OF_REGISTERS
 #include "lib/rows.cuh"
 #include "pairs/source_task.cuh"
 

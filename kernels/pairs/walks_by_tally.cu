@@ -11,6 +11,7 @@
 //  - On a GPU, a tally in main memory costs a memory transaction per walk. With a `window`, the tally is on-chip,
 //    and the task goes through the nodes w one window at a time.
 #define SHORT_OF_REGISTERS
+#define MOST_REGISTERS (VARIANT == 0 ? 72 : 255)  // Plain counts fit in so few, and more blocks are then resident.
 #include "lib/rows.cuh"
 #include "pairs/tally_task.cuh"
 
@@ -36,6 +37,7 @@ struct WalksByTally {
   Scratch<u32> marks;
   Scratch<i32> listed;
   Scratch<i32> mark_keys;
+  OnChip<char> window_cells;
   OnChip<i32> counter;
   const i64* tally_slots;  // Like mark_slots, for the tally.
   i64 window;              // The number of cells on-chip, or 0.
@@ -48,7 +50,7 @@ struct WalksByTally {
   Scratch<Row> slices;
   Scratch<i32> near_hubs;
   Scratch<i32> middles;
-  Movable<char> cells;
+  Scratch<char> cells;
   Scratch<i32> cell_keys;
 
   TEAM_FN void run(Team& team, i64 position) const {

@@ -167,9 +167,16 @@ template <class Kernel> TEAM_FN void run_tasks(const Kernel& kernel, const Launc
 }
 
 #ifdef __CUDACC__
-// The launcher's MIN_BLOCKS caps the registers, so that this many blocks fit a multiprocessor.
+// The launcher's MIN_BLOCKS caps the registers, so that this many blocks fit a multiprocessor. A kernel can
+// set a lower cap by defining MOST_REGISTERS.
+#ifdef MOST_REGISTERS
+constexpr int kBlocksAtCap = 65536 / (BLOCK_LANES * MOST_REGISTERS);
+constexpr int kMinBlocks = kBlocksAtCap > MIN_BLOCKS ? kBlocksAtCap : MIN_BLOCKS;
+#else
+constexpr int kMinBlocks = MIN_BLOCKS;
+#endif
 #define KERNEL(Kernel)                                                     \
-  extern "C" __global__ void __launch_bounds__(BLOCK_LANES, MIN_BLOCKS)    \
+  extern "C" __global__ void __launch_bounds__(BLOCK_LANES, kMinBlocks)    \
       run_##Kernel(const Kernel kernel, const Launch launch) { run_tasks(kernel, launch); }
 #else
 #define KERNEL(Kernel) \

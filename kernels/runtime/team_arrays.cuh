@@ -31,6 +31,11 @@ template <class T> struct TeamArray {
 template <class T, bool kOnChip> struct PlacedArray : TeamArray<T> {
   TEAM_FN T* of(const Team& team, i64 count = 0) const { return this->template find<kOnChip>(team, count); }
   TEAM_FN Carver carver(const Team& team) const { return this->carver_from(of(team)); }
+  // Only for the first array in its memory. A constant offset frees a register in the loops that use the array.
+  TEAM_FN Carver leading_carver(const Team& team) const {
+    check_bound(this->offset == 0);
+    return this->carver_from(kOnChip ? team.shared<T>() : team.scratch<T>());
+  }
   TEAM_FN void clear(const Team& team) const {
     T* elements = of(team);
     for (i64 i : team.each(0, this->length)) elements[i] = {};
