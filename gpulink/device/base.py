@@ -156,8 +156,6 @@ class Device(ABC):
         *,
         lanes: int = 32,
         group: int = 32,
-        shared: int = 0,
-        scratch: int = 0,
         min_blocks: int = 1,
         interruptible: bool = False,
         work_before: Array | None = None,
@@ -169,7 +167,6 @@ class Device(ABC):
         more blocks resident, but leaves each lane fewer registers.
 
         For a field that is a team's working array, pass its length (see kernels/runtime/team_arrays.cuh).
-        `shared` and `scratch` reserve untyped bytes for each team ahead of those arrays.
 
         An `interruptible` launch hands out its tasks in order, responds to Ctrl-C and moves the progress bar,
         but has to wait for the GPU. Every launch with scratch is interruptible. If tasks differ in length,
@@ -177,7 +174,7 @@ class Device(ABC):
         """
         kernel = load_kernel(kernel_name)
         kernel.unpack_structs(arguments)
-        scratch, shared = kernel.lay_out(arguments, int(scratch), int(shared))
+        scratch, shared = kernel.lay_out(arguments)
         kernel.check(arguments, self.xp.ndarray)
         if n_tasks == 0:
             return

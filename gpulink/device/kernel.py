@@ -98,16 +98,16 @@ class Kernel:
                 for member, full_name in members.items():
                     arguments[full_name] = None if value is None else getattr(value, member)
 
-    def lay_out(self, arguments: dict[str, Any], scratch: int, shared: int) -> tuple[int, int]:
+    def lay_out(self, arguments: dict[str, Any]) -> tuple[int, int]:
         """Replace the length of each team array among the arguments by its place in the team's memory.
 
-        The arrays follow the given bytes of scratch and of on-chip memory. Return the new totals.
+        Return the bytes of scratch and of on-chip memory that each team needs.
         """
         if not self.team_arrays:
-            return scratch, shared
+            return 0, 0
         if missing := self.team_arrays.keys() - arguments.keys():
             raise TypeError(f"{self.name}: missing the lengths of {sorted(missing)}")
-        places, totals = _place_team_arrays(self, scratch, shared, *map(arguments.pop, self.team_arrays))
+        places, totals = _place_team_arrays(self, *map(arguments.pop, self.team_arrays))
         arguments.update(places)
         return totals
 
@@ -132,11 +132,9 @@ class Kernel:
 
 
 @lru_cache(maxsize=256)  # Small calls repeat their lengths, and would otherwise take a tenth longer.
-def _place_team_arrays(
-    kernel: Kernel, scratch: int, shared: int, *lengths: int | OnChip
-) -> tuple[dict[str, int], tuple[int, int]]:
+def _place_team_arrays(kernel: Kernel, *lengths: int | OnChip) -> tuple[dict[str, int], tuple[int, int]]:
     """Return the members of every team array, and the total bytes of scratch and of on-chip memory."""
-    used = [scratch, shared]
+    used = [0, 0]
     places: dict[str, int] = {}
     for array, given in zip(kernel.team_arrays.values(), lengths, strict=True):
         on_chip = array.always_on_chip or isinstance(given, OnChip)

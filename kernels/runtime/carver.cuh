@@ -18,7 +18,7 @@ struct Carver {
 
   template <class T> TEAM_FN T* take(i64 count) {
     T* piece = (T*)next;
-    check_bound(!end || count * i64(sizeof(T)) <= end - next);
+    check_bound(count * i64(sizeof(T)) <= end - next);
     next += (count * i64(sizeof(T)) + 15) & -16;
     return piece;
   }

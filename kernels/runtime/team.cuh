@@ -16,9 +16,7 @@
 //   scan(value, total)         the sum over the lanes before this one
 // All lanes must make the last four kinds of call together. A Group also has ballot(condition). A Team also has:
 //   each_group(begin, end)     this group's share of a range
-//   shared<T>()                on-chip memory, `shared=` bytes of it, uninitialised
-//   scratch<T>()               main memory, `scratch=` bytes of it: zeroed, and to be left zeroed
-// Prefer the typed arrays of team_arrays.cuh to the last two.
+//   shared<T>(), scratch<T>()  the start of its on-chip and main memory, which kernels use through team_arrays.cuh
 //
 // atomic_add, _or, _xor, _min, _max and _cas take integers and return the old value. They are for
 // memory that one team owns: on the host they are plain. Only claim() is atomic between teams.

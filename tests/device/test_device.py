@@ -37,11 +37,10 @@ def test_what_cannot_fit_is_refused_with_its_size(device):
 
 
 def test_scratch_that_cannot_fit_is_refused_with_its_size(real_device):
-    batch = batch_of(real_device, GRAPH)
+    pointers = dict.fromkeys(["graph", "sources", "pair_start", "order", "target", "of_node", "of_pair"])
+    numbers = dict.fromkeys(["hub_degree", "n_nodes", "n_pairs", "reached_nodes", "counter"], 0)
     with pytest.raises(gl.LimitError, match=r"needs 1,000\.0 TB"):
-        real_device.launch(
-            "mirror_entries", 1, scratch=10**15, graph=batch.pattern, mirror=batch.neighbors.copy()
-        )
+        real_device.launch("surroundings", 1, nearness=10**15 // 8, **pointers, **numbers)
 
 
 @pytest.mark.gpu

@@ -9,13 +9,15 @@ from tests.support.emulator.device import EmulatedDevice, KernelFault
 
 pytestmark = pytest.mark.emulated
 
-HISTOGRAM = """#include "runtime/team.cuh"
+HISTOGRAM = """#include "runtime/team_arrays.cuh"
 struct Histogram {
   const i32* values;
   i64 size;
   i32* out;
+  OnChip<i32> counts;
+  Scratch<i32> unused;
   TEAM_FN void run(Team& team, i64 task) const {
-    i32* bins = team.shared<i32>();
+    i32* bins = counts.of(team);
     for (i64 bin : team.each(0, 4)) bins[bin] = 0;
     team.sync();  // cleared
     for (i64 i : team.each(0, size)) atomic_add(bins + values[i] % 4, 1);
@@ -46,7 +48,7 @@ def emulated():
 def histograms(device, monkeypatch, text, lanes):
     monkeypatch.setattr(base, "load_kernel", lambda name: parse_kernel(name, text))
     values, out = device.asarray(np.arange(101), np.int32), device.xp.empty((3, 8), np.int32)
-    device.launch("histogram", 3, lanes=lanes, shared=16, scratch=4, values=values, size=101, out=out)
+    device.launch("histogram", 3, lanes=lanes, counts=4, unused=1, values=values, size=101, out=out)
     return device.to_host(out).tolist()
 
 
@@ -63,7 +65,7 @@ def test_a_sound_kernel_passes(emulated, monkeypatch, lanes):
         ("out[8 * task + team.lane()]", "out[team.lane()]", "data race"),
         ("team.each(0, size)", "team.each(0, size + 1)", "heap-buffer-overflow"),
         ("team.sync();  // cleared", "if (team.lane() < 7) team.sync();", "divergence"),
-        ("rest[0] = total", "*team.scratch<i32>() = total", "scratch dirty"),
+        ("rest[0] = total", "*unused.of(team) = total", "scratch dirty"),
     ],
     ids=["barrier", "atomic", "between-blocks", "bounds", "divergence", "scratch"],
 )

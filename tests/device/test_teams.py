@@ -55,7 +55,7 @@ def test_each_task_goes_to_the_first_shape_that_takes_it():
 )
 def test_team_arrays_are_aligned_and_do_not_overlap(sums, sums_at, rest_at, totals):
     arguments = {"nodes": 5, "spans": 2, "sums": sums, "rest": 1}
-    assert parse_kernel("arrays", ARRAYS).lay_out(arguments, 0, 0) == totals
+    assert parse_kernel("arrays", ARRAYS).lay_out(arguments) == totals
     offsets = [arguments[f"{field}.offset"] for field in ("nodes", "spans", "sums", "rest")]
     assert offsets == [0, 0, sums_at, rest_at]
 

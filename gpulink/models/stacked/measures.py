@@ -10,7 +10,7 @@ from gpulink.caching import cached
 from gpulink.counts.common import count_common
 from gpulink.counts.components import components
 from gpulink.counts.distances import distances
-from gpulink.counts.nodes import float_degree, inverse_degree, sum_around, two_step_volume
+from gpulink.counts.nodes import float_degree, inverse_degree, neighbor_sums, sum_around, two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.surroundings import DEGREE_LIMIT, HUB_DEGREE, OF_NODE, OF_PAIR, surroundings
 from gpulink.counts.triangles import triangles
@@ -60,7 +60,7 @@ def node_measures(graph: GraphBatch) -> dict[str, Array]:
     xp, degree = graph.device.xp, float_degree(graph)
 
     def around(values: Array) -> Array:
-        return sum_around(graph, lambda _: values) / xp.maximum(degree, 1)
+        return neighbor_sums(graph, values) / xp.maximum(degree, 1)
 
     rows, their_degree = graph.row_of_entry(), graph.degree[graph.neighbors]
     greatest, least = xp.zeros_like(graph.degree), xp.where(degree > 0, graph.max_degree, 0).astype(np.int32)

@@ -20,7 +20,7 @@ try:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import cupy
-except ImportError:  # there is none for macOS; mixing is still refused
+except ImportError:  # There is no CuPy for macOS. Mixing host and device arrays is still refused.
     cupy = np
 
 POISONS = itertools.cycle([0xA5, 0x5A, 0x5A])
@@ -37,7 +37,7 @@ class Transfer(NamedTuple):
 
 @contextmanager
 def logged_transfers():
-    """A list that fills with the transfers made in this block."""
+    """Yield a list that collects the transfers made in this block."""
     _logs.append([])
     try:
         yield _logs[-1]
@@ -61,7 +61,7 @@ def calling_line():
 
 
 def _repeat_waits(a, repeats, axis=None):
-    """For the total and the least of an array of counts."""
+    """CuPy downloads the total and the minimum of an array of counts."""
     return min(len(repeats), 2) if isinstance(repeats, (DeviceArray, list, tuple)) else 0
 
 
@@ -73,7 +73,7 @@ def _waits_once(array, *_, **__):
     return int(array.size > 0)
 
 
-# How many numbers each of CuPy 14.2's functions, and the method of that name, downloads unasked.
+# How many numbers each of CuPy 14.2's functions, and the method of that name, downloads implicitly.
 # Sorting, partition, searchsorted, isin, count_nonzero, take, cumsum and ufunc.at download none.
 HIDDEN_WAITS = {
     **dict.fromkeys(("nonzero", "flatnonzero", "argwhere", "extract", "place"), _waits_once),
@@ -87,7 +87,7 @@ HIDDEN_WAITS = {
 
 
 def on_host(value):
-    """What is behind device arrays, refusing host ones."""
+    """Return the NumPy arrays behind device arrays. Raise if given a host array."""
     if isinstance(value, Held):
         return value._held
     if isinstance(value, np.ndarray) and value.ndim > 0:
@@ -108,7 +108,7 @@ def on_device(value):
 
 
 def through_device(function, like=None, owner=()):
-    """`function` on device arrays, taking only the arguments that CuPy's `like` does."""
+    """Wrap `function` for device arrays. It accepts only the arguments that CuPy's `like` accepts."""
     name = getattr(function, "__name__", "")
 
     def call(*arguments, **keywords):
@@ -247,7 +247,7 @@ class DeviceUfunc:
 
 
 class DeviceModule:
-    """`module`, less what CuPy's `like` lacks."""
+    """A view of `module` without the names that CuPy's `like` lacks."""
 
     def __init__(self, module, like):
         self._module, self._like = module, like
@@ -280,7 +280,7 @@ class ArrayModule(DeviceModule):
 
     def empty(self, shape, dtype=float, order="C"):
         array = np.empty(on_host(shape), dtype, order)
-        # What is never written must show, and some faults show only with a negative value or a positive one.
+        # Garbage exposes unwritten elements. Some faults show only with negative values, some with positive.
         array.ravel("K").view(np.uint8)[:] = 1 if array.dtype == bool else next(POISONS)
         return DeviceArray(array)
 

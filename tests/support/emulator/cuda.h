@@ -13,7 +13,7 @@ LaneIndex emulated_block();
 int emulated_shape(int which);
 char* block_memory();
 long long clock64();
-// Waits for the lanes of `mask` (0: the block) and returns the word that each brought.
+// Waits for the lanes of `mask` (0: the block) and returns the word that each passed.
 const unsigned long long* emulated_meet(unsigned mask, unsigned long long word, bool orders_memory, int kind);
 }
 #define threadIdx emulated_thread()
@@ -25,7 +25,7 @@ const unsigned long long* emulated_meet(unsigned mask, unsigned long long word, 
 inline void __syncthreads() { emulated_meet(0, 0, true, 0); }
 inline void __syncwarp(unsigned mask) { emulated_meet(mask, 0, true, 0); }
 
-// Uninstrumented: the words are the emulator's, which no barrier of the kernel's has to guard.
+// These functions are not instrumented, because the words belong to the emulator and need no barrier of the kernel's.
 #define UNWATCHED __attribute__((no_sanitize("thread"), noinline)) inline
 
 UNWATCHED unsigned long long emulated_shuffle(unsigned mask, unsigned long long word, int lane, int size) {

@@ -33,7 +33,7 @@ COMPILER = [
     f"-I{HERE}",
 ]
 SANITIZERS = ("address,undefined", "thread")
-BLOCKS = 2  # enough for a race between blocks
+BLOCKS = 2  # Two are enough for a race between blocks.
 # Two warps are enough for a race between warps. With 1024, every team has its size on a GPU, and is slow.
 MOST_LANES = int(os.environ.get("GPULINK_EMULATOR_LANES", 64))
 
@@ -43,14 +43,14 @@ class KernelFault(AssertionError):
 
 
 def built(source, compile_flags, link_flags):
-    """The path of `source` compiled and linked, made once for all test processes."""
+    """Compile and link `source`, once for all test processes, and return the path of the result."""
     recipe = repr((source, (HERE / "cuda.h").read_text(), COMPILER, compile_flags, link_flags))
     path = BUILT / hashlib.sha256(recipe.encode()).hexdigest()[:20]
     BUILT.mkdir(parents=True, exist_ok=True)
     with open(f"{path}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
-            Path(f"{path}.cpp").write_text(source)  # kept: reports name its lines
+            Path(f"{path}.cpp").write_text(source)  # The sanitizers' reports refer to its lines.
             subprocess.run([*COMPILER, *compile_flags, "-c", f"{path}.cpp", "-o", f"{path}.o"], check=True)
             subprocess.run([*COMPILER, f"{path}.o", *link_flags, "-o", f"{path}.new"], check=True)
             os.rename(f"{path}.new", path)
@@ -115,7 +115,7 @@ class LaneServer:
 
 
 def regions_of(views):
-    """The stretches of memory that arrays cover, as [begin, end]; arrays that overlap share one."""
+    """Return [begin, end] for each stretch of memory that the arrays cover. Overlapping arrays share one."""
     spans = []
     for begin, end in sorted(map(byte_bounds, views)):
         if spans and (begin < spans[-1][1] or begin == spans[-1][0]):
