@@ -11,7 +11,6 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Value = TypeVar("Value")
 
 
 class Caching:
@@ -19,13 +18,6 @@ class Caching:
 
     def __init__(self) -> None:
         self._cache: dict[Hashable, Any] = {}
-
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:  # TO BE DELETED
-        if key not in self._cache:
-            with self._filling_cache():
-                self._cache[key] = make()
-        value: Value = self._cache[key]
-        return value
 
     def cache_names(self) -> list[str]:
         """Return the names of the functions whose results are kept at present."""

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import copyreg
 from functools import cache
+from typing import Any
 
+from gpulink.device import cuda
 from gpulink.device.base import Array, Device
 from gpulink.device.cpu import CpuDevice, get_threads, set_threads, using_threads
 from gpulink.device.rows import Rows
@@ -34,7 +37,7 @@ def get_device(device: str | Device = "auto", n_links: int | None = None) -> Dev
         device = "cuda" if pays and gpu_problem() is None else "cpu"
     if device == "cpu":
         return _cpu()
-    gpu = _gpu_or_problem()
+    gpu = cuda.current_gpu()
     if isinstance(gpu, str):
         raise DeviceError(f"cannot use the GPU: {gpu}")
     return gpu
@@ -42,7 +45,7 @@ def get_device(device: str | Device = "auto", n_links: int | None = None) -> Dev
 
 def gpu_problem() -> str | None:
     """Why the GPU cannot be used, or None if it can."""
-    gpu = _gpu_or_problem()
+    gpu = cuda.current_gpu()
     return gpu if isinstance(gpu, str) else None
 
 
@@ -51,7 +54,10 @@ def _cpu() -> Device:
     return CpuDevice()
 
 
-def _gpu_or_problem() -> Device | str:
-    from gpulink.device.cuda import current_gpu
+def _pickle_by_name(device: Device) -> tuple[Any, ...]:
+    """A device that is sent to another process stands for that process's own device of the same kind."""
+    return get_device, (device.name,)
 
-    return current_gpu()
+
+copyreg.pickle(CpuDevice, _pickle_by_name)
+copyreg.pickle(cuda.CudaDevice, _pickle_by_name)

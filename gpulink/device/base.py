@@ -38,11 +38,6 @@ class Device(ABC):
     def __repr__(self) -> str:
         return f"<{self.name} device: {self.description}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from gpulink.device import get_device
-
-        return get_device, (self.name,)
-
     @property
     @abstractmethod
     def sparse(self) -> Any:

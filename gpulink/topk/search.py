@@ -30,9 +30,8 @@ class SearchKey:
     # Given a tile with these scores as its key, it says which pairs may be listed. None allows all.
     listable: Callable[[Links], Array] | None = None
     bounds: Bounds | None = None  # None means that all pairs have to be scored.
-    ceilings: Array | None = (
-        None  # In place of bounds: for each node, a score that none of its pairs exceeds.
-    )
+    # Where there are no bounds, this may give each node a score that none of its pairs exceeds.
+    ceilings: Array | None = None
     tolerance: float = TOLERANCE
     degrees_only: bool = False
     work_per_source: float = 0  # In reads of an adjacency entry.

@@ -65,7 +65,7 @@ def dying_index(folder):
 def test_the_graph_is_built_once_on_each_worker_and_then_freed(client):
     def work(batch, unit):
         time.sleep(0.02)
-        return unit, os.getpid(), batch.cached("token", lambda: os.urandom(8)), batch.n_links
+        return unit, os.getpid(), vars(batch).setdefault("token", os.urandom(8)), batch.n_links
 
     pids = worker_pids(client)
     outcomes = dict(share_out(client, work, gl.Graph(GRAPH).batch, iter(range(30))))

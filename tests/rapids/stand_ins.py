@@ -243,7 +243,7 @@ def importable(device, modules=("cudf", "cugraph")):
     before = {name: sys.modules.get(name) for name in chosen}
     sys.modules.update(chosen)
     try:
-        with mock.patch.object(gpulink.device, "_gpu_or_problem", lambda: device):
+        with mock.patch.object(gpulink.device.cuda, "current_gpu", lambda: device):
             yield
     finally:
         for name, module in before.items():
