@@ -42,5 +42,5 @@ def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
         counter=1,
         **dict.fromkeys(ARRAYS_BY_NODE, graph.n_nodes),
     )
-    distance[joined[pairs.positions[order]]] = found
+    distance[joined[order]] = found
     return distance

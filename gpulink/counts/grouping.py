@@ -81,12 +81,6 @@ class PairsBySource:
         """The distinct sources, ascending, as int32."""
         return self.source_of_pair[self.start[:-1]].astype(np.int32)
 
-    def source_numbers(self) -> Array:
-        """Return for each pair the position of its source in `sources`, as int32."""
-        is_new = self.xp.zeros(self.size, dtype=np.int32)
-        is_new[self.start[1:-1]] = 1
-        return self.xp.cumsum(is_new, dtype=np.int32)
-
     def task_starts(self, most_pairs: int, flagged_alone: bool) -> Array:
         """Like `start`, but for tasks of at most `most_pairs`. A flagged pair may be a task of its own."""
         source_and_flag = self.keys >> SOURCE_SHIFT - 1

@@ -14,7 +14,6 @@ def test_pairs_are_grouped_by_source_and_keep_their_order_within_a_group():
     assert grouped.sources.tolist() == [2, 4, 7]
     assert grouped.start.tolist() == [0, 1, 2, 5]
     assert grouped.positions.tolist() == [1, 3, 0, 2, 4]
-    assert grouped.source_numbers().tolist() == [0, 1, 2, 2, 2]
     assert grouped.targets(A, B).tolist() == [7, 1, 0, 3, 5]
 
 
