@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from gpulink.counts.components import components
@@ -26,6 +28,7 @@ def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
     search = (pairs.slot // SOURCES_PER_SEARCH).astype(np.int64)
     order = xp.argsort(search << 32 | pairs.target)
     found = xp.empty(joined.size, dtype=np.int32)
+    lengths: dict[str, Any] = dict.fromkeys(ARRAYS_BY_NODE, graph.n_nodes)
     device.launch(
         "search_distances",
         n_searches,
@@ -40,7 +43,7 @@ def distances(graph: GraphBatch, a: Array, b: Array) -> Array:
         n_sources=pairs.sources.size,
         n_nodes=graph.n_nodes,
         counter=1,
-        **dict.fromkeys(ARRAYS_BY_NODE, graph.n_nodes),
+        **lengths,
     )
     distance[joined[order]] = found
     return distance

@@ -29,8 +29,8 @@ def search_teams(tuning: TopkTuning, shared_limit: int, n_nodes: int, k: int) ->
     for on_chip, shapes in ((True, tuning.on_chip_teams), (False, tuning.main_memory_teams)):
         for shape in shapes:
             memory = _search_memory(shape, on_chip, tuning.hashed_tables, n_nodes, k)
-            keywords = {**shape.keywords(), **_laid_out(memory), "variant": int(not on_chip)}
-            if on_chip and tuning.main_memory_teams and keywords["shared"] > shared_limit:
+            keywords = {**shape.keywords(), "memory": memory, "variant": int(not on_chip)}
+            if on_chip and tuning.main_memory_teams and _on_chip_bytes(memory) > shared_limit:
                 continue
             (teams.on_chip if on_chip else teams.in_main_memory).append(keywords)
             if memory.slots == n_nodes:
@@ -73,9 +73,9 @@ def _search_memory(shape: TeamShape, on_chip: bool, hashed: bool, n_nodes: int, 
     )
 
 
-def _laid_out(memory: SimpleNamespace) -> dict[str, Any]:
+def _on_chip_bytes(memory: SimpleNamespace) -> int:
     """Lay the memory out ahead of the launches, to learn whether it fits the chip. Both kernels share it."""
     kernel, arguments = load_kernel("best_sums"), {"memory": memory}
     kernel.unpack_structs(arguments)
-    scratch, shared = kernel.lay_out(arguments, 0, 0)
-    return {**arguments, "scratch": scratch, "shared": shared}
+    _, shared = kernel.lay_out(arguments)
+    return shared
