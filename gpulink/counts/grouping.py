@@ -7,11 +7,12 @@ Which end makes the better source depends on the count. So the caller makes a so
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from gpulink.device import Array
+from gpulink.device import Array, Device
 
 # A key holds the source, then a flag, then the pair's position, as PlannedPair in kernels/lib/rows.cuh does.
 SOURCE_SHIFT = 32
@@ -28,6 +29,13 @@ def run_starts(xp: Any, values: Array) -> Array:
     changes = xp.ones(values.size + 1, dtype=np.bool_)
     changes[1:-1] = values[1:] != values[:-1]
     return xp.flatnonzero(changes)
+
+
+def split_by_group(device: Device, group: Array, n_groups: int) -> list[Array]:
+    """Return the positions of each group's pairs. For few groups, this radix sort is faster than keys."""
+    order = device.xp.argsort(group.astype(np.min_scalar_type(n_groups)), kind="stable")
+    start = np.cumsum([0, *device.to_host(device.xp.bincount(group, minlength=n_groups))])
+    return [order[begin:end] for begin, end in pairwise(start)]
 
 
 class PairsBySource:

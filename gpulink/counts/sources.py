@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpulink.counts.grouping import PairsBySource, source_keys
+from gpulink.counts.grouping import split_by_group
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
@@ -39,12 +39,11 @@ class SourcedPairs:
         xp = self._device.xp
         if self.sources.size <= width:  # One block needs no sorting.
             return work(self.sources, self.slot, self.target)
-        by_block = PairsBySource.sort(xp, source_keys(xp, self.slot // width))
-        start = self._device.to_host(by_block.start)
+        firsts = range(0, self.sources.size, width)
+        blocks = split_by_group(self._device, self.slot // width, len(firsts))
         values = xp.empty((*shape, self.slot.size), dtype=np.float64)
-        with progress("solving", len(start) - 1, quicker="a local index such as RA") as bar:
-            for block, first in enumerate(range(0, self.sources.size, width)):
-                pairs = by_block.positions[start[block] : start[block + 1]]
+        with progress("solving", len(blocks), quicker="a local index such as RA") as bar:
+            for first, pairs in zip(firsts, blocks, strict=True):
                 with bar.step():
                     sources = self.sources[first : first + width]
                     values[..., pairs] = work(sources, self.slot[pairs] - first, self.target[pairs])
