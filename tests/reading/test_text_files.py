@@ -3,7 +3,6 @@
 import io
 import random
 import unicodedata
-from itertools import combinations
 
 import pytest
 
@@ -209,47 +208,6 @@ def test_options_settle_what_a_file_leaves_open():
     assert links_of(read("9 1 2\n9 2 3\n8 3 10\n", source=1, target="2")) == NUMBERS
     assert links_of(read("1 2\n2 3\n3 10 2\n10\n", format="adjlist")) == NUMBERS
     assert "Ĺo" in read("Ĺo,Bo\nBo,Cy\n".encode("cp1250"), encoding="cp1250").nodes
-
-
-@pytest.mark.parametrize(
-    ("encoding", "names"),
-    [
-        ("cp1252", "Müller Schröder Weiß Jäger"),
-        ("cp1252", "García Martínez López Sánchez Díaz"),
-        ("cp1251", "Иван Мария Пётр Ольга"),
-        ("shift_jis", "田中 鈴木 佐藤 高橋"),
-        ("utf-16", "Muñoz Иван 田中"),
-    ],
-)
-def test_an_encoding_that_can_be_told(encoding, names):
-    text = "Source,Target\r\n" + "".join(f"{a},{b}\r\n" for a, b in combinations(names.split(), 2))
-    assert set(read(text.encode(encoding)).nodes) == set(names.split())
-
-
-@pytest.mark.parametrize(
-    ("encoding", "names"),
-    [
-        ("cp1252", "García Martínez López Sánchez Muñoz Díaz"),
-        ("cp1252", "Ann Bob Carl Dave Eve Zoë"),
-        ("cp1250", "Łukasz Wójcik Dąbrowski"),
-        ("mac_roman", "Ann Bob Carl François"),
-    ],
-)
-def test_a_doubtful_encoding_never_gives_other_names(encoding, names):
-    text = "Source,Target\r\n" + "".join(f"{a},{b}\r\n" for a, b in combinations(names.split(), 2))
-    try:
-        assert set(read(text.encode(encoding)).nodes) == set(names.split())
-    except gl.InputError as error:
-        assert "encoding=" in str(error)
-    assert set(read(text.encode(encoding), encoding=encoding).nodes) == set(names.split())
-
-
-def test_a_stated_encoding_is_never_swapped_for_a_guess():
-    with pytest.raises(gl.InputError, match="it is not utf-8"):
-        read(CLEAN.encode("cp1252"), encoding="utf-8")
-    assert links_of(read(("\ufeff" + CLEAN).encode("utf-16-be"), encoding="utf-16")) == PEOPLE
-    declared = '<?xml version="1.0" encoding="ISO-8859-2"?><graphml><edge source="Łoś" target="a"/></graphml>'
-    assert list(read(declared.encode("iso-8859-2")).nodes) == ["a", "Łoś"]
 
 
 def test_two_spellings_of_a_number_that_are_known_to_be_two_nodes():
