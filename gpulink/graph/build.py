@@ -38,7 +38,7 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
         links = replace(links, two_sided=True)
     names, a, b, marked = _number(links, device)
     if not all(map(len, names.sides)):
-        raise InputError("no row passes where=" if links.filtered else "there are no links")
+        raise InputError("there are no links")
     if bipartite is False and names.first_side:
         names, a, b = _merge_sides(names, a, b, links, device)
     self_loops = int((a == b).sum())

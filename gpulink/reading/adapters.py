@@ -11,7 +11,14 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading import libraries
-from gpulink.reading.columns import as_column, from_tensor, is_array, is_device_array, library_of
+from gpulink.reading.columns import (
+    as_column,
+    from_tensor,
+    is_array,
+    is_device_array,
+    library_of,
+    without_views,
+)
 from gpulink.reading.headers import is_sure_header, link_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links, is_sparse, looks_like_matrix, sparse_links
@@ -83,7 +90,7 @@ def _table(data: Any) -> Table | None:
     if library == "polars" and hasattr(data, "columns"):
         return _table(data.to_arrow())
     if library == "pyarrow" and hasattr(data, "column_names"):
-        return Table.of(data.column_names, data.column)
+        return Table.of(data.column_names, lambda place: without_views(data.column(place)))
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     # A mapping whose keys are pairs, such as NetworkX's `edges`, is a list of links.
@@ -182,7 +189,7 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
 
 def _listed_links(rows: list[Any], options: Options) -> RawLinks:
     """Rows are links, unless they spell out a matrix, or are all the sources and then all the targets."""
-    table = _rows_table(rows)
+    table = _rows_table(rows, pad=options.where is not None)
     if table.header is not None or table.width == 2:
         return table_links(table, options)
     if len(rows) == 2 and options.source is None and all(len(set(map(type, row))) == 1 for row in rows):
@@ -197,17 +204,22 @@ def _listed_links(rows: list[Any], options: Options) -> RawLinks:
     return table_links(table, options)
 
 
-def _rows_table(rows: list[Any]) -> Table:
+def _rows_table(rows: list[Any], pad: bool) -> Table:
+    """Return a list of rows as a table. With `pad`, short rows are filled up with None, not refused."""
     if rows and isinstance(rows[0], Mapping):
         labels = list(rows[0])
         return Table.of(labels, lambda place: [row.get(labels[place]) for row in rows])
     kinds = set(map(type, rows))
     sized = all(hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds)
     widths = set(map(len, rows)) if sized else {1}
-    if len(widths) > 1 or min(widths, default=2) < 2:
+    if (len(widths) > 1 and not pad) or max(widths, default=2) < 2:
         width = len(rows[0]) if sized else 1
         odd = next((row for row in rows if not sized or len(row) != width), rows[0])
         raise InputError(f"expected a list of pairs, as [(a, b), (c, d)]; it holds {odd!r:.100}")
     if not all(issubclass(kind, tuple | list) for kind in kinds):
         rows = [row.tolist() if hasattr(row, "tolist") else tuple(row) for row in rows]
-    return Table(None, min(widths, default=2), lambda places: [[row[at] for row in rows] for at in places])
+
+    def column(place: int) -> list[Any]:
+        return [row[place] if place < len(row) else None for row in rows]
+
+    return Table(None, max(widths, default=2), lambda places: list(map(column, places)))

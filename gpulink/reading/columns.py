@@ -106,6 +106,13 @@ def as_text(column: NameColumn) -> Any:
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
+def without_views(column: Any) -> Any:
+    """Return an Arrow column from which rows can be taken. Arrow cannot take from string views."""
+    import pyarrow as pa
+
+    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+
+
 def _refuse_missing(missing: Any) -> None:
     if bool(missing.any()):
         raise MissingName(int(missing.argmax()))

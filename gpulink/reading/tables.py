@@ -59,10 +59,9 @@ def table_links(table: Table, options: Options) -> RawLinks:
         places = list(dict.fromkeys([*choice, *tested.values(), *([] if network is None else [network])]))
         columns = dict(zip(places, table.read(places), strict=True))
         # BioGRID lists each end under several ids, with a dash where one of them does not exist.
-        if not (table.from_text and len(choices) > 1 and any(_dash(columns[end]) >= 0 for end in choice)):
+        dashed = table.from_text and len(choices) > 1 and any(_dash(columns[end]) >= 0 for end in choice)
+        if not dashed:
             break
-    else:
-        raise InputError(f"{table.place(max(_dash(columns[end]) for end in choice))} has a dash for an end")
     if choice != choices[0]:
         notes.append(f"some rows lack {header[choices[0][0]]}, so the nodes go by {header[choice[0]]}")
     if len(lengths := {len(column) for column in columns.values()}) > 1:
@@ -77,6 +76,8 @@ def table_links(table: Table, options: Options) -> RawLinks:
         try:
             names = as_column(columns[place] if rows is None else take_rows(columns[place], rows))
             if library_of(names) == "pyarrow" and not table.from_text and (row := _first_empty(names)) >= 0:
+                raise MissingName(row)
+            if dashed and (row := _dash(names)) >= 0:
                 raise MissingName(row)
             return names
         except MissingName as missing:

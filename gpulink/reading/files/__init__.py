@@ -78,11 +78,7 @@ def file_links(file: Any, options: Options) -> RawLinks:
             raise InputError(printable(_not_found(name_of(file))))
     try:
         links = _read(file, options)
-        if (
-            len(links.source) == 0
-            and links.isolated is None
-            and not (links.nodes or links.filtered or options.is_node)
-        ):
+        if len(links.source) == 0 and links.isolated is None and not (links.nodes or options.is_node):
             raise InputError("it holds no links")
     except (InputError, LimitError) as error:
         kind = LimitError if isinstance(error, LimitError) else InputError

@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from gpulink.errors import InputError, LimitError
+from gpulink.reading.columns import to_list
 from gpulink.reading.files.body import Body
 from gpulink.reading.files.cells import Cells
 from gpulink.reading.files.dialect import SPACES, Row, Sample, lines_of, sample, split, usual_width
@@ -70,7 +71,7 @@ def delimited_links(
     if header and options.where is None:
         _note_zeros(links, header, rows)
     if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
-        _refuse_totals(text, head.dialect.separator)
+        _refuse_totals(text, head.dialect.separator, links)
     if options.is_node is None and options.network is None:
         _apply_comments(links, head, size_line, options)
         if header is None and options.header is None and rows:
@@ -155,9 +156,11 @@ def _note_zeros(links: RawLinks, header: list[str], rows: list[Row]) -> None:
                 links.notes.append(f'rows whose {name} is 0 are links too (where="{name} != 0" drops them)')
 
 
-def _refuse_totals(text: str, separator: str) -> None:
+def _refuse_totals(text: str, separator: str, links: RawLinks) -> None:
     last = split(re.split(r"[\r\n]", text[-10_000:].rstrip())[-1], separator)
     if last and last[0].lower() in TOTALS[:-1]:
+        if links.filtered and last[0] not in to_list(links.source[-1:]):
+            return  # where= has left the row out
         raise InputError(f"its last row ({last[0]}) holds totals, not a link: remove it")
 
 
