@@ -1,4 +1,4 @@
-"""What gpulink raises and warns with, and the checks of options that many calls share."""
+"""gpulink's exceptions and notices, and the checks of options that many calls share."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 
 class GpulinkError(Exception):
-    """Anything that gpulink refuses or cannot do; the message names the cause."""
+    """The base of all gpulink's errors. The message names the cause."""
 
 
 class InputError(GpulinkError, ValueError):
@@ -23,7 +24,7 @@ class DeviceError(GpulinkError):
 
 
 class LimitError(GpulinkError):
-    """A job that is past a stated limit, or needs more memory than there is."""
+    """A job exceeds a stated limit, or needs more memory than there is."""
 
 
 class GpulinkNotice(UserWarning):
@@ -70,8 +71,13 @@ def require_choice(name: str, value: object, choices: Iterable[str]) -> str:
     return value
 
 
+def as_list(option: Any) -> list[Any]:
+    """Return the values of an option that takes one value or several. A string is one value."""
+    return list(option) if isinstance(option, Iterable) and not isinstance(option, str) else [option]
+
+
 def nearest(word: str, known: Iterable[str]) -> list[str]:
-    """Up to three of the known names that look most like `word`, whatever their case."""
+    """Return up to three of the known names that look most like `word`, whatever their case."""
     by_folded = {name.casefold(): name for name in known}
     return [by_folded[name] for name in difflib.get_close_matches(word.casefold(), by_folded, cutoff=0.4)]
 

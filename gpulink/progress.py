@@ -1,4 +1,4 @@
-"""One progress bar and one estimate of the time left per call, on stderr, however deeply the work nests."""
+"""Shows one progress bar and one estimate of the time left on stderr, however deeply the work is nested."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from typing import Any
 from gpulink import time_left
 from gpulink.errors import GpulinkNotice
 
-QUIET_SECONDS = 1.0  # before a bar is drawn
-LONG_SECONDS = 3600  # a job with this much left gives a notice
-SETTLING_SECONDS = 10  # before a measured pace can cause that notice
-GROWTH_WORTH_TELLING = 3  # the notice is given again if the estimate grows by this factor
+QUIET_SECONDS = 1.0  # No bar is drawn until the work has taken this long.
+LONG_SECONDS = 3600  # A job with this much time left gives a notice.
+SETTLING_SECONDS = 10  # A measured pace can cause that notice only after this long.
+GROWTH_FOR_NEW_NOTICE = 3  # The notice is given again if the estimate grows by this factor.
 
 _innermost: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 class Progress:
-    """`with progress("scoring", total) as bar: bar.advance(n)`.
+    """One level of nested work, used as in `with progress("scoring", total) as bar: bar.advance(n)`.
 
-    The outermost one draws a bar once the work has proved long, and gives a notice if an hour or more is
-    left. One that is opened inside another's `step` fills that step. Opened anywhere else inside another, it
-    does not move the bar.
+    The outermost level draws a bar after a second, and gives a notice if an hour or more is left. A level
+    that is opened inside another's `step` moves the bar through that step. Any other inner level does not
+    move the bar.
 
     Each level estimates its own time left, and adds that of the level inside it. `independent` and
     `least_seconds` are as for `Pace`. Set `may_end_early` if `total` is only a limit, from which no time can
@@ -44,10 +44,10 @@ class Progress:
     ) -> None:
         self._label, self._quicker = label, quicker
         self._total = total or 1
-        self._independent, self._least_seconds = independent, least_seconds
+        self._pace = time_left.Pace(self._total, independent, least_seconds)
         self._may_end_early = may_end_early
         self._done = self._step = 0.0
-        self._worth_telling: float = LONG_SECONDS
+        self._notice_from_seconds: float = LONG_SECONDS
         self._inner: Progress | None = None
         self._bar: Any = None
 
@@ -55,13 +55,12 @@ class Progress:
         self._outer = _innermost.get()
         self._token = _innermost.set(self)
         self._started = time_left.now()
-        self._pace = time_left.Pace(self._total, self._independent, self._least_seconds)
         if self._outer is not None:
             self._outer._inner = self
-        if self._least_seconds >= time_left.TRIAL_SECONDS:
+        if self._pace.least_seconds >= time_left.TRIAL_SECONDS:
             try:
-                [*self._outwards()][-1]._tell_if_long()
-            except BaseException:  # notices may be set to raise, and then nothing else would close this level
+                [*self._outwards()][-1]._give_notice_if_long()
+            except BaseException:  # If warnings are set to raise, nothing else would close this level.
                 self.__exit__()
                 raise
         return self
@@ -110,13 +109,13 @@ class Progress:
         elif share < 1 and elapsed > QUIET_SECONDS:
             self._open_bar(share)
         if elapsed >= SETTLING_SECONDS:
-            self._tell_if_long()
+            self._give_notice_if_long()
 
-    def _tell_if_long(self) -> None:
+    def _give_notice_if_long(self) -> None:
         seconds = self.seconds_left()
-        if seconds < self._worth_telling:
+        if seconds < self._notice_from_seconds:
             return
-        self._worth_telling = GROWTH_WORTH_TELLING * seconds
+        self._notice_from_seconds = GROWTH_FOR_NEW_NOTICE * seconds
         levels = (_innermost.get() or self)._outwards()
         ways = ", or ".join(dict.fromkeys(level._quicker for level in levels if level._quicker))
         text = f"this job may take about {time_left.duration_in_words(seconds)} more"
@@ -134,7 +133,7 @@ class Progress:
             bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} done{postfix}",
             leave=False,
             miniters=0,
-            disable=False if "ipykernel" in sys.modules else None,  # None: not into a file or pipe
+            disable=False if "ipykernel" in sys.modules else None,  # With None, only a terminal gets a bar.
         )
         if not self._bar.disable:
             self._bar.start_t -= time_left.now() - self._started
@@ -159,7 +158,7 @@ def set_up(per_process: bool = False) -> Iterator[None]:
     """
     paces = []
     for level in innermost._outwards() if (innermost := _innermost.get()) else ():
-        if level._independent and not per_process:
+        if level._pace.independent and not per_process:
             break
         paces.append(level._pace)
         level._pace.begin_set_up()
@@ -171,19 +170,19 @@ def set_up(per_process: bool = False) -> Iterator[None]:
 
 
 class _Listener(Progress):
-    def __init__(self, hear: Callable[[float], None]) -> None:
+    def __init__(self, on_progress: Callable[[float], None]) -> None:
         super().__init__("", 1)
-        self._hear = hear
+        self._on_progress = on_progress
 
     def _report(self, done: float) -> None:
-        self._hear(min(done, 1.0))
+        self._on_progress(min(done, 1.0))
 
-    def _tell_if_long(self) -> None:
-        """Whoever listens gives the notice, for all the work."""
+    def _give_notice_if_long(self) -> None:
+        """Give no notice: the caller of `listening` gives one for all the work."""
 
 
 @contextmanager
-def listening(hear: Callable[[float], None]) -> Iterator[None]:
-    """The work in this block draws no bar, and calls `hear` with its share done."""
-    with _Listener(hear) as listener, listener.step():
+def listening(on_progress: Callable[[float], None]) -> Iterator[None]:
+    """Draw no bar for the work in this block, and call `on_progress` with the share that is done."""
+    with _Listener(on_progress) as listener, listener.step():
         yield

@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and never over an input."""
+"""Writes a file completely or not at all, and checks that it would not replace an input."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ _unfinished: set[Path] = set()
 
 
 def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
-    """Raises now if `saved_whole(path)` could not write, or would replace one of `inputs`.
+    """Raise if `saved_whole(path)` could not write, or would replace one of `inputs`.
 
-    An input is a file, a folder of files or an open file descriptor; anything else is passed over.
+    An input is a file, a folder of files or an open file descriptor; anything else is ignored.
     """
-    with _explained(path):
+    with _as_input_errors(path):
         target = _resolved(path)
         if os.fspath(path).endswith(os.sep) or target.is_dir():
             raise InputError(f"cannot write {path}: it is a folder")
@@ -30,7 +30,7 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
         if target.exists():
             if any(_same_file(source, target) or _same_file(source, target.parent) for source in inputs):
                 raise InputError(f"cannot write {path}: it is an input, and would be lost")
-            # Replacing a file ignores its own permissions, so ask for them here.
+            # `os.replace` would overwrite even a read-only file, so check its permissions here.
             os.close(os.open(target, os.O_WRONLY))
         with _draft_beside(target):
             pass
@@ -38,8 +38,8 @@ def check_writable(path: PathLike, inputs: Iterable[object] = ()) -> None:
 
 @contextmanager
 def saved_whole(path: PathLike) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only if the block ends without an error."""
-    with _explained(path):
+    """Yield a temporary binary file, which replaces `path` only if the block ends without an error."""
+    with _as_input_errors(path):
         if _is_stream(path):
             with open(path, "wb") as stream:
                 yield stream
@@ -48,13 +48,13 @@ def saved_whole(path: PathLike) -> Iterator[BinaryIO]:
         with _draft_beside(target) as draft:
             with open(draft, "wb") as file:
                 yield file
-            with open(draft, "r+b") as file:  # anew, since some writers close the file they are given
+            with open(draft, "r+b") as file:  # Some writers close their file, so it is opened again.
                 os.fsync(file.fileno())
             os.replace(draft, target)
 
 
 def discard_unfinished() -> None:
-    """Removes the files being written, for a process that is about to exit without unwinding."""
+    """Remove the files being written, for a process that is about to exit without unwinding."""
     for draft in list(_unfinished):
         draft.unlink(missing_ok=True)
 
@@ -65,7 +65,7 @@ def _draft_beside(target: Path) -> Iterator[Path]:
     _unfinished.add(draft)
     try:
         draft.touch(exist_ok=False)
-        with suppress(FileNotFoundError):  # a private file stays private
+        with suppress(FileNotFoundError):  # Keep the permissions of the file that is replaced.
             draft.chmod(stat.S_IMODE(target.stat().st_mode))
         yield draft
     finally:
@@ -75,7 +75,7 @@ def _draft_beside(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(path: PathLike) -> Iterator[None]:
+def _as_input_errors(path: PathLike) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

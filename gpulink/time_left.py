@@ -10,15 +10,19 @@ from __future__ import annotations
 from time import monotonic
 from typing import NamedTuple
 
-TRIAL_SECONDS = 2.0  # a pace is believed once it has been measured over this much work
+from gpulink.text import counted
+
+TRIAL_SECONDS = 2.0  # A pace is trusted only once it has been measured for this long.
 
 
 def now() -> float:
-    """The only clock that estimates read."""
+    """Return the time in seconds. All estimates use this clock, so that a test can replace it."""
     return monotonic()
 
 
 class _Mark(NamedTuple):
+    """How much of the work was done after this many seconds of it."""
+
     seconds: float
     done: float
 
@@ -27,13 +31,13 @@ class Pace:
     """Times the steps of one piece of work, whose size is `total` in any unit.
 
     `independent` says that the steps are alike and share no set-up, as the repeats of an evaluation are.
-    `least_seconds` is a time for the whole that is known from its size, and stands in until there is a pace.
+    `least_seconds` is a lower bound on the time of all the work. It is used until a pace has been measured.
     """
 
     def __init__(self, total: float, independent: bool = False, least_seconds: float = 0.0) -> None:
         self.independent = independent
-        self._total, self._least_seconds = total, least_seconds
-        self._origin = now()  # moves forward with each set-up
+        self._total, self.least_seconds = total, least_seconds
+        self._origin = now()  # Each set-up moves this forward, so that its time is not counted.
         self._open_set_ups, self._set_up_since = 0, 0.0
         self._step_since = 0.0
         self._last = _Mark(0.0, 0.0)
@@ -54,7 +58,7 @@ class Pace:
         self._step_since = self._seconds_worked()
 
     def record(self, done: float) -> None:
-        """Note that this much of the total is done by now."""
+        """Record that this much of the total is done by now."""
         if done <= self._last.done:
             return
         self._last = _Mark(self._seconds_worked(), done)
@@ -64,14 +68,14 @@ class Pace:
             self._older, self._newer = self._newer, self._last
 
     def seconds_left(self, step: float, left_in_step: float) -> float:
-        """Return the time left, or as much of it as can be told yet, which may be 0.
+        """Estimate the time left. The estimate may be 0 while no pace has been measured.
 
         `step` is the size of the step in progress, and `left_in_step` is the estimate of the work inside it.
         """
         in_step = self._seconds_worked() - self._step_since if step else 0.0
         rate = self._seconds_per_unit()
         if rate is None:
-            rate = self._least_seconds / self._total
+            rate = self.least_seconds / self._total
             if self.independent and step and in_step + left_in_step >= TRIAL_SECONDS:
                 rate = max(rate, (in_step + left_in_step) / step)
         return max(left_in_step, rate * step - in_step) + rate * max(self._total - self._last.done - step, 0)
@@ -91,4 +95,4 @@ def duration_in_words(seconds: float) -> str:
     unit, count = next(
         (unit, round(seconds / size)) for unit, size, least in units if seconds >= least * size
     )
-    return f"{count:,} {unit}{'s' * (count != 1)}"
+    return counted(count, unit)

@@ -53,7 +53,7 @@ def samples(networks, indexes):
         split = split_graph(gl.Graph(network, device=CPU).batch, SplitOptions(), seed=0)
         both = (
             (split.training_links, split.negatives.training()),
-            (split.test_links, *split.test_negatives(1)),
+            (split.test_links, *split.negatives.test(1)),
         )
         for share, (links, negatives) in zip(shares, both, strict=True):
             a, b = np.concatenate([links.a, negatives.a]), np.concatenate([links.b, negatives.b])

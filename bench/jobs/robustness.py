@@ -23,7 +23,7 @@ def close(tolerance):
 def numpy_aucs(graph: gl.Graph, indexes: list[str]) -> Callable[[], list[float]]:
     """Return the peer's call. It is given the split ready-made, whereas gpulink is timed making it."""
     split, blas = split_graph(graph.batch, SplitOptions(**SPLIT), seed=0), ThreadpoolController()
-    positives, (negatives,) = split.test_links, split.test_negatives(1)
+    positives, (negatives,) = split.test_links, split.negatives.test(1)
     pairs = np.concatenate([np.column_stack([side.a, side.b]) for side in (positives, negatives)])
 
     def call() -> list[float]:

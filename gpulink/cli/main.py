@@ -74,7 +74,7 @@ def _run(words: list[str]) -> int:
 
 
 def load_verb(name: str) -> ModuleType:
-    return importlib.import_module(f"gpulink.cli.verbs.{name.replace('-', '_')}")
+    return importlib.import_module(f"gpulink.cli.verbs.{name}")
 
 
 def verb_parser(name: str) -> Parser:

@@ -8,6 +8,7 @@ from gpulink.counts.pairs import PairCounts
 from gpulink.counts.triangles import triangles
 from gpulink.device import Array
 from gpulink.evaluation.random import random_uniform
+from gpulink.evaluation.unlinked import running_total
 from gpulink.graph.batch import GraphBatch
 
 # One core walks this many two-link paths in about a second. If a graph has more, p2' is estimated from a
@@ -74,6 +75,5 @@ def _open_share(batch: GraphBatch, lower_ends: Array, sampled_share: np.ndarray)
 
 def _totals(batch: GraphBatch, values: Array, start: np.ndarray) -> np.ndarray:
     """Return the sum of each segment of `values`, on the host."""
-    device, xp = batch.device, batch.device.xp
-    before = xp.concatenate([xp.zeros(1, dtype=np.int64), xp.cumsum(values, dtype=np.int64)])
-    return np.diff(device.to_host(before[device.asarray(start, np.int64)]))
+    device = batch.device
+    return np.diff(device.to_host(running_total(device.xp, values)[device.asarray(start, np.int64)]))

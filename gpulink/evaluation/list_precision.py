@@ -20,7 +20,7 @@ from gpulink.evaluation.missing import missing_per_known_link
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
-from gpulink.text import percent
+from gpulink.text import counted, percent
 from gpulink.topk.selection import Allowed, Links, Selection
 
 Predictor = Callable[[GraphBatch, Selection], Links]
@@ -114,11 +114,11 @@ def _trial(
         place = row if links.ranks is None or not selection.per_node else links.ranks - 1
         unlinked_before = xp.cumsum(~hidden) - ~hidden
         unlinked_before -= unlinked_before[row - place]
-        counted = unlinked_before < wanted
+        in_list = unlinked_before < wanted
         # These are the last rows of the lists that were cut off before they had enough unlinked pairs.
         cut_off = (place == depth - 1) & (unlinked_before + ~hidden < wanted)
-        counted &= ~xp.isin(row - place, (row - place)[cut_off])
-        found, listed = found + int((counted & hidden).sum()), listed + int((counted & ~hidden).sum())
+        in_list &= ~xp.isin(row - place, (row - place)[cut_off])
+        found, listed = found + int((in_list & hidden).sum()), listed + int((in_list & ~hidden).sum())
         if not cut_off.any():
             return found, listed
         depth *= DEEPENING
@@ -135,7 +135,7 @@ def in_words(result: dict[str, Any]) -> str:
         return f"the precision could not be measured: {cause}"
     rows = result["by_missing"]
     estimates = ", ".join(f"{row['precision']:.3f} with {percent(row['missing'])} missing" for row in rows)
-    hidden, repeats = percent(result["hidden"]), f"{result['repeats']} repeat{'s' * (result['repeats'] > 1)}"
+    hidden, repeats = percent(result["hidden"]), counted(result["repeats"], "repeat")
     sentences = [
         f"the precision of {result['listed']:,.0f} listed links depends on the share of the true links that "
         f"is missing: about {estimates}"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.errors import InputError
+from gpulink.errors import InputError, as_list
 from gpulink.evaluation.tie_groups import TieGroups
 from gpulink.indexes.ties import TOLERANCE
 
@@ -40,8 +40,7 @@ class Metric(NamedTuple):
 
 def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
     """Parse names such as "auc" and "hits@10", given in a list or between commas. Repeats are dropped."""
-    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    words = [word for name in listed for word in str(name).split(",")]
+    words = [word for name in as_list(names) for word in str(name).split(",")]
     if not words:
         raise InputError("metrics is empty: name at least one, such as auc")
     return list(dict.fromkeys(map(_parse_metric, words)))

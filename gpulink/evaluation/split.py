@@ -61,9 +61,6 @@ class Split:
     negatives: NegativeSets
     streams: np.ndarray
 
-    def test_negatives(self, piece: int) -> Iterator[Pairs]:
-        return self.negatives.test(piece)
-
 
 def split_graph(
     graph: GraphBatch, options: SplitOptions, seed: int, repeats: Any = 1, name: str = ""

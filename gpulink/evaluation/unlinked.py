@@ -49,11 +49,11 @@ class _Numbering:
         if factor is None:
             numbers = end - first_partner - (row_end - first_later)
         else:
-            factor_before = _running_total(xp, factor)
-            neighbors_before = _running_total(xp, factor[networks.neighbors])
+            factor_before = running_total(xp, factor)
+            neighbors_before = running_total(xp, factor[networks.neighbors])
             linked = neighbors_before[row_end] - neighbors_before[first_later]
             numbers = factor * (factor_before[end] - factor_before[first_partner] - linked)
-        numbers_before = _running_total(xp, numbers)
+        numbers_before = running_total(xp, numbers)
         self.totals = np.diff(device.to_host(numbers_before[networks.node_start_on_device]))
         self.tables = {
             "numbers_before": numbers_before,
@@ -64,7 +64,8 @@ class _Numbering:
         }
 
 
-def _running_total(xp: Array, values: Array) -> Array:
+def running_total(xp: Array, values: Array) -> Array:
+    """Return the sum of the values before each position, followed by the sum of all."""
     total = xp.zeros(len(values) + 1, dtype=np.int64)
     total[1:] = xp.cumsum(values, dtype=np.int64)
     return total

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gpulink.experiments.text_tables import notebook_html
 from gpulink.pickling import PlainPickle
-from gpulink.text import printable
+from gpulink.text import counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,14 +45,13 @@ class Capability(PlainPickle):
         return self.table[["p1", "p2", "index", *judged, "verdict"]]
 
     def notes(self) -> list[str]:
-        repeats = self.settings["repeats"]
         sampled = "" if self.p2_prime_exact else " (from a sample of nodes)"
         return [
             f"clustering {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
             f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}",
             self.protocol,
             f"{self.settings['hidden']:.0%} of links hidden, 1 uniform negative per positive for AUC; "
-            f"{repeats} repeat{'s' * (repeats > 1)}, seed {self.settings['seed']}; "
+            f"{counted(self.settings['repeats'], 'repeat')}, seed {self.settings['seed']}; "
             f"device: {self.settings['device']}",
         ]
 

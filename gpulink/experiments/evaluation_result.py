@@ -19,7 +19,7 @@ from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph import Graph
 from gpulink.graph.undeclared_sides import point_out_sides
 from gpulink.pickling import PlainPickle
-from gpulink.text import printable
+from gpulink.text import counted, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,13 +45,13 @@ class Evaluation(PlainPickle):
 
     def notes(self) -> list[str]:
         """Return a few lines on what was measured, and on which device."""
-        details, repeats = self.details, self.details["repeats"]
+        details = self.details
         split = (
             f"{details['hidden_share']:.1%} hidden" if "hidden_share" in details else "your own test links"
         )
         lines = [
             f"{details['nodes']:,} nodes, {details['links']:,} links; {split}; "
-            f"{repeats} repeat{'s' * (repeats > 1)}, seed {self.settings['seed']}",
+            f"{counted(details['repeats'], 'repeat')}, seed {self.settings['seed']}",
             self._what_was_ranked(),
             *([f"for auc, {self._what_was_ranked('auc')}"] if "auc_n_positives" in details else []),
             f"device: {details['device']}",

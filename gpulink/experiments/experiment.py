@@ -70,11 +70,10 @@ class Experiment:
             raise InputError(f"repeats must be at most {MOST_REPEATS:,}; got {repeats:,}")
         self.tests = _tests(self.metrics, train_share)
         train_share = PAPERS_TRAIN_SHARE if train_share is None else train_share
-        self.options = SplitOptions(hidden, train_share, keep_connected=keep_connected)
         if require_choice("negatives", negatives, ("auto", *NEGATIVES)) == "auto":
             # Sampled negatives flatter every metric that looks at the top of the list.
             negatives = "uniform" if [metric.kind for metric in self.metrics] == ["auc"] else "all"
-        self.options = replace(self.options, negatives=negatives)
+        self.options = SplitOptions(hidden, train_share, negatives, keep_connected)
         self.classifier, self.tune = classifier, tune
         if classifier is None and tune:
             raise InputError("tune needs a classifier")

@@ -96,7 +96,7 @@ def measure(
 
 def _test_negatives(split: Split, graph: GraphBatch | None, piece: int) -> Iterator[tuple[Pairs, int]]:
     """Yield each piece without the pairs that `graph` links, and the piece's original size."""
-    for pairs in split.test_negatives(max(piece, 1)):
+    for pairs in split.negatives.test(max(piece, 1)):
         yield pairs if graph is None else pairs.keep(~graph.has_link(pairs.a, pairs.b)), len(pairs)
 
 

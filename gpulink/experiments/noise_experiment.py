@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.device.segments import pieces_at_once
-from gpulink.errors import InputError, require_choice, require_int, require_number
+from gpulink.errors import InputError, as_list, require_choice, require_int, require_number
 from gpulink.evaluation import random
 from gpulink.evaluation.negatives import FixedNegatives, share_of
 from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
@@ -120,7 +120,7 @@ class NoiseExperiment:
         """Measure a batch of runs without noise, and at every level of every kind of noise."""
         at_once = 1
         if self.options.negatives != "all":
-            split = replace(split, negatives=FixedNegatives(next(split.test_negatives(1)), in_pieces=False))
+            split = replace(split, negatives=FixedNegatives(next(split.negatives.test(1)), in_pieces=False))
             at_once = pieces_at_once(split.graph.device, split.graph.n_links + split.graph.n_nodes, n_bytes)
         n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
         shape = len(self.kinds), 1 + len(self.levels), len(n_links)
@@ -184,7 +184,7 @@ def _joined(splits: Sequence[Split]) -> Split:
     """Join versions of one split with sampled negatives, so that they share their launches."""
     graph, n_nodes = GraphBatch.concatenate([split.graph for split in splits]), splits[0].graph.n_nodes
     links = Pairs.concatenate([split.test_links for split in splits], n_nodes)
-    negatives = Pairs.concatenate([next(split.test_negatives(1)) for split in splits], n_nodes)
+    negatives = Pairs.concatenate([next(split.negatives.test(1)) for split in splits], n_nodes)
     streams = np.concatenate([split.streams for split in splits])
     return Split(
         graph, links, graph, links.between(0, 0), FixedNegatives(negatives, in_pieces=False), streams
@@ -231,13 +231,12 @@ def _negatives_left(
         return sample.n_test > 0, sample
     if (plenty := split.negatives.n_test > n_added).all():
         return plenty, None
-    pieces = split.test_negatives(graph.device.memory_budget // BYTES_PER_NEGATIVE)
+    pieces = split.negatives.test(graph.device.memory_budget // BYTES_PER_NEGATIVE)
     return np.any([unlinked(pairs).counts for pairs in pieces], axis=0), None
 
 
 def _kinds(noise: str | Iterable[str]) -> list[str]:
-    listed = noise if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]
-    words = [word.strip().lower() for item in listed for word in str(item).split(",")]
+    words = [word.strip().lower() for item in as_list(noise) for word in str(item).split(",")]
     if not words:
         raise InputError(f"noise is empty: name at least one of {', '.join(NOISE)}")
     asked = {require_choice("noise", word, NOISE) for word in words}
@@ -245,9 +244,8 @@ def _kinds(noise: str | Iterable[str]) -> list[str]:
 
 
 def _levels(levels: float | Iterable[float]) -> list[float]:
-    listed = levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
     name = "a level, which is a share of the training links such as 0.4,"
-    above_zero = sorted({require_number(name, level, 0, 1) for level in listed} - {0.0})
+    above_zero = sorted({require_number(name, level, 0, 1) for level in as_list(levels)} - {0.0})
     if not above_zero:
         raise InputError("levels needs a level above 0")
     return above_zero

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class NoiseTables:
         return frame
 
     def shortfalls(self, network: int) -> list[str]:
-        """Describe the levels that a network does not always allow, and the metrics that have no R."""
+        """Describe the levels that a network does not allow or that change nothing, and metrics with no R."""
         sentences = []
         for row, kind in enumerate(self._experiment.kinds):
             allowed = self._allowed[network, 0, row, 1:]
@@ -84,6 +85,11 @@ class NoiseTables:
         for metric, means in zip(self._metrics, self._means[:, network, :, 0, 0], strict=True):
             if zero := int((means == 0).sum()):
                 sentences.append(f"{metric} is 0 without noise for {zero} of the indexes, so their R is NaN")
+        most_changed = np.nan_to_num(self._changed[network, 0, :, 1:], nan=-1).max(axis=-1)  # kinds x levels
+        if level := max(compress(self._experiment.levels, (most_changed == 0).any(axis=0)), default=0):
+            sentences.append(
+                f"the graph is so small that a level of {level:g} rounds down to no change, which flatters R"
+            )
         return sentences
 
     def _mean(self, values: np.ndarray) -> np.ndarray:

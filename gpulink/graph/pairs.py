@@ -6,13 +6,12 @@ from typing import Any
 
 from gpulink.device import Array
 from gpulink.errors import InputError, notice
-from gpulink.graph.cleaning import counted
 from gpulink.graph.graph import Graph
 from gpulink.graph.unknown import LookUp, keep_known, shown_name
 from gpulink.reading.adapters import is_file, links_of
 from gpulink.reading.columns import NameColumn, as_column, is_array
 from gpulink.reading.links import Options
-from gpulink.text import printable
+from gpulink.text import counted, printable
 
 
 def pair_ids(

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from gpulink.device import Array
 from gpulink.errors import InputError, nearest, notice, require_choice
-from gpulink.graph.cleaning import counted
 from gpulink.graph.graph import Graph
 from gpulink.graph.numbering import number
 from gpulink.reading.columns import NameColumn, is_device_array, library_of, to_list
 from gpulink.reading.tables import take_rows
-from gpulink.text import printable
+from gpulink.text import counted, printable
 
 # Past this many nodes, looking for similar names would delay the error noticeably.
 MOST_NODES_SEARCHED = 50_000

@@ -48,7 +48,7 @@ def plot_mapping(
     parts = split_graph(graph.batch, experiment.options, seed, name=name)
     (mapped,) = mapped_keys(parts, scorer, experiment.mapping(device))
     before, after = [], []
-    for pairs in (parts.test_links, *parts.test_negatives(1)):
+    for pairs in (parts.test_links, *parts.negatives.test(1)):
         columns = scorer.score(parts.graph, pairs.a, pairs.b)
         before.append(device.to_host(columns[0]).astype(float))
         after.append(device.to_host(mapped.scores(columns, pairs.start)))

@@ -177,17 +177,8 @@ def _lift(table: pd.DataFrame, networks: pd.DataFrame, metric: str) -> Drawn:
         measured=table["auc_supervised"] - table["auc"],
         near=table["auc"] > NEAR_BOUND * table["auc_upper"],
     )
-    panels = [
-        Panel(
-            f,
-            rows[rows["near"]],
-            "predicted",
-            "measured",
-            "predicted lift (1 − p₁)p₂",
-            "measured gain in AUC",
-        )
-        for f, rows in _features(table)
-    ]
+    words = "predicted lift (1 − p₁)p₂", "measured gain in AUC"
+    panels = [Panel(f, rows[rows["near"]], "predicted", "measured", *words) for f, rows in _features(table)]
     return (
         f"A classifier's mean gain, where AUC is above {NEAR_BOUND:.0%} of its bound (dashed: equal)",
         panels,

@@ -19,7 +19,7 @@ def usable_cores() -> int:
 
 
 def threads_that_fit() -> int | None:
-    """Return how many threads the process's own memory limits have room for, or None if it has none."""
+    """Return how many threads the process's own memory limits allow, or None if it has none."""
     caps = process_caps()
     return max(min(caps.values()) // ADDRESS_SPACE_PER_THREAD, 1) if caps else None
 

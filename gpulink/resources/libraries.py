@@ -50,7 +50,7 @@ def _fit(caps: tuple[int, ...]) -> None:
     if caps:
         limit_malloc_arenas()
         _fit_arrows_allocator()
-        _load_while_there_is_room(threads)
+        _load_before_memory_is_short(threads)
         _reserve_blas_buffers(min(threads, MOST_BLAS_BUFFERS))
 
 
@@ -70,7 +70,7 @@ def _fit_arrows_allocator() -> None:
         arrow.set_memory_pool(arrow.system_memory_pool())
 
 
-def _load_while_there_is_room(threads: int) -> None:
+def _load_before_memory_is_short(threads: int) -> None:
     """Load the libraries that would hang or crash if they were first needed when memory is short."""
     with_blas = BLAS_LIBRARY_BYTES + threads * BLAS_THREAD_BYTES
     for module, size in (("numpy", with_blas), ("pandas", PANDAS_BYTES), ("scipy.linalg", with_blas)):

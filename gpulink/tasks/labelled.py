@@ -48,7 +48,7 @@ def labelled_pairs(
     g = as_graph(graph, device=device)
     xp = g.backend.xp
     split = split_graph(g.batch, SplitOptions(hidden, 0, negatives, keep_connected), seed)
-    parts = [split.test_links, *split.test_negatives(PAIRS_PER_PIECE)]
+    parts = [split.test_links, *split.negatives.test(PAIRS_PER_PIECE)]
     a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
     stream = g.backend.asarray(substream(split.streams, "shuffle"))
     order = xp.argsort(random_bits(stream, xp.arange(a.size, dtype=np.uint64)))

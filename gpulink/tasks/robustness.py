@@ -73,7 +73,5 @@ def robustness(
     table, every_run, curves = (
         frame.drop(columns="network") for frame in (tables.table(), tables.runs(), tables.curves())
     )
-    if (idle := curves.loc[curves["changed"] == 0, "level"].max()) > 0:
-        notice(f"the graph is so small that a level of {idle:g} rounds down to no change, which flatters R")
     settings = repeatable_settings(experiment.settings, graph, graph_options, name)
     return Robustness(table.set_index("index"), every_run, settings, details, curves)

@@ -38,7 +38,7 @@ def parts_of(split, piece=37):
     pairs = (
         [split.test_links],
         [split.training_links],
-        split.test_negatives(piece),
+        split.negatives.test(piece),
         [split.negatives.training()],
     )
     return list(zip(left, *(by_member(graph, *pieces) for pieces in pairs), strict=True))
@@ -125,7 +125,7 @@ def test_draws_follow_their_distributions(negatives):
     assert (
         chisquare(list(Counter(map(tuple, by_member(split.graph, split.test_links))).values())).pvalue > 1e-3
     )
-    drawn = Counter(pairs[0] for pairs in by_member(split.graph, *split.test_negatives(1)))
+    drawn = Counter(pairs[0] for pairs in by_member(split.graph, *split.negatives.test(1)))
     unlinked = [tuple(sorted(pair)) for pair in nx.non_edges(graph)]
     weight = np.array(
         [graph.degree[a] * graph.degree[b] if negatives == "degree" else 1 for a, b in unlinked]

@@ -23,7 +23,7 @@ def test_test_labels_cannot_reach_the_model(monkeypatch, negatives, tune):
     split = split_graph(graph.batch, SplitOptions(negatives=negatives), seed=0)
     test_links = {frozenset(pair) for pair in zip(split.test_links.a, split.test_links.b, strict=True)}
     test_negatives = {
-        frozenset(pair) for part in split.test_negatives(10**6) for pair in zip(part.a, part.b, strict=True)
+        frozenset(pair) for part in split.negatives.test(10**6) for pair in zip(part.a, part.b, strict=True)
     }
     models, fit = [], Mapping.fit
     monkeypatch.setattr(Mapping, "fit", lambda *arguments: models.append(fit(*arguments)) or models[-1])

@@ -31,7 +31,7 @@ def test_every_run_matches_a_reference_from_sets_and_scikit_learn(negatives):
     split = split_graph(whole, SplitOptions(0.1, 0, keep_connected=True), seed=5, repeats=3)
     copies, training = Copies(split.graph, whole, np.zeros(3, int), split.streams), graphs_of(split.graph)
 
-    (sample,) = split.test_negatives(1)
+    (sample,) = split.negatives.test(1)
     drawn = np.stack([sample.a, sample.b], axis=1).reshape(3, -1, 2) % len(GRAPH)
 
     def auc(graph, clean):
@@ -123,6 +123,15 @@ def test_noise_that_covers_a_lone_negative_is_not_blamed_on_unlinked_pairs():
 def test_a_level_too_low_to_change_a_link_is_pointed_out():
     with pytest.warns(gl.GpulinkNotice, match="0.02 rounds down to no change"):
         gl.robustness(GRAPH, "RA", "swapped", [0.01, 0.02, 0.3], repeats=1)
+
+
+def test_a_study_points_out_the_networks_on_which_a_level_changes_no_link():
+    networks = {"small": GRAPH, "large": nx.powerlaw_cluster_graph(100, 3, 0.6, seed=1)}
+    with pytest.warns(gl.GpulinkNotice, match="1 of the 2 networks lack an R or have a doubtful one"):
+        study = gl.study(networks, None, "RA", 2, task="robustness", noise="swapped", levels=[0.02, 0.3])
+    small, large = study.networks["shortfall"]
+    assert "0.02 rounds down to no change" in small
+    assert large == ""
 
 
 @pytest.mark.parametrize("negatives", ["uniform", "all"])

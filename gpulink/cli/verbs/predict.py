@@ -9,6 +9,7 @@ from gpulink.cli import options
 from gpulink.cli.result import Result
 from gpulink.cli.verbs.fit import add_classifier
 from gpulink.errors import InputError
+from gpulink.text import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -72,7 +73,7 @@ def run(args: Namespace) -> Result:
         **options.given(args, passed_on.split()),
     )
     ran_on = graph.backend.description if args.client is None else "the cluster's workers"
-    notes = [f"{len(frame):,} link{'s' * (len(frame) != 1)} by {frame.attrs['index']}, on {ran_on}"]
+    notes = [f"{counted(len(frame), 'link')} by {frame.attrs['index']}, on {ran_on}"]
     if "model" in frame.attrs:
         from gpulink.models.stacked.model import describe
 

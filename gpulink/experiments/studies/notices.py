@@ -30,7 +30,10 @@ def give_study_notices(result: StudyTables, sides_settled: bool) -> None:
             f"are bipartite but not declared so: {SAME_SIDE_ADVICE}",
         )
     if "shortfall" in facts:
-        count(facts["shortfall"] != "", "lack an R, or some runs of one: see the networks table's shortfall")
+        count(
+            facts["shortfall"] != "",
+            "lack an R or have a doubtful one: see the shortfall column of the networks table",
+        )
     if "n_hidden" in facts and result.settings["hidden"] is not None:
         asked = share_of(result.settings["hidden"], facts["links"].to_numpy())
         count(
