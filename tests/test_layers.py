@@ -12,8 +12,9 @@ from tests.support.as_installed import ROOT
 
 PACKAGE = ROOT / "gpulink"
 LAYERS = [
-    {"caching", "errors", "plugins", "time_left"},
-    {"pickling", "progress", "resources", "saving", "text"},
+    {"caching", "errors", "plugins", "text"},
+    {"time_left"},
+    {"pickling", "progress", "resources", "saving"},
     {"device"},
     {"reading"},
     {"graph"},

@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
-from types import ModuleType
 from typing import NoReturn
 
 import gpulink
@@ -55,9 +54,10 @@ def report_error(error: GpulinkError) -> int:
 
 @within_limits()
 def _run(words: list[str]) -> int:
-    name = words[0]
-    verb = load_verb(name)
-    args = verb_parser(name).parse_intermixed_args(with_explicit_bipartite(words[1:]))
+    verb = importlib.import_module(f"gpulink.cli.verbs.{words[0]}")
+    parser = Parser(prog=f"gpulink {words[0]}", description=verb.__doc__)
+    verb.add_arguments(parser)
+    args = parser.parse_intermixed_args(with_explicit_bipartite(words[1:]))
     destination = Destination.checked(args)
     if getattr(args, "threads", None) is not None:
         gpulink.set_threads(args.threads)
@@ -71,17 +71,6 @@ def _run(words: list[str]) -> int:
         return 0
     destination.write(result)
     return result.status
-
-
-def load_verb(name: str) -> ModuleType:
-    return importlib.import_module(f"gpulink.cli.verbs.{name}")
-
-
-def verb_parser(name: str) -> Parser:
-    verb = load_verb(name)
-    parser = Parser(prog=f"gpulink {name}", description=verb.__doc__)
-    verb.add_arguments(parser)
-    return parser
 
 
 def _show_help_or_raise(words: list[str]) -> NoReturn:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, singledispatch
@@ -13,7 +13,7 @@ from gpulink import plugins
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.errors import InputError, require_choice
+from gpulink.errors import InputError, as_list, require_choice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.indexes.own_function import OwnFunction
@@ -128,9 +128,8 @@ def listed_indexes(indexes: Any) -> list[Any]:
     """Return a list with a name or an `Index` for each index that was asked for."""
     if indexes is None:
         return list(default_indexes())
-    asked = [indexes] if isinstance(indexes, str) or not isinstance(indexes, Iterable) else indexes
     listed: list[Any] = []
-    for index in asked:
+    for index in as_list(indexes):
         if isinstance(index, str):
             listed += [part for part in re.split(r",(?![^()]*\))", index) if part.strip()]
         else:

@@ -8,17 +8,9 @@ import gpulink
 from gpulink.cli import options
 from gpulink.cli.result import Result
 
-PROTOCOL = (
-    "hidden",
-    "train_share",
-    "negatives",
-    "keep_connected",
-    "metrics",
-    "classifier",
-    "tune",
-    "repeats",
-    "seed",
-)
+# The options that `add_measures` and `add_protocol` add, apart from the indexes.
+MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "keep_connected")
+PROTOCOL = (*MEASURES, "train_share", "classifier", "tune")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_plot(parser)
 
 
-def add_measures(parser: ArgumentParser, repeats: int) -> _ArgumentGroup:
+def add_measures(
+    parser: ArgumentParser, repeats: int, hidden: float, connected_default: str
+) -> _ArgumentGroup:
     """Add the options that `evaluate`, `robustness` and `study` share, and return their group."""
     options.add_indexes(parser)
     group = parser.add_argument_group("what to measure")
@@ -50,23 +44,23 @@ def add_measures(parser: ArgumentParser, repeats: int) -> _ArgumentGroup:
     )
     group.add_argument("--repeats", type=int, metavar="N", help=f"default: {repeats}")
     options.add_seed(group, default=None)
+    options.add_hidden(group, default=hidden)
+    group.add_argument(
+        "--keep-connected",
+        action=BooleanOptionalAction,
+        help=f"hide no link that would split a component (default: {connected_default})",
+    )
     return group
 
 
 def add_protocol(parser: ArgumentParser, repeats: int) -> None:
     """Add the options that `evaluate` and `study` share."""
-    group = add_measures(parser, repeats)
-    options.add_hidden(group, default=0.2)
+    group = add_measures(parser, repeats, hidden=0.2, connected_default="no")
     group.add_argument(
         "--train-share",
         type=float,
         metavar="SHARE",
         help="the share of hidden links and negatives used for training (default: 0.5 for AUC, else none)",
-    )
-    group.add_argument(
-        "--keep-connected",
-        action=BooleanOptionalAction,
-        help="hide no link that would split a component",
     )
     group.add_argument(
         "--classifier",

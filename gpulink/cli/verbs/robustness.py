@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 import gpulink
 from gpulink.cli import options
 from gpulink.cli.result import Result
-from gpulink.cli.verbs.evaluate import add_measures
+from gpulink.cli.verbs.evaluate import MEASURES, add_measures
 
 NOISE_OPTIONS = ("noise", "levels", "folds")
-PROTOCOL = ("metrics", "negatives", "repeats", "seed", "hidden", "keep_connected")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
-    group = add_measures(parser, repeats=20)
-    options.add_hidden(group, default=0.1)
-    group.add_argument(
-        "--keep-connected",
-        action=BooleanOptionalAction,
-        help="hide no link that would split a component (the default, without --folds)",
-    )
+    add_measures(parser, repeats=20, hidden=0.1, connected_default="yes, without --folds")
     add_noise(parser, "noise")
     options.add_output(parser)
     results = parser.add_argument_group("other results")
@@ -62,7 +55,7 @@ def run(args: Namespace) -> Result:
     result = gpulink.robustness(
         args.graph,
         args.indexes,
-        **options.given(args, PROTOCOL + NOISE_OPTIONS),
+        **options.given(args, MEASURES + NOISE_OPTIONS),
         **options.reading_keywords(args),
     )
     if args.plot is not None:
