@@ -10,6 +10,7 @@ from gpulink.errors import InputError
 # The module in which to find each class today.
 MODULE_OF = {
     "Capability": "gpulink.experiments.capability_result",
+    "ColumnsWithAttrs": "gpulink.tasks.predict",
     "Evaluation": "gpulink.experiments.evaluation_result",
     "Graph": "gpulink",
     "Index": "gpulink",

@@ -26,8 +26,11 @@ MOVED = {
     "gpulink.tasks.studies.folder": {"StudyFolder": "gpulink.experiments.studies.folder:StudyFolder"},
     "gpulink.tasks.studies.result": {"Study": f"{MODULE_OF['Study']}:Study"},
 }
-# This module is still there, and asks `old_names` for what it has lost.
-LOST_NAMES = {"gpulink.tasks.study": {"_joined": "gpulink.experiments.studies.run:_joined"}}
+# These modules are still there, and ask `old_names` for what they have lost.
+LOST_NAMES = {
+    "gpulink.tasks.predict": {"Columns": f"{MODULE_OF['ColumnsWithAttrs']}:ColumnsWithAttrs"},
+    "gpulink.tasks.study": {"_joined": "gpulink.experiments.studies.run:_joined"},
+}
 
 
 def old_names(module: str) -> Callable[[str], Any]:

@@ -11,10 +11,14 @@ from gpulink.errors import InputError, require_choice, require_int, require_numb
 from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
 from gpulink.graph.undeclared_sides import LIST_ADVICE, point_out_sides
 from gpulink.models.predictor import LinkPredictor
+from gpulink.pickling import PlainPickle
+from gpulink.pickling.first_release import old_names
 from gpulink.progress import progress
 from gpulink.resources.guard import within_limits
 from gpulink.topk.best_links import one_ranking, ranking_columns
 from gpulink.topk.selection import Selection
+
+__getattr__ = old_names(__name__)
 
 DEFAULT_TOP = 100
 DEFAULT_HIDDEN = 0.1
@@ -25,10 +29,17 @@ REPEATS_BY_SIZE = ((100_000, 10), (sys.maxsize, 3))
 MODEL_REPEATS_BY_SIZE = ((10_000, 5), (sys.maxsize, 1))
 
 
-class ColumnsWithAttrs(dict[str, Any]):
+class ColumnsWithAttrs(PlainPickle, dict[str, Any]):
     """A dict of CuPy columns that can carry `attrs`, as a frame does."""
 
     attrs: dict[str, Any]
+
+    def _plain_state(self) -> dict[str, Any]:
+        return {"columns": dict(self), "attrs": self.attrs}
+
+    def _set_plain_state(self, state: dict[str, Any]) -> None:
+        self.update(state["columns"])
+        self.attrs = state["attrs"]
 
 
 @within_limits()

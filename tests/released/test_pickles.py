@@ -80,6 +80,18 @@ def test_a_report_pickles_with_its_results():
     assert (again.html, repr(again.results)) == (report.html, repr(report.results))
 
 
+def test_the_columns_that_predict_returns_for_cupy_input_keep_their_attrs():
+    # gpulink 0.1.0 wrote this, for its class `Columns` with a list in place of a CuPy array.
+    opened = pickle.loads(
+        b"\x80\x04\x95G\x00\x00\x00\x00\x00\x00\x00\x8c\x15gpulink.tasks.predict\x8c\x07Columns\x93)\x81\x8c\x05"
+        b"score]K\x02as}\x8c\x05attrs}\x8c\x05index\x8c\x02CNssb."
+    )
+    again, names = round_trip(opened)
+    assert names == {"gpulink.pickling.restore"}
+    for columns in (opened, again):
+        assert (columns, columns.attrs) == ({"score": [2]}, {"index": "CN"})
+
+
 def test_a_fitted_model_keeps_every_digit(tmp_path):
     model = gl.fit("les-miserables")
     model.save(tmp_path / "before.json")
