@@ -19,10 +19,6 @@ class Caching:
     def __init__(self) -> None:
         self._cache: dict[Hashable, Any] = {}
 
-    def cache_names(self) -> list[str]:
-        """Return the names of the functions whose results are kept at present."""
-        return sorted({key[0].__name__ for key in cast(Any, self._cache)})
-
     def drop_caches(self) -> None:
         """Free all that is kept. It is computed again when it is next needed."""
         self._cache.clear()

@@ -16,6 +16,7 @@ from gpulink.evaluation.negatives import FixedNegatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import random_uniform
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.csr import distinct_pairs
 
 
 class PairDraws:
@@ -50,9 +51,7 @@ class PairDraws:
             # walks are dropped.
             measured = xp.flatnonzero((graph.degree[walk[1]] < HUB_DEGREE) | (length == 2))
             pairs.append((walk[0][measured], walk[-1][measured]))
-        a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
-        distinct = xp.unique(xp.minimum(a, b).astype(np.int64) << 32 | xp.maximum(a, b))
-        a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
+        a, b = distinct_pairs(xp, *(xp.concatenate(ends) for ends in zip(*pairs, strict=True)))
         possible = ((a < side) & (b >= side) if side else a != b) & ~whole.has_link(a, b)
         return a[possible], b[possible]
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.graph.csr import pair_keys
 
 Ends = tuple[Array, Array]
 
@@ -76,12 +77,8 @@ NO_COLUMNS = GraphColumns({}, {})
 
 def _positions(xp: Any, links: Ends, pairs: Ends) -> Array:
     """Return each pair's position among the sorted links, or the number of links if it is not one of them."""
-
-    def packed(a: Array, b: Array) -> Array:
-        return (xp.minimum(a, b).astype(np.int64) << 32) + xp.maximum(a, b)
-
     # The last key is above every pair's, so each search ends inside the array.
-    known = xp.concatenate([packed(*links), xp.full(1, np.iinfo(np.int64).max, dtype=np.int64)])
-    wanted = packed(*pairs)
+    known = xp.concatenate([pair_keys(xp, *links), xp.full(1, np.iinfo(np.int64).max, dtype=np.int64)])
+    wanted = pair_keys(xp, *pairs)
     position = xp.searchsorted(known, wanted)
     return xp.where(known[position] == wanted, position, len(known) - 1)

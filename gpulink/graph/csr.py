@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from gpulink.device import Array, Device
@@ -14,6 +16,17 @@ def require_size(n_nodes: int, n_links: int) -> None:
         raise LimitError(
             f"{n_nodes:,} nodes and {n_links:,} links: the limits are {MOST_NODES:,} and {MOST_LINKS:,}"
         )
+
+
+def pair_keys(xp: Any, a: Array, b: Array) -> Array:
+    """Return one int64 for each pair, whichever end comes first. The keys sort as `GraphBatch.links` does."""
+    return xp.minimum(a, b).astype(np.int64) << 32 | xp.maximum(a, b)
+
+
+def distinct_pairs(xp: Any, a: Array, b: Array) -> tuple[Array, Array]:
+    """Return each pair once, with its lower id first, in sorted order."""
+    keys = xp.unique(pair_keys(xp, a, b))
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
 def sorted_rows(device: Device, n_nodes: int, a: Array, b: Array) -> tuple[Array, Array]:

@@ -182,9 +182,8 @@ class Graph(PlainPickle):
         member = Member(len(names), names.first_side, names)
         batch = GraphBatch(get_device("cpu"), [member], state["row_start"], state["neighbors"])
         links = {name: LinkColumn(*column) for name, column in state["link_columns"].items()}
-        self.batch = batch.with_columns(links=links, nodes=state["node_columns"]).to(
-            get_device(state["device"])
-        )
+        batch = batch.with_columns(links=links, nodes=state["node_columns"])
+        self.batch = batch.to(get_device(state["device"]))
         self.cleaning = Cleaning(**state["cleaning"])
         self.output, self.sides_settled = state["output"], state["sides_settled"]
 

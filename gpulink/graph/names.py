@@ -131,15 +131,17 @@ class IntegerNames(Caching):
         return ids
 
 
-class TextNames(Caching):
-    """Strings in code-point order, in Arrow on the host or in cuDF on the GPU. Each is copied on demand."""
-
+class _ListedNames(Caching):
     def __init__(self, values: Any) -> None:
         super().__init__()
         self._values = values
 
     def __len__(self) -> int:
         return len(self._values)
+
+
+class TextNames(_ListedNames):
+    """Strings in code-point order, in Arrow on the host or in cuDF on the GPU. Each is copied on demand."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextNames, (self.arrow,)
@@ -190,15 +192,8 @@ class TextNames(Caching):
         return cupy.where(found.to_cupy(), ids, len(self))
 
 
-class ObjectNames(Caching):
+class ObjectNames(_ListedNames):
     """Any hashable names, such as NetworkX allows. Each can also be looked up by its `str`."""
-
-    def __init__(self, values: Any) -> None:
-        super().__init__()
-        self._values = values
-
-    def __len__(self) -> int:
-        return len(self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ObjectNames, (self._values,)

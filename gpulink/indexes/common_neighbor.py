@@ -10,19 +10,13 @@ from gpulink.caching import cached
 from gpulink.counts.nodes import inverse_degree, inverse_log_degree
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.indexes.registry import register
-from gpulink.indexes.spec import Explanation, Formula, IndexSpec, PathSum
+from gpulink.indexes.registry import family
+from gpulink.indexes.spec import Explanation, PathSum
 
-
-def _register(
-    name: str, count: str, formula: Formula, definition: str, citation: str, **declared: Any
-) -> None:
-    register(IndexSpec(name, "common-neighbor", (count,), formula, definition, citation, reach=2, **declared))
-
+_register = family(feature="common-neighbor", needs=("cn",), reach=2)
 
 _register(
     "CN",
-    "cn",
     itemgetter("cn"),
     "the number of common neighbours",
     "Liben-Nowell & Kleinberg 2003",
@@ -31,20 +25,20 @@ _register(
 )
 _register(
     "AA",
-    "aa",
     itemgetter("aa"),
     "Σ 1/ln k_u over common neighbours u",
     "Adamic & Adar 2003",
+    needs=("aa",),
     aliases=("adamic-adar",),
     path_sum=PathSum(inverse_log_degree),
     explanation=Explanation(factor=inverse_log_degree),
 )
 _register(
     "RA",
-    "ra",
     itemgetter("ra"),
     "Σ 1/k_u over common neighbours u",
     "Zhou, Lü & Zhang 2009",
+    needs=("ra",),
     aliases=("resource-allocation",),
     path_sum=PathSum(inverse_degree),
 )
@@ -73,7 +67,7 @@ def _register_ratio(
         below = denominator(counts.xp, sizes)
         return counts.xp.divide(sizes.cn, below, out=below)  # Reusing the array keeps it in the CPU's cache.
 
-    _register(name, "cn", formula, definition, citation, from_count=True, **declared)
+    _register(name, formula, definition, citation, from_count=True, **declared)
 
 
 # Each ratio is greatest where the other end has no neighbours but the common ones, so that k_b = CN.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from gpulink.caching import cached
@@ -11,8 +9,7 @@ from gpulink.counts.nodes import degree_table
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.errors import require_number
-from gpulink.indexes.registry import register
-from gpulink.indexes.spec import Formula, IndexSpec
+from gpulink.indexes.registry import family
 
 
 def _check_beta(beta: float) -> None:
@@ -38,27 +35,10 @@ def degree_product(counts: PairCounts) -> Array:
     return degree.take(counts.a).astype(np.int64) * degree.take(counts.b)
 
 
-def _register(
-    name: str, feature: str, formula: Formula, definition: str, citation: str, **declared: Any
-) -> None:
-    register(
-        IndexSpec(
-            name,
-            feature,
-            (),
-            formula,
-            definition,
-            citation,
-            degrees_only=True,
-            crosses_sides=True,
-            **declared,
-        )
-    )
-
+_register = family(feature="heterogeneity", degrees_only=True, crosses_sides=True)
 
 _register(
     "HEI",
-    "heterogeneity",
     power_of_gap,
     "|k_a − k_b|^β; 0 at equal degrees",
     "Shang et al. 2019",
@@ -68,7 +48,6 @@ _register(
 )
 _register(
     "HOI",
-    "heterogeneity",
     lambda counts, beta: power_of_gap(counts, -beta),
     "1/|k_a − k_b|^β; 0 at equal degrees",
     "Shang et al. 2019",
@@ -77,5 +56,10 @@ _register(
     check=_check_beta,
 )
 _register(
-    "PA", "degree", degree_product, "k_a k_b", "Barabási & Albert 1999", aliases=("preferential-attachment",)
+    "PA",
+    degree_product,
+    "k_a k_b",
+    "Barabási & Albert 1999",
+    feature="degree",
+    aliases=("preferential-attachment",),
 )

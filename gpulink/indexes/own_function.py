@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpulink.caching import Caching, cached
+from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.errors import InputError
+from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
-
-if TYPE_CHECKING:
-    from gpulink.graph import Graph
 
 # The number of pairs that are scored a second time, to check that their scores stay the same. With fewer,
 # an index that returns seeded random numbers could keep their order by chance.
@@ -34,16 +31,13 @@ class _Probe(NamedTuple):
 @cached
 def _as_graph(batch: GraphBatch) -> Graph:
     """Return the `Graph` that a user's function gets. It is the same object in every call on this batch."""
-    from gpulink.graph import Graph
-
-    # A cached value must not refer to its owner, so it wraps a copy with the same arrays.
-    # The copy gets a cache of its own.
-    twin = copy.copy(batch)
-    Caching.__init__(twin)
-    return Graph.from_batch(twin)
+    # A cached value must not refer to its owner, so this wraps a new batch that shares the arrays.
+    return Graph.from_batch(batch.to(batch.device))
 
 
 class OwnFunction:
+    """Scores pairs by a user's function. Its second call on a graph also checks the first call's scores."""
+
     def __init__(self, function: Callable[[Any, Array], Any], name: str) -> None:
         self._function, self._name = function, name
         self._probes: WeakKeyDictionary[GraphBatch, _Probe | None] = WeakKeyDictionary()

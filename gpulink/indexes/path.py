@@ -13,8 +13,8 @@ from gpulink.errors import require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.bounds import SLACK, walk_ceiling
-from gpulink.indexes.registry import register
-from gpulink.indexes.spec import Explanation, Formula, IndexSpec, PathSum
+from gpulink.indexes.registry import family, register
+from gpulink.indexes.spec import Explanation, IndexSpec, PathSum
 
 
 def _check_beta(beta: float) -> None:
@@ -45,18 +45,7 @@ def shortest_path(c: PairCounts) -> Array:
     return where(c["cn"] > 0, 1.0, where(c["p3"] > 0, 1 / 2, where(c["p4"] > 0, 1 / 3, 0.0)))
 
 
-def _register(
-    name: str,
-    formula: Formula,
-    definition: str,
-    citation: str,
-    needs: tuple[str, ...] = ("cn", "p3", "p4"),
-    **declared: Any,
-) -> None:
-    register(
-        IndexSpec(name, "path", needs, formula, definition, citation, reach=4, crosses_sides=True, **declared)
-    )
-
+_register = family(feature="path", needs=("cn", "p3", "p4"), reach=4, crosses_sides=True)
 
 _register(
     "LP",
@@ -104,20 +93,17 @@ _register(
     aliases=("shortest-path",),
     ceiling=lambda graph: 1,
 )
-register(
-    IndexSpec(
-        "L3",
-        "path-3",
-        ("l3",),
-        itemgetter("l3"),
-        "Σ 1/√(k_u k_v) over paths a-u-v-b",
-        "Kovács et al. 2019",
-        reach=3,
-        aliases=("RA-L3",),
-        path_sum=PathSum(inverse_root_degree),
-        crosses_sides=True,
-        explanation=Explanation(lengths=(3,)),
-    )
+_register(
+    "L3",
+    itemgetter("l3"),
+    "Σ 1/√(k_u k_v) over paths a-u-v-b",
+    "Kovács et al. 2019",
+    feature="path-3",
+    needs=("l3",),
+    reach=3,
+    aliases=("RA-L3",),
+    path_sum=PathSum(inverse_root_degree),
+    explanation=Explanation(lengths=(3,)),
 )
 
 

@@ -19,8 +19,8 @@ from gpulink.errors import require_choice, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.bounds import walk_ceiling
-from gpulink.indexes.registry import register
-from gpulink.indexes.spec import Cost, Explanation, IndexSpec, PathSum
+from gpulink.indexes.registry import family
+from gpulink.indexes.spec import Cost, Explanation, PathSum
 from gpulink.solvers.random_walks import walk_flows
 
 MOST_STEPS = 1000
@@ -32,9 +32,8 @@ def _evidence(batch: GraphBatch) -> Array:
     xp = batch.device.xp
     n_nodes, n_links = np.diff(batch.node_start).astype(np.float64), np.maximum(np.diff(batch.link_start), 1)
     odds = (n_nodes * (n_nodes - 1) / 2 - n_links) / n_links
-    prior = batch.device.asarray(np.where(odds > 0, odds, 1))[
-        batch.member_of(xp.arange(batch.n_nodes, dtype=np.int32))
-    ]
+    member = batch.member_of(xp.arange(batch.n_nodes, dtype=np.int32))
+    prior = batch.device.asarray(np.where(odds > 0, odds, 1))[member]
     closed, degree = triangles(batch), batch.degree.astype(np.int64)
     return xp.log(prior * (closed + 1) / (degree * (degree - 1) // 2 - closed + 1))
 
@@ -83,60 +82,53 @@ def _check_walk(steps: int, restart: float, weight: str) -> None:
     require_choice("a random walk's weight", weight, ("degree", "none"))
 
 
-register(
-    IndexSpec(
-        "LP3",
-        None,
-        ("cn", "a3"),
-        lambda counts, epsilon: counts["cn"] + epsilon * counts["a3"],
-        "A² + εA³",
-        "Lü, Jin & Zhou 2009",
-        reach=3,
-        parameters={"epsilon": 1e-4},
-        check=lambda epsilon: require_number("LP3: epsilon", epsilon, 0, 1e6),
-        ceiling=lambda graph, epsilon: walk_ceiling(graph, 1, epsilon),
-        crosses_sides=lambda epsilon: epsilon > 0,
-    )
+_register = family()
+_register_walk = family(
+    parameters={"steps": 3, "restart": 0.0, "weight": "degree"},
+    check=_check_walk,
+    reach_of=lambda steps, **_: max(steps, 2) if steps <= COUNTED_STEPS else None,
+    cost=Cost(passes_per_source=20),
+)
+
+_register(
+    "LP3",
+    lambda counts, epsilon: counts["cn"] + epsilon * counts["a3"],
+    "A² + εA³",
+    "Lü, Jin & Zhou 2009",
+    needs=("cn", "a3"),
+    reach=3,
+    parameters={"epsilon": 1e-4},
+    check=lambda epsilon: require_number("LP3: epsilon", epsilon, 0, 1e6),
+    ceiling=lambda graph, epsilon: walk_ceiling(graph, 1, epsilon),
+    crosses_sides=lambda epsilon: epsilon > 0,
 )
 for _name, _count, _factor, _terms in (
     ("LNBCN", "lnbcn", _evidence, "ln s + ln R_u"),
     ("LNBRA", "lnbra", _shared_evidence, "(ln s + ln R_u)/k_u"),
 ):
     register_neighbor_sum(_count, _factor)
-    register(
-        IndexSpec(
-            _name,
-            None,
-            (_count,),
-            itemgetter(_count),
-            f"the sum over common neighbours u of {_terms}: s is the odds against a link, "
-            "R_u the odds that two of u's neighbours are linked",
-            "Liu, Zhang, Lü & Zhou 2011",
-            reach=2,
-            path_sum=PathSum(_factor),
-            explanation=Explanation(factor=_factor),
-        )
+    _register(
+        _name,
+        itemgetter(_count),
+        f"the sum over common neighbours u of {_terms}: s is the odds against a link, "
+        "R_u the odds that two of u's neighbours are linked",
+        "Liu, Zhang, Lü & Zhou 2011",
+        needs=(_count,),
+        reach=2,
+        path_sum=PathSum(_factor),
+        explanation=Explanation(factor=_factor),
     )
-for _name, _superposed, _definition in (
-    (
-        "LRW",
-        False,
-        "(k_a π_ab + k_b π_ba)/2M, where π_ab is the chance that a walk from a is at b after `steps`",
-    ),
-    ("SRW", True, "the sum of LRW over 1 to `steps` steps"),
-):
-    register(
-        IndexSpec(
-            _name,
-            None,
-            (),
-            partial(_random_walk, superposed=_superposed),
-            _definition,
-            "Liu & Lü 2010",
-            parameters={"steps": 3, "restart": 0.0, "weight": "degree"},
-            check=_check_walk,
-            reach_of=lambda steps, **_: max(steps, 2) if steps <= COUNTED_STEPS else None,
-            cost=Cost(passes_per_source=20),
-            crosses_sides=partial(_walk_crosses_sides, superposed=_superposed),
-        )
-    )
+_register_walk(
+    "LRW",
+    partial(_random_walk, superposed=False),
+    "(k_a π_ab + k_b π_ba)/2M, where π_ab is the chance that a walk from a is at b after `steps`",
+    "Liu & Lü 2010",
+    crosses_sides=partial(_walk_crosses_sides, superposed=False),
+)
+_register_walk(
+    "SRW",
+    partial(_random_walk, superposed=True),
+    "the sum of LRW over 1 to `steps` steps",
+    "Liu & Lü 2010",
+    crosses_sides=partial(_walk_crosses_sides, superposed=True),
+)

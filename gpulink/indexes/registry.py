@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from gpulink import plugins
 from gpulink.errors import InputError, nearest
+from gpulink.indexes.spec import Formula
 from gpulink.indexes.spec import IndexSpec as IndexSpec
 
 # Each topological feature, and the index that is above 0 on exactly the pairs that hold it.
@@ -37,6 +39,16 @@ def register(spec: IndexSpec, listed: bool = True) -> IndexSpec:
     if listed:
         INDEXES[spec.name] = spec
     return spec
+
+
+def family(**shared: Any) -> Callable[..., None]:
+    """Return a function that registers an index, whose other `IndexSpec` fields default to `shared`."""
+
+    def register_one(name: str, formula: Formula, definition: str, citation: str, **own: Any) -> None:
+        fields = {"feature": None, "needs": (), **shared, **own}
+        register(IndexSpec(name, formula=formula, definition=definition, citation=citation, **fields))
+
+    return register_one
 
 
 def default_indexes() -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from gpulink.counts.distances import distances
@@ -13,8 +12,8 @@ from gpulink.device import Array
 from gpulink.errors import InputError, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
-from gpulink.indexes.registry import register
-from gpulink.indexes.spec import Cost, Formula, IndexSpec
+from gpulink.indexes.registry import family
+from gpulink.indexes.spec import Cost, Formula
 from gpulink.solvers import TOLERANCE, laplacian
 from gpulink.solvers.even_walks import even_walks, require_even_walks_memory
 from gpulink.solvers.inverse import Inverse
@@ -33,14 +32,11 @@ SOLVE_WITH_DIAGONAL = Cost(passes_per_source=20, passes_per_target=20)
 def _on_each_graph(score: Callable[..., Array]) -> Formula:
     """Make a formula from `score(graph, a, b, **parameters)`. In a graph without links, all pairs score 0."""
 
-    @wraps(score)
     def formula(counts: PairCounts, **parameters: Any) -> Array:
-        return solve_by_member(
-            counts,
-            lambda graph, a, b: (
-                score(graph, a, b, **parameters) if graph.n_links else counts.xp.zeros(a.size)
-            ),
-        )
+        def on_one(graph: GraphBatch, a: Array, b: Array) -> Array:
+            return score(graph, a, b, **parameters) if graph.n_links else counts.xp.zeros(a.size)
+
+        return solve_by_member(counts, on_one)
 
     return formula
 
@@ -104,19 +100,13 @@ def _transferred_neighbors(graph: GraphBatch, a: Array, b: Array, epsilon: float
 def _centrality(counts: PairCounts, alpha: float) -> Array:
     if alpha == 1:
         return counts["cn"] * 1.0
-    return alpha * counts["cn"] + (1 - alpha) * ratio(
-        counts, counts.n_nodes, score_by_member(counts, distances)
-    )
+    closeness = ratio(counts, counts.n_nodes, score_by_member(counts, distances))
+    return alpha * counts["cn"] + (1 - alpha) * closeness
 
 
-def _solved(name: str, formula: Formula, definition: str, citation: str, **declared: Any) -> None:
-    usual: dict[str, Any] = {"needs": (), "tolerance": TOLERANCE, "cost": SOLVE, "crosses_sides": True}
-    register(
-        IndexSpec(name, None, formula=formula, definition=definition, citation=citation, **usual | declared)
-    )
+_register = family(tolerance=TOLERANCE, cost=SOLVE, crosses_sides=True)
 
-
-_solved(
+_register(
     "Katz-full",
     _katz,
     "(I − βA)⁻¹ − I: walks of every length; by default β = min(0.01, 0.5/λ)",
@@ -125,7 +115,7 @@ _solved(
     check=_within("Katz-full", 1e-12, 1),
     check_graph=_require_convergence,
 )
-_solved(
+_register(
     "LHN-II",
     _leicht_holme_newman,
     "2Mλ·D⁻¹(I − φA/λ)⁻¹D⁻¹",
@@ -134,7 +124,7 @@ _solved(
     aliases=("LHN2",),
     check=_within("LHN-II", MARGIN, 1 - MARGIN),
 )
-_solved(
+_register(
     "ACT",
     lambda counts: ratio(counts, 1.0, counts["resistance"]),
     "1/(l⁺_aa + l⁺_bb − 2l⁺_ab): the inverse of the commute time, up to 2M",
@@ -143,7 +133,7 @@ _solved(
     aliases=("average-commute-time",),
     cost=SOLVE_WITH_DIAGONAL,
 )
-_solved(
+_register(
     "CosPlus",
     lambda counts: ratio(counts, counts["l_plus"], counts.xp.sqrt(counts["l_plus_a"] * counts["l_plus_b"])),
     "l⁺_ab/√(l⁺_aa l⁺_bb)",
@@ -152,7 +142,7 @@ _solved(
     aliases=("Cos+",),
     cost=SOLVE_WITH_DIAGONAL,
 )
-_solved(
+_register(
     "RWR",
     _restarted_walk,
     "q_ab + q_ba, where q_ab is the share of its time that a walk restarting at a spends at b",
@@ -161,8 +151,8 @@ _solved(
     aliases=("random-walk-with-restart", "rooted-pagerank"),
     check=_within("RWR", MARGIN, 1 - MARGIN),
 )
-_solved("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
-_solved(
+_register("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
+_register(
     "TSCN",
     _transferred_neighbors,
     "(I − εA²)⁻¹A²; by default ε = 0.5/λ²",
@@ -172,7 +162,7 @@ _solved(
     crosses_sides=False,
     check_graph=require_even_walks_memory,
 )
-_solved(
+_register(
     "SimRank",
     _on_each_graph(simrank),
     "decay times the mean SimRank of a's neighbours with b's; a node's with itself is 1",
@@ -182,18 +172,15 @@ _solved(
     crosses_sides=False,
     check_graph=require_simrank_memory,
 )
-register(
-    IndexSpec(
-        "CCPA",
-        None,
-        ("cn",),
-        _centrality,
-        "α·CN + (1 − α)·N/d, with d the distance; 0 across components",
-        "Ahmad, Akhtar, Noor & Shahnaz 2020",
-        parameters={"alpha": 0.8},
-        aliases=("common-neighbor-centrality",),
-        check=_within("CCPA", 0, 1),
-        cost=SOLVE,
-        crosses_sides=lambda alpha: alpha < 1,
-    )
+_register(
+    "CCPA",
+    _centrality,
+    "α·CN + (1 − α)·N/d, with d the distance; 0 across components",
+    "Ahmad, Akhtar, Noor & Shahnaz 2020",
+    needs=("cn",),
+    parameters={"alpha": 0.8},
+    aliases=("common-neighbor-centrality",),
+    tolerance=None,  # Distances are exact.
+    check=_within("CCPA", 0, 1),
+    crosses_sides=lambda alpha: alpha < 1,
 )

@@ -16,8 +16,7 @@ import pandas as pd
 
 import gpulink as gl
 from gpulink.device import gpu_problem
-from gpulink.indexes import default_indexes
-from gpulink.indexes.registry import INDEXES
+from gpulink.indexes import INDEXES, default_indexes
 from gpulink.progress import progress
 
 EXAMPLE = "les-miserables"
@@ -124,9 +123,8 @@ def _gpu_tasks() -> None:
 @_check("GPU kernels: hubs, noise and forests", "cupy")
 def _gpu_large_teams() -> None:
     """Use a graph with hubs, whose long rows reach kernels and team sizes that the example does not."""
-    links = (1500 * np.random.default_rng(0).random((12_000, 2)) ** 3).astype(
-        np.int64
-    )  # Node 0 is the top hub.
+    ends = 1500 * np.random.default_rng(0).random((12_000, 2)) ** 3  # Node 0 is the top hub.
+    links = ends.astype(np.int64)
     chain = np.arange(1499)[:, None] + [0, 1]  # It gives every node a link.
     graphs = [gl.Graph(np.concatenate([links, chain]), device=device) for device in ("cuda", "cpu")]
     apart = [(node, node + 1) for node in (0, 2, 30, *range(200, 1500, 50))]
@@ -161,10 +159,8 @@ def _cudf_frames() -> None:
         edges, pairs = _example(text_names)
         edges["weight"] = np.arange(len(edges)) % 10
         for options in ({}, {"where": "weight >= 2"}, {"bipartite": True}):
-            on_gpu, on_cpu = (
-                gl.Graph(cudf.from_pandas(edges), **options),
-                gl.Graph(edges, device="cpu", **options),
-            )
+            on_gpu = gl.Graph(cudf.from_pandas(edges), **options)
+            on_cpu = gl.Graph(edges, device="cpu", **options)
             found = gl.score(on_gpu, cudf.from_pandas(pairs), SOME_INDEXES, unknown="skip")
             _assert_cudf(found, gl.score(on_cpu, pairs, SOME_INDEXES, unknown="skip"))
         _assert_cudf(

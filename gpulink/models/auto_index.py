@@ -9,7 +9,7 @@ from gpulink.caching import cached
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.errors import notice
+from gpulink.errors import notice, require_choice, require_int
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.registry import register
 from gpulink.indexes.scorer import Index, as_index
@@ -34,11 +34,19 @@ def _accuracy(graph: GraphBatch, classifier: str, seed: int) -> dict[str, Any]:
     return cross_validate(graph, classifier, seed)
 
 
-def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
-    """Return the model of this graph. It is fitted once, and cached on the graph."""
-    from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED, check_options
+def check_options(classifier: str | None, seed: int) -> tuple[str, int]:
+    """Return auto's options in the form that `model_of` and `validated_model_of` take."""
+    from gpulink.models.stacked.learners import LEARNERS
 
-    model = _fitted_model(graph, *check_options(classifier, seed))
+    chosen = "gradient-boosting" if classifier is None else classifier
+    return require_choice("auto's classifier", chosen, LEARNERS), require_int("seed", seed)
+
+
+def model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
+    """Return the model of this graph. It is fitted once, and cached on the graph."""
+    from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED
+
+    model = _fitted_model(graph, classifier, seed)
     if model.fallback:
         notice(
             f"auto needs at least {LEAST_LINKS} links and {LEAST_UNLINKED} unlinked pairs to learn from, "
@@ -47,24 +55,15 @@ def model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
     return model
 
 
-def validated_model_of(graph: GraphBatch, classifier: str | None, seed: int) -> Model:
+def validated_model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
     """Return the same model with its cross-validated accuracy, which takes about as long as the fit."""
-    from gpulink.models.stacked.fitting import check_options
-
-    options = check_options(classifier, seed)
     with progress("fitting", 2) as bar:
         with bar.step():
-            model = model_of(graph, *options)
+            model = model_of(graph, classifier, seed)
         if model.fallback:
             return model
         with bar.step():
-            return model.reporting(_accuracy(graph, *options))
-
-
-def _check(classifier: str, seed: int) -> None:
-    from gpulink.models.stacked.fitting import check_options
-
-    check_options(classifier, seed)
+            return model.reporting(_accuracy(graph, classifier, seed))
 
 
 def _auto(counts: PairCounts, classifier: str, seed: int) -> Array:
@@ -84,10 +83,10 @@ AUTO = register(
         None,
         (),
         _auto,
-        "a stacked model over indexes and node features, fitted to folds of the graph's links",
+        "a stacked model over indexes and measures of nodes, fitted to folds of the graph's links",
         "",
         parameters={"classifier": "gradient-boosting", "seed": 0},
-        check=_check,
+        check=check_options,
         lists_zeros=True,
     ),
     listed=False,

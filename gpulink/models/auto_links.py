@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.device import Array
 from gpulink.errors import notice
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.csr import distinct_pairs
 from gpulink.models.stacked.model import Model
 from gpulink.progress import progress
 from gpulink.topk.best_links import best_among, best_links, best_scored, search_cost
@@ -97,12 +97,8 @@ def _reranked(
     with progress("predicting", 2 * len(searches)) as bar:
         for index, asked in searches:
             with bar.step():
-                proposed.append(_packed(xp, best_links(batch, index, asked, client)))
-        distinct = xp.unique(xp.concatenate(proposed))
-        a, b = (distinct >> 32).astype(np.int32), distinct.astype(np.int32)
+                links = best_links(batch, index, asked, client)
+            proposed.append((links.a, links.b))
+        a, b = distinct_pairs(xp, *(xp.concatenate(ends) for ends in zip(*proposed, strict=True)))
         with bar.step(len(searches)):
             return best_among(batch, a, b, model.chances(batch, a, b), selection)
-
-
-def _packed(xp: Array, links: Links) -> Array:
-    return xp.minimum(links.a, links.b).astype(np.int64) << 32 | xp.maximum(links.a, links.b)

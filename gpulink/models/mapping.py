@@ -108,9 +108,8 @@ class Mapping:
                 with bar.step(FOLDS * len(self._grid)):
                     choice = self._best_settings(scores, labels, start, streams, tolerance)
             with bar.step():
-                return self._fitted(
-                    Training.from_scores(self.device, scores, labels, start, streams, tolerance), choice
-                )
+                training = Training.from_scores(self.device, scores, labels, start, streams, tolerance)
+                return self._fitted(training, choice)
 
     def fit_each(
         self, rows: list[Array], labels: Array, start: np.ndarray, streams: np.ndarray, tolerance: float
@@ -136,7 +135,7 @@ class Mapping:
         return list(FOREST_GRID if self.classifier.endswith("forest") else BOOSTING_GRID)
 
     def _fitted(self, training: Training, choice: np.ndarray | None) -> Answers:
-        """Fit each segment with the settings at its `choice` of place in the grid, or with the defaults."""
+        """`choice` holds the position in the grid of each segment's settings. None means the defaults."""
         if self.classifier != "batched-forest":
             settings = (
                 [{}] * training.n_segments if choice is None else [self._grid[place] for place in choice]

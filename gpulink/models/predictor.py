@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.errors import InputError, notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn, Scorer
-from gpulink.models.auto_index import AUTO, model_of, validated_model_of
+from gpulink.models.auto_index import AUTO, check_options, model_of, validated_model_of
 from gpulink.models.auto_links import model_links, scores_every_pair
 from gpulink.models.stacked.model import Model, describe
 from gpulink.progress import progress
@@ -26,7 +26,7 @@ class LinkPredictor:
         first, *tie_breakers = ranking_columns(scorer)
         # A model that is only one part of a sub-ranking is searched like any other index.
         is_auto = first.spec is AUTO and not tie_breakers
-        self._given = None if tie_breakers else _fitted_model(first)
+        self._given = None if tie_breakers else _given_model(first)
         self.by_model = is_auto or self._given is not None
         if is_auto:
             classifier = first.parameters["classifier"] if classifier is None else classifier
@@ -37,8 +37,6 @@ class LinkPredictor:
             facts = self._given.summary()
             classifier, seed = facts.get("classifier"), facts.get("seed", 0)
         if self.by_model:
-            from gpulink.models.stacked.fitting import check_options
-
             self._options = check_options(classifier, seed)
 
     def links(self, batch: GraphBatch, selection: Selection) -> tuple[Links, dict[str, Any]]:
@@ -77,7 +75,7 @@ class LinkPredictor:
         The model knows nothing about such a node, yet scores it highly: in training, a node is mostly left
         without links because its only link was hidden.
         """
-        if not any(column.spec is AUTO or _fitted_model(column) for column in ranking_columns(self._scorer)):
+        if not any(column.spec is AUTO or _given_model(column) for column in ranking_columns(self._scorer)):
             return selection
         linked = batch.device.xp.flatnonzero(batch.degree).astype(np.int32)
         if linked.size == batch.n_nodes:
@@ -87,6 +85,6 @@ class LinkPredictor:
         return replace(selection, sources=sources, targets=targets)
 
 
-def _fitted_model(column: ScoreColumn) -> Model | None:
+def _given_model(column: ScoreColumn) -> Model | None:
     function = None if column.own is None else column.own.function
     return function if isinstance(function, Model) else None

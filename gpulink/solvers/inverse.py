@@ -24,7 +24,7 @@ from gpulink.solvers.keeping import can_keep, keep
 USUAL_ITERATIONS = 50  # Iterating is not tried unless there is time for this many.
 MOST_ITERATIONS = 20_000
 PLANNING_SECONDS_PER_LINK = 3e-6  # for `plan_elimination`
-QUICK_SECONDS = 0.5  # A factorisation this quick is always made.
+QUICK_SECONDS = 0.5  # If inverting the whole matrix densely is this quick, iterating is not tried.
 
 Request = Callable[[DirectInverse | IterativeInverse], Array]
 

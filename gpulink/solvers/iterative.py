@@ -40,13 +40,13 @@ class IterativeInverse:
         label = components(graph)
         joined = xp.flatnonzero(label[a] == label[b])
         values = xp.zeros(a.size)
+
+        def work(sources: Array, slot: Array, target: Array) -> Array:
+            return self._solve(blocks.unit_block(graph, sources, SCALE), slot, target)
+
         if joined.size:
-            values[joined] = SourcedPairs(graph, a[joined], b[joined]).in_blocks(
-                blocks.block_width(graph, 3),
-                lambda sources, slot, target: self._solve(
-                    blocks.unit_block(graph, sources, SCALE), slot, target
-                ),
-            )
+            pairs = SourcedPairs(graph, a[joined], b[joined])
+            values[joined] = pairs.in_blocks(blocks.block_width(graph, 3), work)
         return values
 
     def row_sums(self) -> Array:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gpulink.graph import as_graph
-from gpulink.models.auto_index import validated_model_of
-from gpulink.models.stacked.fitting import check_options
+from gpulink.models.auto_index import check_options, validated_model_of
 from gpulink.models.stacked.model import Model
 from gpulink.resources.guard import within_limits
 

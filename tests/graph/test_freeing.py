@@ -69,9 +69,9 @@ def test_dropping_the_caches_frees_them_and_changes_no_result(device):
     graph = gl.Graph(links, device=device)
     before = gl.score(graph, [(0, 6), (3, 15)], ["RA", "PA"])
     owners = graph.batch, graph.names.sides[0]
-    assert all(owner.cache_names() for owner in owners)
+    assert all(owner._cache for owner in owners)
     degree = weakref.ref(graph.batch.degree)
     graph.drop_caches()
-    assert not any(owner.cache_names() for owner in owners)
+    assert not any(owner._cache for owner in owners)
     assert degree() is None
     assert gl.score(graph, [(0, 6), (3, 15)], ["RA", "PA"]).equals(before)

@@ -64,8 +64,7 @@ def sample_unlinked(
     n_draws = max(LEAST_DRAWS, min(DRAWS_PER_POSITIVE * graph.n_links, MOST_POSITIVES))
     draws = PairDraws(graph, n_draws, "three links" in tiers, stream)
     a, b = draws.unlinked_in(graph)
-    measures = Measures(graph, a, b, tiers)
-    table, chance = _inputs_and_chances(graph, measures, tiers, draws)
+    table, chance = _inputs_and_chances(graph, a, b, tiers, draws)
     return table, graph.device.to_host(_have_links(graph, a, b)) / chance
 
 
@@ -74,10 +73,11 @@ def _have_links(graph: GraphBatch, a: Array, b: Array) -> Array:
 
 
 def _inputs_and_chances(
-    graph: GraphBatch, measures: Measures, tiers: Collection[str], draws: PairDraws
+    graph: GraphBatch, a: Array, b: Array, tiers: Collection[str], draws: PairDraws
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return, on the host, the measured pairs' table of inputs and each one's chance of being drawn."""
-    table = input_table(measures, inputs_of(tiers), slice(0, measures.ends[0].size))
+    """Return, on the host, the pairs' table of inputs and each one's chance of being drawn."""
+    measures = Measures(graph, a, b, tiers)
+    table = input_table(measures, inputs_of(tiers), slice(0, a.size))
     chance = draws.chance(measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow"))
     return graph.device.to_host(table), graph.device.to_host(chance)
 
@@ -117,7 +117,6 @@ class Folds:
             xp.concatenate([linked[kept], unlinked])
             for linked, unlinked in zip(cached_links(graph), (a, b), strict=True)
         )
-        measures = Measures(rest, a, b, tiers)
-        table, chance = _inputs_and_chances(graph, measures, tiers, draws)
+        table, chance = _inputs_and_chances(rest, a, b, tiers, draws)
         linked, chance = np.arange(a.size) < kept.size, chance / self._kept_share
         return rest, Examples(table, linked, chance, np.full(a.size, fold % N_GROUPS))

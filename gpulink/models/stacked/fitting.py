@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from gpulink.counts.triangles import triangles
 from gpulink.device import Device, get_device, get_threads, using_threads
-from gpulink.errors import require_choice, require_int
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
@@ -33,11 +32,6 @@ PENALTY = 6.0  # The ridge penalty of the logistic regression.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def check_options(classifier: str | None, seed: int) -> tuple[str, int]:
-    chosen = "gradient-boosting" if classifier is None else classifier
-    return require_choice("auto's classifier", chosen, LEARNERS), require_int("seed", seed)
 
 
 def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
@@ -72,14 +66,14 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     logits = LoadedStack(stack, get_device("cpu")).logits(squash(table, scales))
     stack = replace(stack, shifts=shifts + shift_to_total(graph, logits, stands_for))
     inputs = inputs_of(tiers)
-    importances = _importances(row_names(inputs), sum(learner.split_gains for learner in learners))
     facts |= {
         "classifier": classifier,
         "library": learners[0].library,
         "seed": seed,
         "missing": MISSING_SHARE,
+        "importances": _importances(row_names(inputs), sum(learner.split_gains for learner in learners)),
     }
-    return Model({**facts, "importances": importances}, inputs, scales, stack)
+    return Model(facts, inputs, scales, stack)
 
 
 def squashed(examples: Examples) -> tuple[Examples, np.ndarray]:

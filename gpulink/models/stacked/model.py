@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpulink.caching import Caching, cached
-from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array, Device
 from gpulink.errors import InputError, LimitError, notice
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes import find_index
+from gpulink.indexes.scorer import Scorer
 from gpulink.models.stacked.inputs import BY_NAME, input_table, squash
 from gpulink.models.stacked.measures import TIERS, Measures, affordable_tiers
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
@@ -86,9 +85,8 @@ class Model(Caching, PlainPickle):
         """Each input's share of what the trees' splits gained, greatest first."""
         import pandas as pd
 
-        return pd.Series(self._facts.get("importances", {}), name="importance", dtype=float).rename_axis(
-            "feature"
-        )
+        shares = pd.Series(self._facts.get("importances", {}), name="importance", dtype=float)
+        return shares.rename_axis("feature")
 
     @property
     def tiers(self) -> list[str]:
@@ -130,8 +128,7 @@ class Model(Caching, PlainPickle):
         """Return the score of each pair (a, b) of a single graph."""
         self.require_usable(graph)
         if self.fallback:
-            spec = find_index(self.fallback)[0]
-            return spec.formula(PairCounts(graph, a, b, spec.needs), **spec.parameters)
+            return Scorer(self.fallback).score(graph, a, b)[0]
         device, xp = graph.device, graph.device.xp
         logits = xp.empty(a.size, dtype=np.float64)
         with progress("scoring", a.size) as bar:

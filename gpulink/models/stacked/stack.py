@@ -97,10 +97,8 @@ class LoadedStack:
         self._calibration = device.asarray(stack.knots), device.asarray(stack.shifts)
         sizes = [len(tree.left) for tree in stack.trees]
         root = np.cumsum([0, *sizes], dtype=np.int32)
-        joined, first = (
-            Tree(*map(np.concatenate, zip(*stack.trees, strict=True))),
-            np.repeat(root[:-1], sizes),
-        )
+        joined = Tree(*map(np.concatenate, zip(*stack.trees, strict=True)))
+        first = np.repeat(root[:-1], sizes)  # For each node, the position of its tree's root.
         nodes = [joined.input, joined.threshold.view(np.int32), joined.left + first, joined.right + first]
         self._arrays = {
             "coefficients": device.asarray(stack.coefficients, np.float64),
