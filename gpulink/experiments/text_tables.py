@@ -35,6 +35,11 @@ def notebook_html(tables: str, lines: list[str], separator: str = "<br>") -> str
     return f'<div class="tex2jax_ignore mathjax_ignore">{tables}<p>{text}</p></div>'
 
 
+def holder_share_columns(table: pd.DataFrame, metric: str) -> tuple[str, str]:
+    """Return the columns with the p1 and p2 from which this metric's bounds follow."""
+    return ("top_p1", "top_p2") if metric != "auc" and "top_p1" in table else ("p1", "p2")
+
+
 def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
     """Return the columns to show, as text."""
     features = table["feature"].fillna("(none)").tolist()
@@ -49,9 +54,8 @@ def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
         cells["supervised"] = list(map(_with_spread, values[mapped], values[f"{mapped}_std"]))
         cells["best repeat"] = list(map(_number, values[f"{mapped}_best"]))
     bounds = {bound.replace("_", " "): f"{metric}_{bound}" for bound in parse_metrics(metric)[0].bounds}
-    # The shares that were measured on this metric's test set.
-    own = "top_" if metric != "auc" and "top_p1" in values else ""
-    limits = {"p1": f"{own}p1", "p2": f"{own}p2", **bounds}
+    p1, p2 = holder_share_columns(table, metric)
+    limits = {"p1": p1, "p2": p2, **bounds}
     cells |= {title: list(map(_number, values[name])) for title, name in limits.items()}
     # The columns that describe a feature are shown only on its first row.
     shared = [cells[title] for title in ("feature", *limits)]

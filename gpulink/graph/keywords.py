@@ -17,12 +17,16 @@ def require_keywords(
 
     The error names `task`, since that is the function which the user called.
     """
-    taken = [one.name for one in _parameters(receiver) if one.kind is one.KEYWORD_ONLY]
+    taken = keywords_of(receiver)
     own = [one.name for one in _parameters(task) if one.kind is not one.VAR_KEYWORD]
     for name in keywords:
         if name not in taken:
             hint = "".join(f": did you mean {other}?" for other in nearest(name, own + taken)[:1])
             raise InputError(f"{task.__name__} has no option {name!r}{hint}")
+
+
+def keywords_of(function: Callable[..., Any]) -> list[str]:
+    return [one.name for one in _parameters(function) if one.kind is one.KEYWORD_ONLY]
 
 
 def _parameters(function: Callable[..., Any]) -> Iterable[inspect.Parameter]:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from gpulink.errors import InputError
 from gpulink.evaluation.metrics import spelled_as_column
+from gpulink.experiments.text_tables import holder_share_columns
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label, metric_words
 
@@ -77,7 +78,8 @@ def _draw_feature(axes: Axes, feature: Any, rows: pd.DataFrame, places: np.ndarr
     heading = label(feature)
     first = rows.iloc[0]
     if pd.notna(first[f"{metric}_upper"]):
-        heading += f"   p₁ = {_share(first['p1'])}, p₂ = {_share(first['p2'])}"
+        p1, p2 = (_share(first[name]) for name in holder_share_columns(rows, metric))
+        heading += f"   p₁ = {p1}, p₂ = {p2}"
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     across = axes.get_yaxis_transform()
     axes.text(0, places[0] - 1.05, heading, transform=across, va="center", weight="bold", bbox=backing)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.errors import require_choice
+from gpulink.errors import require_int
 from gpulink.evaluation.random import random_bits, substream
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph import Graph, as_graph, pairs_frame
@@ -47,7 +48,9 @@ def labelled_pairs(
     require_choice("negatives", negatives, ("uniform", "degree"))
     g = as_graph(graph, device=device)
     xp = g.backend.xp
-    split = split_graph(g.batch, SplitOptions(hidden, 0, negatives, keep_connected), seed)
+    split = split_graph(
+        g.batch, SplitOptions(hidden, 0, negatives, keep_connected), require_int("seed", seed)
+    )
     parts = [split.test_links, *split.negatives.test(PAIRS_PER_PIECE)]
     a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
     stream = g.backend.asarray(substream(split.streams, "shuffle"))

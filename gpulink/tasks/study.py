@@ -13,6 +13,7 @@ from gpulink.experiments.studies.notices import give_study_notices
 from gpulink.experiments.studies.result import Study
 from gpulink.experiments.studies.run import StudyRequest, require_any, run_study
 from gpulink.graph import Graph
+from gpulink.graph.keywords import keywords_of
 from gpulink.indexes.scorer import listed_indexes
 from gpulink.pickling.first_release import old_names
 from gpulink.resources.guard import within_limits
@@ -20,7 +21,7 @@ from gpulink.saving import PathLike
 
 __getattr__ = old_names(__name__)
 
-READING_OPTIONS = ("source", "target", "where", "bipartite", "header", "format", "part", "encoding")
+READING_OPTIONS = [name for name in keywords_of(Graph) if name != "device"]
 
 
 @within_limits()
