@@ -1,4 +1,4 @@
-"""Links from whatever holds them: the one place that looks at what kind of thing the user passed."""
+"""Reads links from any supported object. Only this module looks at the type of what the user passed."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def is_file(data: object) -> bool:
 
 
 def output_of(data: Any) -> str:
-    """What results should be, to mirror `data`."""
+    """Return the library in which to give results for this input: "pandas", "cudf" or "cupy"."""
     if data is None or type(data) is np.ndarray:
         return "pandas"
     if isinstance(data, Mapping) and not is_sparse(data):
@@ -114,7 +114,7 @@ def _is_series(value: object) -> bool:
 
 
 def _with_labels_in_place(frame: Any, options: Options) -> Any:
-    """Ends that `groupby` left in the index become columns; a matrix's row names become its index."""
+    """Move ends that `groupby` left in the index into columns, or a matrix's row names into its index."""
     levels = [str(name) for name in frame.index.names if name is not None]
     header = list(map(str, frame.columns)) if frame.ndim == 2 else []
     asked = {options.source, options.target} & set(levels)
@@ -130,7 +130,7 @@ def _with_labels_in_place(frame: Any, options: Options) -> Any:
 
 
 def _frame_links(data: Any, table: Table, options: Options) -> RawLinks:
-    """A pandas frame may also be a labelled matrix, as `crosstab` and `to_pandas_adjacency` make."""
+    """Read a table of links, or a labelled pandas matrix such as `crosstab` makes."""
     if library_of(data) == "pandas" and not options.asks_for_columns:
         numeric = all(dtype.kind in "biuf" for dtype in data.dtypes)
         if options.format in ("adjacency", "incidence") or (numeric and _is_labelled_matrix(data, table)):
@@ -188,7 +188,7 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
 
 
 def _listed_links(rows: list[Any], options: Options) -> RawLinks:
-    """Rows are links, unless they spell out a matrix, or are all the sources and then all the targets."""
+    """Read a list whose items are links, the rows of a matrix, or the two lists of sources and targets."""
     table = _rows_table(rows, pad=options.where is not None)
     if table.header is not None or table.width == 2:
         return table_links(table, options)

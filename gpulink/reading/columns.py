@@ -1,6 +1,6 @@
-"""A user's column of node names, brought to one of the few forms that the rest of the package handles.
+"""Converts a column of node names to one of the four forms that the rest of the package handles.
 
-Those are: an integer array (NumPy's or a device's), a chunked Arrow array of strings, a cuDF series of
+Those are an integer array (NumPy's or a device's), a chunked Arrow array of strings, a cuDF series of
 strings, and a NumPy array of other hashable objects.
 """
 
@@ -17,7 +17,7 @@ NameColumn: TypeAlias = Any
 
 
 class MissingName(InputError):
-    """Carries the row, so that a reader can point to the line."""
+    """A row has no node name. The error carries the row, so that a reader can report its line."""
 
     def __init__(self, row: int) -> None:
         super().__init__(f"row {row} (counted from 0) lacks a node: its value is empty, null or NaN")
@@ -28,12 +28,12 @@ class MissingName(InputError):
 
 
 def library_of(value: object) -> str:
-    """The package that a value's class comes from; asking this way imports nothing."""
+    """Return the name of the package that defines a value's class, without importing anything."""
     return type(value).__module__.partition(".")[0]
 
 
 def is_device_array(value: object) -> bool:
-    """CuPy's kind of array, whose `get` brings it to the host; a series has a `get` of another kind."""
+    """Return whether a value is a GPU array like CuPy's. A series also has `get`, so it is ruled out."""
     kind = type(value)
     return hasattr(kind, "get") and hasattr(kind, "item") and not hasattr(kind, "iloc")
 
@@ -55,7 +55,7 @@ def is_text(column: NameColumn) -> bool:
 
 
 def from_tensor(tensor: Any) -> Any:
-    """A PyTorch tensor as a NumPy or CuPy array over the same memory."""
+    """Return a NumPy or CuPy array that shares the memory of a PyTorch tensor."""
     if not tensor.is_cuda:
         return tensor.detach().cpu().numpy()
     import cupy
@@ -82,7 +82,7 @@ def as_column(values: Any) -> NameColumn:
 
 
 def object_array(values: Any) -> Any:
-    """One element for each value, tuples included."""
+    """Return a flat array with one element for each value, even if the values are tuples."""
     return np.fromiter(values, dtype=object, count=len(values))
 
 
@@ -93,7 +93,7 @@ def to_list(column: NameColumn) -> list[Any]:
 
 
 def as_text(column: NameColumn) -> Any:
-    """On the host, each name as it is written."""
+    """Return the names as a chunked Arrow array of strings on the host."""
     import pyarrow as pa
 
     if library_of(column) == "cudf":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gpulink.reading.columns import as_column
 from gpulink.reading.links import RawLinks
 
-# Name: the NetworkX function that makes it, and what it is.
+# Maps each name to the NetworkX function that builds the graph, and to a description.
 EXAMPLES = {
     "les-miserables": ("les_miserables_graph", "characters who share a chapter (Knuth 1993)"),
     "karate": ("karate_club_graph", "friendships in a karate club (Zachary 1977)"),

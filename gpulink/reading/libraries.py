@@ -14,7 +14,7 @@ from gpulink.reading.links import Options, RawLinks
 
 
 def second_side(marks: Sequence[Any]) -> Any:
-    """A mask from each node's `bipartite` or `type` attribute, if all are 0 or 1; otherwise None."""
+    """Return a mask of the second side from the nodes' marks, or None unless every mark is 0 or 1."""
     sides = {"0": False, "1": True, "false": False, "true": True, "0.0": False, "1.0": True}
     mask = [sides.get(str(mark).strip().lower()) for mark in marks]
     return None if None in mask else np.array(mask, dtype=bool)
@@ -24,7 +24,7 @@ def from_networkx(graph: Any, options: Options) -> RawLinks:
     position = {node: place for place, node in enumerate(graph)}
     links = list(graph.edges(data="weight", default=1))
     ends = [np.fromiter((position[link[end]] for link in links), np.int64, len(links)) for end in (0, 1)]
-    # To NetworkX the attribute is only data, so it gives the sides but does not declare them.
+    # NetworkX gives this attribute no meaning, so it is used only if the user asks for two sides.
     marks = [mark for _, mark in graph.nodes(data="bipartite")] if options.bipartite else [None]
     return RawLinks(
         ends[0],
@@ -82,7 +82,7 @@ def from_gpulink(graph: Any, options: Options) -> RawLinks:
     return RawLinks(a, b - graph.names.first_side, nodes=nodes, output=graph.output)
 
 
-# By the module that holds the class `Graph`.
+# The keys are the modules that define each class `Graph`.
 ADAPTERS = {
     "networkx": from_networkx,
     "igraph": from_igraph,

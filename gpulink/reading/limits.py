@@ -1,4 +1,4 @@
-"""The limits on input, beside those on nodes and links in device/rows.py; docs/files.md states them."""
+"""Limits on input, which docs/files.md lists. Those on nodes and links come from device/rows.py."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ LONGEST_LINE = 16 << 20
 MOST_COLUMNS = 100_000
 MOST_UNPACKED = 64 << 30
 
-# Networks pack to about a fifth of their size; only a file made to exhaust memory passes both of these.
+# Networks compress to about a fifth of their size. A file is refused only if it exceeds both of these.
 ALWAYS_UNPACKED = 256 << 20
 MOST_PACKING_RATIO = 100
 
-# A size line costs a file nothing, so it may add only this many nodes that no link mentions.
+# A tiny file can declare any number of nodes, so only this many may be without a link.
 MOST_UNMENTIONED_NODES = 20_000_000
 
 # While Arrow parses a block of text, it holds a copy of it and the offset of every cell.
@@ -31,7 +31,7 @@ def require_counts(n_nodes: int, n_links: int) -> None:
 
 
 def require_declared(n_nodes: int, n_links: int) -> None:
-    """For a count of nodes that a header claims."""
+    """Raise if a header declares too many nodes, before any memory is allocated for them."""
     require_counts(n_nodes, n_links)
     if n_nodes > 2 * n_links + MOST_UNMENTIONED_NODES:
         raise LimitError(

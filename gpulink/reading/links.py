@@ -1,4 +1,4 @@
-"""What every reader and adapter is given, and what it hands back."""
+"""The options that every reader and adapter takes, and the raw links that it returns."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ class Options:
     part: str | None = None
     encoding: str | None = None
 
-    # Set by gpulink itself. A test of names, when the rows are pairs of a graph that is already loaded:
+    # gpulink sets the next two itself. If the rows are pairs of a loaded graph, this tests for its nodes.
     is_node: Callable[[str], bool] | None = None
-    # and the column that tells networks apart, when the table holds many.
+    # If the table holds several networks, this is the column that names them.
     network: str | int | None = None
 
     def __post_init__(self) -> None:
@@ -36,12 +36,12 @@ class Options:
 
     @property
     def asks_for_columns(self) -> bool:
-        """Whether the input can only be meant as a table of links, and not as a matrix."""
+        """Whether the options show that the input is a table of links and not a matrix."""
         chosen = (self.source, self.target, self.where, self.is_node, self.network)
         return self.format == "edges" or any(option is not None for option in chosen)
 
     def refuse_columns(self, holder: str) -> None:
-        """An option that would otherwise be passed over in silence."""
+        """Raise if an option names a column although the input, which `holder` describes, has none."""
         for name in ("source", "target", "where", "network"):
             if getattr(self, name) is not None:
                 raise InputError(f"{name}= applies to a table of links, and {holder} has no columns")
@@ -56,17 +56,17 @@ class RawLinks:
     # The nodes, where the input lists them: one list (a column or a range), or one for each side.
     # `source` and `target` are then positions in those lists.
     nodes: tuple[Any, ...] = ()
-    isolated: NameColumn | None = None  # without `nodes`: more names, which need no link
-    two_sided: bool = False  # without `nodes`: each column is an id space of its own
-    second_side: Any = None  # a mask over one list of nodes, where they carry a mark of their side
+    isolated: NameColumn | None = None  # more names, which need no link; unused if `nodes` is set
+    two_sided: bool = False  # each column has its own id space; unused if `nodes` is set
+    second_side: Any = None  # a mask of the nodes that the input marks as the second side
     kinds: tuple[str, str] | None = None  # the columns' names, if those name two kinds of thing
     from_text: bool = False  # the names were written without types, so "7" is 7
-    marked_as_text: bool = False  # unless a cell such as '1.0 has said that the ends are no numbers
-    mirrored: bool = False  # a matrix: it holds an undirected link twice
+    marked_as_text: bool = False  # a cell such as '1.0 shows that the names are text after all
+    mirrored: bool = False  # each undirected link is listed in both directions, as in a matrix
     directed: bool = False
     weighted: bool = False
     unused: tuple[str, ...] = ()  # columns of confidence or evidence
     filtered: int = 0
     notes: list[str] = field(default_factory=list)
-    output: str = "pandas"  # or "cudf" or "cupy": what lists of pairs should come back as
+    output: str = "pandas"  # the type of returned lists of pairs: "pandas", "cudf" or "cupy"
     network: NameColumn | None = None

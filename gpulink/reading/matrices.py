@@ -18,7 +18,7 @@ def is_sparse(data: object) -> bool:
 
 
 def looks_like_matrix(cells: Any) -> bool:
-    """For numbers in three columns or more, which could also be links with their weights."""
+    """Return whether three or more columns of numbers are a matrix, and not links with their weights."""
     rows, width = cells.shape
     if rows == width and (width > 4 or bool((cells == cells.T).all() & (cells.diagonal() == 0).all())):
         return True
@@ -26,7 +26,7 @@ def looks_like_matrix(cells: Any) -> bool:
 
 
 def sparse_links(matrix: Any, options: Options, first: int = 0) -> RawLinks:
-    """`first` is the name of the first row and column."""
+    """Read a sparse matrix whose rows and columns are numbered from `first`."""
     if len(matrix.shape) != 2:
         raise InputError(f"expected a matrix; got a sparse array of shape {matrix.shape}")
     rows, columns, values = _entries(matrix)
@@ -71,7 +71,7 @@ def _distinct(names: NameColumn, what: str) -> NameColumn:
 
 
 def _places_among(columns: NameColumn, rows: NameColumn) -> Any:
-    """The row that has each column's name; None if rows and columns are different things."""
+    """Return the position of the row with each column's name, or None if they name different nodes."""
     import pyarrow.compute as pc
 
     def as_r_writes(names: Any) -> Any:
@@ -116,7 +116,7 @@ def _matrix_links(
 
 
 def _is_adjacency(rows: Any, columns: Any, size: int) -> bool:
-    """Symmetric, with nothing on the diagonal: a table of one side against another never is, by chance."""
+    """Return whether the matrix is symmetric with an empty diagonal, as an incidence matrix rarely is."""
     keys = [high.astype(np.int64) * size + low for high, low in ((rows, columns), (columns, rows))]
     for entries in keys:
         entries.sort()
@@ -124,7 +124,7 @@ def _is_adjacency(rows: Any, columns: Any, size: int) -> bool:
 
 
 def _entries(matrix: Any) -> tuple[Any, Any, Any]:
-    """Rows, columns and values. Compressed arrays are not trusted to the library's own conversion."""
+    """Return rows, columns and values. CSR and CSC are checked first, since `tocoo` can crash on them."""
     if matrix.format not in ("csr", "csc"):
         if matrix.format == "bsr":
             _check_compressed(matrix, matrix.shape[0] // matrix.blocksize[0])

@@ -1,4 +1,4 @@
-"""When text is a number, and when two spellings are one name."""
+"""Decides when a name written as text is an integer, and when two spellings are the same name."""
 
 from __future__ import annotations
 
@@ -14,26 +14,26 @@ from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn, is_integer
 from gpulink.text import AS_FLOAT
 
-# 007 and +7 are names of their own: an integer has one spelling.
+# Each integer has exactly one spelling, so 007 and +7 stay text.
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 def as_integer(name: object) -> int | None:
-    """The integer node that a name stands for, if it stands for one."""
+    """Return the integer that a name stands for, or None."""
     if not isinstance(name, str):
         return int(name) if isinstance(name, numbers.Integral) else None
     if INTEGER.fullmatch(name):
         return int(name)
     if len(name) > 40 or not re.fullmatch(AS_FLOAT, name) or (value := Decimal(name)) != int(value):
         return None
-    # A spreadsheet shows 1.23457E+18 for a long id and saves just that, so that different nodes become one.
+    # A spreadsheet saves a long id as 1.23457E+18, which would merge different nodes.
     if abs(value) >= 2**53 or ("E" in name and abs(value) >= 10**11 and int(value.as_tuple().exponent) > 0):
         raise InputError(f"the node {name} is a long id that has lost its last digits: save the ids as text")
     return int(value)
 
 
 def integers(text: Any) -> NameColumn | None:
-    """A chunked array of strings as integers, if each is the one spelling of an integer."""
+    """Return a chunked array of strings as integers, or None unless every string matches INTEGER."""
     import pyarrow as pa
 
     if is_integer(text):
@@ -56,7 +56,7 @@ class WholeNumbers(NamedTuple):
 
 
 def whole_numbers(text: Any) -> WholeNumbers | None:
-    """As `integers`, but those that are written as floats count too."""
+    """Like `integers`, but also accept whole numbers that are written as floats, such as 7.0."""
     if (plain := integers(text)) is not None:
         return WholeNumbers(plain)
     if as_integer(text[0].as_py()) is None:
@@ -84,7 +84,7 @@ def _plain_integers(text: Any, dtype: Any) -> NameColumn | None:
         part = values[done : done + len(chunk)]
         part[:] = chunk.cast(pa.from_numpy_dtype(dtype)).to_numpy()
         done += len(chunk)
-        # Arrow also parses 007, 0x7 and -0. All start with a zero or a sign, so only those cells get a look.
+        # Arrow also parses 007, 0x7 and -0. These start with a zero or a sign, so check only such cells.
         _, offsets, characters = chunk.buffers()
         starts: Any = np.frombuffer(offsets, np.int32 if chunk.type == pa.string() else np.int64)
         initials = np.frombuffer(characters, np.uint8).take(starts[chunk.offset :][: len(chunk)])
@@ -98,7 +98,7 @@ def normalised(names: Any, form: str) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    # Arrow's own utf8_normalize decomposes whatever form is asked of it.
+    # Arrow's utf8_normalize always decomposes, whichever form is requested.
     accented = pc.invert(pc.string_is_ascii(names))
     if not pc.any(accented).as_py():
         return names
@@ -107,12 +107,12 @@ def normalised(names: Any, form: str) -> Any:
 
 
 def same_name(name: Any) -> str:
-    """Equal for any two names that `unified` could make one."""
+    """Return a key that is equal for any two names that `unified` could merge."""
     return unicodedata.normalize("NFC", name).replace("\u00a0", " ")
 
 
 def unified(names: Any) -> Any:
-    """Distinct names from a file, with those that only look different made equal."""
+    """Give one spelling to names that differ only in how accents are stored, or in no-break spaces."""
     import pyarrow.compute as pc
 
     names = normalised(names, "NFC")  # macOS stores an accent as a character of its own

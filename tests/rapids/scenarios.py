@@ -73,6 +73,8 @@ def bad_frames():
 
     with pytest.raises(gl.InputError, match="holds numbers"):
         gl.Graph(cudf.from_pandas(LINKS.assign(kind=1)), where="kind == x")
+    with pytest.raises(gl.InputError, match="runs from 1 to 1"):
+        gl.Graph(cudf.from_pandas(LINKS.assign(kind=1)), where="kind > 1")
     with pytest.raises(gl.InputError, match="row 1"):
         gl.Graph(cudf.from_pandas(pd.DataFrame({"source": ["a", None], "target": ["b", "c"]})))
     with pytest.raises(gl.InputError, match="unknown node 'z'"):
