@@ -28,7 +28,7 @@ GPU_FROM_LINKS = 250_000
 
 
 def get_device(device: str | Device = "auto", n_links: int | None = None) -> Device:
-    """The device of that name. "auto" is the GPU if one works and `n_links`, where given, makes it pay."""
+    """Return the named device. "auto" is the GPU if one works, unless `n_links` is too few to repay it."""
     if isinstance(device, Device):
         return device
     require_choice("device", device, ("auto", "cpu", "cuda"))

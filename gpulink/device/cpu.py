@@ -36,7 +36,7 @@ _threads_here: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def _address(array: Array) -> int:
-    """By the buffer, in a third of the time of `.ctypes`, where the array allows that."""
+    """Return the array's address. Its buffer, if writable, gives it three times faster than `.ctypes`."""
     if array.size and array.flags.writeable:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))
     return int(array.ctypes.data)
@@ -59,9 +59,9 @@ def using_threads(threads: int) -> Iterator[None]:
 
 
 def get_threads() -> int:
-    """What `set_threads` set; else OMP_NUM_THREADS; else as many as the cores and limits allow.
+    """Return the number given to `set_threads`, or else OMP_NUM_THREADS, or else all the usable cores.
 
-    No setting starts more threads than the process's own memory limit has room for.
+    No setting starts more threads than the process's own memory limit allows.
     """
     if chosen := _threads_here.get() or _threads:
         return min(chosen, threads_that_fit() or chosen)

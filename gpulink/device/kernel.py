@@ -168,10 +168,13 @@ def _size_of(element: str, text: str) -> int:
 
 
 def _declarations(struct_name: str, text: str) -> list[tuple[str, str, str, str]]:
-    """Return the type, template argument, `*` and name of each field before the struct's first method."""
-    definition = re.compile(rf"\nstruct {struct_name} {{(.*?)(?:TEAM_FN|\n}};)", re.DOTALL)
-    (body,) = definition.findall(text) or definition.findall(_with_headers(text, set()))
-    return _FIELD.findall(body)
+    """Return the type, template argument, `*` and name of each field before the struct's first method.
+
+    If the struct has a base, the base's fields come first.
+    """
+    definition = re.compile(rf"\nstruct {struct_name}(?: : (\w+))? {{(.*?)(?:TEAM_FN|\n}};)", re.DOTALL)
+    ((base, body),) = definition.findall(text) or definition.findall(_with_headers(text, set()))
+    return (_declarations(base, text) if base else []) + _FIELD.findall(body)
 
 
 def parse_kernel(name: str, text: str) -> Kernel:

@@ -25,12 +25,10 @@ PAIR_WORK = 60  # The work of scoring one pair with array operations.
 
 
 class Candidates(ABC):
-    """A tile is a `Links` with all the candidates of some sources. It has scores if they came free."""
+    """A tile is a `Links` with all the candidates of some sources. It has scores if finding them gave any."""
 
     allowed: Allowed
-    kernel_scores = (
-        False  # Whether the top-k kernels compute the scores, so that no pair is scored by itself.
-    )
+    kernel_scores = False  # Whether the top-k kernels compute the scores, so no pair is scored by itself.
 
     @abstractmethod
     def work(self, sources: Array) -> Array:

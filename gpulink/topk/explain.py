@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpulink.device import Array
+from gpulink.device.segments import starts
 from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn
@@ -84,5 +85,5 @@ def _in_words(graph: Graph, inner: np.ndarray) -> list[str]:
 
 
 def _joined(texts: pa.Array, counts: np.ndarray, between: str) -> pa.Array:
-    lists = pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(counts)]), texts)
+    lists = pa.LargeListArray.from_arrays(starts(counts), texts)
     return pc.binary_join(lists, pa.scalar(between, pa.large_string()))

@@ -44,16 +44,8 @@ def _hubs(batch: GraphBatch) -> Hubs:
     # The hubs of highest degree get the first bits, so that most look-ups of a node read one cache line.
     n_hubs = int((batch.degree >= LEAST_HUB_DEGREE).sum())
     words = min(-(-n_hubs // 32), max(MARK_BYTES_PER_LINK * batch.n_links // (4 * n_nodes), 1), MOST_WORDS)
-    hub_number = n_nodes - 1 - place
-    hub_number[hub_number >= min(n_hubs, 32 * words)] = -1
+    number = n_nodes - 1 - place
+    number[number >= min(n_hubs, 32 * words)] = -1
     marks = xp.zeros(n_nodes * words + MOST_WORDS, dtype=np.uint32)
-    device.launch(
-        "mark_hubs",
-        n_nodes,
-        lanes=8,
-        graph=batch.pattern,
-        hub_number=hub_number,
-        hub_words=words,
-        hub_marks=marks,
-    )
-    return Hubs(shortest_first, hub_number, marks, words)
+    device.launch("mark_hubs", n_nodes, lanes=8, graph=batch.pattern, number=number, words=words, marks=marks)
+    return Hubs(shortest_first, number, marks, words)

@@ -40,7 +40,7 @@ def empty_lists(xp: Any, sources: Array, capacity: int) -> SumLists:
 
 
 def run_search(kernel: SearchKernel, step: Step, paths: Paths, thresholds: Array | None) -> SumLists:
-    """Return a list for each source. None fails for want of a larger table."""
+    """Return a list for each source. The last team's table is large enough for any source."""
     batch, device, xp = step.batch, step.batch.device, step.batch.device.xp
     teams = search_teams(device.tuning.topk, device.shared_limit, batch.n_nodes, kernel.k)
     lists = _try_teams(teams.on_chip, kernel, step, paths, thresholds)

@@ -21,9 +21,7 @@ from gpulink.topk.teams import LONGEST_LIST
 Score = Callable[[Links], Array]  # If the tile has a key, that is its number of common neighbours.
 
 SOURCE_WORK = 32  # The work of starting on a source.
-NODES_PER_LISTED = (
-    128  # With fewer nodes for each place in the list, cutting lists in the kernel does not pay.
-)
+NODES_PER_LISTED = 128  # With fewer nodes for each place in a list, cutting it in the kernel does not pay.
 
 
 class Nearby(Candidates):
@@ -34,9 +32,7 @@ class Nearby(Candidates):
     ) -> None:
         self.allowed, self._bounds, self._score = allowed, bounds, score
         self.kernel_scores = bounds.is_sum
-        self._needs_sums = (
-            bounds.is_sum or bounds.factor is not None
-        )  # Otherwise reaching a target is enough.
+        self._needs_sums = bounds.is_sum or bounds.factor is not None  # If not, reaching a target is enough.
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
         self._kernel_ranks = bool(self._limit and ties_by_order and bounds.is_sum)
 
@@ -72,9 +68,8 @@ class Nearby(Candidates):
         device = self.allowed.device
         if steps > 1:
             neighbors = OwnNeighbors.IF_REACHED if self._needs_sums else OwnNeighbors.ALWAYS
-            for lists, undecided in sums_above(
-                self._step(TargetFilter(neighbors)), paths, self.pairs_per_tile
-            ):
+            step = self._step(TargetFilter(neighbors))
+            for lists, undecided in sums_above(step, paths, self.pairs_per_tile):
                 if lists.sources.size:
                     yield from self._follow(Paths(lists.sources, lists), steps - 1, thresholds)
                 yield from self._score_undecided(undecided, thresholds)

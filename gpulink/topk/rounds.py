@@ -60,10 +60,8 @@ def _growing_rounds(
     may_skip = ceilings is not None or candidates.kernel_scores
     least_seconds = 0.0 if may_skip else total / READS_A_SECOND / device.threads
     with progress("predicting", total, least_seconds=least_seconds, quicker=QUICKER) as bar:
-        work, done = (
-            xp.cumsum(candidates.work(sources)),
-            0.0,
-        )  # `done` is the part of `work` in earlier rounds.
+        work = xp.cumsum(candidates.work(sources))
+        done = 0.0  # The part of `work` in earlier rounds.
         while sources.size:
             count = max(int(xp.searchsorted(work, xp.full(1, done + quota))[0]), min(fewest, sources.size))
             block, reached = with_a_chance(sources[:count]), float(work[count - 1])

@@ -13,9 +13,11 @@ struct OpenPairs {
   Scratch<u32> seen;  // a bit per node of the largest graph
 
   // Calls visit(neighbour - source) for each neighbour of `node` whose id is above the source's.
-  template <class Lanes, class Visit> TEAM_FN void later_neighbors(const Lanes& lanes, i32 node, i32 source, Visit visit) const {
+  template <class Lanes, class Visit>
+  TEAM_FN void later_neighbors(const Lanes& lanes, i32 node, i32 source, Visit visit) const {
     const i32 end = graph.start[node + 1];
-    for (i64 at : lanes.each(lower_bound(graph.neighbors, graph.start[node], end, source + 1), end)) visit(u32(graph.neighbors[at] - source));
+    for (i64 at : lanes.each(lower_bound(graph.neighbors, graph.start[node], end, source + 1), end))
+      visit(u32(graph.neighbors[at] - source));
   }
 
   template <class Visit> TEAM_FN void two_links_on(Team& team, i32 source, Visit visit) const {

@@ -3,21 +3,14 @@
 // the device as evenly as thousands of small ones.
 #include "models/forest.cuh"
 
-struct DrawBags {
-  const i64* group_start;
+struct DrawBags : Forests {
   const i32* forest_of;
-  const i64* positives;
-  const i64* negatives;
-  const u64* streams;
-  const i32* trees;
-  const float* quantiles;
   const u32* first_drawn;  // For m rows, the first quantile at which Poisson(m) is not 0.
-  i64 words;
   u64* bag;
 
   TEAM_FN void run(Team&, i64 group) const {
     const i32 forest = forest_of[group];
-    const Bootstrap sample(streams[forest], group - group_start[forest], quantiles, positives[group], negatives[group]);
+    const Bootstrap sample = bootstrap(forest, group);
     const u64 least_positive = first_drawn[lesser<i64>(positives[group], MOST_TABULATED)];
     const u64 least_negative = first_drawn[lesser<i64>(negatives[group], MOST_TABULATED)];
     for (int word = 0; word < words; word++) {

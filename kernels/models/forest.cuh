@@ -44,10 +44,24 @@ struct Bootstrap {
   u64 stream;
   Draws positives, negatives;
 
-  TEAM_FN Bootstrap(u64 forest_stream, i64 place, const float* table, i64 n_positives, i64 n_negatives)
-      : stream(random_bits(forest_stream, place)), positives(table, n_positives), negatives(table, n_negatives) {}
   TEAM_FN u64 positive_chance(u64 tree) const { return random_bits(stream, tree) % QUANTILES; }
   TEAM_FN u64 negative_chance(u64 tree) const { return random_bits(stream, tree) / QUANTILES % QUANTILES; }
   TEAM_FN double drawn_positives(u64 tree) const { return positives.at(positive_chance(tree)); }
   TEAM_FN double drawn_negatives(u64 tree) const { return negatives.at(negative_chance(tree)); }
+};
+
+// The arguments of the kernels that train forests.
+struct Forests {
+  const i64* group_start;
+  const i64* positives;
+  const i64* negatives;
+  const u64* streams;
+  const i32* trees;
+  const float* quantiles;
+  i64 words;
+
+  TEAM_FN Bootstrap bootstrap(i64 forest, i64 group) const {
+    const u64 stream = random_bits(streams[forest], group - group_start[forest]);
+    return {stream, {quantiles, positives[group]}, {quantiles, negatives[group]}};
+  }
 };

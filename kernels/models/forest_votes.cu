@@ -5,17 +5,10 @@
 // Trees of limited depth are the exception: `leaf_votes` then comes from split_trees.cu.
 #include "models/forest.cuh"
 
-struct ForestVotes {
-  const i64* group_start;
+struct ForestVotes : Forests {
   const i32* forest_of;
-  const i64* positives;
-  const i64* negatives;
-  const u64* streams;
-  const i32* trees;
-  const float* quantiles;
   const double* value;
   double tolerance;
-  i64 words;
   const u64* bag;
   const i32* leaf_votes;
   double* answer;
@@ -29,7 +22,7 @@ struct ForestVotes {
     } else if (positives[group] == 0 || negatives[group] == 0) {
       sum = popcount(voters) * (negatives[group] == 0 ? WHOLE_VOTE : 0);
     } else {
-      const Bootstrap sample(streams[forest], group - group_start[forest], quantiles, positives[group], negatives[group]);
+      const Bootstrap sample = bootstrap(forest, group);
       for (; voters; voters &= voters - 1) {
         const u64 tree = first + lowest_bit(voters);
         sum += vote_of(sample.drawn_positives(tree), sample.drawn_negatives(tree));

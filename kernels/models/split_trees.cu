@@ -11,15 +11,8 @@ struct Cut {
 };
 static_assert(sizeof(Cut) == 32);
 
-struct SplitTrees {
-  const i64* group_start;
-  const i64* positives;
-  const i64* negatives;
-  const u64* streams;
-  const i32* trees;
+struct SplitTrees : Forests {
   const i32* depth;
-  const float* quantiles;
-  i64 words;
   i32* leaf_votes;
   Scratch<Cut> cut_table;  // two more than the most groups of any forest
 
@@ -46,7 +39,7 @@ struct SplitTrees {
     Cut* cuts = cut_table.of(team, group_start[forest + 1] - first + 2);
     i32 n_drawn = 0;
     for (i64 group = first; group < group_start[forest + 1]; group++) {
-      const Bootstrap sample(streams[forest], group - first, quantiles, positives[group], negatives[group]);
+      const Bootstrap sample = bootstrap(forest, group);
       const double p = sample.drawn_positives(tree), n = sample.drawn_negatives(tree);
       cuts[n_drawn].group = group - first;
       cuts[n_drawn + 1].positives = cuts[n_drawn].positives + p;

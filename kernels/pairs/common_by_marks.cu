@@ -4,7 +4,6 @@
 // pair then costs one pass over its shorter row. This pays where both rows are long or many pairs share a hub.
 // A task is a fixed stretch of the plan, so a hub with many pairs is divided among several teams.
 #define SHORT_OF_REGISTERS
-#include "lib/rows.cuh"
 #include "pairs/common_sums.cuh"
 #include "runtime/team_arrays.cuh"
 
@@ -69,19 +68,11 @@ struct HubNeighborBytes {
   }
 };
 
-struct CommonByMarks {
-  Rows graph;
-  const double* factors;
-  i64 variant;  // The number of factors.
-  const i32* a;
-  const i32* b;
+struct CommonByMarks : CommonArguments {
   const i64* plan;
   i64 n_planned;
   i64 pairs_per_task;
   i64 n_slots;  // A power of two, at least the number of nodes in the largest member.
-  i64* counts;
-  double* first_sums;
-  double* second_sums;
   OnChip<u32> on_chip_bits;
   Scratch<u32> exact_bits;    // Empty if the on-chip bits are exact, or if bytes are used.
   Scratch<bool> exact_bytes;  // Empty unless bytes are used.
@@ -141,7 +132,7 @@ struct CommonByMarks {
       Sums sums = sum_over<Sums>(lanes, row.begin, row.end, [&](i64 entry) {
         return Sums::of(holds(graph.neighbors[entry]), graph.neighbors[entry], factors);
       });
-      sums.write(lanes, PlannedPair{plan[at]}.pair(), counts, first_sums, second_sums);
+      sums.write(lanes, PlannedPair{plan[at]}.pair(), *this);
     });
   }
 };

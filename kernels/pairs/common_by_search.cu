@@ -3,21 +3,12 @@
 // Each entry of the shorter row is searched for in the longer row. A task is a pair, and its team has few lanes.
 // This pays where the shorter row is short, as for most pairs of a sparse graph, because the pairs need no sorting.
 // A pair that needs more than `most_steps` is left to common_by_marks.cu.
-#include "lib/rows.cuh"
 #include "pairs/common_sums.cuh"
 
-struct CommonBySearch {
-  Rows graph;
-  const double* factors;
-  i64 variant;  // The number of factors.
-  const i32* a;
-  const i32* b;
+struct CommonBySearch : CommonArguments {
   i64 n_pairs;
   i64 most_steps;
   i64* deferred;  // A sort key for each pair that is left, and -1 for the others.
-  i64* counts;
-  double* first_sums;
-  double* second_sums;
 
   TEAM_FN void run(Team& team, i64 pair) const {
     with_variant<3>(variant, [&](auto n_factors) { count<decltype(n_factors)::value>(team, pair); });
@@ -26,7 +17,7 @@ struct CommonBySearch {
   template <int kFactors> TEAM_FN void count(Team& team, i64 pair) const {
     look_ahead(pair);
     const i32 u = a[pair], v = b[pair];
-    const bool u_is_hub = graph.row(u).size() >= graph.row(v).size();
+    const bool u_is_hub = graph.degree(u) >= graph.degree(v);
     const i32 hub = u_is_hub ? u : v;
     const Row longer = graph.row(hub), shorter = graph.row(u ^ v ^ hub);
     CommonSums<kFactors> sums{};
@@ -40,7 +31,7 @@ struct CommonBySearch {
       const i32 node = graph.neighbors[entry];
       sums += CommonSums<kFactors>::of(row_holds(graph.neighbors, longer, node), node, factors);
     }
-    sums.write(team, pair, counts, first_sums, second_sums);
+    sums.write(team, pair, *this);
   }
 
   TEAM_FN static int search_steps(Row row) { return 1 + highest_bit(row.size() >> 3 | 1); }

@@ -3,6 +3,17 @@
 
 #include "simd/row_search.cuh"
 
+struct CommonArguments {
+  Rows graph;
+  const double* factors;
+  i64 variant;  // The number of factors.
+  const i32* a;
+  const i32* b;
+  i64* counts;
+  double* first_sums;
+  double* second_sums;
+};
+
 template <int kFactors> struct CommonSums {
   i32 count;
   double first, second;
@@ -19,14 +30,13 @@ template <int kFactors> struct CommonSums {
     if (kFactors > 1) second += other.second;
   }
 
-  template <class Lanes>
-  TEAM_FN void write(const Lanes& lanes, i64 pair, i64* counts, double* first_sums, double* second_sums) {
+  template <class Lanes> TEAM_FN void write(const Lanes& lanes, i64 pair, const CommonArguments& out) {
     count = lanes.sum(count);
     if (kFactors > 0) first = lanes.sum(first);
     if (kFactors > 1) second = lanes.sum(second);
     if (!lanes.leads()) return;
-    counts[pair] = count;
-    if (kFactors > 0) first_sums[pair] = first;
-    if (kFactors > 1) second_sums[pair] = second;
+    out.counts[pair] = count;
+    if (kFactors > 0) out.first_sums[pair] = first;
+    if (kFactors > 1) out.second_sums[pair] = second;
   }
 };

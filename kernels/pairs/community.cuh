@@ -11,7 +11,22 @@
 // The outputs must start at 0. Those that are null are not computed.
 #pragma once
 
-#include "runtime/team.cuh"
+#include "lib/node_table.cuh"
+#include "lib/rows.cuh"
+
+struct CommunityArguments {
+  Rows graph;
+  const i32* higher;  // With the next, the shortened rows of higher_neighbors.cu.
+  const Row* higher_rows;
+  const double* node_factors;
+  double* ratio2;
+  double* inverse2;
+  double* ratio3;
+  double* inverse3;
+  double* factored3;
+  Scratch<u64> table_memory;
+  OnChip<u32> table_filter;
+};
 
 struct CommunityFactors {
   double ratio, inverse;

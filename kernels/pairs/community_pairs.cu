@@ -5,8 +5,6 @@
 // share an end, community_sources.cu is faster.
 #define SHORT_OF_REGISTERS
 #include "lib/fixed_point.cuh"
-#include "lib/node_table.cuh"
-#include "lib/rows.cuh"
 #include "pairs/community.cuh"
 #include "runtime/branchless.cuh"
 
@@ -43,29 +41,14 @@ struct Candidates {
 }  // namespace community_pairs
 using namespace community_pairs;
 
-struct CommunityPairs {
-  Rows graph;
-  const i32* higher;
-  const Row* higher_rows;
-  const double* node_factors;
+struct CommunityPairs : CommunityArguments {
   const i32* first;
   const i32* second;
   const i64* chosen;  // Each task's pair. If it is null, task i is pair i.
-  double* ratio2;
-  double* inverse2;
-  double* ratio3;
-  double* inverse3;
-  double* factored3;
-  Scratch<u64> table_memory;
-  OnChip<u32> table_filter;
   Scratch<i32> n_candidates;
   Scratch<Candidate> candidates;
 
   TEAM_FN i32 degree(i32 x) const { return graph.degree(x); }
-  TEAM_FN bool linked(i32 x, i32 y) const {
-    const i32 shorter = degree(x) < degree(y) ? x : y;
-    return contains(graph.neighbors, graph.start[shorter], graph.start[shorter + 1], x ^ y ^ shorter);
-  }
 
   // Returns a limit on how many of a's neighbours will be listed. It is below a's degree if it is faster to
   // search a's row for each node that is two links from b.
@@ -85,7 +68,7 @@ struct CommunityPairs {
   TEAM_FN void list_candidates(Team& team, const Candidates& near, i32 a, i32 b, bool search_a) const {
     for (i64 entry : team.each(graph.start[b], graph.start[b + 1])) {
       const i32 v = graph.neighbors[entry];
-      const u32 ends = search_a && linked(a, v) ? kBoth : kB;
+      const u32 ends = search_a && graph.linked(a, v) ? kBoth : kB;
       if (v != a && (ratio3 || ends == kBoth)) near.add(v, ends);
     }
     team.sync();
@@ -97,7 +80,7 @@ struct CommunityPairs {
         const i32 v = graph.neighbors[from];
         if (v == a) continue;
         for (i64 entry : team.group().each(graph.start[v], graph.start[v + 1]))
-          if (graph.neighbors[entry] != b && linked(a, graph.neighbors[entry])) near.add(graph.neighbors[entry], kA);
+          if (const i32 u = graph.neighbors[entry]; u != b && graph.linked(a, u)) near.add(u, kA);
       }
     }
     team.sync();

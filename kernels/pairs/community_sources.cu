@@ -9,8 +9,7 @@
 // when a source has enough targets to share the cost of its rows.
 #define SHORT_OF_REGISTERS
 #include "lib/fixed_point.cuh"
-#include "lib/node_table.cuh"
-#include "lib/rows.cuh"
+#include "pairs/community.cuh"
 #include "pairs/link_tiles.cuh"
 #include "runtime/branchless.cuh"
 #include "simd/strip.cuh"
@@ -62,12 +61,8 @@ TEAM_FN i32 strips_for(i32 places) { return (places + Strip::kWidth - 1) / Strip
 }  // namespace community_sources
 using namespace community_sources;
 
-struct CommunitySources {
-  Rows graph;
+struct CommunitySources : CommunityArguments {
   const i32* degree;
-  const i32* higher;
-  const Row* higher_rows;
-  const double* node_factors;
   const i32* first_tile;
   const i32* stored_before;
   const i32* word;
@@ -80,13 +75,6 @@ struct CommunitySources {
   const i64* plan;       // A PlannedPair for each target, which says where its sums go.
   const i32* targets;
   i64 variant;  // With 1 the whole team shares each pair, which suits a hub. With 0 each group takes its own pairs.
-  double* ratio2;
-  double* inverse2;
-  double* ratio3;
-  double* inverse3;
-  double* factored3;
-  Scratch<u64> table_memory;
-  OnChip<u32> table_filter;
   // A Target for each group, and then the Source. A separate field for each of their arrays would spill registers.
   Scratch<char> task_memory;
 

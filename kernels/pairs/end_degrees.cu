@@ -10,8 +10,8 @@ struct EndDegrees {
   double* degree_b;
 
   TEAM_FN void run(Team&, i64 pair) const {
-    degree_a[pair] = greater<double>(graph.row(a[pair]).size(), least);
-    degree_b[pair] = greater<double>(graph.row(b[pair]).size(), least);
+    degree_a[pair] = greater<double>(graph.degree(a[pair]), least);
+    degree_b[pair] = greater<double>(graph.degree(b[pair]), least);
   }
 };
 KERNEL(EndDegrees)

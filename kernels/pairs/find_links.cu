@@ -8,11 +8,6 @@ struct FindLinks {
   const i32* b;
   bool* linked;
 
-  TEAM_FN void run(Team&, i64 pair) const {
-    const i32 u = a[pair], v = b[pair];
-    const bool u_shorter = graph.degree(u) < graph.degree(v);
-    const i32 row = u_shorter ? u : v;
-    linked[pair] = contains(graph.neighbors, graph.start[row], graph.start[row + 1], u_shorter ? v : u);
-  }
+  TEAM_FN void run(Team&, i64 pair) const { linked[pair] = graph.linked(a[pair], b[pair]); }
 };
 KERNEL(FindLinks)

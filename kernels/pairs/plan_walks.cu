@@ -14,7 +14,7 @@ struct PlanWalks {
 
   TEAM_FN void run(Team&, i64 pair) const {
     const i32 u = a[pair], v = b[pair];
-    const double of_u = volume[u] * graph.row(u).size(), of_v = volume[v] * graph.row(v).size();
+    const double of_u = volume[u] * graph.degree(u), of_v = volume[v] * graph.degree(v);
     const bool from_u = of_u > of_v || (of_u == of_v && u < v);
     plan[pair] = PlannedPair::pack(from_u ? u : v, alone && alone[pair], pair);
   }

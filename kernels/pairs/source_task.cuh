@@ -9,6 +9,26 @@
 #include "runtime/team_arrays.cuh"
 #include "pairs/tally.cuh"
 
+struct WalkArguments {
+  Rows graph;
+  const i32* node_start;
+  i64 n_members;
+  const double* factors;
+  const i32* a;
+  const i32* b;
+  i64 n_pairs;
+  const i64* plan;        // The sorted keys of plan_walks.cu.
+  const i64* task_start;
+  const i64* tasks;       // The tasks that this launch runs, or null for all.
+  const i64* mark_slots;  // For each task, the size of its hash table of marks. Null means n_slots, unhashed.
+  i64 n_slots;            // A power of two, at least the number of nodes in the largest member.
+  i64* counts;            // A row for each length from 2.
+  double* sums;           // Likewise.
+  Scratch<u32> marks;
+  Scratch<i32> listed;
+  Scratch<i32> mark_keys;
+};
+
 // `args` is the kernel's struct. Its arrays lie at the same offsets for all the tasks of a launch, so that a GPU's
 // lanes need no registers for their addresses.
 template <bool kFactors, class Kernel> struct SourceTask {

@@ -38,7 +38,7 @@ struct Surroundings {
   Scratch<i32> reached_nodes;
   OnChip<i32> counter;
 
-  TEAM_FN i32 degree(i32 node) const { return graph.row(node).size(); }
+  TEAM_FN i32 degree(i32 node) const { return graph.degree(node); }
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 source = sources[task];

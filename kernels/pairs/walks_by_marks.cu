@@ -5,28 +5,10 @@
 // pass over v's row, or by searching that row if v is a hub. This pays where a source has few pairs, because it
 // never visits all the nodes two steps from a.
 #define SHORT_OF_REGISTERS
-#include "lib/rows.cuh"
 #include "pairs/source_task.cuh"
 
-struct WalksByMarks {
-  Rows graph;
-  const i32* node_start;
-  i64 n_members;
-  const double* factors;
+struct WalksByMarks : WalkArguments {
   i64 variant;  // 1 with factors, and 0 without.
-  const i32* a;
-  const i32* b;
-  i64 n_pairs;
-  const i64* plan;        // The sorted keys of plan_walks.cu.
-  const i64* task_start;
-  const i64* tasks;       // The tasks that this launch runs, or null for all.
-  const i64* mark_slots;  // For each task, the size of its hash table of marks. Null means n_slots, unhashed.
-  i64 n_slots;            // A power of two, at least the number of nodes in the largest member.
-  i64* counts;            // A row for each length from 2.
-  double* sums;           // Likewise.
-  Scratch<u32> marks;
-  Scratch<i32> listed;
-  Scratch<i32> mark_keys;
   OnChip<i32> counter;
   Scratch<WalkedWithFactors> walks_through;  // For each listed v, the walks a-u-v.
 

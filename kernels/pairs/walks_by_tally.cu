@@ -12,31 +12,13 @@
 //    and the task goes through the nodes w one window at a time.
 #define SHORT_OF_REGISTERS
 #define MOST_REGISTERS (VARIANT == 0 ? 72 : 255)  // Plain counts fit in so few, and more blocks are then resident.
-#include "lib/rows.cuh"
 #include "pairs/tally_task.cuh"
 
-struct WalksByTally {
-  Rows graph;
-  const i32* node_start;
-  i64 n_members;
-  const double* factors;
+struct WalksByTally : WalkArguments {
   const double* factors_around;  // Each node's sum of its neighbours' factors, for simple paths of 4 links.
   i64 variant;  // The kind of cell, plus 3 with a window.
   i64 length;
   i64 simple;
-  const i32* a;
-  const i32* b;
-  i64 n_pairs;
-  const i64* plan;        // The sorted keys of plan_walks.cu.
-  const i64* task_start;
-  const i64* tasks;       // The tasks that this launch runs, or null for all.
-  const i64* mark_slots;  // For each task, the size of its hash table of marks. Null means n_slots, unhashed.
-  i64 n_slots;            // A power of two, at least the number of nodes in the largest member.
-  i64* counts;            // A row for each length from 2.
-  double* sums;           // Likewise.
-  Scratch<u32> marks;
-  Scratch<i32> listed;
-  Scratch<i32> mark_keys;
   OnChip<char> window_cells;
   OnChip<i32> counter;
   const i64* tally_slots;  // Like mark_slots, for the tally.

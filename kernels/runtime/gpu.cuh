@@ -25,7 +25,6 @@ TEAM_FN u32 lane_in_block() { return threadIdx.x; }
 TEAM_FN int popcount(u64 bits) { return __popcll(bits); }
 TEAM_FN int lowest_bit(u64 bits) { return __ffsll(bits) - 1; }    // bits must not be 0
 TEAM_FN int highest_bit(u64 bits) { return 63 - __clzll(bits); }  // likewise
-TEAM_FN u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 TEAM_FN u64 bits_of(double value) { return __double_as_longlong(value); }
 TEAM_FN double double_of(u64 bits) { return __longlong_as_double(bits); }
 TEAM_FN void prefetch(const void*) {}  // Other warps hide the wait.

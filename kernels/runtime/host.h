@@ -6,7 +6,6 @@
 TEAM_FN int popcount(u64 bits) { return __builtin_popcountll(bits); }
 TEAM_FN int lowest_bit(u64 bits) { return __builtin_ctzll(bits); }
 TEAM_FN int highest_bit(u64 bits) { return 63 - __builtin_clzll(bits); }
-TEAM_FN u64 multiply_high(u64 a, u64 b) { return (unsigned __int128)a * b >> 64; }
 TEAM_FN u64 bits_of(double value) { return __builtin_bit_cast(u64, value); }
 TEAM_FN double double_of(u64 bits) { return __builtin_bit_cast(double, bits); }
 TEAM_FN void prefetch(const void* at) { __builtin_prefetch(at); }
@@ -47,10 +46,8 @@ struct Group {
 };
 
 struct Team : Group {
-  i64 thread;
   char* shared_bytes;
   char* scratch_bytes;
-  TEAM_FN i64 index() const { return thread; }
   TEAM_FN Group group() const { return {}; }
   TEAM_FN Strided<i64> each_group(i64 begin, i64 end) const { return {begin, end, 1}; }
   template <class T> TEAM_FN T* shared() const { return (T*)shared_bytes; }

@@ -1,5 +1,6 @@
 // The interface that every kernel uses. A kernel is a struct: its fields are the arguments, and
-// run(team, task) is called once per task by all the lanes of a team.
+// run(team, task) is called once per task by all the lanes of a team. Kernels that share arguments inherit them
+// from one base struct.
 //
 //   build                      a team is                              defined in
 //   NVRTC                      1 to 32 lanes of a warp, or a block    runtime/gpu.cuh

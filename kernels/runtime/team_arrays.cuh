@@ -50,5 +50,4 @@ template <class T> struct Movable : TeamArray<T> {
   template <bool kOnChip> TEAM_FN T* of(const Team& team, i64 count = 0) const {
     return this->template find<kOnChip>(team, count);
   }
-  template <bool kOnChip> TEAM_FN Carver carver(const Team& team) const { return this->carver_from(of<kOnChip>(team)); }
 };

@@ -5,15 +5,7 @@
 // about a thousand, since ranking takes k * k steps.
 #include "topk/search_source.cuh"
 
-struct BestSums {
-  PathStep step;
-  SearchTasks tasks;
-  SearchMemory memory;
-  i64 variant;  // 1 puts a GPU's table in main memory, and 0 on the chip.
-  i64 k;
-  double tolerance;  // The relative difference within which sums tie.
-  SumLists lists;
-
+struct BestSums : SearchArguments {
   TEAM_FN void run(Team& team, i64 task) const { search_source(*this, team, task); }
 
   TEAM_FN bool is_output_full(const Team&) const { return false; }

@@ -3,15 +3,15 @@
 
 struct MarkHubs {
   Rows graph;
-  const i32* hub_number;  // -1 for a node that is not a hub.
-  i64 hub_words;
-  u32* hub_marks;  // They must start as zeros.
+  const i32* number;  // -1 for a node that is not a hub.
+  i64 words;
+  u32* marks;  // They must start as zeros.
 
   TEAM_FN void run(Team& team, i64 node) const {
     const Row row = graph.row(node);
     for (i64 i : team.each(row.begin, row.end))
-      if (const i32 hub = hub_number[graph.neighbors[i]]; hub >= 0)
-        atomic_or(hub_marks + node * hub_words + (hub >> 5), 1u << (hub & 31));
+      if (const i32 hub = number[graph.neighbors[i]]; hub >= 0)
+        atomic_or(marks + node * words + (hub >> 5), 1u << (hub & 31));
   }
 };
 KERNEL(MarkHubs)

@@ -1,6 +1,6 @@
 // One task of either top-k kernel: choose a method for the source, search, and hand over what was found.
 //
-// A Kernel has the fields step, tasks, memory, variant, k, tolerance and lists, and says how a list is written:
+// A Kernel inherits SearchArguments, and says how a list is written:
 //   write(team, list, found, unit, workspace)   writes `found`, whose scores are in `unit`s; returns its count
 //   write_few(team, search)                     the same by sum_few_paths; it may return kNeedsSearch
 //   is_output_full(team)                        whether searching is pointless because nothing more fits
@@ -8,6 +8,16 @@
 
 #include "simd/few_paths.cuh"
 #include "topk/path_search.cuh"
+
+struct SearchArguments {
+  PathStep step;
+  SearchTasks tasks;
+  SearchMemory memory;
+  i64 variant;  // 1 puts a GPU's table in main memory, and 0 on the chip.
+  i64 k;  // If above 0, a target may be left out once k others of its source outrank it.
+  double tolerance;  // The relative difference within which sums tie.
+  SumLists lists;
+};
 
 // Asking whether the output is full touches a counter that all teams share, so only long searches ask.
 constexpr i32 kPathsOfLongSearch = 4096;

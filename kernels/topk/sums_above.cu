@@ -5,14 +5,7 @@
 // the long rows are skipped.
 #include "topk/search_source.cuh"
 
-struct SumsAbove {
-  PathStep step;
-  SearchTasks tasks;
-  SearchMemory memory;
-  i64 variant;  // 1 puts a GPU's table in main memory, and 0 on the chip.
-  i64 k;  // If above 0, a target may be left out once k others of its source outrank it.
-  double tolerance;  // The relative difference within which sums tie.
-  SumLists lists;
+struct SumsAbove : SearchArguments {
   i64 capacity;  // The most targets that the lists may hold together.
   i64* claimed;  // How many they have asked for so far.
 

@@ -60,6 +60,11 @@ def test_team_arrays_are_aligned_and_do_not_overlap(sums, sums_at, rest_at, tota
     assert offsets == [0, 0, sums_at, rest_at]
 
 
+def test_a_kernel_has_the_fields_of_its_base_before_its_own():
+    text = "\nstruct Base {\n  i64 size;\n};\n" + ARRAYS.replace("struct Arrays {", "struct Arrays : Base {")
+    assert parse_kernel("arrays", text).fields == ("size", *parse_kernel("arrays", ARRAYS).fields)
+
+
 def test_a_struct_of_unknown_size_is_refused():
     with pytest.raises(TypeError, match=r"sizeof\(Span\)"):
         parse_kernel("arrays", ARRAYS.replace("static_assert", "// static_assert"))

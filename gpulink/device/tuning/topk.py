@@ -23,9 +23,7 @@ class TopkTuning:
     rounds_in_node_order: bool  # Otherwise a round starts with the sources of highest ceiling, such as hubs.
     first_round_per_link: int = 64  # The first round must also be long enough to fill the list.
     longest_round: int = 1 << 29  # Longer rounds would stall the progress bar.
-    longest_scored_round: int = (
-        1 << 26
-    )  # Where pairs are scored one by one, their work is harder to estimate.
+    longest_scored_round: int = 1 << 26  # The work of scoring pairs one by one is harder to estimate.
     ordering_pays_from: int = 64  # Sorting sources by ceiling pays from this many reads for each source.
 
     hubs_pay_from: int = 48  # Preparing the hubs takes as long as following this many paths for each link.
