@@ -189,8 +189,6 @@ def test_long_ids_keep_every_digit(largest):
         (",luke\nleia,han\nhan,ben\n", "line 1 lacks one end"),
         ("1 2 3\n2 1 3 4\n3 1 2\n4 2\n", "adjlist"),
         ("(1, 2)\n(2, 3)\n", "in brackets"),
-        ("c x\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
-        ("digraph G {\n a -> b\n}\n", "DOT"),
         ("\0\0\0\0\1\0\0\0" * 9, "neither text"),
         (",a,b,c\na,0,1,0\nb,1,0,1\nx,0,1,0\n", "column 'c' has no row"),
     ],

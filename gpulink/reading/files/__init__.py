@@ -1,20 +1,21 @@
-"""Links from a file: which format it is in, and that format's reader."""
+"""Reads the links of a file, with the reader for its format."""
 
 from __future__ import annotations
 
-import io
 import os
 import re
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from gpulink.errors import InputError, LimitError, nearest, require_choice
 from gpulink.reading.examples import EXAMPLES, example_links, example_named
-from gpulink.reading.files.content import Content, decode, is_side_file, load, name_of, zipped_format
+from gpulink.reading.files.content import decode, is_side_file, load, name_of
+from gpulink.reading.files.recognition import binary_format, text_format
 from gpulink.reading.links import Options, RawLinks
 from gpulink.text import printable
 
-# Format: its module here, and the function that reads it. These take the file's Content,
+# For each format, the module and the function that read it. These functions take the file's Content.
 BINARY = {
     "parquet": ("binary", "parquet_links"),
     "feather": ("binary", "feather_links"),
@@ -22,7 +23,7 @@ BINARY = {
     "matlab": ("matlab", "matlab_links"),
     "excel": ("excel", "excel_links"),
 }
-# and these its text.
+# These functions take the file's text.
 TEXT = {
     "edges": ("delimited", "delimited_links"),
     "csv": ("delimited", "delimited_links"),
@@ -37,33 +38,21 @@ TEXT = {
     "graphml": ("markup", "markup_links"),
     "gexf": ("markup", "markup_links"),
     "json": ("records", "json_links"),
+    "metis": ("metis", "metis_links"),
+    "lgl": ("lgl", "lgl_links"),
+    "dimacs": ("dimacs", "dimacs_links"),
+    "dl": ("ucinet", "dl_links"),
+    "dot": ("dot", "dot_links"),
+    "mitab": ("mitab", "mitab_links"),
+    "sociopatterns": ("sociopatterns", "sociopatterns_links"),
+    "neo4j": ("neo4j", "neo4j_links"),
 }
-_WITH_COLUMNS = ("edges", "csv", "tsv", "adjacency", "incidence", "json")
-
-_FIRST_BYTES = {b"PAR1\x15": "parquet", b"ARROW1\0": "feather", b"\x93NUMPY": "numpy", b"MATLAB ": "matlab"}
-_REFUSED_FIRST_BYTES = {
-    rb"\x80[\x02-\x05]": "it is a pickle, which can run code and is never read: save Parquet or CSV",
-    rb"\xd0\xcf\x11\xe0": "it is an old (.xls) or encrypted Excel file: save it as .xlsx or .csv",
-    rb"\x89HDF|%PDF-|\x89PNG|7z\xbc\xaf|Rar!\x1a|SQLite format": "it is not in a format that gpulink reads",
-    rb"version https://git-lfs": "it is a Git LFS pointer, not the data: run `git lfs pull`",
-}
-_FIRST_TEXT = {
-    "mtx": r"(?i)\A\s*%+\s*MatrixMarket\b",
-    "pajek": r"(?i)\A(?:\s*+[%#][^\r\n]*+)*+\s*+\*(?:vertices|network)\b",
-    "graphml": r"(?i)\A\s*<(?:\?xml|!--|!DOCTYPE|graphml\b|gexf\b|html\b)",
-    "gml": r"(?<![^\r\n])[ \t]*+graph\s*+\[",
-    "json": r'\A\s*+(?:\[\s*+[\[{\]]|\{\s*+")',
-    "DIMACS": r"\A(?:c(?: [^\r\n]*+)?\s++)*+p [a-z]+ [0-9]+ [0-9]+\s",
-    "GDF": r"(?i)\A\s*+nodedef>",
-    "Multiline adjacency list": r"\A(?:#[^\n]*+\n)*+\S++ [0-9]++\r?\n\S++ \{",
-    "UCINET DL": r"(?i)\Adl[\s,]+n[rc]? *=",
-    "Graphviz DOT": r"(?i)\A\s*+(?:strict\s++)?(?:di)?graph\s[^\r\n{,;\t]*+\s*+\{",
-}
-_BY_SUFFIX = {f".{kind}": kind for kind in ("sif", "adjlist", "gml", "graphml", "gexf", "json")}
+_WITH_COLUMNS = ("edges", "csv", "tsv", "adjacency", "incidence", "json", "mitab", "sociopatterns", "neo4j")
+_WITH_PARTS = ("pajek", "dl")
 
 
 def is_network_file(path: str | os.PathLike[str]) -> bool:
-    """Whether a folder's entry should be tried as a network."""
+    """Return whether a folder's entry should be tried as a network."""
     return os.path.isfile(path) and not is_side_file(os.path.basename(path))
 
 
@@ -102,13 +91,14 @@ def _not_found(name: str) -> str:
 
 def _read(file: Any, options: Options) -> RawLinks:
     content = load(file, options.part)
-    kind = options.format if options.format in BINARY else _binary_format(content)
+    kind = options.format if options.format in BINARY else binary_format(content)
     if kind is not None:
         return _reader(*BINARY[kind])(content, options)
-    if content.part is not None:
-        raise InputError("part= chooses a sheet, a variable or a file in an archive; this has no parts")
     text, utf8, notes = decode(content.data, options.encoding)
-    kind = options.format or _text_format(text[:65536], content.suffix)
+    kind = options.format or text_format(text, content.name)
+    if content.part is not None and kind not in _WITH_PARTS:
+        raise InputError("part= chooses a sheet, a variable or a file in an archive; this has no parts")
+    options = replace(options, part=content.part)
     if kind not in _WITH_COLUMNS:
         options.refuse_columns(f"a {kind} file")
     del content
@@ -120,26 +110,3 @@ def _read(file: Any, options: Options) -> RawLinks:
 
 def _reader(module: str, function: str) -> Any:
     return getattr(import_module(f"{__name__}.{module}"), function)
-
-
-def _binary_format(content: Content) -> str | None:
-    data = content.data
-    for pattern, reason in _REFUSED_FIRST_BYTES.items():
-        if re.match(pattern, data):
-            raise InputError(reason)
-    if data.startswith(b"PK\x03\x04"):
-        import zipfile
-
-        return zipped_format(zipfile.ZipFile(io.BytesIO(data)).namelist())
-    kind = next((kind for first, kind in _FIRST_BYTES.items() if data.startswith(first)), None)
-    if kind == "matlab" and b"MAT-file" not in data[:128]:
-        return None
-    return "matlab" if kind is None and content.suffix == ".mat" and b"\0" in data[:20] else kind
-
-
-def _text_format(head: str, suffix: str) -> str:
-    kind = next((kind for kind, pattern in _FIRST_TEXT.items() if re.search(pattern, head)), None)
-    kind = "TGF" if kind is None and suffix == ".tgf" else kind
-    if kind is not None and kind not in TEXT:
-        raise InputError(f"{kind} files are not read: save the graph as GraphML or as a list of links")
-    return kind or _BY_SUFFIX.get(suffix, "edges")

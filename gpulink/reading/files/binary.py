@@ -76,7 +76,7 @@ def numpy_links(content: Content, options: Options) -> RawLinks:
 
 
 def _array(stream: Any, size: int) -> Any:
-    """After a look at its header, since NumPy sets aside whatever that claims."""
+    """Read an array, but check its header first, since NumPy allocates whatever size that claims."""
     old = np.lib.format.read_magic(stream) == (1, 0)
     shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
         stream

@@ -1,4 +1,4 @@
-"""Excel workbooks, by openpyxl. A sheet becomes a text table, so that the same rules serve both."""
+"""Excel workbooks, by openpyxl and xlrd. A sheet becomes a text table, so that the same rules serve both."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -24,16 +25,14 @@ MOST_ROWS = 1 << 20  # Excel's own limit
 OWN_SHEET = "gpulink"  # the title of the sheets that gpulink writes, whose names are exact
 _MAY_NEED_GUARD = re.compile(rf"^['\s]|\s$|^(?:{AS_FLOAT})$")
 
+Rows = Iterator[tuple[Any, ...]]
+
 
 def excel_links(content: Content, options: Options) -> RawLinks:
-    import openpyxl
-
     with damaged("an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
-        book = openpyxl.load_workbook(
-            io.BytesIO(content.data), read_only=True, data_only=True, keep_links=False
-        )
-        tops = {sheet.title: _top(sheet) for sheet in book.worksheets}
+        sheets = (_xlsx_sheets if content.data.startswith(b"PK") else _xls_sheets)(content.data)
+        tops = {name: _top(rows()) for name, rows in sheets.items()}
         tables = [
             name for name, top in tops.items() if any(len(row) > 1 for row in top) or name == content.part
         ]
@@ -42,7 +41,7 @@ def excel_links(content: Content, options: Options) -> RawLinks:
         text = io.StringIO()
         # A row of two cells is quoted, so that a name which starts with # is no comment.
         writers = [csv.writer(text, quoting=quoting) for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)]
-        for row in _rows(book[name]):
+        for row in sheets[name]():
             values = row[margin:]
             cells = filled([_written(value) for value in values])
             if name == OWN_SHEET:
@@ -52,15 +51,41 @@ def excel_links(content: Content, options: Options) -> RawLinks:
     return delimited_links(text.getvalue(), options, separator=",", guarded=name == OWN_SHEET)
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # other programs write wrong ones
-    return islice(sheet.iter_rows(values_only=True), MOST_ROWS)
+def _xlsx_sheets(data: bytes) -> dict[str, Callable[[], Rows]]:
+    import openpyxl
+
+    def rows(sheet: Any) -> Rows:
+        sheet.reset_dimensions()  # other programs write wrong ones
+        return islice(sheet.iter_rows(values_only=True), MOST_ROWS)
+
+    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    return {sheet.title: partial(rows, sheet) for sheet in book.worksheets}
 
 
-def _top(sheet: Any) -> list[list[int]]:
-    """For the first rows that hold something, the columns that do."""
-    rows = ([place for place, value in enumerate(row) if value is not None] for row in _rows(sheet))
-    return list(islice(filter(None, rows), SAMPLE_LINES))
+def _xls_sheets(data: bytes) -> dict[str, Callable[[], Rows]]:
+    import xlrd
+
+    def value(cell: Any) -> object:
+        """Return what openpyxl would give for this cell."""
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return xlrd.xldate_as_datetime(cell.value, book.datemode)
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code[cell.value]
+        if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            return bool(cell.value)
+        return None if cell.value == "" else cell.value
+
+    def rows(sheet: Any) -> Rows:
+        return (tuple(map(value, row)) for row in sheet.get_rows())
+
+    book = xlrd.open_workbook(file_contents=data, logfile=io.StringIO(), ragged_rows=True)
+    return {sheet.name: partial(rows, sheet) for sheet in book.sheets()}
+
+
+def _top(rows: Rows) -> list[list[int]]:
+    """Return the positions of the filled cells, for each of the first rows that have any."""
+    filled_places = ([place for place, value in enumerate(row) if value is not None] for row in rows)
+    return list(islice(filter(None, filled_places), SAMPLE_LINES))
 
 
 def _likely(sheets: list[str]) -> Callable[[str], bool]:
@@ -71,7 +96,7 @@ def _likely(sheets: list[str]) -> Callable[[str], bool]:
 
 
 def _exact(value: object, cell: str) -> str:
-    """Text as gpulink would have written it to a CSV file."""
+    """Return a cell's text as gpulink would have written it to a CSV file."""
     if isinstance(value, str) and _MAY_NEED_GUARD.search(value):
         return str(guard_formulas(pa.array([value]), floats=True)[0])
     return cell

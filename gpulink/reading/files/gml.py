@@ -6,10 +6,11 @@ import html
 import re
 
 from gpulink.errors import InputError
+from gpulink.reading.files.by_line import line_number
 from gpulink.reading.files.declared import Declared
 from gpulink.reading.links import Options, RawLinks
 
-# `]`, a comment, or a key with its value or its `[`; anything else lands in the last group.
+# An item is `]`, a comment, or a key with its value or its `[`. The last group catches anything else.
 _ITEM = re.compile(r'\s*+(?:(\])|#[^\r\n]*+|([A-Za-z_][\w.-]*+)\s*+(?:(\[)|"([^"]*+)"|([^\s\[\]"]++))|(\S))')
 DEEPEST = 100
 
@@ -17,7 +18,7 @@ DEEPEST = 100
 def gml_links(text: str, options: Options) -> RawLinks:
     declared, graphs = Declared(), 0
     path: list[str] = []
-    facts: dict[str, str] = {}
+    attributes: dict[str, str] = {}
     item = None
     try:
         for item in _ITEM.finditer(text.rstrip()):
@@ -28,24 +29,26 @@ def gml_links(text: str, options: Options) -> RawLinks:
                 if len(path) > DEEPEST or graphs > 1:
                     raise InputError("it holds more than one graph" if graphs > 1 else "lists nest too deep")
                 if len(path) == 2:
-                    facts = {}
+                    attributes = {}
             elif key and len(path) == 2:
-                facts[key.lower()] = bare or html.unescape(quoted)
+                attributes[key.lower()] = bare or html.unescape(quoted)
             elif key == "directed" and path == ["graph"]:
                 declared.directed = bare == "1"
             elif closing and path:
                 if path == ["graph", "edge"]:
                     declared.add_link(
-                        facts.get("source"), facts.get("target"), facts.get("weight", facts.get("value"))
+                        attributes.get("source"),
+                        attributes.get("target"),
+                        attributes.get("weight", attributes.get("value")),
                     )
                 elif path == ["graph", "node"]:
-                    declared.add_node(facts.get("id"), facts)
+                    declared.add_node(attributes.get("id"), attributes)
                 path.pop()
             elif closing or stray:
                 raise InputError(f"{closing or stray!r} is out of place in GML")
         if path:
             raise InputError(f"the file ends inside `{path[-1]:.50} [`")
     except ValueError as error:
-        line = len(re.findall(r"\r\n?|\n", text[: item.end() if item else 0])) + 1
+        line = line_number(text, item.end() if item else 0)
         raise InputError(f"line {line:,}: {error}") from None
     return declared.links()

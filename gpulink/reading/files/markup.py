@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from xml.parsers import expat
 
 from gpulink.errors import InputError
-from gpulink.reading.files.declared import Declared
+from gpulink.reading.files.declared import Declared, as_count
 from gpulink.reading.links import Options, RawLinks
 
 
@@ -16,9 +16,9 @@ class _MarkupReader:
         self.declared = Declared()
         self._root: str | None = None
         self._graphs = 0
-        self._open: list[dict[str, Any]] = []  # the facts of the nodes and links that have not closed yet
-        self._fact_names: dict[str | None, str] = {}
-        self._fact: str | None = None  # the one whose text is being gathered
+        self._open: list[dict[str, Any]] = []  # the attributes of each node or link that is still open
+        self._attribute_names: dict[str | None, str] = {}
+        self._attribute: str | None = None  # the attribute whose text is being read
         self._text: list[str] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -31,13 +31,16 @@ class _MarkupReader:
             self._open.append(attributes)
         elif tag in ("key", "attribute"):
             name = attributes.get("attr.name") or attributes.get("title") or attributes.get("id", "")
-            self._fact_names[attributes.get("id")] = name.lower()
+            self._attribute_names[attributes.get("id")] = name.lower()
         elif tag == "data" and self._open:
-            self._fact, self._text = self._fact_names.get(attributes.get("key"), attributes.get("key")), []
-        elif tag == "NodeLabel" and self._open:  # yEd's
-            self._fact, self._text = "label", []
+            self._attribute, self._text = (
+                self._attribute_names.get(attributes.get("key"), attributes.get("key")),
+                [],
+            )
+        elif tag == "NodeLabel" and self._open:  # yEd writes this
+            self._attribute, self._text = "label", []
         elif tag == "attvalue" and self._open:
-            name = self._fact_names.get(attributes.get("for") or attributes.get("id"), "")
+            name = self._attribute_names.get(attributes.get("for") or attributes.get("id"), "")
             self._open[-1].setdefault(name, attributes.get("value"))
         elif tag == "graph" and not self._open:
             self._graphs += 1
@@ -47,24 +50,29 @@ class _MarkupReader:
                 attributes.get("edgedefault"),
                 attributes.get("defaultedgetype"),
             )
+            self.declared.n_links = as_count(attributes.get("parse.edges"))
+        elif tag == "edges" and not self._open:  # GEXF
+            self.declared.n_links = as_count(attributes.get("count"))
         elif tag == "hyperedge":
             raise InputError("it has hyperedges, and a link joins two nodes")
 
     def text(self, text: str) -> None:
-        if self._fact is not None:
+        if self._attribute is not None:
             self._text.append(text)
 
     def end(self, tag: str) -> None:
         tag = tag.rpartition(":")[2]
         if tag == "node":
-            facts = self._open.pop()
-            self.declared.add_node(facts.get("id"), facts)
+            attributes = self._open.pop()
+            self.declared.add_node(attributes.get("id"), attributes)
         elif tag == "edge":
-            facts = self._open.pop()
-            self.declared.add_link(facts.get("source"), facts.get("target"), facts.get("weight"))
-        elif tag in ("data", "NodeLabel") and self._fact is not None and self._open:
-            self._open[-1].setdefault(self._fact, "".join(self._text).strip())
-            self._fact = None
+            attributes = self._open.pop()
+            self.declared.add_link(
+                attributes.get("source"), attributes.get("target"), attributes.get("weight")
+            )
+        elif tag in ("data", "NodeLabel") and self._attribute is not None and self._open:
+            self._open[-1].setdefault(self._attribute, "".join(self._text).strip())
+            self._attribute = None
 
 
 def _refuse_entity(*_: object) -> NoReturn:

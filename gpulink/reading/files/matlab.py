@@ -1,16 +1,18 @@
-"""MATLAB files, by SciPy, after a check of their framing: SciPy's reader crashes on a damaged one."""
+"""MATLAB files. SciPy reads versions 4 to 7, but crashes on damage, so the framing is checked first."""
 
 from __future__ import annotations
 
 import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
-from gpulink.errors import InputError
 from gpulink.reading.adapters import array_links
 from gpulink.reading.files.binary import is_named_for_links
 from gpulink.reading.files.content import Content, choose_part, damaged
+from gpulink.reading.files.matlab_hdf5 import Variable, load_hdf5_matrix
 from gpulink.reading.limits import require_unpacked
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import is_sparse, sparse_links
@@ -23,26 +25,33 @@ _COMPLEX_FLAG = 0x800
 
 
 def matlab_links(content: Content, options: Options) -> RawLinks:
-    import scipy.io
-
-    data = content.data
-    if data.startswith(b"MATLAB 7.3"):
-        raise InputError("MATLAB's v7.3 format is not read: save it with save(file, 'A', '-v7')")
+    choose = partial(_choose_variable, part=content.part)
+    load = load_hdf5_matrix if content.data[512:516] == b"\x89HDF" else _load_matrix
     with damaged("a MATLAB file"):
-        if b"\0" not in data[:4]:  # else version 4, which has no elements
-            _check_variables(data)
-        listed = scipy.io.whosmat(io.BytesIO(data))
-        shapes = {name: shape for name, shape, kind in listed if name == "Problem" or _is_table(shape, kind)}
-        square = [name for name, shape in shapes.items() if shape[0] == shape[1]]
-        likely = is_named_for_links if any(map(is_named_for_links, shapes)) else square.__contains__
-        name = choose_part(list(shapes), content.part, "matrix", likely)
-        matrix = scipy.io.loadmat(io.BytesIO(data), variable_names=[name])[name]
-        if name == "Problem" and matrix.dtype.names:  # the SuiteSparse collection's wrapping
-            matrix = matrix["A"][0, 0]
+        matrix = load(content.data, choose)
         if is_sparse(matrix):
             options.refuse_columns("a matrix")
             return sparse_links(matrix, options, first=1)
         return array_links(matrix, options, first=1)
+
+
+def _load_matrix(data: bytes, choose: Callable[[list[Variable]], str]) -> Any:
+    """Return the matrix that `choose` picks from a file of version 4 to 7."""
+    import scipy.io
+
+    if b"\0" not in data[:4]:  # version 4 has no elements to check
+        _check_variables(data)
+    name = choose(scipy.io.whosmat(io.BytesIO(data)))
+    matrix = scipy.io.loadmat(io.BytesIO(data), variable_names=[name])[name]
+    return matrix["A"][0, 0] if name == "Problem" and matrix.dtype.names else matrix
+
+
+def _choose_variable(variables: list[Variable], part: str | None) -> str:
+    # The SuiteSparse collection keeps its matrix in the field A of a struct named Problem.
+    shapes = {name: shape for name, shape, kind in variables if name == "Problem" or _is_table(shape, kind)}
+    square = [name for name, shape in shapes.items() if shape[0] == shape[1]]
+    likely = is_named_for_links if any(map(is_named_for_links, shapes)) else square.__contains__
+    return choose_part(list(shapes), part, "matrix", likely)
 
 
 def _is_table(shape: tuple[int, ...], kind: str) -> bool:

@@ -1,4 +1,4 @@
-"""Matrix Market, by SciPy, after mending the header as Network Repository's files need."""
+"""Matrix Market, by SciPy, after correcting the altered headers of Network Repository's files."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 
 from gpulink.errors import InputError
 from gpulink.reading.files.content import damaged
+from gpulink.reading.files.declared import count_notes
 from gpulink.reading.limits import require_declared, require_short_lines
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links, sparse_links
@@ -29,31 +30,45 @@ def matrix_market_links(text: str, options: Options) -> RawLinks:
     start = _COMMENTS.match(text, banner.end()).end()  # type: ignore[union-attr]
     sizes, start = _sizes(text, banner.end(), start, layout)
     body = text[start:].replace("\r\n", "\n").replace("\r", "\n").strip()
-    entries = sizes[2] if layout == "coordinate" else sizes[0] * sizes[1]
-    require_declared(max(sizes[:2]), entries if layout == "coordinate" else 0)
-    if entries > 2 * len(body) + (layout == "array") or "\0" in body:
+    if "\0" in body:
+        raise InputError("it is damaged: it holds a NUL character")
+    notes = []
+    if layout == "coordinate":
+        entries = _count_rows(body)
+        notes, sizes[2] = count_notes(sizes[2], entries), entries
+    elif (entries := sizes[0] * sizes[1]) > 2 * len(body) + 1:
         raise InputError(f"its size line promises {entries:,} entries, which it does not hold")
+    require_declared(max(sizes[:2]), entries if layout == "coordinate" else 0)
     if symmetry not in ("", "general") and sizes[0] != sizes[1]:
         raise InputError(f"it is called {symmetry}, but is {sizes[0]:,} by {sizes[1]:,}")
     # One triangle is enough, so a symmetric list of entries is read as it stands.
     read_as = symmetry if symmetry and layout == "array" else "general"
     field = "real" if field == "integer" else field
-    lines_above = "%\n" * max(
-        0, text.count("\n", 0, start) - 2
-    )  # so that SciPy counts lines as the file does
+    # Blank comments make SciPy's line numbers agree with the file's.
+    lines_above = "%\n" * max(0, text.count("\n", 0, start) - 2)
     header = f"%%MatrixMarket matrix {layout} {field} {read_as}\n{lines_above}{' '.join(map(str, sizes))}\n"
-    if 0 in sizes[:2]:
+    if 0 in sizes[:2] or (notes and not body):
         raise InputError("it holds no links")
     with damaged("Matrix Market"):
         matrix = scipy.io.mmread(io.BytesIO(f"{header}{body}\n".encode()))
     links = (sparse_links if layout == "coordinate" else dense_links)(matrix, options, first=1)
     if layout == "coordinate" and symmetry not in ("", "general"):
         links.mirrored = False
+    links.notes += notes
     return links
 
 
+def _count_rows(body: str) -> int:
+    """Return the number of lines that are not blank, in a text with no blank line at either end."""
+    return body.count("\n") + bool(body) - len(re.findall(r"\n(?=[ \t]*+\n)", body))
+
+
 def _sizes(text: str, comments: int, start: int, layout: str) -> tuple[list[int], int]:
-    """The size line's numbers, and where the entries start."""
+    """Return the numbers of the size line, and the offset at which the entries start.
+
+    Network Repository turns that line into a comment. A comment is taken for it only if the next line cannot
+    be it, or if the comment counts the rows rightly and is the better fit.
+    """
     line = _SIZES.match(text, start)
     commented = _SIZES.fullmatch(text[comments:start].rstrip().rpartition("%")[2].strip())
     if layout == "coordinate" and commented and commented[3]:
@@ -61,7 +76,9 @@ def _sizes(text: str, comments: int, start: int, layout: str) -> tuple[list[int]
         if sizes[0] != sizes[1] == sizes[2]:  # KONECT's order
             sizes = [sizes[1], sizes[2], sizes[0]]
         rows = len(re.findall(r"[0-9][ \t]*+(?:[\r\n]|\Z)", text[start:]))
-        if not (line and line[3] and int(line[3]) == rows - 1 and int(line[1]) >= sizes[0]):
+        if not (line and line[3]) or (
+            sizes[2] == rows and (sizes[0] == sizes[1] or int(line[3]) != rows - 1)
+        ):
             return sizes, start
     if line is None or bool(line[3]) != (layout == "coordinate"):
         raise InputError(

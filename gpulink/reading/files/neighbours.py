@@ -14,7 +14,7 @@ from gpulink.reading.links import Options, RawLinks
 
 
 def sif_links(text: str, options: Options) -> RawLinks:
-    """`node relation neighbour...`, with tabs between them if the file has any, and otherwise spaces."""
+    """Read rows `node relation neighbour...`. The separator is a tab if the file has any, else a space."""
     require_short_lines(text)
     separator = "\t" if "\t" in text else None
 
@@ -31,7 +31,7 @@ def sif_links(text: str, options: Options) -> RawLinks:
                 )
             yield cells[:1] + cells[2:]
 
-    return _listed_links(rows())
+    return listed_links(rows())
 
 
 def adjlist_links(text: str, options: Options) -> RawLinks:
@@ -39,12 +39,13 @@ def adjlist_links(text: str, options: Options) -> RawLinks:
     dialect = sample(text).dialect
     lines = (line[0] for line in lines_of(text) if not line[0].lstrip().startswith("#"))
     rows = ([cell for cell in split(line, dialect.separator) if cell] for line in lines)
-    links = _listed_links([cells[0].removesuffix(":") or ":", *cells[1:]] for cells in rows if cells)
+    links = listed_links([cells[0].removesuffix(":") or ":", *cells[1:]] for cells in rows if cells)
     links.mirrored = True
     return links
 
 
-def _listed_links(rows: Iterable[list[str]]) -> RawLinks:
+def listed_links(rows: Iterable[list[str]]) -> RawLinks:
+    """Return the links of rows that each hold a node and then its neighbours."""
     sources: list[str] = []
     targets: list[str] = []
     alone: list[str] = []

@@ -9,15 +9,18 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading.columns import as_column
-from gpulink.reading.files.dialect import lines_of
-from gpulink.reading.limits import require_declared, require_short_lines
+from gpulink.reading.files.by_line import read_lines
+from gpulink.reading.files.content import choose_part
+from gpulink.reading.files.declared import as_count, count_notes, is_weight, node_position
+from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import same_name
 from gpulink.reading.where import NUMBER
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
-_OF_LINKS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
-_NOT_THE_NETWORK = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+_NETWORK = re.compile(r"(?i)\*network\b([^\r\n]*+)")
+_LINK_SECTIONS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
+_OTHER_SECTIONS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
 
 
 class _PajekReader:
@@ -26,9 +29,12 @@ class _PajekReader:
         self.labels: dict[int, str] = {}
         self.ends = array("q")
         self.directed = self.weighted = self.mirrored = False
+        self.notes: list[str] = []
         self._most_links = most_links
+        self._section_links: int | None = None  # as declared, in `*Edges 78`
+        self._section_start = 0  # in `ends`
         self._section = ""
-        self._cells = 0  # of the matrix, so far
+        self._cells = 0  # the number of matrix cells read so far
         self._first = 1  # the number of the first vertex; some programs write 0
         self._numbers: dict[str, int] = {}
 
@@ -41,11 +47,9 @@ class _PajekReader:
             self._open_section(words[0].lower(), words[1:])
         elif self._section in ("*arcs", "*edges"):
             if len(words) < 2:
-                raise InputError("it lacks one end of its link")
+                raise InputError("a Pajek link is written `vertex vertex [weight]`")
             self._link(self._vertex(words[0]), self._vertex(words[1]))
-            self.weighted |= (
-                len(words) > 2 and words[2] not in ("1", "1.0") and bool(NUMBER.fullmatch(words[2]))
-            )
+            self.weighted |= len(words) > 2 and is_weight(words[2]) and bool(NUMBER.fullmatch(words[2]))
         elif self._section in ("*arcslist", "*edgeslist"):
             for word in words[1:]:
                 self._link(self._vertex(words[0]), self._vertex(word))
@@ -58,30 +62,30 @@ class _PajekReader:
             self._matrix_cells(words)
 
     def _open_section(self, section: str, words: list[str]) -> None:
-        if self._section in _NOT_THE_NETWORK and section == "*vertices":
+        if self._section in _OTHER_SECTIONS and section == "*vertices":
             return
         if section == "*vertices":
             if self.size:
-                raise InputError("it holds more than one network")
+                raise InputError("it holds more than one network, and no *Network line names this one")
             if not words or not all(re.fullmatch("[0-9]{1,30}", word) for word in words[:2]):
                 raise InputError("*Vertices must be followed by their number")
             self.size, self.first_side = int(words[0]), int(words[1]) if len(words) > 1 else 0
             require_declared(self.size, self._most_links)
             if self.size == 0 or self.first_side >= self.size:
                 raise InputError(f"*Vertices {' '.join(words[:2])} leaves a side empty")
-        elif section in _OF_LINKS and not self.size:
+        elif section in _LINK_SECTIONS and not self.size:
             raise InputError(f"{section} comes before *Vertices")
-        elif section not in (*_OF_LINKS, *_NOT_THE_NETWORK, "*network"):
+        elif section not in (*_LINK_SECTIONS, *_OTHER_SECTIONS, "*network"):
             raise InputError(f"{section:.40} is not a section of a Pajek file")
-        self._section, self._cells = section, 0
+        self._section, self._cells, self._section_start = section, 0, len(self.ends)
+        self._section_links = (
+            as_count(words[0]) if section in ("*arcs", "*edges") and len(words) == 1 else None
+        )
 
     def _vertex(self, word: str) -> int:
-        if word.isascii() and word.isdigit() and len(word) < 19:
-            if 0 <= (vertex := int(word) - self._first) < self.size:
-                return vertex
-        elif word in self._numbers:
+        if not word.isdigit() and word in self._numbers:
             return self._numbers[word]
-        raise InputError(f"{word!r:.60} is not one of the {self.size:,} vertices")
+        return node_position(word, self.size, self._first)
 
     def _link(self, a: int, b: int) -> None:
         if self.first_side:
@@ -109,6 +113,7 @@ class _PajekReader:
         self.mirrored = not self.first_side
 
     def close_section(self) -> None:
+        self.notes += count_notes(self._section_links, (len(self.ends) - self._section_start) // 2)
         if self._section == "*matrix" and self._cells != self._matrix_size:
             raise InputError(f"the matrix ends after {self._cells:,} of its {self._matrix_size:,} cells")
 
@@ -122,17 +127,27 @@ class _PajekReader:
         return numbers
 
 
+def _chosen_network(text: str, part: str | None) -> tuple[int, int]:
+    """Return where a network starts and stops in the text. A project (.paj) may hold several."""
+    openings = [
+        line for line in _NETWORK.finditer(text) if text[line.start() - 1 : line.start()].strip() == ""
+    ]
+    if len(openings) < 2 and part is None:
+        return 0, len(text)
+    names = [line[1].strip().strip('"') for line in openings]
+    if "" in names or len(set(names)) < len(names):
+        names = [str(number + 1) for number in range(len(names))]
+    chosen = names.index(choose_part(names, part, "network", lambda _: False))
+    starts = [*(line.start() for line in openings), len(text)]
+    return starts[chosen], starts[chosen + 1]
+
+
 def pajek_links(text: str, options: Options) -> RawLinks:
-    require_short_lines(text)
-    reader, number = _PajekReader(most_links=len(text) // 4), 0
-    try:
-        for number, line in enumerate(lines_of(text), start=1):  # noqa: B007
-            reader.take(line[0])
-        reader.close_section()
-    except InputError as error:
-        raise InputError(f"line {number:,}: {error}") from None
+    reader = _PajekReader(most_links=len(text) // 4)
+    read_lines(text, reader.take, *_chosen_network(text, options.part))
+    reader.close_section()
     if not reader.size:
-        raise InputError("it has no *Vertices line")
+        raise InputError("this Pajek file holds no network")
     ends, split = np.array(reader.ends, np.int64), reader.first_side
     notes: list[str] = []
     sides = [(0, split), (split, reader.size)] if split else [(0, reader.size)]
@@ -144,5 +159,5 @@ def pajek_links(text: str, options: Options) -> RawLinks:
         mirrored=reader.mirrored,
         directed=reader.directed,
         weighted=reader.weighted,
-        notes=notes,
+        notes=notes + reader.notes,
     )

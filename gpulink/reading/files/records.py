@@ -9,8 +9,11 @@ from gpulink.errors import InputError
 from gpulink.reading.adapters import links_of
 from gpulink.reading.files.content import damaged
 from gpulink.reading.files.declared import Declared
+from gpulink.reading.files.neo4j import apoc_elements, apoc_json_links
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
+
+_ID_KEYS = ("id", "key", "name")
 
 
 def json_links(text: str, options: Options) -> RawLinks:
@@ -20,24 +23,39 @@ def json_links(text: str, options: Options) -> RawLinks:
             line.strip()[-1:] in ("}", "") and line[:1] in "{\r" for line in lines[:5]
         )
         document = [json.loads(line) for line in lines if line.strip()] if one_a_line else json.loads(text)
+        if elements := apoc_elements(document):
+            return apoc_json_links(elements, options)
         if isinstance(document, list):
             return links_of(document, options)
         if _is_columns(document):
             columns = [list(column.values()) for column in document.values()]
             return table_links(Table.of(list(document), columns.__getitem__), options)
-        holder = document.get("elements", document)
-        links = next((holder[key] for key in ("links", "edges") if isinstance(holder.get(key), list)), None)
-        if links is None and "source" not in holder:
-            raise InputError('the JSON has no list of "links" or "edges"')
-        links = [holder] if links is None else [_facts(link) for link in links]
-        if options.asks_for_columns or not isinstance(holder.get("nodes"), list):
-            return links_of(links, options)
-        declared = _node_link(list(map(_facts, holder["nodes"])), links)
-        declared.directed = document.get("directed") is True
-        return declared.links()
+        return _document_links(document, options)
 
 
-def _node_link(nodes: list[Any], links: list[Any]) -> Declared:
+def _document_links(document: dict[str, Any], options: Options) -> RawLinks:
+    if isinstance(document.get("graph"), dict) and "edges" in document["graph"] and "nodes" not in document:
+        document = document["graph"]  # the JSON Graph Format
+    holder = document.get("elements", document)
+    links = next(
+        (holder[key] for key in ("links", "edges") if isinstance(holder.get(key), list | dict)), None
+    )
+    if links is None and "source" not in holder:
+        raise InputError('the JSON has no list of "links" or "edges"')
+    links = [holder] if links is None else list(links.values()) if isinstance(links, dict) else links
+    links, nodes = list(map(_attributes, links)), holder.get("nodes")
+    if options.asks_for_columns or not isinstance(nodes, list | dict):
+        return links_of(links, options)
+    if isinstance(nodes, dict):
+        nodes = [{**(node if isinstance(node, dict) else {}), "id": key} for key, node in nodes.items()]
+    # NetworkX 1 wrote the graph's attributes as a list, and linked nodes by their positions.
+    declared = _node_link(list(map(_attributes, nodes)), links, isinstance(document.get("graph"), list))
+    declared.directed = document.get("directed") is True
+    return declared.links()
+
+
+def _node_link(nodes: list[Any], links: list[Any], prefers_positions: bool) -> Declared:
+    """Links point to a node's id, key or name or, as in D3, to its position in the list."""
     nodes = [node if isinstance(node, dict) else {"id": node} for node in nodes]
     links = [
         link if isinstance(link, dict) else dict(zip(("source", "target"), link, strict=False))
@@ -47,33 +65,46 @@ def _node_link(nodes: list[Any], links: list[Any]) -> Declared:
         [_hashable(link.get(end, link.get(other))) for link in links]
         for end, other in (("source", "from"), ("target", "to"))
     )
-    # Links point to a node's id, key or name or, in D3, to its position in the list.
     ends, positions = {*sources, *targets}, list(range(len(nodes)))
-    spellings = [[_hashable(node.get(key)) for node in nodes] for key in ("id", "key", "name")]
-    usable = [ids for ids in spellings if None not in ids]
-    ids = next((ids for ids in usable if ends & set(ids)), usable[0] if usable else positions)
-    if ends and not ends & set(ids) and ends <= set(positions):
+    spelled_ends = set(map(str, ends))
+
+    def merit(ids: list[Any]) -> tuple[int, bool]:
+        return len(spelled_ends.intersection(map(str, ids))), None not in ids
+
+    ids = max(([_hashable(node.get(key)) for node in nodes] for key in _ID_KEYS), key=merit)
+    n_matched, all_have_ids = merit(ids)
+    by_position = (not n_matched and bool(ends or not all_have_ids)) or (prefers_positions and 0 in ends)
+    if by_position and ends <= set(positions):
         nodes, ids = [{"name": name, **node} for name, node in zip(ids, nodes, strict=True)], positions
     declared = Declared(from_text=False)
     for name, node in zip(ids, nodes, strict=True):
         declared.add_node(name, node)
+    # Cytoscape's ids are text, even where its links hold the number or the tuple itself.
+    id_of = {str(name): name for name in ids} | {name: name for name in ids}
+    id_of = {end: id_of.get(end, id_of.get(str(end), end)) for end in ends}
     for source, target, link in zip(sources, targets, links, strict=True):
-        declared.add_link(source, target, link.get("weight"))
+        declared.add_link(id_of[source], id_of[target], link.get("weight"))
     return declared
 
 
 def _is_columns(document: dict[str, Any]) -> bool:
-    """As pandas writes a frame by default: each column maps the same rows to values."""
+    """Return whether each value maps the same rows to cells, as when pandas writes a frame."""
     columns = list(document.values())
-    return len(columns) > 1 and all(
-        isinstance(one, dict) and list(one) == list(columns[0]) for one in columns
-    )
+    if len(columns) < 2 or "nodes" in document:
+        return False
+    return all(isinstance(one, dict) and list(one) == list(columns[0]) for one in columns)
 
 
-def _facts(element: Any) -> Any:
-    """Cytoscape keeps them one level down."""
-    return element["data"] if isinstance(element, dict) and isinstance(element.get("data"), dict) else element
+def _attributes(element: Any) -> Any:
+    """Return the attributes of a node or link, which Cytoscape keeps under "data"."""
+    if isinstance(element, dict) and isinstance(element.get("data"), dict):
+        return {
+            name: value for name, value in element.items() if name in ("id", "source", "target")
+        } | element["data"]
+    return element
 
 
 def _hashable(name: Any) -> Any:
+    if isinstance(name, dict):  # D3 replaces the ends of a link with the nodes themselves
+        return next((_hashable(name[key]) for key in _ID_KEYS if key in name), None)
     return tuple(map(_hashable, name)) if isinstance(name, list) else name

@@ -1,0 +1,40 @@
+"""SocioPatterns' contact lists: rows `t i j` with no header, in order of time, at steps of 20 seconds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from gpulink.reading.files.declared import as_count
+from gpulink.reading.files.delimited import delimited_links
+from gpulink.reading.links import Options, RawLinks
+
+_STEP_SECONDS = 20
+_ENOUGH_TIMES = 3
+
+
+def sociopatterns_links(text: str, options: Options) -> RawLinks:
+    if options.source is not None or options.target is not None:
+        return delimited_links(text, options)
+    # People are one id space, so the table reader has no need to ask about sides.
+    options = replace(options, source=1, target=2, header=bool(options.header), bipartite=False)
+    links = delimited_links(text, options)
+    links.notes.append("it is read as SocioPatterns' `t i j`, and the times are not used")
+    return links
+
+
+def is_contact_list(head: str, name: str) -> bool:
+    """Return whether the first column steps like the sensors' clock, and the next two hold people."""
+    rows = []
+    for words in filter(None, map(str.split, head.splitlines())):
+        rows.append([number for number in map(as_count, words[:3]) if number is not None])
+        if len(rows[-1]) < 3:
+            return False
+    steps = [later[0] - earlier[0] for earlier, later in pairwise(rows) if later[0] != earlier[0]]
+    if not rows or any(step < 0 or step % _STEP_SECONDS for step in steps):
+        return False
+    if re.search(r"(?i)(?<![a-z])tij(?![a-z])", name):
+        return True
+    ids_step_alike = len({row[1] % _STEP_SECONDS for row in rows}) == 1
+    return len(steps) + 1 >= _ENOUGH_TIMES and _STEP_SECONDS in steps and not ids_step_alike
