@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.errors import require_choice
-from gpulink.errors import require_int
+from gpulink.errors import require_choice, require_int
 from gpulink.evaluation.random import random_bits, substream
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph import Graph, as_graph, pairs_frame
