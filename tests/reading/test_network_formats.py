@@ -230,10 +230,15 @@ def test_mitab_rows_without_a_partner_or_marked_negative_are_no_links(header):
     assert "1 row with no partner; left out 1 row marked as negative" in str(graph.cleaning)
 
 
-@pytest.mark.parametrize("classes", ["", "\t3B\t5A"])
-def test_sociopatterns_contacts_skip_their_time(classes):
+def test_mitab_that_a_spreadsheet_saved_as_csv():
+    graph = read('"#ID(s) interactor A";"ID(s) interactor B"\n"a";"b"\n"a";"-"\n"c";"b"\n')
+    assert links_of(graph) == PATH
+
+
+@pytest.mark.parametrize("layout", ["{} {} {}\n", "{}\t{}\t{}\t3B\t5A\n", "{},{},{}\n"])
+def test_sociopatterns_contacts_skip_their_time(layout):
     rows = [(31220, 1, 2), (31220, 2, 3), (31240, 1, 2), (31300, 3, 2)]
-    graph = read("".join(f"{t}\t{i}\t{j}{classes}\n" for t, i, j in rows))
+    graph = read("".join(layout.format(*row) for row in rows))
     assert (links_of(graph), graph.sides, graph.cleaning.weights_ignored) == (NUMBERED_PATH, None, False)
 
 

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from gpulink.errors import InputError
 from gpulink.reading.files.by_line import read_lines
+from gpulink.reading.files.dialect import split
+from gpulink.reading.files.recognition import HEAD_CHARACTERS, MITAB_HEADER
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
 
-_HEADER = re.compile(r"(?i)#?\s*(?:(?:unique )?id\S* (?:for )?interactor a|uida)\t")
 _NEGATIVE = 35  # from MITAB 2.6 on, this column is true if the two were shown not to interact
 
 
@@ -23,10 +24,23 @@ def mitab_links(text: str, options: Options) -> RawLinks:
     lines: list[str] = []
     left_out = {"with no partner": 0, "marked as negative": 0}
 
+    header_pattern = re.compile(MITAB_HEADER)
+    heading = header_pattern.search(text, 0, HEAD_CHARACTERS)
+
+    def cells_of(line: str) -> list[str]:
+        if heading and (heading[1] != "\t" or '"' in heading[0]):  # a spreadsheet has saved it as CSV
+            return split(line, heading[1])
+        return line.split("\t")
+
     def take(line: str) -> None:
-        cells = line.split("\t", _NEGATIVE + 1)
-        if _HEADER.match(line):
-            header[:] = [name.strip() for name in line.lstrip("#").rstrip().split("\t")]
+        cells = cells_of(line)
+        if header_pattern.match(line):
+            header[:] = [name.strip().lstrip("# ") for name in cells]
+            if len(header) < 2 or not header_pattern.match(f"{header[1]}\t"):
+                raise InputError(
+                    "MITAB's first two columns are the interactors; to read other columns, pass "
+                    'format="edges" (--input-format edges) with source= and target='
+                )
         elif line.startswith("#") or not line.strip():
             return
         elif len(cells) < 2 or not (cells[0].strip() and cells[1].strip()):
@@ -39,8 +53,7 @@ def mitab_links(text: str, options: Options) -> RawLinks:
             lines.append(line)
 
     def column(place: int) -> Any:
-        rows = (line.split("\t", place + 1) for line in lines)
-        cells = [row[place].strip() if place < len(row) else "" for row in rows]
+        cells = [row[place].strip() if place < len(row) else "" for row in map(cells_of, lines)]
         return pa.chunked_array([[None if cell in ("", "-") else cell for cell in cells]], pa.large_string())
 
     def read(places: Sequence[int]) -> list[Any]:

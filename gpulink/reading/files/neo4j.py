@@ -15,6 +15,7 @@ from gpulink.reading.columns import to_list
 from gpulink.reading.files.content import damaged
 from gpulink.reading.files.declared import Declared
 from gpulink.reading.files.delimited import delimited_links
+from gpulink.reading.files.dialect import filled, split
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
 
@@ -25,7 +26,7 @@ def neo4j_links(text: str, options: Options) -> RawLinks:
     """Read either kind of CSV."""
     first_line = re.match(r"\s*([^\r\n]*)", text)[1]  # type: ignore[index]
     separator = max(",;\t|", key=first_line.count)
-    header = [name.strip() for name in next(csv.reader([first_line], delimiter=separator), [])]
+    header = split(first_line, separator)
     if {"_start", "_end"} <= set(header):
         return _apoc_csv_links(text, separator, options)
     (source, source_space), (target, target_space) = (_id_column(header, end) for end in ("START", "END"))
@@ -50,18 +51,18 @@ def _id_column(header: list[str], end: str) -> tuple[int, str | None]:
 
 
 def _apoc_csv_links(text: str, separator: str, options: Options) -> RawLinks:
-    """One table holds both: a node fills the columns before `_start`, and a relationship fills the rest."""
+    """One table holds both the nodes and the relationships. Each leaves the other's columns empty."""
     nodes, relationships = [], []
     with damaged("Neo4j's CSV"):
-        rows = filter(any, csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=True))
-        header = [name.strip() for name in next(rows)]
-        split = header.index("_start") if "_id" in header[: header.index("_start")] else 0
+        lines = io.StringIO(text.lstrip(), newline=None)
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        header = filled(next(rows))
         for row in rows:
-            node = dict(zip(header[:split], row, strict=False))
-            if node.get("_id"):
-                nodes.append(node)
-            else:
-                relationships.append(dict(zip(header[split:], row[split:], strict=False)))
+            record = {name: cell for name, cell in zip(header, filled(row), strict=False) if cell}
+            if record.keys() & {"_start", "_end"}:
+                relationships.append({"_start": None, "_end": None, **record})
+            elif record:
+                nodes.append(record)
     return _graph_links(nodes, relationships, options)
 
 
@@ -111,7 +112,7 @@ def _graph_links(nodes: list[Record], relationships: list[Record], options: Opti
     rows = table_links(table, replace(options, source="_start", target="_end", bipartite=False))
     declared = Declared()
     for node in nodes:
-        declared.add_node(node["_id"], node)
+        declared.add_node(node.get("_id"), node)
     for source, target in zip(to_list(rows.source), to_list(rows.target), strict=True):
         declared.add_link(str(source), str(target))
     links = declared.links()

@@ -9,7 +9,7 @@ import re
 from gpulink.errors import InputError
 from gpulink.reading.files.content import Content, suffix_of, zipped_format
 
-_HEAD_CHARACTERS = 65536
+HEAD_CHARACTERS = 65536
 
 _FIRST_BYTES = {
     rb"PAR1\x15": "parquet",
@@ -24,6 +24,15 @@ _REFUSED_FIRST_BYTES = {
     rb"version https://git-lfs": "it is a Git LFS pointer, not the data: run `git lfs pull`",
 }
 
+
+def _in_line(*words: str) -> str:
+    """Return a pattern that matches if the rest of the line has all these words, in any order."""
+    return "".join(rf"(?=[^\r\n]*?{word}\b)" for word in words)
+
+
+# The group is the separator.
+MITAB_HEADER = r'(?im)^[#" ]*+(?:(?:unique )?id\S{0,3} (?:for )?interactor |uid)[ab][" ]*+([\t,;])'
+_NEO4J_HEADERS = (_in_line(":START_ID"), _in_line(":ID", ":LABEL"), _in_line(r"\b_start", r"\b_end"))
 _COMMENTS = r"\A(?:\s*+[%#][^\r\n]*+)*+\s*+"
 _DOT_COMMENTS = r"\A(?:\s*+(?:(?://|#)[^\r\n]*+|/\*(?s:.*?)\*/))*+\s*+"
 _DOT_NAME = r'(?:"[^"]*+"|[^\s{,;"]*+)'
@@ -31,19 +40,16 @@ _FIRST_TEXT = {
     "mtx": r"(?i)\A\s*%+\s*MatrixMarket\b",
     "pajek": rf"(?i){_COMMENTS}\*(?:vertices|network|partition|vector|permutation|cluster|hierarchy)\b",
     "graphml": r"(?i)\A\s*<(?:\?xml|!--|!DOCTYPE|graphml\b|gexf\b|html\b)",
-    "dot": rf"(?i){_DOT_COMMENTS}(?:strict\s++)?(?:di)?graph\b\s*+{_DOT_NAME}(?:\s|//[^\r\n]*+)*+\{{(?!')",
+    "dot": rf"(?i){_DOT_COMMENTS}(?:strict\s++)?(?:di)?graph\b\s*+{_DOT_NAME}(?:\s|//[^\r\n]*+)*+\{{(?!['}}])",
     "gml": r"(?<![^\r\n])[ \t]*+graph\s*+\[",
     "json": r'\A\s*+(?:\[\s*+[\[{\]]|\{\s*+")',
     "dimacs": r"\A(?:\s*+[c%#][^\r\n]*+)*+\s*+p[ \t]++(?:aux\s|[a-z]++[ \t]++[0-9]++[ \t]++[0-9]++\s)",
     "dl": r"(?i)\A\s*+dl[\s,]++(?:n[rcm]?|format)(?:\s*+=|\s++[0-9]++\s(?s:.*)\bdata:)",
     "mitab": (
-        r"(?im)^#?[ ]*+(?:(?:unique )?id\S* (?:for )?interactor a\t|uida\tuidb\t)"
-        r"|\A(?:(?:-|[^\t\r\n:]++:[^\t\r\n]++)\t){2}(?:[^\t\r\n]*+\t){4}(?:psi-mi:|MI:|-\t(?:[^\t\r\n]*+\t){7})"
+        rf"{MITAB_HEADER}|\A(?:(?:-|[^\t\r\n:]++:[^\t\r\n]++)\t){{2}}(?:[^\t\r\n]*+\t){{4}}"
+        r"(?:psi-mi:|MI:|-\t(?:[^\t\r\n]*+\t){7})"
     ),
-    "neo4j": (
-        r"\A\s*+(?:(?=[^\r\n]*?:START_ID\b)|(?=[^\r\n]*?:ID\b)[^\r\n]*?:LABEL\b"
-        r'|"?_id"?[,;|\t]"?_labels\b|"?_start"?[,;|\t]"?_end\b)'
-    ),
+    "neo4j": rf"\A\s*+(?:{'|'.join(_NEO4J_HEADERS)})",
 }
 # Formats that are not read, but are named in the error.
 _REFUSED_FIRST_TEXT = {
@@ -83,7 +89,7 @@ def text_format(text: str, name: str) -> str:
     from gpulink.reading.files.metis import is_metis
     from gpulink.reading.files.sociopatterns import is_contact_list
 
-    head, suffix = text[:_HEAD_CHARACTERS], suffix_of(name)
+    head, suffix = text[:HEAD_CHARACTERS], suffix_of(name)
     if kind := _first_match(_FIRST_TEXT, head):
         return kind
     if kind := _first_match(_REFUSED_FIRST_TEXT, head) or _REFUSED_SUFFIXES.get(suffix):

@@ -27,7 +27,10 @@ def sociopatterns_links(text: str, options: Options) -> RawLinks:
 def is_contact_list(head: str, name: str) -> bool:
     """Return whether the first column steps like the sensors' clock, and the next two hold people."""
     rows = []
-    for words in filter(None, map(str.split, head.splitlines())):
+    for line in head.splitlines():
+        words = re.findall(r'[^\s,;"]+', line)
+        if not words or words[0][0] in "#%":
+            continue
         rows.append([number for number in map(as_count, words[:3]) if number is not None])
         if len(rows[-1]) < 3:
             return False
