@@ -36,11 +36,12 @@ _NEO4J_HEADERS = (_in_line(":START_ID"), _in_line(":ID", ":LABEL"), _in_line(r"\
 _COMMENTS = r"\A(?:\s*+[%#][^\r\n]*+)*+\s*+"
 _DOT_COMMENTS = r"\A(?:\s*+(?:(?://|#)[^\r\n]*+|/\*(?s:.*?)\*/))*+\s*+"
 _DOT_NAME = r'(?:"[^"]*+"|[^\s{,;"]*+)'
+_DOT_OPENING = r"(?:\s|//[^\r\n]*+)*+\{(?!['}])"  # not NetworkX's link `graph x {}`
 _FIRST_TEXT = {
     "mtx": r"(?i)\A\s*%+\s*MatrixMarket\b",
     "pajek": rf"(?i){_COMMENTS}\*(?:vertices|network|partition|vector|permutation|cluster|hierarchy)\b",
     "graphml": r"(?i)\A\s*<(?:\?xml|!--|!DOCTYPE|graphml\b|gexf\b|html\b)",
-    "dot": rf"(?i){_DOT_COMMENTS}(?:strict\s++)?(?:di)?graph\b\s*+{_DOT_NAME}(?:\s|//[^\r\n]*+)*+\{{(?!['}}])",
+    "dot": rf"(?i){_DOT_COMMENTS}(?:strict\s++)?(?:di)?graph\b\s*+{_DOT_NAME}{_DOT_OPENING}",
     "gml": r"(?<![^\r\n])[ \t]*+graph\s*+\[",
     "json": r'\A\s*+(?:\[\s*+[\[{\]]|\{\s*+")',
     "dimacs": r"\A(?:\s*+[c%#][^\r\n]*+)*+\s*+p[ \t]++(?:aux\s|[a-z]++[ \t]++[0-9]++[ \t]++[0-9]++\s)",
