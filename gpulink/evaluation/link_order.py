@@ -39,8 +39,12 @@ def removal_order(
     device, xp = networks.device, networks.device.xp
     order_start, link_start = starts(counts), copy_starts(networks.link_start, network_of)
     order = xp.empty(order_start[-1], dtype=np.int32)
-    n_removable = xp.empty(len(counts), dtype=np.int64)
-    work_start = 3 * copy_starts(networks.node_start, network_of) + 2 * link_start
+    node_start = copy_starts(networks.node_start, network_of)
+
+    def forest_array(length: int, dtype: type = np.int32) -> Array | None:
+        return xp.empty(length, dtype=dtype) if keep_connected else None
+
+    n_removable = forest_array(len(counts), np.int64)
     link_a, link_b = cached_links(networks)
     device.launch(
         "removal_order",
@@ -54,9 +58,11 @@ def removal_order(
         stream=device.asarray(substream(streams, "links")),
         order_start=device.asarray(order_start),
         order=order,
-        work_start=device.asarray(work_start) if keep_connected else None,
-        work=xp.empty(work_start[-1], dtype=np.int32) if keep_connected else None,
         n_removable=n_removable,
+        copy_link_start=device.asarray(link_start) if keep_connected else None,
+        copy_node_start=device.asarray(node_start) if keep_connected else None,
+        **{name: forest_array(link_start[-1]) for name in ("shuffled", "is_in_forest")},
+        **{name: forest_array(node_start[-1]) for name in ("parents", "roots", "latest_turns")},
     )
     return order, device.to_host(n_removable) if keep_connected else np.diff(link_start)
 

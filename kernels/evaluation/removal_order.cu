@@ -14,20 +14,26 @@ struct RemovalOrder {
   const u64* stream;
   const i64* order_start;
   i32* order;             // the first links to go, numbered within their network
-  const i64* work_start;  // 3 words a node and 2 a link; null if components may fall apart
-  i32* work;
   i64* n_removable;  // The number of links outside the forest. The forest's links follow them in `order`.
+  // These are for keeping components connected. Without that, they and n_removable are null.
+  const i64* copy_link_start;
+  const i64* copy_node_start;
+  i32* shuffled;  // This and the next have a word for each link of each copy.
+  i32* is_in_forest;
+  i32* parents;  // These three have a word for each node of each copy.
+  i32* roots;
+  i32* latest_turns;
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 network = network_of[task], n_links = link_start[network + 1] - link_start[network];
     const i64 wanted = order_start[task + 1] - order_start[task];
     i32* out = order + order_start[task];
     const Shuffle shuffle(stream[task], n_links);
-    if (!work_start) return shuffle.write(team, 0, wanted, out);
-    i32 *link_at = work + work_start[task], *in_forest = link_at + n_links;
+    if (!shuffled) return shuffle.write(team, 0, wanted, out);
+    i32 *link_at = shuffled + copy_link_start[task], *in_forest = is_in_forest + copy_link_start[task];
     shuffle.write(team, 0, n_links, link_at);
     for (i64 turn : team.each(0, n_links)) in_forest[turn] = 0;
-    const i64 removable = n_links - mark_forest(team, network, link_at, in_forest, in_forest + n_links);
+    const i64 removable = n_links - mark_forest(team, network, link_at, in_forest, copy_node_start[task]);
 
     i64 passed = 0;
     for (i64 turn : team.rounds(0, n_links)) {
@@ -42,10 +48,10 @@ struct RemovalOrder {
 
 #if GPU_TEAMS
   // In each round, every tree joins another by the latest link that leaves it. Returns the forest's size.
-  TEAM_FN i64 mark_forest(Team& team, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
+  TEAM_FN i64 mark_forest(Team& team, i64 network, const i32* link_at, i32* in_forest, i64 nodes_before) const {
     const i64 first = link_start[network], n_links = link_start[network + 1] - first;
     const i32 first_node = node_start[network], n_nodes = node_start[network + 1] - first_node;
-    i32 *root = per_node, *latest = root + n_nodes, *parent = latest + n_nodes;
+    i32 *root = roots + nodes_before, *latest = latest_turns + nodes_before, *parent = parents + nodes_before;
     const auto root_at = [&](const i32* end, i64 turn) { return root[end[first + link_at[turn]] - first_node]; };
     for (i64 node : team.each(0, n_nodes)) root[node] = node, latest[node] = -1;
     for (i64 size = 0;;) {
@@ -76,9 +82,9 @@ struct RemovalOrder {
     }
   }
 #else
-  TEAM_FN i64 mark_forest(Team&, i64 network, const i32* link_at, i32* in_forest, i32* per_node) const {
+  TEAM_FN i64 mark_forest(Team&, i64 network, const i32* link_at, i32* in_forest, i64 nodes_before) const {
     const i64 first = link_start[network];
-    i32* parent = per_node - node_start[network];
+    i32* parent = parents + nodes_before - node_start[network];
     for (i32 node = node_start[network]; node < node_start[network + 1]; ++node) parent[node] = node;
     i64 size = 0;
     for (i64 turn = link_start[network + 1] - first; turn-- > 0;) {
