@@ -7,6 +7,7 @@ the dense step 8 to 64 times cheaper. This runs on the host, whatever the device
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,8 @@ ROUND_SECONDS = 1e-3
 ENTRY_SECONDS = 2e-8
 # A matrix that has filled to this many entries takes a second a round, and has a core too large to use.
 MOST_ENTRIES = 20_000_000
+# A plan is quick if the rounds are estimated to take no longer than this.
+QUICK_PLAN_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,26 @@ class EliminationFactors:
 
 @cached
 def plan_elimination(graph: GraphBatch) -> EliminationPlan:
-    """Add rounds for as long as each saves the dense inversion more time than it takes."""
+    plan = quick_plan(graph) or _plan_within(graph, math.inf)
+    assert plan is not None
+    return plan
+
+
+@cached
+def quick_plan(graph: GraphBatch) -> EliminationPlan | None:
+    """Return the same plan as `plan_elimination`, or None if it is slow to make."""
+    return _plan_within(graph, QUICK_PLAN_SECONDS)
+
+
+def _round_seconds(entries: int) -> float:
+    return ROUND_SECONDS + ENTRY_SECONDS * entries
+
+
+def _plan_within(graph: GraphBatch, seconds: float) -> EliminationPlan | None:
+    """Add rounds for as long as each saves the dense inversion more time than it takes.
+
+    Return None if the rounds' estimated time exceeds `seconds`.
+    """
     import scipy.sparse
 
     device, n = graph.device, graph.n_nodes
@@ -55,11 +77,13 @@ def plan_elimination(graph: GraphBatch) -> EliminationPlan:
 
     def pays(size: int, eliminated: int, entries: int) -> bool:
         saved = (size**3 - (size - eliminated) ** 3) / flops
-        return entries <= MOST_ENTRIES and saved > ROUND_SECONDS + ENTRY_SECONDS * entries
+        return entries <= MOST_ENTRIES and saved > _round_seconds(entries)
 
     left, rounds = np.arange(n, dtype=np.int32), []
     if not pays(n, n // 3, 2 * graph.n_links):
         return EliminationPlan(left, np.zeros(1, dtype=np.int64), None)
+    if _round_seconds(2 * graph.n_links) > seconds:
+        return None
     links = (device.to_host(graph.neighbors), device.to_host(graph.row_start))
     adjacency = pattern = scipy.sparse.csr_array(
         (np.ones(2 * graph.n_links, dtype=bool), *links), shape=(n, n)
@@ -68,6 +92,9 @@ def plan_elimination(graph: GraphBatch) -> EliminationPlan:
         chosen = _unlinked_nodes_of_low_degree(pattern)
         if not pays(len(left), int(chosen.sum()), pattern.nnz):
             break
+        seconds -= _round_seconds(pattern.nnz)
+        if seconds < 0:
+            return None
         rounds.append(left[chosen])
         left = left[~chosen]
         coupled = pattern[chosen][:, ~chosen]

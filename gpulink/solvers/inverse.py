@@ -17,14 +17,14 @@ from gpulink.progress import set_up
 from gpulink.solvers import without_tiny
 from gpulink.solvers.blocks import TILE
 from gpulink.solvers.direct import DirectInverse, factorise
-from gpulink.solvers.elimination import plan_elimination
+from gpulink.solvers.elimination import plan_elimination, quick_plan
 from gpulink.solvers.iterative import IterativeInverse, NotConverged
 from gpulink.solvers.keeping import can_keep, keep
 
 USUAL_ITERATIONS = 50  # Iterating is not tried unless there is time for this many.
 MOST_ITERATIONS = 20_000
 PLANNING_SECONDS_PER_LINK = 3e-6  # for `plan_elimination`
-QUICK_SECONDS = 0.5  # If inverting the whole matrix densely is this quick, iterating is not tried.
+QUICK_SECONDS = 0.5  # If inverting the matrix or its core is this quick, iterating is not tried.
 
 Request = Callable[[DirectInverse | IterativeInverse], Array]
 
@@ -42,12 +42,20 @@ def _effort(graph: GraphBatch, key: Hashable) -> _Effort:
     return _Effort()
 
 
+def _quick_to_factorise(graph: GraphBatch) -> bool:
+    if inversion_seconds(graph.device, graph.n_nodes) <= QUICK_SECONDS:
+        return True
+    plan = quick_plan(graph)
+    return plan is not None and inversion_seconds(graph.device, plan.core_size) <= QUICK_SECONDS
+
+
 class Inverse:
     """The inverse of a positive definite diag(diagonal) - coupling·A. `key` names it among the graph's.
 
-    A public call iterates until that has cost as much as factorising would. From then on it factorises, if
-    the core fits in memory. The two methods round differently, so a factorisation that an earlier call left
-    on the graph does not influence the choice: it only saves the time of making it again.
+    A graph that is quick to factorise always is. On any other, a public call iterates until that has cost as
+    much as factorising would. From then on it factorises, if the core fits in memory. The two methods round
+    differently, so a factorisation that an earlier call left on the graph does not influence the choice: it
+    only saves the time of making it again.
     """
 
     def __init__(self, graph: GraphBatch, key: Hashable, diagonal: Array, coupling: float) -> None:
@@ -70,7 +78,7 @@ class Inverse:
 
     def _solve(self, request: Request, n_sources: Callable[[], int]) -> Array:
         graph = self._graph
-        if not self._effort.factorised and inversion_seconds(graph.device, graph.n_nodes) > QUICK_SECONDS:
+        if not self._effort.factorised and not _quick_to_factorise(graph):
             # For a few sources, iterating is quicker even than finding out what factorising would cost.
             answer = self._iterate_within(PLANNING_SECONDS_PER_LINK * graph.n_links, request, n_sources())
             if answer is None and self._dense_seconds() < math.inf:

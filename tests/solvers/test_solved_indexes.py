@@ -21,7 +21,7 @@ from gpulink.errors import InputError, LimitError
 from gpulink.indexes.scorer import Scorer
 from gpulink.metrics import auc
 from gpulink.progress import Progress
-from gpulink.solvers import TOLERANCE, even_walks, inverse, simrank, spectrum
+from gpulink.solvers import TOLERANCE, elimination, even_walks, inverse, simrank, spectrum
 from gpulink.solvers.direct import DenseInverse
 from gpulink.solvers.iterative import IterativeInverse
 from gpulink.solvers.keeping import kept_on, solve_by_member
@@ -199,7 +199,28 @@ def test_a_long_path_is_solved_without_a_dense_matrix(real_device):
     np.testing.assert_allclose(1 / found, [n - 1, 2, 40_000], rtol=TOLERANCE)
 
 
-def test_a_few_pairs_are_iterated_and_many_are_factorised(shared):
+@pytest.mark.parametrize(
+    ("graph", "is_quick"),
+    [(nx.grid_2d_graph(70, 70), True), (nx.random_regular_graph(12, 5000, seed=0), False)],
+    ids=["small core", "large core"],
+)
+def test_one_pair_is_solved_by_factorising_only_where_that_is_quick(graph, is_quick):
+    graph = gl.Graph(np.array(nx.convert_node_labels_to_integers(graph).edges), device="cpu")
+    gl.score(graph, [(0, 2)], "RWR")
+    assert bool(kept_on(graph.batch)) == is_quick
+
+
+def test_a_slow_plan_is_given_up_until_it_is_needed(real_device, monkeypatch, tune):
+    tune(real_device, "solvers", dense_flops_per_second=1e5)
+    quick = elimination.quick_plan(batch_of(real_device, nx.path_graph(200)))
+    monkeypatch.setattr(elimination, "QUICK_PLAN_SECONDS", 1.5 * elimination.ROUND_SECONDS)
+    batch = batch_of(real_device, nx.path_graph(200))
+    assert elimination.quick_plan(batch) is None
+    np.testing.assert_array_equal(elimination.plan_elimination(batch).order, quick.order)
+
+
+def test_a_few_pairs_are_iterated_and_many_are_factorised(shared, monkeypatch):
+    monkeypatch.setattr(inverse, "QUICK_SECONDS", 0)
     graph = gl.read(shared / "large" / "huri.txt.gz", device="cpu")
     pairs = np.arange(8000).reshape(-1, 2)
     few = gl.score(graph, pairs[:5], "RWR")["RWR"]
