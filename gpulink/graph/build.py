@@ -12,12 +12,13 @@ from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.csr import sorted_rows
+from gpulink.graph.id_spaces import overlap, refuse_two_numberings
 from gpulink.graph.names import IntegerNames, Names, TextNames, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import Numbered, number
 from gpulink.graph.sides import two_colouring
 from gpulink.reading.columns import NameColumn, is_integer
-from gpulink.reading.headers import are_actor_and_object
+from gpulink.reading.headers import are_actor_and_object, are_two_kinds
 from gpulink.reading.limits import require_counts
 from gpulink.reading.links import RawLinks
 from gpulink.reading.misreads import odd_name_notes, refuse_sheet_errors
@@ -53,33 +54,31 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
             refuse_sheet_errors(side.arrow)
             notes += odd_name_notes(side.arrow)
     side_columns: tuple[str, ...] = ()
-    if links.kinds and bipartite is None and not names.first_side and not links.nodes:
-        shared, fewest = _overlap(a, b, len(names), device)
-        has_enough_links = batch.n_links - fewest >= LEAST_SURPLUS_LINKS
-        if has_enough_links and not shared:
-            batch, side_columns = _find_sides(batch, a, None, None), links.kinds
-        elif shared and (are_actor_and_object(*links.kinds) or shared <= MOST_STRAY_SHARE * fewest):
-            notes.append(
-                f"{' and '.join(links.kinds)} share {shared:,} of their ids, and each of those is read as "
-                "one node: pass bipartite=True if they are different things"
-            )
+    if links.end_columns and bipartite is None and not names.first_side and not links.nodes:
+        if isinstance(names.sides[0], IntegerNames):
+            refuse_two_numberings(a, b, len(names), links.end_columns, device)
+        if are_two_kinds(*links.end_columns):
+            shared, fewest = overlap(a, b, len(names), device)
+            if not shared and batch.n_links - fewest >= LEAST_SURPLUS_LINKS:
+                batch, side_columns = _find_sides(batch, a, None, None), links.end_columns
+            elif shared and (are_actor_and_object(*links.end_columns) or shared <= MOST_STRAY_SHARE * fewest):
+                notes.append(
+                    f"{' and '.join(links.end_columns)} share {shared:,} of their ids, and each of those is "
+                    "read as one node: pass bipartite=True if they are different things"
+                )
+    directed = links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b))
+    if (directed or links.weighted or links.unused) and not batch.members[0].first_side:
+        notes.append("the order of source and target in a result means nothing")
     return batch, Cleaning(
         self_loops=self_loops,
         repeated=0 if symmetric else repeated,
         filtered=links.filtered,
-        direction_ignored=links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b)),
+        direction_ignored=directed,
         weights_ignored=links.weighted,
         unused_columns=links.unused,
         notes=tuple(notes),
         side_columns=side_columns,
     )
-
-
-def _overlap(a: Array, b: Array, n_nodes: int, device: Device) -> tuple[int, int]:
-    """Return the number of nodes that are in both columns, and the number in the column that has fewer."""
-    seen = device.xp.zeros((2, n_nodes), dtype=np.bool_)
-    seen[0][a] = seen[1][b] = True
-    return int((seen[0] & seen[1]).sum()), min(int(seen[0].sum()), int(seen[1].sum()))
 
 
 def _uses_both_triangles(a: Array, b: Array) -> bool:

@@ -14,7 +14,7 @@ class Cleaning:
     filtered: int = 0  # rows that where= left out
     direction_ignored: bool = False
     weights_ignored: bool = False
-    unused_columns: tuple[str, ...] = ()  # columns of confidence or evidence that were not read
+    unused_columns: tuple[str, ...] = ()  # columns of weights, signs, times or evidence that were not read
     notes: tuple[str, ...] = ()
     side_columns: tuple[str, ...] = ()  # the two columns, if their names made them the sides
 
@@ -29,7 +29,7 @@ class Cleaning:
             sentences.append("direction and weights are not used")
         elif self.direction_ignored:
             sentences.append("direction is not used")
-        elif self.weights_ignored:
+        elif self.weights_ignored and not self.unused_columns:
             sentences.append("weights are not used")
         if self.unused_columns:
             sentences.append(

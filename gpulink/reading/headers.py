@@ -31,9 +31,10 @@ _TWINS: tuple[tuple[str, str], ...] = (
     ("x", "y"),
     ("0", "1"),
     ("one", "two"),
+    ("row", "col"),
+    ("row", "column"),
 )
-_TWINS += (("row", "col"), ("row", "column"))
-# On their own, these as often head times or places as nodes.
+# On their own, these words name columns of times or positions as often as columns of nodes.
 _VAGUE = _set("start end first second left right x y row col column")
 _FILLERS = _set("node nodes vertex id ids name names label")
 _THINGS = _set(
@@ -43,26 +44,32 @@ _THINGS = _set(
     "protein receptor resource species station student symbol tag team term winner word "
     "bio grid biogrid entrez"
 )
-_WEIGHTS = _set("weight weights value strength rating count freq frequency distance cost capacity w")
+_WEIGHTS = _set(
+    "weight weights value strength rating count freq frequency distance cost capacity w flow amount volume "
+    "similarity duration"
+)
 _EVIDENCE = _set(
     "score confidence evidence probability prob pvalue fdr correlation experimental experimentally "
     "experiments throughput textmining coexpression cooccurence cooccurrence fusion neighborhood database"
 )
+_SIGNS = _set("sign polarity sentiment")
+_TIMES = _set("time timestamp ts date datetime year month day created")
 _OTHER_FACTS = _set(
-    "time timestamp date year type kind relation interaction edge link index unnamed network row rank key "
-    "sign color colour note notes comment organism taxid synonyms"
+    "type kind relation interaction edge link index unnamed network row rank key color colour note notes "
+    "comment organism taxid synonyms layer"
 )
+_FACTS = _WEIGHTS | _EVIDENCE | _SIGNS | _TIMES | _OTHER_FACTS
 
 
 @lru_cache(maxsize=1024)
 def words(name: str) -> list[str]:
-    """ "FromNodeId" and "#from_node_id" have the same words."""
+    """Split a name into lower-case words, which are the same for "FromNodeId" and "#from_node_id"."""
     found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+", name[:200])
     return [part for word in found for part in _unjoined(word.lower())]
 
 
 def _unjoined(word: str) -> list[str]:
-    """Words that were run together in one letter case, as "fromnodeid" or "GENEA"."""
+    """Split words that were run together in one letter case, as in "fromnodeid" or "GENEA"."""
     for ending in ("id", "node", "name", "a", "b"):
         stem = word.removesuffix(ending)
         if stem != word and stem and set(parts := _unjoined(stem)) <= _VOCABULARY:
@@ -74,7 +81,7 @@ _VOCABULARY = _FIRST_ROLES | _SECOND_ROLES | _FILLERS | _THINGS
 
 
 def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
-    """The pairs of columns whose names mark them as the two ends of a link, likeliest first."""
+    """Return the pairs of columns whose names mark them as the two ends of a link, likeliest first."""
     found: list[tuple[int, int, int, int, int]] = []
     parts = [words(name) for name in header[:100]]
     for (i, first), (j, second) in permutations(enumerate(parts), 2):
@@ -86,39 +93,41 @@ def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
         shared = (set(first) & set(second)) - _FILLERS
         if only_first and only_second and only_first <= _FIRST_ROLES and only_second <= _SECOND_ROLES:
             plain = only_first <= _SOURCES and only_second <= _TARGETS
-            rank = 0 if plain and not shared else 2 if is_vague(header[i]) else 1
+            rank = 0 if plain and not shared else 2 if header[i].lower() in _VAGUE else 1
         elif twins and not first[0].isdigit():
             rank = 1 if set(first) & (_FILLERS | _THINGS) or len(first) > 1 else 2
         else:
             continue
-        if not shared & (_WEIGHTS | _EVIDENCE | _OTHER_FACTS):
+        if not shared & _FACTS:
             found.append((rank, len(shared - _THINGS), min(i, j), i, j))
     return [(i, j) for *_, i, j in sorted(found)]
 
 
 def is_sure_header(row: Sequence[str]) -> bool:
-    """Source and target, or from and to, in any of their spellings."""
+    """Return whether a row has the words source and target, or from and to, in any spelling."""
     cores = list(filter(None, map(core, row[:100])))
     return all(any(found <= role for found in cores) for role in (_SOURCES, _TARGETS))
 
 
 def core(name: str) -> frozenset[str]:
-    """What a column is about: `user_id` and `User name` have one core."""
+    """Return the words that say what a column is about: "user" for both `user_id` and `User name`."""
     return frozenset(words(name)) - _FILLERS
 
 
-def name_one_thing(first: str, second: str) -> bool:
-    return bool(core(first)) and core(first) == core(second) and words(first) != words(second)
+def may_describe_links(header: Sequence[str], source: int, target: int) -> bool:
+    """Return whether columns that are named like ends may be facts about a link between the first two.
 
-
-def is_vague(name: str) -> bool:
-    return name.strip().lower() in _VAGUE
+    Examples are `drug,target,source`, `employee,company,from,to` and `name,friend,x,y`.
+    """
+    if source < 2 or is_fact(header[0]) or is_fact(header[1]):
+        return False
+    return target == 1 or header[source].lower() in _VAGUE | {"from"}
 
 
 def is_column_word(cell: str) -> bool:
-    """Whether a cell is made of words that head columns."""
+    """Return whether a cell has only words that are usual in headers."""
     found = [word for word in words(cell) if not word.isdigit() and word not in ("a", "b")]
-    return bool(found) and set(found) <= _VOCABULARY | _WEIGHTS | _EVIDENCE | _OTHER_FACTS
+    return bool(found) and set(found) <= _VOCABULARY | _FACTS
 
 
 def has_column_word(cell: str) -> bool:
@@ -126,7 +135,7 @@ def has_column_word(cell: str) -> bool:
 
 
 def are_two_kinds(first: str, second: str) -> bool:
-    """Whether two columns name different kinds of thing, as drug and protein do, in whatever words.
+    """Return whether two columns name different kinds of thing, as drug and protein do, in whatever words.
 
     Two roles of one kind of thing are not two kinds: source and target, bait and prey, gene1 and gene2.
     """
@@ -141,7 +150,7 @@ def are_two_kinds(first: str, second: str) -> bool:
 
 
 def are_actor_and_object(first: str, second: str) -> bool:
-    """Whether two columns name kinds of thing that are known to differ, as user and movie do."""
+    """Return whether two columns name kinds of thing that are known to differ, as user and movie do."""
     cores = [core(first), core(second)]
     known = any(one & _ACTORS and other & _OBJECTS for one, other in permutations(cores))
     return known and are_two_kinds(first, second)
@@ -167,9 +176,18 @@ def is_evidence(name: str) -> bool:
     return bool(set(found) & _EVIDENCE) or found in (["p", "value"], ["q", "value"])
 
 
+def is_measure(name: str) -> bool:
+    """Return whether a column holds a link's weight, sign or evidence."""
+    return bool(set(words(name)) & (_WEIGHTS | _EVIDENCE | _SIGNS))
+
+
+def is_time(name: str) -> bool:
+    return bool(set(words(name)) & _TIMES)
+
+
 def is_fact(name: str) -> bool:
-    """A column about the link, or one that numbers the rows."""
+    """Return whether a column describes the link or numbers the rows, and so holds no nodes."""
     found = set(words(name))
     if found & (_THINGS | _FIRST_ROLES | _SECOND_ROLES):
         return False
-    return not name.strip() or found == {"id"} or bool(found & (_WEIGHTS | _EVIDENCE | _OTHER_FACTS))
+    return not name.strip() or found == {"id"} or bool(found & _FACTS)

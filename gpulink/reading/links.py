@@ -59,13 +59,13 @@ class RawLinks:
     isolated: NameColumn | None = None  # more names, which need no link; unused if `nodes` is set
     two_sided: bool = False  # each column has its own id space; unused if `nodes` is set
     second_side: Any = None  # a mask of the nodes that the input marks as the second side
-    kinds: tuple[str, str] | None = None  # the columns' names, if those name two kinds of thing
+    end_columns: tuple[str, str] | None = None  # The two columns of a table that declares no id space.
     from_text: bool = False  # the names were written without types, so "7" is 7
     marked_as_text: bool = False  # a cell such as '1.0 shows that the names are text after all
     mirrored: bool = False  # each undirected link is listed in both directions, as in a matrix
     directed: bool = False
     weighted: bool = False
-    unused: tuple[str, ...] = ()  # columns of confidence or evidence
+    unused: tuple[str, ...] = ()  # The columns of weights, signs, times or evidence that were not read.
     filtered: int = 0
     notes: list[str] = field(default_factory=list)
     output: str = "pandas"  # the type of returned lists of pairs: "pandas", "cudf" or "cupy"

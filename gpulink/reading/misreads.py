@@ -1,4 +1,4 @@
-"""Signs that a table which reads without a fault was not meant as it was read."""
+"""Checks for tables that parse without an error but probably do not mean what was read."""
 
 from __future__ import annotations
 
@@ -14,20 +14,15 @@ SAMPLE_ROWS = 300
 MOST_ODD_NAMES = 3
 
 
-def check_guessed_ends(links: RawLinks, titles: list[str] | None, width: int, options: Options) -> None:
-    """`titles` head the two columns, which nothing marked as the ends."""
-    if any(library_of(end) not in ("numpy", "pyarrow") for end in (links.source, links.target)):
-        return  # they stay on the GPU
-    source, target = (list(map(str, to_list(end[:SAMPLE_ROWS]))) for end in (links.source, links.target))
-    if titles and width > 2 and len(target) > 2 and options.is_node is None:
-        cells = set(target) in ({"0", "1"}, {"0.0", "1.0"})
-        if cells or (len(target) > 10 and "0" in target and len({*source, *target}) == 2):
-            raise InputError(
-                f"column {titles[1]!r:.60} looks like the cells of a matrix, not like nodes: pass "
-                'format="incidence" (--input-format), or name the ends with source= and target='
-            )
-    if links.from_text or not source or options.header is False:
+def check_unnamed_ends(links: RawLinks, titles: list[str] | None, options: Options) -> None:
+    """Catch a header that was loaded into a frame as a link, or a link that was loaded as its header.
+
+    `titles` are the names of the two columns that were taken as the ends.
+    """
+    on_host = all(library_of(end) in ("numpy", "pyarrow") for end in (links.source, links.target))
+    if links.from_text or not on_host or not len(links.source) or options.header is False:
         return
+    source, target = (list(map(str, to_list(end[:SAMPLE_ROWS]))) for end in (links.source, links.target))
     if titles in (None, ["0", "1"]):
         first = [source[0], target[0]]
         if is_sure_header(first) and not set(first) & {*source[1:], *target[1:]}:
@@ -43,7 +38,7 @@ def check_guessed_ends(links: RawLinks, titles: list[str] | None, width: int, op
 
 
 def refuse_sheet_errors(names: Any) -> None:
-    """As a node, #N/A would join all the rows whose look-up failed. `names` is an Arrow array."""
+    """Raise if an Arrow array of names holds #N/A or the like, which would join unrelated rows."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -52,7 +47,7 @@ def refuse_sheet_errors(names: Any) -> None:
 
 
 def odd_name_notes(names: Any) -> list[str]:
-    """A few words among numbers are nodes as well, but mostly stand for a missing value or a remark.
+    """Return a note if a few names are words among numbers, since those often stand for missing values.
 
     `names` is a sorted Arrow array.
     """

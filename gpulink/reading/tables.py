@@ -5,29 +5,44 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
+
+import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading import headers
 from gpulink.reading.columns import MissingName, NameColumn, as_column, is_array, library_of
+from gpulink.reading.ends import Choice, Column, ask_for_ends, choose_ends
 from gpulink.reading.links import Options, RawLinks
-from gpulink.reading.misreads import check_guessed_ends
+from gpulink.reading.misreads import check_unnamed_ends
 from gpulink.reading.where import Where
 
-_OTHERS = "(source= and target= choose others)"
+# The choice of ends is checked on short runs of rows from all over the table, since it may be sorted.
+SAMPLED_RUNS = 1000
+ROWS_PER_RUN = 5
+MOST_SAMPLED_COLUMNS = 20
 
 
 @dataclass
 class Table:
     header: list[str] | None
     width: int
-    read: Callable[[Sequence[int]], list[Any]]  # the columns at these positions
+    read: Callable[[Sequence[int]], list[Any]]  # Returns the columns at these positions.
     place: Callable[[int], str] = lambda row: f"row {row} (counted from 0)"
     from_text: bool = False
+    sample: Callable[[int], list[list[str]]] | None = None  # A faster way to do `sample_columns`.
 
     @classmethod
     def of(cls, labels: Sequence[Any], column: Callable[[int], Any]) -> Table:
         return cls([str(label) for label in labels], len(labels), lambda places: list(map(column, places)))
+
+    def sample_columns(self, count: int) -> list[list[str]]:
+        """Return the first `count` columns of a sample of the rows, as text."""
+        columns = self.read(range(count))
+        length = min(map(len, columns))
+        starts = np.arange(0, length, max(ROWS_PER_RUN, length // SAMPLED_RUNS))
+        rows = (starts[:, None] + np.arange(ROWS_PER_RUN)).ravel()
+        return [_as_strings(take_rows(column, rows[rows < length])) for column in columns]
 
     def position(self, name: object, option: str) -> int:
         header = self.header or []
@@ -43,6 +58,14 @@ class Table:
         raise InputError(f"{option}=: there is no column {name!r}; {have}")
 
 
+def _as_strings(column: Any) -> list[str]:
+    if hasattr(column, "to_arrow"):
+        column = column.to_arrow()
+    if hasattr(column, "to_pylist"):
+        column = column.to_pylist()
+    return list(map(str, column.tolist() if hasattr(column, "tolist") else column))
+
+
 def _folded(name: str) -> str:
     return "".join(character for character in name.casefold() if character.isalnum()) or name
 
@@ -54,7 +77,7 @@ def table_links(table: Table, options: Options) -> RawLinks:
     where = None if options.where is None else Where(options.where)
     tested = {name: table.position(name, "where") for name in (where.columns if where else ())}
     network = _network_column(table, options)
-    choices, notes = _end_columns(table, options, network)
+    choices = _end_columns(table, options, network)
     for choice in choices:
         places = list(dict.fromkeys([*choice, *tested.values(), *([] if network is None else [network])]))
         columns = dict(zip(places, table.read(places), strict=True))
@@ -62,8 +85,12 @@ def table_links(table: Table, options: Options) -> RawLinks:
         dashed = table.from_text and len(choices) > 1 and any(_dash(columns[end]) >= 0 for end in choice)
         if not dashed:
             break
+    titles = [header[end] if header and header[end] else f"column {end}" for end in choice]
+    notes = []
+    if table.width - (network is not None) > 2 and None in (options.source, options.target):
+        notes.append(f"the ends are {titles[0]} and {titles[1]}")
     if choice != choices[0]:
-        notes.append(f"some rows lack {header[choices[0][0]]}, so the nodes go by {header[choice[0]]}")
+        notes.append(f"some rows lack {header[choices[0][0]]}")
     if len(lengths := {len(column) for column in columns.values()}) > 1:
         raise InputError(f"the columns differ in length: {sorted(lengths)}")
     rows = (
@@ -90,15 +117,14 @@ def table_links(table: Table, options: Options) -> RawLinks:
     links = RawLinks(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
     links.filtered = lengths.pop() - len(links.source)
     if options.source is None and options.target is None and not headers.link_columns(header):
-        check_guessed_ends(links, [header[end] for end in choice] if header else None, table.width, options)
+        check_unnamed_ends(links, [header[end] for end in choice] if header else None, options)
     if network is not None:
         links.network = names_in(network)
         if options.network is None:
             _require_one_network(links.network)
-    if header and headers.are_two_kinds(*(header[end] for end in choice)):
-        links.kinds = header[choice[0]], header[choice[1]]
+    links.end_columns = titles[0], titles[1]
     others = [name for place, name in enumerate(header) if place not in places]
-    links.unused = tuple(filter(headers.is_evidence, others))
+    links.unused = tuple(name for name in others if headers.is_measure(name) or headers.is_time(name))
     unnamed_third = (table.header is None or header[2:3] == ["2"]) and table.width > 2 and 2 not in places
     links.weighted = unnamed_third or any(map(headers.is_weight, others))
     return links
@@ -117,7 +143,7 @@ def _first_empty(names: Any) -> int:
 
 
 def _dash(column: Any) -> int:
-    """The first row that holds one, or -1."""
+    """Return the first row that holds a dash, or -1."""
     return int(column.index("-").as_py()) if library_of(column) == "pyarrow" else -1
 
 
@@ -141,10 +167,8 @@ def _require_one_network(names: NameColumn) -> None:
         )
 
 
-def _end_columns(
-    table: Table, options: Options, network: int | None
-) -> tuple[list[tuple[int, int]], list[str]]:
-    """The pairs of columns to try for the ends, and a note if that is a guess."""
+def _end_columns(table: Table, options: Options, network: int | None) -> list[tuple[int, int]]:
+    """Return the pairs of columns that hold the ends, best first. Raise if the evidence is not clear."""
     header = table.header or []
     source, target = (
         None if name is None else table.position(name, option)
@@ -153,45 +177,41 @@ def _end_columns(
     if source is not None and source == target:
         raise InputError("source= and target= name the same column")
     if source is not None and target is not None:
-        return [(source, target)], []
-    named = headers.link_columns(header)
-    if named := [(i, j) for i, j in named if source in (None, i) and target in (None, j)]:
-        i, j = named[0]
-        if source is None and target is None and not headers.is_fact(header[0]):
-            two_kinds = headers.are_actor_and_object(header[0], header[1])
-            # In `drug,target,source`, the source is where the link was reported.
-            if j == 1 < i:
-                return _guessed(header, (0, 1)) if two_kinds else _refuse_columns(header)
-            # In `employee,company,from,to` and `name,friend,x,y`, the later pair may be facts of the link.
-            vague = headers.is_vague(header[i]) or (two_kinds and header[i].lower() == "from")
-            if vague and min(i, j) > 1 and not headers.is_fact(header[1]):
-                _refuse_columns(header)
-        return named, []
-    free = [place for place in range(table.width) if place not in (source, target, network)]
-    wanted = (source is None) + (target is None)
-    plain = [place for place in free if not (header and headers.is_fact(header[place]))]
-    if header and wanted == 2 < len(plain) and headers.name_one_thing(*(header[at] for at in plain[:2])):
-        return _guessed(header, (plain[0], plain[2]))
-    if len(plain) < wanted:
-        plain = [place for place in free if place in plain or headers.words(header[place]) == ["id"]]
-    if len(plain) < wanted and (len(free) != wanted or any(_is_measure(header[place]) for place in free)):
-        _refuse_columns(header)
-    picks = iter(plain if len(plain) >= wanted else free)
-    ends = (next(picks) if source is None else source, next(picks) if target is None else target)
-    guessed = bool(header) and len(plain) > wanted and not header[ends[0]].isdigit()
-    return _guessed(header, ends) if guessed else ([ends], [])
+        return [(source, target)]
+    named = [(i, j) for i, j in headers.link_columns(header) if source in (None, i) and target in (None, j)]
+    given = source if target is None else target
+    if named and (given is not None or not headers.may_describe_links(header, *named[0])):
+        return named
+    free = [place for place in range(table.width) if place not in (given, network)]
+    if len(free) == (2 if given is None else 1) and not any(headers.is_measure(name) for name in header):
+        ends = [*([] if given is None else [given]), *free]
+    else:
+        ends = _ends_by_the_data(table, options, free, given, named)
+    return [(ends[0], ends[1]) if target is None else (ends[1], ends[0])]
 
 
-def _guessed(header: list[str], ends: tuple[int, int]) -> tuple[list[tuple[int, int]], list[str]]:
-    return [ends], [f"the ends are taken from {header[ends[0]]} and {header[ends[1]]} {_OTHERS}"]
-
-
-def _refuse_columns(header: list[str]) -> NoReturn:
-    raise InputError(
-        f"cannot tell which columns hold the ends of the links, among {', '.join(header[:40]):.600}: "
-        "name them with source= and target="
-    )
-
-
-def _is_measure(name: str) -> bool:
-    return headers.is_weight(name) or headers.is_evidence(name)
+def _ends_by_the_data(
+    table: Table, options: Options, free: list[int], given: int | None, named: list[tuple[int, int]]
+) -> list[int]:
+    """Return the two ends, of which `given` is the first if the user named only one."""
+    shown = max(MOST_SAMPLED_COLUMNS, 0 if given is None else given + 1)
+    cells = (table.sample or table.sample_columns)(min(table.width, shown))
+    columns = [Column(at, table.header[at] if table.header else None, one) for at, one in enumerate(cells)]
+    kept = [] if given is None else [columns[given]]
+    rest = [column for column in columns if column.place in free]
+    plain = kept + [column for column in rest if column.title is None or not headers.is_fact(column.title)]
+    if len(plain) < 2:  # As in `id,friend,weight`, the id is then a node's.
+        plain = kept + [one for one in rest if one in plain or headers.words(one.title or "") == ["id"]]
+    usable = [column for column in plain if column in kept or column.may_hold_nodes()]
+    if named:
+        choice = Choice(columns[0], columns[1], "the columns that are named like ends may describe the links")
+    elif len(plain) < 2:
+        choice = Choice(columns[0], columns[1], "their names do not say")
+    else:
+        usable = usable if len(usable) > 1 else plain[:2]
+        choice = choose_ends(usable, table.from_text and not table.header, options.is_node is not None)
+    if choice.doubt or (kept and choice.source is not kept[0]):
+        raise ask_for_ends(
+            choice._replace(doubt=choice.doubt or "only one is named"), columns, table.from_text
+        )
+    return [choice.source.place, choice.target.place]

@@ -13,20 +13,26 @@ from gpulink.errors import InputError, LimitError
 from gpulink.reading.columns import to_list
 from gpulink.reading.files.body import Body
 from gpulink.reading.files.cells import Cells
-from gpulink.reading.files.dialect import SPACES, Row, Sample, lines_of, sample, split, usual_width
-from gpulink.reading.files.first_row import IsNode, Top, find_top, is_number
-from gpulink.reading.files.grid import TOTALS, find_grid, grid_links
-from gpulink.reading.files.unheaded import has_column_numbers, integer_ends, odd_ends, two_long_rows
+from gpulink.reading.files.counts import (
+    apply_comments,
+    apply_count_line,
+    is_count_line,
+    is_konect,
+    refuse_doubtful_first_row,
+)
+from gpulink.reading.files.dialect import SPACES, Dialect, Row, Sample, lines_of, sample, split, usual_width
+from gpulink.reading.files.first_row import IsNode, find_top, is_number
+from gpulink.reading.files.grid import TOTALS, find_grid, grid_links, two_long_rows
 from gpulink.reading.headers import is_sure_header, is_weight
-from gpulink.reading.limits import MOST_COLUMNS, require_declared, require_short_lines
+from gpulink.reading.limits import MOST_COLUMNS, require_short_lines
 from gpulink.reading.links import Options, RawLinks
-from gpulink.reading.tables import Table, table_links
+from gpulink.reading.tables import ROWS_PER_RUN, SAMPLED_RUNS, Table, table_links
 
 
 def delimited_links(
     text: str, options: Options, utf8: bytes | None = None, separator: str | None = None, guarded: bool = True
 ) -> RawLinks:
-    """`utf8` is the text's encoding, if that is at hand. For `guarded`, see `Dialect`."""
+    """Read a text table. Pass the text as UTF-8 bytes too if they exist already. `Dialect` has `guarded`."""
     require_short_lines(text)
     if re.match(r"[0-9]+::[0-9]+(::[0-9.]+)*\s", text):  # MovieLens
         text, utf8 = text.replace("::", ","), None
@@ -49,38 +55,55 @@ def delimited_links(
     rows = head.rows[top.first :]
     if top.header and head.dialect.separator == SPACES and _has_split_names(len(top.header), rows):
         return delimited_links(_with_tabs_for_gaps(text, len(top.header), rows), options)
-    size_line = _size_line(rows, options) if top.header is None else None
-    rows = rows[size_line is not None :]
+    if rows and all(re.fullmatch(r"[(\[][^)\]]*\n[^(\[]*[)\]],?", "\n".join(row.cells)) for row in rows):
+        raise InputError("each row is in brackets, which would become part of the names: remove them")
+    undecided = top.first == len(top.titles) and top.header is None and options.header is None
+    count_line = rows.pop(0) if undecided and is_count_line(rows) else None
     width = len(top.header) if top.header else max(2, usual_width(row.cells for row in rows))
     if top.header and rows:  # columns at the end may have no name
         width = max(width, min(len(row.cells) for row in rows))
-    cells = cells_from(rows[0] if rows else Row(0, len(text), []), width, top.header or _stray_header(rows))
+    first = rows[0] if rows else Row(0, len(text), [])
+    cells = cells_from(first, width, top.header or _stray_header(rows))
     header = top.header and top.header + [""] * (width - len(top.header))
-    ends = None if header or options.source is not None or options.target is not None else odd_ends(rows)
-    if ends:
-        options = replace(options, source=ends[0], target=ends[1])
-    links = table_links(Table(header, width, cells.read_links, cells.line_of, from_text=True), options)
+    spread = partial(_sample_columns, text, first.start, head.dialect)
+    table = Table(header, width, cells.read_links, cells.line_of, from_text=True, sample=spread)
+    ends_are_defined = not header and is_konect(head) and options.source is None and options.target is None
+    links = table_links(table, replace(options, source=0, target=1) if ends_are_defined else options)
     links.marked_as_text = cells.marks_text
-    if options.header is None:
-        _skip_column_numbers(links, head, top, options)
     extras = [cell for row in rows for cell in row.cells[2:]]
     if extras and extras[0].startswith("{"):  # NetworkX's attributes
         links.weighted = any("'weight':" in cell for cell in extras)
     links.directed = "Directed" in extras  # Gephi's Type
-    _note_titles(links, top)
+    if top.titles:
+        start, stop = top.titles[0].line, top.titles[-1].line
+        lines = f"line {start} was" if start == stop else f"lines {start} to {stop} were"
+        links.notes.append(f"{lines} taken for a title")
     if header and options.where is None:
         _note_zeros(links, header, rows)
     if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
         _refuse_totals(text, head.dialect.separator, links)
+    if count_line:
+        apply_count_line(links, count_line, options)
+    elif undecided and options.is_node is None and options.source in (None, 0, "0"):
+        refuse_doubtful_first_row(links, rows, head)
     if options.is_node is None and options.network is None:
-        _apply_comments(links, head, size_line, options)
-        if header is None and options.header is None and rows:
-            _refuse_counts(links, rows[0])
+        apply_comments(links, head, options)
     return links
 
 
+def _sample_columns(text: str, start: int, dialect: Dialect, count: int) -> list[list[str]]:
+    """Return the first `count` columns of short runs of rows, which are spread evenly from `start` on."""
+    step, rows = (len(text) - start) // SAMPLED_RUNS, []
+    while run := list(islice(lines_of(text, start), ROWS_PER_RUN)):
+        rows += [split(line[0], dialect.separator) for line in run if not dialect.is_comment(line[0])]
+        start = next(lines_of(text, min(max(start + step, run[-1].end() - 1), len(text) - 1))).end()
+    return [
+        [row[place] if place < len(row) else "" for row in rows if len(row) > 1] for place in range(count)
+    ]
+
+
 def _has_split_names(width: int, rows: list[Row]) -> bool:
-    """Whether rows have more words than the header has columns, beyond a weight or a remark."""
+    """Return whether rows have more words than the header has columns, beyond a weight or a remark."""
     longer = (row.cells[2:] for row in rows if len(row.cells) > max(width, 2) and not is_number(row.cells[1]))
     return any(
         not any(cell[0] in "{#%" for cell in rest if cell) and not is_number(rest[0]) for rest in longer
@@ -88,7 +111,7 @@ def _has_split_names(width: int, rows: list[Row]) -> bool:
 
 
 def _with_tabs_for_gaps(text: str, width: int, rows: list[Row]) -> str:
-    """In a table that is lined up for people, as gpulink's own is, a single space belongs to a name."""
+    """Turn the gaps of an aligned table, such as gpulink prints, into tabs. Single spaces stay in names."""
     lines = (next(lines_of(text, row.start))[0].strip() for row in rows)
     if "\t" in text or any(len(re.split(" {2,}", line)) != width for line in lines):
         row = next(row for row in rows if len(row.cells) > width)
@@ -105,7 +128,7 @@ def _node_test(text: str, head: Sample, options: Options) -> IsNode:
 
 
 def _recurs(text: str, separator: str, name: str, row: Row) -> bool:
-    """Whether another row than this, or copies of it, has the name in one of its first three cells."""
+    """Return whether a different row has the name in one of its first three cells."""
     if not 0 < len(name) < 4096:
         return False
     literal, edge = re.escape(name), rf"\s\"{re.escape(separator)}"
@@ -122,33 +145,14 @@ def _recurs(text: str, separator: str, name: str, row: Row) -> bool:
 
 
 def _stray_header(rows: list[Row]) -> list[str] | None:
-    """A header that sorting or joining files has moved in among the links."""
+    """Return a header that sorting or joining files has moved in among the links."""
     stray = next((row.cells for row in rows if row.cells[0].isalpha() and is_sure_header(row.cells)), None)
     linked = stray and any(row.cells != stray and set(row.cells[:2]) & set(stray[:2]) for row in rows)
     return None if linked else stray
 
 
-def _note_titles(links: RawLinks, top: Top) -> None:
-    if top.titles:
-        first, last = top.titles[0].line, top.titles[-1].line
-        lines = f"line {first} was" if first == last else f"lines {first} to {last} were"
-        links.notes.append(f"{lines} taken for a title")
-
-
-def _skip_column_numbers(links: RawLinks, head: Sample, top: Top, options: Options) -> None:
-    """Above numbered nodes they could be a link, so they never go without a note."""
-    above = head.rows[len(top.titles) : top.first]
-    if top.header is None and has_column_numbers(head, links, options):
-        links.source, links.target = links.source[1:], links.target[1:]
-        links.network = None if links.network is None else links.network[1:]
-    elif not (above and above[0].cells[:2] == ["0", "1"] and integer_ends(links)):
-        return
-    line = head.rows[len(top.titles)].line
-    links.notes.append(f"line {line} was taken for pandas' column numbers (header=False makes it a link)")
-
-
 def _note_zeros(links: RawLinks, header: list[str], rows: list[Row]) -> None:
-    """A melted matrix, or a list of labelled pairs, also has rows for pairs that are not linked."""
+    """Point out rows whose weight or label is 0, which often stand for pairs that are not linked."""
     for place, name in enumerate(header[2:100], start=2):
         if is_weight(name) or name.lower() == "label":
             cells = {row.cells[place] for row in rows if len(row.cells) > place}
@@ -162,58 +166,3 @@ def _refuse_totals(text: str, separator: str, links: RawLinks) -> None:
         if links.filtered and last[0] not in to_list(links.source[-1:]):
             return  # where= has left the row out
         raise InputError(f"its last row ({last[0]}) holds totals, not a link: remove it")
-
-
-def _numbers(row: Row) -> list[int] | None:
-    cells = " ".join(row.cells).split()
-    return list(map(int, cells)) if all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells) else None
-
-
-def _size_line(rows: list[Row], options: Options) -> list[int] | None:
-    """`nodes nodes links` above rows of two: Matrix Market that has lost its banner."""
-    sizes = _numbers(rows[0]) if len(rows) > 1 and options.header is None else None
-    if sizes and len(sizes) == 3 and sizes[0] == sizes[1] and all(len(row.cells) == 2 for row in rows[1:]):
-        return sizes
-    return None
-
-
-def _apply_comments(links: RawLinks, head: Sample, size_line: list[int] | None, options: Options) -> None:
-    """KONECT opens with `% bip unweighted` or the like, then `% links rows columns`."""
-    above = [row for row in head.comments[:2] if row.line < head.rows[0].line]
-    comments = [" ".join(row.cells).lower().split() for row in above]
-    opening = comments[0] if comments and len(comments[0]) <= 3 else []
-    links.two_sided = opening[:1] in (["bip"], ["bipartite"])
-    links.directed |= bool(comments) and comments[0][:1] in (["asym"], ["directed"])
-    if opening[1:] == ["unweighted"]:
-        links.weighted = False
-    sizes = _numbers(above[1]) if len(comments) == 2 and opening else None
-    if size_line:
-        sizes = [size_line[2], size_line[0], size_line[1]]
-    if not sizes or len(sizes) != 3 or sizes[0] != len(links.source) or options.asks_for_columns:
-        return
-    ends = integer_ends(links)
-    sides = sizes[1:] if links.two_sided else [max(sizes[1:])] * 2
-    if (options.bipartite is True and not links.two_sided) or not ends:
-        return
-    if all(end.min() >= 1 and end.max() <= size for end, size in zip(ends, sides, strict=True)):
-        require_declared(sum(sides[: 1 + links.two_sided]), sizes[0])
-        links.source, links.target = ends[0] - 1, ends[1] - 1
-        links.nodes = tuple(range(1, size + 1) for size in sides[: 1 + links.two_sided])
-
-
-def _refuse_counts(links: RawLinks, first: Row) -> None:
-    """A first row of `nodes links` cannot be told from a link."""
-    sizes, rest = _numbers(first), len(links.source) + links.filtered - 1
-    if not sizes or links.nodes or rest != sizes[-1] or len(set(sizes[:-1])) != 1:
-        return
-    ends = integer_ends(links)
-    if not ends or rest < 2:
-        return
-    ids = np.concatenate([end[1:] for end in ends])
-    needed = int(ids.max()) + (int(ids.min()) == 0)  # nodes, whether they count from 0 or from 1
-    if needed <= sizes[0] and (rest > needed or (rest >= 10 and sizes[0] == needed)):
-        raise InputError(
-            f"line {first.line} ({' '.join(first.cells)}) may be the counts of nodes and links, since "
-            f"{rest:,} rows follow: pass header=True (--header) to skip it, "
-            "or header=False (--no-header) if it is a link"
-        )

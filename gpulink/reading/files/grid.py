@@ -38,8 +38,19 @@ def _value(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if is_number(cell.replace(",", ".")) else None
 
 
+def two_long_rows(head: Sample) -> RawLinks | None:
+    """Read an `edge_index` as `numpy.savetxt` writes it: a row of sources, then a row of targets."""
+    ends = [row.cells for row in head.rows]
+    if len(ends) != 2 or not len(ends[0]) == len(ends[1]) > 6:
+        return None
+    if not all(is_number(cell) and float(cell).is_integer() for cell in ends[0] + ends[1]):
+        return None
+    notes = ["its two rows were taken for the sources and the targets"]
+    return RawLinks(as_column(ends[0]), as_column(ends[1]), from_text=True, notes=notes)
+
+
 def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
-    """How the table is laid out, if it is a matrix."""
+    """Return the layout of the table if it is a matrix, and None otherwise."""
     told = options.format in ("adjacency", "incidence")
     if options.asks_for_columns and not told:
         return None
@@ -91,7 +102,7 @@ def _folded(names: list[str]) -> set[str]:
 
 
 def _has_labelled_rows(top: list[str], body: list[Row]) -> bool:
-    """Whether a column gives each row the name of another column."""
+    """Return whether a column gives each row the name of another column."""
     columns = map(set, zip(*(row.cells for row in body), strict=False))
     names = {name for name in top if name and not is_number(name)}
     return 2 < len(body) <= len(names) and any(len(cells & names) == len(body) for cells in columns)
@@ -102,7 +113,7 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _names_by_number(rows: list[Row], complete: bool) -> bool:
-    """A row of distinct ids, above a square that is mostly zeros."""
+    """Return whether the first row holds distinct ids, above a square that is mostly zeros."""
     top, cells = rows[0].cells, [cell for row in rows[1:6] for cell in row.cells]
     fits = len(rows) == len(top) + 1 if complete else len(rows) <= len(top) + 1
     if not fits or not len(set(top)) == len(top) > 4 or not all(map(str.isdigit, top)):
@@ -111,7 +122,7 @@ def _names_by_number(rows: list[Row], complete: bool) -> bool:
 
 
 def _numbers_in(body: list[Row], grid: Grid) -> Any:
-    """The sampled cells; None if too many are text. A few are a fault, which reading them will name."""
+    """Return the sampled cells as numbers, or None if many are text. A few are reported on reading."""
     rows = [row.cells for row in body[: max(5, 20_000 // grid.width)]]
     if not grid.row_names and not grid.column_names and any(len(row) != grid.width for row in rows):
         return None
@@ -125,7 +136,7 @@ def _numbers_in(body: list[Row], grid: Grid) -> Any:
 
 
 def _is_matrix(cells: Any, grid: Grid, named_rows: bool, matching: bool, text: str) -> bool:
-    """Rather than links with numbers beside them."""
+    """Return whether a table of numbers is a matrix, rather than links with numbers beside them."""
     (rows, width), names = cells.shape, grid.column_names
     if width < 3 or (names and width < 6 and not matching and all(map(is_column_word, names[1:4]))):
         return False
@@ -170,8 +181,8 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> RawLinks:
     if by_columns and options.format != "incidence" and _counts_up(to_list(labels)):
         if options.format is None and matrix.diagonal().any() and (matrix != matrix.T).any():
             raise InputError(
-                'its rows are numbered and its columns named: pass format="adjacency" (--input-format) '
-                'if they are the same nodes, else format="incidence"'
+                'its rows are numbered and its columns named: pass format="adjacency" '
+                '(--input-format adjacency) if they are the same nodes, else format="incidence"'
             )
         labels = None
     links = dense_links(matrix, options, labels, heads)
@@ -180,7 +191,7 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> RawLinks:
 
 
 def _links_in(column: Any, cells: Cells) -> Any:
-    """0 for no link, 1 for a plain one, 2 for one with a weight."""
+    """Return 0 for each cell without a link, 1 for a plain link, and 2 for a link with a weight."""
     encoded = column.combine_chunks().fill_null("0").dictionary_encode()
     values = [_value(cell) for cell in encoded.dictionary.to_pylist()]
     if None in values:
