@@ -61,6 +61,8 @@ def choose_ends(columns: list[Column], from_file: bool, are_pairs: bool) -> Choi
     if not are_pairs and _map_one_to_one(first, second):
         likeliest = choose_ends([first, *others], from_file, are_pairs) if others else Choice(first, second)
         return likeliest._replace(doubt=f"{first} and {second} map one to one, so they are no network")
+    if _put_lower_id_first(first, second):
+        return Choice(first, second)
     for other in others:
         for kept, dropped in permutations((first, second)):
             if _is_better_partner(other, kept, dropped):
@@ -92,10 +94,20 @@ def _map_one_to_one(first: Column, second: Column) -> bool:
 
 def _is_better_partner(other: Column, kept: Column, dropped: Column) -> bool:
     """Return whether `other` shares clearly more names with `kept` than `dropped` does."""
-    by_chance = max(LEAST_SHARED_NUMBERS, 0.01 * len(kept.names)) if kept.numbered and dropped.numbered else 1
-    is_varied = 4 * len(other.names) >= len(kept.names)  # A column of ratings is not.
     shared = len(other.names & kept.names)
-    return is_varied and shared >= by_chance and other.overlap(kept) > 1.5 * dropped.overlap(kept)
+    if kept.numbered and dropped.numbered and shared < max(LEAST_SHARED_NUMBERS, 0.01 * len(kept.names)):
+        return False
+    if 2 * len(dropped.names) <= min(len(kept.names), len(other.names)):  # It holds a few codes.
+        return shared > len(dropped.names & kept.names)
+    is_varied = 4 * len(other.names) >= len(kept.names)  # A column of ratings is not.
+    return is_varied and other.overlap(kept) > 1.5 * dropped.overlap(kept)
+
+
+def _put_lower_id_first(first: Column, second: Column) -> bool:
+    """Return whether two columns share ids, and every row has the lower one first, as sorted lists do."""
+    rows = zip(first.cells, second.cells, strict=True)
+    in_order = all((len(one), one) < (len(other), other) for one, other in rows)
+    return first.numbered and len(first.names & second.names) >= LEAST_SHARED_NUMBERS and in_order
 
 
 def _may_be_an_end_too(other: Column, first: Column, second: Column) -> bool:

@@ -115,7 +115,7 @@ def test_every_container_gives_the_same_graph(data):
         (np.zeros((2, 2, 2)), "shape"),
         (np.arange(60).reshape(10, 6), "say which"),
         (pd.DataFrame({"a": ["x", "y"], "b": ["y", None]}), "row 1 .* lacks one end"),
-        (pd.DataFrame({"source": [1], "weight": [2]}), "source= and target="),
+        (pd.DataFrame({"source": [1], "weight": [2]}), "cannot tell which columns"),
         (pd.DataFrame({"network": [1, 2], "source": [1, 1], "target": [2, 3]}), "several networks"),
         ({"source": [1, 2], "target": [1]}, "differ in length"),
         ({1: [2, 3], 2: [1, 3]}, "neighbours"),

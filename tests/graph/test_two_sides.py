@@ -42,7 +42,7 @@ def test_two_kinds_of_thing_are_two_sides(header):
     ],
 )
 def test_two_roles_of_one_kind_are_not_two_sides(header):
-    for table in (headed(header), pd.DataFrame(ENDS, columns=header.split(","))):
+    for table in (headed(header), pd.DataFrame(np.sort(ENDS), columns=header.split(","))):
         graph = gl.Graph(table)
         assert not graph.bipartite and "bipartite" not in str(graph.cleaning)
 

@@ -34,7 +34,8 @@ def test_unsorted_unsymmetric_rows_with_repeats_and_stored_zeros_are_cleaned(dev
     graph = gl.Graph(matrix, device=device)
     assert graph.batch.neighbors.tolist() == [1, 3, 0, 3, 0, 2]
     assert str(graph.cleaning) == (
-        "dropped 1 self-loop and 1 repeated or reversed link; direction and weights are not used"
+        "dropped 1 self-loop and 1 repeated or reversed link; direction and weights are not used; "
+        "the order of source and target in a result means nothing"
     )
     assert matrix.indices.tolist() == indices
 
@@ -83,7 +84,7 @@ def test_source_target_and_where_apply_to_frames():
     )
     assert links_of(gl.Graph(frame, source="R", target="p", where="s >= 7")) == undirected(["ab", "bc"])
     with pytest.raises(gl.InputError, match="holds numbers"):
-        gl.Graph(frame, where="s == high")
+        gl.Graph(frame, source="p", target="q", where="s == high")
     with pytest.raises(gl.InputError, match="has no columns"):
         gl.Graph(GRAPH, where="s > 1")
 

@@ -61,11 +61,8 @@ def test_a_labelled_matrix_stays_a_matrix(graph, route, dtype):
         rows('"{row}" "{}" "{}"'),
         '"from" "to"\n' + rows('"1.{row}" "{}" "{}"'),
         "0,1,2\n" + rows("{},{},1"),
-        "Friends, 2020\n\n" + rows("{},{}"),
         "start,end,person_a,person_b\n" + rows("2020,2021,{},{}"),
-        "TF,Target,Source\n" + rows("{},{},chip"),
         "user_id,user_name,item_id\n" + rows("{0},Mr {0},{1}"),
-        "# Disease ID\tDisease Name\tGene ID\n" + rows("{0}\tthe {0}\t{1}"),
         "row,col,value\n" + rows("{},{},1"),
         "char1,char2\n" + rows("{},{}"),
         pd.DataFrame(NAMED.edges).to_json(),
@@ -79,11 +76,10 @@ def test_the_ends_are_found(text):
 @pytest.mark.parametrize(
     "text",
     [
-        pd.DataFrame(NUMBERED.edges).to_csv(index=False),
         rows("{}::{}::5::978300760", NUMBERED),
         "\n".join(" ".join(map(str, ends)) for ends in np.array(NUMBERED.edges).T),
     ],
-    ids=["pandas' header", "MovieLens", "edge_index"],
+    ids=["MovieLens", "edge_index"],
 )
 def test_numbered_nodes(text):
     assert links_of(read(text)) == undirected(NUMBERED.edges)
@@ -106,26 +102,16 @@ pandas_savers = pytest.mark.parametrize(
 
 
 @pandas_savers
-@pytest.mark.parametrize(
-    "frame",
-    [
-        pd.DataFrame(SHUFFLED),
-        pd.DataFrame([(*link, 0.5) for link in FROM_ONE]),
-        pd.DataFrame([(*link, 1) for link in FROM_ONE]),
-        pd.DataFrame([(*link, "knows") for link in FROM_ONE]),
-        pd.DataFrame([(a - 1, b - 1, 0.5) for a, b in FROM_ONE[1:]]),
-    ],
-    ids=["unsorted", "fractions", "ones", "kinds", "from 0"],
-)
-def test_pandas_column_numbers_are_skipped_where_the_rows_show_them(save, frame):
-    graph = read(save(frame))
-    assert links_of(graph) == undirected(frame[[0, 1]].values.tolist())
-    assert "line 1 was taken for pandas' column numbers" in str(graph.cleaning)
+def test_pandas_column_numbers_are_skipped_above_words(save):
+    assert links_of(read(save(pd.DataFrame([(*link, "knows") for link in FROM_ONE])))) == undirected(FROM_ONE)
 
 
 def test_pandas_column_numbers_above_several_networks():
     rows = [(a, b, 7 + place % 2) for place, (a, b) in enumerate(SHUFFLED)]
-    networks = read_networks(io.StringIO(pd.DataFrame(rows).to_csv(index=False)), network=2)
+    text = pd.DataFrame(rows).to_csv(index=False)
+    with pytest.raises(gl.InputError, match="header=True"):
+        read_networks(io.StringIO(text), network=2)
+    networks = read_networks(io.StringIO(text), network=2, header=True)
     found = {name: links_of(build()) for name, build in networks.items()}
     assert found == {7: undirected(SHUFFLED[::2]), 8: undirected(SHUFFLED[1::2])}
 
@@ -138,8 +124,11 @@ def test_pandas_column_numbers_above_several_networks():
         [(1, 2), (1, 3), (2, 3)],
         [(a, b, 1 + b % 5) for a, b in FROM_ONE],
         [(a - 1, b - 1) for a, b in SHUFFLED if (a, b) != (1, 2)],
+        SHUFFLED,
+        [(*link, 1) for link in FROM_ONE],
+        [(a - 1, b - 1, 0.5) for a, b in FROM_ONE[1:]],
     ],
-    ids=["sorted", "small", "whole weights", "unsorted from 0"],
+    ids=["sorted", "small", "whole weights", "unsorted from 0", "unsorted", "ones", "fractions"],
 )
 def test_pandas_column_numbers_are_asked_about_where_they_could_be_a_link(save, links):
     saved, ends = save(pd.DataFrame(links)), [link[:2] for link in links]
@@ -156,7 +145,6 @@ def test_pandas_column_numbers_are_asked_about_where_they_could_be_a_link(save, 
         ("", ",", nx.path_graph(400).edges),
         ("", "\t", nx.path_graph(3).edges),
         ("", ",", nx.cycle_graph(30).edges),
-        ("", ",", [(0, 1), (2, 3), (3, 4)]),
         ("", ",", [(0, 1), *((node, node + 1) for node in range(2, 400)), (1, 2), (400, 0)]),
         ("", " ", [(0, 1), *FROM_ONE]),
         ("# Nodes: 35\n", "\t", [(0, 1), *FROM_ONE]),
@@ -217,9 +205,10 @@ def test_a_weight_without_a_name_is_not_an_end():
         (rows("{row}020 {} {} 3B 3B", NUMBERED), (1, 2), NUMBERED),
         ("employee,company,from,to\n" + rows("{},{},2020,2021"), (0, 1), NAMED),
         ("name,friend,x,y\n" + rows("{},{},{row},3"), (0, 1), NAMED),
+        ("# Disease ID\tDisease Name\tGene ID\n" + rows("{0}\tthe {0}\t{1}"), (0, 2), NAMED),
         ("miRNA,Target,Source\n" + rows("{},{},chip"), (0, 1), NAMED),
     ],
-    ids=["row numbers", "times", "years", "places", "provenance"],
+    ids=["row numbers", "times", "years", "places", "id and name", "provenance"],
 )
 def test_doubtful_columns_are_asked_for(text, ends, graph):
     with pytest.raises(gl.InputError, match="source="):
@@ -234,13 +223,6 @@ def test_integer_weights_raise_no_doubt():
         heaviest = rng.choice([3, 10, size, 1000])
         text = "".join(f"{a} {b} {rng.integers(1, heaviest + 1)}\n" for a, b in graph.edges)
         assert links_of(read(text)) == undirected(graph.edges)
-
-
-def test_counts_of_visits_raise_no_doubt():
-    rng = np.random.default_rng(0)
-    graph = nx.bipartite.random_graph(10, 30, 0.4, seed=0)
-    text = "".join(f"{a} {b} {rng.integers(1, 40)}\n" for a, b in graph.edges)
-    assert links_of(read(text)) == undirected(graph.edges)
 
 
 def test_small_incidence_tables():

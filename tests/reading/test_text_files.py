@@ -62,8 +62,6 @@ def read(text, **options):
         "1 2 0 0 0 0 1\n2 3 0 0 1 0 0\n3 10 0 0 0 0 0\n",
         "1 -> 2\n2 -> 3\n3 -> 10\n",
         "2020-01-01,1,2\n2020-01-01,2,3\n2020-01-02,3,10\n",
-        "drug,target,source\n1,2,lab\n2,3,lab\n3,10,paper\n",
-        "1 binds 2\n2 binds 3\n3 binds 10\n",
     ],
 )
 def test_numbered_links_however_they_are_written(text):
@@ -174,7 +172,7 @@ def test_long_ids_keep_every_digit(largest):
         ("1 2\n2 3\n3 4 5 6 7\n", "adjlist"),
         ('source,target,note\na,b,"oops\nb,c,x\nc,d,y\n', "line 2 opens a quote"),
         ("source,target\n" + "a,b\n" * 400 + 'a,"b\nc,d\n', "line 402 opens a quote"),
-        ("Mentor,Pupil\nAnn,Bo\nBo,Cy\n", "line 1 .* header=True or header=False"),
+        ("Mentor,Pupil\nAnn,Bo\nBo,Cy\n", "line 1 .* header=True .* header=False"),
         ("4 5\n1 2\n2 3\n3 4\n4 1\n1 3\n", "counts of nodes and links"),
         ("1,2\n1.0,3\n", "both 1 and 1.0: write them alike"),
         ("1,2\n#N/A,3\n2,3\n", "ends at #N/A"),
@@ -188,6 +186,7 @@ def test_long_ids_keep_every_digit(largest):
         ("luke\nleia,han\nhan,ben\n", "line 1 lacks one end"),
         (",luke\nleia,han\nhan,ben\n", "line 1 lacks one end"),
         ("1 2 3\n2 1 3 4\n3 1 2\n4 2\n", "adjlist"),
+        ("1 binds 2\n2 binds 3\n3 binds 10\n", "source=0, target=2"),
         ("(1, 2)\n(2, 3)\n", "in brackets"),
         ("\0\0\0\0\1\0\0\0" * 9, "neither text"),
         (",a,b,c\na,0,1,0\nb,1,0,1\nx,0,1,0\n", "column 'c' has no row"),
@@ -269,7 +268,7 @@ def test_the_notice_names_evidence_that_went_unused():
 
 
 def test_the_notice_points_out_two_kinds_of_node_that_share_ids():
-    ratings = "userId,movieId\n1,1\n1,3\n2,1\n"
+    ratings = "userId,movieId\na,a\na,c\nb,a\n"
     with pytest.warns(gl.GpulinkNotice, match=r"userId and movieId share 1 of their ids.*bipartite=True"):
         read(ratings)
     assert str(read(ratings, bipartite=True).cleaning) == ""

@@ -1,0 +1,197 @@
+"""Tables whose ends, sides or first row are in doubt: each is read rightly, or the error's advice works."""
+
+import csv
+import io
+import json
+import re
+import shlex
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpulink as gl
+from gpulink.cli.main import main
+from tests.support.reading import links_of, undirected
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
+
+LINKS = [(a + 1, b + 1) for a, b in nx.barabasi_albert_graph(80, 3, seed=0).edges]
+NAMED = [(f"N{a}", f"N{b}") for a, b in LINKS]
+RATINGS = (np.argwhere(np.random.default_rng(0).random((40, 70)) < 0.2) + 1).tolist()
+GENES = [(500 + gene, f"C{disease:03}") for gene, disease in RATINGS]
+
+
+def rows(pattern, links):
+    return "".join(
+        pattern.format(a, b, row=row, code=row * 7 % 3, share=row * 7 % 9 / 10 + 0.1, group=row // 20) + "\n"
+        for row, (a, b) in enumerate(links)
+    )
+
+
+def keywords(text):
+    """Return the options in a text such as `source="a", target=2`."""
+    pairs = re.findall(r'(\w+)=("[^"]*"|\w+)', text)
+    return {
+        name: json.loads(value.lower() if value.istitle() and value[0] != '"' else value)
+        for name, value in pairs
+    }
+
+
+def first_advice(error):
+    """Return the first options that an error says to pass, for Python and for the command line."""
+    python, command = re.search(r"pass (\w+=[^(]*) \((--[^)]*)\)", str(error)).groups()
+    return keywords(python), shlex.split(command)
+
+
+DOUBTFUL = {
+    "routes": (rows("A{group},9{group}0,N{0},7{0},N{1},7{1},,0,CR{code}", LINKS), NAMED),
+    "gene and symbol": (
+        "geneId\tgeneSymbol\tDSI\tdiseaseId\tdiseaseName\tscore\n"
+        + rows("{0}\tG{0}\t0.{0}1\t{1}\tIllness {1}\t{share}", GENES),
+        [(str(gene), disease) for gene, disease in GENES],
+    ),
+    "name and id": (rows("N{0}\t7{0}\tN{1}\t7{1}\t{share}", LINKS), NAMED),
+    "head, relation, tail": (rows("{0}\t{code}\t{1}", LINKS), LINKS),
+    "layer first": (rows("{code} {0} {1} 1", LINKS), LINKS),
+    "node, layer, node, layer": (rows("{0} {code} {1} {code} 1.5", LINKS), LINKS),
+    "row numbers": (rows("{row},{0},{1}", LINKS[::-1]), LINKS),
+    "provenance": ("drug,target,source\n" + rows("{},{},lab{code}", NAMED), NAMED),
+    "counts": (f"80 {len(LINKS)}\n" + rows("{} {}", LINKS), LINKS),
+    "counts of a file that is cut short": ("80 900\n" + rows("{} {}", LINKS), LINKS),
+    "count of nodes": ("80\n" + rows("{} {}", LINKS), LINKS),
+    "title": ("Friends, 2020\n\n" + rows("{},{}", NAMED), NAMED),
+}
+
+
+@pytest.mark.parametrize("kind", DOUBTFUL)
+def test_pasting_the_advice_gives_the_right_links(kind, tmp_path, capsys):
+    text, links = DOUBTFUL[kind]
+    (path := tmp_path / "links.txt").write_text(text)
+    with pytest.raises(gl.InputError) as raised:
+        gl.read(path)
+    options, flags = first_advice(raised.value)
+    found = links_of(gl.read(path, **options))
+    assert undirected(map(str, link) for link in found) == undirected(map(str, link) for link in links)
+    assert main(["info", str(path), *flags, "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["links"] == len(links)
+
+
+@pytest.mark.parametrize("suffix", ["", ".parquet", ".xlsx"])
+def test_frames_sheets_and_parquet_are_checked_like_text(suffix, tmp_path):
+    data = frame = pd.read_csv(io.StringIO(DOUBTFUL["gene and symbol"][0]), sep="\t")
+    if suffix:
+        data = tmp_path / f"genes{suffix}"
+        (frame.to_parquet if suffix == ".parquet" else frame.to_excel)(data, index=False)
+    with pytest.raises(gl.InputError, match=r"one to one.*\[0\] geneId: 501.*\[3\] diseaseId: C0") as raised:
+        gl.Graph(data)
+    assert first_advice(raised.value)[0] == {"source": "geneId", "target": "diseaseId"}
+
+
+def test_a_relation_between_named_nodes_is_no_end():
+    graph = gl.read(io.StringIO(rows("{0}\tkind{code}\t{1}", NAMED)))
+    assert links_of(graph) == undirected(NAMED)
+    assert "the ends are column 0 and column 2" in str(graph.cleaning)
+
+
+def test_a_long_sorted_table_is_judged_by_all_of_it():
+    rng = np.random.default_rng(0)
+    heads, tails = np.sort(rng.integers(0, 15_000, 100_000)), rng.integers(0, 15_000, 100_000)
+    codes = rng.integers(0, 237, len(heads))
+    for columns, in_doubt in (([heads, codes, tails], True), ([heads, tails, codes], False)):
+        array = np.column_stack(columns)
+        for data in (array, io.StringIO(pd.DataFrame(array).to_csv(header=False, index=False))):
+            if in_doubt:
+                with pytest.raises(gl.InputError, match="source=0, target=2"):
+                    gl.Graph(data)
+            else:
+                assert gl.Graph(data).n_links == gl.Graph(array[:, :2]).n_links
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows("{}\t{}\t{code}\t88000{row}", RATINGS),
+        rows("{}::{}::4::97830{row}", RATINGS),
+        rows("{1} {0}", RATINGS),
+        "source,target\n" + rows("{},{}", RATINGS),
+        "userId,movieId\n1,2\n1,3\n2,1\n",
+    ],
+    ids=lambda text: text[:16],
+)
+def test_two_numberings_are_never_merged_unasked(text):
+    with pytest.raises(gl.InputError, match="numbering of its own") as raised:
+        gl.read(io.StringIO(text))
+    sides = gl.read(io.StringIO(text), **first_advice(raised.value)[0]).sides
+    assert sorted(sides) in ([40, 70], [2, 3])
+    assert gl.read(io.StringIO(text), bipartite=False).n_nodes == max(sides)
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        [(a, b) for a, b in RATINGS if a < b],
+        [(a, b) for a, b in RATINGS if a != b],
+        np.random.default_rng(0).integers(0, 50, (400, 2)).tolist(),
+        [*((a, b) for a, b in RATINGS if b > 40), *LINKS[:30], *((b, a) for a, b in LINKS[:30]), (5, 5)],
+        [(0, 1, 5), (0, 2, 3), (0, 3, 2)],
+        [(1, 2), (1, 3), (2, 1), (2, 9)],
+    ],
+    ids=[
+        "lower id first",
+        "a crawl without self-loops",
+        "random",
+        "mutual links",
+        "a weighted star",
+        "typed",
+    ],
+)
+def test_one_sided_lists_raise_no_doubt(links):
+    assert links_of(gl.Graph(links)) == undirected(link[:2] for link in links if link[0] != link[1])
+
+
+def test_a_declared_count_is_checked():
+    for top in ("# Nodes: 80 Edges: {}\n", "% sym unweighted\n% {} 80 80\n"):
+        whole, cut = (gl.read(io.StringIO(top.format(n) + rows("{} {}", LINKS))) for n in (len(LINKS), 900))
+        assert str(whole.cleaning) == ""
+        assert str(cut.cleaning) == f"the file declares 900 links but has {len(LINKS)}"
+    with pytest.raises(gl.InputError, match="node 9, outside the 3 nodes declared"):
+        gl.read(io.StringIO("% sym unweighted\n% 2 3 3\n1 2\n2 9\n"))
+
+
+def test_konect_defines_its_ends():
+    text = "% bip posweighted\n" + rows("{code} {1} {0}", LINKS)
+    assert gl.read(io.StringIO(text)).sides[0] == 3
+
+
+def test_the_notice_names_the_ends_and_what_went_unused():
+    with pytest.warns(gl.GpulinkNotice) as caught:
+        gl.read(io.StringIO("flow,from,to,sign,timestamp,note\n" + rows("2,{},{},-1,{row},x", LINKS)))
+    for part in ("its flow, sign, timestamp (", "the ends are from and to", "in a result means nothing"):
+        assert part in str(caught[0].message)
+
+
+def test_real_one_sided_lists_are_read_unasked(shared):
+    for folder in ("classic", "large", "directed", "weighted", "temporal"):
+        for path in (shared / folder).iterdir():
+            assert not gl.read(path).bipartite, path.name
+
+
+def test_every_shared_case_is_read_rightly_or_asks(shared):
+    cases, wrong = shared.parent / "cases", {}
+    for case in csv.DictReader((cases / "expected.tsv").read_text().splitlines(), delimiter="\t"):
+        path, options = cases / case["file"], keywords(case["may_ask_for"])
+        try:
+            graph = gl.read(path)
+        except gl.InputError as error:
+            if not case["nodes"]:
+                continue
+            if not options or case["may_ask_for"] not in str(error):
+                wrong[path.name] = str(error)
+                continue
+            graph = gl.read(path, **options)
+        noticed = "notice" not in case["notes"] or "declares" in str(graph.cleaning)
+        if (str(graph.n_nodes), str(graph.n_links)) != (case["nodes"], case["links"]) or not noticed:
+            wrong[path.name] = repr(graph)
+    assert wrong == {}
