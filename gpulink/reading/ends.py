@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import pairwise, permutations
 from typing import NamedTuple
 
 from gpulink.errors import InputError
@@ -63,16 +62,15 @@ def choose_ends(columns: list[Column], from_file: bool, are_pairs: bool) -> Choi
         return likeliest._replace(doubt=f"{first} and {second} map one to one, so they are no network")
     if _put_lower_id_first(first, second):
         return Choice(first, second)
-    for other in others:
-        for kept, dropped in permutations((first, second)):
-            if _is_better_partner(other, kept, dropped):
-                # Names in words do not match by chance, so `ann knows bo` needs no confirmation.
-                is_label = dropped.numbered or 2 * len(dropped.names) <= len(dropped.cells)
-                clear = not kept.numbered and is_label and not dropped.overlap(kept) + dropped.overlap(other)
-                return Choice(kept, other, None if clear else f"{other} shares more names with {kept}")
-    for other in others:
-        if _may_be_an_end_too(other, first, second):
-            return Choice(first, second, f"{other} may hold nodes too")
+    swaps = [(other, *pair) for other in others for pair in ((first, second), (second, first))]
+    if swaps := [swap for swap in swaps if _is_better_partner(*swap)]:
+        other, kept, dropped = max(swaps, key=lambda swap: swap[0].overlap(swap[1]))
+        # Names in words do not match by chance, so `ann knows bo` needs no confirmation.
+        is_label = dropped.numbered or 2 * len(dropped.names) <= len(dropped.cells)
+        clear = is_label and not kept.numbered and not dropped.names & (kept.names | other.names)
+        return Choice(kept, other, None if clear else f"{other} shares more names with {kept}")
+    if rival := next((other for other in others if _may_be_an_end_too(other, first, second)), None):
+        return Choice(first, second, f"{rival} may hold nodes too")
     if from_file and others and _numbers_the_rows(first, second, others[0]):
         return Choice(second, others[0], f"{first} may hold row numbers")
     return Choice(first, second)
@@ -121,13 +119,12 @@ def _may_be_an_end_too(other: Column, first: Column, second: Column) -> bool:
 
 def _numbers_the_rows(first: Column, second: Column, third: Column) -> bool:
     """Return whether the first column counts up from 0 or 1, before two columns that could be the ends."""
-    if len(first.cells) < 2 or first.cells[0] not in ("0", "1") or third.names <= _ZERO_ONE:
-        return False
-    if not all(re.fullmatch("[0-9]{1,18}", cell) for cell in first.cells):
-        return False
+    counts_up = first.cells[:5] in (list("01234")[: len(first.cells)], list("12345")[: len(first.cells)])
     # The sources of a weighted path count up too.
     is_path = first.cells[1:5] == second.cells[:-1][:4] and second.cells[1:5] != third.cells[:-1][:4]
-    return not is_path and all(above < below for above, below in pairwise(map(int, first.cells)))
+    return (
+        counts_up and len(first.names) == len(first.cells) > 1 and not (is_path or third.names <= _ZERO_ONE)
+    )
 
 
 def ask_for_ends(choice: Choice, columns: list[Column], in_text_file: bool) -> InputError:
