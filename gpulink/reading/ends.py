@@ -17,7 +17,6 @@ LEAST_ROWS_ONE_TO_ONE = 10
 # A column with more distinct values than this holds names, rather than codes for kinds of link.
 MOST_CODES = 20
 
-_ZERO_ONE = {"0", "1", "0.0", "1.0"}
 _DIGITS = re.compile(r"-?[0-9]{1,20}(?:\.0*)?|[0-9]\.[0-9]+e\+[0-9]+")
 _FRACTION_DATE_OR_ARROW = re.compile(
     r"[+-]?[0-9]*[.,]0*[1-9][0-9]*(?:[eE]-[0-9]+)?|\d{4}-\d\d-\d\d[\dT:. Z+-]*|<?[-=]+>?|\{.*"
@@ -77,9 +76,7 @@ def choose_ends(columns: list[Column], from_file: bool, are_pairs: bool) -> Choi
 
 
 def _is_matrix_column(column: Column) -> bool:
-    return (
-        bool(column.title) and len(column.cells) > 2 and len(column.names) > 1 and column.names <= _ZERO_ONE
-    )
+    return bool(column.title) and len(column.cells) > 2 and column.names in ({"0", "1"}, {"0.0", "1.0"})
 
 
 def _map_one_to_one(first: Column, second: Column) -> bool:
@@ -119,25 +116,20 @@ def _may_be_an_end_too(other: Column, first: Column, second: Column) -> bool:
 
 def _numbers_the_rows(first: Column, second: Column, third: Column) -> bool:
     """Return whether the first column counts up from 0 or 1, before two columns that could be the ends."""
-    counts_up = first.cells[:5] in (list("01234")[: len(first.cells)], list("12345")[: len(first.cells)])
+    is_unique = len(first.names) == len(first.cells) > 1
+    counts_up = any(all(cell == str(n) for n, cell in enumerate(first.cells[:5], start)) for start in (0, 1))
     # The sources of a weighted path count up too.
     is_path = first.cells[1:5] == second.cells[:-1][:4] and second.cells[1:5] != third.cells[:-1][:4]
-    return (
-        counts_up and len(first.names) == len(first.cells) > 1 and not (is_path or third.names <= _ZERO_ONE)
-    )
+    return is_unique and counts_up and not is_path and not third.names <= {"0", "1"}
 
 
 def ask_for_ends(choice: Choice, columns: list[Column], in_text_file: bool) -> InputError:
     """Return the error that shows the first rows, and the options that would confirm the choice."""
     ends = choice.source, choice.target
     titles = [(column.title or "").casefold() for column in columns]
-    if all(
-        re.fullmatch(r"[A-Za-z]\w{0,39}", end.title or "") and titles.count(titles[end.place]) == 1
-        for end in ends
-    ):
-        source, target = (f'"{end.title}"' for end in ends)
-    else:
-        source, target = (str(end.place) for end in ends)
+    plain = {title for title in titles if re.fullmatch(r"[a-z]\w{,39}", title) and titles.count(title) == 1}
+    by_name = all(titles[end.place] in plain for end in ends)
+    source, target = (f'"{end.title}"' if by_name else end.place for end in ends)
     preview = "; ".join(
         f"[{column.place}] {f'{column.title:.20}: ' if column.title else ''}"
         + ", ".join(f"{cell:.12}" for cell in column.cells[:3])
@@ -152,7 +144,5 @@ def ask_for_ends(choice: Choice, columns: list[Column], in_text_file: bool) -> I
     if _is_matrix_column(columns[1]):
         message += '. If it is a matrix, pass format="incidence" (--input-format incidence)'
     elif in_text_file and not any(titles) and like_lists:
-        message += (
-            '. If each row is a node and its neighbours, pass format="adjlist" (--input-format adjlist)'
-        )
+        message += '. If rows list a node and its neighbours, pass format="adjlist" (--input-format adjlist)'
     return InputError(printable(message))

@@ -23,17 +23,8 @@ _SECOND_ROLES = _TARGETS | _set(
     "tail end object receiver recipient child cited followee followed prey alter item product movie "
     "second right regulated"
 )
-_TWINS: tuple[tuple[str, str], ...] = (
-    ("1", "2"),
-    ("a", "b"),
-    ("u", "v"),
-    ("i", "j"),
-    ("x", "y"),
-    ("0", "1"),
-    ("one", "two"),
-    ("row", "col"),
-    ("row", "column"),
-)
+# The words that tell two otherwise equal names apart, as in `gene1` and `gene2`.
+_TWINS = _set("0/1 1/2 a/b i/j u/v x/y one/two row/col row/column")
 # On their own, these words name columns of times or positions as often as columns of nodes.
 _VAGUE = _set("start end first second left right x y row col column")
 _FILLERS = _set("node nodes vertex id ids name names label")
@@ -86,7 +77,7 @@ def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
     parts = [words(name) for name in header[:100]]
     for (i, first), (j, second) in permutations(enumerate(parts), 2):
         differing = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]
-        twins = len(first) == len(second) and len(differing) == 1 and differing[0] in _TWINS
+        twins = len(first) == len(second) and len(differing) == 1 and "/".join(differing[0]) in _TWINS
         only_first, only_second = (
             set(one) - set(other) - _FILLERS for one, other in permutations((first, second))
         )
@@ -117,11 +108,11 @@ def core(name: str) -> frozenset[str]:
 def may_describe_links(header: Sequence[str], source: int, target: int) -> bool:
     """Return whether columns that are named like ends may be facts about a link between the first two.
 
-    Examples are `drug,target,source`, `employee,company,from,to` and `name,friend,x,y`.
+    Examples are `drug,target,source`, `employee,company,from,to` and `drug,protein,ref1,ref2`.
     """
     if source < 2 or is_fact(header[0]) or is_fact(header[1]):
         return False
-    return target == 1 or header[source].lower() in _VAGUE | {"from"}
+    return target == 1 or header[source].lower() in _VAGUE | {"from"} or not has_column_word(header[source])
 
 
 def is_column_word(cell: str) -> bool:
@@ -168,12 +159,7 @@ _NAMING = _set("symbol official entrez uniprot ensembl accession identifier code
 
 
 def is_weight(name: str) -> bool:
-    return bool(set(words(name)) & _WEIGHTS) and not is_evidence(name)
-
-
-def is_evidence(name: str) -> bool:
-    found = words(name)
-    return bool(set(found) & _EVIDENCE) or found in (["p", "value"], ["q", "value"])
+    return bool(set(words(name)) & _WEIGHTS)
 
 
 def is_measure(name: str) -> bool:

@@ -206,9 +206,10 @@ def test_a_weight_without_a_name_is_not_an_end():
         ("employee,company,from,to\n" + rows("{},{},2020,2021"), (0, 1), NAMED),
         ("name,friend,x,y\n" + rows("{},{},{row},3"), (0, 1), NAMED),
         ("# Disease ID\tDisease Name\tGene ID\n" + rows("{0}\tthe {0}\t{1}"), (0, 2), NAMED),
+        ("drug,protein,ref1,ref2\n" + rows("{},{},r{row},s{row}"), (0, 1), NAMED),
         ("miRNA,Target,Source\n" + rows("{},{},chip"), (0, 1), NAMED),
     ],
-    ids=["row numbers", "times", "years", "places", "id and name", "provenance"],
+    ids=["row numbers", "times", "years", "places", "id and name", "references", "provenance"],
 )
 def test_doubtful_columns_are_asked_for(text, ends, graph):
     with pytest.raises(gl.InputError, match="source="):

@@ -46,7 +46,7 @@ class Body:
         return re.compile(pattern.encode()).search(self._data, self._start) is not None
 
     def count_lines(self) -> int:
-        """Those that are not empty."""
+        """Return the number of lines that are not empty."""
         characters = np.frombuffer(self.view, np.uint8)
         count = int(bytes(characters[:1]) not in b"\r\n")
         for start in range(0, len(characters), _BLOCK):
@@ -59,7 +59,7 @@ class Body:
         return str(self.view[:most], "utf-8", "ignore")
 
     def spells_integers_plainly(self) -> bool:
-        """Whether nothing in it is like 007, -0, +7 or 0x7, which are names but would parse as integers."""
+        """Return False if the text may hold names like 007, -0, +7 or 0x7, which would parse as integers."""
         if any(map(self.has, ("+", "-", "x", "X"))):
             return False
         characters = np.frombuffer(self.view, np.uint8)
@@ -73,7 +73,7 @@ class Body:
         return True
 
     def without_comments(self, dialect: Dialect) -> Body:
-        """Comments become empty lines, so that lines keep their numbers."""
+        """Replace comments by empty lines, so that the other lines keep their numbers."""
         marks = [mark for mark in ("#", "%", "//", "```") if self.has(mark)]
         if not any(self.has(before + mark) for mark in marks for before in "\n\r "):
             return self
@@ -87,7 +87,7 @@ class Body:
         return Body(self._data.replace(b" ", b"\t"), self._start)
 
     def squeezed(self) -> Body:
-        """Columns that are lined up with spaces and tabs, with one space between them and none around."""
+        """Return the text with one space between aligned columns, and none at either end of a line."""
         text: Any = np.frombuffer(b"\n" + self._data[self._start :].replace(b"\t", b" ") + b"\n", np.uint8)
         space = text == ord(" ")
         # First go the spaces that a space or a line end follows, then those that start a line.

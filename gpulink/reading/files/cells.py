@@ -40,7 +40,7 @@ class Cells:
         return f"line {self._lines[row]:,}"
 
     def read_links(self, places: Sequence[int]) -> list[Any]:
-        """As `read`, but the first two are parsed straight to integers where that loses nothing."""
+        """Like `read`, but parse the first two columns straight to integers if that loses nothing."""
         if self._dialect.numbered and self._body.spells_integers_plainly():
             columns = self._all_at_once(places, n_integers=2)
             if columns is not None and not any(column.null_count for column in columns[:2]):
@@ -48,11 +48,11 @@ class Cells:
         return self.read(places)
 
     def read(self, places: Sequence[int]) -> list[Any]:
-        """Trimmed strings; an empty cell is null."""
+        """Return the columns as trimmed strings, with null for an empty cell."""
         columns = self._all_at_once(places)
         if columns is not None:
             columns = list(map(self._trimmed, columns))
-        # A row of bare separators is no row; only reading it whole tells it from one that lacks its ends.
+        # Only reading whole rows tells a row of bare separators, which is skipped, from one without ends.
         if columns is None or all(column.null_count for column in columns):
             columns = list(map(self._trimmed, self._row_by_row(places)))
         return columns
@@ -64,7 +64,7 @@ class Cells:
             return None
 
         def parsed(body: Body, complete: bool) -> list[Any] | None:
-            """With spaces between them, an empty cell is only one space too many."""
+            """With `complete`, give up on an empty cell, which between spaces is just a doubled space."""
             columns = self._parsed(body, places, n_integers)
             return None if complete and columns and any(column.null_count for column in columns) else columns
 
@@ -76,7 +76,7 @@ class Cells:
         return columns
 
     def _repeats_header(self) -> bool:
-        """As in files that were joined end to end."""
+        """Return whether the header comes again further down, as in files that were concatenated."""
         names = [name for name in self._header or () if name]
         if not names or names[-1].isdigit() or not self._body.has(max(names, key=len)):
             return False
@@ -155,7 +155,7 @@ class Cells:
             raise InputError(f"near line {line:,}: {error}") from None
 
     def _require_shape(self, cells: list[str], line: int) -> None:
-        """A weight may be left out. Other rows of another length hide a name that was split, or a list."""
+        """Raise if a row's length differs from the table's by more than a missing weight or a remark."""
         spaced, width = self._dialect.separator == SPACES, self._width
         if len(cells) == width or len(cells) < 2 or (len(cells) < width and (self._header or not spaced)):
             return
@@ -169,7 +169,8 @@ class Cells:
         separator = "a space" if spaced else repr(self._dialect.separator)
         raise InputError(
             f"line {line:,} has {len(cells)} fields where most have {width}: quote any name that holds "
-            f'{separator}, or pass format="adjlist" (--input-format) if rows list neighbours'
+            f'{separator}, or pass format="adjlist" (--input-format adjlist) if each row starts with a node '
+            "and then lists its neighbours"
         )
 
     def _trimmed(self, column: Any) -> Any:

@@ -28,7 +28,7 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 class OpenQuote(csv.Error):
-    """Its argument is the line that the quote opens on, counted from 0."""
+    """A quote that never closes. The argument is the line that it opens on, counted from 0."""
 
 
 class Row(NamedTuple):
@@ -38,12 +38,12 @@ class Row(NamedTuple):
 
 
 def lines_of(text: str, start: int = 0) -> Iterator[re.Match[str]]:
-    """At \\n, \\r and \\r\\n only: `splitlines` also breaks at characters that a name may hold."""
+    """Split at \\n, \\r and \\r\\n only, since `splitlines` also breaks at characters that a name may hold."""
     return _LINE.finditer(text, start)
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record's first line, counted from 0, and its cells as they are written."""
+    """Yield each record's first line, counted from 0, and its cells as they are written."""
     spanned: list[str] = []
 
     def watched() -> Iterator[str]:
@@ -88,11 +88,11 @@ class Dialect:
 
     @property
     def numbered(self) -> bool:
-        """Whether the nodes go by numbers."""
+        """Whether most of the sampled node names are integers."""
         return _share(bool(INTEGER.fullmatch(word)) for name in self.names for word in name.split()) > 0.8
 
     def is_comment(self, line: str) -> bool:
-        """`# text` always is. `#text` is too, unless it reads as a row whose first node is a hashtag."""
+        """Return True for `# text`, and for `#text` unless it is a row whose first node is a hashtag."""
         if _PLAIN_COMMENT.match(line):
             return True
         if not _MARKED.match(line) or line.startswith(SHEET_ERRORS):
@@ -157,7 +157,7 @@ def sample(text: str, separator: str | None = None) -> Sample:
 
 
 def _is_filler(row: Row, last: Row) -> bool:
-    """A rule or a row of units, under a header."""
+    """Return whether a row is a line of dashes or a row of units, as may stand under a header."""
     units = "" if last.cells[0][:1] in ("(", "[") else r"|\(\D*\)|\[\D*\]"
     return all(re.fullmatch(rf"-*{units}", cell) for cell in row.cells)
 

@@ -36,7 +36,7 @@ def neo4j_links(text: str, options: Options) -> RawLinks:
     two_sided = source_space != target_space
     options = replace(options, source=source, target=target, header=True, bipartite=two_sided)
     links = delimited_links(text, options, separator=separator)
-    links.two_sided, links.directed, links.kinds = two_sided, not two_sided, None
+    links.two_sided, links.directed, links.end_columns = two_sided, not two_sided, None
     return links
 
 
