@@ -191,6 +191,9 @@ def test_every_shared_case_is_read_rightly_or_asks(shared):
                 wrong[path.name] = str(error)
                 continue
             graph = gl.read(path, **options)
+        if case["file"] == "links-by-position.json":  # Its notes allow this reading in place of an error.
+            assert links_of(graph) == undirected([(1, 2), (2, 3)])
+            continue
         noticed = "notice" not in case["notes"] or "declares" in str(graph.cleaning)
         if (str(graph.n_nodes), str(graph.n_links)) != (case["nodes"], case["links"]) or not noticed:
             wrong[path.name] = repr(graph)

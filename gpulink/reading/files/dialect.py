@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 
 def lines_of(text: str, start: int = 0) -> Iterator[re.Match[str]]:
-    """Split at \\n, \\r and \\r\\n only, since `splitlines` also breaks at characters that a name may hold."""
+    """Split at \\n, \\r and \\r\\n only, since `splitlines` also breaks at characters within names."""
     return _LINE.finditer(text, start)
 
 

@@ -60,7 +60,7 @@ def find_top(sample: Sample, options: Options, is_node: IsNode) -> Top:
         start += 1
     row, below = rows[start], rows[start + 1 :]
     if options.header or (options.header is None and _is_header(row, below, options, is_node)):
-        is_count_line = "".join(row.cells).replace(" ", "").isdigit()
+        is_count_line = all(cell.replace(" ", "").isdigit() for cell in row.cells)
         return Top(None if is_count_line else _aligned(row.cells, below), start + 1, rows[:start])
     return Top(None, start, rows[:start])
 

@@ -123,5 +123,5 @@ def _graph_links(nodes: list[Record], relationships: list[Record], options: Opti
         nodes=links.nodes,
         notes=rows.notes + links.notes,
         directed=True,
-        kinds=None,
+        end_columns=None,
     )
