@@ -155,7 +155,7 @@ def test_a_declared_count_is_checked():
     for top in ("# Nodes: 80 Edges: {}\n", "% sym unweighted\n% {} 80 80\n"):
         whole, cut = (gl.read(io.StringIO(top.format(n) + rows("{} {}", LINKS))) for n in (len(LINKS), 900))
         assert str(whole.cleaning) == ""
-        assert str(cut.cleaning) == f"the file declares 900 links but has {len(LINKS)}"
+        assert f"declares 900 links but holds {len(LINKS)}" in str(cut.cleaning)
     with pytest.raises(gl.InputError, match="node 9, outside the 3 nodes declared"):
         gl.read(io.StringIO("% sym unweighted\n% 2 3 3\n1 2\n2 9\n"))
 

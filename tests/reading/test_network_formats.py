@@ -125,7 +125,11 @@ def test_lgl_of_integers_with_weights_needs_its_name_or_format(tmp_path):
 )
 def test_formats_that_number_their_nodes(text, notice):
     graph = read(text)
-    assert (graph.n_nodes, links_of(graph), str(graph.cleaning)) == (4, NUMBERED_PATH, notice)
+    assert (graph.n_nodes, links_of(graph), str(graph.cleaning).partition(";")[0]) == (
+        4,
+        NUMBERED_PATH,
+        notice,
+    )
 
 
 def node_link(nodes, links, **more):

@@ -6,6 +6,7 @@ import re
 
 from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn
+from gpulink.reading.files.declared import count_notes
 from gpulink.reading.files.dialect import SPACES, Row, Sample
 from gpulink.reading.files.first_row import ask_for_header, has_column_numbers
 from gpulink.reading.limits import require_declared
@@ -122,7 +123,7 @@ def apply_comments(links: RawLinks, head: Sample, options: Options) -> None:
             count, *sides = sizes
     # Some files count each link once but list it in both directions.
     if count is not None and _row_count(links) not in (count, 2 * count):
-        links.notes.append(f"the file declares {count:,} links but has {_row_count(links):,}")
+        links.notes += count_notes(count, _row_count(links))
     elif sides:
         _declare_nodes(links, sides, options)
 
