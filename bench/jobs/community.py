@@ -17,8 +17,8 @@ def entries(network, pairs):
     They are the shorter row of each pair, and for each distinct end its neighbours' links to higher nodes.
     """
     batch, xp = network.graph().batch, network.device.xp
-    span = higher_neighbors(batch)["span"]
-    around = batch.adjacency @ (span[1::2] - span[::2]).astype(np.float64)
+    begin, end = higher_neighbors(batch)["higher_rows"].T
+    around = batch.adjacency @ (end - begin).astype(np.float64)
     return float(batch.degree[pairs].min(axis=1).sum() + around[xp.unique(pairs)].sum())
 
 

@@ -263,5 +263,7 @@ def test_only_training_examples_go_to_a_learner_on_the_host():
     fitted = traffic(lambda graph, _: models.append(gl.fit(graph)), 40, rehearsed=False)
     assert {*fitted.large("down")} == {"models.stacked.examples"}
     for job in (scoring(models[0]), task(gl.predict, models[0], top=5)):
-        used = traffic(job, 300)
+        job(gl.Graph(links_of(300), device=QUICK), [(0, 5)])  # This uploads the tables that graphs share.
+        models[0].drop_caches()
+        used = traffic(job, 300, rehearsed=False)
         assert not used.large("down") and {*used.large("up")} == {"models.stacked.stack"}
