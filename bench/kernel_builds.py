@@ -52,6 +52,7 @@ BUILDS: dict[str, list[Shape]] = {
     "nearest_answers": _teams(32),
     "neighbor_sums": _teams(8),
     "open_pairs": _teams(32, 128, group=8),
+    "pairs_in_share": _teams(32),
     "pack_rows": _teams(1),  # Only the CPU launches it, but it must compile for a GPU like the rest.
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
@@ -60,6 +61,7 @@ BUILDS: dict[str, list[Shape]] = {
     "removal_order": _BY_SEGMENT,
     "select_noise_level": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),
+    "share_by_class": _teams(256),
     "split_trees": _teams(1),
     "stacked_sums": _teams(128),
     "substitute": _teams(128),

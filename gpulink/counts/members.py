@@ -14,7 +14,7 @@ from gpulink.progress import progress
 
 
 @cached
-def _member(batch: GraphBatch, position: int) -> GraphBatch:
+def cached_member(batch: GraphBatch, position: int) -> GraphBatch:
     """Keep the member's own batch, so that what is cached on it serves later calls."""
     return batch.member(position)
 
@@ -30,7 +30,7 @@ def pairs_by_member(counts: PairCounts) -> list[tuple[Array, GraphBatch, Array, 
     members = []
     for member in np.flatnonzero(np.diff(start)).tolist():
         rows, first = order[start[member] : start[member + 1]], int(batch.node_start[member])
-        members.append((rows, _member(batch, member), counts.a[rows] - first, counts.b[rows] - first))
+        members.append((rows, cached_member(batch, member), counts.a[rows] - first, counts.b[rows] - first))
     return members
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,10 +42,18 @@ def provides(*names: str, cost: float = 1) -> Callable[[Count], Count]:
 class PairCounts(Caching):
     """`counts["cn"]` is an array with a value per pair. Other indexes share it, so do not change it.
 
-    `a` and `b` are checked int32 ids. A pair's ends differ and lie in one member of the batch.
+    `a` and `b` are checked int32 ids. A pair's ends differ and lie in one member of the batch. `known` has
+    any counts that were made already.
     """
 
-    def __init__(self, batch: GraphBatch, a: Array, b: Array, needs: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        batch: GraphBatch,
+        a: Array,
+        b: Array,
+        needs: Iterable[str] = (),
+        known: Mapping[str, Array] | None = None,
+    ) -> None:
         super().__init__()
         self.batch = batch
         self.device = batch.device
@@ -54,7 +62,7 @@ class PairCounts(Caching):
         self.b = b
         self.size: int = a.size
         self.needs = set(needs)
-        self._made: dict[str, Array] = {}
+        self._made: dict[str, Array] = dict(known or {})
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._made:

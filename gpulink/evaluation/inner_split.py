@@ -38,6 +38,7 @@ class _SeparateNegatives:
     def __init__(self, test: NegativeSets, training: NegativeSets) -> None:
         self._test, self._training = test, training
         self.n_test, self.n_training = test.n_test, training.n_training
+        self.unlisted = test.unlisted
 
     def test(self, piece: int) -> Iterator[Pairs]:
         return self._test.test(piece)

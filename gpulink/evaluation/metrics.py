@@ -14,6 +14,7 @@ import numpy as np
 from gpulink.device import Array, Device
 from gpulink.errors import InputError, as_list
 from gpulink.evaluation.tie_groups import TieGroups
+from gpulink.evaluation.unlinked import running_total
 from gpulink.indexes.ties import TOLERANCE
 
 KINDS = ("auc", "precision", "auc_mroc", "average_precision", "hits", "mrr")
@@ -94,20 +95,12 @@ class Ranked:
         self.positives_above_zero = self._groups.above_zero
 
     def add_negatives(self, scores: Array, start: np.ndarray, multiplicity: Array | None = None) -> None:
-        """Count a piece of negatives. With `multiplicity`, each counts that many times.
-
-        `multiplicity` can be used only if there is a single segment.
-        """
-        if multiplicity is None:
-            self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero)
-            self.n_negatives += np.diff(start)
-            return
-        xp, places = self.device.xp, self._groups.places(scores, start)
-        for row, counts in enumerate(self._counts.reshape(len(places), -1)):
-            tally = xp.bincount(places[row], weights=multiplicity, minlength=len(counts))
-            counts += tally[: len(counts)].astype(np.int64)
-        self.negatives_above_zero += ((scores > 0) * multiplicity).sum(axis=1, keepdims=True)
-        self.n_negatives += int(multiplicity.sum())
+        """Count a piece of negatives. With `multiplicity`, each counts that many times."""
+        if multiplicity is not None:
+            multiplicity = self.device.asarray(multiplicity, np.int64)
+            before = running_total(self.device.xp, multiplicity)[self.device.asarray(start)]
+        self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero, multiplicity)
+        self.n_negatives += np.diff(start if multiplicity is None else self.device.to_host(before))
 
     def measure(self, metrics: Sequence[Metric]) -> Array:
         """Return the values on the device, as an array of metrics x rows x segments."""

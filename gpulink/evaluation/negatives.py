@@ -9,9 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
+from gpulink.counts.members import cached_member
 from gpulink.errors import InputError
 from gpulink.evaluation.pairs import Pairs
-from gpulink.evaluation.unlinked import count_unlinked, sample_by_degree, sample_unlinked, stream_unlinked
+from gpulink.evaluation.unlinked import (
+    UnlinkedShare,
+    count_unlinked,
+    sample_by_degree,
+    sample_unlinked,
+    stream_unlinked,
+)
 from gpulink.graph.batch import GraphBatch
 
 NEGATIVES = ("uniform", "all", "degree")
@@ -64,6 +71,16 @@ class Negatives:
         else:
             yield self._sample(0, self.n_test)
 
+    @property
+    def unlisted(self) -> Negatives | None:
+        return self if self._kind == "all" else None
+
+    def test_share(self, member: int) -> UnlinkedShare:
+        """Return one copy's test negatives, in the ids of its network."""
+        networks, network_of, streams = self._copies
+        network = cached_member(networks, int(network_of[member]))
+        return UnlinkedShare(network, streams[member : member + 1], int(self.n_test[member]))
+
     def training(self) -> Pairs:
         return self._sample(self.n_test, self.n_training)
 
@@ -85,6 +102,7 @@ class FixedNegatives:
 
     def __init__(self, test: Pairs, training: Pairs | None = None, in_pieces: bool = True) -> None:
         self.test_pairs, self._in_pieces = test, in_pieces
+        self.unlisted: Negatives | None = None
         self._training = test.between(0, 0) if training is None else training
         self.n_test, self.n_training = test.counts, self._training.counts
 

@@ -45,6 +45,10 @@ class NegativeSets(Protocol):
     n_test: np.ndarray
     n_training: np.ndarray
 
+    @property
+    def unlisted(self) -> Negatives | None:
+        """The draw of the test negatives, if they are a share of all unlinked pairs and not a short list."""
+
     def test(self, piece: int) -> Iterator[Pairs]: ...
 
     def training(self) -> Pairs: ...

@@ -12,6 +12,7 @@ from gpulink.device.segments import lanes_for
 from gpulink.indexes.ties import TOLERANCE
 
 LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
+LONGEST_GUIDE = 8192  # The entries of the on-chip table that narrows the search for a score's group.
 
 
 class TieGroups:
@@ -50,8 +51,15 @@ class TieGroups:
         xp = self.device.xp
         return xp.zeros((*self.high.shape, 2), dtype=np.int64), xp.zeros_like(self.n_groups)
 
-    def add_counts(self, scores: Array, start: np.ndarray, counts: Array, above_zero: Array) -> None:
-        """Count other scores against the groups.
+    def add_counts(
+        self,
+        scores: Array,
+        start: np.ndarray,
+        counts: Array,
+        above_zero: Array,
+        multiplicity: Array | None = None,
+    ) -> None:
+        """Count other scores against the groups, each once or as often as its `multiplicity` says.
 
         `counts[..., 0]` gains those that lie between a group and the next better one, `counts[..., 1]` those
         that tie with the group, and `above_zero` those that are positive.
@@ -61,9 +69,11 @@ class TieGroups:
         wanted = -(-2 * self.device.threads // max(self.n_rows * int(np.count_nonzero(np.diff(start))), 1))
         n_parts = int(min(wanted, (start[-1] - start[0]) // (LEAST_PART + 4 * self.width)))
         if n_parts <= 1:
-            return self._place(scores, start, 1, counts=counts, above_zero=above_zero, places=None)
+            return self._place(
+                scores, start, 1, multiplicity, counts=counts, above_zero=above_zero, places=None
+            )
         parts = [xp.zeros((n_parts, *whole.shape), dtype=np.int64) for whole in (counts, above_zero)]
-        self._place(scores, start, n_parts, counts=parts[0], above_zero=parts[1], places=None)
+        self._place(scores, start, n_parts, multiplicity, counts=parts[0], above_zero=parts[1], places=None)
         counts += parts[0].sum(axis=0)
         above_zero += parts[1].sum(axis=0)
 
@@ -77,10 +87,12 @@ class TieGroups:
         """Return 2 g + 1 for each score that ties with group g, and 2 g for one just above that group."""
         rows = _as_rows(self.device, scores)
         places = self.device.xp.zeros(rows.shape, dtype=np.int64)
-        self._place(rows, start, 1, counts=None, above_zero=None, places=places)
+        self._place(rows, start, 1, None, counts=None, above_zero=None, places=places)
         return places.reshape(scores.shape)
 
-    def _place(self, scores: Array, start: np.ndarray, n_parts: int, **outputs: Any) -> None:
+    def _place(
+        self, scores: Array, start: np.ndarray, n_parts: int, multiplicity: Array | None, **outputs: Any
+    ) -> None:
         self.device.launch(
             "place_in_groups",
             n_parts * self.n_groups.size,
@@ -90,6 +102,8 @@ class TieGroups:
             **self._segments(scores, start),
             width=self.width,
             group_start=self.group_start,
+            multiplicity=multiplicity,
+            guide=min(int(np.diff(start).max()) // 32 + 1, LONGEST_GUIDE),
             **outputs,
         )
 

@@ -6,6 +6,7 @@ On a network declared bipartite, only pairs that join the two sides count.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from gpulink.evaluation.link_order import cached_links, copy_starts
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
+from gpulink.progress import progress
 
 _TILE = 512
 _BYTES_PER_DRAW = 96  # The memory that one draw takes while duplicates are removed.
@@ -110,6 +112,58 @@ def stream_unlinked(
             networks, network_of, streams, first, np.diff(np.clip(start, begin, begin + step)), counts
         )
         yield pairs if whole else pairs.keep(pairs.a >= 0)
+
+
+class UnlinkedShare:
+    """The pairs that `sample_unlinked` returns for one copy of one network, known without being listed."""
+
+    def __init__(self, network: GraphBatch, stream: np.ndarray, size: int) -> None:
+        self.network, self._stream, self.size = network, stream, size
+        self.n_unlinked = int(count_unlinked(network)[0])
+        self.is_whole = size == self.n_unlinked
+
+    def contains(self, a: Array, b: Array) -> Array:
+        """Return a mask of the pairs in the share. Each must be a pair that can be drawn, with a < b."""
+        device = self.network.device
+        inside = device.xp.empty(len(a), dtype=np.bool_)
+        pairs = {"a": a, "b": b, "n_pairs": len(a), "inside": inside}
+        device.launch("pairs_in_share", -(-len(a) // _TILE), tile=_TILE, share=self._argument(), **pairs)
+        return inside
+
+    def count_by_class(self, class_of: Array, n_classes: int) -> Array:
+        """Count the pairs a < b by the classes of a (rows) and b (columns). It tries every pair."""
+        device, xp = self.network.device, self.network.device.xp
+        numbers_before = _numbering(self.network, False).tables["numbers_before"]
+        table = xp.zeros((n_classes, n_classes), dtype=np.int64)
+        with progress("counting", self.n_unlinked) as bar:
+            # A byte is charged for each partner, so that the parts are short enough to show progress.
+            for part in device.batches(self.network.n_nodes, 8 * n_classes + self.network.n_nodes):
+                counts = xp.zeros((part.stop - part.start, n_classes), dtype=np.uint64)
+                device.launch(
+                    "share_by_class",
+                    len(counts),
+                    lanes=256,
+                    share=self._argument(),
+                    first_source=part.start,
+                    class_of=class_of,
+                    n_classes=n_classes,
+                    tile=2 * _TILE,
+                    counts=counts,
+                )
+                xp.add.at(table.view(np.uint64), class_of[part], counts)
+                bar.advance(int(numbers_before[part.stop] - numbers_before[part.start]))
+        return table
+
+    def _argument(self) -> SimpleNamespace:
+        """Return the struct of kernels/evaluation/unlinked_share.cuh."""
+        network, tables = self.network, _numbering(self.network, False).tables
+        return SimpleNamespace(
+            graph=network.pattern,
+            n_nodes=network.n_nodes,
+            **{name: tables[name] for name in ("numbers_before", "first_partner", "first_later")},
+            stream=network.device.asarray(substream(self._stream, "unlinked")),
+            size=self.size,
+        )
 
 
 def sample_by_degree(

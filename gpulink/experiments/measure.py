@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from gpulink.caching import one_call
 from gpulink.device import Array, Device
 from gpulink.evaluation.claims import FeatureClaim
 from gpulink.evaluation.metrics import Metric, Ranked, measure_bounds
+from gpulink.evaluation.negatives import Negatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split
+from gpulink.evaluation.unlisted import UnlistedNegatives
+from gpulink.experiments.passes import Pass, count_unlisted, plan_passes
 from gpulink.experiments.ranking_keys import Columns, RankingKey, column_key, mapped_keys, ranking_key
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes import FEATURES
-from gpulink.indexes.scorer import Scorer
+from gpulink.indexes.scorer import ScoreColumn, Scorer, feature_column, score_columns
 from gpulink.progress import progress, set_up
 
 # The memory of one positive for one index: its score, its tie group, that group's counts, and a sort buffer.
@@ -46,44 +49,57 @@ def measure(
     """
     device, links, n_rankings = split.graph.device, split.test_links, len(scorer.rankings)
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
+    reads = [ranking.keys for ranking in scorer.rankings] * (1 if mapping is None else 2)
+    reads += [(position,) for position in scoring.indicators]
+    # Passes take one graph at a time. Small graphs gain more from sharing the launches of one stream.
+    are_small = split.negatives.n_test.mean() < device.tuning.general.least_unlisted_pairs
+    unlisted = None if are_small else split.negatives.unlisted
+    passes = plan_passes(scoring.columns, reads, streams_all=unlisted is None)
+    limited = [one for one in passes if one.reach is not None]
+    streamed = next((one for one in passes if one.reach is None), Pass([], {}, None))
+
     n_training = 0 if mapping is None else len(split.training_links) + split.negatives.n_training.sum()
-    n_negatives = split.negatives.n_test.sum()
-    pieces = _test_negatives(split, graph, device.memory_budget // bytes_per_pair(scorer))
-    tallies = []
-    n_pairs = n_training + len(links) + n_negatives
+    n_streamed = split.negatives.n_test.sum() if streamed.rows else 0
+    n_pairs = n_training + len(links) + n_streamed
     least_seconds = n_pairs * LEAST_SECONDS_PER_PAIR / device.threads
-    quicker = (
-        "capability, which estimates precision from a sample of the pairs" if n_negatives > len(links) else ""
-    )
-    with progress("measuring", n_pairs, least_seconds=least_seconds, quicker=quicker) as bar:
+    quicker = "only indexes of limited reach, such as RA or L3" if unlisted and streamed.rows else ""
+    # The passes' work is not known yet. Beside a stream it is taken to be small, and otherwise to be most.
+    pass_work = 10 * (n_training + len(links)) if limited else 0
+    tallies: list[_Tally] = []
+    with progress("measuring", n_pairs + pass_work, least_seconds=least_seconds, quicker=quicker) as bar:
         # Training pairs and test links lie all over the graph, so each costs far more than a streamed pair.
         with bar.step(n_training), set_up():
             mapped = [] if mapping is None else mapped_keys(split, scorer, mapping)
-        first, n_drawn = next(pieces)
+        pieces = _test_negatives(split, graph, device.memory_budget // bytes_per_pair(scorer))
+        first, n_drawn = next(pieces) if streamed.rows else (links.between(0, 0), 0)
         # Links and negatives are scored in one call, so that they share the walks from common nodes.
         with bar.step(len(links) + n_drawn), set_up():
-            of_links, of_first = scoring.columns([links, first])
+            of_links, of_first = scoring.score(streamed.columns, [links, first])
+            rest = {at: column for at, column in enumerate(scoring.columns) if at not in of_links}
+            of_links |= score_columns(rest, scoring.graph, links.a, links.b) if rest else {}
         keys = [ranking_key(device, scorer, ranking, of_links, links.start) for ranking in scorer.rankings]
-        keys += [*mapped, *scoring.indicator_keys]
+        keys += [*mapped, *map(column_key, scoring.indicators)]
         # Streamed negatives come by only once, so all indexes must be ranked together. Otherwise we rank a
         # few at a time, so that they stay in the cache.
         at_once = device.memory_budget // (8 * BYTES_PER_RANKED_POSITIVE * len(links))
-        at_once = len(keys) if n_drawn < n_negatives else max(at_once, 1)
-        for some in (keys[begin : begin + at_once] for begin in range(0, len(keys), at_once)):
-            ranked = Ranked(
-                device, _rows(device, some, of_links, links), links.start, [key.tolerance for key in some]
-            )
-            ranked.add_negatives(_rows(device, some, of_first, first), first.start, first.multiplicity)
+        at_once = len(keys) if n_drawn < n_streamed else max(at_once, 1)
+        for begin in range(0, len(streamed.rows), at_once):
+            counter = _Counter(keys, streamed.rows[begin : begin + at_once], of_links, links)
+            counter.add(of_first, first.start, first.multiplicity)
             for piece, n_drawn in pieces:
                 with bar.step(n_drawn):
-                    scores = _rows(device, some, scoring.columns([piece])[0], piece)
-                    ranked.add_negatives(scores, piece.start, piece.multiplicity)
-            values = ranked.measure(metrics).swapaxes(0, 1)
-            tallies.append((values, ranked.positives_above_zero, ranked.negatives_above_zero))
-            sizes = {"n_positives": ranked.n_positives, "n_negatives": ranked.n_negatives}
+                    counter.add(scoring.score(streamed.columns, [piece])[0], piece.start, piece.multiplicity)
+            tallies.append(counter.tally(metrics))
+        if unlisted and limited:
+            with bar.step(pass_work), set_up():
+                counters = [_Counter(keys, one.rows, of_links, links) for one in limited]
+                _count_by_member(unlisted, scoring.graph, graph is not None, limited, counters)
+                tallies += [counter.tally(metrics) for counter in counters]
     scoring.check_claims()
 
-    values, *holders = (device.xp.concatenate(arrays) for arrays in zip(*tallies, strict=True))
+    rows, *by_tally, (sizes, *_) = zip(*tallies, strict=True)
+    in_order = device.asarray(np.argsort(np.concatenate(rows)))
+    values, *holders = (device.xp.concatenate(arrays)[in_order] for arrays in by_tally)
     results = {name: np.broadcast_to(size, (n_rankings, len(size))) for name, size in sizes.items()}
     for metric, by_key in zip(metrics, device.to_host(values).swapaxes(0, 1), strict=True):
         results[metric.name] = by_key[:n_rankings]
@@ -100,12 +116,55 @@ def _test_negatives(split: Split, graph: GraphBatch | None, piece: int) -> Itera
         yield pairs if graph is None else pairs.keep(~graph.has_link(pairs.a, pairs.b)), len(pairs)
 
 
-def _rows(device: Device, keys: Sequence[RankingKey], columns: Columns, pairs: Pairs) -> Array:
-    """Return the pairs' scores, with a row for each key."""
-    rows = device.xp.empty((len(keys), len(pairs)), dtype=np.float64)
-    for row, key in enumerate(keys if len(pairs) else ()):
-        rows[row] = key.scores(columns, pairs.start)
-    return rows
+class _Tally(NamedTuple):
+    """The results of some keys. Each array has a row for each of those."""
+
+    rows: list[int]
+    values: Array
+    positives_above_zero: Array
+    negatives_above_zero: Array
+    sizes: dict[str, np.ndarray]
+
+
+class _Counter:
+    """Counts negatives against the test links, by the keys in some `rows` of `keys`."""
+
+    def __init__(self, keys: Sequence[RankingKey], rows: list[int], of_links: Columns, links: Pairs) -> None:
+        self._device, self._rows, self._keys = links.device, rows, [keys[row] for row in rows]
+        tolerances = [key.tolerance for key in self._keys]
+        self._ranked = Ranked(links.device, self._scores(of_links, links.start), links.start, tolerances)
+
+    def add(self, columns: Columns, start: np.ndarray, multiplicity: Array | None) -> None:
+        if start[-1]:
+            self._ranked.add_negatives(self._scores(columns, start), start, multiplicity)
+
+    def add_of_member(self, member: int, columns: Columns, size: int, multiplicity: Array | None) -> None:
+        self.add(columns, size * (np.arange(len(self._ranked.n_positives) + 1) > member), multiplicity)
+
+    def tally(self, metrics: Sequence[Metric]) -> _Tally:
+        ranked = self._ranked
+        values = ranked.measure(metrics).swapaxes(0, 1)
+        sizes = {"n_positives": ranked.n_positives, "n_negatives": ranked.n_negatives}
+        return _Tally(self._rows, values, ranked.positives_above_zero, ranked.negatives_above_zero, sizes)
+
+    def _scores(self, columns: Columns, start: np.ndarray) -> Array:
+        """Return the pairs' scores, with a row for each key."""
+        if len(self._keys) == 1:
+            return self._device.asarray(self._keys[0].scores(columns, start), np.float64).reshape(1, -1)
+        rows = self._device.xp.empty((len(self._keys), start[-1]), dtype=np.float64)
+        for row, key in enumerate(self._keys):
+            rows[row] = key.scores(columns, start)
+        return rows
+
+
+def _count_by_member(
+    unlisted: Negatives, graph: GraphBatch, is_noisy: bool, passes: list[Pass], counters: list[_Counter]
+) -> None:
+    with progress("measuring", graph.n_members, independent=True) as bar:
+        for member in range(graph.n_members):
+            with bar.step():
+                negatives = UnlistedNegatives(unlisted.test_share(member), graph.member(member), is_noisy)
+                count_unlisted(negatives, passes, [partial(each.add_of_member, member) for each in counters])
 
 
 def _bounds(
@@ -137,36 +196,38 @@ class _Scoring:
     """
 
     def __init__(self, scorer: Scorer, graph: GraphBatch, with_holders: bool) -> None:
-        self._scorer, self._graph = scorer, graph
+        self._scorer, self.graph = scorer, graph
         self._indicated = {
             row: ranking.feature
             for row, ranking in enumerate(scorer.rankings if with_holders else ())
             if ranking.feature and (len(ranking.keys) > 1 or scorer.columns[ranking.keys[0]].own)
         }
         self._features = list(dict.fromkeys(self._indicated.values()))
-        self._indicators = (
-            Scorer([FEATURES[feature] for feature in self._features]) if self._features else None
-        )
-        self.indicator_keys = [
-            column_key(len(scorer.columns) + place) for place in range(len(self._features))
-        ]
+        self.columns = [*scorer.columns, *map(feature_column, self._features)]
+        self.indicators = range(len(scorer.columns), len(self.columns))  # Their positions among the columns.
         self._claims = [
-            (position, self._features.index(column.feature), FeatureClaim(graph, column.name, column.feature))
+            (
+                position,
+                self.indicators[self._features.index(column.feature)],
+                FeatureClaim(graph, column.name, column.feature),
+            )
             for position, column in enumerate(scorer.columns)
             if column.own and column.feature and column.feature in self._features
         ]
 
-    def columns(self, parts: Sequence[Pairs]) -> list[Columns]:
-        xp = self._graph.device.xp
+    def score(self, columns: Mapping[int, ScoreColumn], parts: Sequence[Pairs]) -> list[Columns]:
+        """Score each part by these columns, which must include every index of the user's."""
+        if not columns:
+            return [{} for _ in parts]
+        xp = self.graph.device.xp
         a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
-        columns = self._scorer.score(self._graph, a, b)
-        if self._indicators is not None:
-            columns = [*columns, *self._indicators.score(self._graph, a, b)]
+        indicators = {indicator: self.columns[indicator] for _, indicator, _ in self._claims}
+        scores = score_columns({**columns, **indicators}, self.graph, a, b)
         by_part, first = [], 0
         for part in parts:
-            own = [column[first : first + len(part)] for column in columns]
+            own = {at: column[first : first + len(part)] for at, column in scores.items()}
             for position, indicator, claim in self._claims:
-                claim.add(own[position], own[len(self._scorer.columns) + indicator] > 0, part.start)
+                claim.add(own[position], own[indicator] > 0, part.start)
             by_part.append(own)
             first += len(part)
         return by_part

@@ -17,7 +17,7 @@ from gpulink.indexes.scorer import Ranking, Scorer
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.progress import progress
 
-Columns = list[Array]
+Columns = dict[int, Array]  # Scores, by the position of their column in the scorer.
 
 BYTES_PER_TRAINING_SCORE = 128  # This covers a score's tie group, a sort buffer, and its part of a forest.
 
@@ -59,7 +59,7 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[RankingKey]:
     at_once = pieces_at_once(device, labels.size, BYTES_PER_TRAINING_SCORE * labels.size)
     with progress("training", 2 * len(scorer.rankings)) as bar:
         with bar.step(len(scorer.rankings)):
-            training = scorer.score(split.training_graph, a, b)
+            training = dict(enumerate(scorer.score(split.training_graph, a, b)))
         keys = (ranking_key(device, scorer, ranking, training, start) for ranking in scorer.rankings)
         for tolerance, alike in groupby(keys, lambda key: key.tolerance):
             while some := list(islice(alike, at_once)):

@@ -152,7 +152,6 @@ class Scorer:
         self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
         rankings = map(self._ranking, self._asked)
         self.rankings: list[Ranking] = list({ranking.name: ranking for ranking in rankings}.values())
-        self._needs = {need for column in self.columns for need in column.spec.needs}
         self.bytes_per_pair = WORKING_BYTES_PER_PAIR + 8 * len(self.columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -186,36 +185,49 @@ class Scorer:
 
     def score(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
         """Return an array for each column, within the memory budget. `a` and `b` are valid int32 ids."""
-        device, n_pairs = batch.device, a.size
-        if n_pairs == 0:
-            return self._score_part(batch, a, b)
-        whole: list[Array] = []
-        with progress("scoring", n_pairs) as bar:
+        return list(score_columns(dict(enumerate(self.columns)), batch, a, b).values())
 
-            def work(part: slice) -> list[Array]:
-                with bar.step(part.stop - part.start):
-                    return self._score_part(batch, a[part], b[part])
 
-            for part, columns in device.map_batches(work, n_pairs, self.bytes_per_pair):
-                if part.stop - part.start == n_pairs:
-                    return columns
-                whole = whole or [device.xp.empty(n_pairs, dtype=column.dtype) for column in columns]
-                for into, column in zip(whole, columns, strict=True):
-                    into[part] = column
-        return whole
+def score_columns(
+    columns: Mapping[int, ScoreColumn],
+    batch: GraphBatch,
+    a: Array,
+    b: Array,
+    known: Mapping[str, Array] | None = None,
+) -> dict[int, Array]:
+    """Score pairs by some columns, which keep their numbers. `known` has counts that were made already."""
+    device, n_pairs = batch.device, a.size
+    needs = {need for column in columns.values() for need in column.spec.needs}
+    if n_pairs == 0:
+        return _score_part(columns, PairCounts(batch, a, b, needs))
+    whole: dict[int, Array] = {}
+    with progress("scoring", n_pairs) as bar:
 
-    def _score_part(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
-        counts = PairCounts(batch, a, b, self._needs)
-        # For the progress bar, an index that solves or fits is taken to cost as much as all the counts.
-        costs = [0 if column.spec.is_counted else 1 for column in self.columns]
-        scores = []
-        with progress("scoring", bool(self._needs) + sum(costs)) as bar:
-            with bar.step(bool(self._needs)):
-                counts.count_all()
-            for column, cost in zip(self.columns, costs, strict=True):
-                with bar.step(cost) if cost else nullcontext():
-                    scores.append(column.spec.formula(counts, **column.parameters))
-        return scores
+        def work(part: slice) -> dict[int, Array]:
+            made = {name: counts[part] for name, counts in (known or {}).items()}
+            with bar.step(part.stop - part.start):
+                return _score_part(columns, PairCounts(batch, a[part], b[part], needs, made))
+
+        for part, scores in device.map_batches(work, n_pairs, WORKING_BYTES_PER_PAIR + 8 * len(columns)):
+            if part.stop - part.start == n_pairs:
+                return scores
+            whole = whole or {at: device.xp.empty(n_pairs, dtype=some.dtype) for at, some in scores.items()}
+            for at, some in scores.items():
+                whole[at][part] = some
+    return whole
+
+
+def _score_part(columns: Mapping[int, ScoreColumn], counts: PairCounts) -> dict[int, Array]:
+    # For the progress bar, an index that solves or fits is taken to cost as much as all the counts.
+    costs = [0 if column.spec.is_counted else 1 for column in columns.values()]
+    scores = {}
+    with progress("scoring", bool(counts.needs) + sum(costs)) as bar:
+        with bar.step(bool(counts.needs)):
+            counts.count_all()
+        for (at, column), cost in zip(columns.items(), costs, strict=True):
+            with bar.step(cost) if cost else nullcontext():
+                scores[at] = column.spec.formula(counts, **column.parameters)
+    return scores
 
 
 def scorer_for(indexes: Any) -> Scorer:

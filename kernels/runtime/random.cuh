@@ -55,10 +55,16 @@ class Shuffle {
   }
 
   // out[i] is the item at position first + i; or, if Inverse, the position of item first + i. Both must be
-  // below n. Each lane writes its own team.each(0, count). The first loop has no branch, and vectorises.
+  // below n. Each lane writes its own team.each(0, count).
   template <bool Inverse = false, class T> TEAM_FN void write(Team& team, i64 first, i64 count, T* out) const {
+    write_each<Inverse>(team, count, out, [first](i64 i) { return first + i; });
+  }
+
+  // The same for the numbers number_at(i). The first loop has no branch, and vectorises.
+  template <bool Inverse, class T, class NumberAt>
+  TEAM_FN void write_each(Team& team, i64 count, T* out, NumberAt number_at) const {
     const Shuffle copy = *this;  // The compiler knows that no store to `out` changes a local copy.
-    for (i64 i : team.each(0, count)) out[i] = copy.step<Inverse>(first + i);
+    for (i64 i : team.each(0, count)) out[i] = copy.step<Inverse>(number_at(i));
     for (i64 i : team.each(0, count))
       while (u64(out[i]) >= n) out[i] = step<Inverse>(out[i]);
   }

@@ -1,0 +1,137 @@
+"""Ranking all pairs by scoring only those within reach gives what scoring every pair gives."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpulink as gl
+from gpulink.device import get_device
+from gpulink.evaluation.metrics import parse_metrics
+from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.evaluation.tie_groups import TieGroups
+from gpulink.experiments import measure as measuring
+from gpulink.indexes.registry import INDEXES
+from gpulink.indexes.scorer import Scorer
+from tests.evaluation.test_splits import by_member
+from tests.support.graphs import FAMILIES, batch_of
+from tests.support.slow_metrics import slow_metric
+
+METRICS = ["auc", "precision", "precision@3", "auc_mroc", "average_precision", "hits@4", "mrr"]
+LIMITED = [name for name, spec in INDEXES.items() if spec.reach or spec.reach_of or spec.degrees_only]
+ONE_SIDED = np.array(nx.powerlaw_cluster_graph(90, 2, 0.5, seed=1).edges)
+TWO_SIDED = np.array(nx.bipartite.gnmk_random_graph(30, 50, 140, seed=2).edges)
+
+
+@pytest.mark.parametrize("train_share", [0, 0.4])
+@pytest.mark.parametrize("family", ["hubs", "disconnected", "isolated"])
+def test_metrics_agree_with_dense_matrices(device, tune, family, train_share):
+    tune(device, "general", least_unlisted_pairs=0)
+    options = SplitOptions(0.3, train_share, "all")
+    split = split_graph(batch_of(device, FAMILIES[family]), options, seed=3, repeats=2)
+    measured = measuring.measure(split, Scorer("CN,PA,Jaccard,A3,CN>PA"), parse_metrics(METRICS))
+    (negatives,) = split.negatives.test(10**6)
+    tests = zip(by_member(split.graph, split.test_links), by_member(split.graph, negatives), strict=True)
+    for member, (links, unlinked) in enumerate(tests):
+        rest = np.zeros((len(FAMILIES[family]),) * 2)
+        rest[tuple(map(device.to_host, split.graph.member(member).links()))] = 1
+        rest += rest.T
+        cn, k = rest @ rest, rest.sum(axis=0)
+        pa, union = np.outer(k, k), np.maximum(k + k[:, None] - cn, 1)
+        pairs, labels = [*links, *unlinked], [1] * len(links) + [0] * len(unlinked)
+        for row, matrix in enumerate([cn, pa, cn / union, cn @ rest, 1000 * cn + pa]):
+            for name in METRICS:
+                expected = slow_metric(name, [matrix[pair] for pair in pairs], labels)
+                assert measured[name][row, member] == pytest.approx(expected, abs=1e-6)
+        assert measured["p2"][0, member] == np.mean([cn[pair] > 0 for pair in unlinked])
+        assert measured["n_negatives"][0, member] == len(unlinked)
+
+
+def _common(graph, pairs):
+    return np.log1p((graph.adjacency[pairs[:, 0]] * graph.adjacency[pairs[:, 1]]).sum(axis=1))
+
+
+def _evaluate(links, indexes, **options):
+    return lambda: gl.evaluate(links, indexes, metrics=METRICS, repeats=3, device="cpu", **options).runs
+
+
+def _study():
+    networks = {"one side": ONE_SIDED, "two sides": TWO_SIDED}
+    return gl.study(networks, metrics="auc,mrr", repeats=2, bipartite="detect", device="cpu").runs
+
+
+def _robustness(links, **options):
+    return lambda: (
+        gl.robustness(links, "RA,L3,PA,CN>HEI", metrics="mrr", repeats=2, device="cpu", **options).runs
+    )
+
+
+MIXED = ["CN>L3", "PA>RA", "RA>Jaccard", "HEI>HOI", "LP>FL", "RWR", "CN>RWR", "RA"]
+CALLS = {
+    "every index": _evaluate(ONE_SIDED, LIMITED),
+    "each alone": lambda: pd.concat(_evaluate(ONE_SIDED, name, train_share=0)() for name in LIMITED),
+    "two sides": _evaluate(TWO_SIDED, [*LIMITED, "CN>PA"], bipartite=True),
+    "few targets": _evaluate([(n, n % 3) for n in range(80)] + [(0, 1), (1, 2)], "L3,LP", bipartite=True),
+    "sub-rankings and global indexes": _evaluate(ONE_SIDED, MIXED),
+    "own index": _evaluate(ONE_SIDED, [gl.Index(_common, "Mine", "common-neighbor"), "RA>CN", "Mine>L3"]),
+    "classifier": _evaluate(ONE_SIDED, "RA,PA,LP,CN>PA", classifier="batched-forest"),
+    "given links": _evaluate(ONE_SIDED[:-20], "RA,PA", test=ONE_SIDED[-20:], unknown="skip"),
+    "given links, classifier": _evaluate(
+        ONE_SIDED[::2], "RA,PA", test=ONE_SIDED[1::2], unknown="skip", classifier="batched-forest"
+    ),
+    "noise": _robustness(ONE_SIDED),
+    "noise, two sides": _robustness(TWO_SIDED, bipartite=True),
+    "study": _study,
+    "capability": lambda: gl.capability(ONE_SIDED, metric="precision@10", repeats=2, device="cpu").measured,
+}
+
+
+@pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
+@pytest.mark.parametrize("call", CALLS)
+def test_every_task_gives_what_a_stream_of_all_pairs_gives(tune, call):
+    device = get_device("cpu")
+    tune(device, "general", least_unlisted_pairs=10**9)
+    streamed = CALLS[call]()
+    tune(device, "general", least_unlisted_pairs=0)
+    pd.testing.assert_frame_equal(CALLS[call](), streamed, check_exact=True)
+
+
+def test_a_small_budget_changes_nothing(real_device, tune):
+    tune(real_device, "general", least_unlisted_pairs=0)
+    options = {"metrics": METRICS, "repeats": 2, "device": real_device.name}
+    whole = gl.evaluate(ONE_SIDED, "RA,L3,SI,SPL,CN>PA", **options).runs
+    real_device.memory_budget = 60_000
+    assert gl.evaluate(ONE_SIDED, "RA,L3,SI,SPL,CN>PA", **options).runs.equals(whole)
+
+
+def test_a_large_ring_is_ranked_without_listing_its_pairs():
+    """A ring has a pair at distance 2 around each node, and a chord across one of them ties with the rest."""
+    n = 200_000
+    ring = np.stack([np.arange(n), (np.arange(n) + 1) % n], axis=1)
+    runs = gl.evaluate(ring, "RA,PA", test=[(0, 2)], metrics="precision@1").runs
+    n_unlinked = n * (n - 1) // 2 - n
+    assert runs["precision@1"].tolist() == pytest.approx([1 / n, 1 / n_unlinked], rel=1e-12)
+    assert runs.n_negatives.tolist() == [n_unlinked - 1] * 2
+
+
+@pytest.mark.parametrize("signs", [(1,), (-1,), (-1, 0, 1)])
+def test_many_scores_are_placed_as_a_sorted_search_places_them(device, signs):
+    rng = np.random.default_rng(0)
+    values = np.exp(rng.normal(0, 4, 600)) * rng.choice(signs, 600)
+    reference, scores = rng.choice(values[:400], 300), rng.choice(values, 4000)
+    times = rng.integers(0, 5, len(scores))
+    distinct = np.unique(-reference)
+    expected = np.searchsorted(distinct, -scores) + np.searchsorted(distinct, -scores, side="right")
+    groups = TieGroups(device, device.asarray(reference), np.array([0, len(reference)]))
+    rounded, start = (
+        device.asarray(scores * (1 + rng.normal(0, 1e-14, len(scores)))),
+        np.array([0, len(scores)]),
+    )
+    assert np.array_equal(device.to_host(groups.places(rounded, start)), expected)
+    counts, above_zero = groups.new_counts()
+    groups.add_counts(rounded, start, counts, above_zero, device.asarray(times))
+    n_places = 2 * len(distinct)
+    assert np.array_equal(
+        device.to_host(counts).ravel()[:n_places], np.bincount(expected, times, n_places)[:n_places]
+    )
+    assert device.to_host(above_zero).item() == times[scores > 0].sum()
