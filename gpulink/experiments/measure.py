@@ -63,7 +63,7 @@ def measure(
     n_pairs = n_training + len(links) + n_streamed
     least_seconds = n_pairs * LEAST_SECONDS_PER_PAIR / device.threads
     quicker = "only indexes of limited reach, such as RA or L3" if unlisted and streamed.rows else ""
-    # The passes' work is not known yet. Beside a stream it is taken to be small, and otherwise to be most.
+    # The passes estimate their own time. This only gives them most of the bar, unless there is a stream too.
     pass_work = 10 * (n_training + len(links)) if limited else 0
     tallies: list[_Tally] = []
     with progress("measuring", n_pairs + pass_work, least_seconds=least_seconds, quicker=quicker) as bar:
@@ -91,7 +91,7 @@ def measure(
                     counter.add(scoring.score(streamed.columns, [piece])[0], piece.start, piece.multiplicity)
             tallies.append(counter.tally(metrics))
         if unlisted and limited:
-            with bar.step(pass_work), set_up():
+            with bar.step(pass_work):
                 counters = [_Counter(keys, one.rows, of_links, links) for one in limited]
                 _count_by_member(unlisted, scoring.graph, graph is not None, limited, counters)
                 tallies += [counter.tally(metrics) for counter in counters]

@@ -108,7 +108,7 @@ def test_a_large_ring_is_ranked_without_listing_its_pairs():
     """A ring has a pair at distance 2 around each node, and a chord across one of them ties with the rest."""
     n = 200_000
     ring = np.stack([np.arange(n), (np.arange(n) + 1) % n], axis=1)
-    runs = gl.evaluate(ring, "RA,PA", test=[(0, 2)], metrics="precision@1").runs
+    runs = gl.evaluate(ring, "RA,PA", test=[(0, 2)], metrics="precision@1", bipartite=False).runs
     n_unlinked = n * (n - 1) // 2 - n
     assert runs["precision@1"].tolist() == pytest.approx([1 / n, 1 / n_unlinked], rel=1e-12)
     assert runs.n_negatives.tolist() == [n_unlinked - 1] * 2

@@ -94,13 +94,19 @@ def test_launches_do_not_grow_with_repeats_nor_downloads_with_the_graph():
     assert seen[20, 2][0] == seen[20, 6][0] and 0 < seen[90, 2][1] == seen[20, 2][1]
 
 
-def test_a_job_of_hours_gives_a_notice_before_it_starts():
-    with (
-        warnings.catch_warnings(),
-        pytest.raises(gl.GpulinkNotice, match=r"may take about \d+ days.*from a sample"),
-    ):
+@pytest.mark.parametrize(
+    ("index", "metrics", "advice"),
+    [
+        ("RWR", "precision", r"\d+ days.*indexes of limited reach"),
+        ("CN", "precision", r"\d+ hours.*fewer repeats"),
+        ("PA", "auc,precision", r"\d+ hours.*train_share=0"),
+    ],
+)
+def test_a_job_of_hours_gives_a_notice_before_it_starts(index, metrics, advice):
+    star = np.stack([np.zeros(1_500_000, dtype=int), np.arange(1, 1_500_001)], axis=1)
+    with warnings.catch_warnings(), pytest.raises(gl.GpulinkNotice, match=f"may take about {advice}"):
         warnings.simplefilter("error")
-        gl.evaluate(np.arange(2_000_000).reshape(-1, 2), "CN", metrics="precision", device="cpu")
+        gl.evaluate(star, index, metrics=metrics, device="cpu")
 
 
 def test_threads_change_nothing():
