@@ -72,5 +72,6 @@ BUILDS: dict[str, list[Shape]] = {
     "unlinked_pairs": _teams(32),
     "walks_by_marks": _WALKS,
     "walks_by_tally": [*_WALKS, *_teams(1024, group=16, variants=(3, 4))],
+    "whole_rows": [*_teams(32, group=1, min_blocks=4), *_teams(256, group=16, min_blocks=2, variants=(1,))],
     "best_paths": _teams(32, group=8),
 }

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.nodes import NodeFactor, float_degree, sum_around, two_step_volume
+from gpulink.counts.nodes import NodeFactor, float_degree, neighbor_sums, sum_around, two_step_volume
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.spec import IndexSpec
+from gpulink.indexes.spec import IndexSpec, WalkSum
 
 # This covers the rounding in a bound's own arithmetic, and is well inside the tie tolerance.
 SLACK = 1 + 2e-13
@@ -32,6 +32,7 @@ class Bounds:
     least_sum: Callable[[Array, Array], Array] | None = None
     from_count: bool = False  # Whether the score follows from the number of common neighbours.
     pair_work: float = 0  # The extra reads of adjacency entries that scoring one pair takes.
+    walk_sum: WalkSum | None = None  # The score, if whole rows of it can be computed.
 
 
 def bounds_of(
@@ -42,6 +43,14 @@ def bounds_of(
         return None
     if spec.path_sum and (spec.path_sum.factor is None or _is_positive(batch, spec.path_sum.factor)):
         return _path_sum_bounds(reach, spec.path_sum.factor)
+    if spec.walk_sum:
+        walk_sum = spec.walk_sum(batch, **parameters)
+
+        def ceilings(graph: GraphBatch) -> Array:
+            declared = ceilings_of(graph, spec, parameters)
+            return walk_ceilings(graph, walk_sum) if declared is None else declared
+
+        return Bounds(reach, ceilings=ceilings, walk_sum=walk_sum)
     least_common = spec.least_common
     return Bounds(
         max(reach, 2),
@@ -62,10 +71,18 @@ def ceilings_of(batch: GraphBatch, spec: IndexSpec, parameters: Mapping[str, Any
     return batch.device.asarray(ceiling, np.float64)
 
 
-def walk_ceiling(batch: GraphBatch, *coefficients: float) -> Array:
-    """Return the ceiling of a score that is at most c₂·A² + c₃·A³ + c₄·A⁴, given c₂, c₃ and perhaps c₄."""
-    most_walks = float_degree(batch), two_step_volume(batch), sum_around(batch, two_step_volume)
-    return sum(c * most for c, most in zip(coefficients, most_walks, strict=False)) * SLACK
+def walk_ceilings(batch: GraphBatch, walk_sum: WalkSum) -> Array:
+    """No pair of a node scores more than all the node's walks that lack only their last link."""
+    xp = batch.device.xp
+    if walk_sum.shortest_only:
+        return xp.full(batch.n_nodes, max(walk_sum.weights))
+    factors = walk_sum.factor(batch) if walk_sum.factor else xp.ones(batch.n_nodes)
+    ceilings = xp.zeros(batch.n_nodes)
+    for weight in reversed(walk_sum.weights):
+        ceilings = neighbor_sums(batch, factors * (weight + ceilings))
+    if walk_sum.ends and batch.n_nodes:
+        ceilings *= factors * factors.max() if walk_sum.ends == "product" else factors + factors.max()
+    return ceilings * SLACK
 
 
 @cached
@@ -75,9 +92,21 @@ def _is_positive(batch: GraphBatch, factor: NodeFactor) -> bool:
 
 @cache  # Graphs cache their sums under the functions made here, so each must be made only once.
 def _path_sum_bounds(reach: int, factor: NodeFactor | None) -> Bounds:
+
+    def bounds(inner: NodeFactor | None, most: NodeFactor) -> Bounds:
+        walk_sum = WalkSum((0.0,) * (reach - 2) + (1.0,), inner, is_count=inner is None)
+        return Bounds(
+            reach,
+            is_sum=True,
+            factor=inner,
+            ceilings=most,
+            least_sum=lambda score, _: score,
+            walk_sum=walk_sum,
+        )
+
     if factor is None:
         most_paths = float_degree if reach == 2 else two_step_volume
-        return Bounds(reach, is_sum=True, ceilings=most_paths, least_sum=lambda score, _: score)
+        return bounds(None, most_paths)
 
     @cached
     def inner_factor(batch: GraphBatch) -> Array:
@@ -90,6 +119,4 @@ def _path_sum_bounds(reach: int, factor: NodeFactor | None) -> Bounds:
     def ceilings(batch: GraphBatch) -> Array:
         return sum_around(batch, inner_factor if reach == 2 else two_inner_factors) * SLACK
 
-    return Bounds(
-        reach, is_sum=True, factor=inner_factor, ceilings=ceilings, least_sum=lambda score, _: score
-    )
+    return bounds(inner_factor, ceilings)

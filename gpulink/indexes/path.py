@@ -12,9 +12,9 @@ from gpulink.device import Array
 from gpulink.errors import require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
-from gpulink.indexes.bounds import SLACK, walk_ceiling
+from gpulink.indexes.bounds import SLACK
 from gpulink.indexes.registry import family, register
-from gpulink.indexes.spec import Explanation, IndexSpec, PathSum
+from gpulink.indexes.spec import Explanation, IndexSpec, PathSum, WalkSum
 
 
 def _check_beta(beta: float) -> None:
@@ -31,13 +31,10 @@ def friend_link(c: PairCounts) -> Array:
     return ratio(c, c["cn"] + ratio(c, c["p3"] / 2 + ratio(c, c["p4"] / 3, n - 4), n - 3), n - 2)
 
 
-def _friend_link_ceiling(graph: GraphBatch) -> Array | None:
+def _friend_link_sum(graph: GraphBatch) -> WalkSum:
     n = graph.n_nodes
-    if n <= 4:
-        return None
-    return walk_ceiling(
-        graph, 1 / (n - 2), 1 / (2 * (n - 2) * (n - 3)), 1 / (3 * (n - 2) * (n - 3) * (n - 4))
-    )
+    divisors = n - 2, 2 * (n - 2) * (n - 3), 3 * (n - 2) * (n - 3) * (n - 4)
+    return WalkSum(tuple(1 / divisor if divisor > 0 else 0.0 for divisor in divisors), simple=True)
 
 
 def shortest_path(c: PairCounts) -> Array:
@@ -55,7 +52,7 @@ _register(
     parameters={"beta": 0.02},
     aliases=("local-path",),
     check=_check_beta,
-    ceiling=lambda graph, beta: walk_ceiling(graph, 1, beta, beta**2),
+    walk_sum=lambda graph, beta: WalkSum((1, beta, beta**2), simple=True),
 )
 _register(
     "Katz",
@@ -64,7 +61,7 @@ _register(
     "Katz 1953",
     parameters={"beta": 0.02},
     check=_check_beta,
-    ceiling=lambda graph, beta: walk_ceiling(graph, beta**2, beta**3, beta**4),
+    walk_sum=lambda graph, beta: WalkSum((beta**2, beta**3, beta**4), simple=True),
 )
 _register(
     "FL",
@@ -72,7 +69,7 @@ _register(
     "Σ Pₙ / ((n − 1)(N − 2)…(N − n)) for n = 2, 3, 4",
     "Papadimitriou, Symeonidis & Manolopoulos 2011",
     aliases=("friend-link",),
-    ceiling=_friend_link_ceiling,
+    walk_sum=_friend_link_sum,
 )
 _register(
     "RSS",
@@ -81,6 +78,7 @@ _register(
     "Chen et al. 2012",
     needs=("rss",),
     aliases=("relation-strength",),
+    walk_sum=lambda graph: WalkSum((1, 1, 1), inverse_degree, simple=True, ends="product"),
     # The paths of each of the three lengths add up to at most 1/k_a times the chance that a random walk of
     # that length from b ends at a.
     ceiling=lambda graph: 3 * SLACK * inverse_degree(graph),
@@ -91,7 +89,7 @@ _register(
     "1/(d − 1) for the least d of 2, 3, 4 with P_d > 0",
     "Ran et al. 2022",
     aliases=("shortest-path",),
-    ceiling=lambda graph: 1,
+    walk_sum=lambda graph: WalkSum((1, 1 / 2, 1 / 3), shortest_only=True),
 )
 _register(
     "L3",
@@ -116,4 +114,4 @@ def _register_power(links: int, count: str, **declared: Any) -> None:
 
 _register_power(2, "cn", path_sum=PathSum())
 _register_power(3, "a3", path_sum=PathSum(), crosses_sides=True, explanation=Explanation(lengths=(3,)))
-_register_power(4, "a4", crosses_sides=False)
+_register_power(4, "a4", walk_sum=lambda graph: WalkSum((0, 0, 1), is_count=True), crosses_sides=False)

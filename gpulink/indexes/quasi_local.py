@@ -18,9 +18,8 @@ from gpulink.device import Array
 from gpulink.errors import require_choice, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
-from gpulink.indexes.bounds import walk_ceiling
 from gpulink.indexes.registry import family
-from gpulink.indexes.spec import Cost, Explanation, PathSum
+from gpulink.indexes.spec import Cost, Explanation, PathSum, WalkSum
 from gpulink.solvers.random_walks import walk_flows
 
 MOST_STEPS = 1000
@@ -42,15 +41,20 @@ def _shared_evidence(batch: GraphBatch) -> Array:
     return _evidence(batch) * inverse_degree(batch)
 
 
-@cached
-def _flows(counts: PairCounts, steps: int, restart: float) -> Array:
-    """Return two rows: k_a·π_ab at the last step, and its sum over the steps. Both are symmetric."""
+def _step_shares(steps: int, restart: float) -> np.ndarray:
+    """Return two rows: the weight of each step's flow in LRW, and in SRW."""
     step = np.arange(1, steps + 1)
     # A walker is found t steps from its start if it has not restarted at all, or did so t steps ago.
     going_on = (1 - restart) ** step
-    step_shares = np.stack(
+    return np.stack(
         [going_on * np.where(step < steps, restart, 1), going_on * (1 + restart * (steps - step))]
     )
+
+
+@cached
+def _flows(counts: PairCounts, steps: int, restart: float) -> Array:
+    """Return two rows: k_a·π_ab at the last step, and its sum over the steps. Both are symmetric."""
+    step_shares = _step_shares(steps, restart)
     if steps > COUNTED_STEPS:
         return score_by_member(counts, lambda graph, a, b: walk_flows(graph, a, b, step_shares), (2,))
     by_step = [counts.linked]
@@ -68,6 +72,13 @@ def _random_walk(counts: PairCounts, steps: int, restart: float, weight: str, su
     if weight == "degree":
         return ratio(counts, flow, counts.n_links)
     return ratio(counts, flow * (counts.degree_a + counts.degree_b), counts.degree_a * counts.degree_b)
+
+
+def _random_walk_sum(graph: GraphBatch, steps: int, restart: float, weight: str, superposed: bool) -> WalkSum:
+    shares = _step_shares(steps, restart)[int(superposed), 1:].tolist() or [0.0]
+    if weight == "degree":
+        return WalkSum(tuple(share / max(graph.n_links, 1) for share in shares), inverse_degree)
+    return WalkSum(tuple(shares), inverse_degree, ends="sum")
 
 
 def _walk_crosses_sides(steps: int, restart: float, weight: str, superposed: bool) -> bool:
@@ -99,7 +110,7 @@ _register(
     reach=3,
     parameters={"epsilon": 1e-4},
     check=lambda epsilon: require_number("LP3: epsilon", epsilon, 0, 1e6),
-    ceiling=lambda graph, epsilon: walk_ceiling(graph, 1, epsilon),
+    walk_sum=lambda graph, epsilon: WalkSum((1, epsilon)),
     crosses_sides=lambda epsilon: epsilon > 0,
 )
 for _name, _count, _factor, _terms in (
@@ -123,6 +134,7 @@ _register_walk(
     partial(_random_walk, superposed=False),
     "(k_a π_ab + k_b π_ba)/2M, where π_ab is the chance that a walk from a is at b after `steps`",
     "Liu & Lü 2010",
+    walk_sum=partial(_random_walk_sum, superposed=False),
     crosses_sides=partial(_walk_crosses_sides, superposed=False),
 )
 _register_walk(
@@ -130,5 +142,6 @@ _register_walk(
     partial(_random_walk, superposed=True),
     "the sum of LRW over 1 to `steps` steps",
     "Liu & Lü 2010",
+    walk_sum=partial(_random_walk_sum, superposed=True),
     crosses_sides=partial(_walk_crosses_sides, superposed=True),
 )

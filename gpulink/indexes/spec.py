@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from gpulink.counts.nodes import NodeFactor, inverse_degree
 from gpulink.device import Array
@@ -21,6 +21,28 @@ class PathSum:
     """
 
     factor: NodeFactor | None = None  # None counts the paths.
+
+
+@dataclass(frozen=True)
+class WalkSum:
+    """An unlinked pair's score is a weighted sum over its walks of 2 to at most 4 links.
+
+    A walk adds the weight of its length times the product of its inner nodes' factors. The search then
+    computes whole rows of scores, and scores no pair by itself.
+    """
+
+    weights: tuple[float, ...]  # For 2 links, 3 links, and so on. None is negative.
+    factor: NodeFactor | None = None  # No factor is negative. None counts the walks.
+    # Whether only simple paths count. They are found by subtraction, so with a factor the weight of 2 links
+    # must be large enough to hide its rounding.
+    simple: bool = False
+    ends: Literal["product", "sum"] | None = None  # The score is multiplied by this of the two ends' factors.
+    shortest_only: bool = False  # Whether the score is just the weight of the shortest walk.
+    is_count: bool = False  # Whether the scores are integers.
+
+    @property
+    def longest(self) -> int:
+        return len(self.weights) + 1
 
 
 @dataclass(frozen=True)
@@ -80,6 +102,8 @@ class IndexSpec:
     least_common: Callable[[Array, Array], Array] | None = None
     from_count: bool = False  # It needs only "cn" and the degrees, and is above 0 exactly where "cn" is.
     path_sum: PathSum | None = None  # This implies a ceiling.
+    # (graph, **parameters) gives the score as a sum over walks. This too implies a ceiling.
+    walk_sum: Callable[..., WalkSum] | None = None
     degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
     cost: Cost = Cost()
 

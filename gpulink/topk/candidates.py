@@ -116,12 +116,9 @@ class ByDegree(Candidates):
         )
         lengths = taken.sum(axis=1)
         first, length = (xp.cumsum(lengths) - lengths).take(own), lengths.take(own)
-        ends, done, before = xp.cumsum(length), 0, 0
-        while done < sources.size:
-            block = slice(done, int((ends <= before + self.pairs_per_tile).sum()))
+        for block in slices_up_to(xp, length, self.pairs_per_tile):
             b = class_targets.take(_ranges(xp, first[block], length[block]))
             yield self._allowed_tile(xp.repeat(sources[block], length[block]), b)
-            done, before = block.stop, before + b.size
 
     def _taken(self, classes: Array, least: float) -> Array:
         """Return how many targets of each class a source of each of these classes needs."""
@@ -153,6 +150,16 @@ def _by_class(batch: GraphBatch, nodes: Array) -> tuple[Array, Array]:
 @cached
 def _side_by_class(batch: GraphBatch, first: int, stop: int) -> tuple[Array, Array]:
     return _by_class(batch, batch.device.xp.arange(first, stop, dtype=np.int32))
+
+
+def slices_up_to(xp: Any, sizes: Array, most: float) -> Iterator[slice]:
+    """Cut the items into runs whose sizes add up to at most `most`. A larger item is a run by itself."""
+    ends, done = xp.cumsum(sizes), 0
+    while done < sizes.size:
+        limit = ends[done : done + 1] - sizes[done] + int(most)
+        stop = max(int(xp.searchsorted(ends, limit, side="right")[0]), done + 1)
+        yield slice(done, stop)
+        done = stop
 
 
 def _ranges(xp: Any, first: Array, length: Array) -> Array:

@@ -14,6 +14,7 @@ from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.candidates import AllPairs, ByDegree, Candidates
 from gpulink.topk.nearby import Nearby
 from gpulink.topk.rounds import tiles_in_rounds
+from gpulink.topk.rows import WholeRows
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.shortlist import Shortlist, shortlist_for
 
@@ -80,7 +81,11 @@ def candidates_for(
     if key.bounds is None:
         everything.ceilings = key.ceilings
         return everything
-    nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
+    nearby: Candidates
+    if key.bounds.walk_sum and (key.bounds.reach > 2 or not key.bounds.is_sum):
+        nearby = WholeRows(allowed, key.bounds, limit, len(keys) == 1)
+    else:
+        nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
     if allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes or sources.size == 0:
         return nearby
     return min(nearby, everything, key=lambda candidates: candidates.total_work(sources))

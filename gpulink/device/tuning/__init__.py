@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gpulink.device.tuning import community, general, pairs, solvers, topk
+from gpulink.device.tuning import community, general, pairs, rows, solvers, topk
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Tuning:
     community: community.CommunityTuning
     solvers: solvers.SolverTuning
     topk: topk.TopkTuning
+    rows: rows.RowsTuning
 
 
-CPU_TUNING = Tuning(general.CPU, pairs.CPU, community.CPU, solvers.CPU, topk.CPU)
-GPU_TUNING = Tuning(general.GPU, pairs.GPU, community.GPU, solvers.GPU, topk.GPU)
+CPU_TUNING = Tuning(general.CPU, pairs.CPU, community.CPU, solvers.CPU, topk.CPU, rows.CPU)
+GPU_TUNING = Tuning(general.GPU, pairs.GPU, community.GPU, solvers.GPU, topk.GPU, rows.GPU)

@@ -1,0 +1,162 @@
+"""Whole rows of scores, for every index that is a weighted sum over walks. See kernels/rows/row_walk.cuh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from types import SimpleNamespace
+
+import numpy as np
+
+from gpulink.caching import cached
+from gpulink.counts.nodes import float_degree, neighbor_sums, sum_around
+from gpulink.device import Array
+from gpulink.device.kernel import round_up
+from gpulink.device.teams import ANY_SIZE, TeamShape
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.bounds import Bounds
+from gpulink.indexes.ties import TOLERANCE
+from gpulink.topk.candidates import Candidates, Thresholds, slices_up_to
+from gpulink.topk.launching import UNDECIDED, empty_lists
+from gpulink.topk.selection import Allowed, Links
+from gpulink.topk.step import SumLists, TargetFilter
+from gpulink.topk.teams import LONGEST_LIST, PACK, workspace_length
+
+TILE_WIDTH, CHUNK, BLOCK, LIST_SLACK = 16, 16, 2048, 4  # As in kernels/rows/.
+ENDS = (None, "product", "sum")  # WalkSum::Ends
+# A group has a lane for each source of its team.
+SOURCE_TEAM = TeamShape(ANY_SIZE, lanes=32, group=1, min_blocks=4)
+TILE_TEAM = TeamShape(ANY_SIZE, lanes=256, group=TILE_WIDTH, min_blocks=2)
+
+# In reads of an adjacency entry:
+SOURCE_WORK = 100  # starting on a source,
+NODE_WORK = 4  # and finishing and listing one node of its row.
+BYTES_PER_PLACE = 24  # A place in the kernel's lists takes half of this, which leaves memory for the tiles.
+
+
+class WholeRows(Candidates):
+    """Gives each allowed pair whose score is above 0 and reaches its source's threshold, with that score.
+
+    `limit` is the length of a list. `ties_by_order` says that no other key breaks this score's ties.
+    """
+
+    kernel_scores = True
+
+    def __init__(self, allowed: Allowed, bounds: Bounds, limit: int | None, ties_by_order: bool) -> None:
+        assert bounds.walk_sum is not None
+        self.allowed, self._bounds, self._sum = allowed, bounds, bounds.walk_sum
+        self._limit = limit if limit and limit <= LONGEST_LIST else 0
+        self._kernel_ranks = bool(self._limit and ties_by_order and not allowed.each_pair_once)
+
+    @cached_property
+    def ceilings(self) -> Array | None:
+        return self._bounds.ceilings and self._bounds.ceilings(self.allowed.batch)
+
+    def work(self, sources: Array) -> Array:
+        return self.allowed.device.xp.minimum(self._work_alone(sources), self._work_in_tile) + SOURCE_WORK
+
+    def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
+        return self._tiles(sources, thresholds, self._kernel_ranks)
+
+    def _tiles(self, sources: Array, thresholds: Thresholds, ranked: bool) -> Iterator[Links]:
+        batch, device, xp = self.allowed.batch, self.allowed.device, self.allowed.device.xp
+        if ranked:
+            places = xp.full(sources.size, self._limit)
+        else:  # A row has at most as many targets as the longest walks. The CPU writes one place more.
+            places = xp.minimum(walk_counts(batch, self._sum.longest).take(sources), batch.n_nodes) + 1
+        for part in slices_up_to(xp, places, device.memory_budget // BYTES_PER_PLACE):
+            lists = self._lists(sources[part], places[part].astype(np.int64), thresholds, ranked)
+            for listed in slices_up_to(xp, xp.maximum(lists.count, 0), self.pairs_per_tile):
+                tile = lists.select(listed).links(device, ranked)
+                yield tile._replace(keys=(tile.score.astype(np.int64),)) if self._sum.is_count else tile
+            if ranked:  # Where ties form a chain, the caller has to rank the list.
+                yield from self._tiles(lists.sources[lists.count == UNDECIDED], thresholds, ranked=False)
+
+    def _work_alone(self, sources: Array) -> Array:
+        batch, xp = self.allowed.batch, self.allowed.device.xp
+        walks = [walk_counts(batch, length).take(sources) for length in range(2, self._sum.longest + 1)]
+        entries = sum(xp.minimum(count, 2.0 * batch.n_links) for count in walks)
+        return entries + NODE_WORK * xp.minimum(walks[-1], batch.n_nodes)
+
+    @property
+    def _work_in_tile(self) -> float:
+        """The most work for each source of a tile, or infinity if a tile's rows do not fit the memory."""
+        batch, device = self.allowed.batch, self.allowed.device
+        if 4 * 8 * TILE_WIDTH * batch.n_nodes > device.memory_budget:
+            return np.inf
+        return device.tuning.rows.tile_work * (2 * batch.n_links + NODE_WORK * batch.n_nodes) / TILE_WIDTH
+
+    def _lists(self, sources: Array, places: Array, thresholds: Thresholds, ranked: bool) -> SumLists:
+        batch, device, xp = self.allowed.batch, self.allowed.device, self.allowed.device.xp
+        tuning, ends = device.tuning.rows, xp.cumsum(places)
+        lists = empty_lists(xp, sources, int(ends[-1]))._replace(start=ends - places)
+        in_tile = self._work_alone(sources) > self._work_in_tile
+        in_tile &= in_tile.sum() >= tuning.fewest_in_tile
+        least = thresholds(sources)
+        for chosen, width, shape in (
+            (in_tile, TILE_WIDTH, TILE_TEAM),
+            (~in_tile, 1, SOURCE_TEAM),
+        ):
+            if (positions := xp.flatnonzero(chosen)).size:
+                device.launch(
+                    "whole_rows",
+                    -(-positions.size // width),
+                    graph=batch.pattern,
+                    n_nodes=batch.n_nodes,
+                    sum=self._kernel_sum,
+                    filter=TargetFilter.of(self.allowed),
+                    sources=sources.take(positions),
+                    list_of_source=positions.astype(np.int32),
+                    n_sources=positions.size,
+                    thresholds=least,
+                    k=self._limit,
+                    ranked=ranked,
+                    tolerance=TOLERANCE,
+                    lists=lists,
+                    variant=int(width > 1),
+                    **shape.keywords(),
+                    **self._team_arrays(width, shape, ranked),
+                )
+        return lists
+
+    @cached_property
+    def _kernel_sum(self) -> SimpleNamespace:
+        batch, walk_sum = self.allowed.batch, self._sum
+        factor = walk_sum.factor or _ones
+        return SimpleNamespace(
+            weights=batch.device.asarray(walk_sum.weights, np.float64),
+            longest=walk_sum.longest,
+            factors=factor(batch),
+            factors_around=sum_around(batch, factor) if walk_sum.simple and walk_sum.longest == 4 else None,
+            ends=ENDS.index(walk_sum.ends),
+            shortest_only=walk_sum.shortest_only,
+            has_long_sums=walk_sum.factor is not None and batch.max_degree > BLOCK,
+        )
+
+    def _team_arrays(self, width: int, shape: TeamShape, ranked: bool) -> dict[str, object]:
+        n_nodes, workspace = self.allowed.batch.n_nodes, workspace_length(self._limit, shape.lanes)
+        values, words = round_up(n_nodes * width, 16), -(-n_nodes // 64)
+        reached = SimpleNamespace(
+            bits=words, summary=-(-words // 64), words=words + LIST_SLACK, nodes=2 * (n_nodes + LIST_SLACK)
+        )
+        memory = SimpleNamespace(
+            terms=values,
+            sums=values,
+            scores=values,
+            returning=0 if self._kernel_sum.factors_around is None else values,
+            maxima=width * (n_nodes // CHUNK + 1 + PACK),
+            reached=reached,
+        )
+        listed = 2 * workspace + 2 * max(shape.lanes, CHUNK) if ranked else 0
+        return {"memory": memory, "listed_nodes": listed, "listed_scores": listed, "workspace": workspace}
+
+
+@cached
+def walk_counts(batch: GraphBatch, length: int) -> Array:
+    """Return the number of walks of this many links from each node."""
+    return float_degree(batch) if length == 1 else neighbor_sums(batch, walk_counts(batch, length - 1))
+
+
+@cached
+def _ones(batch: GraphBatch) -> Array:
+    return batch.device.xp.ones(batch.n_nodes)

@@ -1,0 +1,85 @@
+// For each source, the targets whose scores reach its threshold, where a score is a weighted sum over walks.
+// A task is one source, or a tile of kTileWidth sources, which pays where each reaches much of the graph.
+//
+// row_walk.cuh computes the rows, and the greatest score in each chunk of a row. At least k targets reach the
+// k-th greatest of those maxima, so a search for the best k reads only a few chunks.
+#include "rows/row_walk.cuh"
+#include "topk/shortlist.cuh"
+
+constexpr int kTileWidth = 16;  // TILE_WIDTH in gpulink/topk/rows.py
+
+struct WholeRows {
+  Rows graph;
+  i64 n_nodes;
+  WalkSum sum;
+  TargetFilter filter;  // A source's neighbours are always excluded.
+  const i32* sources;
+  const i32* list_of_source;
+  i64 n_sources;
+  const double* thresholds;  // For each list, the least score to include. Null for any positive score.
+  i64 k;  // If above 0, a target may be left out once k others of its source outrank it.
+  // Whether a list is the best k, in the order of the tie rule. If not, it is in node order, and may be a whole row.
+  i64 ranked;
+  double tolerance;  // The relative difference within which scores tie.
+  SumLists lists;  // The caller sets where each starts.
+  i64 variant;  // 1 takes the sources in tiles. On a GPU, a group must have a lane for each source of a task.
+  RowMemory memory;
+  Scratch<i32> listed_nodes;
+  Scratch<double> listed_scores;
+  OnChip<double> workspace;
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    with_variant<2>(variant, [&](auto tiled) {
+      constexpr int kWidth = decltype(tiled)::value ? kTileWidth : 1;
+      const i64 first = task * kWidth;
+      const i32 count = lesser<i64>(kWidth, n_sources - first);
+      RowWalk<kWidth> rows(team, graph, n_nodes, sum, filter, memory, sources + first, count);
+      rows.run();
+      for (i32 column = 0; column < count; ++column) write_list(team, rows, column, list_of_source[first + column]);
+      rows.zero_scratch();
+      listed_nodes.clear(team), listed_scores.clear(team);
+    });
+  }
+
+  template <class Walk> TEAM_FN void write_list(const Team& team, const Walk& rows, i32 column, i32 list) const {
+    double* space = workspace.of(team, greater(shortlist_size(k), team.size()) + kPack);
+    const double* maxima = rows.maxima(column);
+    const i32 n_chunks = rows.n_chunks(), chunks_at_once = (team.size() + kChunk - 1) / kChunk;
+    double threshold = greater(thresholds ? thresholds[list] : 0, 0x1p-1022);
+    if (k && n_chunks >= k) {
+      const double bound = Shortlist{nullptr, rows.maxima(column), n_chunks}.kth_bound(team, k, space);
+      threshold = greater(threshold, band_floor(bound, tolerance));
+    }
+    i32* targets = lists.targets + lists.start[list];
+    double *scores = lists.sums + lists.start[list], to_enter = threshold;
+    Shortlist found = ranked ? Shortlist{listed_nodes.of(team), listed_scores.of(team), 0} : Shortlist{targets, scores, 0};
+    for (i32 chunk = 0; chunk < n_chunks; chunk += chunks_at_once) {
+      if (!team.any(maxima[lesser(chunk + team.lane() / kChunk, n_chunks - 1)] >= to_enter)) continue;
+      const i32 end = lesser((chunk + chunks_at_once) * kChunk, rows.nodes.size);
+      for (i32 i : team.rounds(chunk * kChunk, end)) {
+        const i32 node = rows.nodes[lesser(i, end - 1)];
+        const double score = rows.score(node, column);
+        const bool enters = (i < end) & (score >= to_enter);
+        i32 entering;
+        const i32 place = found.size + team.scan(i32(enters), entering);
+        if (enters || !GPU_TEAMS) found.nodes[place] = node, found.scores[place] = score;  // The CPU avoids a branch.
+        found.size += entering;
+      }
+      if (!ranked || found.size <= 2 * shortlist_size(k)) continue;
+      team.sync();
+      found.narrow(team, k, threshold, tolerance, space);
+      // Later targets lose a tie, so they must pass the k-th score.
+      to_enter = greater(to_enter, band_ceiling(kth_greatest(team, found.scores, found.size, k), tolerance));
+      team.sync();
+    }
+    team.sync();
+    i32 count = found.size;
+    if (ranked) {
+      if (found.size > groups_for(k)) found.narrow(team, k, threshold, tolerance, space);
+      count = found.rank(team, k, tolerance, space, targets, scores, 1);
+    }
+    if (team.leads()) lists.count[list] = count == Shortlist::kNoOrder ? kUndecided : count;
+    team.sync();
+  }
+};
+KERNEL(WholeRows)
