@@ -64,6 +64,9 @@ def test_metis_whose_rows_have_one_length_is_not_a_table(network):
 def test_damaged_metis_is_still_known_as_metis():
     cut = read("".join(metis(KARATE).splitlines(keepends=True)[:22]))
     assert (cut.n_nodes, "declares 78 links" in str(cut.cleaning)) == (34, True)
+    assert "declares 9 links but holds 5" in str(read("9 9\n2 7 8\n1\n6 9\n").cleaning)
+    with pytest.raises(gl.InputError, match="names the node '0'"):
+        read("4 4\n1 2 3\n0 2\n0 1\n0\n")
     with pytest.raises(gl.InputError, match=r"line 37: .*METIS"):
         read(metis(KARATE) + "1 2\n")
     with pytest.raises(gl.InputError, match="line 36: a link names the node '35'"):
@@ -196,7 +199,7 @@ def test_formats_that_declare_two_sides(text):
 
 
 def test_neo4j_ids_of_one_space_are_one_side():
-    graph = read(":START_ID(Person)|:END_ID(Person)|since\n1|2|2010\n2|3|2011\n")
+    graph = read(":START_ID(Person)|:END_ID(Person)|since\n1|2|\n2|3|\n")
     assert (graph.sides, links_of(graph), graph.cleaning.direction_ignored) == (None, NUMBERED_PATH, True)
 
 

@@ -24,6 +24,7 @@ _COUNTS = re.compile(
 )
 # A list of links does not by chance have this many entries that the neighbour's own line confirms.
 _ENOUGH_MUTUAL_ENTRIES = 20
+_UNLIKE_A_TABLE = 3  # different lengths of line; links with optional weights have two
 _MOST_COMMENT_LINES = 1000
 
 
@@ -88,17 +89,21 @@ def is_metis(text: str, head: str, suffix: str) -> bool:
     counts = _COUNTS.match(head)
     if counts is None:
         return False
-    widths = {len(line.split()) for line in head[counts.end() :].splitlines() if line[:1] not in "%#"} - {0}
+    lengths = [len(line.split()) for line in head[counts.end() :].splitlines() if line[:1] not in "%#"]
+    widths = set(lengths) - {0}
+    fits_counts = (len(lengths), sum(lengths)) == (int(counts[1]), 2 * int(counts[2]))
+    if fits_counts and len(widths) >= _UNLIKE_A_TABLE:
+        return True
     if suffix == ".graph" and (len(widths) > 1 or max(widths, default=0) > 3):
         return True
-    verdict = _weigh_evidence(head, counts, ragged=len(widths) > 1)
+    verdict = _weigh_evidence(head, counts, len(widths))
     if verdict is None and len(head) < len(text):
         has_a_line_per_node = abs(text.count("\n") - int(counts[1])) < _MOST_COMMENT_LINES
-        return has_a_line_per_node and bool(_weigh_evidence(text, counts, ragged=len(widths) > 1))
+        return has_a_line_per_node and bool(_weigh_evidence(text, counts, len(widths)))
     return bool(verdict)
 
 
-def _weigh_evidence(text: str, counts: re.Match[str], ragged: bool) -> bool | None:
+def _weigh_evidence(text: str, counts: re.Match[str], n_widths: int) -> bool | None:
     """Return whether these lines are METIS, or None if they are too few to tell."""
     reader, faulty = _MetisReader(counts), False
     try:
@@ -108,12 +113,15 @@ def _weigh_evidence(text: str, counts: re.Match[str], ragged: bool) -> bool | No
     source, target = reader.ends()
     n_lines = len(reader.degrees)
     counts_fit = len(source) == 2 * reader.n_links > 0 and not faulty
+    may_be_cut = len(source) < 2 * reader.n_links and not faulty
     # An entry can be checked if the neighbour's own line has been read.
     source, target = source[target < n_lines], target[target < n_lines]
     mutual = int((np.isin(source * n_lines + target, target * n_lines + source) & (source != target)).sum())
     if mutual < 0.9 * len(source):
         return False
     has_all_lines = n_lines >= reader.n_nodes and not faulty
-    if mutual >= _ENOUGH_MUTUAL_ENTRIES or (mutual and (counts_fit + has_all_lines + ragged >= 2)):
+    if mutual >= _ENOUGH_MUTUAL_ENTRIES or (mutual and (counts_fit + has_all_lines + (n_widths > 1) >= 2)):
+        return True
+    if may_be_cut and mutual and (n_widths >= _UNLIKE_A_TABLE or (n_widths > 1 and mutual > 2)):
         return True
     return False if faulty else None

@@ -34,17 +34,17 @@ def neo4j_links(text: str, options: Options) -> RawLinks:
         return delimited_links(text, options, separator=separator)
     # Each ID space, as in :START_ID(Person), numbers its own nodes.
     two_sided = source_space != target_space
-    options = replace(options, source=source, target=target, header=True, bipartite=two_sided)
+    options = replace(options, source=source, target=target, bipartite=two_sided)
     links = delimited_links(text, options, separator=separator)
     links.two_sided, links.directed, links.end_columns = two_sided, not two_sided, None
     return links
 
 
-def _id_column(header: list[str], end: str) -> tuple[int, str | None]:
-    """Return the position of the column that holds one end, and the name of its ID space."""
-    for place, name in enumerate(header):
+def _id_column(header: list[str], end: str) -> tuple[str, str | None]:
+    """Return the name of the column that holds one end, and that of its ID space."""
+    for name in header:
         if found := re.search(rf"(?i):{end}_ID(?:\(([^()]*+)\))?", name):
-            return place, found[1]
+            return name, found[1]
     raise InputError(
         "this Neo4j file holds no relationships: give the one whose header has :START_ID and :END_ID"
     )

@@ -97,10 +97,10 @@ def text_format(text: str, name: str) -> str:
         raise InputError(f"{kind} files are not read: save the graph as GraphML or as a list of links")
     if len(head) < len(text):
         head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1]
-    if is_metis(text, head, suffix):
-        return "metis"
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
+    if is_metis(text, head, suffix):
+        return "metis"
     if is_lgl(head):
         return "lgl"
     return "sociopatterns" if is_contact_list(head, os.path.basename(name)) else "edges"
