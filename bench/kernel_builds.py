@@ -27,6 +27,7 @@ BUILDS: dict[str, list[Shape]] = {
     "best_sums": _PATH_SEARCH,
     "block_product": _teams(16),
     "block_update": _teams(16),
+    "color_nodes": _teams(1),  # Only the CPU launches it.
     "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
     "common_by_search": _teams(2, variants=(0, 1, 2)),
     "community_pairs": [*_teams(32, group=16, min_blocks=7), *_teams(256, min_blocks=4), *_teams(1024)],
@@ -58,6 +59,7 @@ BUILDS: dict[str, list[Shape]] = {
     "plan_sources": _teams(1),
     "plan_walks": _teams(1),
     "rank_metrics": _teams(1, 32, 512),
+    "relax": _teams(512, group=16),
     "removal_order": _BY_SEGMENT,
     "select_noise_level": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),

@@ -16,7 +16,7 @@ from gpulink.indexes.registry import family
 from gpulink.indexes.spec import Cost, Formula
 from gpulink.solvers import TOLERANCE, laplacian
 from gpulink.solvers.even_walks import even_walks, require_even_walks_memory
-from gpulink.solvers.inverse import Inverse
+from gpulink.solvers.inverse import Inverse, ScaledInverse
 from gpulink.solvers.keeping import solve_by_member
 from gpulink.solvers.simrank import require_simrank_memory, simrank
 from gpulink.solvers.spectrum import converges, largest_eigenvalue
@@ -50,8 +50,8 @@ def _within(index: str, least: float, most: float) -> Callable[..., None]:
     return check
 
 
-def _damped_walks(graph: GraphBatch, a: Array, b: Array, damping: float) -> Array:
-    return Inverse(graph, ("walks", damping), graph.device.xp.ones(graph.n_nodes), damping).entries(a, b)
+def _damped_walks(graph: GraphBatch, damping: float) -> Inverse:
+    return Inverse(graph, ("walks", damping), graph.device.xp.ones(graph.n_nodes), damping)
 
 
 def _require_convergence(graph: GraphBatch, beta: float | None) -> None:
@@ -62,34 +62,29 @@ def _require_convergence(graph: GraphBatch, beta: float | None) -> None:
         )
 
 
-@_on_each_graph
-def _katz(graph: GraphBatch, a: Array, b: Array, beta: float | None) -> Array:
+def _katz(graph: GraphBatch, beta: float | None) -> ScaledInverse:
     _require_convergence(graph, beta)
     if beta is None:
         # λ is at most the highest degree, which often settles the default.
         beta = 0.01 if graph.max_degree <= 50 else min(0.01, 0.5 / largest_eigenvalue(graph))
-    return _damped_walks(graph, a, b, beta)
+    return ScaledInverse(_damped_walks(graph, beta))
 
 
-@_on_each_graph
-def _leicht_holme_newman(graph: GraphBatch, a: Array, b: Array, phi: float) -> Array:
-    eigenvalue, xp = largest_eigenvalue(graph), graph.device.xp
-    degree = xp.maximum(graph.degree, 1.0)
-    walks = _damped_walks(graph, a, b, phi / eigenvalue)
-    return 2 * graph.n_links * eigenvalue * walks / (degree.take(a) * degree.take(b))
+def _leicht_holme_newman(graph: GraphBatch, phi: float) -> ScaledInverse:
+    eigenvalue, degree = largest_eigenvalue(graph), graph.device.xp.maximum(graph.degree, 1.0)
+    factor = (2 * graph.n_links * eigenvalue) ** 0.5 / degree
+    return ScaledInverse(_damped_walks(graph, phi / eigenvalue), factor)
 
 
-@_on_each_graph
-def _restarted_walk(graph: GraphBatch, a: Array, b: Array, restart: float) -> Array:
+def _restarted_walk(graph: GraphBatch, restart: float) -> ScaledInverse:
     # q_ab = restart·k_b·(D - (1 - restart)A)⁻¹_ab, so one symmetric inverse gives both directions.
     degree = graph.device.xp.maximum(graph.degree, 1.0)
     inverse = Inverse(graph, ("restart", restart), degree, 1 - restart)
-    return restart * (degree.take(a) + degree.take(b)) * inverse.entries(a, b)
+    return ScaledInverse(inverse, restart * degree, adds_factors=True)
 
 
-@_on_each_graph
-def _matrix_forest(graph: GraphBatch, a: Array, b: Array) -> Array:
-    return Inverse(graph, "forest", graph.degree + 1.0, 1.0).entries(a, b)
+def _matrix_forest(graph: GraphBatch) -> ScaledInverse:
+    return ScaledInverse(Inverse(graph, "forest", graph.degree + 1.0, 1.0))
 
 
 @_on_each_graph
@@ -106,7 +101,15 @@ def _centrality(counts: PairCounts, alpha: float) -> Array:
 
 _register = family(tolerance=TOLERANCE, cost=SOLVE, crosses_sides=True)
 
-_register(
+
+def _register_inverse(name: str, scaled: Callable[..., ScaledInverse], *texts: str, **fields: Any) -> None:
+    def score(graph: GraphBatch, a: Array, b: Array, **parameters: Any) -> Array:
+        return scaled(graph, **parameters).scores(a, b)
+
+    _register(name, _on_each_graph(score), *texts, scaled_inverse=scaled, **fields)
+
+
+_register_inverse(
     "Katz-full",
     _katz,
     "(I − βA)⁻¹ − I: walks of every length; by default β = min(0.01, 0.5/λ)",
@@ -115,7 +118,7 @@ _register(
     check=_within("Katz-full", 1e-12, 1),
     check_graph=_require_convergence,
 )
-_register(
+_register_inverse(
     "LHN-II",
     _leicht_holme_newman,
     "2Mλ·D⁻¹(I − φA/λ)⁻¹D⁻¹",
@@ -142,7 +145,7 @@ _register(
     aliases=("Cos+",),
     cost=SOLVE_WITH_DIAGONAL,
 )
-_register(
+_register_inverse(
     "RWR",
     _restarted_walk,
     "q_ab + q_ba, where q_ab is the share of its time that a walk restarting at a spends at b",
@@ -151,7 +154,7 @@ _register(
     aliases=("random-walk-with-restart", "rooted-pagerank"),
     check=_within("RWR", MARGIN, 1 - MARGIN),
 )
-_register("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
+_register_inverse("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
 _register(
     "TSCN",
     _transferred_neighbors,

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from gpulink.counts.nodes import NodeFactor, inverse_degree
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
+from gpulink.solvers.inverse import ScaledInverse
 
 Formula = Callable[..., Array]
 
@@ -105,6 +106,8 @@ class IndexSpec:
     # (graph, **parameters) gives the score as a sum over walks. This too implies a ceiling.
     walk_sum: Callable[..., WalkSum] | None = None
     degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
+    # (graph, **parameters), for a graph with links, gives the scores as scaled entries of an inverse.
+    scaled_inverse: Callable[..., ScaledInverse] | None = None
     cost: Cost = Cost()
 
     # Whether it can score an unlinked pair across the two sides of a bipartite graph, or a function of the

@@ -22,6 +22,9 @@ class DenseInverse:
     def entries(self, graph: GraphBatch, a: Array, b: Array) -> Array:
         return self._matrix.reshape(-1).take(a.astype(np.int64) * len(self._matrix) + b)
 
+    def rows(self, sources: Array) -> Array:
+        return self._matrix.take(sources, axis=0)
+
     def row_sums(self) -> Array:
         return self._matrix.sum(axis=1)
 
@@ -53,18 +56,22 @@ class FactoredInverse:
         self.nbytes: int = sum(array.nbytes for array in self._factors.values())
 
     def entries(self, graph: GraphBatch, a: Array, b: Array) -> Array:
-        xp = self._device.xp
-
         def work(sources: Array, slot: Array, target: Array) -> Array:
-            vectors = xp.zeros((sources.size, graph.n_nodes))
-            vectors[xp.arange(sources.size), self._position[sources]] = 1
-            self._solve(vectors)
-            return vectors.reshape(-1).take(
-                slot.astype(np.int64) * graph.n_nodes + self._position.take(target)
-            )
+            wanted = slot.astype(np.int64) * graph.n_nodes + self._position.take(target)
+            return self._rows_in_own_order(sources).reshape(-1).take(wanted)
 
         width = max(graph.device.threads, block_bytes(graph, 1) // (8 * graph.n_nodes))
         return SourcedPairs(graph, a, b).in_blocks(width, work)
+
+    def rows(self, sources: Array) -> Array:
+        return self._rows_in_own_order(sources).take(self._position, axis=1)
+
+    def _rows_in_own_order(self, sources: Array) -> Array:
+        xp = self._device.xp
+        vectors = xp.zeros((sources.size, self._n_nodes))
+        vectors[xp.arange(sources.size), self._position[sources]] = 1
+        self._solve(vectors)
+        return vectors
 
     def row_sums(self) -> Array:
         return self.times(1.0)

@@ -20,10 +20,13 @@ from gpulink.solvers.direct import DirectInverse, factorise
 from gpulink.solvers.elimination import plan_elimination, quick_plan
 from gpulink.solvers.iterative import IterativeInverse, NotConverged
 from gpulink.solvers.keeping import can_keep, keep
+from gpulink.solvers.relaxation import USUAL_SWEEPS, Relaxation, prepare_relaxation
 
 USUAL_ITERATIONS = 50  # Iterating is not tried unless there is time for this many.
 MOST_ITERATIONS = 20_000
 PLANNING_SECONDS_PER_LINK = 3e-6  # for `plan_elimination`
+SWEEPS_PER_ITERATION = 3  # So many sweeps of relaxation take as long as one step of conjugate gradients.
+ROWS_WORTH_A_PLAN = 2000  # Sweeping fewer rows takes no longer than a slow plan, which may be of no use.
 QUICK_SECONDS = 0.5  # If inverting the matrix or its core is this quick, iterating is not tried.
 
 Request = Callable[[DirectInverse | IterativeInverse], Array]
@@ -47,6 +50,11 @@ def _quick_to_factorise(graph: GraphBatch) -> bool:
         return True
     plan = quick_plan(graph)
     return plan is not None and inversion_seconds(graph.device, plan.core_size) <= QUICK_SECONDS
+
+
+def _seconds_per_column(graph: GraphBatch) -> float:
+    """Estimate the time of one iteration on one vector."""
+    return (2 * graph.n_links + 8 * graph.n_nodes) / graph.device.tuning.solvers.sparse_reads_per_second
 
 
 class Inverse:
@@ -76,6 +84,27 @@ class Inverse:
     def row_sums(self) -> Array:
         return self._solve(lambda solver: solver.row_sums(), lambda: 1)
 
+    def factorises_rows(self, n_sources: int) -> bool:
+        """Return whether factorising is the quicker way to get this many whole rows."""
+        graph = self._graph
+        if not self._effort.factorised and not _quick_to_factorise(graph):
+            sweeping = USUAL_SWEEPS * n_sources * _seconds_per_column(graph) / SWEEPS_PER_ITERATION
+            may_plan = n_sources >= ROWS_WORTH_A_PLAN or quick_plan(graph) is not None
+            return may_plan and sweeping > self._dense_seconds()
+        return self._dense_seconds() < math.inf
+
+    def relaxation(self) -> Relaxation | None:
+        """Return what solves for whole rows without factorising, or None if it would converge slowly."""
+        with set_up():
+            return prepare_relaxation(*self._system)
+
+    def factorisation(self) -> DirectInverse:
+        self._effort.factorised = True
+        try:
+            return keep(self._graph, self._key, self._dense_bytes(), lambda: factorise(*self._system))
+        except np.linalg.LinAlgError:
+            raise InputError("an index's matrix is singular on this graph: change its parameter") from None
+
     def _solve(self, request: Request, n_sources: Callable[[], int]) -> Array:
         graph = self._graph
         if not self._effort.factorised and not _quick_to_factorise(graph):
@@ -87,17 +116,12 @@ class Inverse:
                 return answer
         if self._dense_seconds() == math.inf:
             return request(IterativeInverse(*self._system, MOST_ITERATIONS))
-        self._effort.factorised = True
-        try:
-            return request(keep(graph, self._key, self._dense_bytes(), lambda: factorise(*self._system)))
-        except np.linalg.LinAlgError:
-            raise InputError("an index's matrix is singular on this graph: change its parameter") from None
+        return request(self.factorisation())
 
     def _iterate_within(self, seconds: float, request: Request, n_sources: int) -> Array | None:
         """Answer by iterating, or return None if this call's iterations would then exceed `seconds`."""
         graph, effort = self._graph, self._effort
-        reads = 2 * graph.n_links + 8 * graph.n_nodes
-        per_column = reads / graph.device.tuning.solvers.sparse_reads_per_second
+        per_column = _seconds_per_column(graph)
         iterations = int((seconds - effort.iterating_seconds) / (max(n_sources, TILE) * per_column))
         if iterations < USUAL_ITERATIONS:
             return None
@@ -118,3 +142,28 @@ class Inverse:
         if not can_keep(self._graph, self._key, self._dense_bytes()):
             return math.inf
         return inversion_seconds(self._graph.device, plan_elimination(self._graph).core_size)
+
+
+@dataclass(frozen=True)
+class ScaledInverse:
+    """The scores of an index that multiplies each entry of an inverse by a number from the pair's ends."""
+
+    inverse: Inverse
+    factor: Array | None = None  # A positive number for each node. With None, the entries are the scores.
+    adds_factors: bool = False  # Whether the number is the sum of the ends' factors, and not their product.
+
+    def scale(self, a: Array, b: Array) -> Array | float:
+        if self.factor is None:
+            return 1.0
+        of_a, of_b = self.factor.take(a), self.factor.take(b)
+        return of_a + of_b if self.adds_factors else of_a * of_b
+
+    def greatest_score(self, a: Array, entries: Array) -> Array:
+        """Return for each node in `a` a score that none of its pairs exceeds, if its row were `entries`."""
+        if self.factor is None:
+            return entries.max()
+        of_a, greatest = self.factor.take(a), (self.factor * entries).max()
+        return of_a * entries.max() + greatest if self.adds_factors else of_a * greatest
+
+    def scores(self, a: Array, b: Array) -> Array:
+        return self.scale(a, b) * self.inverse.entries(a, b)

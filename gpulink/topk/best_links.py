@@ -129,6 +129,7 @@ def _key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
         ceilings=None if bounds else ceilings_of(batch, spec, column.parameters),
         tolerance=column.tolerance,
         degrees_only=spec.degrees_only,
+        scaled_inverse=spec.scaled_inverse and partial(spec.scaled_inverse, batch, **column.parameters),
         work_per_source=spec.cost.passes_per_source * reads_per_pass,
         work_per_target=spec.cost.passes_per_target * reads_per_pass,
     )

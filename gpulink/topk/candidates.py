@@ -29,6 +29,7 @@ class Candidates(ABC):
 
     allowed: Allowed
     kernel_scores = False  # Whether the top-k kernels compute the scores, so no pair is scored by itself.
+    sources_together = 1  # A thread does this many sources in the time of one.
 
     @abstractmethod
     def work(self, sources: Array) -> Array:
@@ -112,12 +113,12 @@ class ByDegree(Candidates):
         taken = self._taken(classes, 0 if least is None else float(least.min()))
         # All sources of one class have the same targets, so list those once for each class.
         class_targets = self._targets.take(
-            _ranges(xp, xp.tile(self._start[:-1], classes.size), taken.reshape(-1))
+            ranges(xp, xp.tile(self._start[:-1], classes.size), taken.reshape(-1))
         )
         lengths = taken.sum(axis=1)
         first, length = (xp.cumsum(lengths) - lengths).take(own), lengths.take(own)
         for block in slices_up_to(xp, length, self.pairs_per_tile):
-            b = class_targets.take(_ranges(xp, first[block], length[block]))
+            b = class_targets.take(ranges(xp, first[block], length[block]))
             yield self._allowed_tile(xp.repeat(sources[block], length[block]), b)
 
     def _taken(self, classes: Array, least: float) -> Array:
@@ -162,7 +163,7 @@ def slices_up_to(xp: Any, sizes: Array, most: float) -> Iterator[slice]:
         done = stop
 
 
-def _ranges(xp: Any, first: Array, length: Array) -> Array:
+def ranges(xp: Any, first: Array, length: Array) -> Array:
     """Concatenate the ranges of `length[i]` integers that start at `first[i]`."""
     offsets = xp.repeat(first - (xp.cumsum(length) - length), length)
     return offsets + xp.arange(offsets.size)

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.kernel import round_up
 from gpulink.progress import progress, set_up
 from gpulink.topk.candidates import Candidates
 from gpulink.topk.selection import Links
@@ -56,7 +57,7 @@ def _growing_rounds(
             return sources
         return sources[ceilings.take(sources) >= thresholds]
 
-    fewest = max(tuning.least_sources_per_thread * device.threads, 1)
+    fewest = max(tuning.least_sources_per_thread * device.threads, 1) * candidates.sources_together
     may_skip = ceilings is not None or candidates.kernel_scores
     least_seconds = 0.0 if may_skip else total / READS_A_SECOND / device.threads
     with progress("predicting", total, least_seconds=least_seconds, quicker=QUICKER) as bar:
@@ -64,6 +65,7 @@ def _growing_rounds(
         done = 0.0  # The part of `work` in earlier rounds.
         while sources.size:
             count = max(int(xp.searchsorted(work, xp.full(1, done + quota))[0]), min(fewest, sources.size))
+            count = min(round_up(count, candidates.sources_together), sources.size)
             block, reached = with_a_chance(sources[:count]), float(work[count - 1])
             left = float(work[-1]) - done
             bar.advance(total - left)  # This is the work of the sources that were dropped.

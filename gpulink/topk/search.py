@@ -11,12 +11,14 @@ import numpy as np
 from gpulink.device import Array
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
+from gpulink.solvers.inverse import ScaledInverse
 from gpulink.topk.candidates import AllPairs, ByDegree, Candidates
 from gpulink.topk.nearby import Nearby
 from gpulink.topk.rounds import tiles_in_rounds
 from gpulink.topk.rows import WholeRows
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.shortlist import Shortlist, shortlist_for
+from gpulink.topk.solved_rows import SolvedRows
 
 # If at most one node in this many is a target, scoring all pairs may be quicker than following paths.
 FEW_TARGETS = 16
@@ -35,6 +37,7 @@ class SearchKey:
     ceilings: Array | None = None
     tolerance: float = TOLERANCE
     degrees_only: bool = False
+    scaled_inverse: Callable[[], ScaledInverse] | None = None
     work_per_source: float = 0  # In reads of an adjacency entry.
     work_per_target: float = 0  # This is spent once, however many sources there are.
 
@@ -76,6 +79,10 @@ def candidates_for(
     key = keys[0]
     if key.degrees_only:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
+    many_targets = allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes
+    # With fewer targets than sources, it is quicker to solve for the targets' rows, as scoring pairs does.
+    if key.scaled_inverse and allowed.batch.n_links and (many_targets or allowed.n_targets >= sources.size):
+        return SolvedRows(allowed, key.scaled_inverse(), limit, sources.size)
     shared_work = key.work_per_target * allowed.n_targets / max(sources.size, 1)
     everything = AllPairs(allowed, key.work_per_source + shared_work)
     if key.bounds is None:
@@ -86,7 +93,7 @@ def candidates_for(
         nearby = WholeRows(allowed, key.bounds, limit, len(keys) == 1)
     else:
         nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
-    if allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes or sources.size == 0:
+    if many_targets or sources.size == 0:
         return nearby
     return min(nearby, everything, key=lambda candidates: candidates.total_work(sources))
 

@@ -4,9 +4,6 @@
 #include "lib/rows.cuh"
 #include "solvers/block_tile.cuh"
 
-// Prefetch this many entries ahead, across rows: a large graph's rows are short, and their tiles far apart.
-constexpr i32 kAhead = 24;
-
 struct BlockProduct {
   Rows graph;
   const double* scale;
@@ -21,18 +18,12 @@ struct BlockProduct {
   TEAM_FN void run(Team& team, i64 task) const {
     const TileTask at(team, task, n_nodes, run_length);
     const double* tile = in + at.values;
-    const i32 last_entry = graph.start[n_nodes] - 1;
     double dot[kColumnsPerLane] = {};
     for (i64 v = at.first_node; v < at.last_node; ++v) {
       const i64 row = at.values + v * kTile;
       const double factor = scale[v];
       double sum[kColumnsPerLane] = {};
-      for (i32 entry = graph.start[v], end = graph.start[v + 1]; entry < end; ++entry) {
-        const double* other = tile + i64(graph.neighbors[entry]) * kTile;
-        const double* soon = tile + i64(graph.neighbors[lesser(entry + kAhead, last_entry)]) * kTile;
-        prefetch(soon), prefetch(soon + kColumnsPerLane - 1);
-        EACH_COLUMN(c) sum[c] += other[c];
-      }
+      add_neighbors(graph, n_nodes, tile, v, sum);
       EACH_COLUMN(c) sum[c] *= factor;
       if (own) {
         const double diagonal = own[v];

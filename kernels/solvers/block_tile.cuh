@@ -2,7 +2,7 @@
 // values for a whole tile are adjacent: two vector loads on the CPU, one coalesced read on a GPU.
 // A task is a run of nodes in one tile. Teams have kTile lanes on a GPU, a column each.
 #pragma once
-#include "runtime/team.cuh"
+#include "lib/rows.cuh"
 
 constexpr int kTile = 16;  // TILE in gpulink/solvers/blocks.py
 constexpr int kColumnsPerLane = GPU_TEAMS ? 1 : kTile;
@@ -29,3 +29,17 @@ struct TileTask {
 #else
 #define EACH_COLUMN(c) _Pragma("GCC unroll 4") for (int c = 0; c < kColumnsPerLane; ++c)
 #endif
+
+// Prefetch this many entries ahead, across rows: a large graph's rows are short, and their tiles far apart.
+constexpr i32 kAhead = 24;
+
+// Adds the values of a node's neighbours to `sum`. `tile` points at this lane's columns of node 0.
+TEAM_FN void add_neighbors(const Rows& graph, i64 n_nodes, const double* tile, i64 node, double* sum) {
+  const i32 last_entry = graph.start[n_nodes] - 1;
+  for (i32 entry = graph.start[node], end = graph.start[node + 1]; entry < end; ++entry) {
+    const double* other = tile + i64(graph.neighbors[entry]) * kTile;
+    const double* soon = tile + i64(graph.neighbors[lesser(entry + kAhead, last_entry)]) * kTile;
+    prefetch(soon), prefetch(soon + kColumnsPerLane - 1);
+    EACH_COLUMN(c) sum[c] += other[c];
+  }
+}

@@ -264,6 +264,9 @@ def test_a_search_in_small_blocks_soon_factorises(as_if_large, real_device, monk
     graph = as_if_large()
     real_device.memory_budget = 200_000
     if task == "predict":
+        # As where the matrix is nearly singular, and the search has to score all pairs.
+        monkeypatch.setattr(inverse.Inverse, "factorises_rows", lambda self, n_sources: False)
+        monkeypatch.setattr(inverse.Inverse, "relaxation", lambda self: None)
         gl.predict(graph, "RWR", per_node=1)
     else:
         gl.evaluate(graph, "RWR", hidden=0.01, metrics="precision", repeats=1)

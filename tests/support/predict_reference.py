@@ -73,7 +73,8 @@ class Reference:
         )
         scores = frame.filter(like="score").to_numpy(dtype=float)
         wanted = np.array([row[2:] for row in expected]).reshape(scores.shape)
-        np.testing.assert_allclose(scores, wanted, rtol=self.tolerances[0])
+        for found, exact, tolerance in zip(scores.T, wanted.T, self.tolerances, strict=False):
+            np.testing.assert_allclose(found, exact, rtol=tolerance)
         if options.get("per_node"):
             assert frame["rank"].tolist() == (frame.groupby("source").cumcount() + 1).tolist()
         return frame
