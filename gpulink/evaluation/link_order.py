@@ -41,7 +41,7 @@ def removal_order(
     order = xp.empty(order_start[-1], dtype=np.int32)
     node_start = copy_starts(networks.node_start, network_of)
 
-    def forest_array(length: int, dtype: type = np.int32) -> Array | None:
+    def forest_array(length: int, dtype: type = np.int32) -> Array:
         return xp.empty(length, dtype=dtype) if keep_connected else None
 
     n_removable = forest_array(len(counts), np.int64)
