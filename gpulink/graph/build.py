@@ -67,7 +67,8 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
                     "read as one node: pass bipartite=True if they are different things"
                 )
     directed = links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b))
-    if (directed or links.unused or (links.weighted and links.end_columns)) and not batch.members[0].first_side:
+    has_unused_columns = links.unused or (links.weighted and links.end_columns)
+    if (directed or has_unused_columns) and not batch.members[0].first_side:
         notes.append("the order of source and target in a result means nothing")
     return batch, Cleaning(
         self_loops=self_loops,

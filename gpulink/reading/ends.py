@@ -12,8 +12,8 @@ from gpulink.text import printable
 
 # Numbers in unrelated columns can be equal by chance, so a few shared values are no evidence.
 LEAST_SHARED_NUMBERS = 5
-# In fewer rows than this, a real network may well use each node only once.
-LEAST_ROWS_ONE_TO_ONE = 10
+# Fewer rows than this say little about a column: a real network may then use each node only once.
+LEAST_ROWS = 10
 # A column with more distinct values than this holds names, rather than codes for kinds of link.
 MOST_CODES = 20
 
@@ -68,8 +68,12 @@ def choose_ends(columns: list[Column], from_file: bool, are_pairs: bool) -> Choi
         is_label = dropped.numbered or 2 * len(dropped.names) <= len(dropped.cells)
         clear = is_label and not kept.numbered and not dropped.names & (kept.names | other.names)
         return Choice(kept, other, None if clear else f"{other} shares more names with {kept}")
-    if rival := next((other for other in others if _may_be_an_end_too(other, first, second)), None):
-        return Choice(first, second, f"{rival} may hold nodes too")
+    is_typed = not from_file and not first.title and len(first.cells) < LEAST_ROWS
+    for other in [] if are_pairs or is_typed else others:
+        if len(second.names) <= min(MOST_CODES, len(first.names) / 4, len(other.names) / 4):
+            return Choice(first, other, f"{second} holds only a few codes")
+        if _may_be_an_end_too(other, first, second):
+            return Choice(first, second, f"{other} may hold nodes too")
     if from_file and others and _numbers_the_rows(first, second, others[0]):
         return Choice(second, others[0], f"{first} may hold row numbers")
     return Choice(first, second)
@@ -84,12 +88,14 @@ def _map_one_to_one(first: Column, second: Column) -> bool:
     rows, pairs = len(first.cells), len(set(zip(first.cells, second.cells, strict=True)))
     fewest = min(len(first.names), len(second.names))
     disjoint = first.overlap(second) < 0.01
-    return rows >= LEAST_ROWS_ONE_TO_ONE and disjoint and pairs - fewest <= 0.1 * min(fewest, rows - pairs)
+    return rows >= LEAST_ROWS and disjoint and pairs - fewest <= 0.1 * min(fewest, rows - pairs)
 
 
 def _is_better_partner(other: Column, kept: Column, dropped: Column) -> bool:
     """Return whether `other` shares clearly more names with `kept` than `dropped` does."""
     shared = len(other.names & kept.names)
+    if 5 * sum(map(str.__eq__, other.cells, kept.cells)) > max(len(kept.cells), LEAST_ROWS):
+        return False  # The two would give mostly self-loops, as the layers of both ends do.
     if kept.numbered and dropped.numbered and shared < max(LEAST_SHARED_NUMBERS, 0.01 * len(kept.names)):
         return False
     if 2 * len(dropped.names) <= min(len(kept.names), len(other.names)):  # It holds a few codes.

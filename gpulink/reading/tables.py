@@ -211,6 +211,8 @@ def _ends_by_the_data(
         usable = usable if len(usable) > 1 else plain[:2]
         choice = choose_ends(usable, table.from_text and not table.header, options.is_node is not None)
     if choice.doubt or (kept and choice.source is not kept[0]):
+        if options.target is not None:
+            choice = Choice(choice.target, choice.source, choice.doubt)
         raise ask_for_ends(
             choice._replace(doubt=choice.doubt or "only one is named"), columns, table.from_text
         )

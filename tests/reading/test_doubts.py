@@ -56,6 +56,8 @@ DOUBTFUL = {
     "head, relation, tail": (rows("{0}\t{code}\t{1}", LINKS), LINKS),
     "layer first": (rows("{code} {0} {1} 1", LINKS), LINKS),
     "node, layer, node, layer": (rows("{0} {code} {1} {code} 1.5", LINKS), LINKS),
+    "many layers": (rows("{0} {group} {1} {group}", LINKS), LINKS),
+    "relation between two kinds": (rows("{0}\tkind{code}\t{1}", GENES), GENES),
     "row numbers": (rows("{row},{0},{1}", LINKS[::-1]), LINKS),
     "provenance": ("drug,target,source\n" + rows("{},{},lab{code}", NAMED), NAMED),
     "counts": (f"80 {len(LINKS)}\n" + rows("{} {}", LINKS), LINKS),
@@ -137,6 +139,7 @@ def test_two_numberings_are_never_merged_unasked(text):
         [*((a, b) for a, b in RATINGS if b > 40), *LINKS[:30], *((b, a) for a, b in LINKS[:30]), (5, 5)],
         [(0, 1, 5), (0, 2, 3), (0, 3, 2)],
         [(1, 2), (1, 3), (2, 1), (2, 9)],
+        [("a", "b", "friend"), ("c", "d", "foe")],
     ],
     ids=[
         "lower id first",
@@ -145,6 +148,7 @@ def test_two_numberings_are_never_merged_unasked(text):
         "mutual links",
         "a weighted star",
         "typed",
+        "typed with kinds",
     ],
 )
 def test_one_sided_lists_raise_no_doubt(links):
