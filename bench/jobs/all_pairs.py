@@ -1,0 +1,45 @@
+"""Average precision among all unlinked pairs, by RA and by L3."""
+
+import numpy as np
+
+import gpulink as gl
+from bench.harness import Peer
+from bench.peers.all_pairs import average_precision
+from gpulink.counts.nodes import sum_around, two_step_volume
+from gpulink.device import get_device
+from gpulink.evaluation.split import SplitOptions, split_graph
+
+REPEATS = 4  # The peer runs the first of them.
+MOST_PATHS = 1e9  # Beyond this, the peer runs for many seconds.
+
+
+def scipy_peer(network, index):
+    """The peer is told which links the first repeat hides, and builds its own matrices."""
+    graph = network.graph(get_device("cpu")).batch
+    links = np.stack(graph.links(), axis=1)
+    is_hidden = ~split_graph(graph, SplitOptions(train_share=0), seed=0).graph.has_link(*graph.links())
+    return Peer(
+        lambda: average_precision(links, is_hidden, graph.n_nodes, index),
+        lambda ours, theirs: np.testing.assert_allclose(ours["values"][0], theirs, rtol=1e-7),
+        share=1 / REPEATS,
+        one_thread=True,
+    )
+
+
+def compare(bench, network, index):
+    def ours(graph):
+        result = gl.evaluate(graph, index, metrics="average_precision", repeats=REPEATS, bipartite=False)
+        return {"values": graph.backend.asarray(result.runs.average_precision.to_numpy())}
+
+    title = f"Average precision of {index} among all pairs, {REPEATS} repeats"
+    return bench.compare(title, network, ours, {"SciPy": lambda: scipy_peer(network, index)})
+
+
+def run(bench):
+    networks = list(bench.networks(gpu_scale=15))
+    for index, paths in (("RA", two_step_volume), ("L3", lambda batch: sum_around(batch, two_step_volume))):
+        for network in networks:
+            if float(paths(network.graph().batch).sum()) <= MOST_PATHS:
+                yield compare(bench, network, index)
+            else:
+                bench.left_out.append(f"{network.name} has more than {MOST_PATHS:,.0f} paths for {index}")
