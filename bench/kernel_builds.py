@@ -41,6 +41,7 @@ BUILDS: dict[str, list[Shape]] = {
     "end_degrees": _teams(1),
     "find_links": _teams(1),
     "forest_votes": _teams(1),
+    "group_guides": _BY_SEGMENT,
     "higher_neighbors": _teams(8, 32),
     "hub_walks": _teams(512, variants=(0, 1)),
     "join_lists": _teams(8, 256),

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,9 @@ from gpulink.device.segments import lanes_for
 from gpulink.indexes.ties import TOLERANCE
 
 LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
-LONGEST_GUIDE = 8192  # The entries of the on-chip table that narrows the search for a score's group.
+# The tables of kernels/evaluation/group_guide.cuh pay once each score of a group has this many others to place.
+GUIDED_FROM = 4
+GUIDE_PADDING = 16
 
 
 class TieGroups:
@@ -30,7 +34,8 @@ class TieGroups:
         self.n_rows, self.n_segments, self.width = len(scores), len(start) - 1, int(start[-1] - start[0])
         self.lanes = lanes_for(device, start)
         self.tolerance = device.asarray(np.full(self.n_rows, tolerance, dtype=np.float64))
-        self.group_start = device.asarray(start - start[0], np.int64)
+        self._start = start - start[0]
+        self.group_start = device.asarray(self._start, np.int64)
         self.high = xp.empty((self.n_rows, self.width), dtype=np.float64)
         self.low = xp.empty_like(self.high)
         self.through = xp.empty(self.high.shape, dtype=np.int64)
@@ -65,16 +70,28 @@ class TieGroups:
         that tie with the group, and `above_zero` those that are positive.
         """
         xp, scores = self.device.xp, _as_rows(self.device, scores)
+        in_use = np.flatnonzero(np.diff(start))
+        if in_use.size == 0:
+            return
+        groups = slice(int(self._start[in_use[0]]), int(self._start[in_use[-1] + 1]))
+        n_scores, n_counted, threads = start[-1] - start[0], groups.stop - groups.start, self.device.threads
+        guides = (
+            self._guides
+            if multiplicity is None and n_scores >= LEAST_PART + GUIDED_FROM * n_counted
+            else None
+        )
+        given = {"guides": guides, "multiplicity": multiplicity}
         # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
-        wanted = -(-2 * self.device.threads // max(self.n_rows * int(np.count_nonzero(np.diff(start))), 1))
-        n_parts = int(min(wanted, (start[-1] - start[0]) // (LEAST_PART + 4 * self.width)))
+        wanted = -(-2 * threads // (self.n_rows * in_use.size)) if threads > 1 else 1
+        n_parts = int(min(wanted, n_scores // (LEAST_PART + 4 * n_counted)))
         if n_parts <= 1:
-            return self._place(
-                scores, start, 1, multiplicity, counts=counts, above_zero=above_zero, places=None
-            )
-        parts = [xp.zeros((n_parts, *whole.shape), dtype=np.int64) for whole in (counts, above_zero)]
-        self._place(scores, start, n_parts, multiplicity, counts=parts[0], above_zero=parts[1], places=None)
-        counts += parts[0].sum(axis=0)
+            return self._place(scores, start, counts=counts, above_zero=above_zero, **given)
+        parts = [
+            xp.zeros((n_parts, *whole.shape), dtype=np.int64) for whole in (counts[:, groups], above_zero)
+        ]
+        span = {"first_counted": groups.start, "n_counted": n_counted}
+        self._place(scores, start, n_parts, counts=parts[0], above_zero=parts[1], **span, **given)
+        counts[:, groups] += parts[0].sum(axis=0)
         above_zero += parts[1].sum(axis=0)
 
     def count(self, scores: Array, start: np.ndarray) -> tuple[Array, Array]:
@@ -87,12 +104,11 @@ class TieGroups:
         """Return 2 g + 1 for each score that ties with group g, and 2 g for one just above that group."""
         rows = _as_rows(self.device, scores)
         places = self.device.xp.zeros(rows.shape, dtype=np.int64)
-        self._place(rows, start, 1, None, counts=None, above_zero=None, places=places)
+        self._place(rows, start, places=places)
         return places.reshape(scores.shape)
 
-    def _place(
-        self, scores: Array, start: np.ndarray, n_parts: int, multiplicity: Array | None, **outputs: Any
-    ) -> None:
+    def _place(self, scores: Array, start: np.ndarray, n_parts: int = 1, **given: Any) -> None:
+        unused = dict.fromkeys(("guides", "multiplicity", "counts", "above_zero", "places"))
         self.device.launch(
             "place_in_groups",
             n_parts * self.n_groups.size,
@@ -102,10 +118,23 @@ class TieGroups:
             **self._segments(scores, start),
             width=self.width,
             group_start=self.group_start,
-            multiplicity=multiplicity,
-            guide=min(int(np.diff(start).max()) // 32 + 1, LONGEST_GUIDE),
-            **outputs,
+            **{**unused, "first_counted": 0, "n_counted": self.width, **given},
         )
+
+    @cached_property
+    def _guides(self) -> SimpleNamespace:
+        xp, size = self.device.xp, 2 * self.high.size + GUIDE_PADDING * self.n_groups.size
+        guides = SimpleNamespace(
+            edges=xp.empty(size, dtype=np.float64), first_edge=xp.empty(size, dtype=np.int32)
+        )
+        fields = ("high", "low", "width", "group_start", "n_groups", "n_segments", "tolerance", "lanes")
+        self.device.launch(
+            "group_guides",
+            self.n_groups.size,
+            guides=guides,
+            **{name: getattr(self, name) for name in fields},
+        )
+        return guides
 
     def _segments(self, scores: Array, start: np.ndarray) -> dict[str, Any]:
         if len(scores) != self.n_rows or len(start) != self.n_segments + 1 or start[-1] > scores.shape[1]:

@@ -13,6 +13,7 @@ from gpulink.evaluation.tie_groups import TieGroups
 from gpulink.experiments import measure as measuring
 from gpulink.indexes.registry import INDEXES
 from gpulink.indexes.scorer import Scorer
+from gpulink.indexes.ties import band
 from tests.evaluation.test_splits import by_member
 from tests.support.graphs import FAMILIES, batch_of
 from tests.support.slow_metrics import slow_metric
@@ -114,24 +115,32 @@ def test_a_large_ring_is_ranked_without_listing_its_pairs():
     assert runs.n_negatives.tolist() == [n_unlinked - 1] * 2
 
 
+@pytest.mark.parametrize("tolerance", [0, 1e-12, 0.01])
 @pytest.mark.parametrize("signs", [(1,), (-1,), (-1, 0, 1)])
-def test_many_scores_are_placed_as_a_sorted_search_places_them(device, signs):
+def test_many_scores_are_counted_as_single_searches_place_them(device, signs, tolerance):
+    """The scores crowd some buckets, and lie on and next to the edges of every group's band."""
     rng = np.random.default_rng(0)
-    values = np.exp(rng.normal(0, 4, 600)) * rng.choice(signs, 600)
-    reference, scores = rng.choice(values[:400], 300), rng.choice(values, 4000)
-    times = rng.integers(0, 5, len(scores))
-    distinct = np.unique(-reference)
-    expected = np.searchsorted(distinct, -scores) + np.searchsorted(distinct, -scores, side="right")
-    groups = TieGroups(device, device.asarray(reference), np.array([0, len(reference)]))
-    rounded, start = (
-        device.asarray(scores * (1 + rng.normal(0, 1e-14, len(scores)))),
-        np.array([0, len(scores)]),
+    values = np.concatenate([np.exp(rng.normal(0, 9, 100)), 1 + rng.random(100) / 1000]) * rng.choice(
+        signs, 200
     )
-    assert np.array_equal(device.to_host(groups.places(rounded, start)), expected)
-    counts, above_zero = groups.new_counts()
-    groups.add_counts(rounded, start, counts, above_zero, device.asarray(times))
-    n_places = 2 * len(distinct)
-    assert np.array_equal(
-        device.to_host(counts).ravel()[:n_places], np.bincount(expected, times, n_places)[:n_places]
+    edges = np.concatenate([values, *band(values, tolerance)])
+    scores = rng.choice(
+        np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)]), 10_000
     )
-    assert device.to_host(above_zero).item() == times[scores > 0].sum()
+    reference, start = rng.choice(values, 250), np.array([0, 0, len(scores)])
+    groups = TieGroups(device, device.asarray(reference), np.array([0, 50, 250]), tolerance)
+    places = device.to_host(groups.places(device.asarray(scores), start))
+    n_places = 2 * int(groups.n_groups[0, 1])
+    for times in (None, rng.integers(0, 5, len(scores))):
+        counts, above_zero = groups.new_counts()
+        groups.add_counts(
+            device.asarray(scores),
+            start,
+            counts,
+            above_zero,
+            None if times is None else device.asarray(times),
+        )
+        counts = device.to_host(counts).ravel()
+        assert np.array_equal(counts[100 : 100 + n_places], np.bincount(places, times, n_places)[:n_places])
+        assert not counts[:100].any()
+        assert device.to_host(above_zero).tolist() == [[0, np.bincount(scores > 0, times, 2)[1]]]
