@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -32,6 +33,8 @@ class WithinReach:
         xp, allowed = graph.device.xp, Allowed(graph, Selection())
         allowed.excluded = excluded
         key = _key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
+        if key.bounds:  # With no threshold nothing can be skipped, so the tables for skipping are not made.
+            key = replace(key, bounds=replace(key.bounds, least_sum=None))
         self._xp, self._sources = xp, allowed.sources
         self._candidates = candidates_for(allowed, [key], allowed.sources, None)
         # Half of a node's walks end at a lower node, but in a bipartite graph none does.

@@ -12,6 +12,8 @@ struct GroupGuides {
   const double* tolerance;  // per row
   GuideTables guides;
 
+  TEAM_FN static double infinity() { return double_of(0x7ff0ull << 48); }
+
   // Returns the next number above the value if `step` is 1, or below it if that is -1.
   TEAM_FN static double next_to(double value, i64 step) {
     if (value == 0) return step * double_of(1);
@@ -20,12 +22,11 @@ struct GroupGuides {
 
   // The band's ceiling is rounded, so the exact edge may lie a few numbers to either side of it.
   TEAM_FN static double least_outranking(double score, double tolerance) {
-    double edge = band_ceiling(score, tolerance);
+    double edge = band_ceiling(greater(score, next_to(-infinity(), 1)), tolerance);
     while (outranks(edge, score, tolerance)) edge = next_to(edge, -1);
     while (edge < infinity() && !outranks(edge, score, tolerance)) edge = next_to(edge, 1);
     return edge;
   }
-  TEAM_FN static double infinity() { return double_of(0x7ff0ull << 48); }
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i64 row = task / n_segments, segment = task % n_segments, n = n_groups[task];

@@ -123,6 +123,7 @@ def test_many_scores_are_counted_as_single_searches_place_them(device, signs, to
     values = np.concatenate([np.exp(rng.normal(0, 9, 100)), 1 + rng.random(100) / 1000]) * rng.choice(
         signs, 200
     )
+    values[:6] = np.inf * rng.choice([signs[0], signs[-1]], 6)
     edges = np.concatenate([values, *band(values, tolerance)])
     scores = rng.choice(
         np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)]), 10_000
