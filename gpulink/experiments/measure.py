@@ -51,10 +51,10 @@ def measure(
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
     reads = [ranking.keys for ranking in scorer.rankings] * (1 if mapping is None else 2)
     reads += [(position,) for position in scoring.indicators]
+    unlisted, passes = split.negatives.unlisted, plan_passes(scoring.columns, reads)
     # Passes take one graph at a time. Small graphs gain more from sharing the launches of one stream.
-    are_small = split.negatives.n_test.mean() < device.tuning.general.least_unlisted_pairs
-    unlisted = None if are_small else split.negatives.unlisted
-    passes = plan_passes(scoring.columns, reads, streams_all=unlisted is None)
+    if not unlisted or unlisted.n_test.mean() < len(passes) * device.tuning.general.least_unlisted_pairs:
+        unlisted, passes = None, [Pass(list(range(len(reads))), dict(enumerate(scoring.columns)), None)]
     limited = [one for one in passes if one.reach is not None]
     streamed = next((one for one in passes if one.reach is None), Pass([], {}, None))
 

@@ -36,15 +36,13 @@ class Pass(NamedTuple):
     reach: int | None  # This is 0 if they need only degrees, and None if they need every pair.
 
 
-def plan_passes(
-    columns: Sequence[ScoreColumn], reads: Sequence[Sequence[int]], streams_all: bool
-) -> list[Pass]:
+def plan_passes(columns: Sequence[ScoreColumn], reads: Sequence[Sequence[int]]) -> list[Pass]:
     """Sort keys into passes. `reads` has the positions of the columns that each key reads."""
 
     def reach_of(positions: Sequence[int]) -> int | None:
         reaches = [0 if columns[at].spec.degrees_only else columns[at].reach for at in positions]
         limited = [reach for reach in reaches if reach is not None and reach <= LONGEST_REACH]
-        if streams_all or len(limited) < len(reaches):
+        if len(limited) < len(reaches):
             return None
         return max(*limited, 2) if any(limited) else 0
 

@@ -9,6 +9,8 @@
 constexpr i64 kGuidePadding = 16;  // This is GUIDE_PADDING in gpulink/evaluation/tie_groups.py.
 static_assert(kGuidePadding >= kValuesCompared, "a comparison may read this far beyond the last edge");
 
+TEAM_FN double infinity() { return double_of(0x7ff0ull << 48); }
+
 // Each segment of each row has two elements of each array for each of its scores, and then the padding.
 struct GuideTables {
   double* edges;
@@ -44,6 +46,7 @@ class GroupGuide {
 
   TEAM_FN i64 bucket(double score) const { return lesser(greater(top - leading_bits(score), 0LL) >> shift, n_buckets - 1); }
 
+  // The score must be below infinity, since no edge can lie above that.
   TEAM_FN i64 place(double score) const {
     const i64 b = bucket(score);
     i64 place = first_edge[b];

@@ -12,8 +12,6 @@ struct GroupGuides {
   const double* tolerance;  // per row
   GuideTables guides;
 
-  TEAM_FN static double infinity() { return double_of(0x7ff0ull << 48); }
-
   // Returns the next number above the value if `step` is 1, or below it if that is -1.
   TEAM_FN static double next_to(double value, i64 step) {
     if (value == 0) return step * double_of(1);

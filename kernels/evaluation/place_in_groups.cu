@@ -78,7 +78,7 @@ struct PlaceInGroups {
     if (!guides.edges || n == 0) return place_all(search, once);
     const GroupGuide guide(guides, GroupGuide::offset(first, row * n_segments + segment), n,
                            group_start[segment + 1] - group_start[segment]);
-    place_all([guide](double score) { return guide.place(score); }, once);
+    place_all([&](double score) { return score < infinity() ? guide.place(score) : search(score); }, once);
   }
 };
 KERNEL(PlaceInGroups)

@@ -12,7 +12,7 @@ class GeneralTuning:
     array_piece: int
     # Small pieces of work are joined up to this many items. With fewer, the calls cost more than the work.
     joined_items: int
-    # From this many negatives a graph on, a ranking of all pairs scores only those within an index's reach.
+    # Scoring only the pairs within reach pays if a graph has this many negatives for each pass that it takes.
     least_unlisted_pairs: int
     # A study's unit holds this many times the networks that one CPU thread handles in about a second.
     study_unit_scale: int
@@ -28,7 +28,7 @@ class GeneralTuning:
 CPU = GeneralTuning(
     array_piece=1 << 17,
     joined_items=1 << 17,
-    least_unlisted_pairs=1 << 17,
+    least_unlisted_pairs=1 << 14,
     study_unit_scale=1,
     study_units_on_threads=True,
     model_tasks_at_once=95,  # This is odd, so that the rows of the table do not share cache sets.
@@ -36,7 +36,7 @@ CPU = GeneralTuning(
 GPU = GeneralTuning(
     array_piece=1 << 26,
     joined_items=1 << 22,
-    least_unlisted_pairs=1 << 23,
+    least_unlisted_pairs=1 << 21,
     study_unit_scale=32,
     study_units_on_threads=False,
     model_tasks_at_once=None,
