@@ -40,11 +40,14 @@ def pairs_frame(graph: NamedNodes, a: Array, b: Array, columns: dict[str, Any], 
     if output == "pandas":
         values = [_on_host(graph, a), _on_host(graph, b)]
         for column in columns.values():
+            if library_of(column) == "pyarrow":  # It holds text.
+                column = _text_dtype().__from_arrow__(column)
             values.append(graph.backend.to_host(column) if is_device_array(column) else column)
         return _pandas_frame(("source", "target", *columns), values)
     gpu = _gpu_of(graph)
     table = {"source": _on_gpu(graph, a, gpu), "target": _on_gpu(graph, b, gpu)}
     for name, column in columns.items():
+        column = column.to_pylist() if library_of(column) == "pyarrow" else column
         table[name] = gpu.asarray(column) if is_array(column) and column.dtype.kind in "biuf" else column
     if output == "cupy":
         return table

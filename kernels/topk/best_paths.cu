@@ -1,9 +1,13 @@
 // For each unlinked pair, finds the kShown paths of `length` links (2, 3 or 4) whose inner nodes have the
 // greatest product of factors. Among equal paths, the first in node order wins.
 //
-// A task is one pair. The lanes take different first steps and each keeps its own best paths; the team then
-// picks the best of those, one at a time. It visits every path, so it suits only the pairs of a finished list.
+// A task is a run of the plan, in which each pair's source is its end of higher degree. The team marks a source's
+// neighbours once for all its pairs, and each group then searches for them from the other end of a pair. Its lanes
+// keep their own best paths, and the best of those are picked at the end. Where the rows are in order of falling
+// factor, the search of a row stops at the first node that cannot give a better path.
+#define SHORT_OF_REGISTERS
 #include "lib/rows.cuh"
+#include "runtime/team_arrays.cuh"
 
 constexpr int kShown = 3;  // It must equal SHOWN in gpulink/topk/explain.py
 
@@ -19,56 +23,125 @@ struct Path {
   }
 };
 
+struct KeptPaths {
+  Path best[kShown];
+
+  TEAM_FN double to_beat() const { return best[kShown - 1].product; }
+  TEAM_FN void offer(Path path) {
+    if (path.product < to_beat()) return;
+#pragma unroll
+    for (Path& held : best)
+      if (path.beats(held)) {
+        const Path beaten = held;
+        held = path, path = beaten;
+      }
+  }
+};
+
 struct BestPaths {
   Rows graph;
   const double* factors;
+  // Null, or the rows' neighbours by falling factor, with leaves last. At length 3 no factor may then be negative.
+  const i32* by_factor;
   const i32* a;
   const i32* b;
-  i64 length;
-  i32* inner;  // For each pair, kShown paths of three inner nodes each. Unused places hold -1.
+  const i64* plan;  // PlannedPairs, sorted.
+  i64 n_pairs;
+  i64 pairs_per_task;
+  i64 variant;  // The length, less 2.
+  i32* shown;   // For each pair, how many paths it has so far. The new ones follow those.
+  i32* inner;   // For each pair, kShown paths of three inner nodes each. Unused places hold -1.
+  Scratch<u8> marks;
 
-  TEAM_FN void run(Team& team, i64 pair) const {
-    Path best[kShown];
-    const auto offer = [&](Path path) {
-#pragma unroll
-      for (Path& held : best)
-        if (path.beats(held)) {
-          const Path beaten = held;
-          held = path, path = beaten;
-        }
-    };
-    const i32 from = a[pair], to = b[pair];
-    const Row around = graph.row(from), last_steps = graph.row(to);
-    if (length == 2) {
-      each_common(team, from, to, [&](i32 u) { offer({factors[u], u}); });
-    } else {
-      for (i64 i : team.each_group(around.begin, around.end)) {
-        const i32 u = graph.neighbors[i];
-        if (length == 3) each_common(team.group(), u, to, [&](i32 v) { offer({factors[u] * factors[v], u, v}); });
-        // Longer paths are asked for only where there are no shorter ones, so none of these repeats a node.
-        for (i32 j = last_steps.begin; length == 4 && j < last_steps.end; ++j) {
-          const i32 w = graph.neighbors[j];
-          each_common(team.group(), u, w, [&](i32 v) { offer({factors[u] * factors[w] * factors[v], u, v, w}); });
-        }
-      }
+  TEAM_FN const i32* rows() const { return by_factor ? by_factor : graph.neighbors; }
+
+  // Calls visit(v, product) for u's marked neighbours, except where the product cannot be among the best.
+  template <class Visit>
+  TEAM_FN void each_marked(const Group& group, const u8* marked, i32 u, double before, const KeptPaths& kept,
+                           Visit visit) const {
+    const i32* neighbors = rows();
+    for (i32 i : group.each(graph.start[u], graph.start[u + 1])) {
+      const i32 v = neighbors[i];
+      if (by_factor && before * factors[v] < kept.to_beat()) break;
+      if (marked[v]) visit(v, before * factors[v]);
     }
-    for (int place = 0; place < kShown; ++place) {
+  }
+
+  // `greatest` is the greatest factor of a marked node that is not a leaf.
+  TEAM_FN void search_3(const Group& group, const u8* marked, double greatest, i32 from, bool backwards,
+                        KeptPaths& kept) const {
+    for (i32 i = graph.start[from]; i < graph.start[from + 1]; ++i) {
+      const i32 u = rows()[i];
+      if (group.any(factors[u] >= 0 && factors[u] * greatest < kept.to_beat())) {
+        if (by_factor) break;
+        continue;
+      }
+      each_marked(group, marked, u, factors[u], kept,
+                  [&](i32 v, double product) { kept.offer({product, backwards ? v : u, backwards ? u : v}); });
+    }
+  }
+
+  // These paths are asked for only where there are no shorter ones, so none of them repeats a node.
+  TEAM_FN void search_4(const Group& group, i32 from, i32 to, KeptPaths& kept) const {
+    for (i32 i = graph.start[from]; i < graph.start[from + 1]; ++i)
+      for (i32 j = graph.start[to]; j < graph.start[to + 1]; ++j) {
+        const i32 u = graph.neighbors[i], w = graph.neighbors[j];
+        const i32 lower = graph.degree(u) < graph.degree(w) ? u : w;
+        const Row longer = graph.row(u ^ w ^ lower);
+        for (i32 entry : group.each(graph.start[lower], graph.start[lower + 1]))
+          if (const i32 v = graph.neighbors[entry]; contains(graph.neighbors, longer.begin, longer.end, v))
+            kept.offer({factors[u] * factors[w] * factors[v], u, v, w});
+      }
+  }
+
+  TEAM_FN void write(const Group& group, i64 pair, KeptPaths& kept) const {
+    Path* best = kept.best;
+    i32 place = shown[pair];
+    for (; place < kShown && group.any(best[0].first >= 0); ++place) {
       // Lanes may share a first node and a product, but then differ in the rest.
-      bool wins = best[0].product == team.max(best[0].product);
-      const auto narrow = [&](i32 node) { wins &= node == team.min(wins ? node : 0x7fffffff); };
+      bool wins = best[0].product == group.max(best[0].product);
+      const auto narrow = [&](i32 node) { wins &= node == group.min(wins ? node : 0x7fffffff); };
       narrow(best[0].first), narrow(best[0].second), narrow(best[0].third);
-      if (team.min(wins ? team.lane() : team.size()) != team.lane()) continue;
+      if (!wins) continue;
       i32* nodes = inner + 3 * (kShown * pair + place);
       nodes[0] = best[0].first, nodes[1] = best[0].second, nodes[2] = best[0].third;
       best[0] = best[1], best[1] = best[2], best[2] = Path{};
     }
+    group.sync();
+    if (group.leads()) shown[pair] = place;
   }
 
-  template <class Lanes, class Visit> TEAM_FN void each_common(const Lanes& lanes, i32 x, i32 y, Visit visit) const {
-    const Row of_x = graph.row(x), of_y = graph.row(y);
-    const Row shorter = of_x.size() < of_y.size() ? of_x : of_y, longer = of_x.size() < of_y.size() ? of_y : of_x;
-    for (i64 i : lanes.each(shorter.begin, shorter.end))
-      if (contains(graph.neighbors, longer.begin, longer.end, graph.neighbors[i])) visit(graph.neighbors[i]);
+  template <int kLength> TEAM_FN void search_pairs(Team& team, i32 source, i64 begin, i64 end) const {
+    u8* marked = marks.of(team);
+    const Row around = kLength < 4 ? graph.row(source) : Row(0, 0);
+    double greatest = -1e308;
+    for (i32 i : team.each(around.begin, around.end)) {
+      const i32 v = graph.neighbors[i];
+      marked[v] = 1;
+      if (kLength == 3) greatest = greater(greatest, graph.degree(v) > 1 ? factors[v] : 0);
+    }
+    greatest = team.max(greatest);
+    team.sync();
+    for (i64 at : team.each_group(begin, end)) {
+      const i32 pair = PlannedPair{plan[at]}.pair(), other = PlannedPair{plan[at]}.target(a, b);
+      KeptPaths kept;
+      if (kLength == 2) each_marked(team.group(), marked, other, 1, kept, [&](i32 u, double f) { kept.offer({f, u}); });
+      if (kLength == 3) search_3(team.group(), marked, greatest, other, other != a[pair], kept);
+      if (kLength == 4) search_4(team.group(), a[pair], b[pair], kept);
+      write(team.group(), pair, kept);
+    }
+    team.sync();
+    for (i32 i : team.each(around.begin, around.end)) marked[graph.neighbors[i]] = 0;
+    team.sync();
+  }
+
+  TEAM_FN void run(Team& team, i64 task) const {
+    const i64 stop = lesser(n_pairs, (task + 1) * pairs_per_task);
+    for (i64 begin = task * pairs_per_task, end = begin; begin < stop; begin = end) {
+      const i32 source = PlannedPair{plan[begin]}.source();
+      while (end < stop && PlannedPair{plan[end]}.source() == source) ++end;
+      with_variant<3>(variant, [&](auto less_2) { search_pairs<less_2.value + 2>(team, source, begin, end); });
+    }
   }
 };
 KERNEL(BestPaths)

@@ -1,0 +1,48 @@
+// Writes the paths of best_paths.cu as lines of text, such as "u - v; x - y". A task is a line. It takes two launches:
+//  1. With `text` null, it sets the element of `line_start` after each line to that line's length.
+//  2. Once the caller has turned those into running sums, it writes the lines.
+#include "runtime/team.cuh"
+
+struct SpellPaths {
+  const i32* inner;  // For each line, `n_paths` paths of three places among the names. Unused places hold -1.
+  i64 n_paths;
+  const i64* name_start;
+  const u8* names;
+  i64* line_start;
+  u8* text;
+
+  template <bool kWrites> TEAM_FN i64 spell(i64 line, i64 at) const {
+    const auto put = [&](u8 letter) {
+      if (kWrites) text[at] = letter;
+      ++at;
+    };
+    const i32* path = inner + 3 * n_paths * line;
+    for (int number = 0; number < n_paths && path[0] >= 0; ++number, path += 3) {
+      if (number) put(';'), put(' ');
+      for (int place = 0; place < 3 && path[place] >= 0; ++place) {
+        if (place) put(' '), put('-'), put(' ');
+        const i64 begin = name_start[path[place]], end = name_start[path[place] + 1];
+        if (kWrites) copy(text + at, names + begin, end - begin);
+        at += end - begin;
+      }
+    }
+    return at;
+  }
+
+  // Short names are copied as two pieces that may overlap, since a loop's end is hard for a CPU to predict.
+  TEAM_FN static void copy(u8* to, const u8* from, i64 size) {
+    struct Four { u8 bytes[4]; };
+    if (size >= 4) {
+      for (i64 i = 4; i + 4 < size; i += 4) *(Four*)(to + i) = *(const Four*)(from + i);
+      *(Four*)to = *(const Four*)from, *(Four*)(to + size - 4) = *(const Four*)(from + size - 4);
+    } else if (size > 0) {
+      to[0] = from[0], to[size / 2] = from[size / 2], to[size - 1] = from[size - 1];
+    }
+  }
+
+  TEAM_FN void run(Team&, i64 line) const {
+    if (text) spell<true>(line, line_start[line]);
+    else line_start[line + 1] = spell<false>(line, 0);
+  }
+};
+KERNEL(SpellPaths)
