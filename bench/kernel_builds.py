@@ -30,6 +30,7 @@ BUILDS: dict[str, list[Shape]] = {
     "color_nodes": _teams(1),  # Only the CPU launches it.
     "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
     "common_by_search": _teams(2, variants=(0, 1, 2)),
+    "community_bounds": _teams(128, group=8, variants=(0, 1)),
     "community_pairs": [*_teams(32, group=16, min_blocks=7), *_teams(256, min_blocks=4), *_teams(1024)],
     "community_sources": [
         *_teams(64, group=8, min_blocks=6),
@@ -52,6 +53,7 @@ BUILDS: dict[str, list[Shape]] = {
     "merge_changes": _teams(1),
     "mirror_entries": _teams(8),
     "nearest_answers": _teams(32),
+    "neighbor_overlaps": _teams(128, group=8),
     "neighbor_sums": _teams(8),
     "open_pairs": _teams(32, 128, group=8),
     "pairs_in_share": _teams(32),
@@ -59,12 +61,14 @@ BUILDS: dict[str, list[Shape]] = {
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
     "plan_walks": _teams(1),
+    "rank_lists": _teams(32),
     "rank_metrics": _teams(1, 32, 512),
     "relax": _teams(512, group=16),
     "removal_order": _BY_SEGMENT,
     "select_noise_level": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),
     "share_by_class": _teams(256),
+    "spell_paths": _teams(1),  # Only the CPU launches it.
     "split_trees": _teams(1),
     "stacked_sums": _teams(128),
     "substitute": _teams(128),
@@ -76,5 +80,5 @@ BUILDS: dict[str, list[Shape]] = {
     "walks_by_marks": _WALKS,
     "walks_by_tally": [*_WALKS, *_teams(1024, group=16, variants=(3, 4))],
     "whole_rows": [*_teams(32, group=1, min_blocks=4), *_teams(256, group=16, min_blocks=2, variants=(1,))],
-    "best_paths": _teams(32, group=8),
+    "best_paths": _teams(128, group=8, variants=(0, 1, 2)),
 }

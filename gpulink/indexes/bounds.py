@@ -11,6 +11,7 @@ import numpy as np
 
 from gpulink.caching import cached
 from gpulink.counts.nodes import NodeFactor, float_degree, neighbor_sums, sum_around, two_step_volume
+from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.spec import IndexSpec, WalkSum
@@ -33,6 +34,7 @@ class Bounds:
     from_count: bool = False  # Whether the score follows from the number of common neighbours.
     pair_work: float = 0  # The extra reads of adjacency entries that scoring one pair takes.
     walk_sum: WalkSum | None = None  # The score, if whole rows of it can be computed.
+    row_bounds: Callable[[GraphBatch], RowBounds] | None = None
 
 
 def bounds_of(
@@ -58,6 +60,7 @@ def bounds_of(
         least_sum=least_common and (lambda score, degree: least_common(score, degree) / SLACK),
         from_count=spec.from_count,
         pair_work=spec.cost.per_pair,
+        row_bounds=spec.row_bounds,
     )
 
 

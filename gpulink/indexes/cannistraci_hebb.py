@@ -11,6 +11,7 @@ from operator import itemgetter
 from typing import Any
 
 import gpulink.counts.community  # noqa: F401 (it provides the counts)
+from gpulink.counts.community.bounds import community_bounds
 from gpulink.counts.community.members import community_members
 from gpulink.counts.nodes import float_degree, two_step_volume
 from gpulink.device import Array
@@ -37,6 +38,7 @@ def _register(name: str, count: str, *, reach: int, rewards_internal: bool, **de
             formula=itemgetter(count),
             reach=reach,
             cost=Cost(per_pair=100 if reach == 2 else 300),
+            row_bounds=partial(community_bounds, length=reach, rewards_internal=rewards_internal),
             crosses_sides=reach == 3,
             explanation=Explanation((reach,), pair_factors=partial(_member_factors, rewards_internal)),
             **declared,

@@ -27,8 +27,8 @@ def register(spec: IndexSpec, listed: bool = True) -> IndexSpec:
     """Add an index. One that is not `listed` can be found by name, but is left out of `INDEXES`."""
     if spec.feature is not None and spec.feature not in FEATURES:
         raise ValueError(f"{spec.name}: the feature must be None or one of {', '.join(FEATURES)}")
-    if spec.path_sum and spec.reach not in (2, 3):
-        raise ValueError(f"{spec.name}: path_sum needs a reach of 2 or 3")
+    if (spec.path_sum or spec.row_bounds) and spec.reach not in (2, 3):
+        raise ValueError(f"{spec.name}: path_sum and row_bounds need a reach of 2 or 3")
     if (spec.least_common or spec.from_count) and spec.reach != 2:
         raise ValueError(f"{spec.name}: least_common and from_count need a reach of 2")
     spellings = (spec.name, *spec.aliases)

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from gpulink.counts.nodes import NodeFactor, inverse_degree
+from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers.inverse import ScaledInverse
@@ -105,6 +106,8 @@ class IndexSpec:
     path_sum: PathSum | None = None  # This implies a ceiling.
     # (graph, **parameters) gives the score as a sum over walks. This too implies a ceiling.
     walk_sum: Callable[..., WalkSum] | None = None
+    # For a reach of 2 or 3 and a score that is slow to compute: (graph) gives upper bounds on its pairs.
+    row_bounds: Callable[[GraphBatch], RowBounds] | None = None
     degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
     # (graph, **parameters), for a graph with links, gives the scores as scaled entries of an inverse.
     scaled_inverse: Callable[..., ScaledInverse] | None = None

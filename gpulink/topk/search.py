@@ -12,6 +12,7 @@ from gpulink.device import Array
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers.inverse import ScaledInverse
+from gpulink.topk.bounded import Bounded
 from gpulink.topk.candidates import AllPairs, ByDegree, Candidates
 from gpulink.topk.nearby import Nearby
 from gpulink.topk.rounds import tiles_in_rounds
@@ -93,6 +94,10 @@ def candidates_for(
         nearby = WholeRows(allowed, key.bounds, limit, len(keys) == 1)
     else:
         nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
+    if key.bounds.row_bounds:
+        bounded = Bounded(allowed, key.bounds, key.score, limit, len(keys) == 1)
+        if bounded.repays(sources, nearby):
+            nearby = bounded
     if many_targets or sources.size == 0:
         return nearby
     return min(nearby, everything, key=lambda candidates: candidates.total_work(sources))

@@ -1,0 +1,53 @@
+"""Upper bounds on the sums over local communities. kernels/topk/community_bounds.cu derives them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpulink.caching import cached
+from gpulink.counts.nodes import degree_table, neighbor_sums
+from gpulink.counts.row_bounds import RowBounds
+from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
+
+
+def community_bounds(batch: GraphBatch, length: int, rewards_internal: bool) -> RowBounds:
+    """Return the bounds on the `ratio` sums if internal links are rewarded, or else on the `inverse` sums."""
+    overlaps = neighbor_overlaps(batch)
+    arguments = {
+        "variant": length - 2,
+        "rewards_internal": rewards_internal,
+        **overlaps,
+        "roots": degree_table(batch, np.sqrt),
+        "inverse_roots": degree_table(batch, _inverse_root),
+        "two_links": batch.n_nodes if length == 3 else 0,
+        "middle_memory": batch.n_nodes + 1,
+    }
+    # A node's internal links lead to common neighbours of it and one of the ends.
+    internal = batch.device.xp.minimum((length - 1) * overlaps["most"], batch.degree - 1)
+    factor = (1.0 + rewards_internal * internal) / (batch.degree - 1 - internal).clip(1, None)
+    factor *= batch.degree > 1
+    if length == 3:
+        factor = factor**0.5 * neighbor_sums(batch, factor**0.5)
+    return RowBounds("community_bounds", arguments, neighbor_sums(batch, factor) * (1 + 1e-9))
+
+
+def _inverse_root(k: Array) -> Array:
+    return 1 / np.sqrt(np.maximum(k, 1))
+
+
+@cached
+def neighbor_overlaps(batch: GraphBatch) -> dict[str, Array]:
+    """Return the common neighbours `of_link`, by entry, and the `most` that each node has with another."""
+    xp = batch.device.xp
+    counts = {"of_link": xp.empty_like(batch.neighbors), "most": xp.empty(batch.n_nodes, dtype=np.int32)}
+    batch.device.launch(
+        "neighbor_overlaps",
+        batch.n_nodes,
+        lanes=128,
+        group=8,
+        graph=batch.pattern,
+        paths=batch.n_nodes,
+        **counts,
+    )
+    return counts
