@@ -14,9 +14,9 @@ from gpulink.device.segments import lanes_for
 from gpulink.indexes.ties import TOLERANCE
 
 LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
-# The tables of kernels/evaluation/group_guide.cuh pay once each score of a group has this many others to place.
+# The tables of kernels/evaluation/group_guide.cuh pay once this many scores have been placed for each in a group.
 GUIDED_FROM = 4
-GUIDE_PADDING = 16
+GUIDE_PADDING = 8
 
 
 class TieGroups:
@@ -34,7 +34,7 @@ class TieGroups:
         self.n_rows, self.n_segments, self.width = len(scores), len(start) - 1, int(start[-1] - start[0])
         self.lanes = lanes_for(device, start)
         self.tolerance = device.asarray(np.full(self.n_rows, tolerance, dtype=np.float64))
-        self._start = start - start[0]
+        self._start, self._n_placed = start - start[0], 0
         self.group_start = device.asarray(self._start, np.int64)
         self.high = xp.empty((self.n_rows, self.width), dtype=np.float64)
         self.low = xp.empty_like(self.high)
@@ -75,12 +75,9 @@ class TieGroups:
             return
         groups = slice(int(self._start[in_use[0]]), int(self._start[in_use[-1] + 1]))
         n_scores, n_counted, threads = start[-1] - start[0], groups.stop - groups.start, self.device.threads
-        guides = (
-            self._guides
-            if multiplicity is None and n_scores >= LEAST_PART + GUIDED_FROM * n_counted
-            else None
-        )
-        given = {"guides": guides, "multiplicity": multiplicity}
+        self._n_placed += n_scores
+        pays = multiplicity is None and self._n_placed >= LEAST_PART + GUIDED_FROM * n_counted
+        given = {"guides": self._guides if pays else None, "multiplicity": multiplicity}
         # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
         wanted = -(-2 * threads // (self.n_rows * in_use.size)) if threads > 1 else 1
         n_parts = int(min(wanted, n_scores // (LEAST_PART + 4 * n_counted)))

@@ -51,7 +51,8 @@ def measure(
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
     reads = [ranking.keys for ranking in scorer.rankings] * (1 if mapping is None else 2)
     reads += [(position,) for position in scoring.indicators]
-    unlisted, passes = split.negatives.unlisted, plan_passes(scoring.columns, reads)
+    unlisted = split.negatives.unlisted
+    passes = plan_passes(scoring.graph, scoring.columns, reads) if unlisted else []
     # Passes take one graph at a time. Small graphs gain more from sharing the launches of one stream.
     if not unlisted or unlisted.n_test.mean() < len(passes) * device.tuning.general.least_unlisted_pairs:
         unlisted, passes = None, [Pass(list(range(len(reads))), dict(enumerate(scoring.columns)), None)]

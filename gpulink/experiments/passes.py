@@ -16,9 +16,11 @@ import numpy as np
 from gpulink.device import Array
 from gpulink.evaluation.unlisted import UnlistedNegatives
 from gpulink.experiments.ranking_keys import Columns
+from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import LONGEST_REACH
 from gpulink.indexes.scorer import ScoreColumn, feature_column, score_columns
 from gpulink.progress import progress
+from gpulink.topk.rows import walk_counts
 from gpulink.topk.selection import Links
 from gpulink.topk.within_reach import WithinReach
 
@@ -28,6 +30,7 @@ Count = Callable[[Columns, int, Array | None], None]
 # Work is in nanoseconds on a core or a multiprocessor. These are at the low end, so no estimate is too long.
 WORK_PER_SCORE = 3  # To find, score and count a pair within reach, for one index.
 WORK_PER_DRAW = 1  # To learn whether a pair is in the tested share of the negatives.
+SHORT_ROW = 1000  # In walks of four links from a node.
 
 
 class Pass(NamedTuple):
@@ -36,8 +39,15 @@ class Pass(NamedTuple):
     reach: int | None  # This is 0 if they need only degrees, and None if they need every pair.
 
 
-def plan_passes(columns: Sequence[ScoreColumn], reads: Sequence[Sequence[int]]) -> list[Pass]:
+def plan_passes(
+    graph: GraphBatch, columns: Sequence[ScoreColumn], reads: Sequence[Sequence[int]]
+) -> list[Pass]:
     """Sort keys into passes. `reads` has the positions of the columns that each key reads."""
+    # A sum over paths or walks is quickest in a pass of its own, whose search adds it up on the way. But
+    # where rows are short, starting on each takes most of the time, so several sums over walks share a pass.
+    share_walks = sum(bool(column.spec.walk_sum) for column in columns) > 2 and (
+        float(walk_counts(graph, LONGEST_REACH).mean()) < SHORT_ROW
+    )
 
     def reach_of(positions: Sequence[int]) -> int | None:
         reaches = [0 if columns[at].spec.degrees_only else columns[at].reach for at in positions]
@@ -49,8 +59,8 @@ def plan_passes(columns: Sequence[ScoreColumn], reads: Sequence[Sequence[int]]) 
     rows_by_pass: dict[tuple[int | None, int | None], list[int]] = {}
     for row, positions in enumerate(reads):
         reach = reach_of(positions)
-        # A sum over paths is quickest in a pass of its own, whose search adds it up on the way.
-        alone = reach and len(positions) == 1 and columns[positions[0]].spec.path_sum
+        spec = columns[positions[0]].spec
+        alone = reach and len(positions) == 1 and (spec.path_sum or (spec.walk_sum and not share_walks))
         rows_by_pass.setdefault((reach, positions[0] if alone else None), []).append(row)
     return [
         Pass(rows, {at: columns[at] for row in rows for at in reads[row]}, reach)

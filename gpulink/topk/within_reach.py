@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from gpulink.caching import cached
-from gpulink.counts.nodes import neighbor_sums, two_step_volume
-from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.scorer import ScoreColumn
 from gpulink.topk.best_links import _key
+from gpulink.topk.candidates import slices_up_to
 from gpulink.topk.path_sums import no_thresholds
+from gpulink.topk.rows import walk_counts
 from gpulink.topk.search import SearchKey, candidates_for
 from gpulink.topk.selection import Allowed, Links, Selection
 
@@ -37,25 +35,14 @@ class WithinReach:
             key = replace(key, bounds=replace(key.bounds, least_sum=None))
         self._xp, self._sources = xp, allowed.sources
         self._candidates = candidates_for(allowed, [key], allowed.sources, None)
-        # Half of a node's walks end at a lower node, but in a bipartite graph none does.
-        share = 1.0 if graph.members[0].first_side else 0.5
-        walks = _walks(graph, reach)[: self._sources.size]
-        self._pairs_through = xp.cumsum(share * xp.minimum(walks, allowed.n_targets))
-        self.most_pairs = float(self._pairs_through[-1])  # This is roughly an upper bound.
+        # A source lists only the nodes after it, which in a bipartite graph are all its targets.
+        later = 1.0 if graph.members[0].first_side else xp.linspace(1, 0, graph.n_nodes)
+        walks = walk_counts(graph, reach)[: self._sources.size]
+        self._pairs = xp.ceil(later * xp.minimum(walks, allowed.n_targets)).astype(np.int64)
+        self.most_pairs = int(self._pairs.sum())  # This is roughly an upper bound.
 
-    def blocks(self) -> Iterator[tuple[Iterator[Links], float]]:
+    def blocks(self) -> Iterator[tuple[Iterator[Links], int]]:
         """Yield the tiles of each block of sources, and the block's part of `most_pairs`."""
-        device, xp, size = self._candidates.allowed.device, self._xp, self._candidates.pairs_per_tile
-        limits = xp.arange(1, int(self.most_pairs // size) + 1) * float(size)
-        cuts = device.to_host(xp.searchsorted(self._pairs_through, limits))
-        done = 0.0
-        for first, stop in pairwise(np.unique([0, *cuts, self._sources.size]).tolist()):
-            through = float(self._pairs_through[stop - 1])
-            yield self._candidates.tiles(self._sources[first:stop], no_thresholds), through - done
-            done = through
-
-
-@cached
-def _walks(graph: GraphBatch, length: int) -> Array:
-    """Return the number of walks of this many links from each node."""
-    return two_step_volume(graph) if length == 2 else neighbor_sums(graph, _walks(graph, length - 1))
+        candidates = self._candidates
+        for block in slices_up_to(self._xp, self._pairs, candidates.pairs_per_tile):
+            yield candidates.tiles(self._sources[block], no_thresholds), int(self._pairs[block].sum())

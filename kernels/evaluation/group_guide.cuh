@@ -6,7 +6,7 @@
 #pragma once
 #include "simd/count_greater.cuh"
 
-constexpr i64 kGuidePadding = 16;  // This is GUIDE_PADDING in gpulink/evaluation/tie_groups.py.
+constexpr i64 kGuidePadding = 8;  // This is GUIDE_PADDING in gpulink/evaluation/tie_groups.py.
 static_assert(kGuidePadding >= kValuesCompared, "a comparison may read this far beyond the last edge");
 
 TEAM_FN double infinity() { return double_of(0x7ff0ull << 48); }

@@ -4,11 +4,10 @@
 #include "simd/pack.cuh"
 
 #if !GPU_TEAMS && defined(__AVX512F__)
-constexpr int kValuesCompared = 16;
+constexpr int kValuesCompared = 8;
 
 TEAM_FN i32 count_greater(const double* values, double value) {
-  const auto greater_of = [&](const double* eight) { return _mm512_cmp_pd_mask(pack_at(eight), pack_of(value), _CMP_GT_OQ); };
-  return popcount(_mm512_kunpackb(greater_of(values), greater_of(values + 8)));
+  return popcount(_mm512_cmp_pd_mask(pack_at(values), pack_of(value), _CMP_GT_OQ));
 }
 #else
 constexpr int kValuesCompared = 4;
