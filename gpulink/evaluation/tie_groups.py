@@ -14,7 +14,7 @@ from gpulink.device.segments import lanes_for
 from gpulink.indexes.ties import TOLERANCE
 
 LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
-# The tables of kernels/evaluation/group_guide.cuh pay once this many scores have been placed for each in a group.
+# Guides (kernels/evaluation/group_guide.cuh) pay from this many placed scores for each score in the groups.
 GUIDED_FROM = 4
 GUIDE_PADDING = 8
 
@@ -77,7 +77,7 @@ class TieGroups:
         n_scores, n_counted, threads = start[-1] - start[0], groups.stop - groups.start, self.device.threads
         self._n_placed += n_scores
         pays = multiplicity is None and self._n_placed >= LEAST_PART + GUIDED_FROM * n_counted
-        given = {"guides": self._guides if pays else None, "multiplicity": multiplicity}
+        given: dict[str, Any] = {"guides": self._guides if pays else None, "multiplicity": multiplicity}
         # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
         wanted = -(-2 * threads // (self.n_rows * in_use.size)) if threads > 1 else 1
         n_parts = int(min(wanted, n_scores // (LEAST_PART + 4 * n_counted)))

@@ -10,7 +10,7 @@ from gpulink.device import Array
 from gpulink.evaluation.link_order import cached_links
 from gpulink.evaluation.unlinked import UnlinkedShare
 from gpulink.graph.batch import GraphBatch
-from gpulink.topk.candidates import _degree_classes as degree_classes
+from gpulink.topk.candidates import degree_classes
 
 
 class UnlistedNegatives:

@@ -18,6 +18,7 @@ from gpulink.indexes.ties import TOLERANCE
 from gpulink.progress import progress
 
 Columns = dict[int, Array]  # Scores, by the position of their column in the scorer.
+SomeColumns = Columns | list[Array]  # A list has them all.
 
 BYTES_PER_TRAINING_SCORE = 128  # This covers a score's tie group, a sort buffer, and its part of a forest.
 
@@ -25,7 +26,7 @@ BYTES_PER_TRAINING_SCORE = 128  # This covers a score's tie group, a sort buffer
 class RankingKey(NamedTuple):
     """What pairs are ranked by. `scores` takes the pairs' columns, and where each member's pairs start."""
 
-    scores: Callable[[Columns, np.ndarray], Array]
+    scores: Callable[[SomeColumns, np.ndarray], Array]
     tolerance: float
 
 
@@ -34,7 +35,7 @@ def column_key(position: int, tolerance: float = TOLERANCE) -> RankingKey:
 
 
 def ranking_key(
-    device: Device, scorer: Scorer, ranking: Ranking, reference: Columns, start: np.ndarray
+    device: Device, scorer: Scorer, ranking: Ranking, reference: SomeColumns, start: np.ndarray
 ) -> RankingKey:
     """Return a key by which any pair compares with the `reference` pairs as it does in the ranking."""
     tolerances = [scorer.columns[key].tolerance for key in ranking.keys]
@@ -49,7 +50,7 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[RankingKey]:
     device = split.graph.device
     a, b, labels, start = _training_set(split)
 
-    def scores(key: RankingKey, columns: Columns, start: np.ndarray) -> Array:
+    def scores(key: RankingKey, columns: SomeColumns, start: np.ndarray) -> Array:
         return device.asarray(key.scores(columns, start), np.float64)
 
     def fitted_key(key: RankingKey, fitted: Any) -> RankingKey:
@@ -59,7 +60,7 @@ def mapped_keys(split: Split, scorer: Scorer, mapping: Any) -> list[RankingKey]:
     at_once = pieces_at_once(device, labels.size, BYTES_PER_TRAINING_SCORE * labels.size)
     with progress("training", 2 * len(scorer.rankings)) as bar:
         with bar.step(len(scorer.rankings)):
-            training = dict(enumerate(scorer.score(split.training_graph, a, b)))
+            training = scorer.score(split.training_graph, a, b)
         keys = (ranking_key(device, scorer, ranking, training, start) for ranking in scorer.rankings)
         for tolerance, alike in groupby(keys, lambda key: key.tolerance):
             while some := list(islice(alike, at_once)):

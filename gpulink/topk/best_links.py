@@ -83,18 +83,10 @@ def ranking_columns(scorer: Scorer) -> list[ScoreColumn]:
     return [scorer.columns[position] for position in dict.fromkeys(scorer.rankings[0].keys)]
 
 
-class _KnownCounts(PairCounts):
-    """The counts of a tile. If the search has already counted its common neighbours, they are reused."""
-
-    def __init__(self, batch: GraphBatch, tile: Links, needs: Iterable[str]) -> None:
-        super().__init__(batch, tile.a, tile.b, needs)
-        if tile.keys:
-            self._made["cn"] = tile.score
-
-
 def _score(batch: GraphBatch, column: ScoreColumn, tile: Links) -> Array:
     def score(part: slice) -> Array:
-        counts = _KnownCounts(batch, tile.map_arrays(lambda array: array[part]), column.spec.needs)
+        known = {"cn": tile.score[part]} if tile.keys else {}  # The search may have counted these already.
+        counts = PairCounts(batch, tile.a[part], tile.b[part], column.spec.needs, known)
         return column.spec.formula(counts, **column.parameters)
 
     parts = [scores for _, scores in batch.device.map_batches(score, tile.size, BYTES_PER_PAIR / 2)]
@@ -102,10 +94,10 @@ def _score(batch: GraphBatch, column: ScoreColumn, tile: Links) -> Array:
 
 
 def _keys(batch: GraphBatch, scorer: Scorer) -> list[SearchKey]:
-    return [_key(batch, column) for column in ranking_columns(scorer)]
+    return [search_key(batch, column) for column in ranking_columns(scorer)]
 
 
-def _key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
+def search_key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
     spec = column.spec
     if spec.check_graph:  # An unsuitable graph is refused before any estimate of the time is shown.
         spec.check_graph(batch, **column.parameters)

@@ -84,7 +84,7 @@ class ByDegree(Candidates):
     ) -> None:
         xp, batch = allowed.device.xp, allowed.batch
         self.allowed, self._ties_by_order = allowed, ties_by_order
-        degrees, examples, self._class_of = _degree_classes(batch)
+        degrees, examples, self._class_of = degree_classes(batch)
         table = score(xp.repeat(examples, degrees.size), xp.tile(examples, degrees.size))
         self._table = table.astype(np.float64).reshape(degrees.size, degrees.size)
         if allowed.selection.targets is None:
@@ -134,7 +134,7 @@ class ByDegree(Candidates):
 
 
 @cached
-def _degree_classes(batch: GraphBatch) -> tuple[Array, Array, Array]:
+def degree_classes(batch: GraphBatch) -> tuple[Array, Array, Array]:
     """Return the distinct degrees, a node of each, and each node's position among them."""
     degrees, examples, class_of = batch.device.xp.unique(batch.degree, return_index=True, return_inverse=True)
     return degrees, examples.astype(np.int32), class_of
@@ -143,7 +143,7 @@ def _degree_classes(batch: GraphBatch) -> tuple[Array, Array, Array]:
 def _by_class(batch: GraphBatch, nodes: Array) -> tuple[Array, Array]:
     """Return the nodes sorted by degree, and where each class starts among them."""
     xp = batch.device.xp
-    degrees, _, class_of = _degree_classes(batch)
+    degrees, _, class_of = degree_classes(batch)
     nodes = nodes.take(xp.argsort(class_of.take(nodes), kind="stable"))
     return nodes, xp.searchsorted(class_of.take(nodes), xp.arange(degrees.size + 1))
 

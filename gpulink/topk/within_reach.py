@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.scorer import ScoreColumn
-from gpulink.topk.best_links import _key
+from gpulink.topk.best_links import search_key
 from gpulink.topk.candidates import slices_up_to
 from gpulink.topk.path_sums import no_thresholds
 from gpulink.topk.rows import walk_counts
@@ -30,7 +30,7 @@ class WithinReach:
     ) -> None:
         xp, allowed = graph.device.xp, Allowed(graph, Selection())
         allowed.excluded = excluded
-        key = _key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
+        key = search_key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
         if key.bounds:  # With no threshold nothing can be skipped, so the tables for skipping are not made.
             key = replace(key, bounds=replace(key.bounds, least_sum=None))
         self._xp, self._sources = xp, allowed.sources

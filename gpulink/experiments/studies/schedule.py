@@ -68,5 +68,5 @@ def run_all(
 
 
 def _count_pairs(unit: Unit) -> int:
-    """Return N² summed over the networks. The time to rank all pairs grows with this."""
+    """Return N² summed over the networks. The time to rank all pairs grows at most with this."""
     return sum(network.batch.n_nodes**2 for network in unit)
