@@ -39,8 +39,16 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
             with bar.step(share):
                 sum_by_source(pairs, grouped, arguments)
         with bar.step(1 - share):
-            sum_by_pair(pairs, others, arguments)
+            sum_by_pair(pairs, _with_paths(pairs, others), arguments)
     return {"l3" if name == "factored3" else f"community_{name}": sums[name] for name in sums if asked[name]}
+
+
+def _with_paths(pairs: PairCounts, chosen: Array | None) -> Array | None:
+    """Leave out the chosen pairs that have no community, if the paths have to be counted anyway."""
+    if "p3" not in pairs.needs:
+        return chosen
+    has_paths = (pairs["p3"] > 0) | (pairs["cn"] > 0)
+    return pairs.xp.flatnonzero(has_paths) if chosen is None else chosen[has_paths.take(chosen)]
 
 
 def _share_by_source(pairs: PairCounts, grouped: PairsBySource, others: Array) -> float:

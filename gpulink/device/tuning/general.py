@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 
@@ -14,6 +15,9 @@ class GeneralTuning:
     joined_items: int
     # Scoring only the pairs within reach pays if a graph has this many negatives for each pass that it takes.
     least_unlisted_pairs: int
+    # A batch of repeats takes about this much memory for each thread. On a CPU its arrays then stay in the
+    # cache, and the next batch reuses their pages in place of asking the system for new ones.
+    repeat_batch_bytes: float
     # A study's unit holds this many times the networks that one CPU thread handles in about a second.
     study_unit_scale: int
     # Whether a study runs several small units at once, on a thread each.
@@ -29,6 +33,7 @@ CPU = GeneralTuning(
     array_piece=1 << 17,
     joined_items=1 << 17,
     least_unlisted_pairs=1 << 14,
+    repeat_batch_bytes=48 << 20,
     study_unit_scale=1,
     study_units_on_threads=True,
     model_tasks_at_once=95,  # This is odd, so that the rows of the table do not share cache sets.
@@ -37,6 +42,7 @@ GPU = GeneralTuning(
     array_piece=1 << 26,
     joined_items=1 << 22,
     least_unlisted_pairs=1 << 21,
+    repeat_batch_bytes=math.inf,
     study_unit_scale=32,
     study_units_on_threads=False,
     model_tasks_at_once=None,
