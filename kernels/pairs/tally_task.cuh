@@ -7,6 +7,9 @@
 
 // A look-up in the hubs' table misses the cache, so it costs as much as reading this many entries of a row.
 constexpr i64 kEntriesPerLookUp = 4;
+// On the CPU, converting all cells to floating point pays if each is then read more than this many times.
+constexpr i64 kReadsToSettle = 2;
+constexpr i32 kMostFlatMiddles = 128;  // Their walks are kept on the stack.
 
 // The walks of two and of three links from a to a listed v.
 template <bool kFactors> struct Reached { Walked<kFactors> in_two, in_three; };
@@ -50,11 +53,13 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
   }
 
   TEAM_FN void run() {
-    const i64 to_tally = divide_middles();
+    const i64 to_tally = n_listed ? divide_middles() : 0;  // No walk reaches an end without neighbours.
     const i64 to_sum = args.length == 4 ? look_up_hubs() : 0;
     const i32 stop = args.node_start[member + 1];
-    const bool flat = !kFactors && FlatRows::pays(n_middles, to_tally) && FlatRows::pays(n_listed, to_sum);
-    if (flat) count_short_rows();
+    const bool flat = FlatRows::pays(n_middles, to_tally) &&
+                      (kFactors ? n_middles <= kMostFlatMiddles && to_sum <= kReadsToSettle * (stop - this->slots.first)
+                                : FlatRows::pays(n_listed, to_sum));
+    if (flat) kFactors ? sum_short_rows() : count_short_rows();
     for (i32 first = this->slots.first, last; first < stop && !flat; first = last) {
       last = kOnChip ? first + lesser<i32>(args.window, stop - first) : stop;
       ends.first = first;
@@ -65,7 +70,7 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
       if (args.length == 3) {
         team.sync();
         if (!kOnChip) clear_tally(to_tally);
-      } else if (GPU_TEAMS || !kFactors || to_sum > 2ll * n_cells) {
+      } else if (GPU_TEAMS || !kFactors || to_sum > kReadsToSettle * n_cells) {
         settle();  // Each cell will be read several times. A GPU's tables are sized so that this holds.
         sum_rows([&](i32 w) { return tally[ends.find(w)].settled(); });
         if (!kOnChip) clear_tally(kFactors ? n_cells : to_tally);
@@ -101,6 +106,22 @@ template <class Cell, bool kOnChip, class Kernel> struct TallyTask : SourceTask<
         reached[i].in_three.count += before[at] - before[from];
       }
       UNROLL_4
+      for (i64 i = 0; i < tallied.size; ++i) by_node[tallied.entries[i]] = {};
+    }
+  }
+
+  // Does the loop of run() for sums of factors, where the rows to tally are short and the cells are not settled.
+  TEAM_FN void sum_short_rows() {
+    if constexpr (kFactors && !GPU_TEAMS) {
+      FlatRows tallied;
+      Cell walk_through[kMostFlatMiddles];
+      Cell* by_node = tally - this->slots.first;
+      tallied.copy<true>(args.graph.neighbors, slices, n_middles);
+      for (i64 i = 0; i < n_middles; ++i) walk_through[i] = Cell::one_walk(factor(middles[i]));
+      for (i64 i = 0; i < tallied.size; ++i)
+        by_node[tallied.entries[i]].template add<false>(walk_through[tallied.owners[i]]);
+      for (i64 i = 0; i < n_listed; ++i) reached[i].in_two = by_node[listed[i]].read();
+      if (args.length == 4) sum_rows([&](i32 w) { return by_node[w].read().through(factor(w)); });
       for (i64 i = 0; i < tallied.size; ++i) by_node[tallied.entries[i]] = {};
     }
   }
