@@ -108,8 +108,16 @@ def _on_chip_marks(device: Device, n_slots: int) -> int:
 
 def _provide(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     names = sorted(wanted - {"cn"})
-    counts, sums = count_common(pairs.batch, pairs.a, pairs.b, [NEIGHBOR_FACTORS[name] for name in names])
-    return {"cn": counts, **dict(zip(names, sums, strict=True))}
+    factors, xp = [NEIGHBOR_FACTORS[name] for name in names], pairs.xp
+    # If the paths were counted first, the pairs without a common neighbour are known, and their sums are 0.
+    if "cn" in wanted or "p3" not in pairs.needs:
+        counts, sums = count_common(pairs.batch, pairs.a, pairs.b, factors)
+        return {"cn": counts, **dict(zip(names, sums, strict=True))}
+    some, sums = xp.flatnonzero(pairs["cn"] > 0), [xp.zeros(pairs.size) for _ in names]
+    _, parts = count_common(pairs.batch, pairs.a.take(some), pairs.b.take(some), factors)
+    for whole, part in zip(sums, parts, strict=True):
+        whole[some] = part
+    return dict(zip(names, sums, strict=True))
 
 
 def register_neighbor_sum(name: str, factor: NodeFactor) -> None:

@@ -26,7 +26,7 @@ def measure_repeats(
         with bar.step(part.stop - part.start):
             return work(np.arange(part.start, part.stop))
 
-    # A batch fills the memory budget, so overstating a repeat's memory gives the smaller size that is quickest.
+    # Batches fill the memory budget, so overstating a repeat's memory makes them as small as is quickest.
     quickest = device.tuning.general.repeat_batch_bytes * device.threads
     repeat_bytes *= max(device.memory_budget / quickest, 1)
     # The steps are independent because each repeat has its own graph, and so its own set-up.

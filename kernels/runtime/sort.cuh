@@ -1,9 +1,13 @@
-// Sorts one team's values, highest first. Short tiles are ordered by counting, which has no branches and
-// vectorises; runs are then merged, each lane making an equal stretch of the output.
+// Sorts one team's values, highest first. Tiles are ordered without branches, by a sorting network or else by
+// counting; runs are then merged, each lane making an equal stretch of the output.
 #pragma once
-#include "runtime/team.cuh"
+#include "simd/sort_network.cuh"
 
+#if SORT_NETWORK
+constexpr i64 kSortTile = kNetworkLength;
+#else
 constexpr i64 kSortTile = 32;
+#endif
 
 // Returns the rank of tile[i] among `length` values. Equal values keep their order.
 template <class T> TEAM_FN i64 place_in_tile(const T* tile, i64 length, i64 i) {
@@ -45,12 +49,16 @@ TEAM_FN void merge_stretch(const T* left, i64 n_left, const T* right, i64 n_righ
 // Returns whichever of `values` and `spare`, both of length n, holds the result. No value may be NaN.
 template <class T> TEAM_FN T* team_sort(Team& team, T* values, T* spare, i64 n) {
   team.sync();
+#if SORT_NETWORK
+  for (i64 tile = 0; tile < n; tile += kSortTile) sort_by_network(values + tile, lesser(n - tile, kSortTile), spare + tile);
+#else
   for (i64 i : team.each(0, n)) {
     const i64 tile = i & -kSortTile;
     const i64 place = tile + kSortTile <= n ? place_in_tile(values + tile, kSortTile, i - tile)
                                             : place_in_tile(values + tile, n - tile, i - tile);
     spare[tile + place] = values[i];
   }
+#endif
   T *from = spare, *to = values;
   const i64 stretch = (n + team.size() - 1) / team.size();
   const i64 first = team.lane() * stretch, last = lesser(first + stretch, n);

@@ -86,3 +86,16 @@ def test_a_sub_ranking_orders_as_tuples_do(device):
         at = np.r_[start[segment] : start[segment + 1], negative_start[segment] : negative_start[segment + 1]]
         expected = [slow_metric(name, map(tuple, exact.T[at].tolist()), at < 40) for name in METRICS]
         assert values[:, 0, segment] == pytest.approx(expected, abs=1e-12)
+
+
+def test_lists_of_every_length_are_sorted_into_their_distinct_scores(real_device):
+    lengths = [*range(1, 140), 511, 513, 1023, 1024, 1025, 1026, 2500, 5000]
+    start = np.cumsum([0, *lengths])
+    scores = np.random.default_rng(0).integers(-2000, 2000, start[-1]).astype(float)
+    scores[::97], scores[1::97] = np.inf, -np.inf
+    groups = TieGroups(real_device, real_device.asarray(scores), start)
+    high, through = (real_device.to_host(array)[0] for array in (groups.high, groups.through))
+    for first, stop in itertools.pairwise(start):
+        distinct, counts = np.unique(scores[first:stop], return_counts=True)
+        np.testing.assert_array_equal(high[first : first + distinct.size], distinct[::-1])
+        np.testing.assert_array_equal(through[first : first + distinct.size], np.cumsum(counts[::-1]))
