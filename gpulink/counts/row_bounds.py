@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpulink.device import Array
@@ -16,4 +17,4 @@ class RowBounds(NamedTuple):
 
     kernel: str
     arguments: dict[str, Any]  # Those that bounded_row.cuh does not declare.
-    ceilings: Array  # For each node, a score that none of its pairs exceeds.
+    ceilings: Callable[[], Array]  # It gives each node a score that none of its pairs exceeds.

@@ -56,7 +56,7 @@ class Bounded(Candidates):
 
     @cached_property
     def ceilings(self) -> Array:
-        return self._row_bounds.ceilings
+        return self._row_bounds.ceilings()
 
     def work(self, sources: Array) -> Array:
         batch, xp = self.allowed.batch, self.allowed.device.xp

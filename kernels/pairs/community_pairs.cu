@@ -86,11 +86,11 @@ struct CommunityPairs : CommunityArguments {
     team.sync();
   }
 
-  // Counts links among the first `size` candidates at both their ends, and returns whether there are any.
+  // Counts links among the first `size` candidates at both their ends, and returns their number.
   // A link from a node with ends s to a node with ends t counts if bit t of partners(s) is set.
   template <class Partners>
-  TEAM_FN bool count_links(Team& team, const Candidates& near, i32 size, Partners partners) const {
-    u32 total = 0;
+  TEAM_FN i64 count_links(Team& team, const Candidates& near, i32 size, Partners partners) const {
+    i64 total = 0;
     for (i32 place : team.each_group(0, size)) {
       const i64 x = near.list[place].node;
       NodeCell* own = near.table.find(x);
@@ -105,10 +105,10 @@ struct CommunityPairs : CommunityArguments {
         found += hit;
       });
       if (found || !GPU_TEAMS) atomic_add(&own->count, found);
-      total |= found;
+      total += found;
     }
     team.sync();
-    return team.any(total);
+    return team.sum(total);
   }
 
   TEAM_FN CommunityFactors factors_of(i32 x, const NodeCell& cell) const {
@@ -168,6 +168,24 @@ struct CommunityPairs : CommunityArguments {
     team.sync();
   }
 
+  // With one middle link, the community is that link's two ends, and no other link needs counting.
+  TEAM_FN void sum_one_link(Team& team, const Candidates& near, i32 size, i32 pair) const {
+    i32 low = 0x7fffffff, high = 0;
+    for (i32 place : team.each(0, size)) {
+      const i32 x = near.list[place].node;
+      const bool is_member = near.table.find(x)->count;
+      low = lesser(low, is_member ? x : low), high = greater(high, is_member ? x : high);
+    }
+    low = team.min(low), high = team.max(high);
+    const NodeCell one = *near.table.find(low), other = *near.table.find(high);
+    const double paths = popcount(other.tag & opposite(one.tag & kBoth));
+    const CommunityFactors x = factors_of(low, one).roots(), y = factors_of(high, other).roots();
+    store(team, ratio3, pair, paths * x.ratio * y.ratio);
+    store(team, inverse3, pair, paths * x.inverse * y.inverse);
+    if (factored3) store(team, factored3, pair, paths * node_factors[low] * node_factors[high]);
+    team.sync();
+  }
+
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 pair = chosen ? chosen[task] : task;
     const i32 a = degree(first[pair]) < degree(second[pair]) ? second[pair] : first[pair];
@@ -181,14 +199,15 @@ struct CommunityPairs : CommunityArguments {
     const i32 size = *near.size, size_b = lesser(size, degree(b));  // The common neighbours are among the first size_b.
 
     for (i32 place : team.each(0, size)) prefetch(higher + higher_rows[near.list[place].node].begin);
-    bool paths = false;
+    i64 middle_links = 0;
     if (from_a < degree(a) || size < degree(a) + degree(b)) {  // Otherwise no neighbour is common.
-      paths = count_links(team, near, size_b, [](u32 ends) { return (ends == kBoth) << kBoth; });
+      if (size > 1) middle_links = count_links(team, near, size_b, [](u32 ends) { return (ends == kBoth) << kBoth; });
       if (ratio2) sum_length_2(team, near, size_b, pair);
     }
     if (ratio3) {
-      paths |= count_links(team, near, size, [](u32 ends) { return 0b1110 & ~(1 << ends); });
-      if (paths) sum_length_3(team, near, size, pair);
+      middle_links += count_links(team, near, size, [](u32 ends) { return 0b1110 & ~(1 << ends); });
+      if (middle_links == 1) sum_one_link(team, near, size, pair);
+      if (middle_links > 1) sum_length_3(team, near, size, pair);
     }
 
     table.clear(team, size, [&](i64 place) { return near.list[place].node; });

@@ -26,6 +26,7 @@ struct Path {
 struct KeptPaths {
   Path best[kShown];
 
+  TEAM_FN bool is_full() const { return best[kShown - 1].first >= 0; }
   TEAM_FN double to_beat() const { return best[kShown - 1].product; }
   TEAM_FN void offer(Path path) {
     if (path.product < to_beat()) return;
@@ -62,7 +63,7 @@ struct BestPaths {
     const i32* neighbors = rows();
     for (i32 i : group.each(graph.start[u], graph.start[u + 1])) {
       const i32 v = neighbors[i];
-      if (by_factor && before * factors[v] < kept.to_beat()) break;
+      if (by_factor && kept.is_full() && before * factors[v] < kept.to_beat()) break;
       if (marked[v]) visit(v, before * factors[v]);
     }
   }
@@ -70,6 +71,9 @@ struct BestPaths {
   // `greatest` is the greatest factor of a marked node that is not a leaf.
   TEAM_FN void search_3(const Group& group, const u8* marked, double greatest, i32 from, bool backwards,
                         KeptPaths& kept) const {
+    constexpr i32 kRowsAhead = 16;
+    for (i32 i : group.each(graph.start[from], lesser(graph.start[from + 1], graph.start[from] + kRowsAhead)))
+      prefetch(rows() + graph.start[rows()[i]]);
     for (i32 i = graph.start[from]; i < graph.start[from + 1]; ++i) {
       const i32 u = rows()[i];
       if (group.any(factors[u] >= 0 && factors[u] * greatest < kept.to_beat())) {

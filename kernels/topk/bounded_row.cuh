@@ -1,5 +1,6 @@
 // What the kernels share that give a source's targets upper bounds on their scores. gpulink/topk/bounded.py
-// launches them. A task is a source. The kernel adds terms to the bounds of a BoundedRow, and then calls write().
+// launches them. A task is a source. The kernel adds terms to the bounds of the nodes in targets_in(), and then
+// calls write().
 #pragma once
 
 #include "lib/node_list.cuh"
@@ -31,6 +32,13 @@ struct BoundedRowArguments {
 
   TEAM_FN double threshold_of(i64 list) const { return thresholds ? thresholds[list] : 0; }
 
+  // Returns the part of a node's row that can hold the source's targets.
+  TEAM_FN Row targets_in(i32 node, i32 source) const {
+    const Row row = graph.row(node);
+    if (!filter.each_pair_once || filter.roles) return row;
+    return {lower_bound(graph.neighbors, row.begin, row.end, source), row.end};
+  }
+
   // Lists those of the targets that the source may list, and clears their bounds.
   TEAM_FN void write(Team& team, i64 list, const NodeList& targets, double unit) const {
     const i32 source = lists.sources[list];
@@ -40,10 +48,9 @@ struct BoundedRowArguments {
     if (team.leads()) bounds[source] = 0;
     team.sync();
     Shortlist found{targets.nodes, listed_bounds.of(team), targets.size};
-    const i32 first = filter.each_pair_once && !filter.roles ? source : 0;
     for (i32 i : team.each(0, found.size)) {
       const i32 target = found.nodes[i];
-      const bool allowed = filter.roles ? filter.roles_allow(source, target) : target >= first;
+      const bool allowed = !filter.roles || filter.roles_allow(source, target);
       found.scores[i] = i64(bounds[target] * allowed) * unit;
       bounds[target] = 0;
     }

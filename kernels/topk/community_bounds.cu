@@ -42,16 +42,22 @@ struct CommunityBounds : BoundedRowArguments {
     return root_factor_3(graph.degree(u), 2, of_link[entry] + most[u]);
   }
 
+  // `total` bounds all of a source's pairs. The margin covers the rounding of so long a sum.
+  TEAM_FN bool falls_short(double total, i64 list) const { return total * (1 + 1e-6) < threshold_of(list); }
+
   TEAM_FN void bound_length_2(Team& team, i64 list, Row around) const {
     double total = 0;
     for (i32 entry : team.each(around.begin, around.end))
       total += factor_2(graph.degree(graph.neighbors[entry]), of_link[entry]);
-    const UpperSums sums(team.sum(total));
+    total = team.sum(total);
+    if (falls_short(total, list)) return;
+    const UpperSums sums(total);
+    const i32 source = lists.sources[list];
     u64* bounds = bound_memory.of(team);
     i32* common = middle_memory.of(team);
     NodeList targets(team, target_memory.of(team), counter.of(team, 1));
     for (i32 entry : team.each_group(around.begin, around.end)) {
-      const Row onward = graph.row(graph.neighbors[entry]);
+      const Row onward = targets_in(graph.neighbors[entry], source);
       for (i64 i : team.group().each(onward.begin, onward.end)) {
         const i32 b = graph.neighbors[i];
         targets.add(b, !atomic_add(common + b, 1));
@@ -59,11 +65,11 @@ struct CommunityBounds : BoundedRowArguments {
     }
     targets.finish(team);
     for (i32 entry : team.each_group(around.begin, around.end)) {
-      const Row onward = graph.row(graph.neighbors[entry]);
-      const i32 with_source = of_link[entry];
+      const Row onward = targets_in(graph.neighbors[entry], source);
+      const i32 degree = graph.degree(graph.neighbors[entry]), with_source = of_link[entry];
       for (i64 i : team.group().each(onward.begin, onward.end)) {
         const i32 b = graph.neighbors[i], internal = lesser(lesser(with_source, of_link[i]), common[b] - 1);
-        atomic_add(bounds + b, sums.rounded_up(sums.per_unit * factor_2(onward.size(), internal)));
+        atomic_add(bounds + b, sums.rounded_up(sums.per_unit * factor_2(degree, internal)));
       }
     }
     team.sync();
@@ -98,7 +104,7 @@ struct CommunityBounds : BoundedRowArguments {
       total += i64(to[v].sum) * root_factor_3(graph.degree(v), 1 + to[v].is_neighbor, to[v].count + most[v]);
     }
     total = team.sum(total);
-    if (total > 0 && total / first.per_unit * (1 + 1e-6) >= threshold_of(list))
+    if (total > 0 && !falls_short(total / first.per_unit, list))
       add_last_links(team, list, middles, UpperSums(total), first.per_unit);
 
     team.sync();
@@ -110,16 +116,18 @@ struct CommunityBounds : BoundedRowArguments {
   }
 
   TEAM_FN void add_last_links(Team& team, i64 list, const NodeList& middles, UpperSums sums, double scale) const {
+    const i32 source = lists.sources[list];
     const TwoLinks* to = two_links.of(team);
     u64* bounds = bound_memory.of(team);
     NodeList targets(team, target_memory.of(team), counter.of(team, 1));
     for (i32 place : team.each_group(0, middles.size)) {
-      const Row onward = graph.row(middles.nodes[place]);
-      const TwoLinks paths = to[middles.nodes[place]];
+      const i32 v = middles.nodes[place], degree = graph.degree(v);
+      const Row onward = targets_in(v, source);
+      const TwoLinks paths = to[v];
       const double units = i64(paths.sum) * sums.per_unit;
       for (i64 i : team.group().each(onward.begin, onward.end)) {
         const i32 b = graph.neighbors[i];
-        const double root = root_factor_3(onward.size(), 1 + paths.is_neighbor, paths.count + of_link[i]);
+        const double root = root_factor_3(degree, 1 + paths.is_neighbor, paths.count + of_link[i]);
         targets.add(b, !atomic_add(bounds + b, sums.rounded_up(units * root)));
       }
     }

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.nodes import degree_table, neighbor_sums
+from gpulink.counts.nodes import degree_table, inverse_root, neighbor_sums
 from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
@@ -13,27 +15,26 @@ from gpulink.graph.batch import GraphBatch
 
 def community_bounds(batch: GraphBatch, length: int, rewards_internal: bool) -> RowBounds:
     """Return the bounds on the `ratio` sums if internal links are rewarded, or else on the `inverse` sums."""
-    overlaps = neighbor_overlaps(batch)
     arguments = {
         "variant": length - 2,
         "rewards_internal": rewards_internal,
-        **overlaps,
+        **neighbor_overlaps(batch),
         "roots": degree_table(batch, np.sqrt),
-        "inverse_roots": degree_table(batch, _inverse_root),
+        "inverse_roots": degree_table(batch, inverse_root),
         "two_links": batch.n_nodes if length == 3 else 0,
         "middle_memory": batch.n_nodes + 1,
     }
+    return RowBounds("community_bounds", arguments, partial(_ceilings, batch, length, rewards_internal))
+
+
+def _ceilings(batch: GraphBatch, length: int, rewards_internal: bool) -> Array:
     # A node's internal links lead to common neighbours of it and one of the ends.
-    internal = batch.device.xp.minimum((length - 1) * overlaps["most"], batch.degree - 1)
+    internal = batch.device.xp.minimum((length - 1) * neighbor_overlaps(batch)["most"], batch.degree - 1)
     factor = (1.0 + rewards_internal * internal) / (batch.degree - 1 - internal).clip(1, None)
     factor *= batch.degree > 1
     if length == 3:
         factor = factor**0.5 * neighbor_sums(batch, factor**0.5)
-    return RowBounds("community_bounds", arguments, neighbor_sums(batch, factor) * (1 + 1e-9))
-
-
-def _inverse_root(k: Array) -> Array:
-    return 1 / np.sqrt(np.maximum(k, 1))
+    return neighbor_sums(batch, factor) * (1 + 1e-9)  # The margin covers the rounding of long sums.
 
 
 @cached

@@ -41,6 +41,8 @@ def group_by_source(counts: PairCounts) -> tuple[Grouped, Array] | None:
     if counts.size * batch.max_degree < min_work:
         return None
     crowded = counts.size >= CROWDED * batch.n_nodes
+    if not crowded and batch.max_degree < tuning.min_source_degree:
+        return None
     ends = {"degree": batch.degree, "a": counts.a, "b": counts.b}
     keys = xp.empty(counts.size, dtype=np.int64)
     device.launch(
