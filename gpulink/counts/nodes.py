@@ -52,7 +52,7 @@ def _inverse(k: Array) -> Array:
     return 1 / np.maximum(k, 1)
 
 
-def _inverse_root(k: Array) -> Array:
+def inverse_root(k: Array) -> Array:
     return 1 / np.sqrt(np.maximum(k, 1))
 
 
@@ -65,7 +65,7 @@ def inverse_degree(batch: GraphBatch) -> Array:
 
 
 def inverse_root_degree(batch: GraphBatch) -> Array:
-    return _of_degree(batch, _inverse_root)
+    return _of_degree(batch, inverse_root)
 
 
 def inverse_log_degree(batch: GraphBatch) -> Array:

@@ -8,17 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulink.counts.grouping import run_starts
 from gpulink.counts.nodes import sum_around, two_step_volume
 from gpulink.counts.row_bounds import RowBounds
-from gpulink.device import Array, Device
+from gpulink.device import Array
 from gpulink.indexes.bounds import Bounds
-from gpulink.indexes.ties import TOLERANCE, band
+from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.candidates import Candidates, Thresholds, slices_up_to
+from gpulink.topk.ranking import Cut, end_to_end, ranked_lists, with_space
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.step import SumLists, TargetFilter
 from gpulink.topk.teams import LONGEST_LIST, PACK, workspace_length
@@ -92,7 +92,7 @@ class Bounded(Candidates):
         """Return the bounds that reach each source's `least`: all, or a few with the `kept` highest."""
         batch, device = self.allowed.batch, self.allowed.device
         lengths = self._most_targets(sources)
-        lists = _with_space(
+        lists = with_space(
             device.xp, sources, lengths.clip(None, workspace_length(kept, 1)) if kept else lengths
         )
         device.launch(
@@ -139,11 +139,11 @@ class Bounded(Candidates):
         # The seeds are each source's pairs of highest bound. Their k-th best score is the one to beat.
         n_seeds = min(k + k // 4, kept)
         seeds = ranked_lists(device, bounds, n_seeds, tolerance=0)
-        is_seed = _Cut.after(xp, seeds, n_seeds, tolerance=0)
+        is_seed = Cut.after(xp, seeds, n_seeds, tolerance=0)
         scored = self._scored(seeds.links(device))
-        seeds = _end_to_end(xp, sources, seeds.count, scored)
+        seeds = end_to_end(xp, sources, seeds.count, scored)
         best = ranked_lists(device, seeds, k, TOLERANCE, least)
-        can_enter = _Cut.after(xp, best, k, TOLERANCE)
+        can_enter = Cut.after(xp, best, k, TOLERANCE)
         if least is not None:
             xp.maximum(can_enter.low, least, out=can_enter.low)
         if not self._ties_by_order:
@@ -158,14 +158,14 @@ class Bounded(Candidates):
             pairs = Links.join(device, [seeds.select(xp.flatnonzero(is_open)).links(device), rivals], 1)
             pairs = pairs.take(xp.argsort(pairs.a, kind="stable"))
             start = run_starts(xp, pairs.a)
-            lists = _end_to_end(xp, pairs.a.take(start[:-1]), xp.diff(start), pairs)
+            lists = end_to_end(xp, pairs.a.take(start[:-1]), xp.diff(start), pairs)
             yield from self._finished(
                 lists, ranked_lists(device, lists, k, TOLERANCE, thresholds(lists.sources))
             )
         rest = xp.flatnonzero(~is_done)
         yield from self._finished(seeds.select(rest), best.select(rest))
 
-    def _rivals(self, bounds: SumLists, kept: int, is_seed: _Cut, can_enter: _Cut) -> Iterator[Links]:
+    def _rivals(self, bounds: SumLists, kept: int, is_seed: Cut, can_enter: Cut) -> Iterator[Links]:
         """Yield the pairs that are not seeds but could enter a list. Their `a` is the number of that list."""
         device, xp, sources = self.allowed.device, self.allowed.device.xp, bounds.sources
         numbers = xp.arange(sources.size, dtype=np.int32)
@@ -193,60 +193,3 @@ class Bounded(Candidates):
             scored = scored.select(device.xp.flatnonzero(best.count < 0))
         if scored.sources.size:
             yield scored.links(device)
-
-
-class _Cut(NamedTuple):
-    """For each list, a place in the order by falling score and then by node: a tie band and its last node."""
-
-    low: Array
-    high: Array
-    last_node: Array
-
-    @staticmethod
-    def after(xp: Any, ranked: SumLists, k: int, tolerance: float) -> _Cut:
-        """Return the cut after each list's k-th entry. That of a shorter list keeps all scores above 0."""
-        is_full = ranked.count == k
-        last = (ranked.start + (k - 1)) * is_full
-        low, high = band(xp.where(is_full, ranked.sums.take(last), 0.0), tolerance)
-        return _Cut(low, high, ranked.targets.take(last))
-
-    def keeps(self, pairs: Links) -> Array:
-        """Return whether each pair lies before the cut of list number `a`."""
-        wins_tie = (pairs.score >= self.low.take(pairs.a)) & (pairs.b <= self.last_node.take(pairs.a))
-        return wins_tie | (pairs.score > self.high.take(pairs.a))
-
-
-def ranked_lists(
-    device: Device, lists: SumLists, k: int, tolerance: float, least: Array | None = None
-) -> SumLists:
-    """Return the best k of each list in order, of those that reach its `least`. No score may be negative."""
-    best = _with_space(device.xp, lists.sources, lists.count.clip(None, k))
-    longest = (int(lists.count.max()) if lists.count.size else 0) + PACK * 32
-    device.launch(
-        "rank_lists",
-        lists.sources.size,
-        lists=lists,
-        thresholds=least,
-        k=k,
-        tolerance=tolerance,
-        best=best,
-        nodes=longest,
-        scores=longest,
-        workspace=workspace_length(k, 32),
-    )
-    return best
-
-
-def _with_space(xp: Any, sources: Array, lengths: Array) -> SumLists:
-    """Return empty lists that can grow to these lengths."""
-    ends = xp.cumsum(lengths, dtype=np.int64)
-    size = int(ends[-1]) + PACK if ends.size else PACK
-    count = xp.zeros(sources.size, dtype=np.int32)
-    return SumLists(sources, ends - lengths, count, xp.empty(size, dtype=np.int32), xp.empty(size))
-
-
-def _end_to_end(xp: Any, sources: Array, lengths: Array, pairs: Links) -> SumLists:
-    """Return as lists these scored pairs, which come source by source."""
-    lists = _with_space(xp, sources, lengths)
-    lists.count[:], lists.targets[: pairs.size], lists.sums[: pairs.size] = lengths, pairs.b, pairs.score
-    return lists

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 import gpulink as gl
+from gpulink.counts.community.bounds import neighbor_overlaps
 from gpulink.indexes import INDEXES
 from gpulink.indexes.bounds import bounds_of
 from gpulink.topk import bounded
-from gpulink.topk.bounded import Bounded, ranked_lists
+from gpulink.topk.bounded import Bounded
+from gpulink.topk.ranking import ranked_lists
 from gpulink.topk.selection import Allowed, Selection
 from gpulink.topk.step import SumLists
 from tests.support.graphs import FAMILIES
@@ -34,6 +36,15 @@ def reference_of(graph, index):
 @pytest.fixture
 def always_bounded(monkeypatch):
     monkeypatch.setattr(Bounded, "repays", lambda *_: True)
+
+
+def test_overlaps_are_exact_beside_a_hub_and_elsewhere(device):
+    graph = nx.compose(BROOM, nx.Graph([(20, 21), (21, 22), (20, 71), (22, 71), (71, 72)]))
+    adjacency = nx.to_numpy_array(graph, range(len(graph)))
+    common = adjacency @ adjacency * (1 - np.eye(len(graph)))
+    found = neighbor_overlaps(gl.Graph(graph, device=device).batch)
+    assert np.array_equal(device.to_host(found["of_link"]), common[adjacency > 0])
+    assert np.array_equal(device.to_host(found["most"]), common.max(axis=1))
 
 
 @pytest.mark.parametrize("index", BOUNDED)
