@@ -13,9 +13,13 @@ from gpulink.indexes.scorer import ScoreColumn
 from gpulink.topk.best_links import search_key
 from gpulink.topk.candidates import slices_up_to
 from gpulink.topk.path_sums import no_thresholds
-from gpulink.topk.rows import walk_counts
+from gpulink.topk.rows import WholeRows, walk_counts
 from gpulink.topk.search import SearchKey, candidates_for
 from gpulink.topk.selection import Allowed, Links, Selection
+
+# Below this, a sum over paths is quicker by following them, which skips the targets before the source.
+WALKS_PER_TARGET_OF_FULL_ROWS = 16
+TILES_OF_ROWS = 8  # Whole rows are computed many at once, so a block of them has this many tiles.
 
 
 class WithinReach:
@@ -31,18 +35,22 @@ class WithinReach:
         xp, allowed = graph.device.xp, Allowed(graph, Selection())
         allowed.excluded = excluded
         key = search_key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
-        if key.bounds:  # With no threshold nothing can be skipped, so the tables for skipping are not made.
-            key = replace(key, bounds=replace(key.bounds, least_sum=None))
+        walks = walk_counts(graph, reach)[: allowed.sources.size]
+        bounds = key.bounds or Bounds(reach)
+        if bounds.is_sum and float(walks.mean()) < WALKS_PER_TARGET_OF_FULL_ROWS * graph.n_nodes:
+            bounds = replace(bounds, walk_sum=None)
+        # With no threshold nothing can be skipped, so the tables for skipping are not made.
+        key = replace(key, bounds=replace(bounds, least_sum=None))
         self._xp, self._sources = xp, allowed.sources
         self._candidates = candidates_for(allowed, [key], allowed.sources, None)
         # A source lists only the nodes after it, which in a bipartite graph are all its targets.
         later = 1.0 if graph.members[0].first_side else xp.linspace(1, 0, graph.n_nodes)
-        walks = walk_counts(graph, reach)[: self._sources.size]
         self._pairs = xp.ceil(later * xp.minimum(walks, allowed.n_targets)).astype(np.int64)
         self.most_pairs = int(self._pairs.sum())  # This is roughly an upper bound.
 
     def blocks(self) -> Iterator[tuple[Iterator[Links], int]]:
         """Yield the tiles of each block of sources, and the block's part of `most_pairs`."""
         candidates = self._candidates
-        for block in slices_up_to(self._xp, self._pairs, candidates.pairs_per_tile):
+        n_tiles = TILES_OF_ROWS if isinstance(candidates, WholeRows) else 1
+        for block in slices_up_to(self._xp, self._pairs, n_tiles * candidates.pairs_per_tile):
             yield candidates.tiles(self._sources[block], no_thresholds), int(self._pairs[block].sum())
