@@ -1,0 +1,107 @@
+"""The best links per node by LP3 and LRW, from blocks of rows of a matrix product.
+
+Where the rows come out nearly full, a block is dense and the last product is sparse times dense. Where they do not,
+it stays sparse. Each form is a peer, so a comparison is with the faster one.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import gpulink as gl
+from bench.harness import Peer
+
+SAMPLED_RUNS, RUN_LENGTH = 16, 64  # The peers take this many runs of consecutive nodes, evenly spaced.
+DENSE_CELLS = 1 << 19  # A dense block of this size stays in the CPU's cache.
+GPU_DENSE_CELLS = 1 << 27
+FEW_ENTRIES = 64  # With rows this short on average, the sparse form takes all the nodes at once.
+EPSILON = 1e-4
+
+
+def peers(bench, network, index, k):
+    forms = {"dense": _dense_blocks} if bench.on_gpu else {"dense": _dense_blocks, "sparse": _sparse_blocks}
+    library = "CuPy" if bench.on_gpu else "SciPy"
+    return {f"{library}, {name} blocks": partial(_peer, bench, network, index, k, form) for name, form in forms.items()}
+
+
+def _peer(bench, network, index, k, form):
+    device, graph = network.device, network.graph()
+    adjacency, n_nodes = graph.batch.adjacency, graph.n_nodes
+    spacing = max(n_nodes // (SAMPLED_RUNS * RUN_LENGTH), 1)
+    walks = adjacency @ (adjacency @ graph.batch.degree)
+    if form is _sparse_blocks and float(walks.mean()) < FEW_ENTRIES:
+        spacing = 1
+    sources = np.flatnonzero(np.arange(n_nodes) // RUN_LENGTH % spacing == spacing // 2)
+    call = form(bench, graph.batch, index, min(k, n_nodes), device.asarray(sources, np.int32))
+
+    def check(_, theirs):
+        ours = gl.predict(graph, index, per_node=k, nodes=sources)
+        np.testing.assert_allclose(device.to_host(theirs), ours["score"], rtol=1e-10)
+
+    return Peer(call, check, sources.size / n_nodes, one_thread=not bench.on_gpu)
+
+
+def _step(batch, index):
+    """Return the matrix that takes a row of walks one link further."""
+    step = batch.adjacency.copy()
+    if index == "LRW":
+        step.data /= batch.degree[batch.row_of_entry()]
+    return step
+
+
+def _dense_blocks(bench, batch, index, k, sources):
+    xp, adjacency, step = batch.device.xp, batch.adjacency, _step(batch, index)
+    width = max((GPU_DENSE_CELLS if bench.on_gpu else DENSE_CELLS) // batch.n_nodes, 16)
+    backwards = step.T.tocsr()
+
+    def call():
+        found = []
+        for first in range(0, sources.size, width):
+            block = sources[first : first + width]
+            own, each = adjacency[block], xp.arange(block.size)
+            two = xp.ascontiguousarray((own @ step).toarray().T)
+            rows = backwards @ two
+            if index == "LP3":
+                rows *= EPSILON
+                rows += two
+            rows = xp.ascontiguousarray(rows.T)
+            rows[xp.repeat(each, xp.diff(own.indptr)), own.indices] = rows[each, block] = 0
+            best = xp.sort(xp.partition(rows, batch.n_nodes - k, axis=1)[:, -k:], axis=1)[:, ::-1]
+            found.append(best[best > 0])
+        return xp.concatenate(found) / (batch.n_links if index == "LRW" else 1)
+
+    return call
+
+
+def _sparse_blocks(bench, batch, index, k, sources):
+    adjacency, step, sparse = batch.adjacency, _step(batch, index), batch.device.sparse
+    identity = sparse.eye_array(batch.n_nodes, format="csr")
+    # One product takes the last link, adds the shorter walks, and pushes each source's own links below 0.
+    last = EPSILON * step + identity if index == "LP3" else step / batch.n_links
+    last = sparse.vstack([last, -1e30 * (adjacency + identity)], format="csr")
+    width = RUN_LENGTH * (128 if sources.size > 4 * SAMPLED_RUNS * RUN_LENGTH else 2)
+
+    def call():
+        found = []
+        for first in range(0, sources.size, width):
+            block = sources[first : first + width]
+            rows = sparse.hstack([adjacency[block] @ step, identity[block]], format="csr") @ last
+            found.append(_best_of_rows(rows, k))
+        return np.concatenate(found)
+
+    return call
+
+
+def _best_of_rows(rows, k):
+    """Return the best k positive values of each row, in order. Short rows are padded and sorted together."""
+    lengths = np.diff(rows.indptr)
+    if rows.nnz < FEW_ENTRIES * lengths.size:
+        padded = np.zeros((lengths.size, lengths.max()))
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = rows.data
+        best = np.sort(padded, axis=1)[:, : -k - 1 : -1]
+        return best[best > 0]
+    best = np.zeros((lengths.size, k))
+    for place, row in zip(best, np.split(rows.data, rows.indptr[1:-1]), strict=True):
+        place[: row.size] = np.partition(row, -k)[-k:] if row.size > k else row
+    best = np.sort(best, axis=1)[:, ::-1]
+    return best[best > 0]
