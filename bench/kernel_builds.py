@@ -79,6 +79,10 @@ BUILDS: dict[str, list[Shape]] = {
     "unlinked_pairs": _teams(32),
     "walks_by_marks": _WALKS,
     "walks_by_tally": [*_WALKS, *_teams(1024, group=16, variants=(3, 4))],
-    "whole_rows": [*_teams(32, group=1, min_blocks=4), *_teams(256, group=16, min_blocks=2, variants=(1,))],
+    "whole_rows": [
+        *_teams(1),
+        *_teams(32, group=1, min_blocks=4, variants=(1,)),
+        *_teams(256, group=16, min_blocks=2, variants=(2,)),
+    ],
     "best_paths": _teams(128, group=8, variants=(0, 1, 2)),
 }

@@ -1,7 +1,8 @@
 """The best links per node by LP3 and LRW, from blocks of rows of a matrix product.
 
-Where the rows come out nearly full, a block is dense and the last product is sparse times dense. Where they do not,
-it stays sparse. Each form is a peer, so a comparison is with the faster one.
+Where the rows come out nearly full, a block is dense and the last product is sparse times dense. Where
+they do not, it stays sparse. Each form is a peer, so a comparison is with the faster one. Both give each block's
+lists as two matrices, of targets and of scores, with no positive score past the end of a list.
 """
 
 from functools import partial
@@ -21,7 +22,10 @@ EPSILON = 1e-4
 def peers(bench, network, index, k):
     forms = {"dense": _dense_blocks} if bench.on_gpu else {"dense": _dense_blocks, "sparse": _sparse_blocks}
     library = "CuPy" if bench.on_gpu else "SciPy"
-    return {f"{library}, {name} blocks": partial(_peer, bench, network, index, k, form) for name, form in forms.items()}
+    return {
+        f"{library}, {name} blocks": partial(_peer, bench, network, index, k, form)
+        for name, form in forms.items()
+    }
 
 
 def _peer(bench, network, index, k, form):
@@ -36,7 +40,13 @@ def _peer(bench, network, index, k, form):
 
     def check(_, theirs):
         ours = gl.predict(graph, index, per_node=k, nodes=sources)
-        np.testing.assert_allclose(device.to_host(theirs), ours["score"], rtol=1e-10)
+        targets, scores = (
+            np.concatenate([device.to_host(block[part][block[1] > 0]) for block in theirs]) for part in (0, 1)
+        )
+        np.testing.assert_allclose(scores, ours["score"], rtol=1e-10)
+        # The peer breaks ties its own way, so its targets are checked by their scores.
+        rescored = gl.score(graph, np.column_stack([ours["source"], targets]), index)[index]
+        np.testing.assert_allclose(rescored, scores, rtol=1e-10)
 
     return Peer(call, check, sources.size / n_nodes, one_thread=not bench.on_gpu)
 
@@ -66,9 +76,10 @@ def _dense_blocks(bench, batch, index, k, sources):
                 rows += two
             rows = xp.ascontiguousarray(rows.T)
             rows[xp.repeat(each, xp.diff(own.indptr)), own.indices] = rows[each, block] = 0
-            best = xp.sort(xp.partition(rows, batch.n_nodes - k, axis=1)[:, -k:], axis=1)[:, ::-1]
-            found.append(best[best > 0])
-        return xp.concatenate(found) / (batch.n_links if index == "LRW" else 1)
+            targets = xp.argpartition(rows, batch.n_nodes - k, axis=1)[:, -k:]
+            scores = xp.take_along_axis(rows, targets, axis=1) / (batch.n_links if index == "LRW" else 1)
+            found.append(_in_order(xp, targets, scores, k))
+        return found
 
     return call
 
@@ -87,21 +98,27 @@ def _sparse_blocks(bench, batch, index, k, sources):
             block = sources[first : first + width]
             rows = sparse.hstack([adjacency[block] @ step, identity[block]], format="csr") @ last
             found.append(_best_of_rows(rows, k))
-        return np.concatenate(found)
+        return found
 
     return call
 
 
 def _best_of_rows(rows, k):
-    """Return the best k positive values of each row, in order. Short rows are padded and sorted together."""
+    """Short rows are padded and sorted together. Long rows are first cut to their best k, one by one."""
     lengths = np.diff(rows.indptr)
     if rows.nnz < FEW_ENTRIES * lengths.size:
-        padded = np.zeros((lengths.size, lengths.max()))
-        padded[np.arange(padded.shape[1]) < lengths[:, None]] = rows.data
-        best = np.sort(padded, axis=1)[:, : -k - 1 : -1]
-        return best[best > 0]
-    best = np.zeros((lengths.size, k))
-    for place, row in zip(best, np.split(rows.data, rows.indptr[1:-1]), strict=True):
-        place[: row.size] = np.partition(row, -k)[-k:] if row.size > k else row
-    best = np.sort(best, axis=1)[:, ::-1]
-    return best[best > 0]
+        entries = rows.indptr[:-1, None] + np.arange(lengths.max())
+        scores = rows.data.take(entries, mode="clip") * (entries < rows.indptr[1:, None])
+    else:
+        entries, scores = np.zeros((lengths.size, k), dtype=np.int64), np.zeros((lengths.size, k))
+        for number, row in enumerate(np.split(rows.data, rows.indptr[1:-1])):
+            best = np.argpartition(row, -k)[-k:] if row.size > k else np.arange(row.size)
+            entries[number, : best.size], scores[number, : best.size] = best, row[best]
+        entries += rows.indptr[:-1, None]
+    entries, scores = _in_order(np, entries, scores, k)
+    return rows.indices.take(entries, mode="clip"), scores
+
+
+def _in_order(xp, targets, scores, k):
+    order = xp.argsort(-scores, axis=1)[:, :k]
+    return xp.take_along_axis(targets, order, axis=1), xp.take_along_axis(scores, order, axis=1)

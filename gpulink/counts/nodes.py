@@ -93,6 +93,12 @@ def two_step_volume(batch: GraphBatch) -> Array:
     return sum_around(batch, float_degree)
 
 
+@cached
+def walk_counts(batch: GraphBatch, length: int) -> Array:
+    """Return the number of walks of this many links from each node, as float64. The length is 2 or more."""
+    return two_step_volume(batch) if length == 2 else neighbor_sums(batch, walk_counts(batch, length - 1))
+
+
 def node_slots(batch: GraphBatch) -> int:
     """Return the length of an array in which `node % length` is a distinct slot for each node of a member.
 

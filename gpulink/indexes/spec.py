@@ -39,7 +39,7 @@ class WalkSum:
     # must be large enough to hide its rounding.
     simple: bool = False
     ends: Literal["product", "sum"] | None = None  # The score is multiplied by this of the two ends' factors.
-    shortest_only: bool = False  # Whether the score is just the weight of the shortest walk.
+    shortest_only: bool = False  # Whether the score is just the shortest walk's weight. Weights must fall.
     is_count: bool = False  # Whether the scores are integers.
 
     @property

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.nodes import float_degree, neighbor_sums, sum_around
+from gpulink.counts.nodes import sum_around, walk_counts
 from gpulink.device import Array
 from gpulink.device.kernel import round_up
 from gpulink.device.teams import ANY_SIZE, TeamShape
@@ -22,11 +22,16 @@ from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.step import SumLists, TargetFilter
 from gpulink.topk.teams import LONGEST_LIST, PACK, workspace_length
 
-TILE_WIDTH, CHUNK, BLOCK, LIST_SLACK = 16, 16, 2048, 4  # As in kernels/rows/.
+TILE_WIDTH, CHUNK, BLOCK, LIST_SLACK, FEW_SLOTS = 16, 16, 2048, 4, 1024  # As in kernels/rows/.
 ENDS = (None, "product", "sum")  # WalkSum::Ends
+
+FEW_WALKS, ALONE, IN_TILES = range(3)  # WholeRows::Variant
 # A group has a lane for each source of its team.
-SOURCE_TEAM = TeamShape(ANY_SIZE, lanes=32, group=1, min_blocks=4)
-TILE_TEAM = TeamShape(ANY_SIZE, lanes=256, group=TILE_WIDTH, min_blocks=2)
+TEAMS = {
+    FEW_WALKS: TeamShape(ANY_SIZE, lanes=1),
+    ALONE: TeamShape(ANY_SIZE, lanes=32, group=1, min_blocks=4),
+    IN_TILES: TeamShape(ANY_SIZE, lanes=256, group=TILE_WIDTH, min_blocks=2),
+}
 
 # In reads of an adjacency entry:
 SOURCE_WORK = 100  # starting on a source,
@@ -44,13 +49,30 @@ class WholeRows(Candidates):
 
     def __init__(self, allowed: Allowed, bounds: Bounds, limit: int | None, ties_by_order: bool) -> None:
         assert bounds.walk_sum is not None
-        self.allowed, self._bounds, self._sum = allowed, bounds, bounds.walk_sum
+        self.allowed, self._bounds, self.sum = allowed, bounds, bounds.walk_sum
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
         self._kernel_ranks = bool(self._limit and ties_by_order and not allowed.each_pair_once)
 
     @cached_property
     def ceilings(self) -> Array | None:
         return self._bounds.ceilings and self._bounds.ceilings(self.allowed.batch)
+
+    @cached_property
+    def factors(self) -> Array:
+        return (self.sum.factor or _ones)(self.allowed.batch)
+
+    @cached_property
+    def walks(self) -> list[Array]:
+        """For each length from 2, the number of walks that each node's row follows, or more."""
+        return [walk_counts(self.allowed.batch, length) for length in range(2, self.sum.longest + 1)]
+
+    def row_lengths(self, sources: Array) -> Array:
+        """Return a bound on each source's number of targets."""
+        walks = sum(walks.take(sources) for walks in self.walks)
+        return self.allowed.device.xp.minimum(walks, self.allowed.batch.n_nodes)
+
+    def with_score_type(self, tile: Links) -> Links:
+        return tile._replace(keys=(tile.score.astype(np.int64),)) if self.sum.is_count else tile
 
     def work(self, sources: Array) -> Array:
         return self.allowed.device.xp.minimum(self._work_alone(sources), self._work_in_tile) + SOURCE_WORK
@@ -59,24 +81,20 @@ class WholeRows(Candidates):
         return self._tiles(sources, thresholds, self._kernel_ranks)
 
     def _tiles(self, sources: Array, thresholds: Thresholds, ranked: bool) -> Iterator[Links]:
-        batch, device, xp = self.allowed.batch, self.allowed.device, self.allowed.device.xp
-        if ranked:
-            places = xp.full(sources.size, self._limit)
-        else:  # A row has at most as many targets as the longest walks. The CPU writes one place more.
-            places = xp.minimum(walk_counts(batch, self._sum.longest).take(sources), batch.n_nodes) + 1
+        device, xp = self.allowed.device, self.allowed.device.xp
+        # The CPU writes one place past the end of a row.
+        places = xp.full(sources.size, self._limit) if ranked else self.row_lengths(sources) + 1
         for part in slices_up_to(xp, places, device.memory_budget // BYTES_PER_PLACE):
             lists = self._lists(sources[part], places[part].astype(np.int64), thresholds, ranked)
             for listed in slices_up_to(xp, xp.maximum(lists.count, 0), self.pairs_per_tile):
-                tile = lists.select(listed).links(device, ranked)
-                yield tile._replace(keys=(tile.score.astype(np.int64),)) if self._sum.is_count else tile
+                yield self.with_score_type(lists.select(listed).links(device, ranked))
             if ranked:  # Where ties form a chain, the caller has to rank the list.
                 yield from self._tiles(lists.sources[lists.count == UNDECIDED], thresholds, ranked=False)
 
     def _work_alone(self, sources: Array) -> Array:
-        batch, xp = self.allowed.batch, self.allowed.device.xp
-        walks = [walk_counts(batch, length).take(sources) for length in range(2, self._sum.longest + 1)]
-        entries = sum(xp.minimum(count, 2.0 * batch.n_links) for count in walks)
-        return entries + NODE_WORK * xp.minimum(walks[-1], batch.n_nodes)
+        xp, most = self.allowed.device.xp, 2.0 * self.allowed.batch.n_links
+        entries = sum(xp.minimum(walks.take(sources), most) for walks in self.walks)
+        return entries + NODE_WORK * self.row_lengths(sources)
 
     @property
     def _work_in_tile(self) -> float:
@@ -86,21 +104,26 @@ class WholeRows(Candidates):
             return np.inf
         return device.tuning.rows.tile_work * (2 * batch.n_links + NODE_WORK * batch.n_nodes) / TILE_WIDTH
 
+    def _ways(self, sources: Array) -> Array:
+        """Return the kernel's variant for each source."""
+        batch, tuning = self.allowed.batch, self.allowed.device.tuning.rows
+        walks = sum((walks.take(sources) for walks in self.walks), batch.degree.take(sources))
+        ways = (walks > tuning.few_walks).astype(np.int8)
+        others = self.allowed.device.xp.flatnonzero(ways)
+        in_tiles = others[self._work_alone(sources.take(others)) > self._work_in_tile]
+        if in_tiles.size >= tuning.fewest_in_tile:
+            ways[in_tiles] = IN_TILES
+        return ways
+
     def _lists(self, sources: Array, places: Array, thresholds: Thresholds, ranked: bool) -> SumLists:
         batch, device, xp = self.allowed.batch, self.allowed.device, self.allowed.device.xp
-        tuning, ends = device.tuning.rows, xp.cumsum(places)
+        ends, ways, least = xp.cumsum(places), self._ways(sources), thresholds(sources)
         lists = empty_lists(xp, sources, int(ends[-1]))._replace(start=ends - places)
-        in_tile = self._work_alone(sources) > self._work_in_tile
-        in_tile &= in_tile.sum() >= tuning.fewest_in_tile
-        least = thresholds(sources)
-        for chosen, width, shape in (
-            (in_tile, TILE_WIDTH, TILE_TEAM),
-            (~in_tile, 1, SOURCE_TEAM),
-        ):
-            if (positions := xp.flatnonzero(chosen)).size:
+        for way, shape in TEAMS.items():
+            if (positions := xp.flatnonzero(ways == way)).size:
                 device.launch(
                     "whole_rows",
-                    -(-positions.size // width),
+                    -(-positions.size // TILE_WIDTH) if way == IN_TILES else positions.size,
                     graph=batch.pattern,
                     n_nodes=batch.n_nodes,
                     sum=self._kernel_sum,
@@ -113,28 +136,30 @@ class WholeRows(Candidates):
                     ranked=ranked,
                     tolerance=TOLERANCE,
                     lists=lists,
-                    variant=int(width > 1),
+                    variant=way,
                     **shape.keywords(),
-                    **self._team_arrays(width, shape, ranked),
+                    **self._team_arrays(way, ranked),
                 )
         return lists
 
     @cached_property
     def _kernel_sum(self) -> SimpleNamespace:
-        batch, walk_sum = self.allowed.batch, self._sum
+        batch, walk_sum = self.allowed.batch, self.sum
         factor = walk_sum.factor or _ones
         return SimpleNamespace(
             weights=batch.device.asarray(walk_sum.weights, np.float64),
             longest=walk_sum.longest,
-            factors=factor(batch),
+            factors=self.factors,
             factors_around=sum_around(batch, factor) if walk_sum.simple and walk_sum.longest == 4 else None,
             ends=ENDS.index(walk_sum.ends),
             shortest_only=walk_sum.shortest_only,
             has_long_sums=walk_sum.factor is not None and batch.max_degree > BLOCK,
         )
 
-    def _team_arrays(self, width: int, shape: TeamShape, ranked: bool) -> dict[str, object]:
-        n_nodes, workspace = self.allowed.batch.n_nodes, workspace_length(self._limit, shape.lanes)
+    def _team_arrays(self, way: int, ranked: bool) -> dict[str, object]:
+        """Return the lengths of the kernel's working arrays."""
+        n_nodes, slots = (0, FEW_SLOTS) if way == FEW_WALKS else (self.allowed.batch.n_nodes, 0)
+        width, lanes = TILE_WIDTH if way == IN_TILES else 1, TEAMS[way].lanes
         values, words = round_up(n_nodes * width, 16), -(-n_nodes // 64)
         reached = SimpleNamespace(
             bits=words, summary=-(-words // 64), words=words + LIST_SLACK, nodes=2 * (n_nodes + LIST_SLACK)
@@ -147,14 +172,15 @@ class WholeRows(Candidates):
             maxima=width * (n_nodes // CHUNK + 1 + PACK),
             reached=reached,
         )
-        listed = 2 * workspace + 2 * max(shape.lanes, CHUNK) if ranked else 0
-        return {"memory": memory, "listed_nodes": listed, "listed_scores": listed, "workspace": workspace}
-
-
-@cached
-def walk_counts(batch: GraphBatch, length: int) -> Array:
-    """Return the number of walks of this many links from each node."""
-    return float_degree(batch) if length == 1 else neighbor_sums(batch, walk_counts(batch, length - 1))
+        workspace = workspace_length(self._limit, lanes)
+        listed = 2 * (workspace + max(lanes, CHUNK)) + slots // 4 if ranked else 0
+        return {
+            "memory": memory,
+            "few_memory": SimpleNamespace(keys=slots, sums=slots, used=slots // 4 + 2),
+            "listed_nodes": listed,
+            "listed_scores": listed,
+            "workspace": workspace,
+        }
 
 
 @cached

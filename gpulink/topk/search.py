@@ -12,6 +12,7 @@ from gpulink.device import Array
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers.inverse import ScaledInverse
+from gpulink.topk.beside_hubs import BesideHubs
 from gpulink.topk.bounded import Bounded
 from gpulink.topk.candidates import AllPairs, ByDegree, Candidates
 from gpulink.topk.nearby import Nearby
@@ -89,11 +90,7 @@ def candidates_for(
     if key.bounds is None:
         everything.ceilings = key.ceilings
         return everything
-    nearby: Candidates
-    if key.bounds.walk_sum and (key.bounds.reach > 2 or not key.bounds.is_sum):
-        nearby = WholeRows(allowed, key.bounds, limit, len(keys) == 1)
-    else:
-        nearby = Nearby(allowed, key.bounds, key.score, limit, len(keys) == 1)
+    nearby = _within_reach(allowed, key, key.bounds, limit, len(keys) == 1)
     if key.bounds.row_bounds:
         bounded = Bounded(allowed, key.bounds, key.score, limit, len(keys) == 1)
         if bounded.repays(sources, nearby):
@@ -101,6 +98,17 @@ def candidates_for(
     if many_targets or sources.size == 0:
         return nearby
     return min(nearby, everything, key=lambda candidates: candidates.total_work(sources))
+
+
+def _within_reach(
+    allowed: Allowed, key: SearchKey, bounds: Bounds, limit: int | None, ties_by_order: bool
+) -> Candidates:
+    # The search for plain sums over two links skips more work than whole rows can.
+    if bounds.walk_sum is None or (bounds.is_sum and bounds.reach == 2):
+        return Nearby(allowed, bounds, key.score, limit, ties_by_order)
+    if limit and ties_by_order and BesideHubs.applies(allowed.batch, bounds):
+        return BesideHubs(allowed, bounds, limit)
+    return WholeRows(allowed, bounds, limit, ties_by_order)
 
 
 def _fill(

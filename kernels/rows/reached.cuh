@@ -16,7 +16,7 @@ struct ReachedMemory {
 };
 
 // Nodes in ascending order.
-struct NodeList {
+struct SortedNodes {
   i32* nodes;  // Null stands for all the nodes of the graph.
   i32 size;
   TEAM_FN i32 operator[](i32 position) const { return nodes ? nodes[position] : position; }
@@ -37,11 +37,11 @@ class Reached {
   TEAM_FN bool drops_summary(i64 additions) { return every_word_ |= additions > memory_.bits.length; }
 
   // Lists the set. The list before this one stays valid.
-  TEAM_FN NodeList list() {
+  TEAM_FN SortedNodes list() {
     team_.sync();
     words_ = {nullptr, i32(memory_.bits.length)};
     if (!every_word_) words_ = list_bits(summary_, {nullptr, i32(memory_.summary.length)}, memory_.words.of(team_));
-    const NodeList found = list_bits(bits_, words_, memory_.nodes.of(team_) + (n_lists_++ & 1) * half());
+    const SortedNodes found = list_bits(bits_, words_, memory_.nodes.of(team_) + (n_lists_++ & 1) * half());
     longest_ = found.size;
     return found;
   }
@@ -60,14 +60,14 @@ class Reached {
   const Team& team_;
   const ReachedMemory& memory_;
   u64 *bits_, *summary_;
-  NodeList words_{};
+  SortedNodes words_{};
   i32 n_lists_ = 0, longest_ = 0;
   bool every_word_ = false;
 
   TEAM_FN i64 half() const { return memory_.nodes.length / 2; }
 
   // Lists the positions of the bits that are set in these words.
-  TEAM_FN NodeList list_bits(const u64* bits, NodeList words, i32* found) const {
+  TEAM_FN SortedNodes list_bits(const u64* bits, SortedNodes words, i32* found) const {
     i32 size = 0;
     for (i32 i : team_.rounds(0, words.size)) {
       const i32 word = i < words.size ? words[i] : 0;

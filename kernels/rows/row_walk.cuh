@@ -1,6 +1,4 @@
-// Computes whole rows of a weighted sum over walks, for kWidth sources at once:
-//
-//     S = sum over n from 2 of weights[n - 2] * A (F A)^(n - 1),    where F holds the nodes' factors.
+// Computes whole rows of a weighted sum over walks, for kWidth sources at once.
 //
 // A step multiplies the rows by F A. While the walks have reached few nodes, those nodes push their terms to their
 // neighbours. Once they have reached many, every node pulls its sum from its neighbours, which writes far less.
@@ -10,23 +8,9 @@
 // same bits on every device, and whichever sources it is computed with. Counts are exact below 2^53.
 #pragma once
 
-#include "lib/rows.cuh"
 #include "rows/reached.cuh"
+#include "rows/walk_sum.cuh"
 #include "simd/columns.cuh"
-#include "topk/path_step.cuh"
-
-// gpulink/indexes/spec.py describes these fields, and gpulink/topk/rows.py fills them in.
-struct WalkSum {
-  const double* weights;
-  i64 longest;  // The links of the longest walk.
-  const double* factors;
-  const double* factors_around;  // Their sum over each node's neighbours. Null unless paths of 4 links must be simple.
-  i64 ends;  // How the two ends' factors multiply the score: one of the enum below.
-  i64 shortest_only;
-  i64 has_long_sums;  // Whether a node may add so many fractions that it must add them in blocks.
-
-  enum Ends { kNone, kProduct, kSum };
-};
 
 // Each of the first four has kWidth values for each node.
 struct RowMemory {
@@ -45,11 +29,11 @@ template <int kWidth> class RowWalk {
   using Part = typename Values::Part;
 
   static constexpr i32 kPushCost = 3;  // Pushing a term takes about as long as pulling this many.
+  static constexpr i32 kRowsAhead = 4;  // A push prefetches the row that is this far on.
   static constexpr i32 kBlock = 2048;  // A running sum of more terms could err by the tie tolerance.
-  static constexpr double kUnlisted = -1e300;  // A score that no walks can lift above 0.
 
  public:
-  NodeList nodes;  // The nodes that the walks have reached. All others score 0.
+  SortedNodes nodes;  // The nodes that the walks have reached. All others score 0.
 
   // There may be fewer than kWidth sources.
   TEAM_FN RowWalk(const Team& team, const Rows& graph, i32 n_nodes, const WalkSum& sum, const TargetFilter& filter,
@@ -96,7 +80,7 @@ template <int kWidth> class RowWalk {
   bool pulls_ = false, adds_in_blocks_ = false;
 
   TEAM_FN Values at(const double* values, i32 node) const { return Values::at(group_, values, node); }
-  TEAM_FN void clear(double* values, NodeList list) const {
+  TEAM_FN void clear(double* values, SortedNodes list) const {
     for (i32 i : team_.each_group(0, list.size)) Values{}.store(group_, values, list[i]);
   }
   template <class Value> TEAM_FN Values of_sources(Value value) const {
@@ -114,7 +98,7 @@ template <int kWidth> class RowWalk {
         const i32 node = graph_.neighbors[entry];
         rule_out(node);
         terms_[i64(node) * kWidth + column] = sum_.factors[node];
-        entries += graph_.degree(node);
+        entries += sum_.factors[node] > 0 ? graph_.degree(node) : 0;
       }
       if (!filter_.excluded.start) continue;
       team_.sync();
@@ -142,7 +126,7 @@ template <int kWidth> class RowWalk {
   }
 
   TEAM_FN void extend(double weight) {
-    const NodeList before = nodes;
+    const SortedNodes before = nodes;
     spread(unchanged());
     i64 entries = 0;
     for (i32 i : team_.each_group(0, nodes.size)) {
@@ -162,7 +146,7 @@ template <int kWidth> class RowWalk {
 
   // Takes the last link, and completes the scores and their maxima.
   TEAM_FN void finish(double weight) {
-    const NodeList before = nodes;
+    const SortedNodes before = nodes;
     spread(unchanged());
     double* returning = memory_.returning.of(team_);
     const u8* roles = filter_.roles;
@@ -171,7 +155,7 @@ template <int kWidth> class RowWalk {
     const auto first_target = [&](i32 a) { return !roles || roles[a] >= TargetFilter::kTarget ? a : 0; };
     const Values first_targets = of_sources(first_target);
     i32 first_of_any = filter_.each_pair_once ? n_nodes_ : 0;
-    for (i32 column = 0; column < n_sources_; ++column) first_of_any = lesser(first_of_any, first_target(sources_[column]));
+    for (i32 i = 0; i < n_sources_; ++i) first_of_any = lesser(first_of_any, first_target(sources_[i]));
 
     for (i32 chunk : team_.each_group(0, n_chunks())) {
       Values most{};
@@ -182,8 +166,7 @@ template <int kWidth> class RowWalk {
         Values walks = is_listed || !pulls_ ? take_sum(node, unchanged()) : Values{};
         if (sum_.factors_around) walks = walks - at(returning, node), Values{}.store(group_, returning, node);
         Values score = is_listed ? with_walks(at(scores_, node), walks, weight) : Values{};
-        if (sum_.ends == WalkSum::kProduct) score = score * (of_source * sum_.factors[node]);
-        if (sum_.ends == WalkSum::kSum) score = score * (of_source + sum_.factors[node]);
+        score = sum_.with_ends(score, of_source, node);
         if (is_source)
           score = score.map([&](Part x, Part first) { return first > double(node) ? Part{} : x; }, first_targets);
         score.store(group_, scores_, node);
@@ -220,7 +203,7 @@ template <int kWidth> class RowWalk {
   template <class Term, class Mark> TEAM_FN void push(Term term, Mark mark) const {
     for (i32 i = 0; i < nodes.size; ++i) {
       const i32 from = nodes.nodes[i];
-      prefetch(graph_.neighbors + graph_.start[nodes.nodes[i + kListedAtOnce - 1 < nodes.size ? i + kListedAtOnce - 1 : i]]);
+      prefetch(graph_.neighbors + graph_.start[nodes.nodes[lesser(i + kRowsAhead, nodes.size - 1)]]);
       const Values walks = at(terms_, from);
       if (!walks.any_positive(group_)) continue;
       for (i32 entry : team_.each_group(graph_.start[from], graph_.start[from + 1])) {

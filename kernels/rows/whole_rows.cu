@@ -2,9 +2,10 @@
 // A task is one source, or a tile of kTileWidth sources, which pays where each reaches much of the graph.
 //
 // row_walk.cuh computes the rows, and the greatest score in each chunk of a row. At least k targets reach the
-// k-th greatest of those maxima, so a search for the best k reads only a few chunks.
+// k-th greatest of those maxima, so a search for the best k reads only a few chunks. few_walks.cuh is for the
+// sources with the shortest rows.
+#include "rows/few_walks.cuh"
 #include "rows/row_walk.cuh"
-#include "topk/shortlist.cuh"
 
 constexpr int kTileWidth = 16;  // TILE_WIDTH in gpulink/topk/rows.py
 
@@ -18,41 +19,52 @@ struct WholeRows {
   i64 n_sources;
   const double* thresholds;  // For each list, the least score to include. Null for any positive score.
   i64 k;  // If above 0, a target may be left out once k others of its source outrank it.
-  // Whether a list is the best k, in the order of the tie rule. If not, it is in node order, and may be a whole row.
+  // Whether a list is the best k, in the order of the tie rule. If not, it is in no order, and may be a whole row.
   i64 ranked;
   double tolerance;  // The relative difference within which scores tie.
   SumLists lists;  // The caller sets where each starts.
-  i64 variant;  // 1 takes the sources in tiles. On a GPU, a group must have a lane for each source of a task.
+  i64 variant;  // One of the enum below. On a GPU, a group must have a lane for each source of a task.
   RowMemory memory;
+  FewMemory few_memory;
   Scratch<i32> listed_nodes;
   Scratch<double> listed_scores;
   OnChip<double> workspace;
 
+  enum Variant { kFewWalks, kAlone, kInTiles };
+
   TEAM_FN void run(Team& team, i64 task) const {
-    with_variant<2>(variant, [&](auto tiled) {
-      constexpr int kWidth = decltype(tiled)::value ? kTileWidth : 1;
-      const i64 first = task * kWidth;
-      const i32 count = lesser<i64>(kWidth, n_sources - first);
-      RowWalk<kWidth> rows(team, graph, n_nodes, sum, filter, memory, sources + first, count);
-      rows.run();
-      for (i32 column = 0; column < count; ++column) write_list(team, rows, column, list_of_source[first + column]);
-      rows.zero_scratch();
-      listed_nodes.clear(team), listed_scores.clear(team);
+    with_variant<3>(variant, [&](auto way) {
+      if constexpr (decltype(way)::value == kFewWalks) follow_few_walks(team, task);
+      else walk_rows<decltype(way)::value == kInTiles ? kTileWidth : 1>(team, task);
     });
   }
 
-  template <class Walk> TEAM_FN void write_list(const Team& team, const Walk& rows, i32 column, i32 list) const {
-    double* space = workspace.of(team, greater(shortlist_size(k), team.size()) + kPack);
-    const double* maxima = rows.maxima(column);
+  TEAM_FN void follow_few_walks(const Team& team, i64 task) const {
+    const i32 list = list_of_source[task];
+    Shortlist found = empty_list(team, list);
+    FewWalks(team, graph, sum, few_memory, sources[task]).list(filter, threshold_of(list), found);
+    complete(team, list, found, threshold_of(list), found.size);
+  }
+
+  template <int kWidth> TEAM_FN void walk_rows(const Team& team, i64 task) const {
+    const i64 first = task * kWidth;
+    const i32 count = lesser<i64>(kWidth, n_sources - first);
+    RowWalk<kWidth> rows(team, graph, n_nodes, sum, filter, memory, sources + first, count);
+    rows.run();
+    for (i32 column = 0; column < count; ++column) select(team, rows, column, list_of_source[first + column]);
+    rows.zero_scratch();
+  }
+
+  template <class Walk> TEAM_FN void select(const Team& team, const Walk& rows, i32 column, i32 list) const {
+    double* maxima = rows.maxima(column);
     const i32 n_chunks = rows.n_chunks(), chunks_at_once = (team.size() + kChunk - 1) / kChunk;
-    double threshold = greater(thresholds ? thresholds[list] : 0, 0x1p-1022);
+    double threshold = threshold_of(list);
     if (k && n_chunks >= k) {
-      const double bound = Shortlist{nullptr, rows.maxima(column), n_chunks}.kth_bound(team, k, space);
+      const double bound = Shortlist{nullptr, maxima, n_chunks}.kth_bound(team, k, space(team));
       threshold = greater(threshold, band_floor(bound, tolerance));
     }
-    i32* targets = lists.targets + lists.start[list];
-    double *scores = lists.sums + lists.start[list], to_enter = threshold;
-    Shortlist found = ranked ? Shortlist{listed_nodes.of(team), listed_scores.of(team), 0} : Shortlist{targets, scores, 0};
+    double to_enter = threshold;
+    Shortlist found = empty_list(team, list);
     for (i32 chunk = 0; chunk < n_chunks; chunk += chunks_at_once) {
       if (!team.any(maxima[lesser(chunk + team.lane() / kChunk, n_chunks - 1)] >= to_enter)) continue;
       const i32 end = lesser((chunk + chunks_at_once) * kChunk, rows.nodes.size);
@@ -67,16 +79,36 @@ struct WholeRows {
       }
       if (!ranked || found.size <= 2 * shortlist_size(k)) continue;
       team.sync();
-      found.narrow(team, k, threshold, tolerance, space);
+      found.narrow(team, k, threshold, tolerance, space(team));
       // Later targets lose a tie, so they must pass the k-th score.
       to_enter = greater(to_enter, band_ceiling(kth_greatest(team, found.scores, found.size, k), tolerance));
       team.sync();
     }
     team.sync();
+    complete(team, list, found, threshold, 2 * shortlist_size(k) + chunks_at_once * kChunk);
+  }
+
+  TEAM_FN double threshold_of(i32 list) const { return greater(thresholds ? thresholds[list] : 0, 0x1p-1022); }
+
+  TEAM_FN double* space(const Team& team) const {
+    return workspace.of(team, greater(shortlist_size(k), team.size()) + kPack);
+  }
+
+  // A list that needs no ranking is made in the output.
+  TEAM_FN Shortlist empty_list(const Team& team, i32 list) const {
+    if (ranked) return {listed_nodes.of(team), listed_scores.of(team), 0};
+    return {lists.targets + lists.start[list], lists.sums + lists.start[list], 0};
+  }
+
+  // `found` has never held more than `most` targets.
+  TEAM_FN void complete(const Team& team, i32 list, Shortlist found, double threshold, i32 most) const {
     i32 count = found.size;
     if (ranked) {
-      if (found.size > groups_for(k)) found.narrow(team, k, threshold, tolerance, space);
-      count = found.rank(team, k, tolerance, space, targets, scores, 1);
+      const i64 first = lists.start[list];
+      if (found.size > groups_for(k)) found.narrow(team, k, threshold, tolerance, space(team));
+      count = found.rank(team, k, tolerance, space(team), lists.targets + first, lists.sums + first, 1);
+      team.sync();
+      for (i32 i : team.each(0, most + kPack)) found.nodes[i] = 0, found.scores[i] = 0;
     }
     if (team.leads()) lists.count[list] = count == Shortlist::kNoOrder ? kUndecided : count;
     team.sync();

@@ -14,10 +14,11 @@ from gpulink.device import get_device
 from gpulink.indexes import INDEXES, IndexSpec, registry, scorer
 from gpulink.indexes.bounds import bounds_of, ceilings_of
 from gpulink.indexes.scorer import Scorer
-from gpulink.indexes.spec import PathSum
+from gpulink.indexes.spec import PathSum, WalkSum
 from tests.support.as_installed import ROOT
 from tests.support.graphs import FAMILIES, batch_of, ends_on
 from tests.support.predict_reference import Reference
+from tests.support.walk_sums import sum_over_walks
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 
@@ -81,6 +82,9 @@ def check_search_declarations(index, graph):
         factors = spec.path_sum.factor(batch) if spec.path_sum.factor else 1
         sums = np.linalg.matrix_power(adjacency * factors, reach - 1) @ adjacency
         assert np.allclose(scores, sums[a, b], rtol=ROUNDING, atol=ROUNDING), "path_sum"
+    if bounds and bounds.walk_sum:
+        sums = sum_over_walks(graph, bounds.walk_sum, batch)
+        assert np.allclose(scores, sums[a, b], rtol=ROUNDING, atol=0), "walk_sum"
     if spec.degrees_only:
         assert (scores >= 0).all() and is_function_of(scores, degree[a], degree[b]), "degrees_only"
 
@@ -133,6 +137,7 @@ def like(name, **changes):
         ("HPI", "least_common", lambda score, degree: score * degree),
         ("RA", "from_count", True),
         ("RA", "path_sum", PathSum()),
+        ("LP3", "walk_sum", lambda graph, epsilon: WalkSum((1, 2 * epsilon))),
         ("RA", "degrees_only", True),
         ("L3", "crosses_sides", False),
         ("A4", "crosses_sides", True),
