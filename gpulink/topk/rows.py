@@ -16,7 +16,7 @@ from gpulink.device.teams import ANY_SIZE, TeamShape
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
-from gpulink.topk.candidates import Candidates, Thresholds, slices_up_to
+from gpulink.topk.candidates import Candidates, Thresholds, ranges, slices_up_to
 from gpulink.topk.launching import UNDECIDED, empty_lists
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.step import SumLists, TargetFilter
@@ -121,6 +121,9 @@ class WholeRows(Candidates):
         lists = empty_lists(xp, sources, int(ends[-1]))._replace(start=ends - places)
         for way, shape in TEAMS.items():
             if (positions := xp.flatnonzero(ways == way)).size:
+                if way == IN_TILES:  # Sources with the same greatest neighbour reach mostly the same nodes.
+                    greatest = _greatest_neighbors(batch, sources.take(positions))
+                    positions = positions.take(xp.argsort(greatest, kind="stable"))
                 device.launch(
                     "whole_rows",
                     -(-positions.size // TILE_WIDTH) if way == IN_TILES else positions.size,
@@ -181,6 +184,16 @@ class WholeRows(Candidates):
             "listed_scores": listed,
             "workspace": workspace,
         }
+
+
+def _greatest_neighbors(batch: GraphBatch, nodes: Array) -> Array:
+    """Return each node's neighbour of highest degree, as a key that sorts by degree and then by id."""
+    xp, degrees = batch.device.xp, batch.degree.take(nodes)
+    neighbors = batch.neighbors.take(ranges(xp, batch.row_start.take(nodes), degrees))
+    keys = batch.degree.take(neighbors).astype(np.int64) << 32 | neighbors
+    greatest = xp.zeros(nodes.size, dtype=np.int64)
+    xp.maximum.at(greatest, xp.repeat(xp.arange(nodes.size), degrees), keys)
+    return greatest
 
 
 @cached

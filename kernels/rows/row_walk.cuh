@@ -28,7 +28,7 @@ template <int kWidth> class RowWalk {
   using Values = Columns<kWidth>;
   using Part = typename Values::Part;
 
-  static constexpr i32 kPushCost = 3;  // Pushing a term takes about as long as pulling this many.
+  static constexpr i32 kPushCost = 2;  // Pushing a term takes about as long as pulling this many.
   static constexpr i32 kRowsAhead = 4;  // A push prefetches the row that is this far on.
   static constexpr i32 kBlock = 2048;  // A running sum of more terms could err by the tie tolerance.
 

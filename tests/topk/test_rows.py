@@ -21,7 +21,9 @@ BY_CLASS = {"least_hub_degree": 25, "ranking_work": 0, "split_work": 0}
 
 
 @pytest.mark.parametrize("index", ONE_OF_EACH_SUM)
-@pytest.mark.parametrize("way", [{}, ALONE | NEVER_FEW, IN_TILES | NEVER_FEW], ids=["usual", "alone", "in tiles"])
+@pytest.mark.parametrize(
+    "way", [{}, ALONE | NEVER_FEW, IN_TILES | NEVER_FEW], ids=["usual", "alone", "in tiles"]
+)
 @pytest.mark.parametrize("instruction_set", usable_instruction_sets())
 def test_every_kind_of_sum(instruction_set, index, way, tune):
     """Beside hubs a tile pulls its sums, and on the lattice it pushes them. The lattice has few walks."""
