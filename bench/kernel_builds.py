@@ -54,7 +54,7 @@ BUILDS: dict[str, list[Shape]] = {
     "mirror_entries": _teams(8),
     "nearest_answers": _teams(32),
     "neighbor_overlaps": _teams(128, group=8),
-    "neighbor_sums": _teams(8),
+    "neighbor_sums": _teams(1, 8),
     "open_pairs": _teams(32, 128, group=8),
     "pairs_in_share": _teams(32),
     "pack_rows": _teams(1),  # Only the CPU launches it, but it must compile for a GPU like the rest.

@@ -1,8 +1,8 @@
 """The best links per node by LP3 and LRW, from blocks of rows of a matrix product.
 
 Where the rows come out nearly full, a block is dense and the last product is sparse times dense. Where
-they do not, it stays sparse. Each form is a peer, so a comparison is with the faster one. Both give each block's
-lists as two matrices, of targets and of scores, with no positive score past the end of a list.
+they do not, it stays sparse. Each form is a peer, so a comparison is with the faster one. Both give each
+block's lists as two matrices, of targets and of scores, with no positive score past the end of a list.
 """
 
 from functools import partial

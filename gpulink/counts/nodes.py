@@ -73,11 +73,19 @@ def inverse_log_degree(batch: GraphBatch) -> Array:
     return _of_degree(batch, _inverse_log)
 
 
-def neighbor_sums(batch: GraphBatch, values: Array) -> Array:
-    """Return for each node the sum of `values` over its neighbours."""
+def neighbor_sums(batch: GraphBatch, values: Array, same_bits: bool = False) -> Array:
+    """Return for each node the sum of `values` over its neighbours.
+
+    With `same_bits`, one lane adds each sum, so that a GPU rounds it as the CPU does.
+    """
     sums = batch.device.xp.empty(batch.n_nodes, dtype=np.float64)
     batch.device.launch(
-        "neighbor_sums", batch.n_nodes, lanes=8, graph=batch.pattern, values=values, sums=sums
+        "neighbor_sums",
+        batch.n_nodes,
+        lanes=1 if same_bits else 8,
+        graph=batch.pattern,
+        values=values,
+        sums=sums,
     )
     return sums
 

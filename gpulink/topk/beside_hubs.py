@@ -163,7 +163,10 @@ class BesideHubs(WholeRows):
     def _walks_to_hub(self) -> list[Array]:
         """For each hub, the second part of each source's score with a target that is linked to that hub."""
         batch, weighted = self.allowed.batch, self.sum.weights[1] * self._local.factors
-        return [neighbor_sums(batch, weighted * self._terms_around([hub])) for hub in self._classes.hubs]
+        return [
+            neighbor_sums(batch, weighted * self._terms_around([hub]), same_bits=True)
+            for hub in self._classes.hubs
+        ]
 
     @cached_property
     def _targets_by_class(self) -> Array:
@@ -177,9 +180,8 @@ class BesideHubs(WholeRows):
             batch, device, classes = self.allowed.batch, self.allowed.device, self._classes
             linked = zip(classes.hubs, classes.of_hub, strict=True)
             two = self._terms_around([hub for hub, of_hub in linked if bool((of_hub == number).any())])
-            scores = self.sum.weights[0] * two + self.sum.weights[1] * neighbor_sums(
-                batch, self.factors * two
-            )
+            three = neighbor_sums(batch, self.factors * two, same_bits=True)
+            scores = self.sum.weights[0] * two + self.sum.weights[1] * three
             targets = self._targets_by_class
             links = Links(classes.of_node.take(targets), targets, (scores.take(targets),))
             shortlist = shortlist_for(device, Selection(per_node=self._length + MOST_KNOWN), [TOLERANCE])

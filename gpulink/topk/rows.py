@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.nodes import sum_around, walk_counts
+from gpulink.counts.nodes import NodeFactor, neighbor_sums, walk_counts
 from gpulink.device import Array
 from gpulink.device.kernel import round_up
 from gpulink.device.teams import ANY_SIZE, TeamShape
@@ -148,12 +148,12 @@ class WholeRows(Candidates):
     @cached_property
     def _kernel_sum(self) -> SimpleNamespace:
         batch, walk_sum = self.allowed.batch, self.sum
-        factor = walk_sum.factor or _ones
+        is_simple = walk_sum.simple and walk_sum.longest == 4  # Shorter walks of unlinked pairs are simple.
         return SimpleNamespace(
             weights=batch.device.asarray(walk_sum.weights, np.float64),
             longest=walk_sum.longest,
             factors=self.factors,
-            factors_around=sum_around(batch, factor) if walk_sum.simple and walk_sum.longest == 4 else None,
+            factors_around=_factors_around(batch, walk_sum.factor or _ones) if is_simple else None,
             ends=ENDS.index(walk_sum.ends),
             shortest_only=walk_sum.shortest_only,
             has_long_sums=walk_sum.factor is not None and batch.max_degree > BLOCK,
@@ -194,6 +194,11 @@ def _greatest_neighbors(batch: GraphBatch, nodes: Array) -> Array:
     greatest = xp.zeros(nodes.size, dtype=np.int64)
     xp.maximum.at(greatest, xp.repeat(xp.arange(nodes.size), degrees), keys)
     return greatest
+
+
+@cached
+def _factors_around(batch: GraphBatch, factor: NodeFactor) -> Array:
+    return neighbor_sums(batch, factor(batch), same_bits=True)
 
 
 @cached
