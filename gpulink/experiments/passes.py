@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulink.counts.nodes import walk_counts
 from gpulink.device import Array
 from gpulink.evaluation.unlisted import UnlistedNegatives
 from gpulink.experiments.ranking_keys import Columns
@@ -20,7 +21,6 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import LONGEST_REACH
 from gpulink.indexes.scorer import ScoreColumn, feature_column, score_columns
 from gpulink.progress import progress
-from gpulink.topk.rows import walk_counts
 from gpulink.topk.selection import Links
 from gpulink.topk.within_reach import WithinReach
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpulink.counts.nodes import walk_counts
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.scorer import ScoreColumn
 from gpulink.topk.best_links import search_key
 from gpulink.topk.candidates import slices_up_to
 from gpulink.topk.path_sums import no_thresholds
-from gpulink.topk.rows import WholeRows, walk_counts
+from gpulink.topk.rows import WholeRows
 from gpulink.topk.search import SearchKey, candidates_for
 from gpulink.topk.selection import Allowed, Links, Selection
 
