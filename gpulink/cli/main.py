@@ -49,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def report_error(error: GpulinkError) -> int:
     """Print the error and return the exit status for it."""
     tell(f"gpulink: error: {error}")
+    for line in "\n".join(getattr(error, "__notes__", ())).splitlines():
+        tell(line)
     return BAD_INPUT
 
 

@@ -56,7 +56,7 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
     side_columns: tuple[str, ...] = ()
     if links.end_columns and bipartite is None and not names.first_side and not links.nodes:
         if isinstance(names.sides[0], IntegerNames):
-            refuse_two_numberings(a, b, len(names), links.end_columns, device)
+            refuse_two_numberings(a, b, len(names), links, device)
         if are_two_kinds(*links.end_columns):
             shared, fewest = overlap(a, b, len(names), device)
             if not shared and batch.n_links - fewest >= LEAST_SURPLUS_LINKS:

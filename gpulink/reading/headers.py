@@ -49,7 +49,7 @@ _OTHER_FACTS = _set(
     "type kind relation interaction edge link index unnamed network row rank key color colour note notes "
     "comment organism taxid synonyms layer"
 )
-_FACTS = _WEIGHTS | _EVIDENCE | _SIGNS | _TIMES | _OTHER_FACTS
+_FACTS = (_WEIGHTS | _EVIDENCE | _SIGNS | _TIMES | _OTHER_FACTS) - {"w"}  # In `v,w`, that is a node.
 
 
 @lru_cache(maxsize=1024)
@@ -113,6 +113,11 @@ def may_describe_links(header: Sequence[str], source: int, target: int) -> bool:
     if source < 2 or is_fact(header[0]) or is_fact(header[1]):
         return False
     return target == 1 or header[source].lower() in _VAGUE | {"from"} or not has_column_word(header[source])
+
+
+def counts_up(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
+    """Return whether the cells are consecutive numbers, as pandas and R give to unnamed rows and columns."""
+    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in starts)
 
 
 def is_column_word(cell: str) -> bool:

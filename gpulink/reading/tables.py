@@ -12,7 +12,7 @@ import numpy as np
 from gpulink.errors import InputError
 from gpulink.reading import headers
 from gpulink.reading.columns import MissingName, NameColumn, as_column, is_array, library_of
-from gpulink.reading.ends import Choice, Column, ask_for_ends, choose_ends
+from gpulink.reading.ends import Choice, Column, ask_for_ends, choose_ends, choose_pair_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import check_unnamed_ends
 from gpulink.reading.where import Where
@@ -82,7 +82,8 @@ def table_links(table: Table, options: Options) -> RawLinks:
         places = list(dict.fromkeys([*choice, *tested.values(), *([] if network is None else [network])]))
         columns = dict(zip(places, table.read(places), strict=True))
         # BioGRID lists each end under several ids, with a dash where one of them does not exist.
-        dashed = table.from_text and len(choices) > 1 and any(_dash(columns[end]) >= 0 for end in choice)
+        dashes = (_first_row_with("-", columns[end]) >= 0 for end in choice)
+        dashed = table.from_text and len(choices) > 1 and any(dashes)
         if not dashed:
             break
     titles = [header[end] if header and header[end] else f"column {end}" for end in choice]
@@ -102,9 +103,9 @@ def table_links(table: Table, options: Options) -> RawLinks:
     def names_in(place: int) -> NameColumn:
         try:
             names = as_column(columns[place] if rows is None else take_rows(columns[place], rows))
-            if library_of(names) == "pyarrow" and not table.from_text and (row := _first_empty(names)) >= 0:
+            if not table.from_text and (row := _first_row_with("", names)) >= 0:
                 raise MissingName(row)
-            if dashed and (row := _dash(names)) >= 0:
+            if dashed and (row := _first_row_with("-", names)) >= 0:
                 raise MissingName(row)
             return names
         except MissingName as missing:
@@ -136,15 +137,12 @@ def take_rows(column: Any, rows: Any) -> Any:
     return column.take(rows) if hasattr(column, "take") else [column[row] for row in rows]
 
 
-def _first_empty(names: Any) -> int:
-    import pyarrow.compute as pc
-
-    return int(pc.index(pc.binary_length(names), 0).as_py())
-
-
-def _dash(column: Any) -> int:
-    """Return the first row that holds a dash, or -1."""
-    return int(column.index("-").as_py()) if library_of(column) == "pyarrow" else -1
+def _first_row_with(text: str, names: NameColumn) -> int:
+    """Return the first row that holds this text, or -1."""
+    if library_of(names) == "pyarrow":
+        return int(names.index(text).as_py())
+    mixed = names if isinstance(names, np.ndarray) and names.dtype.kind == "O" else ()
+    return next((row for row, name in enumerate(mixed) if isinstance(name, str) and name == text), -1)
 
 
 def _network_column(table: Table, options: Options) -> int | None:
@@ -203,17 +201,19 @@ def _ends_by_the_data(
     if len(plain) < 2:  # As in `id,friend,weight`, the id is then a node's.
         plain = kept + [one for one in rest if one in plain or headers.words(one.title or "") == ["id"]]
     usable = [column for column in plain if column in kept or column.may_hold_nodes()]
+    are_pairs = options.is_node is not None
     if named:
         choice = Choice(columns[0], columns[1], "the columns that are named like ends may describe the links")
     elif len(plain) < 2:
         choice = Choice(columns[0], columns[1], "their names do not say")
     else:
         usable = usable if len(usable) > 1 else plain[:2]
-        choice = choose_ends(usable, table.from_text and not table.header, options.is_node is not None)
+        choose = choose_pair_columns if are_pairs else choose_ends
+        choice = choose(usable, table.from_text and not table.header)
     if choice.doubt or (kept and choice.source is not kept[0]):
         if options.target is not None:
             choice = Choice(choice.target, choice.source, choice.doubt)
         raise ask_for_ends(
-            choice._replace(doubt=choice.doubt or "only one is named"), columns, table.from_text
+            choice._replace(doubt=choice.doubt or "only one is named"), columns, table.from_text, are_pairs
         )
     return [choice.source.place, choice.target.place]

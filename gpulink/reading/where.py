@@ -191,6 +191,11 @@ class Where:
             raise InputError(printable(f"no row passes where=: {'; '.join(ranges)}"))
         return passing
 
+    def surely_passes(self, columns: dict[str, Any]) -> Any:
+        """Like `passes`, but never raise: a cell that cannot be read fails its comparison."""
+        tests = (test for group in self._alternatives for test in group)
+        return self._combine({test: test.apply(columns[test.column]).passes for test in tests})
+
     def _combine(self, masks: dict[Comparison, Any]) -> Any:
         groups = [reduce(operator.and_, (masks[test] for test in group)) for group in self._alternatives]
         return reduce(operator.or_, groups)

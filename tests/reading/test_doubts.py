@@ -13,6 +13,7 @@ import pytest
 
 import gpulink as gl
 from gpulink.cli.main import main
+from gpulink.graph import pair_ids
 from tests.support.reading import links_of, undirected
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
@@ -63,6 +64,8 @@ DOUBTFUL = {
     "counts": (f"80 {len(LINKS)}\n" + rows("{} {}", LINKS), LINKS),
     "counts of a file that is cut short": ("80 900\n" + rows("{} {}", LINKS), LINKS),
     "count of nodes": ("80\n" + rows("{} {}", LINKS), LINKS),
+    "numeric header": ("2019,2020\n" + rows("{},{}", NAMED), NAMED),
+    "a few timed links": ("107 1 2\n114 2 3\n121 3 1\n", [(1, 2), (2, 3), (3, 1)]),
     "title": ("Friends, 2020\n\n" + rows("{},{}", NAMED), NAMED),
 }
 
@@ -86,9 +89,74 @@ def test_frames_sheets_and_parquet_are_checked_like_text(suffix, tmp_path):
     if suffix:
         data = tmp_path / f"genes{suffix}"
         (frame.to_parquet if suffix == ".parquet" else frame.to_excel)(data, index=False)
-    with pytest.raises(gl.InputError, match=r"one to one.*\[0\] geneId: 501.*\[3\] diseaseId: C0") as raised:
+    with pytest.raises(gl.InputError, match="one to one") as raised:
         gl.Graph(data)
+    numbers, names, first, *_ = raised.value.__notes__[0].splitlines()
+    assert numbers.index("[3]") == names.index("diseaseId") == first.index("C0")
     assert first_advice(raised.value)[0] == {"source": "geneId", "target": "diseaseId"}
+
+
+def test_the_command_shows_the_first_rows_under_its_error(tmp_path, capsys):
+    (path := tmp_path / "links.txt").write_text(rows("{0}\t{code}\t{1}\t\x1b", LINKS))
+    assert main(["info", str(path)]) == 2
+    assert capsys.readouterr().err.splitlines()[1:3] == ["  [0]  [1]  [2]  [3]", "  1    0    2    \\x1b"]
+
+
+@pytest.mark.parametrize("top", [":START_ID,:END_ID,:TYPE\n", "Who knows whom\n"])
+def test_header_true_skips_no_link_under_a_header_that_looks_like_a_title(top):
+    graph = gl.read(io.StringIO(top + "a,b,\nb,c,\nc,d,\n"), header=True, format="edges")
+    assert links_of(graph) == undirected(["ab", "bc", "cd"])
+
+
+@pytest.mark.parametrize("header", [None, True])
+def test_counts_under_a_title_are_not_read_as_a_link(header):
+    text = f"Our own network\n{{}}80 {len(LINKS)}\n" + rows("{} {}", LINKS)
+    with pytest.raises(gl.InputError, match='put "# " before it'):
+        gl.read(io.StringIO(text.format("")), header=header)
+    assert links_of(gl.read(io.StringIO(text.format("# ")), header=header)) == undirected(LINKS)
+
+
+def test_contacts_under_a_title():
+    text = "Contacts at the school\n\n20 1 2\n40 2 3\n40 1 3\n60 3 4\n"
+    assert links_of(gl.read(io.StringIO(text))) == undirected([(1, 2), (2, 3), (1, 3), (3, 4)])
+
+
+def test_a_column_named_w_may_be_an_end():
+    assert links_of(gl.read(io.StringIO("v,w,label\n" + rows("{},{},{code}", LINKS)))) == undirected(LINKS)
+
+
+@pytest.mark.parametrize("rest", ["2 5 6\n1 3 5\n2 4 6\n", "5 6\n4 5 6\n"])
+def test_a_small_metis_file_that_is_cut_short_is_no_table(rest):
+    with pytest.raises(gl.InputError, match="METIS") as raised:
+        gl.read(io.StringIO("6 9\n" + rest))
+    assert gl.read(io.StringIO("6 9\n" + rest), **first_advice(raised.value)[0]).n_nodes == 6
+
+
+def test_pairs_need_not_form_a_network():
+    graph = gl.Graph(LINKS)
+    one_to_one = [(node, node + 40, node + 1) for node in range(1, 30)]
+    for pairs in (one_to_one, io.StringIO("".join(f"{a} {b} {c}\n" for a, b, c in one_to_one))):
+        assert (pair_ids(graph, pairs)[1] + 1).tolist() == list(range(41, 70))
+    with pytest.raises(gl.InputError, match="column 0 and column 2, keep only those"):
+        pair_ids(graph, io.StringIO(rows("{0} {code} {1}", LINKS)))
+
+
+@pytest.mark.parametrize("shape", [(30, 30), (10, 15)])
+def test_two_numberings_that_are_short_or_of_one_length_are_not_merged(shape):
+    cells = np.argwhere(np.random.default_rng(0).random(shape) < 0.2) + 1
+    with pytest.raises(gl.InputError, match="numbering of its own"):
+        gl.read(io.StringIO(rows("{} {}", cells)))
+
+
+def test_a_file_of_random_pairs_or_of_links_to_a_few_hubs_has_one_side():
+    drawn = np.random.default_rng(0).integers(0, 30, (200, 2))
+    for links in (drawn, *(nx.scale_free_graph(300, seed=seed).edges() for seed in range(5))):
+        assert not gl.read(io.StringIO(rows("{} {}", links))).bipartite
+
+
+def test_an_empty_name_among_numbers_is_no_node():
+    with pytest.raises(gl.InputError, match=r"row 1 .* lacks one end"):
+        gl.Graph(pd.DataFrame({"source": [1, "", "a"], "target": [2, 1, 2]}))
 
 
 def test_a_relation_between_named_nodes_is_no_end():

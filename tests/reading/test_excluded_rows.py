@@ -37,11 +37,20 @@ c,d,genetic,,
         "1,4",
         "1,4,#DIV/0!",
         "Total,,5",
+        "1,4,5,remark",
     ],
 )
 def test_an_excluded_row_of_a_file_causes_no_error(row, separator):
     text = f"{TEXT}{row}\n".replace(",", separator)
     assert links_of(gl.read(io.StringIO(text), where="score > 500")) == LINKS
+
+
+def test_a_row_of_a_wrong_length_is_an_error_only_if_it_may_pass():
+    with pytest.raises(gl.InputError, match="line 6 has 4 fields"):
+        gl.read(io.StringIO(TEXT + "1,000,4,900\n"), where="score > 500")
+    text = "".join(f"{a} {b} {score} x\n" for a, b, score in ROWS) + "New York\n7 8 y\n"
+    graph = gl.read(io.StringIO(text), where="2 > 500")
+    assert (links_of(graph), graph.cleaning.filtered) == (LINKS, 2)
 
 
 @pytest.mark.parametrize("end", [None, np.nan, 1.5, 1e300, [1]])

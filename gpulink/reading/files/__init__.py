@@ -70,9 +70,13 @@ def file_links(file: Any, options: Options) -> RawLinks:
         if len(links.source) == 0 and links.isolated is None and not (links.nodes or options.is_node):
             raise InputError("it holds no links")
     except (InputError, LimitError) as error:
-        kind = LimitError if isinstance(error, LimitError) else InputError
         cause = str(error) if len(str(error)) < 800 else f"{str(error)[:300]}...{str(error)[-300:]}"
-        raise kind(printable(f"{name_of(file)}: {cause}")) from None
+        named = (LimitError if isinstance(error, LimitError) else InputError)(
+            printable(f"{name_of(file)}: {cause}")
+        )
+        for note in getattr(error, "__notes__", ()):
+            named.add_note(note)
+        raise named from None
     return links
 
 

@@ -16,7 +16,7 @@ import pyarrow.csv
 from gpulink.device import get_threads
 from gpulink.errors import InputError
 from gpulink.reading.files.body import Body
-from gpulink.reading.files.dialect import SPACES, Dialect, OpenQuote, filled, lines_of, records
+from gpulink.reading.files.dialect import SPACES, Dialect, OpenQuote, Row, filled, lines_of, records
 from gpulink.reading.files.first_row import is_number
 from gpulink.reading.limits import require_memory_to_parse
 from gpulink.text import AS_FLOAT, unguard_formulas
@@ -33,6 +33,8 @@ class Cells:
         self._widths = {width}
         self._lines: Any = None  # each row's line, once the rows have been read one by one
         self.marks_text = False  # whether a cell such as '1.0 has said that the names are no numbers
+        self.sets_rows_aside = False  # If True, a row of a wrong length goes to `set_aside` and is no error.
+        self.set_aside: list[Row] = []
 
     def line_of(self, row: int) -> str:
         if self._lines is None:
@@ -111,7 +113,7 @@ class Cells:
         return None if overlong else list(columns[: len(places)])
 
     def _row_by_row(self, places: Sequence[int]) -> list[Any]:
-        self._lines = array("q")
+        self._lines, self.set_aside = array("q"), []
         chunks: list[list[Any]] = [[] for _ in places]
         waiting: list[list[str]] = []
 
@@ -145,7 +147,11 @@ class Cells:
                     trimmed = filled(cells)
                     if not trimmed or (trimmed == header and not header[-1].isdigit()):
                         continue
-                    self._require_shape(trimmed, line)
+                    if not self._fits(trimmed):
+                        if not self.sets_rows_aside:
+                            raise self.wrong_length(Row(line, 0, trimmed))
+                        self.set_aside.append(Row(line, 0, trimmed))
+                        continue
                 yield line, cells
         except OpenQuote as error:
             raise InputError(
@@ -154,23 +160,28 @@ class Cells:
         except csv.Error as error:
             raise InputError(f"near line {line:,}: {error}") from None
 
-    def _require_shape(self, cells: list[str], line: int) -> None:
-        """Raise if a row's length differs from the table's by more than a missing weight or a remark."""
+    def _fits(self, cells: list[str]) -> bool:
+        """Return whether a row's length differs from the table's by at most a missing weight or a remark."""
         spaced, width = self._dialect.separator == SPACES, self._width
         if len(cells) == width or len(cells) < 2 or (len(cells) < width and (self._header or not spaced)):
-            return
+            return True
         remark = next((place for place in range(2, len(cells)) if cells[place][:1] in ("{", "#", "%")), None)
         weights = cells[2:remark]
         optional = not self._header and len(weights) <= 2 and all(map(is_number, weights))
-        if optional and remark is None:
+        if optional and remark is None and len(self._widths) < 2:
             self._widths.add(len(cells))
-        if remark == width or (optional and len(self._widths) <= 2):
-            return
-        separator = "a space" if spaced else repr(self._dialect.separator)
-        raise InputError(
-            f"line {line:,} has {len(cells)} fields where most have {width}: quote any name that holds "
-            f'{separator}, or pass format="adjlist" (--input-format adjlist) if each row starts with a node '
-            "and then lists its neighbours"
+        return remark == width or (optional and (remark is not None or len(cells) in self._widths))
+
+    def wrong_length(self, row: Row) -> InputError:
+        separator = "a space" if self._dialect.separator == SPACES else repr(self._dialect.separator)
+        advice = f"quote any name that holds {separator}"
+        if not self._header:
+            advice += (
+                ', or pass format="adjlist" (--input-format adjlist) if each row starts with a node and then '
+                "lists its neighbours"
+            )
+        return InputError(
+            f"line {row.line:,} has {len(row.cells)} fields where most have {self._width}: {advice}"
         )
 
     def _trimmed(self, column: Any) -> Any:

@@ -8,7 +8,7 @@ from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn
 from gpulink.reading.files.declared import count_notes
 from gpulink.reading.files.dialect import SPACES, Row, Sample
-from gpulink.reading.files.first_row import ask_for_header, has_column_numbers
+from gpulink.reading.files.first_row import ask_for_header, has_column_numbers, how_to_skip
 from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import integers
@@ -42,15 +42,15 @@ def is_count_line(rows: list[Row]) -> bool:
     return is_square or (len(sizes) == 1 and len(rows[1].cells) > 1)
 
 
-def apply_count_line(links: RawLinks, row: Row, options: Options) -> None:
+def apply_count_line(links: RawLinks, row: Row, head: Sample, options: Options) -> None:
     """Check a row that `is_count_line` set aside. It is skipped only if it counts the rows below it."""
     *sides, declared = _numbers(row)
     if declared != _row_count(links):
         if sides:
-            raise ask_for_header(row, _AS_COUNTS)
+            raise ask_for_header(row, _AS_COUNTS, head)
         raise InputError(
             f"line {row.line} lacks one end of its link, or is a count that differs from the "
-            f"{_row_count(links):,} rows below it: pass header=True (--header) to skip it"
+            f"{_row_count(links):,} rows below it: {how_to_skip(row, head)}"
         )
     links.notes.append(f"line {row.line} was taken for the count of links")
     if sides:
@@ -61,10 +61,10 @@ def refuse_doubtful_first_row(links: RawLinks, rows: list[Row], head: Sample) ->
     """Raise if a first row of numbers, which was read as a link, may be counts or pandas' column numbers."""
     first, below = rows[0], rows[1:]
     if len(below) > 2 and _may_be_counts(_numbers(first), below, _row_count(links) - 1):
-        raise ask_for_header(first, _AS_COUNTS)
+        raise ask_for_header(first, _AS_COUNTS, head)
     like_pandas = has_column_numbers(first.cells) and head.dialect.separator != SPACES and not head.comments
     if like_pandas and below and not _fits_as_link(below, links):
-        raise ask_for_header(first, "the column numbers that pandas writes")
+        raise ask_for_header(first, "the column numbers that pandas writes", head)
 
 
 def _may_be_counts(numbers: list[int], below: list[Row], n_rows: int) -> bool:

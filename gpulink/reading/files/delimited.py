@@ -27,6 +27,7 @@ from gpulink.reading.headers import is_sure_header, is_weight
 from gpulink.reading.limits import MOST_COLUMNS, require_short_lines
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import ROWS_PER_RUN, SAMPLED_RUNS, Table, table_links
+from gpulink.reading.where import Where
 
 
 def delimited_links(
@@ -57,19 +58,21 @@ def delimited_links(
         return delimited_links(_with_tabs_for_gaps(text, len(top.header), rows), options)
     if rows and all(re.fullmatch(r"[(\[][^)\]]*\n[^(\[]*[)\]],?", "\n".join(row.cells)) for row in rows):
         raise InputError("each row is in brackets, which would become part of the names: remove them")
-    undecided = top.first == len(top.titles) and top.header is None and options.header is None
+    undecided = top.first == len(top.titles) and top.header is None and options.header is not False
     count_line = rows.pop(0) if undecided and is_count_line(rows) else None
     width = len(top.header) if top.header else max(2, usual_width(row.cells for row in rows))
     if top.header and rows:  # columns at the end may have no name
         width = max(width, min(len(row.cells) for row in rows))
     first = rows[0] if rows else Row(0, len(text), [])
     cells = cells_from(first, width, top.header or _stray_header(rows))
+    cells.sets_rows_aside = options.where is not None
     header = top.header and top.header + [""] * (width - len(top.header))
     spread = partial(_sample_columns, text, first.start, head.dialect)
     table = Table(header, width, cells.read_links, cells.line_of, from_text=True, sample=spread)
     ends_are_defined = not header and is_konect(head) and options.source is None and options.target is None
     links = table_links(table, replace(options, source=0, target=1) if ends_are_defined else options)
     links.marked_as_text = cells.marks_text
+    links.filtered += _excuse_misshapen_rows(cells, table, options)
     extras = [cell for row in rows for cell in row.cells[2:]]
     if extras and extras[0].startswith("{"):  # NetworkX's attributes
         links.weighted = any("'weight':" in cell for cell in extras)
@@ -83,12 +86,31 @@ def delimited_links(
     if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
         _refuse_totals(text, head.dialect.separator, links)
     if count_line:
-        apply_count_line(links, count_line, options)
+        apply_count_line(links, count_line, head, options)
     elif undecided and options.is_node is None and options.source in (None, 0, "0"):
         refuse_doubtful_first_row(links, rows, head)
     if options.is_node is None and options.network is None:
         apply_comments(links, head, options)
     return links
+
+
+def _excuse_misshapen_rows(cells: Cells, table: Table, options: Options) -> int:
+    """Count the rows of a wrong length, and raise for one that where= might keep.
+
+    Surplus cells may stand before a tested column or after it, so each shift of the row is tested.
+    """
+    if not cells.set_aside:
+        return 0
+    where = Where(options.where)
+    shifts = [(row, by) for row in cells.set_aside for by in range(max(len(row.cells) - table.width, 0) + 1)]
+
+    def column(place: int) -> list[str]:
+        return [row.cells[place + by] if place + by < len(row.cells) else "" for row, by in shifts]
+
+    kept = where.surely_passes({name: column(table.position(name, "where")) for name in where.columns})
+    if kept.any():
+        raise cells.wrong_length(shifts[int(kept.argmax())][0])
+    return len(cells.set_aside)
 
 
 def _sample_columns(text: str, start: int, dialect: Dialect, count: int) -> list[list[str]]:

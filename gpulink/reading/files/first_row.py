@@ -34,10 +34,16 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
-def ask_for_header(row: Row, other_reading: str) -> InputError:
+def how_to_skip(row: Row, sample: Sample) -> str:
+    if row != sample.rows[0] and is_number(row.cells[0]):  # header=True would skip only the title above it.
+        return 'put "# " before it to skip it'
+    return "pass header=True (--header) to skip it"
+
+
+def ask_for_header(row: Row, other_reading: str, sample: Sample) -> InputError:
     return InputError(
-        f"line {row.line} ({', '.join(row.cells):.100}) could be a link or {other_reading}: pass "
-        "header=True (--header) to skip it, or header=False (--no-header) if it is a link"
+        f"line {row.line} ({', '.join(row.cells):.100}) could be a link or {other_reading}: "
+        f"{how_to_skip(row, sample)}, or pass header=False (--no-header) if it is a link"
     )
 
 
@@ -59,7 +65,12 @@ def find_top(sample: Sample, options: Options, is_node: IsNode) -> Top:
     ):
         start += 1
     row, below = rows[start], rows[start + 1 :]
-    if options.header or (options.header is None and _is_header(row, below, options, is_node)):
+    if options.header and start and _is_link(row, is_node) and not headers.is_column_word(row.cells[0]):
+        return Top(None, start, rows[:start])  # The user's header is the row that was taken for a title.
+    is_header = _is_header(row, below, options, is_node) if options.header is None else options.header
+    if is_header is None:
+        raise ask_for_header(row, "a header, since its names come up nowhere else", sample)
+    if is_header:
         is_count_line = all(cell.replace(" ", "").isdigit() for cell in row.cells)
         return Top(None if is_count_line else _aligned(row.cells, below), start + 1, rows[:start])
     return Top(None, start, rows[:start])
@@ -134,8 +145,8 @@ def _commented_header(sample: Sample, width: int, options: Options, is_node: IsN
     return None
 
 
-def _is_header(row: Row, below: list[Row], options: Options, is_node: IsNode) -> bool:
-    """Decide about a first row that `_names_columns` left open."""
+def _is_header(row: Row, below: list[Row], options: Options, is_node: IsNode) -> bool | None:
+    """Decide about a first row that `_names_columns` left open. Return None if the user must be asked."""
     cells, ends = row.cells, row.cells[:2]
     if len(ends) < 2 or not ends[1] or (not ends[0] and len(cells) < 3):
         return False
@@ -143,9 +154,11 @@ def _is_header(row: Row, below: list[Row], options: Options, is_node: IsNode) ->
         columns = zip(*(other.cells for other in below), strict=False)
         above_words = any(not any(map(is_number, column)) for column in columns)
         return not ends[0] or above_words or (options.is_node is not None and not options.is_node("0"))
-    if _is_link(row, is_node):
-        return False
     names = [name for other in below for name in other.cells[:2]]
+    if _is_link(row, is_node):
+        # Numbers that stand above words alone, as in `2019,2020`, may name the columns.
+        is_alone = len(below) > 2 and not any(map(is_number, names)) and all(map(is_number, ends))
+        return None if is_alone and not any(is_node(name, row) for name in ends) else False
     stems = {name.rstrip("0123456789") for name in names}  # `node1` is no header above `node3`.
     usual = [
         (headers.is_column_word(cell) and cell.rstrip("0123456789") not in stems) or not cell
@@ -161,14 +174,13 @@ def _is_header(row: Row, below: list[Row], options: Options, is_node: IsNode) ->
     seen = Counter(names)
     lone_links = sum(all(seen[name] == 1 for name in other.cells[:2]) for other in below)
     coded = all(any(map(str.isdigit, name)) for name in ends)
-    if (alike and coded) or (lone_links >= 0.1 * len(below) and (alike or not any(map(str.istitle, ends)))):
-        return False
-    raise ask_for_header(row, "a header, since its names come up nowhere else")
+    is_like_the_lone = lone_links >= 0.1 * len(below) and (alike or not any(map(str.istitle, ends)))
+    return False if (alike and coded) or is_like_the_lone else None
 
 
 def has_column_numbers(cells: list[str]) -> bool:
     """Return whether a row is `0,1,...`, which pandas writes above a frame that has no column names."""
-    return len(cells) > 1 and cells == [str(place) for place in range(len(cells))]
+    return len(cells) > 1 and headers.counts_up(cells, [0])
 
 
 def _shape(name: str) -> str:

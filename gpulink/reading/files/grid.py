@@ -14,7 +14,7 @@ from gpulink.reading.columns import as_column, to_list
 from gpulink.reading.files.cells import Cells
 from gpulink.reading.files.dialect import Row, Sample, lines_of
 from gpulink.reading.files.first_row import is_number
-from gpulink.reading.headers import is_column_word, is_sure_header
+from gpulink.reading.headers import counts_up, is_column_word, is_sure_header
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links
 from gpulink.reading.where import NO_VALUE
@@ -66,7 +66,7 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
     echoed = len(rows) > 3 and [row.cells[0] for row in rows[1:]] == top[1 - width :][: len(rows) - 1]
     echoed &= distinct and (len(rows) == width or not head.complete)
     cornered = not top[0] or echoed or (len(top) == width - 1 > 2 and not is_number(top[0]) and distinct)
-    counting = not echoed and len(top) > 3 and (_counts_up(top) or _names_by_number(rows, head.complete))
+    counting = not echoed and len(top) > 3 and (counts_up(top) or _names_by_number(rows, head.complete))
     worded = 2 * sum(_value(cell) is None for cell in top[1:]) >= len(top) - 1
     headed = (cornered or counting or worded) if options.header is None else options.header
     body = rows[headed:]
@@ -77,7 +77,7 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
         headed and not counting and len(set(firsts)) == len(firsts) > 2 and _folded(firsts) <= _folded(top)
     )
     named_rows = 2 * sum(_value(cell) is None for cell in firsts) > len(firsts)
-    numbered_rows = headed and is_column_word(top[0]) and len(firsts) > 2 and _counts_up(firsts)
+    numbered_rows = headed and is_column_word(top[0]) and len(firsts) > 2 and counts_up(firsts)
     labelled = named_rows or matching or numbered_rows or (headed and cornered)
     width = max(width, len(top))
     names = top[labelled and len(top) == width :] if headed else None
@@ -106,10 +106,6 @@ def _has_labelled_rows(top: list[str], body: list[Row]) -> bool:
     columns = map(set, zip(*(row.cells for row in body), strict=False))
     names = {name for name in top if name and not is_number(name)}
     return 2 < len(body) <= len(names) and any(len(cells & names) == len(body) for cells in columns)
-
-
-def _counts_up(cells: list[str]) -> bool:
-    return any(cells == [str(place + start) for place in range(len(cells))] for start in (0, 1))
 
 
 def _names_by_number(rows: list[Row], complete: bool) -> bool:
@@ -178,7 +174,7 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> RawLinks:
     heads = as_column(unguard_formulas(pa.array(names))) if names else None
     # R writes rows 1, 2, 3 under the columns V1, V2, V3, and pandas rows 0, 1, 2 under any names.
     by_columns = names and labels is not None and len(names) == len(labels) and not is_number(names[0])
-    if by_columns and options.format != "incidence" and _counts_up(to_list(labels)):
+    if by_columns and options.format != "incidence" and counts_up(to_list(labels)):
         if options.format is None and matrix.diagonal().any() and (matrix != matrix.T).any():
             raise InputError(
                 'its rows are numbered and its columns named: pass format="adjacency" '

@@ -99,7 +99,14 @@ def is_metis(text: str, head: str, suffix: str) -> bool:
     verdict = _weigh_evidence(head, counts, len(widths))
     if verdict is None and len(head) < len(text):
         has_a_line_per_node = abs(text.count("\n") - int(counts[1])) < _MOST_COMMENT_LINES
-        return has_a_line_per_node and bool(_weigh_evidence(text, counts, len(widths)))
+        verdict = _weigh_evidence(text, counts, len(widths)) if has_a_line_per_node else None
+    # As a table, its first row would be shorter than those below it, or they would be of many lengths.
+    is_odd_table = len(widths) >= _UNLIKE_A_TABLE or max(widths, default=0) > 2 + bool(counts[3])
+    if verdict is None and is_odd_table:
+        raise InputError(
+            'it may be a METIS file that is cut short: pass format="metis" (--input-format metis) if the '
+            'first row counts the nodes and links, or format="edges" (--input-format edges) if it is a link'
+        )
     return bool(verdict)
 
 
@@ -124,4 +131,4 @@ def _weigh_evidence(text: str, counts: re.Match[str], n_widths: int) -> bool | N
         return True
     if may_be_cut and mutual and (n_widths >= _UNLIKE_A_TABLE or (n_widths > 1 and mutual > 2)):
         return True
-    return False if faulty else None
+    return None if may_be_cut else False

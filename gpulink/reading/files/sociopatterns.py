@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from gpulink.reading.files.declared import as_count
 from gpulink.reading.files.delimited import delimited_links
+from gpulink.reading.files.first_row import MOST_TITLE_ROWS
+from gpulink.reading.headers import link_columns
 from gpulink.reading.links import Options, RawLinks
 
 _STEP_SECONDS = 20
@@ -18,7 +20,7 @@ def sociopatterns_links(text: str, options: Options) -> RawLinks:
     if options.source is not None or options.target is not None:
         return delimited_links(text, options)
     # People are one id space, so the table reader has no need to ask about sides.
-    options = replace(options, source=1, target=2, header=bool(options.header), bipartite=False)
+    options = replace(options, source=1, target=2, bipartite=False)
     links = delimited_links(text, options)
     links.notes.append("it is read as SocioPatterns' `t i j`, and the times are not used")
     return links
@@ -26,14 +28,16 @@ def sociopatterns_links(text: str, options: Options) -> RawLinks:
 
 def is_contact_list(head: str, name: str) -> bool:
     """Return whether the first column steps like the sensors' clock, and the next two hold people."""
-    rows = []
-    for line in head.splitlines():
+    rows: list[list[int]] = []
+    for place, line in enumerate(head.splitlines()):
         words = re.findall(r'[^\s,;"]+', line)
         if not words or words[0][0] in "#%":
             continue
-        rows.append([number for number in map(as_count, words[:3]) if number is not None])
-        if len(rows[-1]) < 3:
-            return False
+        numbers = [number for number in map(as_count, words[:3]) if number is not None]
+        if len(numbers) == 3:
+            rows.append(numbers)
+        elif rows or place > MOST_TITLE_ROWS or link_columns(words):
+            return False  # Only titles, which name no ends, may stand above the contacts.
     steps = [later[0] - earlier[0] for earlier, later in pairwise(rows) if later[0] != earlier[0]]
     if not rows or any(step < 0 or step % _STEP_SECONDS for step in steps):
         return False
