@@ -1,6 +1,7 @@
-"""The best links by RA, per node and overall, from a sparse product that keeps the top of each row."""
+"""The best links by RA, per node and overall, and by Jaccard, from sparse products."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ SAMPLED_SOURCES = 1024
 # The search of the whole graph starts with this many rows, and grows by this factor with each group.
 FIRST_ROWS, GROWTH = 256, 2
 FIRST_PER_ROW = 32  # a row that has more pairs in the list is searched again
+PATHS_PER_BLOCK = 1 << 20
+MOST_JACCARD_PATHS = 1e9  # beyond this, SciPy's product runs for many seconds
 
 Best = tuple[np.ndarray, np.ndarray]  # the pairs a < b as a * N + b, and their scores, best first
 
@@ -86,10 +89,7 @@ def of_whole_graph(network: TimedGraph, top: int) -> Peers:
             unfinished, widest = [*unfinished, *more], columns
         return search(np.array(unfinished), widest, top, best)[0] if unfinished else best
 
-    def check(ours: Any, theirs: Best) -> None:
-        same_best(ours, np.stack(np.divmod(theirs[0], n_nodes), axis=1), theirs[1])
-
-    return {"sparse_dot_topn": Peer(call, check)}
+    return {"sparse_dot_topn": Peer(call, partial(_same_best_keys, n_nodes))}
 
 
 def _threshold(best: Best, top: int) -> float:
@@ -174,3 +174,36 @@ def _by_dense_blocks(network, k, library):
         np.testing.assert_allclose(device.to_host(theirs[theirs > 0]), ours["score"], rtol=1e-10)
 
     return Peer(call, check, share)
+
+
+def by_jaccard(network: TimedGraph, top: int) -> Peers:
+    """Find the best `top` pairs by Jaccard from SciPy's product of blocks of rows with the later columns.
+
+    Only the pairs that reach the list's threshold so far are looked up among the links.
+    """
+    adjacency = sp.csr_matrix(network.adjacency, dtype=np.int32)
+    n_nodes, degree = adjacency.shape[0], np.diff(adjacency.indptr)
+    paths = np.cumsum(adjacency @ degree.astype(np.int64))
+    if paths[-1] > MOST_JACCARD_PATHS:
+        return {}
+    cuts = np.unique([0, *np.searchsorted(paths, np.arange(0, paths[-1], PATHS_PER_BLOCK)), n_nodes])
+    blocks = [(first, adjacency[first:stop], adjacency[:, first:]) for first, stop in pairwise(cuts)]
+
+    def call() -> Best:
+        best = np.empty(0, np.int64), np.empty(0)
+        for first, rows, columns in blocks:
+            common = (rows @ columns).tocoo()
+            a, b = common.row + first, common.col + first
+            scores = common.data / (degree[a] + degree[b] - common.data)
+            kept = np.flatnonzero((scores > _threshold(best, top)) & (a < b))
+            if kept.size:
+                kept = kept[np.asarray(adjacency[a[kept], b[kept]]).ravel() == 0]
+                keys = a[kept].astype(np.int64) * n_nodes + b[kept]
+                best = _best_distinct(np.append(best[0], keys), np.append(best[1], scores[kept]), top)
+        return best
+
+    return {"SciPy": Peer(call, partial(_same_best_keys, n_nodes), one_thread=True)}
+
+
+def _same_best_keys(n_nodes: int, ours: Any, theirs: Best) -> None:
+    same_best(ours, np.stack(np.divmod(theirs[0], n_nodes), axis=1), theirs[1])

@@ -28,7 +28,7 @@ class NamedNodes(Protocol):
 
 
 def pairs_frame(graph: NamedNodes, a: Array, b: Array, columns: dict[str, Any], like: Any = None) -> Any:
-    """Return a frame of source, target and `columns`. It may use the arrays of `columns` without a copy.
+    """Return a frame of source, target and `columns`. It may use any of the arrays without a copy.
 
     The frame is on the GPU if the graph's input was, or if `like`, the user's pairs, is.
     """
@@ -79,6 +79,13 @@ def _on_host(graph: NamedNodes, ids: Array) -> Any:
     if located is None:
         return graph.names.take(ids)
     side, positions = located
+    if (
+        isinstance(side, IntegerNames)
+        and side.last == side.size - 1
+        and side.first == 0
+        and positions.dtype == side.dtype
+    ):
+        return graph.backend.to_host(positions)  # The names are 0, 1, 2 and so on.
     names = side.take(positions, graph.backend)
     if isinstance(side, IntegerNames):
         return graph.backend.to_host(names)

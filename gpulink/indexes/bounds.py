@@ -14,7 +14,7 @@ from gpulink.counts.nodes import NodeFactor, float_degree, neighbor_sums, sum_ar
 from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.spec import IndexSpec, WalkSum
+from gpulink.indexes.spec import Divisor, IndexSpec, WalkSum
 
 # This covers the rounding in a bound's own arithmetic, and is well inside the tie tolerance.
 SLACK = 1 + 2e-13
@@ -32,6 +32,7 @@ class Bounds:
     # (score, the source's degree) gives the least path sum that a pair needs for that score.
     least_sum: Callable[[Array, Array], Array] | None = None
     from_count: bool = False  # Whether the score follows from the number of common neighbours.
+    divisor: Divisor | None = None  # With one, the kernel takes thresholds on the score, and returns scores.
     pair_work: float = 0  # The extra reads of adjacency entries that scoring one pair takes.
     walk_sum: WalkSum | None = None  # The score, if whole rows of it can be computed.
     row_bounds: Callable[[GraphBatch], RowBounds] | None = None
@@ -54,11 +55,13 @@ def bounds_of(
 
         return Bounds(reach, ceilings=ceilings, walk_sum=walk_sum)
     least_common = spec.least_common
+    least_count = least_common and (lambda score, degree: least_common(score, degree) / SLACK)
     return Bounds(
         max(reach, 2),
         ceilings=spec.ceiling and (lambda graph: ceilings_of(graph, spec, parameters)),
-        least_sum=least_common and (lambda score, degree: least_common(score, degree) / SLACK),
+        least_sum=(lambda score, _: score) if spec.divisor else least_count,
         from_count=spec.from_count,
+        divisor=spec.divisor,
         pair_work=spec.cost.per_pair,
         row_bounds=spec.row_bounds,
     )

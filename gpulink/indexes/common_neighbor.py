@@ -11,7 +11,7 @@ from gpulink.counts.nodes import inverse_degree, inverse_log_degree
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.indexes.registry import family
-from gpulink.indexes.spec import Explanation, PathSum
+from gpulink.indexes.spec import Divisor, Explanation, PathSum
 
 _register = family(feature="common-neighbor", needs=("cn",), reach=2)
 
@@ -67,11 +67,11 @@ def _register_ratio(
         below = denominator(counts.xp, sizes)
         return counts.xp.divide(sizes.cn, below, out=below)  # Reusing the array keeps it in the CPU's cache.
 
-    _register(name, formula, definition, citation, from_count=True, **declared)
+    _register(name, formula, definition, citation, **declared)
 
 
 # Each ratio is greatest where the other end has no neighbours but the common ones, so that k_b = CN.
-# The ceilings and the least numbers of common neighbours follow from that case.
+# The ceilings follow from that case.
 _register_ratio(
     "Salton",
     lambda xp, s: xp.sqrt(s.k_a * s.k_b),
@@ -79,7 +79,7 @@ _register_ratio(
     "Salton & McGill 1983",
     aliases=("cosine",),
     ceiling=lambda graph: 1,
-    least_common=lambda score, degree: score * abs(score) * degree,
+    divisor=Divisor(root=1),
 )
 _register_ratio(
     "SI",
@@ -88,7 +88,7 @@ _register_ratio(
     "Sørensen 1948",
     aliases=("sorensen", "sørensen", "dice"),
     ceiling=lambda graph: 1,
-    least_common=lambda score, degree: score * degree / (2 - score.clip(0, 1.5)),
+    divisor=Divisor(lower=0.5, higher=0.5),
 )
 _register_ratio(
     "HPI",
@@ -97,6 +97,7 @@ _register_ratio(
     "Ravasz et al. 2002",
     aliases=("hub-promoted", "overlap"),
     ceiling=lambda graph: 1,
+    divisor=Divisor(lower=1),
 )
 _register_ratio(
     "HDI",
@@ -105,7 +106,7 @@ _register_ratio(
     "Zhou, Lü & Zhang 2009",
     aliases=("hub-depressed",),
     ceiling=lambda graph: 1,
-    least_common=lambda score, degree: score * degree,
+    divisor=Divisor(higher=1),
 )
 _register_ratio(
     "LHN-I",
@@ -114,6 +115,7 @@ _register_ratio(
     "Leicht, Holme & Newman 2006",
     aliases=("LHN", "LHN1", "leicht-holme-newman"),
     ceiling=inverse_degree,
+    divisor=Divisor(product=1),
 )
 _register_ratio(
     "Jaccard",
@@ -121,5 +123,5 @@ _register_ratio(
     "CN / (k_a + k_b − CN)",
     "Jaccard 1901",
     ceiling=lambda graph: 1,
-    least_common=lambda score, degree: score * degree,
+    divisor=Divisor(lower=1, higher=1, common=-1),
 )

@@ -48,6 +48,20 @@ class WalkSum:
 
 
 @dataclass(frozen=True)
+class Divisor:
+    """The score is CN divided by a sum of five terms, which have these coefficients.
+
+    The top-k kernel then computes the scores itself. Only `common` may be negative, and by at most `lower`.
+    """
+
+    lower: float = 0  # min(k_a, k_b)
+    higher: float = 0  # max(k_a, k_b)
+    root: float = 0  # √(k_a k_b)
+    product: float = 0  # k_a k_b
+    common: float = 0  # CN
+
+
+@dataclass(frozen=True)
 class Cost:
     """What scoring costs beyond counting common neighbours. It guides estimates of time."""
 
@@ -103,6 +117,7 @@ class IndexSpec:
     # a pair reaches that score, if one of its ends has that degree.
     least_common: Callable[[Array, Array], Array] | None = None
     from_count: bool = False  # It needs only "cn" and the degrees, and is above 0 exactly where "cn" is.
+    divisor: Divisor | None = None  # For a reach of 2. This implies the two fields above.
     path_sum: PathSum | None = None  # This implies a ceiling.
     # (graph, **parameters) gives the score as a sum over walks. This too implies a ceiling.
     walk_sum: Callable[..., WalkSum] | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -123,7 +124,8 @@ def predict(
                 )
         report |= {"validation": validated, "precision": validated["precision"]}
     else:
-        links, report = predictor.links(g.batch, selection)
+        only_shown = not (explain or predictor.by_model) and len(ranking_columns(scorer)) == 1
+        links, report = predictor.links(g.batch, replace(selection, wide_ids=only_shown))
     point_out_sides(g, LIST_ADVICE)
 
     ranked_by = ranking_columns(scorer)

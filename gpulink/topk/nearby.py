@@ -13,7 +13,7 @@ from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import band
 from gpulink.topk.candidates import PAIR_WORK, Candidates, Thresholds
 from gpulink.topk.hubs import LEAST_HUB_DEGREE, Hubs, hubs_for
-from gpulink.topk.path_sums import best_sums, sums_above
+from gpulink.topk.path_sums import best_sums, ranked_sums, sums_above
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.step import OwnNeighbors, Paths, Step, TargetFilter, rounding_error
 from gpulink.topk.teams import LONGEST_LIST
@@ -31,7 +31,7 @@ class Nearby(Candidates):
         self, allowed: Allowed, bounds: Bounds, score: Score, limit: int | None, ties_by_order: bool
     ) -> None:
         self.allowed, self._bounds, self._score = allowed, bounds, score
-        self.kernel_scores = bounds.is_sum
+        self.kernel_scores = bounds.is_sum or (bounds.divisor is not None and allowed.each_pair_once)
         self._needs_sums = bounds.is_sum or bounds.factor is not None  # If not, reaching a target is enough.
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
         self._kernel_ranks = bool(self._limit and ties_by_order and bounds.is_sum)
@@ -76,16 +76,17 @@ class Nearby(Candidates):
             return
         # Only the last step of a path is subject to the selection.
         step = self._step(TargetFilter.of(self.allowed))
-        ranked = self._kernel_ranks and not self.allowed.each_pair_once
-        if ranked:
-            found = best_sums(step, paths, self._limit, thresholds)
+        if self._kernel_ranks and not self.allowed.each_pair_once:
+            found = ranked_sums(step, paths, self._limit, thresholds, self.allowed.selection.wide_ids)
         else:
             thresholds = self._raise_thresholds(step, paths, thresholds)
             cuts_lists = self._kernel_ranks and self._limit <= step.batch.n_nodes // NODES_PER_LISTED
             enough = self._limit if cuts_lists else 0
-            found = sums_above(step, paths, self.pairs_per_tile, self._least_sums(thresholds), enough)
-        for lists, undecided in found:
-            yield self._with_scores(lists.links(device, ranked))
+            step = step._replace(divisor=self._bounds.divisor)
+            above = sums_above(step, paths, self.pairs_per_tile, self._least_sums(thresholds), enough)
+            found = ((lists.links(device), undecided) for lists, undecided in above)
+        for tile, undecided in found:
+            yield tile if step.divisor else self._with_scores(tile)
             yield from self._score_undecided(undecided, thresholds)
 
     def _step(self, target_filter: TargetFilter) -> Step:

@@ -1,11 +1,12 @@
-"""The two entry points of the top-k kernels: each source's best k sums, and all its sums above a threshold.
+"""The entry points of the top-k kernels: each source's best k sums, and all its sums above a threshold.
 
-Both yield finished lists, in batches that fit the memory budget. step.py defines the sums.
+They yield finished lists, in batches that fit the memory budget. step.py defines the sums.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.candidates import Thresholds
 from gpulink.topk.launching import OUTPUT_FULL, UNDECIDED, SearchKernel, empty_lists, run_search
 from gpulink.topk.order import choose
-from gpulink.topk.selection import Selection
-from gpulink.topk.step import Paths, Step, SumLists
+from gpulink.topk.selection import Links, Selection
+from gpulink.topk.step import Paths, Step, SumLists, empty_links
 
 
 class FoundLists(NamedTuple):
@@ -48,6 +49,27 @@ def best_sums(
         block = paths.select(part)
         lists = run_search(kernel, step, block, thresholds(block.sources))
         yield FoundLists(lists, block.sources[lists.count == UNDECIDED])
+
+
+def ranked_sums(
+    step: Step, paths: Paths, k: int, thresholds: Thresholds, wide_ids: bool
+) -> Iterator[tuple[Links, Array]]:
+    """Yield the lists of `best_sums` as ranked links, and with them the undecided sources.
+
+    Each launch fills a stretch of the same columns, so that the kernel's own lists stay in the cache.
+    """
+    device, xp = step.batch.device, step.batch.device.xp
+    per_launch = max(device.tuning.topk.places_per_launch * device.threads // k, 1)
+    for part in device.batches(paths.sources.size, bytes_per_item=44 * k + 32):
+        block = paths.select(part)
+        columns, size, undecided = empty_links(device, k * block.sources.size, True, wide_ids), 0, []
+        for first in range(0, block.sources.size, per_launch):
+            for found in best_sums(step, block.select(slice(first, first + per_launch)), k, thresholds):
+                size += found.lists.links(device, into=columns.map_arrays(itemgetter(slice(size, None)))).size
+                undecided.append(found.undecided)
+        links = columns.map_arrays(itemgetter(slice(size)))
+        # A view would keep all of the columns allocated.
+        yield links.map_arrays(xp.copy) if 4 * size < columns.size else links, xp.concatenate(undecided)
 
 
 def sums_above(

@@ -50,7 +50,10 @@ def _growing_rounds(
     tuning = device.tuning.topk
     ceilings = candidates.ceilings if shortlist.selection.top or shortlist.threshold > -math.inf else None
     if ceilings is not None:
-        sources = _highest_first(sources, ceilings)
+        priority = ceilings.take(sources)
+        if bool((priority == priority[0]).all()):  # Then the quickest sources set a threshold at least cost.
+            priority = 1 / (candidates.work(sources) + 1)
+        sources = _highest_first(sources, priority)
 
     def with_a_chance(sources: Array) -> Array:
         if ceilings is None or (thresholds := shortlist.thresholds(sources)) is None:
@@ -83,9 +86,9 @@ def _growing_rounds(
                 work, done = xp.cumsum(candidates.work(sources)), 0.0
 
 
-def _highest_first(sources: Array, ceilings: Array) -> Array:
-    """Sort the sources by falling ceiling, then by id. A rough order will do, so both fit one 64-bit key."""
-    rounded = ceilings.take(sources).clip(0, 1e38).astype(np.float32).view(np.int32)
+def _highest_first(sources: Array, priority: Array) -> Array:
+    """Sort the sources by falling priority, then by id. A rough order will do, so both fit one 64-bit key."""
+    rounded = priority.clip(0, 1e38).astype(np.float32).view(np.int32)
     keys = -rounded.astype(np.int64) << 32 | sources
     keys.sort()
     return keys.astype(np.int32)

@@ -28,6 +28,8 @@ class Selection:
     sources: Array | None = None
     targets: Array | None = None
     exclude: tuple[Array, Array] | None = None
+    # Whether the links may have int64 ids. No kernel takes those, but a frame can without a copy.
+    wide_ids: bool = False
 
     @property
     def limit(self) -> int | None:

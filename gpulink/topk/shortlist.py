@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.counts.grouping import run_starts
 from gpulink.device import Array, Device
 from gpulink.indexes.ties import TOLERANCE, band
-from gpulink.topk.order import choose, thin
+from gpulink.topk.order import choose, cut_tie, thin
 from gpulink.topk.selection import Links, Selection
 from gpulink.topk.teams import LONGEST_LIST, workspace_length
 
@@ -86,8 +86,11 @@ class OneList(Shortlist):
 
     def _raise_threshold(self) -> None:
         xp, links = self.xp, self.unordered()
-        low, high = band(self._kth(links.score), self.tolerances[0])
+        kth = self._kth(links.score)
+        low, high = band(kth, self.tolerances[0])
         links = links.take(xp.flatnonzero(links.score >= low))
+        if links.size > 2 * self._top and len(links.keys) == 1:
+            links = cut_tie(xp, links, kth, self._top)
         if links.size > 2 * self._top:
             links = thin(xp, links, self._top, self.tolerances)
         self._parts, self._size, self._size_when_raised = [links], links.size, links.size

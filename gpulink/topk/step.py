@@ -20,6 +20,7 @@ from gpulink.counts.nodes import NodeFactor
 from gpulink.device import Array, Device
 from gpulink.device.rows import Rows
 from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.spec import Divisor
 from gpulink.topk.hubs import Hubs
 from gpulink.topk.selection import Allowed, Links
 
@@ -36,17 +37,37 @@ class SumLists(NamedTuple):
     def select(self, lists: Array | slice) -> SumLists:
         return self._replace(sources=self.sources[lists], start=self.start[lists], count=self.count[lists])
 
-    def links(self, device: Device, ranked: bool = False) -> Links:
-        """Return the lists one after another. With `ranked`, give each link its position in its list."""
+    def links(self, device: Device, ranked: bool = False, into: Links | None = None) -> Links:
+        """Return the lists one after another. With `ranked`, give each link its position in its list.
+
+        If `into` is given, they are written to its first rows.
+        """
         xp = device.xp
         row_end = xp.cumsum(xp.maximum(self.count, 0), dtype=np.int64)
         size = int(row_end[-1]) if row_end.size else 0
-        a, b, scores = xp.empty(size, dtype=np.int32), xp.empty(size, dtype=np.int32), xp.empty(size)
-        ranks = xp.empty(size, dtype=np.int64) if ranked else None
+        links = (
+            empty_links(device, size, ranked) if into is None else into.map_arrays(lambda rows: rows[:size])
+        )
         lanes = 8 if size < 64 * row_end.size else 256
-        columns = {"a": a, "b": b, "scores": scores, "ranks": ranks}
+        columns = {
+            "a": None,
+            "b": None,
+            "wide_a": None,
+            "wide_b": None,
+            "scores": links.score,
+            "ranks": links.ranks,
+        }
+        columns |= (
+            {"a": links.a, "b": links.b} if links.a.itemsize == 4 else {"wide_a": links.a, "wide_b": links.b}
+        )
         device.launch("join_lists", row_end.size, lanes=lanes, lists=self, row_end=row_end, **columns)
-        return Links(a, b, (scores,), ranks)
+        return links
+
+
+def empty_links(device: Device, size: int, ranked: bool, wide_ids: bool = False) -> Links:
+    xp = device.xp
+    a, b = (xp.empty(size, dtype=np.int64 if wide_ids else np.int32) for _ in range(2))
+    return Links(a, b, (xp.empty(size),), xp.empty(size, dtype=np.int64) if ranked else None)
 
 
 class Paths(NamedTuple):
@@ -88,6 +109,7 @@ class Step(NamedTuple):
     filter: TargetFilter
     uses_via_sums: bool  # Otherwise each entry of V counts as 1.
     precise: bool  # Whether a list fails unless its sums are within the tie tolerance.
+    divisor: Divisor | None = None  # With one, `sums_above` compares and lists ratios in place of counts.
 
     def kernel_argument(self, via: SumLists | None) -> SimpleNamespace:
         """Return the kernels' PathStep."""
@@ -101,6 +123,7 @@ class Step(NamedTuple):
             least_term=factors.least ** (2 if via else 1) if self.precise else math.inf,
             hubs=self.hubs,
             filter=self.filter,
+            divisor=self.divisor or Divisor(),
         )
 
 

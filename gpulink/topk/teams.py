@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from gpulink.device.kernel import OnChip, load_kernel, round_up
 from gpulink.device.teams import TeamShape
 from gpulink.device.tuning.topk import TopkTuning
+from gpulink.topk.hubs import BITS_PER_STRIP
 
 LONGEST_LIST = 1024  # The kernels rank by counting, in k² steps, so longer lists are sorted afterwards.
 PACK = 8  # The widest Pack of kernels/simd/pack.cuh.
@@ -61,13 +62,13 @@ def _search_memory(shape: TeamShape, on_chip: bool, hashed: bool, n_nodes: int, 
     return SimpleNamespace(
         slots=slots,
         capacity=capacity,
-        sums=placed(slots) if hashed else round_up(slots, 16),  # Dense sums rely on scratch being zeroed.
+        # Dense sums rely on scratch being zeroed.
+        sums=placed(slots) if hashed else round_up(slots, BITS_PER_STRIP),
         keys=placed(slots if slots < n_nodes else 0),
         used=placed(capacity + max(lanes, 2 * PACK)),
         listed_nodes=placed(listed),
         listed_sums=placed(listed),
         workspace=workspace_length(k, lanes),
-        copied_terms=0 if hashed else MOST_COPIED,
         spans=lanes,
         counters=2,
     )

@@ -12,14 +12,28 @@ struct BestSums : SearchArguments {
 
   TEAM_FN i32 write_few(const Team&, SourceSearch search) const {
     const i64 first = lists.start[search.list] = k * search.list;
+    if (step.graph.degree(search.source) == 1) return write_leaf(search, lists.targets + first, lists.sums + first);
     return sum_few_paths(step, search, k, tolerance, lists.targets + first, lists.sums + first);
   }
 
   TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double* workspace) const {
     const i64 first = k * list;
     if (team.leads()) lists.start[list] = first;
+    if (rank_few(found.nodes, found.scores, found.size, k, tolerance, lists.targets + first, lists.sums + first, unit))
+      return lesser<i32>(found.size, k);
     const i32 count = found.rank(team, k, tolerance, workspace, lists.targets + first, lists.sums + first, unit);
     return count == Shortlist::kNoOrder ? kUndecided : count;
+  }
+
+  // All the targets of a source with one neighbour tie, so its list is the start of that neighbour's row.
+  TEAM_FN i32 write_leaf(SourceSearch search, i32* targets, double* sums) const {
+    const i32 middle = step.graph.neighbors[step.graph.start[search.source]];
+    const double sum = step.factor_of(middle);
+    if (search.first > 0 || sum <= 0 || sum < search.threshold) return kNeedsSearch;
+    const i32* row = step.graph.neighbors + step.graph.start[middle];
+    const i32 count = lesser<i32>(step.graph.degree(middle) - 1, k);
+    for (i32 i = 0; i < count; ++i) targets[i] = row[i + (row[i] >= search.source)], sums[i] = sum;
+    return count;
   }
 };
 KERNEL(BestSums)

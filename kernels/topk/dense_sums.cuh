@@ -6,24 +6,49 @@
 
 template <bool> class SumTable {
  public:
+  static constexpr bool kAddsBitRows = kVectorSums;
+
   TEAM_FN SumTable(const Team& team, const SearchMemory& memory, i64 n_nodes, i64 most, bool one_pass)
-      : sums_((u64*)memory.sums.of<false>(team, (n_nodes + 15) & -16)),
-        used_(memory.used.of<true>(team, memory.capacity + 16)), terms_(memory.copied_terms.of(team)),
-        n_nodes_(n_nodes), copies_rows_(one_pass && most + 32 <= memory.copied_terms.length) {}
+      : sums_((u64*)memory.sums.of<false>(team, (n_nodes + 127) & -128)),
+        used_(memory.used.of<true>(team, memory.capacity + 16)), n_nodes_(n_nodes),
+        lists_every_path_(one_pass && most + 32 <= kMostCopied) {}
 
   template <class SpanOf> TEAM_FN void add_spans(const Team&, i32 begin, i32 end, const i32* nodes, i32 least, i32 stop,
                                                  double entries, SpanOf span_of) {
-    if (kVectorSums && copies_rows_ && !stop) return copy_and_add(begin, end, nodes, least, span_of);
-    // Where many sums will be in use, one scan for them afterwards is quicker than listing each as it comes.
-    const bool scans = kVectorSums && 3 * entries > (stop ? stop : n_nodes_) - least;
-    for (i32 i = begin; i < end; ++i) {
-      const Span span = span_of(i);
-      const i32 *first = nodes + span.first, *last = first + span.length;
-      if (stop) last = first + lower_bound(first, 0, span.length, stop);
-      if (scans) add_row<false>(sums_, nullptr, first, last, least, span.term);
-      else size_ = add_row<true>(sums_, used_ + size_, first, last, least, span.term) - used_;
+    stop = stop ? stop : n_nodes_;
+    if (!kVectorSums) {
+      for (i32 i = begin; i < end; ++i) add_span<true>(span_of(i), nodes, least, stop);
+    } else if (lists_every_path_) {
+      // A node gets an entry each time that it comes. Reading the first erases its sum, so the others read as 0.
+      Copies copies;
+      const i64 size = copy_rows<kMostCopied>(begin, end, nodes, least, stop, span_of, used_ + size_, copies);
+      add_copies<false>(sums_, nullptr, used_ + size_, copies, size);
+      size_ += size;
+    } else if (3 * entries > stop - least) {
+      // Where many sums will be in use, one scan for them afterwards is quicker than listing each as it comes.
+      add_in_batches<false>(begin, end, nodes, least, stop, span_of);
+      list_by_scan(least, stop);
+    } else {
+      add_in_batches<true>(begin, end, nodes, least, stop, span_of);
     }
-    if (scans) size_ = append_nodes_above(sums_, least, stop ? stop : n_nodes_, kExcluded, used_, excluded_);
+  }
+
+  template <class Term>
+  TEAM_FN void add_bit_rows(i32 begin, i32 end, const u32* matrix, const i32* middles, i32 least, Term term) {
+    constexpr i32 kAtOnce = 64;
+    const i64 strips = (n_nodes_ + 127) / 128, first_strip = least / 128;
+    for (; begin < end; begin += kAtOnce) {
+      const u8* rows[kAtOnce];
+      i64 terms[kAtOnce];
+      const i32 n_rows = lesser(end - begin, kAtOnce);
+      for (i32 i = 0; i < n_rows; ++i) {
+        rows[i] = (const u8*)matrix + 16 * (strips * middles[begin + i] + first_strip);
+        terms[i] = term(begin + i);
+      }
+      subtract_bit_rows(sums_ + 128 * first_strip, strips - first_strip, rows, terms, n_rows);
+    }
+    for (i32 node = 128 * first_strip; node < least; ++node) sums_[node] = 0;
+    list_by_scan(least, n_nodes_);
   }
 
   static constexpr bool can_overflow() { return false; }
@@ -66,18 +91,37 @@ template <bool> class SumTable {
 
   u64* sums_;  // They are negated, so that the borrow of a subtraction tells that it is a node's first term.
   i32* used_;
-  i64* terms_;
   i32 n_nodes_;
-  bool copies_rows_;
+  bool lists_every_path_;
   i64 size_ = 0, excluded_ = 0;
+
+  // Short rows cost a mispredicted branch each, unless they are first copied end to end.
+  static constexpr i32 kMostCopied = 768;  // MOST_COPIED of gpulink/topk/teams.py
+  static constexpr i32 kLongestCopied = 64;
+  struct Copies {
+    u16 row[kMostCopied + 32];  // For each copied node, its row's place in `terms`.
+    i64 terms[kMostCopied];
+  };
+
+  TEAM_FN void list_by_scan(i32 least, i32 stop) {
+    size_ = append_nodes_above(sums_, least, stop, kExcluded, used_, excluded_);
+  }
+
+  template <bool kListsNew> TEAM_FN void add_span(Span span, const i32* nodes, i32 least, i32 stop) {
+    const i32* first = nodes + span.first;
+    const i32 length = stop < n_nodes_ ? lower_bound(first, 0, span.length, stop) : span.length;
+    size_ = add_row<kListsNew>(sums_, used_ + size_, first, first + length, least, span.term) - used_;
+  }
+
+  template <bool kListsNew> TEAM_FN static void add_one(u64* sums, i32*& used_end, i64 node, u64 term) {
+    if (kListsNew) *used_end = node;  // A branch on whether the node is new could not be predicted.
+    used_end += __builtin_sub_overflow(sums[node], term, sums + node) && kListsNew;
+  }
 
   // Most of the time goes here. If this loop were inlined in the search, the compiler would run out of registers.
   template <bool kListsNew> __attribute__((noinline)) static i32* add_row(u64* sums, i32* used_end, const i32* first,
                                                                           const i32* last, i32 least, u64 term) {
-    const auto add = [&](i64 node) {
-      if (kListsNew) *used_end = node;  // A branch on whether the node is new could not be predicted.
-      used_end += __builtin_sub_overflow(sums[node], term, sums + node) && kListsNew;
-    };
+    const auto add = [&](i64 node) { add_one<kListsNew>(sums, used_end, node, term); };
     if (least == 0) {
       for (; first + 1 < last; first += 2) add(first[0]), add(first[1]);
       if (first < last) add(*first);
@@ -95,14 +139,40 @@ template <bool> class SumTable {
       for (int j = 0; j < 4; ++j) visit(i + j, nodes[i + j]);
   }
 
-  // Short rows cost a mispredicted branch each, unless they are first copied end to end. A node then gets an
-  // entry each time that it comes. Reading its first entry erases its sum, so the others read as 0.
-  template <class SpanOf> TEAM_FN void copy_and_add(i64 begin, i64 end, const i32* nodes, i32 least, SpanOf span_of) {
-    const i64 first = size_;
-    for (i64 i = begin; i < end; ++i) {
-      const Span span = span_of(i);
-      size_ = append_row(nodes + span.first, span.length, least, span.term, used_, terms_, size_);
+  // Copies spans from `next` on, and advances it, until `to` is full or a span is too long. Returns the nodes copied.
+  template <i32 kLongest, class SpanOf> TEAM_FN i64 copy_rows(i32& next, i32 end, const i32* nodes, i32 least, i32 stop,
+                                                              SpanOf span_of, i32* to, Copies& copies) const {
+    const bool cuts = least > 0 || stop < n_nodes_;
+    i64 size = 0;
+    for (i32 row = 0; next < end && row < kMostCopied; ++row, ++next) {
+      const Span span = span_of(next);
+      if (kLongest < kMostCopied && (span.length > kLongest || size + span.length > kMostCopied)) break;
+      copies.terms[row] = span.term;
+      size = cuts ? append_row<true>(nodes + span.first, span.length, least, stop, row, to, copies.row, size)
+                  : append_row<false>(nodes + span.first, span.length, least, stop, row, to, copies.row, size);
     }
-    for (i64 entry = first; entry < size_; ++entry) add_again(used_[entry], terms_[entry]);
+    return size;
+  }
+
+  template <bool kListsNew> __attribute__((noinline)) static i32* add_copies(u64* sums, i32* used_end, const i32* nodes,
+                                                                             const Copies& copies, i64 count) {
+#pragma GCC unroll 2
+    for (i64 i = 0; i < count; ++i) add_one<kListsNew>(sums, used_end, nodes[i], copies.terms[copies.row[i]]);
+    return used_end;
+  }
+
+  template <bool kListsNew, class SpanOf>
+  TEAM_FN void add_in_batches(i32 next, i32 end, const i32* nodes, i32 least, i32 stop, SpanOf span_of) {
+    Copies copies;
+    i32 copied[kMostCopied + 32];
+    while (next < end) {
+      if (const Span span = span_of(next); span.length > kLongestCopied) {
+        add_span<kListsNew>(span, nodes, least, stop);
+        ++next;
+      } else {
+        const i64 size = copy_rows<kLongestCopied>(next, end, nodes, least, stop, span_of, copied, copies);
+        size_ = add_copies<kListsNew>(sums_, used_ + size_, copied, copies, size) - used_;
+      }
+    }
   }
 };

@@ -7,6 +7,8 @@
 
 template <bool kOnChip> class SumTable {
  public:
+  static constexpr bool kAddsBitRows = false;
+
   TEAM_FN SumTable(const Team& team, const SearchMemory& memory, i64, i64 most, bool)
       : spans_(memory.spans.of(team, team.size())), sums_(memory.sums.of<kOnChip>(team, memory.slots)),
         hash_{memory.keys.length ? memory.keys.of<kOnChip>(team, memory.slots) : nullptr, i32(memory.slots)},

@@ -8,6 +8,8 @@ struct JoinLists {
   const i64* row_end;  // For each list, the row after its last.
   i32* a;
   i32* b;
+  i64* wide_a;  // These two are written instead if `a` and `b` are null.
+  i64* wide_b;
   double* scores;
   i64* ranks;  // Each row's position in its list, from 1. May be null.
 
@@ -16,8 +18,11 @@ struct JoinLists {
     const i64 from = lists.start[list], to = row_end[list] - length;
     for (i32 pack : team.each(0, packs_in(greater(length, 0)))) {
       const i32 i = pack * kPack, left = length - i;
-      fill_pack(a + to + i, left, [&](int) { return source; });
-      fill_pack(b + to + i, left, [&](int j) { return lists.targets[from + i + j]; });
+      const auto fill_ends = [&](auto* sources, auto* targets) {
+        fill_pack(sources + to + i, left, [&](int) { return source; });
+        fill_pack(targets + to + i, left, [&](int j) { return lists.targets[from + i + j]; });
+      };
+      a ? fill_ends(a, b) : fill_ends(wide_a, wide_b);
       fill_pack(scores + to + i, left, [&](int j) { return lists.sums[from + i + j]; });
       if (ranks) fill_pack(ranks + to + i, left, [&](int j) { return i + j + 1; });
     }

@@ -21,6 +21,7 @@ template <class Kernel, bool kOnChip> struct PathSearch {
   static constexpr i32 kFewPaths = 256;  // With fewer paths, skipping does not repay its bookkeeping.
   static constexpr i32 kShortRow = 40;  // A shorter row is as quick to add as to skip, even a hub's.
   static constexpr i32 kLongRows = 192;  // From this mean length on, cutting rows into ranges costs little.
+  static constexpr i32 kFewRows = 4;  // With more rows a search seldom stops early, so they must be longer still.
   static constexpr double kShareOfTotal = 0.17;  // How much is skipped while there is no threshold.
   static constexpr double kShareOfThreshold = 0.5;  // Skipping more leaves too many targets with a chance.
 
@@ -47,6 +48,7 @@ template <class Kernel, bool kOnChip> struct PathSearch {
       middles = step.hubs.shortest_first ? step.hubs.shortest_first : step.graph.neighbors;
       begin = step.graph.start[source];
       end = step.graph.start[source + 1];
+      if (is_shortest_first()) pass_over_leaves();
     }
     for (i32 i : team.each(begin, end)) {
       const Row row = step.graph.row(middles[i]);
@@ -79,7 +81,8 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     const bool skips = is_shortest_first() && paths > kFewPaths && (k || threshold > 1);
     Table table(team, memory, step.n_nodes, paths + 2 * excluded, !skips);
     Skipped skipped = skips ? rows_to_skip(threshold) : Skipped{end};
-    const bool has_long_rows = skips && k && paths - skipped.entries >= i64(kLongRows) * (skipped.first - begin);
+    const i64 long_row = end - begin > kFewRows ? 3 * kLongRows : kLongRows;
+    const bool has_long_rows = skips && k && paths - skipped.entries >= long_row * (skipped.first - begin);
     for (double share = has_long_rows ? 4.0 * k / longest_row().size() : 1;;) {
       const Range range = next_range(first, stop, share);
       if (search_range(table, skipped, range, threshold)) {
@@ -140,6 +143,12 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     i32 first, stop;
     double share;
   };
+
+  // A leaf leads only back to the source. A hub may have thousands, and they come first.
+  TEAM_FN void pass_over_leaves() {
+    constexpr i32 kAtOnce = 16;
+    while (begin + kAtOnce < end && step.graph.degree(middles[begin + kAtOnce - 1]) == 1) begin += kAtOnce;
+  }
 
   TEAM_FN double in_units(double value) const { return value * scale.units_per_one; }
   TEAM_FN bool is_shortest_first() const { return middles == step.hubs.shortest_first; }
@@ -261,6 +270,11 @@ template <class Kernel, bool kOnChip> struct PathSearch {
 
   TEAM_FN void add_rows(Table& table, i32 from, i32 to, Range range, double entries) const {
     const i32 stop = range.stop < step.n_nodes ? range.stop : 0;
+    if constexpr (Table::kAddsBitRows) {
+      const auto term_of = [&](i32 i) { return scaled_term(i); };
+      if (step.hubs.bit_rows && !stop)
+        return table.add_bit_rows(from, to, step.hubs.bit_rows, middles, range.first, term_of);
+    }
     table.add_spans(team, from, to, step.graph.neighbors, range.first, stop, entries, [&](i32 i) {
       const Row row = step.graph.row(middles[i]);
       const i64 term = scaled_term(i);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/rows.cuh"
+#include "topk/divisor.cuh"
 #include "topk/hubs.cuh"
 #include "topk/sum_lists.cuh"
 
@@ -44,6 +45,7 @@ struct PathStep {
   double least_term;  // No term that needs rounding is smaller. Infinity accepts sums of any precision.
   Hubs hubs;
   TargetFilter filter;
+  Divisor divisor;  // Only sums_above takes one, and only for counts of paths of two links.
 
   TEAM_FN double factor_of(i32 node) const {
     return factors.values ? factors.values[factors.by_degree ? graph.degree(node) : node] : 1;
@@ -63,11 +65,15 @@ struct SearchTasks {
   const i32* target_ranges;  // For each list, its first target and the one after its last. Null for all.
   const double* thresholds;  // For each list, the least sum to include. Null for any positive sum.
 
+  TEAM_FN double threshold_of(i64 list) const { return thresholds ? thresholds[list] : 0; }
+
   TEAM_FN SourceSearch at(i64 task, const PathStep& step, const i32* sources) const {
     const i64 list = lists ? lists[task] : task;
     const i32 source = sources[list], stop = target_ranges ? target_ranges[2 * list + 1] : step.n_nodes;
     const bool only_higher = step.filter.each_pair_once && !step.filter.roles;
     const i32 first = greater(target_ranges ? target_ranges[2 * list] : 0, only_higher ? source + 1 : 0);
-    return {list, source, first, stop, thresholds ? thresholds[list] : 0};
+    double threshold = threshold_of(list);
+    if (step.divisor.is_given()) threshold = step.divisor.least_count(threshold, step.graph.degree(source));
+    return {list, source, first, stop, threshold};
   }
 };

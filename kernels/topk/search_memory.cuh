@@ -13,7 +13,6 @@ struct SearchMemory {
   Movable<i32> listed_nodes;  // With the next, the Shortlist.
   Movable<double> listed_sums;
   OnChip<double> workspace;  // For selecting from the Shortlist.
-  OnChip<i64> copied_terms;  // Only dense_sums.cuh uses this.
   OnChip<Span> spans;  // Only hashed_sums.cuh uses the last two.
   OnChip<i32> counters;
 };

@@ -2,7 +2,7 @@
 //
 // A Kernel inherits SearchArguments, and says how a list is written:
 //   write(team, list, found, unit, workspace)   writes `found`, whose scores are in `unit`s; returns its count
-//   write_few(team, search)                     the same by sum_few_paths; it may return kNeedsSearch
+//   write_few(team, search)                     the same for a source with few paths, on the CPU; it may return kNeedsSearch
 //   is_output_full(team)                        whether searching is pointless because nothing more fits
 #pragma once
 
@@ -26,7 +26,7 @@ constexpr i32 kPathsOfLongSearch = 4096;
 template <bool kOnChip, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
   const PathStep& step = kernel.step;
   const TargetFilter& filter = step.filter;
-  if (kSumsFewPaths && !step.via.targets && !filter.roles && !filter.excluded.start &&
+  if (!GPU_TEAMS && !step.via.targets && !filter.roles && !filter.excluded.start &&
       filter.neighbors == TargetFilter::kExcluded) {
     if (const i32 count = kernel.write_few(team, task); count != kNeedsSearch) return count;
   }

@@ -7,6 +7,7 @@
 //   add(node, term)                 adds to one sum
 //   add_spans(...)                  for each i from `begin` to before `end`, adds the term of span_of(i) to its
 //                                   nodes from `least` to before `stop` (0: no limit), about `entries` in all
+//   add_bit_rows(...)               the same for rows of a matrix of bits; it exists only if kAddsBitRows
 //   add_again, sum_of               for a node that has an entry
 //   size(team)                      the number of entries; if it is above the capacity, the table has overflowed
 //   read<kErase>(...)               copies some entries, perhaps less those below `least`; returns how many

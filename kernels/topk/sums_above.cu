@@ -1,5 +1,6 @@
 // For each source, the targets whose sums over paths reach its threshold, in no order. Each list takes the
-// next free part of the output, or is marked kOutputFull. A task is a source.
+// next free part of the output, or is marked kOutputFull. A task is a source. If the step has a divisor, the
+// thresholds and the lists hold ratios in place of sums.
 //
 // path_step.cuh defines the sums, and path_search.cuh has the method. The higher the threshold, the more of
 // the long rows are skipped.
@@ -14,13 +15,21 @@ struct SumsAbove : SearchArguments {
   TEAM_FN bool is_output_full(const Team& team) const { return claim_output(team, 0) > capacity; }
 
   TEAM_FN i32 write_few(const Team& team, SourceSearch search) const {
-    i32 targets[kPack];
-    double sums[kPack];
+    i32 targets[kFewTargets + kPack];
+    double sums[kFewTargets + kPack];
     const i32 count = sum_few_paths(step, search, 0, tolerance, targets, sums);
     return count == kNeedsSearch ? count : write(team, search.list, {targets, sums, count}, 1, nullptr);
   }
 
-  TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double*) const {
+  TEAM_FN i32 write(const Team& team, i64 list, Shortlist found, double unit, double*) const {
+    if (step.divisor.is_given()) {
+      const double degree = step.graph.degree(lists.sources[list]);
+      for (i32 i : team.each(0, found.size))
+        found.scores[i] = step.divisor.ratio(found.scores[i] * unit, degree, step.graph.degree(found.nodes[i]));
+      team.sync();
+      found.keep_from(team, tasks.threshold_of(list));
+      unit = 1;
+    }
     if (found.size == 0) return 0;
     const i64 first = claim_output(team, found.size);
     if (first + found.size > capacity) return kOutputFull;

@@ -14,7 +14,7 @@ from gpulink.device import get_device
 from gpulink.indexes import INDEXES, IndexSpec, registry, scorer
 from gpulink.indexes.bounds import bounds_of, ceilings_of
 from gpulink.indexes.scorer import Scorer
-from gpulink.indexes.spec import PathSum, WalkSum
+from gpulink.indexes.spec import Divisor, PathSum, WalkSum
 from tests.support.as_installed import ROOT
 from tests.support.graphs import FAMILIES, batch_of, ends_on
 from tests.support.predict_reference import Reference
@@ -78,6 +78,11 @@ def check_search_declarations(index, graph):
     if spec.from_count:
         assert np.array_equal(scores > 0, common > 0), "from_count"
         assert is_function_of(scores, common, degree[a], degree[b]), "from_count"
+    if spec.divisor:
+        by, lower, higher = spec.divisor, np.minimum(degree[a], degree[b]), np.maximum(degree[a], degree[b])
+        below = by.lower * lower + by.higher * higher + by.common * common
+        below = below + by.root * np.sqrt(lower * higher) + by.product * lower * higher
+        assert np.allclose(scores * below, common, rtol=ROUNDING, atol=0), "divisor"
     if spec.path_sum:
         factors = spec.path_sum.factor(batch) if spec.path_sum.factor else 1
         sums = np.linalg.matrix_power(adjacency * factors, reach - 1) @ adjacency
@@ -134,7 +139,8 @@ def like(name, **changes):
         ("A4", "reach", 3),
         ("Jaccard", "ceiling", lambda graph: 0.9),
         ("MFI", "ceiling", lambda graph: graph.degree * 0.01),
-        ("HPI", "least_common", lambda score, degree: score * degree),
+        ("CH2-L2", "least_common", lambda score, degree: score * degree),
+        ("HPI", "divisor", Divisor(higher=1)),
         ("RA", "from_count", True),
         ("RA", "path_sum", PathSum()),
         ("LP3", "walk_sum", lambda graph, epsilon: WalkSum((1, 2 * epsilon))),

@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pytest
 
 from gpulink.counts.nodes import float_degree
 from gpulink.topk.hubs import Hubs
@@ -33,6 +34,18 @@ def test_best_sums_ranks_each_sources_targets(device):
     ranked = sorted(expected_rows(), key=lambda row: (-row[2], row[1]))
     expected = [row for source in GRAPH for row in [row for row in ranked if row[0] == source][:3]]
     assert rows_of(device, best_sums(*step_from_all_nodes(device, GRAPH, float_degree), k=3)) == expected
+
+
+@pytest.mark.parametrize("n_targets", [6, 12, 20, 30])
+@pytest.mark.parametrize(("base", "gap"), [(1, 1e-10), (1, 1e-14), (1 + 2**-28 - 5e-14, 1e-14)])
+def test_best_sums_tells_near_ties_from_ties(real_device, n_targets, base, gap):
+    """Each target has a path of its own, and later ones weigh more. The last base is half a rounding step."""
+    graph = nx.star_graph(n_targets)
+    graph.add_edges_from((middle, n_targets + middle) for middle in range(1, n_targets + 1))
+    factors = real_device.asarray(base + gap * np.arange(len(graph)))
+    step, paths = step_from_all_nodes(real_device, graph, lambda _: factors)
+    listed = [b for _, b, _ in rows_of(real_device, best_sums(step, paths.select(slice(1)), k=n_targets))]
+    assert listed == sorted(range(n_targets + 1, len(graph)), reverse=gap > 1e-12)
 
 
 def test_sums_above_finishes_the_lists_that_did_not_fit_a_batch(device):

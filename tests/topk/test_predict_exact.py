@@ -109,6 +109,34 @@ def test_every_instruction_set(instruction_set, index, shape, tune):
     reference.check(g, index, **random_options(random, reference))
 
 
+SHAPES = {
+    "squares": nx.convert_node_labels_to_integers(nx.grid_2d_graph(7, 8)),  # Its paths fill a register.
+    "sparse": nx.gnm_random_graph(150, 220, seed=5),  # It has leaves, and lists of every short length.
+    "dense": nx.gnp_random_graph(140, 0.55, seed=5),  # Its rows of bits have two strips.
+}
+
+
+@pytest.mark.parametrize("instruction_set", usable_instruction_sets())
+@pytest.mark.parametrize("index", ["RA", "CN", "Jaccard"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_graphs_without_hubs(instruction_set, index, shape, tune):
+    device, random = CpuDevice(instruction_set), np.random.default_rng(5)
+    tune(device, "topk", hubs_pay_from=0, places_per_launch=100)
+    reference, g = reference_of(SHAPES[shape], index), gl.Graph(SHAPES[shape], device=device)
+    for options in ({"top": 30}, {"per_node": 2}, {"per_node": 12}, {"per_node": 99}, {"min_score": 0.01}):
+        reference.check(g, index, **options)
+    for _ in range(4):
+        reference.check(g, index, **random_options(random, reference))
+
+
+@pytest.mark.parametrize("index", [name for name, spec in INDEXES.items() if spec.divisor])
+def test_ratios_keep_the_pairs_that_just_reach_the_threshold(device, index):
+    graph = FAMILIES["hubs"]
+    reference, g = reference_of(graph, index), gl.Graph(graph, device=device)
+    for length in (3, 80):
+        reference.check(g, index, min_score=reference.rows(top=length)[-1][2])
+
+
 # The teams on the chip, and those in main memory before the one that holds every node.
 SMALL_TEAMS = {
     "none": ((), ()),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from gpulink.device.teams import ANY_SIZE, TeamShape
 
@@ -26,7 +27,11 @@ class TopkTuning:
     longest_scored_round: int = 1 << 26  # The work of scoring pairs one by one is harder to estimate.
     ordering_pays_from: int = 64  # Sorting sources by ceiling pays from this many reads for each source.
 
+    places_per_launch: int = 1 << 40  # The most places in lists per node that a launch fills for each thread.
     hubs_pay_from: int = 48  # Preparing the hubs takes as long as following this many paths for each link.
+    most_mark_words: int = 32  # Each word of a node's marks stands for 32 hubs.
+    # From this share of all pairs linked, rows are added as bits, eight nodes in one vector operation.
+    bit_rows_from_density: float = math.inf
     degree_per_piece: int = 256  # A source in main memory gets one team for each so many neighbours.
 
 
@@ -38,7 +43,9 @@ CPU = TopkTuning(
     round_growth=8,
     least_sources_per_thread=1,
     rounds_in_node_order=True,  # Sources with nearby ids find each other's rows in the cache.
+    places_per_launch=1 << 19,
 )
+CPU_WITH_AVX512 = replace(CPU, bit_rows_from_density=0.1, most_mark_words=16)
 GPU = TopkTuning(
     on_chip_teams=(TeamShape(512, lanes=32, min_blocks=4), TeamShape(4096, lanes=256, min_blocks=2)),
     main_memory_teams=(
