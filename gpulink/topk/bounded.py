@@ -120,6 +120,17 @@ class Bounded(Candidates):
     def _scored(self, links: Links) -> Links:
         return Links(links.a, links.b, (self._score(Links(links.a, links.b, ())),))
 
+    def _scored_once(self, links: Links) -> Links:
+        """Like `_scored`, but a pair that comes from both its ends is scored once.
+
+        Where the bounds are loose, as in a dense random graph, that is nearly every pair.
+        """
+        xp = self.allowed.device.xp
+        keys = xp.minimum(links.a, links.b).astype(np.int64) << 32 | xp.maximum(links.a, links.b)
+        keys, place = xp.unique(keys, return_inverse=True)
+        distinct = Links((keys >> 32).astype(np.int32), keys.astype(np.int32), ())
+        return Links(links.a, links.b, (self._scored(distinct).score.take(place),))
+
     def _highest_bounds_first(self, links: Links, thresholds: Thresholds) -> Iterator[Links]:
         """Score the pairs in growing steps, each of which may raise the threshold of the graph's one list."""
         xp, step = self.allowed.device.xp, max(self._limit, LEAST_SCORED)
@@ -154,7 +165,7 @@ class Bounded(Candidates):
         for rivals in self._rivals(others, kept, is_seed, can_enter):
             is_open = xp.zeros_like(is_done)
             is_open[rivals.a] = is_done[rivals.a] = True
-            rivals = self._scored(rivals._replace(a=sources.take(rivals.a)))
+            rivals = self._scored_once(rivals._replace(a=sources.take(rivals.a)))
             pairs = Links.join(device, [seeds.select(xp.flatnonzero(is_open)).links(device), rivals], 1)
             pairs = pairs.take(xp.argsort(pairs.a, kind="stable"))
             start = run_starts(xp, pairs.a)
