@@ -10,12 +10,14 @@ import numpy as np
 
 from gpulink.device import Array
 from gpulink.device.kernel import round_up
+from gpulink.indexes.ties import band
 from gpulink.progress import progress, set_up
 from gpulink.topk.candidates import Candidates
 from gpulink.topk.selection import Links
 from gpulink.topk.shortlist import Shortlist
 
 READS_A_SECOND = 1e9  # For each thread.
+UNORDERED_SHRINK = 4  # Where no ceiling tells the sources apart, the first round is this many times shorter.
 QUICKER = "fewer nodes or targets"  # The advice in a notice that a prediction will take long.
 
 
@@ -49,10 +51,13 @@ def _growing_rounds(
     device, xp = candidates.allowed.device, candidates.allowed.device.xp
     tuning = device.tuning.topk
     ceilings = candidates.ceilings if shortlist.selection.top or shortlist.threshold > -math.inf else None
+    first_quota, growth, best_possible = quota, tuning.round_growth, math.inf
     if ceilings is not None:
         priority = ceilings.take(sources)
         if bool((priority == priority[0]).all()):  # Then the quickest sources set a threshold at least cost.
-            priority = 1 / (candidates.work(sources) + 1)
+            best_possible, priority = float(priority[0]), 1 / (candidates.work(sources) + 1)
+            quota = first_quota = quota / UNORDERED_SHRINK
+            growth = tuning.unordered_round_growth
         sources = _highest_first(sources, priority)
 
     def with_a_chance(sources: Array) -> Array:
@@ -79,11 +84,16 @@ def _growing_rounds(
                     yield from candidates.tiles(block, shortlist.thresholds)
             sources, work = sources[count:], work[count:]
             total, done = left - (reached - done), reached
-            quota = min(tuning.round_growth * quota, longest)
-            # Dropping sources takes a pass over all that are left, which a short round does not repay.
-            if ceilings is not None and (quota == longest or block.size < count):
+            quota = min(growth * quota, longest)
+            if shortlist.threshold >= band(best_possible)[0]:
+                # Only node order can still win a place, so the first few nodes may settle the list.
+                sources, quota, best_possible = xp.sort(with_a_chance(sources)), first_quota, math.inf
+            elif ceilings is not None and (quota == longest or block.size < count):
+                # Dropping sources takes a pass over all that are left, which a short round does not repay.
                 sources = with_a_chance(sources)
-                work, done = xp.cumsum(candidates.work(sources)), 0.0
+            else:
+                continue
+            work, done = xp.cumsum(candidates.work(sources)), 0.0
 
 
 def _highest_first(sources: Array, priority: Array) -> Array:

@@ -175,7 +175,9 @@ template <class Kernel, bool kOnChip> struct PathSearch {
   }
 
   TEAM_FN Skipped rows_to_skip(double threshold) const {
-    if (threshold > 1) return longest_rows(begin, threshold * kShareOfThreshold, threshold, 0);
+    // Where a target needs nearly all the terms, few have a chance even if nearly all rows are skipped.
+    const double share = greater(kShareOfThreshold, lesser(1.25 * threshold / total, 0.95));
+    if (threshold > 1) return longest_rows(begin, threshold * share, threshold, 0);
     return longest_rows(begin, total * kShareOfTotal, total * kShareOfThreshold, 2 * kernel.k);
   }
 

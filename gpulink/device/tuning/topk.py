@@ -20,6 +20,7 @@ class TopkTuning:
     # Their sizes are in reads of the adjacency for each thread.
     first_round: int
     round_growth: int
+    unordered_round_growth: int  # Where all ceilings are equal, the threshold rises more slowly.
     least_sources_per_thread: int  # A round has this many, however long they take, so that no thread is idle.
     rounds_in_node_order: bool  # Otherwise a round starts with the sources of highest ceiling, such as hubs.
     first_round_per_link: int = 64  # The first round must also be long enough to fill the list.
@@ -41,6 +42,7 @@ CPU = TopkTuning(
     hashed_tables=False,
     first_round=1 << 13,
     round_growth=8,
+    unordered_round_growth=3,
     least_sources_per_thread=1,
     rounds_in_node_order=True,  # Sources with nearby ids find each other's rows in the cache.
     places_per_launch=1 << 19,
@@ -55,6 +57,7 @@ GPU = TopkTuning(
     hashed_tables=True,
     first_round=1 << 22,  # A round takes milliseconds, however little it holds.
     round_growth=32,
+    unordered_round_growth=16,
     least_sources_per_thread=0,
     rounds_in_node_order=False,
 )
