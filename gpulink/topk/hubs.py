@@ -13,7 +13,6 @@ from gpulink.graph.batch import GraphBatch
 
 LEAST_HUB_DEGREE = 40  # kShortRow of kernels/topk/path_search.cuh
 MARK_BYTES_PER_LINK = 16  # The marks may take twice the memory of the adjacency.
-MOST_WORDS = 32  # A node's marks must fit two vector registers.
 BITS_PER_STRIP = 128  # As in subtract_bit_rows of kernels/simd/sum_rows.cuh.
 
 
@@ -44,7 +43,7 @@ def _bit_rows(batch: GraphBatch) -> Hubs:
 
 def _marks(batch: GraphBatch, number: Array, words: int) -> Array:
     device, n_nodes = batch.device, batch.n_nodes
-    marks = device.xp.zeros(n_nodes * words + MOST_WORDS, dtype=np.uint32)
+    marks = device.xp.zeros(n_nodes * words, dtype=np.uint32)
     device.launch("mark_hubs", n_nodes, lanes=8, graph=batch.pattern, number=number, words=words, marks=marks)
     return marks
 
@@ -64,7 +63,7 @@ def _hubs(batch: GraphBatch) -> Hubs:
     # The hubs of highest degree get the first bits, so that most look-ups of a node read one cache line.
     n_hubs = int((batch.degree >= LEAST_HUB_DEGREE).sum())
     affordable = max(MARK_BYTES_PER_LINK * batch.n_links // (4 * n_nodes), 1)
-    words = min(-(-n_hubs // 32), affordable, batch.device.tuning.topk.most_mark_words, MOST_WORDS)
+    words = min(-(-n_hubs // 32), affordable, batch.device.tuning.topk.most_mark_words)
     number = n_nodes - 1 - place
     number[number >= min(n_hubs, 32 * words)] = -1
     return Hubs(shortest_first, number, _marks(batch, number, words), words)

@@ -7,17 +7,16 @@
 constexpr bool kVectorMarks = true;
 
 // Calls add(target, sum) for each target, with the sum of the terms of those of 16 hubs that are linked to it.
-// A target's marks fit two registers, from which one shuffle picks the words of all 16. `hubs` and `terms` are
-// aligned to 64 bytes.
+// A target's marks must fit one register, from which one shuffle picks the words of all 16. `hubs` and `terms`
+// are aligned to 64 bytes.
 template <class Add> TEAM_FN void add_marked_terms(const i32* hubs, const i64* terms, const u32* marks, i32 words,
                                                    const i32* targets, i32 n_targets, Add add) {
   const __m512i numbers = _mm512_load_si512(hubs), word = _mm512_maskz_srli_epi32(-1, numbers, 5);
   const __m512i bit = _mm512_maskz_rolv_epi32(-1, _mm512_set1_epi32(1), numbers);
-  const __mmask16 second_half = _mm512_cmpge_epi32_mask(word, _mm512_set1_epi32(16)) ? -1 : 0;
+  const __mmask16 within = _bzhi_u32(0xffff, words);
   for (i32 i = 0; i < n_targets; ++i) {
-    const u32* own = marks + i64(targets[i]) * words;
-    const __m512i picked =
-        _mm512_permutex2var_epi32(_mm512_loadu_si512(own), word, _mm512_maskz_loadu_epi32(second_half, own + 16));
+    const __m512i own = _mm512_maskz_loadu_epi32(within, marks + i64(targets[i]) * words);
+    const __m512i picked = _mm512_maskz_permutexvar_epi32(-1, word, own);
     const __mmask16 linked = _mm512_test_epi32_mask(picked, bit);
     auto sums = _mm512_maskz_load_epi64(linked, terms) + _mm512_maskz_load_epi64(linked >> 8, terms + 8);
     sums += _mm512_maskz_shuffle_i64x2(255, sums, sums, 0x4E);

@@ -113,22 +113,23 @@ template <bool> class SumTable {
     size_ = add_row<kListsNew>(sums_, used_ + size_, first, first + length, least, span.term) - used_;
   }
 
-  template <bool kListsNew> TEAM_FN static void add_one(u64* sums, i32*& used_end, i64 node, u64 term) {
-    if (kListsNew) *used_end = node;  // A branch on whether the node is new could not be predicted.
-    used_end += __builtin_sub_overflow(sums[node], term, sums + node) && kListsNew;
+  template <bool kListsNew> TEAM_FN static void add_one(u64* sums, i32* used, u64& n_new, i64 node, u64 term) {
+    if (kListsNew) used[n_new] = node;  // A branch on whether the node is new could not be predicted.
+    n_new += __builtin_sub_overflow(sums[node], term, sums + node) && kListsNew;
   }
 
   // Most of the time goes here. If this loop were inlined in the search, the compiler would run out of registers.
   template <bool kListsNew> __attribute__((noinline)) static i32* add_row(u64* sums, i32* used_end, const i32* first,
                                                                           const i32* last, i32 least, u64 term) {
-    const auto add = [&](i64 node) { add_one<kListsNew>(sums, used_end, node, term); };
+    u64 n_new = 0;
+    const auto add = [&](i64 node) { add_one<kListsNew>(sums, used_end, n_new, node, term); };
     if (least == 0) {
       for (; first + 1 < last; first += 2) add(first[0]), add(first[1]);
       if (first < last) add(*first);
     } else {
       while (first < last && last[-1] >= least) add(*--last);  // Going backwards saves a search for `least`.
     }
-    return used_end;
+    return used_end + n_new;
   }
 
   // Visits four entries at a time. The list is padded with its first node, which is an excluded one.
@@ -156,9 +157,10 @@ template <bool> class SumTable {
 
   template <bool kListsNew> __attribute__((noinline)) static i32* add_copies(u64* sums, i32* used_end, const i32* nodes,
                                                                              const Copies& copies, i64 count) {
+    u64 n_new = 0;
 #pragma GCC unroll 2
-    for (i64 i = 0; i < count; ++i) add_one<kListsNew>(sums, used_end, nodes[i], copies.terms[copies.row[i]]);
-    return used_end;
+    for (i64 i = 0; i < count; ++i) add_one<kListsNew>(sums, used_end, n_new, nodes[i], copies.terms[copies.row[i]]);
+    return used_end + n_new;
   }
 
   template <bool kListsNew, class SpanOf>

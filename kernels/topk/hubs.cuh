@@ -9,8 +9,8 @@
 struct Hubs {
   const i32* shortest_first;  // The graph's neighbours, with each row sorted by ascending degree.
   const i32* number;  // -1 for a node that is not a hub.
-  const u32* marks;  // They can be read for 32 words past the last node's.
-  i64 words;  // The words of marks for each node, at most 32.
+  const u32* marks;
+  i64 words;  // The words of marks for each node, at most 16 with kVectorMarks.
   const u32* bit_rows;  // A dense graph's adjacency matrix, with rows padded to a multiple of 128 bits. May be null.
 
   // The relative costs of adding one entry of a row to a table, of starting on a target, and of looking the

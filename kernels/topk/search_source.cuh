@@ -2,7 +2,7 @@
 //
 // A Kernel inherits SearchArguments, and says how a list is written:
 //   write(team, list, found, unit, workspace)   writes `found`, whose scores are in `unit`s; returns its count
-//   write_few(team, search)                     the same for a source with few paths, on the CPU; it may return kNeedsSearch
+//   write_few(team, search)                     the same for few paths, on the CPU; it may return kNeedsSearch
 //   is_output_full(team)                        whether searching is pointless because nothing more fits
 #pragma once
 

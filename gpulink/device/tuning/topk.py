@@ -47,6 +47,7 @@ CPU = TopkTuning(
     rounds_in_node_order=True,  # Sources with nearby ids find each other's rows in the cache.
     places_per_launch=1 << 19,
 )
+# A node's marks must fit one vector register.
 CPU_WITH_AVX512 = replace(CPU, bit_rows_from_density=0.1, most_mark_words=16)
 GPU = TopkTuning(
     on_chip_teams=(TeamShape(512, lanes=32, min_blocks=4), TeamShape(4096, lanes=256, min_blocks=2)),
