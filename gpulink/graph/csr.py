@@ -25,7 +25,8 @@ def pair_keys(xp: Any, a: Array, b: Array) -> Array:
 
 def distinct_pairs(xp: Any, a: Array, b: Array) -> tuple[Array, Array]:
     """Return each pair once, with its lower id first, in sorted order."""
-    keys = xp.unique(pair_keys(xp, a, b))
+    keys = xp.sort(pair_keys(xp, a, b))  # NumPy's `unique` hashes, which is many times slower.
+    keys = xp.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 

@@ -84,7 +84,10 @@ class WholeRows(Candidates):
         device, xp = self.allowed.device, self.allowed.device.xp
         # The CPU writes one place past the end of a row.
         places = xp.full(sources.size, self._limit) if ranked else self.row_lengths(sources) + 1
-        for part in slices_up_to(xp, places, device.memory_budget // BYTES_PER_PLACE):
+        most = device.memory_budget // BYTES_PER_PLACE
+        # A quarter of the memory is as quick, if it holds enough whole rows to keep every thread busy.
+        most = min(most, max(most // 4, 16 * TILE_WIDTH * self.allowed.batch.n_nodes * device.threads))
+        for part in slices_up_to(xp, places, most):
             lists = self._lists(sources[part], places[part].astype(np.int64), thresholds, ranked)
             for listed in slices_up_to(xp, xp.maximum(lists.count, 0), self.pairs_per_tile):
                 yield self.with_score_type(lists.select(listed).links(device, ranked))

@@ -45,33 +45,46 @@ struct Surroundings {
     const Row row = graph.row(source);
     Nearness* near = nearness.of(team, n_nodes);
     i32* reached = reached_nodes.of(team, n_nodes);
-    const i32 n_reached = tally(team, row, near, reached);
+    i64 n_walks = 0;
+    for (i64 entry : team.each(row.begin, row.end)) n_walks += steps(entry), near[graph.neighbors[entry]] = {1};
+    // If the walks are many, it is quicker to look at every node than to list those that they reach.
+    const bool looks_at_all = 2 * team.sum(n_walks) >= n_nodes;
+    const i32 n_reached = tally(team, row, near, looks_at_all ? nullptr : reached);
     if (team.leads()) near[source] = {};
     team.sync();
-    describe_source(team, source, near, reached, n_reached);
+    if (looks_at_all) describe_source(team, source, near, n_nodes, [](i64 i) { return i; });
+    else describe_source(team, source, near, n_reached, [&](i64 i) { return reached[i]; });
     share_out(team, pair_start[task], pair_start[task + 1], [&](i64 at) { return degree(target[order[at]]); },
               [&](const auto& lanes, i64 at) { describe_pair(lanes, order[at], row.size(), near); });
     team.sync();
+    if (looks_at_all) return nearness.clear(team);
     for (i64 i : team.each(0, n_reached)) near[reached[i]] = {}, reached[i] = 0;
     team.sync();
     for (i64 entry : team.each(row.begin, row.end)) near[graph.neighbors[entry]] = {};
   }
 
-  // Returns the number of nodes that the walks reach.
+  // The number of walks that go on through this neighbour.
+  TEAM_FN i32 steps(i64 entry) const {
+    const i32 length = degree(graph.neighbors[entry]);
+    return length < hub_degree ? length : 0;
+  }
+
+  // Lists the nodes that the walks reach, unless `reached` is null, and returns the length of the list.
   TEAM_FN i32 tally(Team& team, Row row, Nearness* near, i32* reached) const {
     i32* n_reached = counter.of(team, 1);
     if (team.leads()) *n_reached = 0;
-    for (i64 entry : team.each(row.begin, row.end)) near[graph.neighbors[entry]] = {1};
     team.sync();
-    const auto steps = [&](i64 entry) {
-      const i32 length = degree(graph.neighbors[entry]);
-      return length < hub_degree ? length : 0;
-    };
-    share_out(team, row.begin, row.end, steps,
+    share_out(team, row.begin, row.end, [&](i64 entry) { return steps(entry); },
               [&](const auto& lanes, i64 entry) {
                 const Row middle = graph.row(graph.neighbors[entry]);
                 if (steps(entry) == 0) return;
                 const u64 walk = Nearness::walk_through(middle.size());
+                if (!reached) {
+                  UNROLL_4
+                  for (i64 onward : lanes.each(middle.begin, middle.end))
+                    atomic_add(&near[graph.neighbors[onward]].bits, walk);
+                  return;
+                }
                 for (i64 onward : lanes.each(middle.begin, middle.end)) {
                   const i32 node = graph.neighbors[onward];
                   if (atomic_add(&near[node].bits, walk) < 2) reached[atomic_add(n_reached, 1)] = node;
@@ -81,22 +94,24 @@ struct Surroundings {
     return *n_reached;
   }
 
-  TEAM_FN void describe_source(Team& team, i32 source, const Nearness* near, const i32* reached, i32 count) const {
-    i64 squares = 0;
-    i32 candidates = 0;
-    float greatest_jaccard = 0, best_jaccard = 0, best_allocation = 0;
+  // The maxima are taken of integers, which vectorises. The bits of non-negative numbers have the same order.
+  template <class NodeAt>
+  TEAM_FN void describe_source(Team& team, i32 source, const Nearness* near, i64 count, NodeAt node_at) const {
+    i64 squares = 0, candidates = 0;
+    u64 greatest_jaccard = 0, best_jaccard = 0, best_allocation = 0;
     for (i64 i : team.each(0, count)) {
-      const Nearness node = near[reached[i]];
-      const float jaccard = node.jaccard(degree(source) + degree(reached[i]));
-      const bool candidate = !node.linked() && reached[i] != source;
+      const Nearness node = {near[node_at(i)].bits};
+      const u64 jaccard = bits_of(node.jaccard(degree(source) + degree(node_at(i))));
+      const u64 if_candidate = -u64(node.bits >= 2) & ((node.bits & 1) - 1);
       squares += i64(node.common()) * (node.common() - 1);
       greatest_jaccard = greater(greatest_jaccard, jaccard);
-      candidates += candidate;
-      best_jaccard = greater(best_jaccard, candidate * jaccard);
-      best_allocation = greater(best_allocation, candidate * node.allocation());
+      candidates += if_candidate & 1;
+      best_jaccard = greater(best_jaccard, if_candidate & jaccard);
+      best_allocation = greater(best_allocation, if_candidate & node.bits);
     }
-    const float values[] = {float(team.sum(squares)), team.max(greatest_jaccard), float(team.sum(candidates)),
-                            team.max(best_jaccard), team.max(best_allocation)};
+    const float values[] = {float(team.sum(squares)), float(double_of(team.max(greatest_jaccard))),
+                            float(team.sum(candidates)), float(double_of(team.max(best_jaccard))),
+                            Nearness{team.max(best_allocation)}.allocation()};
     if (team.leads())
       for (int i = 0; i < 5; i++) of_node[i * n_nodes + source] = values[i];
   }
