@@ -27,6 +27,8 @@ BUILDS: dict[str, list[Shape]] = {
     "best_sums": _PATH_SEARCH,
     "block_product": _teams(16),
     "block_update": _teams(16),
+    "boosting_gradients": _teams(128),
+    "boosting_trees": _teams(512),
     "color_nodes": _teams(1),  # Only the CPU launches it.
     "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
     "common_by_search": _teams(2, variants=(0, 1, 2)),

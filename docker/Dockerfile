@@ -14,11 +14,10 @@ COPY gpulink gpulink
 RUN LDFLAGS="-static-libstdc++ -static-libgcc" pip wheel --no-cache-dir --no-deps --wheel-dir /wheel .
 
 FROM ${CUDA_IMAGE} AS slim
-# LightGBM needs libgomp.
 # Ubuntu replaces these packages with each security update, so a pinned version would soon be gone.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 python3 python3-venv \
+    && apt-get install --yes --no-install-recommends python3 python3-venv \
     && rm -rf /var/lib/apt/lists/*
 ENV PATH=/opt/venv/bin:$PATH
 RUN --mount=from=wheel,source=/wheel,target=/wheel \

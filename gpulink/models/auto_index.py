@@ -56,7 +56,11 @@ def model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
 
 
 def validated_model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
-    """Return the same model with its cross-validated accuracy, which takes about as long as the fit."""
+    """Return the same model. On a small graph, replace its own estimate of accuracy by a cross-validation."""
+    from gpulink.models.stacked.validation import MOST_LINKS
+
+    if graph.n_links > MOST_LINKS:
+        return model_of(graph, classifier, seed)
     with progress("fitting", 2) as bar:
         with bar.step():
             model = model_of(graph, classifier, seed)

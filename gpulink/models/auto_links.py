@@ -26,14 +26,18 @@ MOST_PAIRS_SCORED = 3_200_000  # This is every pair of 2,500 nodes, and takes so
 # The indexes that propose candidates, each with the most that its search may cost, in nanoseconds of a
 # core before any bound skips work. One of RA and L3 is nearly always the best single index.
 CHEAP, EXPENSIVE = 10e9, 400e9
-PROPOSERS = {"RA": np.inf, "L3": EXPENSIVE, "CN": CHEAP, "Jaccard": CHEAP, "CH2-L2": CHEAP, "PA": np.inf}
+PROPOSERS = {"RA": np.inf, "L3": EXPENSIVE, "CN": CHEAP, "Jaccard": CHEAP, "PA": np.inf}
 BIPARTITE_PROPOSERS = {"L3": np.inf, "A3": CHEAP, "PA": np.inf}
 
-# Each index proposes SURPLUS times the length of the list, but no fewer than these minimums.
+# Each index proposes at least SURPLUS times the length of the list.
 SURPLUS = 3
-LEAST_OVERALL = 100_000
 LEAST_PER_NODE = 20
-# It also proposes each node's best few pairs, because an index's scale differs between regions of a graph.
+# For a list of the whole graph, it proposes this many pairs for each one listed and for each link of the
+# graph, within these bounds.
+PER_LISTED, PER_LINK = 10, 0.05
+OVERALL = (20_000, 100_000)
+# These indexes also propose each node's best few pairs, since their scales differ across a graph.
+NODE_PROPOSERS = ("RA", "L3", "LP")
 FEW_PER_NODE = 5
 MOST_FROM_NODES = 250_000
 PROPOSED_AT_ONCE = 500_000  # by one index, for lists per node
@@ -51,7 +55,9 @@ def model_links(batch: GraphBatch, model: Model, selection: Selection, client: A
         return _lists_per_node(allowed, model, client)
     if selection.top is None:
         notice("on a graph this large, auto applies min_score to the candidates that several indexes propose")
-    overall = replace(selection, top=max(SURPLUS * (selection.top or 0), LEAST_OVERALL), min_score=None)
+    wanted = PER_LISTED * (selection.top or np.inf) + PER_LINK * batch.n_links
+    length = max(SURPLUS * (selection.top or 0), int(np.clip(wanted, *OVERALL)))
+    overall = replace(selection, top=length, min_score=None)
     searches = _searches(batch, model, overall)
     if few := min(FEW_PER_NODE, MOST_FROM_NODES // allowed.sources.size):
         searches += _searches(batch, model, replace(overall, top=None, per_node=few), extra=True)
@@ -86,6 +92,7 @@ def _searches(
     return [
         (index, asked)
         for index, most in proposers.items()
+        if not extra or index in NODE_PROPOSERS
         if search_cost(batch, index, asked) <= (CHEAP if extra else most)
     ]
 

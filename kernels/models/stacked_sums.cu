@@ -26,7 +26,7 @@ struct StackedSums {
 
   // Columns that a lane takes through a tree together.
   static constexpr int kTogether = GPU_TEAMS ? 1 : 128;
-  static constexpr int kMostSwept = 63;  // In a tree of more nodes, descending is faster than sweeping.
+  static constexpr int kMostSwept = 127;  // In a tree of more nodes, descending is faster than sweeping.
   static constexpr int kPerTask = 128;  // as in gpulink/models/stacked/stack.py, which pads to it
 
   TEAM_FN void run(Team& team, i64 task) const {

@@ -1,4 +1,4 @@
-"""Fit the model that `auto` uses, and report its cross-validated accuracy and its most important inputs.
+"""Fit the model that `auto` uses, and report its accuracy on held-out links and its most important inputs.
 
 With -o, the model is saved for `gpulink predict --model`.
 """
@@ -55,7 +55,7 @@ def _report(model: Model) -> str:
     leading = model.importances[:INPUTS_SHOWN]
     inputs = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
     report = (
-        f"Cross-validated among all unlinked pairs, with {model.summary()['hidden']:.0%} of links hidden:\n"
+        f"Among all unlinked pairs, on held-out folds of {model.summary()['hidden']:.0%} of the links:\n"
         f"{accuracy}\n\nThe inputs that mattered most:\n{inputs}"
     )
     return "\n\n".join([report, *(f"{line.capitalize()}." for line in meaning_of_scores(model.summary()))])

@@ -14,31 +14,32 @@ increasing function of the logit, so the order of the pairs stays as it was.
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
 from gpulink.evaluation.link_order import cached_links
 from gpulink.evaluation.missing import missing_per_known_link
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.examples import N_FOLDS, Examples
-from gpulink.models.stacked.logistic import fit_logistic
+from gpulink.models.stacked.logistic import NewtonStep, fit_logistic, minimise, sigmoid
 
 MISSING_SHARE = 0.05  # The chances assume that this share of the true links is missing.
 
+ODDS_SAMPLE = 40_000  # This many examples are enough for a straight line, which the curve then corrects.
 LEAST_ABOVE = 20  # Fewer hidden links above a knot would leave its height to noise.
 FIRST_SHARE_ABOVE = 0.8  # This share of the hidden links lies above the second knot.
 KNOT_RATIO = 2  # Each later knot has this many times fewer hidden links above it than the one before.
 SLOPES = (0.1, 4.0)  # A flatter curve would tie scores, and a steeper one would round them to 1.
 MOST_SHIFT = 5.0  # This bounds the shifts, which a tiny graph may not determine.
 USUAL_SHIFT = 0.2  # The standard deviation of a normal prior on the shift from the folds to the whole graph.
+CLOSE_ENOUGH = 0.01  # The fit stops once a step raises the log-likelihood by less than this.
 STIFFNESS = 1.0  # The precision of a normal prior on each change in the logarithm of the slope.
 
 
 def fit_odds(logits: np.ndarray, examples: Examples) -> tuple[float, float]:
     """Return the slope and shift that turn logits into the log odds of being a hidden link."""
-    table, linked, offset = logits[None, :], examples.linked, -np.log(examples.chance)
+    some = slice(None, None, 1 + logits.size // ODDS_SAMPLE)
+    table, linked, offset = logits[None, some], examples.linked[some], -np.log(examples.chance[some])
     slope = max(fit_logistic(table, linked, 1.0, offset)[0][0], 0.1)
-    return slope, fit_logistic(table[:0], linked, 0.0, offset + slope * logits)[1]
+    return slope, fit_logistic(table[:0], linked, 0.0, offset + slope * table[0])[1]
 
 
 def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
@@ -47,8 +48,6 @@ def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, n
     The shift is linear between the knots and constant beyond them. The knots crowd towards the top,
     where the correction is greatest and from where the lists are taken.
     """
-    from scipy.optimize import minimize
-
     linked = examples.linked
     odds_per_chance = 1 / (examples.chance * missing_per_known_link(MISSING_SHARE) * N_FOLDS)
     knots = _knots(log_odds[linked])
@@ -61,26 +60,39 @@ def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, n
         """The terms are the first knot's shift, and then the logarithm of each piece's slope."""
         return np.cumsum(np.append(terms[0], np.expm1(terms[1:]) * widths))
 
-    def loss(terms: np.ndarray) -> tuple[float, np.ndarray]:
-        shifts = shifts_of(terms)
-        chance = expit(log_odds + shifts[knot] + fraction * np.diff(shifts, append=0)[knot])
-        odds = chance * odds_per_chance  # of being a hidden link, among the examples
-        bends = np.diff(terms[1:], prepend=0, append=0)
-        value = np.log1p(odds).sum() - np.log(odds[linked]).sum() + STIFFNESS * np.sum(bends**2) / 2
-        by_logit = (odds / (1 + odds) - linked) * (1 - chance)
-        whole, part = (np.bincount(knot, weight, knots.size) for weight in (by_logit, by_logit * fraction))
-        from_knot = np.cumsum(whole[::-1])[::-1]
-        by_slope = np.exp(terms[1:]) * widths * (from_knot[1:] + part[:-1]) - STIFFNESS * np.diff(bends)
-        return float(value), np.append(from_knot[0], by_slope)
+    bends = np.diff(np.eye(knots.size)[1:], axis=0, prepend=0, append=0)
+    prior = STIFFNESS * bends.T @ bends
+    least = np.append(-MOST_SHIFT, np.full(widths.size, np.log(SLOPES[0])))
+    most = np.append(MOST_SHIFT, np.full(widths.size, np.log(SLOPES[1])))
 
-    bounds = [(-MOST_SHIFT, MOST_SHIFT)] + [tuple(np.log(SLOPES))] * widths.size
-    # The top pieces hold few examples, so they move the loss too little for the default tolerance.
-    options = {"ftol": 1e-13, "maxcor": 30}
-    with threadpool_limits(1, "blas"):
-        best = minimize(
-            loss, np.zeros(knots.size), jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        )
-    return knots, shifts_of(best.x).round(4)  # This drops the digits in which builds of BLAS differ.
+    def loss(terms: np.ndarray) -> tuple[float, NewtonStep]:
+        shifts = shifts_of(terms)
+        chance = sigmoid(log_odds + shifts[knot] + fraction * np.diff(shifts, append=0)[knot])
+        odds = chance * odds_per_chance  # of being a hidden link, among the examples
+
+        def step() -> np.ndarray:
+            """Return a step of Fisher scoring, in the terms that are not pressing against their bounds."""
+            share, rest = odds / (1 + odds), 1 - chance
+            # In each piece, the derivative of an example's logit by the terms is at_knot + fraction * along.
+            along = np.diag(np.exp(terms[1:]) * widths, 1)
+            at_knot = along.cumsum(axis=0) - along + np.eye(knots.size)[0]
+            slope = moments((share - linked) * rest, 2)
+            weight = moments(share * (1 - share) * rest**2, 3)[:, :, None]
+            gradient = slope[0] @ at_knot + slope[1] @ along + prior @ terms
+            information = at_knot.T @ (weight[0] * at_knot + weight[1] * along) + prior
+            information += along.T @ (weight[1] * at_knot + weight[2] * along) + 1e-6 * np.eye(knots.size)
+            free = np.where(gradient > 0, terms > least, terms < most)
+            steps = np.zeros(knots.size)
+            steps[free] = np.linalg.solve(information[np.ix_(free, free)], gradient[free])
+            return steps
+
+        return np.log1p(odds).sum() - np.log(odds[linked]).sum() + terms @ prior @ terms / 2, step
+
+    def moments(values: np.ndarray, count: int) -> np.ndarray:
+        return np.array([np.bincount(knot, values * fraction**power, knots.size) for power in range(count)])
+
+    best = minimise(loss, np.zeros(knots.size), CLOSE_ENOUGH, least, most)
+    return knots, shifts_of(best).round(4)  # This drops the digits in which builds of BLAS differ.
 
 
 def shift_to_total(graph: GraphBatch, logits: np.ndarray, stands_for: np.ndarray) -> float:
@@ -90,8 +102,6 @@ def shift_to_total(graph: GraphBatch, logits: np.ndarray, stands_for: np.ndarray
     nodes are a link short, as none is once the links are back. The `logits` are those of a sample of the
     whole graph's unlinked pairs. The shift is shrunk towards 0 as far as that sample is noisy.
     """
-    from scipy.optimize import brentq
-
     # The sample has no isolated nodes, so count only the links whose loss would isolate no node.
     a, b = cached_links(graph)
     n_missing = missing_per_known_link(MISSING_SHARE) * int(
@@ -99,12 +109,14 @@ def shift_to_total(graph: GraphBatch, logits: np.ndarray, stands_for: np.ndarray
     )
 
     def excess(shift: float) -> float:
-        return float(np.sum(stands_for * expit(logits + shift))) - n_missing
+        return float(np.sum(stands_for * sigmoid(logits + shift))) - n_missing
 
     if not excess(-MOST_SHIFT) < 0 < excess(MOST_SHIFT):  # The graph is a star, or nearly complete.
         return 0.0
-    shift = brentq(excess, -MOST_SHIFT, MOST_SHIFT)
-    variance = np.sum(stands_for * (stands_for - 1) * expit(logits + shift) ** 2) / n_missing**2
+    shift = 0.0
+    for halving in range(1, 18):  # Bisection, to within 0.0001.
+        shift -= np.sign(excess(shift)) * MOST_SHIFT / 2**halving
+    variance = np.sum(stands_for * (stands_for - 1) * sigmoid(logits + shift) ** 2) / n_missing**2
     return round(float(shift * USUAL_SHIFT**2 / (USUAL_SHIFT**2 + variance)), 4)
 
 

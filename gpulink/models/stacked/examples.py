@@ -22,28 +22,36 @@ from gpulink.progress import progress
 N_FOLDS = 20
 N_GROUPS = 4  # The folds are dealt into groups, and each learner leaves out one group.
 MOST_POSITIVES = 40_000
+SOLVED_SHARE = 0.4  # This share of those is taken where each fold needs several matrix inverses.
 LEAST_DRAWS = 16_000
 DRAWS_PER_POSITIVE = 6
 
 
 class Examples(NamedTuple):
-    """Labelled pairs with their inputs, as host arrays."""
+    """Labelled pairs. The table of their inputs is on the graph's device, and the rest is on the host."""
 
-    table: np.ndarray  # a row per input, a column per example
+    table: Array  # a row per input, a column per example
     linked: np.ndarray
     # The chance that an unlinked pair like this one is drawn, divided by the chance that a hidden link is.
     chance: np.ndarray
-    group: np.ndarray
+    fold: np.ndarray
+    ends_have_links: np.ndarray  # in the whole graph
 
-    def take(self, wanted: np.ndarray) -> Examples:
-        return Examples(*(column[..., wanted] for column in self))
+    @property
+    def group(self) -> np.ndarray:
+        return self.fold % N_GROUPS
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.fold[-1]) + 1
 
 
 def gather_examples(
     graph: GraphBatch, tiers: Collection[str], stream: np.ndarray, most_folds: int = N_FOLDS
 ) -> Examples:
     """Return the examples of up to `most_folds` folds. A large graph needs fewer, or only part of each."""
-    per_fold, wanted = graph.n_links / N_FOLDS, MOST_POSITIVES * most_folds / N_FOLDS
+    most = MOST_POSITIVES * (SOLVED_SHARE if "solved" in tiers else 1)
+    per_fold, wanted = graph.n_links / N_FOLDS, most * most_folds / N_FOLDS
     n_folds = int(np.clip(wanted / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, most_folds))
     folds = Folds(graph, tiers, stream, N_FOLDS, min(per_fold, wanted / n_folds), LEAST_DRAWS / N_FOLDS)
     parts = []
@@ -51,12 +59,13 @@ def gather_examples(
         for fold in range(n_folds):
             with bar.step():
                 parts.append(folds.examples(fold)[1])
-    return Examples(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+    tables, *columns = zip(*parts, strict=True)
+    return Examples(graph.device.xp.concatenate(tables, axis=1), *map(np.concatenate, columns))
 
 
 def sample_unlinked(
     graph: GraphBatch, tiers: Collection[str], stream: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Array, np.ndarray]:
     """Sample the unlinked pairs of nodes that have links, with nothing hidden.
 
     Return their table of inputs, and the number of pairs that each one stands for.
@@ -74,12 +83,12 @@ def _have_links(graph: GraphBatch, a: Array, b: Array) -> Array:
 
 def _inputs_and_chances(
     graph: GraphBatch, a: Array, b: Array, tiers: Collection[str], draws: PairDraws
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return, on the host, the pairs' table of inputs and each one's chance of being drawn."""
+) -> tuple[Array, np.ndarray]:
+    """Return the pairs' table of inputs and, on the host, each one's chance of being drawn."""
     measures = Measures(graph, a, b, tiers)
     table = input_table(measures, inputs_of(tiers), slice(0, a.size))
     chance = draws.chance(measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow"))
-    return graph.device.to_host(table), graph.device.to_host(chance)
+    return table, graph.device.to_host(chance)
 
 
 class Folds:
@@ -99,24 +108,19 @@ class Folds:
         self._n_draws = int(max(least_draws, DRAWS_PER_POSITIVE * n_positives))
         self._position = link_positions(graph, stream, keep_connected=False)[0]
 
-    def examples(self, fold: int, isolated_nodes: bool = True) -> tuple[GraphBatch, Examples]:
-        """Return the graph without this fold's links, and the examples as measured on it.
-
-        Unless `isolated_nodes` is set, leave out the pairs of nodes that have no link in the whole graph,
-        provided that other unlinked pairs were drawn.
-        """
+    def examples(self, fold: int) -> tuple[GraphBatch, Examples]:
+        """Return the graph without this fold's links, and the examples as measured on it."""
         graph, tiers, xp = self._graph, self._tiers, self._graph.device.xp
         hidden = self._position % self._n_folds == fold
         kept = xp.flatnonzero(hidden & (self._position < self._kept_share * graph.n_links))
         rest = graph.keep_links(~hidden)
         draws = PairDraws(rest, self._n_draws, "three links" in tiers, substream(self._stream, fold))
         a, b = draws.unlinked_in(graph)
-        if not isolated_nodes and (wanted := _have_links(graph, a, b)).any():
-            a, b = a[wanted], b[wanted]
         a, b = (
             xp.concatenate([linked[kept], unlinked])
             for linked, unlinked in zip(cached_links(graph), (a, b), strict=True)
         )
         table, chance = _inputs_and_chances(rest, a, b, tiers, draws)
         linked, chance = np.arange(a.size) < kept.size, chance / self._kept_share
-        return rest, Examples(table, linked, chance, np.full(a.size, fold % N_GROUPS))
+        ends_have_links = graph.device.to_host(_have_links(graph, a, b))
+        return rest, Examples(table, linked, chance, np.full(a.size, fold, np.int8), ends_have_links)

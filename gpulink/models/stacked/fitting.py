@@ -2,112 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gpulink.counts.triangles import triangles
-from gpulink.device import Device, get_device, get_threads, using_threads
+from gpulink.device import Device
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
+from gpulink.models.stacked.accuracy import accuracy_on, as_report
 from gpulink.models.stacked.calibration import MISSING_SHARE, fit_chances, fit_odds, shift_to_total
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples, sample_unlinked
 from gpulink.models.stacked.inputs import choose_scales, inputs_of, row_names, squash
-from gpulink.models.stacked.learners import LEARNERS, Learner
-from gpulink.models.stacked.logistic import fit_logistic
-from gpulink.models.stacked.measures import affordable_tiers
+from gpulink.models.stacked.learners import LEARNERS, Learned
+from gpulink.models.stacked.measures import tiers_to_fit
 from gpulink.models.stacked.model import Model
-from gpulink.models.stacked.stack import LoadedStack, Stack
+from gpulink.models.stacked.stack import LoadedStack
 from gpulink.progress import progress
 
 LEAST_LINKS = N_FOLDS
 LEAST_UNLINKED = 10
-
-PENALTY = 6.0  # The ridge penalty of the logistic regression.
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+SCALE_SAMPLE = 20_000  # About this many examples decide the inputs' scales.
 
 
 def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     """Fit the model to a single graph, from its links alone.
 
     The model is the mean of several learners. Each leaves out one group of folds, and the logits on those
-    left-out examples calibrate the mean.
+    left-out examples calibrate the mean and estimate its accuracy.
     """
     facts: dict[str, Any] = {"nodes": graph.n_nodes, "links": graph.n_links}
     facts["bipartite"] = graph.members[0].first_side > 0
     if graph.n_links < LEAST_LINKS or count_unlinked(graph)[0] < LEAST_UNLINKED:
         return _fall_back(graph, facts)
-    tiers, stream = affordable_tiers(graph), streams(seed, "auto")
-
-    def learn_without(group: int) -> Learner:
-        unseen = examples.group == group
-        learner = learn(examples.take(~unseen), graph.device, classifier, substream(stream, f"group {group}"))
-        left_out[unseen] = learner.logits(examples.table[:, unseen])
-        return learner
-
-    with progress("fitting", 2) as bar:
-        with bar.step():
-            examples, scales = squashed(gather_examples(graph, tiers, stream))
-        left_out = np.empty(len(examples.linked))
-        with bar.step():
-            learners = map_on_threads(learn_without, range(N_GROUPS), graph.device, classifier)
+    device, tiers, stream = graph.device, tiers_to_fit(graph), streams(seed, "auto")
+    with progress("fitting", 5) as bar:
+        with bar.step(3):
+            examples = gather_examples(graph, tiers, stream)
+        with bar.step(2):
+            (stack, left_out, split_gains, library), scales = learn(examples, device, classifier, stream)
     slope, shift = fit_odds(left_out, examples)
     knots, shifts = fit_chances(slope * left_out + shift, examples)
-    stack = Stack.mean([learner.stack for learner in learners]).rescaled(slope, shift)
-    stack = replace(stack, knots=knots, shifts=shifts)
+    stack = replace(stack.rescaled(slope, shift), knots=knots, shifts=shifts)
     table, stands_for = sample_unlinked(graph, tiers, substream(stream, "whole graph"))
-    logits = LoadedStack(stack, get_device("cpu")).logits(squash(table, scales))
+    logits = device.to_host(LoadedStack(stack, device).logits(squash(table, device.asarray(scales))))
     stack = replace(stack, shifts=shifts + shift_to_total(graph, logits, stands_for))
     inputs = inputs_of(tiers)
     facts |= {
         "classifier": classifier,
-        "library": learners[0].library,
+        "library": library,
         "seed": seed,
         "missing": MISSING_SHARE,
-        "importances": _importances(row_names(inputs), sum(learner.split_gains for learner in learners)),
+        "importances": _importances(row_names(inputs), split_gains),
+        **as_report(1 / N_FOLDS, examples.n_folds, accuracy_on(examples, left_out, inputs, device)),
     }
     return Model(facts, inputs, scales, stack)
 
 
-def squashed(examples: Examples) -> tuple[Examples, np.ndarray]:
-    scales = choose_scales(examples.table)
-    return examples._replace(table=squash(examples.table, scales)), scales
-
-
-def learn(examples: Examples, device: Device, classifier: str, stream: np.ndarray) -> Learner:
-    """Fit trees and a logistic regression. The regression orders the very best pairs, which trees tie."""
-    # Among the examples, a pair's odds are its true odds over its chance of being drawn.
-    coefficients, intercept = fit_logistic(examples.table, examples.linked, PENALTY, -np.log(examples.chance))
-    return LEARNERS[classifier](examples, coefficients, intercept, device, stream.item() >> 34)
-
-
-def map_on_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], device: Device, classifier: str
-) -> list[Result]:
-    """Run `work` on each item. Each gets one thread, so no result depends on the number of threads."""
-
-    def alone(item: Item) -> Result:
-        with using_threads(1):
-            return work(item)
-
-    # A GPU's forest is grown from this thread, which has the right GPU selected.
-    on_gpu = classifier == "random-forest" and device.can_run_rapids
-    pool, results = ThreadPoolExecutor(get_threads()), []
-    try:
-        with threadpool_limits(1, "blas"), progress("learning", len(items)) as bar:
-            for result in map(alone, items) if on_gpu else pool.map(alone, items):
-                results.append(result)
-                bar.advance()
-        return results
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def learn(
+    examples: Examples, device: Device, classifier: str, stream: np.ndarray
+) -> tuple[Learned, np.ndarray]:
+    """Squash the examples' inputs in place, and fit the learners. Return those, and the inputs' scales."""
+    scales = choose_scales(device.to_host(examples.table[:, :: 1 + examples.linked.size // SCALE_SAMPLE]))
+    squash(examples.table, device.asarray(scales))
+    return LEARNERS[classifier](examples, device, substream(stream, np.arange(N_GROUPS) + N_FOLDS)), scales
 
 
 def _fall_back(graph: GraphBatch, facts: dict[str, Any]) -> Model:

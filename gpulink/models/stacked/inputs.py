@@ -13,6 +13,8 @@ import numpy as np
 from gpulink.device import Array
 from gpulink.models.stacked.measures import Measures
 
+ROWS_AT_ONCE = 16  # `squash` converts this many rows at a time, which bounds its working memory.
+
 
 class PairView:
     """Some of the measured pairs, seen from one end: `view["RA"]`, `view.own("degree")`."""
@@ -113,8 +115,9 @@ INPUTS = [
     ),
     Input("isolated", "local", lambda view: view.own("degree") == 0, True),
     Input("degree unlike the other's neighbours", "local", _degree_misfit, True),
-    *_as_measured("three links", "A3", "L3", "CH3-L2"),
-    _inner_links("three links", 2),
+    *_as_measured("three links", "A3", "L3"),
+    *_as_measured("communities", "CH3-L2"),
+    _inner_links("communities", 2),
     Input("A3 over PA", "three links", lambda view: view.ratio(view["A3"], view["PA"])),
     Input("three-step walk", "three links", lambda view: (view.own("flow") + view.other("flow")) / 2),
     Input(
@@ -177,7 +180,7 @@ def input_table(measures: Measures, inputs: Sequence[str], part: slice, padded_t
 
 
 def choose_scales(table: np.ndarray) -> np.ndarray:
-    """Return, for each row, the factor that brings its usual non-zero value to 2."""
+    """Return, for each row of a table on the host, the factor that brings its usual non-zero value to 2."""
     usual = table.sum(axis=1, dtype=np.float64) / np.maximum((table > 1e-9).sum(axis=1), 1)
     return (2 / np.where(usual > 1e-9, usual, 1)).astype(np.float32)
 
@@ -189,6 +192,8 @@ def squash(table: Array, scales: Array) -> Array:
     """
     table *= scales[:, None]
     table += np.float32(1)
-    squashed = (table.view(np.int32) - np.int32(0x3F800000)).astype(np.float32)
-    squashed *= np.float32(2**-23)
-    return squashed
+    for rows in range(0, len(table), ROWS_AT_ONCE):
+        some = table[rows : rows + ROWS_AT_ONCE]
+        some[...] = some.view(np.int32) - np.int32(0x3F800000)
+    table *= np.float32(2**-23)
+    return table

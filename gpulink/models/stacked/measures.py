@@ -22,7 +22,8 @@ from gpulink.progress import progress
 # Each tier's built-in indexes.
 TIERS = {
     "local": ("CN", "RA", "Salton", "Jaccard", "HPI", "HDI", "PA"),
-    "three links": ("A3", "L3", "CH2-L2", "CH3-L2"),
+    "three links": ("A3", "L3"),
+    "communities": ("CH2-L2", "CH3-L2"),
     "four links": ("RSS", "CH2-L3", "CH3-L3"),
     "solved": ("RWR", "ACT", "CosPlus", "MFI", "RWR(restart=0.02)", "LRW(steps=4)", "LRW(steps=5)"),
 }
@@ -33,6 +34,7 @@ MOST_READS = 3e9
 HUB_DISCOUNT = 10  # Walks through hubs are this many times cheaper, since they are looked up in a table.
 MOST_SOLVED_NODES = 2500
 SOURCES_PER_PASS = 500_000
+DENSE_DEGREE = 40  # Above this mean degree, paths of four links are slow to count and add little.
 
 
 def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
@@ -41,13 +43,21 @@ def affordable_tiers(graph: GraphBatch, leeway: float = 1) -> list[str]:
     share = min(1, SOURCES_PER_PASS / max(n, 1))
     two_step_reads = float((degree**2 / graph.device.xp.where(degree < HUB_DEGREE, 1, HUB_DISCOUNT)).sum())
     three_steps = min(float((two_steps * degree).sum()), 2.0 * graph.n_links * n)
+    three_links = share * two_step_reads <= leeway * MOST_READS and graph.max_degree < DEGREE_LIMIT
     affordable = {
         "local": True,
-        "three links": share * two_step_reads <= leeway * MOST_READS and graph.max_degree < DEGREE_LIMIT,
+        "three links": three_links,
+        "communities": three_links,
         "four links": share * three_steps <= leeway * MOST_READS / 50,
         "solved": n**3 <= leeway * MOST_SOLVED_NODES**3,
     }
     return [tier for tier in TIERS if affordable[tier]]
+
+
+def tiers_to_fit(graph: GraphBatch) -> list[str]:
+    """Return the affordable tiers that are worth their cost."""
+    dense = 2 * graph.n_links > DENSE_DEGREE * graph.n_nodes
+    return [tier for tier in affordable_tiers(graph) if not (dense and tier == "four links")]
 
 
 def _clustering(graph: GraphBatch) -> Array:

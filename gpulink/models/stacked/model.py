@@ -75,7 +75,7 @@ class Model(Caching, PlainPickle):
 
     @property
     def accuracy(self) -> pd.DataFrame:
-        """The accuracy of the model and of some indexes, cross-validated among all unlinked pairs."""
+        """The accuracy of the model and of some indexes on held-out links, among all unlinked pairs."""
         import pandas as pd
 
         return pd.DataFrame.from_dict(self._facts.get("accuracy", {}), orient="index").rename_axis("index")
@@ -174,8 +174,8 @@ def describe(facts: dict[str, Any]) -> list[str]:
     own = facts["accuracy"]["auto"]
     leading = "; ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
     return [
-        f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), cross-validated with "
-        f"{facts['hidden']:.0%} hidden: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
+        f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), on held-out folds of "
+        f"{facts['hidden']:.0%} of the links: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
         f"average precision {own['average_precision']:.3f}",
         f"features that mattered most: {leading}",
         *meaning_of_scores(facts),

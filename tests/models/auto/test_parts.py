@@ -2,7 +2,6 @@
 
 import itertools
 
-import lightgbm
 import networkx as nx
 import numpy as np
 import pytest
@@ -15,9 +14,9 @@ from gpulink.counts.surroundings import surroundings
 from gpulink.device import get_device
 from gpulink.evaluation.metrics import Ranked, parse_metrics
 from gpulink.evaluation.random import streams
-from gpulink.models.stacked import examples, learners, measures
+from gpulink.models.stacked import boosting, examples, learners, measures
 from gpulink.models.stacked.inputs import inputs_of, row_names, squash
-from gpulink.models.stacked.logistic import fit_logistic
+from gpulink.models.stacked.logistic import fit_logistic, minimise
 from gpulink.models.stacked.stack import LEAST_VOTE, LoadedStack, Stack
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
@@ -68,7 +67,7 @@ def problem():
     rng = np.random.default_rng(0)
     table = rng.exponential(size=(5, 300)).round(1).astype(np.float32)
     linked = rng.random(300) < expit(table[0] * table[1] - 2)
-    return examples.Examples(table, linked, rng.uniform(0.1, 1, 300), None)
+    return examples.Examples(table, linked, rng.uniform(0.1, 1, 300), np.arange(300) % 4, None)
 
 
 def spy_on(monkeypatch, owner, name):
@@ -80,23 +79,95 @@ def spy_on(monkeypatch, owner, name):
     return returned
 
 
-def test_the_kernel_agrees_with_lightgbm(device, problem, monkeypatch):
-    boosters, table, coefficients = spy_on(monkeypatch, lightgbm, "train"), problem.table, np.arange(5.0) / 10
-    trees = learners.boost(problem, coefficients, 0.0, CPU, 3).stack.trees
-    expected = 0.5 + coefficients @ table + 2 * boosters[0].predict(table.T, raw_score=True, num_threads=1)
-    ours = LoadedStack(Stack(0.5, coefficients, 2.0, trees, False), device).logits(device.asarray(table))
-    assert max(tree.depth for tree in trees) > 2
-    np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-5)
+def leaves_reached(tree, table):
+    def descend(column, node=0):
+        child = tree.right[node] if column[tree.input[node]] > tree.threshold[node] else tree.left[node]
+        return node if child == node else descend(column, child)
+
+    return np.array([descend(column) for column in table.T])
+
+
+def boosted(device, problem, start):
+    """Two learners, of which the second leaves out a quarter of the examples."""
+    weights = np.where(problem.linked, 1, -1 / problem.chance) * (problem.group != [[-1], [0]])
+    arrays = map(device.asarray, (problem.table, weights, np.stack([start, start])))
+    trees, gains, logits = boosting.boosted_trees(device, *arrays, streams(0, repeats=2))
+    return weights, trees, gains, device.to_host(logits)
+
+
+@pytest.mark.parametrize("n_draws", [3001, 1 << 16])
+def test_each_leaf_is_a_newton_step_on_the_examples_that_reach_it(real_device, problem, monkeypatch, n_draws):
+    monkeypatch.setattr(boosting, "ROUNDS", (5, 5))
+    monkeypatch.setattr(boosting, "DRAWS", (n_draws, n_draws))
+    start = np.linspace(-4, 1, 300)
+    for weights, trees, final in zip(
+        *(boosted(real_device, problem, start)[i] for i in (0, 1, 3)), strict=True
+    ):
+        logits = start.copy()
+        for tree in trees:
+            chance, leaf = expit(logits), leaves_reached(tree, problem.table)
+            gradient = np.bincount(leaf, abs(weights) * (problem.linked - chance))
+            curvature = np.bincount(leaf, abs(weights) * chance * (1 - chance))
+            steps = boosting.LEARNING_RATE * gradient / (curvature + boosting.RIDGE)
+            np.testing.assert_allclose(tree.value[leaf], steps[leaf], atol=20 / n_draws + 1e-4)
+            logits += tree.value[leaf]
+        assert max(tree.depth for tree in trees) > 2
+        np.testing.assert_allclose(final, logits, atol=1e-5)
+
+
+def test_boosting_finds_the_inputs_that_matter(problem):
+    _, _, gains, logits = boosted(CPU, problem, np.full(300, -1.0))
+    unseen = problem.group == 0
+    assert gains[:2].min() > gains[2:].max()
+    truth = gl.metrics.auc((problem.table[0] * problem.table[1])[unseen], problem.linked[unseen])
+    assert gl.metrics.auc(logits[1, unseen], problem.linked[unseen]) > truth - 0.1
+
+
+def test_every_device_boosts_the_same_trees_and_scores_by_them(device, problem, monkeypatch):
+    monkeypatch.setattr(boosting, "ROUNDS", (3, 3))
+    monkeypatch.setattr(boosting, "DRAWS", (203, 203))
+    (_, trees, gains, logits), on_cpu = (boosted(where, problem, np.zeros(300)) for where in (device, CPU))
+    np.testing.assert_array_equal(gains, on_cpu[2])
+    np.testing.assert_array_equal(logits, on_cpu[3])
+    table, coefficients = problem.table, np.arange(5.0) / 10
+    ours = LoadedStack(Stack(0.5, coefficients, 2.0, trees[0], False), device).logits(device.asarray(table))
+    np.testing.assert_allclose(device.to_host(ours), 0.5 + coefficients @ table + 2 * logits[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("classifier", list(learners.LEARNERS))
+def test_a_left_out_logit_does_not_depend_on_the_labels_of_its_group(problem, classifier):
+    first = problem.group == 0
+    flipped = problem._replace(linked=problem.linked ^ first)
+    ours, theirs = (
+        learners.LEARNERS[classifier](one, CPU, streams(0, repeats=4)) for one in (problem, flipped)
+    )
+    np.testing.assert_array_equal(ours.left_out[first], theirs.left_out[first])
+    assert not np.allclose(ours.left_out[~first], theirs.left_out[~first])
+
+
+def test_newtons_method_stays_within_its_bounds():
+    centre = np.array([-3.0, 0.4, 2.0])
+
+    def loss(terms):  # Its steps are three times too long.
+        return np.sum((terms - centre) ** 2), lambda: 3 * (terms - centre)
+
+    np.testing.assert_allclose(minimise(loss, np.zeros(3), 1e-12, -1, 1), [-1, 0.4, 1], atol=1e-4)
 
 
 @pytest.mark.parametrize("leaf", [1, 3])
 def test_the_kernel_agrees_with_scikit_learns_forest(device, problem, monkeypatch, leaf):
     monkeypatch.setitem(learners.FOREST, "min_samples_leaf", leaf)
-    forests, table = spy_on(monkeypatch, RandomForestClassifier, "fit"), problem.table
-    trees = learners.grow_forest(problem, np.zeros(5), 0.0, CPU, 3).stack.trees
-    expected = logit((forests[0].predict_proba(table.T)[:, 1] + LEAST_VOTE) / (1 + 2 * LEAST_VOTE))
+    monkeypatch.setitem(learners.FOREST, "n_estimators", 5)
+    forests = spy_on(monkeypatch, RandomForestClassifier, "fit")
+    noise = np.random.default_rng(0).random((5, 900), dtype=np.float32)
+    larger = examples.Examples(
+        np.tile(problem.table, 3) + noise, *(np.tile(x, 3) for x in problem[1:4]), None
+    )
+    trees, table = learners.grow_forests(larger, CPU, streams(3, repeats=4)).stack.trees, problem.table
+    votes = np.mean([forest.predict_proba(table.T)[:, 1] for forest in forests], axis=0)
+    expected = logit((votes + LEAST_VOTE) / (1 + 2 * LEAST_VOTE))
     ours = LoadedStack(Stack(0.0, np.zeros(5), 1.0, trees, True), device).logits(device.asarray(table))
-    assert leaf > 1 or max(len(tree.left) for tree in trees) > 63  # both ways through a tree are taken
+    assert leaf > 1 or max(len(tree.left) for tree in trees) > 127  # both ways through a tree are taken
     np.testing.assert_allclose(device.to_host(ours), expected, atol=1e-4)
 
 
@@ -160,6 +231,6 @@ def test_only_affordable_tiers_of_inputs_are_used(monkeypatch):
     assert measures.affordable_tiers(graph) == list(measures.TIERS)
     monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 59)
     monkeypatch.setattr(measures, "MOST_READS", 10_000)
-    assert measures.affordable_tiers(graph) == ["local", "three links"]
+    assert measures.affordable_tiers(graph) == ["local", "three links", "communities"]
     monkeypatch.setattr(measures, "MOST_READS", 1000)
     assert measures.affordable_tiers(graph) == ["local"]

@@ -8,7 +8,7 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.models import auto_links as auto
-from gpulink.models.stacked import fitting, learners, measures
+from gpulink.models.stacked import boosting, fitting, measures
 from tests.models.auto.graphs import clustered, unlinked
 
 
@@ -27,7 +27,7 @@ def pairs_in(frame):
 @pytest.fixture
 def as_if_large(monkeypatch):
     monkeypatch.setattr(auto, "MOST_PAIRS_SCORED", 0)
-    monkeypatch.setattr(auto, "LEAST_OVERALL", 100)
+    monkeypatch.setattr(auto, "OVERALL", (100, 100))
     monkeypatch.setattr(auto, "PROPOSED_AT_ONCE", 600)
     monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 70)
 
@@ -165,7 +165,7 @@ def test_nodes_with_no_link_do_not_change_a_large_graphs_list(model, as_if_large
 
 
 def test_nodes_with_no_link_do_not_flatter_the_accuracy(monkeypatch):
-    monkeypatch.setattr(learners, "ROUNDS", 8)
+    monkeypatch.setattr(boosting, "ROUNDS", (4, 4))
     plain, padded = (
         gl.predict(with_isolated_nodes(n)[0], top=10, validate=True, repeats=1).attrs for n in (0, 160)
     )
