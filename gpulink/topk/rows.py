@@ -120,8 +120,8 @@ class WholeRows(Candidates):
 
     def _lists(self, sources: Array, places: Array, thresholds: Thresholds, ranked: bool) -> SumLists:
         batch, device, xp = self.allowed.batch, self.allowed.device, self.allowed.device.xp
-        ends, ways, least = xp.cumsum(places), self._ways(sources), thresholds(sources)
-        lists = empty_lists(xp, sources, int(ends[-1]))._replace(start=ends - places)
+        ways, least = self._ways(sources), thresholds(sources)
+        lists, claimed = empty_lists(xp, sources, int(places.sum())), xp.zeros(1, dtype=np.int64)
         for way, shape in TEAMS.items():
             if (positions := xp.flatnonzero(ways == way)).size:
                 if way == IN_TILES:  # Sources with the same greatest neighbour reach mostly the same nodes.
@@ -142,6 +142,8 @@ class WholeRows(Candidates):
                     ranked=ranked,
                     tolerance=TOLERANCE,
                     lists=lists,
+                    most_places=places,
+                    claimed=claimed,
                     variant=way,
                     **shape.keywords(),
                     **self._team_arrays(way, ranked),

@@ -15,8 +15,7 @@ struct ReachedMemory {
   Scratch<i32> nodes;  // Two lists, each as long as the graph has nodes, plus the slack.
 };
 
-// Nodes in ascending order.
-struct SortedNodes {
+struct NodeSpan {
   i32* nodes;  // Null stands for all the nodes of the graph.
   i32 size;
   TEAM_FN i32 operator[](i32 position) const { return nodes ? nodes[position] : position; }
@@ -37,37 +36,38 @@ class Reached {
   TEAM_FN bool drops_summary(i64 additions) { return every_word_ |= additions > memory_.bits.length; }
 
   // Lists the set. The list before this one stays valid.
-  TEAM_FN SortedNodes list() {
+  TEAM_FN NodeSpan list() {
     team_.sync();
     words_ = {nullptr, i32(memory_.bits.length)};
     if (!every_word_) words_ = list_bits(summary_, {nullptr, i32(memory_.summary.length)}, memory_.words.of(team_));
-    const SortedNodes found = list_bits(bits_, words_, memory_.nodes.of(team_) + (n_lists_++ & 1) * half());
+    const NodeSpan found = list_bits(bits_, words_, memory_.nodes.of(team_) + (n_lists_++ & 1) * half());
     longest_ = found.size;
     return found;
   }
 
-  // Leaves the memory zeroed. The set must have been listed since the last addition.
-  TEAM_FN void clear() const {
+  // Leaves the memory zeroed. The set must have been listed since the last addition. The caller may have
+  // extended the last list to `extended` nodes.
+  TEAM_FN void clear(i32 extended) const {
     i32 *words = memory_.words.of(team_), *nodes = memory_.nodes.of(team_);
     for (i32 i : team_.each(0, words_.size)) bits_[words_[i]] = 0;
     team_.sync();
     memory_.summary.clear(team_);
     for (i32 i : team_.each(0, words_.size + kListedAtOnce)) words[i] = 0;
-    for (i32 i : team_.each(0, longest_ + kListedAtOnce)) nodes[i] = nodes[half() + i] = 0;
+    for (i32 i : team_.each(0, greater(longest_, extended) + kListedAtOnce)) nodes[i] = nodes[half() + i] = 0;
   }
 
  private:
   const Team& team_;
   const ReachedMemory& memory_;
   u64 *bits_, *summary_;
-  SortedNodes words_{};
+  NodeSpan words_{};
   i32 n_lists_ = 0, longest_ = 0;
   bool every_word_ = false;
 
   TEAM_FN i64 half() const { return memory_.nodes.length / 2; }
 
   // Lists the positions of the bits that are set in these words.
-  TEAM_FN SortedNodes list_bits(const u64* bits, SortedNodes words, i32* found) const {
+  TEAM_FN NodeSpan list_bits(const u64* bits, NodeSpan words, i32* found) const {
     i32 size = 0;
     for (i32 i : team_.rounds(0, words.size)) {
       const i32 word = i < words.size ? words[i] : 0;

@@ -29,11 +29,12 @@ template <int kWidth> class RowWalk {
   using Part = typename Values::Part;
 
   static constexpr i32 kPushCost = 2;  // Pushing a term takes about as long as pulling this many.
-  static constexpr i32 kRowsAhead = 4;  // A push prefetches the row that is this far on.
+  static constexpr i32 kRowsAhead = 8;  // A push prefetches the row that is this far on.
   static constexpr i32 kBlock = 2048;  // A running sum of more terms could err by the tie tolerance.
 
  public:
-  SortedNodes nodes;  // The nodes that the walks have reached. All others score 0.
+  static constexpr bool kEndsInOrder = kWidth > 1;  // Whether `nodes` still ascend after the last step.
+  NodeSpan nodes;  // The nodes that the walks have reached. All others score 0.
 
   // There may be fewer than kWidth sources.
   TEAM_FN RowWalk(const Team& team, const Rows& graph, i32 n_nodes, const WalkSum& sum, const TargetFilter& filter,
@@ -61,7 +62,7 @@ template <int kWidth> class RowWalk {
     double* all_maxima = maxima(0);
     for (i32 i : team_.each(0, kWidth * (n_chunks() + kPack))) all_maxima[i] = 0;
     team_.sync();
-    reached_.clear();
+    reached_.clear(nodes.nodes ? nodes.size : 0);
   }
 
  private:
@@ -80,7 +81,7 @@ template <int kWidth> class RowWalk {
   bool pulls_ = false, adds_in_blocks_ = false;
 
   TEAM_FN Values at(const double* values, i32 node) const { return Values::at(group_, values, node); }
-  TEAM_FN void clear(double* values, SortedNodes list) const {
+  TEAM_FN void clear(double* values, NodeSpan list) const {
     for (i32 i : team_.each_group(0, list.size)) Values{}.store(group_, values, list[i]);
   }
   template <class Value> TEAM_FN Values of_sources(Value value) const {
@@ -126,7 +127,7 @@ template <int kWidth> class RowWalk {
   }
 
   TEAM_FN void extend(double weight) {
-    const SortedNodes before = nodes;
+    const NodeSpan before = nodes;
     spread(unchanged());
     i64 entries = 0;
     for (i32 i : team_.each_group(0, nodes.size)) {
@@ -146,8 +147,7 @@ template <int kWidth> class RowWalk {
 
   // Takes the last link, and completes the scores and their maxima.
   TEAM_FN void finish(double weight) {
-    const SortedNodes before = nodes;
-    spread(unchanged());
+    const NodeSpan before = nodes;
     double* returning = memory_.returning.of(team_);
     const u8* roles = filter_.roles;
     const Values of_source = of_sources([&](i32 a) { return sum_.factors[a]; });
@@ -156,6 +156,8 @@ template <int kWidth> class RowWalk {
     const Values first_targets = of_sources(first_target);
     i32 first_of_any = filter_.each_pair_once ? n_nodes_ : 0;
     for (i32 i = 0; i < n_sources_; ++i) first_of_any = lesser(first_of_any, first_target(sources_[i]));
+    if constexpr (kEndsInOrder) spread(unchanged());
+    else spread_in_any_order(roles ? 0 : first_of_any);
 
     for (i32 chunk : team_.each_group(0, n_chunks())) {
       Values most{};
@@ -201,16 +203,49 @@ template <int kWidth> class RowWalk {
   }
 
   template <class Term, class Mark> TEAM_FN void push(Term term, Mark mark) const {
-    for (i32 i = 0; i < nodes.size; ++i) {
-      const i32 from = nodes.nodes[i];
-      prefetch(graph_.neighbors + graph_.start[nodes.nodes[lesser(i + kRowsAhead, nodes.size - 1)]]);
-      const Values walks = at(terms_, from);
-      if (!walks.any_positive(group_)) continue;
-      for (i32 entry : team_.each_group(graph_.start[from], graph_.start[from + 1])) {
+    each_row_with_terms([&](i32 from, Row row, Values walks) {
+      for (i32 entry : team_.each_group(row.begin, row.end)) {
         const i32 to = graph_.neighbors[entry];
         (at(sums_, to) + term(walks, from, to)).store(group_, sums_, to);
         if (group_.leads()) mark(to);
       }
+    });
+  }
+
+  // Does what `spread` does for the last step of one source, but lists each new node when its first term comes.
+  // That is quicker, and no later step needs the nodes in order. It may leave out the nodes before `first`.
+  TEAM_FN void spread_in_any_order(i32 first) {
+    adds_in_blocks_ = sum_.has_long_sums && nodes.size > kBlock;
+    double* sums = sums_;
+    i32 *listed = nodes.nodes, size = nodes.size;
+    for (i32 i : team_.each(0, size)) sums[listed[i]] = -0.0;  // Only a new node's sum has no bit set.
+    team_.sync();
+    each_row_with_terms([&](i32, Row row, Values walks) {
+      const i32* neighbors = graph_.neighbors;
+      if (first) row.begin = lower_bound(neighbors, row.begin, row.end, first);
+      for (i32 entry : team_.rounds(row.begin, row.end)) {
+        const bool is_mine = !GPU_TEAMS || entry < row.end;
+        const i32 to = is_mine ? neighbors[entry] : 0;
+        const double before = is_mine ? sums[to] : 1;
+        if (is_mine) sums[to] = before + walks.parts[0];
+        const bool is_new = bits_of(before) == 0;
+        i32 added;
+        const i32 place = size + team_.scan(i32(is_new), added);
+        if (is_new || !GPU_TEAMS) listed[place] = to;  // The CPU avoids a branch.
+        size += added;
+      }
+    });
+    nodes.size = size;
+  }
+
+  // Calls visit(node, its row, its terms) in node order, with a barrier after each.
+  template <class Visit> TEAM_FN void each_row_with_terms(Visit visit) const {
+    const i32 *listed = nodes.nodes, size = nodes.size;
+    for (i32 i = 0; i < size; ++i) {
+      prefetch(graph_.neighbors + graph_.start[listed[lesser(i + kRowsAhead, size - 1)]]);
+      const Values walks = at(terms_, listed[i]);
+      if (!walks.any_positive(group_)) continue;
+      visit(listed[i], graph_.row(listed[i]), walks);
       team_.sync();
     }
   }

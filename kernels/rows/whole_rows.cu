@@ -22,7 +22,9 @@ struct WholeRows {
   // Whether a list is the best k, in the order of the tie rule. If not, it is in no order, and may be a whole row.
   i64 ranked;
   double tolerance;  // The relative difference within which scores tie.
-  SumLists lists;  // The caller sets where each starts.
+  SumLists lists;  // Ranked list i starts at k * i. Any other list takes the next free part of the output.
+  const i64* most_places;  // For each list that is not ranked, more than its length. The output has that many.
+  i64* claimed;  // How many places those lists have taken so far.
   i64 variant;  // One of the enum below. On a GPU, a group must have a lane for each source of a task.
   RowMemory memory;
   FewMemory few_memory;
@@ -41,7 +43,7 @@ struct WholeRows {
 
   TEAM_FN void follow_few_walks(const Team& team, i64 task) const {
     const i32 list = list_of_source[task];
-    Shortlist found = empty_list(team, list);
+    Shortlist found = empty_list(team, list, kFewSlots);
     FewWalks(team, graph, sum, few_memory, sources[task]).list(filter, threshold_of(list), found);
     complete(team, list, found, threshold_of(list), found.size);
   }
@@ -64,7 +66,8 @@ struct WholeRows {
       threshold = greater(threshold, band_floor(bound, tolerance));
     }
     double to_enter = threshold;
-    Shortlist found = empty_list(team, list);
+    const i32 chunks_to_read = ranked ? 0 : Shortlist{nullptr, maxima, n_chunks}.count_from(team, threshold);
+    Shortlist found = empty_list(team, list, i64(chunks_to_read) * kChunk);
     for (i32 chunk = 0; chunk < n_chunks; chunk += chunks_at_once) {
       if (!team.any(maxima[lesser(chunk + team.lane() / kChunk, n_chunks - 1)] >= to_enter)) continue;
       const i32 end = lesser((chunk + chunks_at_once) * kChunk, rows.nodes.size);
@@ -80,8 +83,9 @@ struct WholeRows {
       if (!ranked || found.size <= 2 * shortlist_size(k)) continue;
       team.sync();
       found.narrow(team, k, threshold, tolerance, space(team));
-      // Later targets lose a tie, so they must pass the k-th score.
-      to_enter = greater(to_enter, band_ceiling(kth_greatest(team, found.scores, found.size, k), tolerance));
+      // If the targets come in order, later ones lose a tie, so they must pass the k-th score.
+      const double kth = kth_greatest(team, found.scores, found.size, k);
+      to_enter = greater(to_enter, Walk::kEndsInOrder ? band_ceiling(kth, tolerance) : band_floor(kth, tolerance));
       team.sync();
     }
     team.sync();
@@ -94,17 +98,20 @@ struct WholeRows {
     return workspace.of(team, greater(shortlist_size(k), team.size()) + kPack);
   }
 
-  // A list that needs no ranking is made in the output.
-  TEAM_FN Shortlist empty_list(const Team& team, i32 list) const {
+  // A list that needs no ranking is made in the output. It will have at most `most` targets.
+  TEAM_FN Shortlist empty_list(const Team& team, i32 list, i64 most) const {
     if (ranked) return {listed_nodes.of(team), listed_scores.of(team), 0};
-    return {lists.targets + lists.start[list], lists.sums + lists.start[list], 0};
+    const i64 first = team.broadcast(team.leads() ? claim(claimed, lesser(most + 1, most_places[list])) : 0);
+    if (team.leads()) lists.start[list] = first;
+    return {lists.targets + first, lists.sums + first, 0};
   }
 
   // `found` has never held more than `most` targets.
   TEAM_FN void complete(const Team& team, i32 list, Shortlist found, double threshold, i32 most) const {
     i32 count = found.size;
     if (ranked) {
-      const i64 first = lists.start[list];
+      const i64 first = k * list;
+      if (team.leads()) lists.start[list] = first;
       if (found.size > groups_for(k)) found.narrow(team, k, threshold, tolerance, space(team));
       count = found.rank(team, k, tolerance, space(team), lists.targets + first, lists.sums + first, 1);
       team.sync();
