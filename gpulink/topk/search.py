@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.caching import cached
+from gpulink.counts.nodes import walk_counts
 from gpulink.device import Array
+from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers.inverse import ScaledInverse
@@ -24,6 +27,8 @@ from gpulink.topk.solved_rows import SolvedRows
 
 # If at most one node in this many is a target, scoring all pairs may be quicker than following paths.
 FEW_TARGETS = 16
+# A plain sum over paths of 3 links is quicker by whole rows if there are this many walks for each pair.
+WALKS_PER_PAIR_IN_FULL_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -103,12 +108,16 @@ def candidates_for(
 def _within_reach(
     allowed: Allowed, key: SearchKey, bounds: Bounds, limit: int | None, ties_by_order: bool
 ) -> Candidates:
-    # The search for plain sums over two links skips more work than whole rows can.
-    if bounds.walk_sum is None or (bounds.is_sum and bounds.reach == 2):
-        return Nearby(allowed, bounds, key.score, limit, ties_by_order)
     if limit and ties_by_order and BesideHubs.applies(allowed.batch, bounds):
         return BesideHubs(allowed, bounds, limit)
-    return WholeRows(allowed, bounds, limit, ties_by_order)
+    if bounds.walk_sum and (not bounds.is_sum or (bounds.reach > 2 and _has_full_rows(allowed.batch))):
+        return WholeRows(allowed, bounds, limit, ties_by_order)
+    return Nearby(allowed, bounds, key.score, limit, ties_by_order)
+
+
+@cached
+def _has_full_rows(batch: GraphBatch) -> bool:
+    return float(walk_counts(batch, 3).sum()) > WALKS_PER_PAIR_IN_FULL_ROWS * batch.n_nodes**2
 
 
 def _fill(

@@ -18,8 +18,6 @@ from gpulink.topk.rows import WholeRows
 from gpulink.topk.search import SearchKey, candidates_for
 from gpulink.topk.selection import Allowed, Links, Selection
 
-# Below this, a sum over paths is quicker by following them, which skips the targets before the source.
-WALKS_PER_TARGET_OF_FULL_ROWS = 16
 TILES_OF_ROWS = 8  # Whole rows are computed many at once, so a block of them has this many tiles.
 
 
@@ -38,8 +36,6 @@ class WithinReach:
         key = search_key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
         walks = walk_counts(graph, reach)[: allowed.sources.size]
         bounds = key.bounds or Bounds(reach)
-        if bounds.is_sum and float(walks.mean()) < WALKS_PER_TARGET_OF_FULL_ROWS * graph.n_nodes:
-            bounds = replace(bounds, walk_sum=None)
         # With no threshold nothing can be skipped, so the tables for skipping are not made.
         key = replace(key, bounds=replace(bounds, least_sum=None))
         self._xp, self._sources = xp, allowed.sources

@@ -30,6 +30,7 @@ template <int kWidth> class RowWalk {
 
   static constexpr i32 kPushCost = 2;  // Pushing a term takes about as long as pulling this many.
   static constexpr i32 kRowsAhead = 8;  // A push prefetches the row that is this far on.
+  static constexpr i32 kShortRow = 32;  // Adding all of so short a row is quicker than searching it.
   static constexpr i32 kBlock = 2048;  // A running sum of more terms could err by the tie tolerance.
 
  public:
@@ -222,7 +223,7 @@ template <int kWidth> class RowWalk {
     team_.sync();
     each_row_with_terms([&](i32, Row row, Values walks) {
       const i32* neighbors = graph_.neighbors;
-      if (first) row.begin = lower_bound(neighbors, row.begin, row.end, first);
+      if (first && row.size() > kShortRow) row.begin = lower_bound(neighbors, row.begin, row.end, first);
       for (i32 entry : team_.rounds(row.begin, row.end)) {
         const bool is_mine = !GPU_TEAMS || entry < row.end;
         const i32 to = is_mine ? neighbors[entry] : 0;

@@ -14,7 +14,15 @@ from tests.topk.test_predict_exact import LATTICE, hub_graph, random_options, re
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 
-ONE_OF_EACH_SUM = ["LP3", "LRW(steps=4,restart=0.2,weight=none)", "LP(beta=1e20)", "RSS", "SPL", "A4", "L3"]
+ONE_OF_EACH_SUM = [
+    "LP3",
+    "LRW(steps=4,restart=0.2,weight=none)",
+    "LP(beta=1e20)",
+    "RSS",
+    "SPL",
+    "A4",
+    "SRW(steps=2)",
+]
 ALONE, IN_TILES = {"tile_work": 1e9}, {"tile_work": 0, "fewest_in_tile": 1}
 NEVER_FEW = {"few_walks": 0}
 BY_CLASS = {"least_hub_degree": 25, "ranking_work": 0, "split_work": 0}
@@ -33,6 +41,14 @@ def test_every_kind_of_sum(instruction_set, index, way, tune):
         reference, g = reference_of(graph, index), gl.Graph(graph, device=device)
         for options in ({"top": 30}, {"per_node": 3}, {"per_node": 40}, random_options(random, reference)):
             reference.check(g, index, **options)
+
+
+@pytest.mark.parametrize("index", ["L3", "A3"])
+def test_plain_sums_on_a_graph_with_full_rows(real_device, index):
+    graph = nx.gnp_random_graph(70, 0.4, seed=1)
+    for options in ({"top": 30}, {"per_node": 3}):
+        found = reference_of(graph, index).check(gl.Graph(graph, device=real_device), index, **options)
+        assert found["score"].dtype == (np.int64 if index == "A3" else np.float64)
 
 
 @pytest.mark.parametrize("way", [ALONE, IN_TILES], ids=["alone", "in tiles"])
