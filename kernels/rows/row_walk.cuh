@@ -89,9 +89,13 @@ template <int kWidth> class RowWalk {
     return Values::from(group_, [&](i32 column) { return value(sources_[lesser(column, n_sources_ - 1)]); });
   }
 
+  // Only the group's first lane counts them.
+  TEAM_FN i32 entries_to_push(i32 node, Values terms) const {
+    return terms.any_positive(group_) & group_.leads() ? graph_.degree(node) : 0;
+  }
+
   // Takes the first link, and rules out each source's own neighbours and exclusions.
   TEAM_FN void start() {
-    i64 entries = 0;
     for (i32 column = 0; column < n_sources_; ++column) {
       const i32 source = sources_[column];
       const auto rule_out = [&](i32 node) { scores_[i64(node) * kWidth + column] = kUnlisted, reached_.add(node); };
@@ -100,15 +104,16 @@ template <int kWidth> class RowWalk {
         const i32 node = graph_.neighbors[entry];
         rule_out(node);
         terms_[i64(node) * kWidth + column] = sum_.factors[node];
-        entries += sum_.factors[node] > 0 ? graph_.degree(node) : 0;
       }
       if (!filter_.excluded.start) continue;
       team_.sync();
       for (i32 entry : team_.each(filter_.excluded.start[source], filter_.excluded.start[source + 1]))
         rule_out(filter_.excluded.neighbors[entry]);
     }
-    entries_ = team_.sum(entries);
     nodes = reached_.list();
+    i64 entries = 0;
+    for (i32 i : team_.each_group(0, nodes.size)) entries += entries_to_push(nodes[i], at(terms_, nodes[i]));
+    entries_ = team_.sum(entries);
   }
 
   // A walk of 4 links between unlinked nodes is a path a-u-b with a detour there and back, unless it is simple.
@@ -136,7 +141,7 @@ template <int kWidth> class RowWalk {
       const Values walks = take_sum(node, unchanged()), terms = walks * sum_.factors[node];
       if (weight != 0) with_walks(at(scores_, node), walks, weight).store(group_, scores_, node);
       terms.store(group_, sums_, node);
-      if (!pulls_ && terms.any_positive(group_) & group_.leads()) entries += graph_.degree(node);
+      if (!pulls_) entries += entries_to_push(node, terms);
     }
     entries_ = team_.sum(entries);
     team_.sync();
