@@ -19,6 +19,8 @@ from gpulink.topk.order import choose
 from gpulink.topk.selection import Links, Selection
 from gpulink.topk.step import Paths, Step, SumLists, empty_links
 
+SPARE = 1.03  # The margin on a guess of the lists' total length.
+
 
 class FoundLists(NamedTuple):
     lists: SumLists
@@ -62,14 +64,32 @@ def ranked_sums(
     per_launch = max(device.tuning.topk.places_per_launch * device.threads // k, 1)
     for part in device.batches(paths.sources.size, bytes_per_item=44 * k + 32):
         block = paths.select(part)
-        columns, size, undecided = empty_links(device, k * block.sources.size, True, wide_ids), 0, []
+        columns, size, done, undecided = empty_links(device, 0, True, wide_ids), 0, 0, []
         for first in range(0, block.sources.size, per_launch):
             for found in best_sums(step, block.select(slice(first, first + per_launch)), k, thresholds):
-                size += found.lists.links(device, into=columns.map_arrays(itemgetter(slice(size, None)))).size
+                done += found.lists.sources.size
+                needed = size + int(xp.maximum(found.lists.count, 0).sum())
+                if needed > columns.size:
+                    # Guess that later lists are as long as the first. Failing that, allow for full lists.
+                    each = k if size else min(SPARE * needed / done, k)
+                    capacity = needed + int(each * (block.sources.size - done))
+                    columns = _copied(columns, size, empty_links(device, capacity, True, wide_ids))
+                found.lists.links(device, into=columns.map_arrays(itemgetter(slice(size, None))))
+                size = needed
                 undecided.append(found.undecided)
         links = columns.map_arrays(itemgetter(slice(size)))
         # A view would keep all of the columns allocated.
         yield links.map_arrays(xp.copy) if 4 * size < columns.size else links, xp.concatenate(undecided)
+
+
+def _columns(links: Links) -> tuple[Array, ...]:
+    return links.a, links.b, links.score, links.ranks
+
+
+def _copied(old: Links, size: int, new: Links) -> Links:
+    for source, copy in zip(_columns(old), _columns(new), strict=True):
+        copy[:size] = source[:size]
+    return new
 
 
 def sums_above(

@@ -129,6 +129,12 @@ def test_graphs_without_hubs(instruction_set, index, shape, tune):
         reference.check(g, index, **random_options(random, reference))
 
 
+def test_lists_per_node_may_outgrow_the_guess_from_the_first_nodes(device, tune):
+    tune(device, "topk", places_per_launch=20)
+    graph = nx.disjoint_union(nx.path_graph(40), nx.star_graph(12))
+    Reference(graph, "RA").check(gl.Graph(graph, device=device), "RA", per_node=10)
+
+
 @pytest.mark.parametrize("index", [name for name, spec in INDEXES.items() if spec.divisor])
 def test_ratios_keep_the_pairs_that_just_reach_the_threshold(device, index):
     graph = FAMILIES["hubs"]
