@@ -6,6 +6,7 @@ from bench.networks import TimedGraph, uniform_links
 from bench.peers import walk_rows
 
 WITH_PEERS, ALONE = ("LP3", "LRW"), ("LP", "RSS")  # Katz takes the same steps as LP.
+ONE_IN = 8  # Those two are timed on this share of the nodes.
 LEAVES, TOP = 100_000, 100
 
 
@@ -19,16 +20,21 @@ def beside_hubs(device, n_hubs, n_leaves):
     return TimedGraph(f"{n_leaves:,} leaves, hubs: {n_hubs}", device, lambda: links)
 
 
+def listing(index, **options):
+    return lambda graph: gl.predict(staying_on_device(graph), index, **options)
+
+
 def run(bench):
     networks = list(bench.networks(gpu_scale=16))
-    for index in WITH_PEERS + ALONE:
+    for index in WITH_PEERS:
         for network in networks:
-            yield bench.compare(
-                f"Top {PER_NODE} per node by {index}",
-                network,
-                lambda g, index=index: gl.predict(staying_on_device(g), index, per_node=PER_NODE),
-                walk_rows.peers(bench, network, index, PER_NODE) if index in WITH_PEERS else {},
-            )
+            peers = walk_rows.peers(bench, network, index, PER_NODE)
+            call = listing(index, per_node=PER_NODE)
+            yield bench.compare(f"Top {PER_NODE} per node by {index}", network, call, peers)
+    for index in ALONE:
+        for network in networks:
+            call = listing(index, per_node=PER_NODE, nodes=range(0, network.graph().n_nodes, ONE_IN))
+            yield bench.compare(f"Top {PER_NODE} by {index} for one node in {ONE_IN}", network, call, {})
     if bench.rehearsal and bench.files:
         return
     for n_hubs in (1, 4):
@@ -37,9 +43,4 @@ def run(bench):
             (f"Top {TOP}", {"top": TOP}),
             (f"Top {PER_NODE} per node", {"per_node": PER_NODE}),
         ):
-            yield bench.compare(
-                f"{title} by L3 beside hubs",
-                network,
-                lambda g, length=length: gl.predict(staying_on_device(g), "L3", **length),
-                {},
-            )
+            yield bench.compare(f"{title} by L3 beside hubs", network, listing("L3", **length), {})

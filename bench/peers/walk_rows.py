@@ -11,6 +11,7 @@ import numpy as np
 
 import gpulink as gl
 from bench.harness import Peer
+from gpulink.counts.nodes import walk_counts
 
 SAMPLED_RUNS, RUN_LENGTH = 16, 64  # The peers take this many runs of consecutive nodes, evenly spaced.
 DENSE_CELLS = 1 << 19  # A dense block of this size stays in the CPU's cache.
@@ -20,7 +21,11 @@ EPSILON = 1e-4
 
 
 def peers(bench, network, index, k):
-    forms = {"dense": _dense_blocks} if bench.on_gpu else {"dense": _dense_blocks, "sparse": _sparse_blocks}
+    forms = {} if bench.on_gpu else {"sparse": _sparse_blocks}
+    if (
+        bench.on_gpu or _mean_walks(network) > network.graph().n_nodes
+    ):  # Otherwise most rows are far from full.
+        forms["dense"] = _dense_blocks
     library = "CuPy" if bench.on_gpu else "SciPy"
     return {
         f"{library}, {name} blocks": partial(_peer, bench, network, index, k, form)
@@ -28,12 +33,15 @@ def peers(bench, network, index, k):
     }
 
 
+def _mean_walks(network):
+    return float(walk_counts(network.graph().batch, 3).mean())
+
+
 def _peer(bench, network, index, k, form):
     device, graph = network.device, network.graph()
-    adjacency, n_nodes = graph.batch.adjacency, graph.n_nodes
+    n_nodes = graph.n_nodes
     spacing = max(n_nodes // (SAMPLED_RUNS * RUN_LENGTH), 1)
-    walks = adjacency @ (adjacency @ graph.batch.degree)
-    if form is _sparse_blocks and float(walks.mean()) < FEW_ENTRIES:
+    if form is _sparse_blocks and _mean_walks(network) < FEW_ENTRIES:
         spacing = 1
     sources = np.flatnonzero(np.arange(n_nodes) // RUN_LENGTH % spacing == spacing // 2)
     call = form(bench, graph.batch, index, min(k, n_nodes), device.asarray(sources, np.int32))

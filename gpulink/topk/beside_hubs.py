@@ -41,7 +41,7 @@ class _Classes(NamedTuple):
     hubs: list[int]
     of_node: Array
     of_hub: list[Array]  # For each hub, the classes that are linked to it.
-    count: int
+    size: int  # The number of classes.
 
 
 class _Ranking(NamedTuple):
@@ -97,7 +97,7 @@ class BesideHubs(WholeRows):
         own = self._classes.of_node.take(sources)
         for number in self.allowed.device.to_host(xp.unique(own)).tolist():
             alike = sources[own == number]
-            pairs = self._local.row_lengths(alike) + self._classes.count * self._needed(alike)
+            pairs = self._local.row_lengths(alike) + self._classes.size * self._needed(alike)
             for block in slices_up_to(xp, pairs, self.pairs_per_tile):
                 yield self._tile(alike[block], self._ranking(number), thresholds(alike[block]))
 
@@ -119,7 +119,7 @@ class BesideHubs(WholeRows):
 
     def _split_work(self, sources: Array) -> Array:
         pairs = self._local.row_lengths(sources) + self._needed(sources)
-        return self._local.work(sources) + PAIR_WORK * pairs + CLASS_WORK * self._classes.count
+        return self._local.work(sources) + PAIR_WORK * pairs + CLASS_WORK * self._classes.size
 
     def _needed(self, sources: Array) -> Array:
         """So many targets fill a list even with the source, its neighbours and exclusions among them."""
@@ -187,14 +187,14 @@ class BesideHubs(WholeRows):
             shortlist = shortlist_for(device, Selection(per_node=self._length + MOST_KNOWN), [TOLERANCE])
             shortlist.add(links.take(shortlist.sift(links.a, links.b, links.score)))
             heads = shortlist.final()
-            start = device.xp.searchsorted(heads.a, device.xp.arange(classes.count + 1))
+            start = device.xp.searchsorted(heads.a, device.xp.arange(classes.size + 1))
             self._rankings[number] = _Ranking(scores, heads, start)
         return self._rankings[number]
 
     def _tile(self, sources: Array, ranking: _Ranking, least: Array | None) -> Links:
         """Return the candidates of some ascending sources of one class."""
         device, xp, classes = self.allowed.device, self.allowed.device.xp, self._classes
-        second = xp.zeros((classes.count, sources.size))
+        second = xp.zeros((classes.size, sources.size))
         for of_hub, walks in zip(classes.of_hub, self._walks_to_hub, strict=True):
             second[of_hub] += walks.take(sources)
         from_heads, least = self._from_heads(sources, ranking, second, least)

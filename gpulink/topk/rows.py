@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -164,7 +165,7 @@ class WholeRows(Candidates):
             has_long_sums=walk_sum.factor is not None and batch.max_degree > BLOCK,
         )
 
-    def _team_arrays(self, way: int, ranked: bool) -> dict[str, object]:
+    def _team_arrays(self, way: int, ranked: bool) -> dict[str, Any]:
         """Return the lengths of the kernel's working arrays."""
         n_nodes, slots = (0, FEW_SLOTS) if way == FEW_WALKS else (self.allowed.batch.n_nodes, 0)
         width, lanes = TILE_WIDTH if way == IN_TILES else 1, TEAMS[way].lanes

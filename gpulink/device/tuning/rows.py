@@ -21,5 +21,5 @@ class RowsTuning:
     split_work: float = 1  # This multiplies the estimate of a source's work by class.
 
 
-CPU = RowsTuning(tile_work=3.0)
+CPU = RowsTuning(tile_work=5.0)
 GPU = RowsTuning(tile_work=0.25)  # A tile's reads are coalesced, and its pulls need no barriers.
