@@ -16,6 +16,7 @@ from gpulink.errors import InputError, as_list
 from gpulink.evaluation.tie_groups import TieGroups
 from gpulink.evaluation.unlinked import running_total
 from gpulink.indexes.ties import TOLERANCE
+from gpulink.topk.score_counts import ScoreCounts
 
 KINDS = ("auc", "precision", "auc_mroc", "average_precision", "hits", "mrr")
 BOUNDS = ("lower", "upper", "upper_supervised")
@@ -101,6 +102,16 @@ class Ranked:
             before = running_total(self.device.xp, multiplicity)[self.device.asarray(start)]
         self._groups.add_counts(scores, start, self._counts, self.negatives_above_zero, multiplicity)
         self.n_negatives += np.diff(start if multiplicity is None else self.device.to_host(before))
+
+    def kernel_counts(self, segment: int, most_scores: int) -> ScoreCounts | None:
+        """Return counts for a kernel to add one segment's negatives to, if that pays. It needs a single row."""
+        return self._groups.kernel_counts(segment, most_scores)
+
+    def add_kernel_counts(self, segment: int, found: ScoreCounts) -> int:
+        """Take over the negatives that the kernel has counted, and return their number."""
+        total = self._groups.add_kernel_counts(segment, found, self._counts, self.negatives_above_zero)
+        self.n_negatives[segment] += total
+        return total
 
     def measure(self, metrics: Sequence[Metric]) -> Array:
         """Return the values on the device, as an array of metrics x rows x segments."""

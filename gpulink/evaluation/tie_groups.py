@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
+from gpulink.device.base import CACHE_LINE
+from gpulink.device.kernel import round_up
 from gpulink.device.segments import lanes_for
 from gpulink.indexes.ties import TOLERANCE
+from gpulink.topk.score_counts import ScoreCounts
 
 LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
 # Guides (kernels/evaluation/group_guide.cuh) pay from this many placed scores for each score in the groups.
@@ -90,6 +93,30 @@ class TieGroups:
         self._place(scores, start, n_parts, counts=parts[0], above_zero=parts[1], **span, **given)
         counts[:, groups] += parts[0].sum(axis=0)
         above_zero += parts[1].sum(axis=0)
+
+    def kernel_counts(self, segment: int, most_scores: int) -> ScoreCounts | None:
+        """Return counts for about so many scores, by the first row's groups, or None if they would not pay."""
+        device = self.device
+        if not device.tuning.general.counts_in_search:
+            return None
+        first, n_groups = int(self._start[segment]), int(self.n_groups[0, segment])
+        stride = round_up(2 * n_groups + 1, CACHE_LINE // 8)
+        n_teams = min(device.threads, most_scores // stride, device.memory_budget // (4 * 8 * stride))
+        # The guides cannot tell whether an infinite score ties with a group.
+        if n_teams == 0 or n_groups == 0 or float(self.high[0, first]) == np.inf:
+            return None
+        offset = 2 * first + GUIDE_PADDING * segment
+        guides = SimpleNamespace(**{name: table[offset:] for name, table in vars(self._guides).items()})
+        counts = device.xp.zeros((n_teams, stride), dtype=np.int64)
+        return ScoreCounts(guides, n_groups, int(self._start[segment + 1]) - first, counts, stride, n_teams)
+
+    def add_kernel_counts(self, segment: int, found: ScoreCounts, counts: Array, above_zero: Array) -> int:
+        """Add what a kernel has `found`, as `add_counts` would. Return the number of scores, all above 0."""
+        first, by_place = int(self._start[segment]), found.counts.sum(axis=0)
+        counts[0, first : first + found.n_groups] += by_place[: 2 * found.n_groups].reshape(-1, 2)
+        total = int(by_place.sum())
+        above_zero[0, segment] += total
+        return total
 
     def count(self, scores: Array, start: np.ndarray) -> tuple[Array, Array]:
         """Return how many of these other scores lie just above each group, and how many tie with it."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from gpulink.evaluation.negatives import Negatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split
 from gpulink.evaluation.unlisted import UnlistedNegatives
-from gpulink.experiments.passes import Pass, count_unlisted, plan_passes
+from gpulink.experiments.passes import Count, Pass, count_unlisted, plan_passes
 from gpulink.experiments.ranking_keys import Columns, RankingKey, column_key, mapped_keys, ranking_key
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn, Scorer, feature_column, score_columns
@@ -139,8 +138,12 @@ class _Counter:
         if start[-1]:
             self._ranked.add_negatives(self._scores(columns, start), start, multiplicity)
 
-    def add_of_member(self, member: int, columns: Columns, size: int, multiplicity: Array | None) -> None:
-        self.add(columns, size * (np.arange(len(self._ranked.n_positives) + 1) > member), multiplicity)
+    def of_member(self, member: int) -> Count:
+        def add(columns: Columns, size: int, multiplicity: Array | None) -> None:
+            self.add(columns, size * (np.arange(len(self._ranked.n_positives) + 1) > member), multiplicity)
+
+        is_plain = len(self._keys) == 1 and self._keys[0].is_column
+        return Count(add, self._ranked if is_plain else None, member)
 
     def tally(self, metrics: Sequence[Metric]) -> _Tally:
         ranked = self._ranked
@@ -165,7 +168,7 @@ def _count_by_member(
         for member in range(graph.n_members):
             with bar.step():
                 negatives = UnlistedNegatives(unlisted.test_share(member), graph.member(member), is_noisy)
-                count_unlisted(negatives, passes, [partial(each.add_of_member, member) for each in counters])
+                count_unlisted(negatives, passes, [each.of_member(member) for each in counters])
 
 
 def _bounds(

@@ -15,6 +15,7 @@ import numpy as np
 
 from gpulink.counts.nodes import walk_counts
 from gpulink.device import Array
+from gpulink.evaluation.metrics import Ranked
 from gpulink.evaluation.unlisted import UnlistedNegatives
 from gpulink.experiments.ranking_keys import Columns
 from gpulink.graph.batch import GraphBatch
@@ -24,13 +25,19 @@ from gpulink.progress import progress
 from gpulink.topk.selection import Links
 from gpulink.topk.within_reach import WithinReach
 
-# Takes the columns of some negatives, their number, and how many pairs each stands for (None for one).
-Count = Callable[[Columns, int, Array | None], None]
-
 # Work is in nanoseconds on a core or a multiprocessor. These are at the low end, so no estimate is too long.
 WORK_PER_SCORE = 3  # To find, score and count a pair within reach, for one index.
 WORK_PER_DRAW = 1  # To learn whether a pair is in the tested share of the negatives.
 SHORT_ROW = 1000  # In walks of four links from a node.
+
+
+class Count(NamedTuple):
+    """Where a pass counts the negatives of one member."""
+
+    # Takes the columns of some negatives, their number, and how many pairs each stands for (None for one).
+    add: Callable[[Columns, int, Array | None], None]
+    ranked: Ranked | None  # This is given if the pass ranks by one column, just as it is.
+    member: int
 
 
 class Pass(NamedTuple):
@@ -107,17 +114,21 @@ class _Run:
         negatives, xp = self._negatives, self._negatives.graph.device.xp
         far = negatives.by_degrees() if self.by_degree else xp.full(1, negatives.size, dtype=np.int64)
         if self._near is not None:
+            ranked = count.ranked if self._near.kernel_scores and negatives.share.is_whole else None
+            counted = ranked and ranked.kernel_counts(count.member, self._near.most_pairs)
             with progress("measuring", self._near.most_pairs) as bar:
-                for tiles, size in self._near.blocks():
+                for tiles, size in self._near.blocks(counted):
                     with bar.step(size):
                         for tile in map(self._tested, tiles):
-                            count(self._scores(tile), tile.size, None)
+                            count.add(self._scores(tile), tile.size, None)
                             far -= negatives.table_of(tile.a, tile.b) if self.by_degree else tile.size
+            if ranked and counted:
+                far -= ranked.add_kernel_counts(count.member, counted)
         scores: Columns = {}
         if self.by_degree:
             a, b, far = negatives.examples(far)
             scores = score_columns(self.by_degree, negatives.graph, a, b)
-        count(dict.fromkeys(self._columns, xp.zeros(far.size)) | scores, far.size, far)
+        count.add(dict.fromkeys(self._columns, xp.zeros(far.size)) | scores, far.size, far)
 
     def _tested(self, tile: Links) -> Links:
         share = self._negatives.share

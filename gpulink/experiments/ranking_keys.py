@@ -28,10 +28,11 @@ class RankingKey(NamedTuple):
 
     scores: Callable[[SomeColumns, np.ndarray], Array]
     tolerance: float
+    is_column: bool = False  # Whether the scores are those of one column, unchanged.
 
 
 def column_key(position: int, tolerance: float = TOLERANCE) -> RankingKey:
-    return RankingKey(lambda columns, start: columns[position], tolerance)
+    return RankingKey(lambda columns, start: columns[position], tolerance, is_column=True)
 
 
 def ranking_key(

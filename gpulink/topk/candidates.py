@@ -13,6 +13,7 @@ from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.ties import band
+from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
 from gpulink.topk.selection import Allowed, Links
 
 # Gives the least score that a pair of each of these sources needs at present, or None if any will do.
@@ -29,6 +30,9 @@ class Candidates(ABC):
 
     allowed: Allowed
     kernel_scores = False  # Whether the top-k kernels compute the scores, so no pair is scored by itself.
+    # The kernels may add a pair's score to these counts, in place of putting the pair in a tile.
+    # That needs `kernel_scores`, and no limit or threshold.
+    counted: ScoreCounts = NO_COUNTS
     sources_together = 1  # A thread does this many sources in the time of one.
 
     @abstractmethod

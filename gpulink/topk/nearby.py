@@ -83,7 +83,8 @@ class Nearby(Candidates):
             cuts_lists = self._kernel_ranks and self._limit <= step.batch.n_nodes // NODES_PER_LISTED
             enough = self._limit if cuts_lists else 0
             step = step._replace(divisor=self._bounds.divisor)
-            above = sums_above(step, paths, self.pairs_per_tile, self._least_sums(thresholds), enough)
+            least_sums = self._least_sums(thresholds)
+            above = sums_above(step, paths, self.pairs_per_tile, least_sums, enough, self.counted)
             found = ((lists.links(device), undecided) for lists, undecided in above)
         for tile, undecided in found:
             yield tile if step.divisor else self._with_scores(tile)

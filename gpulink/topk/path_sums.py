@@ -16,6 +16,7 @@ from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.candidates import Thresholds
 from gpulink.topk.launching import OUTPUT_FULL, UNDECIDED, SearchKernel, empty_lists, run_search
 from gpulink.topk.order import choose
+from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
 from gpulink.topk.selection import Links, Selection
 from gpulink.topk.step import Paths, Step, SumLists, empty_links
 
@@ -93,19 +94,20 @@ def _copied(old: Links, size: int, new: Links) -> Links:
 
 
 def sums_above(
-    step: Step, paths: Paths, capacity: int, thresholds: Thresholds = no_thresholds, enough: int = 0
+    step: Step, paths: Paths, capacity: int, thresholds: Thresholds = no_thresholds, enough: int = 0, counted: ScoreCounts = NO_COUNTS
 ) -> Iterator[FoundLists]:
     """Yield each source's targets that reach its threshold, in no order. Empty lists are left out.
 
     A batch holds about `capacity` targets, which must be at least the number of nodes. `thresholds` is asked
     again for each batch. While it gives None, a list may be cut to a few targets that include the best
-    `enough`, unless that is 0.
+    `enough`, unless that is 0. For `counted`, see `Candidates`.
     """
     xp = step.batch.device.xp
 
     def outputs(sources: Array) -> dict[str, Any]:
         claimed = xp.zeros(1, dtype=np.int64)
-        return {"lists": empty_lists(xp, sources, capacity), "capacity": capacity, "claimed": claimed}
+        lists = empty_lists(xp, sources, capacity)
+        return {"lists": lists, "capacity": capacity, "claimed": claimed, "counted": counted}
 
     # The lengths of the lists are not known beforehand, so those that did not fit wait for the next batch.
     waiting, batch_size = xp.arange(paths.sources.size), paths.sources.size

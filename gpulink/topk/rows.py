@@ -145,6 +145,7 @@ class WholeRows(Candidates):
                     lists=lists,
                     most_places=places,
                     claimed=claimed,
+                    counted=self.counted,
                     variant=way,
                     **shape.keywords(),
                     **self._team_arrays(way, ranked),

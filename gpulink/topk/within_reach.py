@@ -15,10 +15,12 @@ from gpulink.topk.best_links import search_key
 from gpulink.topk.candidates import slices_up_to
 from gpulink.topk.path_sums import no_thresholds
 from gpulink.topk.rows import WholeRows
+from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
 from gpulink.topk.search import SearchKey, candidates_for
 from gpulink.topk.selection import Allowed, Links, Selection
 
-TILES_OF_ROWS = 8  # Whole rows are computed many at once, so a block of them has this many tiles.
+# A block has this many tiles if its pairs are only counted, or if it is of whole rows, which come many at once.
+TILES_OF_LARGE_BLOCK = 8
 
 
 class WithinReach:
@@ -44,10 +46,15 @@ class WithinReach:
         later = 1.0 if graph.members[0].first_side else xp.linspace(1, 0, graph.n_nodes)
         self._pairs = xp.ceil(later * xp.minimum(walks, allowed.n_targets)).astype(np.int64)
         self.most_pairs = int(self._pairs.sum())  # This is roughly an upper bound.
+        self.kernel_scores = self._candidates.kernel_scores
 
-    def blocks(self) -> Iterator[tuple[Iterator[Links], int]]:
-        """Yield the tiles of each block of sources, and the block's part of `most_pairs`."""
+    def blocks(self, counted: ScoreCounts | None) -> Iterator[tuple[Iterator[Links], int]]:
+        """Yield the tiles of each block of sources, and the block's part of `most_pairs`.
+
+        The tiles lack the pairs that were added to `counted`, which `Candidates` describes.
+        """
         candidates = self._candidates
-        n_tiles = TILES_OF_ROWS if isinstance(candidates, WholeRows) else 1
+        candidates.counted = counted or NO_COUNTS
+        n_tiles = TILES_OF_LARGE_BLOCK if counted or isinstance(candidates, WholeRows) else 1
         for block in slices_up_to(self._xp, self._pairs, n_tiles * candidates.pairs_per_tile):
             yield candidates.tiles(self._sources[block], no_thresholds), int(self._pairs[block].sum())

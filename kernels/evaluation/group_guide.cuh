@@ -47,8 +47,8 @@ class GroupGuide {
   TEAM_FN i64 bucket(double score) const { return lesser(greater(top - leading_bits(score), 0LL) >> shift, n_buckets - 1); }
 
   // The score must be below infinity, since no edge can lie above that.
-  TEAM_FN i64 place(double score) const {
-    const i64 b = bucket(score);
+  TEAM_FN i64 place(double score) const { return place(score, bucket(score)); }
+  TEAM_FN i64 place(double score, i64 b) const {
     i64 place = first_edge[b];
     const i32 above = count_greater(edges + place, score);
     place += above;

@@ -4,6 +4,7 @@
 // row_walk.cuh computes the rows, and the greatest score in each chunk of a row. At least k targets reach the
 // k-th greatest of those maxima, so a search for the best k reads only a few chunks. few_walks.cuh is for the
 // sources with the shortest rows.
+#include "evaluation/score_counts.cuh"
 #include "rows/few_walks.cuh"
 #include "rows/row_walk.cuh"
 
@@ -25,6 +26,7 @@ struct WholeRows {
   SumLists lists;  // Ranked list i starts at k * i. Any other list takes the next free part of the output.
   const i64* most_places;  // For each list that is not ranked, more than its length. The output has that many.
   i64* claimed;  // How many places those lists have taken so far.
+  ScoreCounts counted;  // A team that keeps these counts adds whole rows to them, and leaves its lists empty.
   i64 variant;  // One of the enum below. On a GPU, a group must have a lane for each source of a task.
   RowMemory memory;
   FewMemory few_memory;
@@ -53,7 +55,14 @@ struct WholeRows {
     const i32 count = lesser<i64>(kWidth, n_sources - first);
     RowWalk<kWidth> rows(team, graph, n_nodes, sum, filter, memory, sources + first, count);
     rows.run();
-    for (i32 column = 0; column < count; ++column) select(team, rows, column, list_of_source[first + column]);
+    if (counted.are_kept_by(team)) {
+      // The columns of a tile that have no source are 0.
+      const auto score_of = [&](u64 i) { return rows.score(rows.nodes[i / kWidth], i % kWidth); };
+      counted.add<false>(team, i64(rows.nodes.size) * kWidth, threshold_of(0), score_of);
+      for (i32 column : team.each(0, count)) lists.count[list_of_source[first + column]] = 0;
+    } else {
+      for (i32 column = 0; column < count; ++column) select(team, rows, column, list_of_source[first + column]);
+    }
     rows.zero_scratch();
   }
 

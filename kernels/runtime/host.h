@@ -48,6 +48,8 @@ struct Group {
 struct Team : Group {
   char* shared_bytes;
   char* scratch_bytes;
+  i64 thread;
+  TEAM_FN i64 index() const { return thread; }
   TEAM_FN Group group() const { return {}; }
   TEAM_FN Strided<i64> each_group(i64 begin, i64 end) const { return {begin, end, 1}; }
   template <class T> TEAM_FN T* shared() const { return (T*)shared_bytes; }

@@ -35,7 +35,7 @@ struct Slice {
     const std::unique_ptr<void, void (*)(void*)> shared(
         launch.shared_bytes ? std::aligned_alloc(64, (launch.shared_bytes / 64 + 1) * 64) : nullptr, std::free);
     if (launch.shared_bytes && !shared) return;  // A thread without memory leaves the tasks to the others.
-    const Team team{{}, (char*)shared.get(), launch.scratch + thread * launch.scratch_bytes};
+    const Team team{{}, (char*)shared.get(), launch.scratch + thread * launch.scratch_bytes, thread};
     auto now = Clock::now();
     for (i64 chunk = 1;;) {
       const i64 begin = next_task.fetch_add(chunk, std::memory_order_relaxed);

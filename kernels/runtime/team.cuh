@@ -16,6 +16,7 @@
 //   broadcast(value, lane)     that lane's value
 //   scan(value, total)         the sum over the lanes before this one
 // All lanes must make the last four kinds of call together. A Group also has ballot(condition). A Team also has:
+//   index()                    its number among the teams of the launch
 //   each_group(begin, end)     this group's share of a range
 //   shared<T>(), scratch<T>()  the start of its on-chip and main memory, which kernels use through team_arrays.cuh
 //

@@ -34,7 +34,8 @@ TEAM_FN bool order_few(__m256i nodes, Pack scores, __mmask8 listed, double toler
 }
 
 // Writes the source's unlinked targets that reach its threshold: the best k in order, or all if k is 0. Returns
-// their number, or kNeedsSearch to leave the source to the general search. It ignores `via` and the filter.
+// their number, or kNeedsSearch to leave the source to the general search. It ignores `via`, and the filter's
+// roles and `neighbors`.
 TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, double tolerance, i32* nodes, double* out) {
   const i32 source = search.source, first = search.first;
   const Row own = step.graph.row(source);
@@ -89,6 +90,13 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
   for (i32 i = 0; i < greater(own.size(), 4); ++i) {  // Most sources take the same number of turns.
     const i32 neighbor = step.graph.neighbors[lesser(own.begin + i, own.end - 1)];
     kept = _mm512_mask_cmpneq_epi32_mask(kept, found, _mm512_set1_epi32(neighbor));
+  }
+  if (const Rows& excluded = step.filter.excluded; excluded.start) {
+    const Row row = excluded.row(source);
+    for (i32 i = 0; row.size() && i < greater(row.size(), 4); ++i) {
+      const i32 node = excluded.neighbors[lesser(row.begin + i, row.end - 1)];
+      kept = _mm512_mask_cmpneq_epi32_mask(kept, found, _mm512_set1_epi32(node));
+    }
   }
 
   found = _mm512_maskz_compress_epi32(kept, found);

@@ -26,8 +26,7 @@ constexpr i32 kPathsOfLongSearch = 4096;
 template <bool kOnChip, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
   const PathStep& step = kernel.step;
   const TargetFilter& filter = step.filter;
-  if (!GPU_TEAMS && !step.via.targets && !filter.roles && !filter.excluded.start &&
-      filter.neighbors == TargetFilter::kExcluded) {
+  if (!GPU_TEAMS && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
     if (const i32 count = kernel.write_few(team, task); count != kNeedsSearch) return count;
   }
   // A hub's own neighbours would fill a small hash table many times over, so leave it to a larger team.

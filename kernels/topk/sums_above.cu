@@ -4,11 +4,13 @@
 //
 // path_step.cuh defines the sums, and path_search.cuh has the method. The higher the threshold, the more of
 // the long rows are skipped.
+#include "evaluation/score_counts.cuh"
 #include "topk/search_source.cuh"
 
 struct SumsAbove : SearchArguments {
   i64 capacity;  // The most targets that the lists may hold together.
   i64* claimed;  // How many they have asked for so far.
+  ScoreCounts counted;  // A team that keeps these counts adds its sums to them, and leaves its lists empty.
 
   TEAM_FN void run(Team& team, i64 task) const { search_source(*this, team, task); }
 
@@ -31,6 +33,11 @@ struct SumsAbove : SearchArguments {
       unit = 1;
     }
     if (found.size == 0) return 0;
+    // A piece of a source is listed, since the source is searched again if another piece fails.
+    if (counted.are_kept_by(team) && !tasks.target_ranges) {
+      counted.add<true>(team, found.size, 0, [&](i64 i) { return found.scores[i] * unit; });
+      return 0;
+    }
     const i64 first = claim_output(team, found.size);
     if (first + found.size > capacity) return kOutputFull;
     for (i64 i : team.each(0, found.size)) {

@@ -15,6 +15,9 @@ class GeneralTuning:
     joined_items: int
     # Scoring only the pairs within reach pays if a graph has this many negatives for each pass that it takes.
     least_unlisted_pairs: int
+    # Whether the kernels that find those pairs also count their scores. Each team then needs its own counts,
+    # and a GPU has too many teams for that.
+    counts_in_search: bool
     # A batch of repeats takes about this much memory for each thread. On a CPU its arrays then stay in the
     # cache, and the next batch reuses their pages in place of asking the system for new ones.
     repeat_batch_bytes: float
@@ -33,6 +36,7 @@ CPU = GeneralTuning(
     array_piece=1 << 17,
     joined_items=1 << 17,
     least_unlisted_pairs=1 << 14,
+    counts_in_search=True,
     repeat_batch_bytes=72 << 20,
     study_unit_scale=1,
     study_units_on_threads=True,
@@ -42,6 +46,7 @@ GPU = GeneralTuning(
     array_piece=1 << 26,
     joined_items=1 << 22,
     least_unlisted_pairs=1 << 21,
+    counts_in_search=False,
     repeat_batch_bytes=math.inf,
     study_unit_scale=32,
     study_units_on_threads=False,
