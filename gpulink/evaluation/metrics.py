@@ -104,7 +104,7 @@ class Ranked:
         self.n_negatives += np.diff(start if multiplicity is None else self.device.to_host(before))
 
     def kernel_counts(self, segment: int, most_scores: int) -> ScoreCounts | None:
-        """Return counts for a kernel to add one segment's negatives to, if that pays. It needs a single row."""
+        """Return counts for a kernel to add one segment's negatives to, if that pays. It needs one row."""
         return self._groups.kernel_counts(segment, most_scores)
 
     def add_kernel_counts(self, segment: int, found: ScoreCounts) -> int:

@@ -95,7 +95,7 @@ class TieGroups:
         above_zero += parts[1].sum(axis=0)
 
     def kernel_counts(self, segment: int, most_scores: int) -> ScoreCounts | None:
-        """Return counts for about so many scores, by the first row's groups, or None if they would not pay."""
+        """Return counts by the first row's groups for about so many scores, or None if they do not pay."""
         device = self.device
         if not device.tuning.general.counts_in_search:
             return None

@@ -94,7 +94,12 @@ def _copied(old: Links, size: int, new: Links) -> Links:
 
 
 def sums_above(
-    step: Step, paths: Paths, capacity: int, thresholds: Thresholds = no_thresholds, enough: int = 0, counted: ScoreCounts = NO_COUNTS
+    step: Step,
+    paths: Paths,
+    capacity: int,
+    thresholds: Thresholds = no_thresholds,
+    enough: int = 0,
+    counted: ScoreCounts = NO_COUNTS,
 ) -> Iterator[FoundLists]:
     """Yield each source's targets that reach its threshold, in no order. Empty lists are left out.
 

@@ -1,4 +1,4 @@
-"""The struct of kernels/evaluation/score_counts.cuh, by which a search counts scores in place of listing them."""
+"""The struct of kernels/evaluation/score_counts.cuh, by which a search counts scores and lists no pair."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
 from gpulink.topk.search import SearchKey, candidates_for
 from gpulink.topk.selection import Allowed, Links, Selection
 
-# A block has this many tiles if its pairs are only counted, or if it is of whole rows, which come many at once.
+# A block has this many tiles if its pairs are only counted, or if whole rows are computed, many at once.
 TILES_OF_LARGE_BLOCK = 8
 
 

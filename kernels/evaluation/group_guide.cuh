@@ -19,7 +19,7 @@ struct GuideTables {
 
 class GroupGuide {
   i64 top;
-  i32 shift = 0;
+  i32 shift;
 
   // The sign, the exponent and 20 more bits, as a number that rises with the score. Both zeros give 0.
   TEAM_FN static i64 leading_bits(double score) {
@@ -41,7 +41,8 @@ class GroupGuide {
     // The last group is left out of the range, since it is usually 0, whose bits are far from all the others'.
     top = leading_bits(edges[0]);
     const i64 range = top - leading_bits(edges[greater(n_edges - 3, 0LL)]);
-    while (range >> shift >= n_buckets) ++shift;
+    shift = greater(highest_bit(range | 1) - highest_bit(n_buckets), 0);
+    shift += range >> shift >= n_buckets;
   }
 
   TEAM_FN i64 bucket(double score) const { return lesser(greater(top - leading_bits(score), 0LL) >> shift, n_buckets - 1); }

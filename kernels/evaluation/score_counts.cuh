@@ -15,23 +15,55 @@ struct ScoreCounts {
 
   TEAM_FN bool are_kept_by(const Team& team) const { return team.index() < n_teams; }
 
-  // Counts those of score_of(0) to score_of(n - 1) that reach `least`. With kAllReach, each of them does.
-  // Taking a batch through one stage at a time lets the CPU overlap the look-ups, and use vectors for the buckets.
-  template <bool kAllReach, class ScoreOf> TEAM_FN void add(const Team& team, i64 n, double least, ScoreOf score_of) const {
-    constexpr i32 kBatch = GPU_TEAMS ? 1 : 256;
+  // Counts the `n` scores at `sums`, which are in `unit`s and above 0.
+  TEAM_FN void add_sums(const Team& team, const double* sums, i32 n, double unit) const {
+    add<1, false>(team, n, [&](i32 i, i32) { return sums[i] * unit; });
+  }
+
+  // Counts each score_of(i, column) that is above 0, for i below n and for kWidth columns.
+  template <int kWidth, bool kDropsSome = true, class ScoreOf> TEAM_FN void add(const Team& team, i32 n, ScoreOf score_of) const {
     const GroupGuide guide(guides, 0, n_groups, n_grouped);
     i64* own = counts + team.index() * stride;
-    for (i64 first = team.lane() * kBatch; first < n; first += team.size() * kBatch) {
-      double scores[kBatch];
-      i32 buckets[kBatch], places[kBatch], size = 0;
-      for (i64 i = first, end = lesser(first + kBatch, n); i < end; ++i) {
-        const double score = scores[size] = score_of(i);
-        size += kAllReach || score >= least;
+#if !GPU_TEAMS
+    if (n > kFewestInBatch / kWidth) {
+      for (i32 first = 0; first < n; first += kBatch / kWidth) {
+        double scores[1 + kBatch + kPack];
+        const i32 length = lesser(n - first, kBatch / kWidth);
+        for (i32 i = 0; i < length; ++i)
+          for (i32 column = 0; column < kWidth; ++column) scores[1 + i * kWidth + column] = score_of(first + i, column);
+        add_batch(team, guide, own, scores + 1, length * kWidth, kDropsSome);
       }
-      for (i32 i = 0; i < size; ++i) buckets[i] = guide.bucket(scores[i]);
-      for (i32 i = 0; i < size; ++i) places[i] = guide.place(scores[i], buckets[i]);
-      for (i32 i = 0; i < size; ++i) atomic_add(own + places[i], 1);
+      return;
     }
+#endif
+    for (i64 i : team.each(0, i64(n) * kWidth))
+      if (const double score = score_of(i / kWidth, i % kWidth); score > 0) atomic_add(own + guide.place(score), 1);
     team.sync();
   }
+
+#if !GPU_TEAMS
+  static constexpr i32 kBatch = 512, kFewestInBatch = 16;
+
+  // Targets that follow one another often have the same paths, so each run of equal scores is placed once. Taking the
+  // batch through one stage at a time lets the look-ups overlap. `scores` has room for one before it and a pack after.
+  __attribute__((noinline)) static void add_batch(const Team& team, const GroupGuide guide, i64* own, double* scores,
+                                                  i32 size, bool drops_some) {
+    i32 starts[kBatch + kPack], places[kBatch];
+    double changes[kBatch + kPack];
+    const auto keep_marked = [&](const double* marks, i32 n) {
+      i32 kept = 0;
+      for (i32 i = 0; i < n; i += kPack)
+        kept += append_marked(team, starts, scores, kept, i, lesser(n - i, kPack), pack_at(marks + i));
+      return kept;
+    };
+    if (drops_some) size = keep_marked(scores, size);
+    scores[-1] = 0;
+    for (i32 i = 0; i < size; ++i) starts[i] = i, changes[i] = scores[i] != scores[i - 1];
+    const i32 n_runs = keep_marked(changes, size);
+    starts[n_runs] = size;
+    for (i32 i = 0; i < n_runs; ++i) places[i] = guide.bucket(scores[i]);
+    for (i32 i = 0; i < n_runs; ++i) prefetch(own + (places[i] = guide.place(scores[i], places[i])));
+    for (i32 i = 0; i < n_runs; ++i) own[places[i]] += starts[i + 1] - starts[i];
+  }
+#endif
 };

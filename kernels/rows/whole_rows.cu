@@ -57,8 +57,7 @@ struct WholeRows {
     rows.run();
     if (counted.are_kept_by(team)) {
       // The columns of a tile that have no source are 0.
-      const auto score_of = [&](u64 i) { return rows.score(rows.nodes[i / kWidth], i % kWidth); };
-      counted.add<false>(team, i64(rows.nodes.size) * kWidth, threshold_of(0), score_of);
+      counted.add<kWidth>(team, rows.nodes.size, [&](i32 i, i32 column) { return rows.score(rows.nodes[i], column); });
       for (i32 column : team.each(0, count)) lists.count[list_of_source[first + column]] = 0;
     } else {
       for (i32 column = 0; column < count; ++column) select(team, rows, column, list_of_source[first + column]);

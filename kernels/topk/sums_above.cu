@@ -35,7 +35,7 @@ struct SumsAbove : SearchArguments {
     if (found.size == 0) return 0;
     // A piece of a source is listed, since the source is searched again if another piece fails.
     if (counted.are_kept_by(team) && !tasks.target_ranges) {
-      counted.add<true>(team, found.size, 0, [&](i64 i) { return found.scores[i] * unit; });
+      counted.add_sums(team, found.scores, found.size, unit);
       return 0;
     }
     const i64 first = claim_output(team, found.size);

@@ -97,6 +97,43 @@ def test_every_task_gives_what_a_stream_of_all_pairs_gives(tune, call):
     pd.testing.assert_frame_equal(CALLS[call](), streamed, check_exact=True)
 
 
+@pytest.mark.parametrize("n_teams", [1, 1000])
+@pytest.mark.parametrize("index", ["RA", "CN", "Jaccard", "L3", "LP"])
+def test_counting_in_the_search_gives_what_listing_the_pairs_gives(device, tune, monkeypatch, index, n_teams):
+    """Where only one team keeps counts, any others list their pairs."""
+    graph = batch_of(device, FAMILIES["hubs"])
+    split = split_graph(graph, SplitOptions(0.3, 0, "all"), seed=4, repeats=2)
+    make_counts, made = TieGroups.kernel_counts, []
+
+    def for_the_teams(groups, segment, most_scores):
+        if counts := make_counts(groups, segment, 10**6):
+            made.append(device.xp.zeros((n_teams, counts.stride), dtype=np.int64))
+            return counts._replace(counts=made[-1], n_teams=n_teams)
+        return None
+
+    def measured(counts_in_search):
+        tune(device, "general", least_unlisted_pairs=0, counts_in_search=counts_in_search)
+        return measuring.measure(split, Scorer(index), parse_metrics(METRICS))
+
+    monkeypatch.setattr(TieGroups, "kernel_counts", for_the_teams)
+    tune(device, "rows", few_walks=0)
+    np.testing.assert_equal(measured(True), measured(False))
+    assert len(made) == 2
+    assert n_teams == 1 or all(counts.any() for counts in made)
+
+
+@pytest.mark.parametrize("index", ["RA", "L3", "LP"])
+def test_long_rows_are_counted_as_a_stream_of_all_pairs_counts_them(tune, index):
+    """The hub's rows fill several of the CPU's batches, with runs of equal scores that cross their ends."""
+    star = [(0, leaf) for leaf in range(1, 900)]
+    links = np.array([*nx.powerlaw_cluster_graph(1200, 3, 0.5, seed=5).edges, *star])
+    links = np.unique(np.sort(links), axis=0)
+    call = _evaluate(links, index, train_share=0)
+    counted = call()
+    tune(get_device("cpu"), "general", least_unlisted_pairs=10**9)
+    pd.testing.assert_frame_equal(counted, call(), check_exact=True)
+
+
 def test_a_small_budget_changes_nothing(real_device, tune):
     tune(real_device, "general", least_unlisted_pairs=0)
     options = {"metrics": METRICS, "repeats": 2, "device": real_device.name}
