@@ -115,7 +115,7 @@ class _Run:
         far = negatives.by_degrees() if self.by_degree else xp.full(1, negatives.size, dtype=np.int64)
         if self._near is not None:
             ranked = count.ranked if self._near.kernel_scores and negatives.share.is_whole else None
-            counted = ranked and ranked.kernel_counts(count.member, self._near.most_pairs)
+            counted = ranked.kernel_counts(count.member, self._near.most_pairs) if ranked else None
             with progress("measuring", self._near.most_pairs) as bar:
                 for tiles, size in self._near.blocks(counted):
                     with bar.step(size):
