@@ -16,7 +16,7 @@ import numpy as np
 
 from gpulink.device.base import CACHE_LINE, Array, Device
 from gpulink.device.kernel import LAUNCH, Kernel, Shape, kernel_folder
-from gpulink.device.tuning import CPU_TUNING, pairs, topk
+from gpulink.device.tuning import CPU_TUNING, community, pairs, topk
 from gpulink.errors import DeviceError, require_int
 from gpulink.resources.cpus import most_threads, threads_asked_in, threads_that_fit
 from gpulink.resources.memory import process_caps, tightest_limit
@@ -105,7 +105,12 @@ class CpuDevice(Device):
         super().__init__()
         self.instruction_set = instruction_set or usable_instruction_sets()[0]
         if self.instruction_set == "avx512":
-            self.tuning = replace(self.tuning, pairs=pairs.CPU_WITH_AVX512, topk=topk.CPU_WITH_AVX512)
+            self.tuning = replace(
+                self.tuning,
+                pairs=pairs.CPU_WITH_AVX512,
+                community=community.CPU_WITH_AVX512,
+                topk=topk.CPU_WITH_AVX512,
+            )
         # Once glibc has freed a block this large, it keeps freed memory for reuse. Otherwise every batch's
         # arrays are new pages, which the system must first clear: a tenth of a study's time.
         # Under a process limit, the memory that it kept would be denied to libraries and threads.

@@ -1,4 +1,4 @@
-// The sums over local communities, which community_pairs.cu and community_sources.cu both compute.
+// The sums over local communities, which community_pairs.cu, community_sources.cu and community_matrix.cu compute.
 //
 // The community of (a, b) at length n holds the inner nodes of the simple a-b paths of that length. A node has
 // i internal links, to other nodes of the community, and e external links, to any other node but a and b.

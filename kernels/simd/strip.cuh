@@ -1,4 +1,4 @@
-// A few consecutive neighbours of a node, which one lane of community_sources.cu works on at once. Each has a
+// A few consecutive neighbours of a node, which one lane of a community kernel works on at once. Each has a
 // count of internal links and a sum for each of the two CommunityFactors. Bit i of a Bits belongs to the i-th.
 //
 //   count_from(links)             sets the counts from an array.
@@ -9,7 +9,9 @@
 //   add_paths(strip, members, adjusted_degree, common)
 //                                 adds the members' sums in `strip`, times the roots of their own factors.
 //                                 It subtracts 1 from the adjusted degree of each common neighbour.
-//   total()                       returns the sum of all that add_paths has added.
+//   add_products(strip, ratio, inverse)
+//                                 adds the sums in `strip`, times the values in two arrays.
+//   total()                       returns the sum of all that add_paths and add_products have added.
 #pragma once
 
 #include "pairs/community.cuh"
@@ -53,6 +55,12 @@ struct Strip {
     for (int half = 0; half < 2; ++half) {
       ratio[0] = _mm512_mask3_fmadd_pd(own.ratio[half], strip.ratio[half], ratio[0], members >> 8 * half);
       inverse[0] = _mm512_mask3_fmadd_pd(own.inverse[half], strip.inverse[half], inverse[0], members >> 8 * half);
+    }
+  }
+  TEAM_FN void add_products(const Strip& strip, const double* by_ratio, const double* by_inverse) {
+    for (int half = 0; half < 2; ++half) {
+      ratio[0] = _mm512_fmadd_pd(_mm512_loadu_pd(by_ratio + 8 * half), strip.ratio[half], ratio[0]);
+      inverse[0] = _mm512_fmadd_pd(_mm512_loadu_pd(by_inverse + 8 * half), strip.inverse[half], inverse[0]);
     }
   }
   TEAM_FN CommunityFactors total() const { return {_mm512_reduce_add_pd(ratio[0]), _mm512_reduce_add_pd(inverse[0])}; }
@@ -157,6 +165,12 @@ struct Strip {
       const CommunityFactors own = strip.own_roots(i, adjusted_degree[i] - less.at[i]);
       ratio.at[GPU_TEAMS ? 0 : i] += own.ratio * strip.ratio.at[i] * member.at[i];
       inverse.at[GPU_TEAMS ? 0 : i] += own.inverse * strip.inverse.at[i] * member.at[i];
+    }
+  }
+  TEAM_FN void add_products(const Strip& strip, const double* by_ratio, const double* by_inverse) {
+    for (int i = 0; i < kWidth; ++i) {
+      ratio.at[GPU_TEAMS ? 0 : i] += by_ratio[i] * strip.ratio.at[i];
+      inverse.at[GPU_TEAMS ? 0 : i] += by_inverse[i] * strip.inverse.at[i];
     }
   }
   TEAM_FN CommunityFactors total() const {

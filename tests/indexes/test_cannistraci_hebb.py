@@ -14,11 +14,14 @@ from tests.support.community_reference import INDEXES, scores
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
 
-@pytest.fixture(params=["community_pairs", "community_sources"])
+@pytest.fixture(params=["community_pairs", "community_sources", "community_matrix"])
 def kernel(request, monkeypatch, tune, device):
     """Send every pair that it can take to one kernel, however small the job, and check that it ran."""
     min_work = 0 if request.param == "community_sources" else 1 << 60
-    tune(device, "community", min_grouped_work=min_work, min_source_degree=1)
+    tune(device, "community", min_grouped_work=min_work, min_source_degree=1, most_matrix_nodes=0)
+    if request.param == "community_matrix":
+        limits = ("most_matrix_nodes", "matrix_links_per_pair", "matrix_crowding", "matrix_pair_degree")
+        tune(device, "community", **dict.fromkeys(limits, 1 << 20))
     tasks, launch = Counter(), device.launch
 
     def counting(name, n_tasks, /, **arguments):
@@ -75,6 +78,18 @@ def test_each_index_alone_on_reversed_and_repeated_pairs(device, position):
     assert_close(scored(batch_of(device, graph), pairs, INDEXES[position]), expected)
 
 
+@pytest.mark.parametrize("n_nodes", [1024, 1025, 2100])
+def test_rows_of_one_and_of_several_blocks_after_another_member(device, kernel, n_nodes):
+    core = nx.powerlaw_cluster_graph(70, 7, 0.6, seed=n_nodes)
+    places = np.linspace(0, n_nodes - 1, len(core)).astype(int).tolist()
+    graph = nx.empty_graph(n_nodes)
+    graph.add_edges_from((places[a], places[b]) for a, b in core.edges)
+    pairs = np.array(places)[all_pairs(core)[::9]]
+    found = scored(batch_of(device, nx.complete_graph(5), graph), pairs + 5)
+    assert_close(found, [scores(graph, a, b) for a, b in pairs.tolist()])
+
+
+@pytest.mark.parametrize("kernel", ["community_pairs", "community_sources"], indirect=True)
 def test_hubs_with_hubs_and_with_leaves(device, kernel):
     graph = with_hubs(nx.gnm_random_graph(4400, 2500, seed=1), [4200, 1100, 300, 70])
     graph.add_edge(0, 1)
@@ -91,7 +106,7 @@ def test_a_source_whose_rows_need_several_tasks(device, kernel, tune):
 
 @pytest.mark.parametrize("budget", [2500, 12_000])
 def test_tiles_that_exceed_the_memory_budget(device, tune, budget):
-    tune(device, "community", min_grouped_work=0)
+    tune(device, "community", min_grouped_work=0, most_matrix_nodes=0)
     device.memory_budget = budget
     graph = with_hubs(nx.gnp_random_graph(160, 0.2, seed=3), [120])
     assert_as_defined(device, graph, [(0, node) for node in range(1, 21)])
@@ -123,7 +138,7 @@ def test_runs_repeat_exactly_and_agree_with_the_cpu(real_device):
 @pytest.mark.parametrize("copies", [1, 3])
 def test_a_million_paths_add_up_without_drift(real_device, copies, tune):
     """In a complete bipartite graph with two leaves on each node, all paths of a link weigh the same."""
-    tune(real_device, "community", min_grouped_work=0)
+    tune(real_device, "community", min_grouped_work=0, most_matrix_nodes=0)
     n = 1001
     left, right = np.divmod(np.arange(n * n), n)
     a, b = np.r_[left, np.arange(2 * n), np.arange(2 * n)], np.r_[right + n, np.arange(2 * n, 6 * n)]

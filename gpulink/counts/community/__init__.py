@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gpulink.counts.community.by_matrix import matrix_tasks, sum_by_matrix
 from gpulink.counts.community.by_pair import sum_by_pair
 from gpulink.counts.community.by_source import sum_by_source
 from gpulink.counts.community.grouping import group_by_source
@@ -29,9 +30,19 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     l3 = length_3 and "l3" in pairs.needs
     asked = dict.fromkeys(SUMS[0], length_2) | dict.fromkeys(SUMS[1], length_3) | {"factored3": l3}
     sums = {name: pairs.xp.zeros(pairs.size, dtype=np.float64) if asked[name] else None for name in asked}
+    factors = summable_factors(pairs.batch, inverse_root_degree) if l3 else None
+    arguments = {"node_factors": factors, **sums}
+    with progress("local communities", 1) as bar, bar.step():
+        if length_3 and (task_start := matrix_tasks(pairs)) is not None:
+            sum_by_matrix(pairs, task_start, arguments)
+        else:
+            _sum_over_rows(pairs, length_3, arguments | higher_neighbors(pairs.batch))
+    return {"l3" if name == "factored3" else f"community_{name}": sums[name] for name in sums if asked[name]}
+
+
+def _sum_over_rows(pairs: PairCounts, length_3: bool, arguments: dict[str, Array]) -> None:
+    """Take the pairs by source where enough of them share one, and the others one by one."""
     with progress("local communities", 1) as bar:
-        factors = summable_factors(pairs.batch, inverse_root_degree) if l3 else None
-        arguments = {"node_factors": factors, **higher_neighbors(pairs.batch), **sums}
         others, share = None, 0.0
         if length_3 and (plan := group_by_source(pairs)):
             grouped, others = plan
@@ -40,7 +51,6 @@ def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
                 sum_by_source(pairs, grouped, arguments)
         with bar.step(1 - share):
             sum_by_pair(pairs, _with_paths(pairs, others), arguments)
-    return {"l3" if name == "factored3" else f"community_{name}": sums[name] for name in sums if asked[name]}
 
 
 def _with_paths(pairs: PairCounts, chosen: Array | None) -> Array | None:

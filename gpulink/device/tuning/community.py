@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpulink.device.teams import ANY_SIZE, TeamShape
 
@@ -24,6 +24,14 @@ class CommunityTuning:
     shared_pair_degree: int = 1023
     # A task's bit rows aim for this size. Larger ones leave the cache, and smaller are rebuilt too often.
     task_row_bytes: int = 8 << 20
+    # Graphs of up to this many nodes may go to community_matrix.cu.
+    most_matrix_nodes: int = 0
+    # Filling its matrices pays if they hold at most this many links for each pair.
+    matrix_links_per_pair: float = 32
+    # With this many pairs for each node, sharing the work at their sources is faster.
+    matrix_crowding: float = 8
+    # Its time grows with the square of the sum of a pair's degrees. The root mean square may be this much.
+    matrix_pair_degree: float = 180
     # The teams of link_tiles.cu, by the node's degree.
     tile_teams: tuple[TeamShape, ...] = (TeamShape(128, group=8), TeamShape(ANY_SIZE, 512, sorts_tasks=True))
 
@@ -37,6 +45,7 @@ CPU = CommunityTuning(
     source_teams=(_ONE_THREAD,),
     min_grouped_work=1 << 14,
 )
+CPU_WITH_AVX512 = replace(CPU, most_matrix_nodes=2048)  # A larger matrix leaves the L2 cache.
 # These kernels wait on memory, so each min_blocks asks for as many warps as fit without spilling registers.
 GPU = CommunityTuning(
     hashed_node_tables=True,
