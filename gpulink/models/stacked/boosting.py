@@ -18,7 +18,8 @@ from gpulink.progress import progress
 EXAMPLES, ROUNDS = (30_000, 100_000), (30, 50)
 LEARNING_RATE = 0.2
 DEPTH = 6  # At most 7, since the kernels number a tree's nodes in a byte.
-RIDGE = 8.0  # The penalty on the squares of the leaves.
+# The penalty on the squares of the leaves. It rises with the examples, as the unlinked pairs' weights do.
+RIDGE, EXAMPLES_PER_RIDGE = 8.0, 6000
 LEAST_GAIN = 0.1
 DRAWS = (4096, 16_384)  # The least and the most examples that are drawn for a tree.
 N_CUTS = 64  # For each input.
@@ -61,7 +62,7 @@ def boosted_trees(
         "n_draws": n_draws,
         "depth": DEPTH,
         "learning_rate": LEARNING_RATE,
-        "ridge": RIDGE,
+        "ridge": max(RIDGE, n_examples / EXAMPLES_PER_RIDGE),
         "least_gain": LEAST_GAIN,
         "all_draws": xp.empty((n_learners, n_draws, 4), dtype=np.int32),
         "all_drawn_bins": xp.empty((n_learners, n_draws, SLOTS), dtype=np.uint8),

@@ -25,7 +25,8 @@ MOST_REGRESSED = (6000, 14_000)  # About the most hidden links, and unlinked pai
 
 EXAMPLES_PER_RATIO, RATIOS = 400, (20, 600)  # See `_class_ratio`.
 HEAD_START = 0.5  # Boosting starts from this share of the regression's logit.
-BOOSTED_SHARE = 0.8  # The boosted logit makes up this share of the result, and the regression's the rest.
+# The boosted logit's share of the result at each of the RATIOS. The regression's makes up the rest.
+BOOSTED_SHARES = (0.7, 0.85)
 
 FOREST = {"n_estimators": 40, "max_depth": 14, "min_samples_leaf": 3, "max_features": "sqrt"}
 FOREST_SHARE = 0.5
@@ -54,19 +55,20 @@ def boost(examples: Examples, device: Device, streams: np.ndarray) -> Learned:
     start = HEAD_START * linear + device.asarray(shifts[:, None], np.float32)
     weights *= device.asarray(np.where(examples.linked, 1, -1), np.float32)
     trees, split_gains, boosted = boosted_trees(device, examples.table, weights, start, streams)
-    share = 1 - BOOSTED_SHARE + BOOSTED_SHARE * HEAD_START
+    boosted_share = float(np.interp(ratio, RATIOS, BOOSTED_SHARES))
+    share = 1 - boosted_share + boosted_share * HEAD_START
     stacks = [
         Stack(
-            share * intercepts[i] + BOOSTED_SHARE * shifts[i],
+            share * intercepts[i] + boosted_share * shifts[i],
             share * coefficients[i],
-            BOOSTED_SHARE,
+            boosted_share,
             of_i,
             False,
         )
         for i, of_i in enumerate(trees)
     ]
     own = device.asarray(examples.group), xp.arange(examples.group.size)
-    left_out = BOOSTED_SHARE * boosted[own] + (1 - BOOSTED_SHARE) * linear[own]
+    left_out = boosted_share * boosted[own] + (1 - boosted_share) * linear[own]
     return Learned(Stack.mean(stacks), device.to_host(left_out).astype(np.float64), split_gains, "gpulink")
 
 
