@@ -149,7 +149,9 @@ class Experiment:
             return {name: values.reshape(shape).swapaxes(0, 1).copy() for name, values in columns.items()}
 
         repeat_bytes = self.repeat_bytes(networks, n_test)
-        return measure_repeats(networks.device, work, n_repeats, repeat_bytes, "evaluating")
+        return measure_repeats(
+            networks.device, work, n_repeats, repeat_bytes, "evaluating", self.budget_share
+        )
 
     def _measure(
         self, tests: list[TestSet], split_of: Callable[[bool], Split], mapping: Any
@@ -186,9 +188,12 @@ class Experiment:
         graph_bytes = BYTES_PER_LINK * networks.n_links + BYTES_PER_NODE * networks.n_nodes
         if self.classifier is not None and self.tests[-1].whole:
             graph_bytes *= 2  # the classifier's training graph
-        size = graph_bytes + bytes_per_pair(self.scorer) * pairs + BYTES_PER_RANKED_POSITIVE * ranked
-        # A piece of streamed negatives takes a budget of its own.
-        return float(size * (4 if self.options.negatives == "all" else 1))
+        return float(graph_bytes + bytes_per_pair(self.scorer) * pairs + BYTES_PER_RANKED_POSITIVE * ranked)
+
+    @property
+    def budget_share(self) -> float:
+        """The share of the memory budget for a batch of repeats. Streamed negatives need room beside it."""
+        return 0.25 if self.options.negatives == "all" else 1
 
 
 def _tests(metrics: list[Metric], train_share: float | None) -> list[TestSet]:

@@ -103,6 +103,7 @@ class NoiseExperiment:
         streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
         hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
         run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_links)
+        share = self.clean.budget_share
 
         def work(runs: np.ndarray) -> Measured:
             repeat, fold = np.divmod(runs, self.n_folds)
@@ -110,9 +111,9 @@ class NoiseExperiment:
             folds = np.tile(fold, len(names))
             split = make_split(networks, network_of, streams[:, repeat].ravel(), self.options, folds)
             copies = Copies(split.graph, networks, network_of, split.streams)
-            return self._measure(split, copies, run_bytes * len(runs))
+            return self._measure(split, copies, run_bytes * len(runs) / share)
 
-        measured = measure_repeats(networks.device, work, self.n_runs, run_bytes, "adding noise")
+        measured = measure_repeats(networks.device, work, self.n_runs, run_bytes, "adding noise", share)
         sizes = {name: measured.pop(name) for name in ("n_hidden", "n_positives", "n_negatives")}
         return NoiseRuns(**measured, sizes=sizes)
 

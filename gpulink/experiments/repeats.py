@@ -15,11 +15,17 @@ Measured = dict[str, np.ndarray]  # Named results. The last axis of each is the 
 
 
 def measure_repeats(
-    device: Device, work: Callable[[np.ndarray], Measured], n_repeats: int, repeat_bytes: float, label: str
+    device: Device,
+    work: Callable[[np.ndarray], Measured],
+    n_repeats: int,
+    repeat_bytes: float,
+    label: str,
+    budget_share: float = 1,
 ) -> Measured:
     """Call `work` with the numbers of each batch of repeats, and join the results.
 
-    `repeat_bytes` is the memory that one repeat needs, and `label` names the progress bar.
+    `repeat_bytes` is the memory that one repeat needs, and `label` names the progress bar. A batch takes at
+    most `budget_share` of the memory budget.
     """
 
     def measure_batch(part: slice) -> Measured:
@@ -28,7 +34,7 @@ def measure_repeats(
 
     # Batches fill the memory budget, so overstating a repeat's memory makes them as small as is quickest.
     quickest = device.tuning.general.repeat_batch_bytes * device.threads
-    repeat_bytes *= max(device.memory_budget / quickest, 1)
+    repeat_bytes *= max(device.memory_budget / quickest, 1 / budget_share)
     # The steps are independent because each repeat has its own graph, and so its own set-up.
     with progress(
         label, n_repeats, independent=True, quicker="fewer repeats" if n_repeats > 1 else ""
