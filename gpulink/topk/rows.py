@@ -90,6 +90,8 @@ class WholeRows(Candidates):
         most = min(most, max(most // 4, 16 * TILE_WIDTH * self.allowed.batch.n_nodes * device.threads))
         for part in slices_up_to(xp, places, most):
             lists = self._lists(sources[part], places[part].astype(np.int64), thresholds, ranked)
+            if self.counted.n_teams and not lists.count.any():
+                continue
             for listed in slices_up_to(xp, xp.maximum(lists.count, 0), self.pairs_per_tile):
                 yield self.with_score_type(lists.select(listed).links(device, ranked))
             if ranked:  # Where ties form a chain, the caller has to rank the list.

@@ -12,7 +12,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.scorer import ScoreColumn
 from gpulink.topk.best_links import search_key
-from gpulink.topk.candidates import slices_up_to
+from gpulink.topk.candidates import Candidates, slices_up_to
 from gpulink.topk.path_sums import no_thresholds
 from gpulink.topk.rows import WholeRows
 from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
@@ -21,6 +21,8 @@ from gpulink.topk.selection import Allowed, Links, Selection
 
 # A block has this many tiles if its pairs are only counted, or if whole rows are computed, many at once.
 TILES_OF_LARGE_BLOCK = 8
+# With fewer walks from the average node, following each by itself is quicker than a search for each link.
+FEW_WALKS = 32
 
 
 class WithinReach:
@@ -41,7 +43,11 @@ class WithinReach:
         # With no threshold nothing can be skipped, so the tables for skipping are not made.
         key = replace(key, bounds=replace(bounds, least_sum=None))
         self._xp, self._sources = xp, allowed.sources
-        self._candidates = candidates_for(allowed, [key], allowed.sources, None)
+        self._candidates: Candidates
+        if bounds.walk_sum and reach > 2 and float(walks.mean()) < FEW_WALKS:
+            self._candidates = WholeRows(allowed, bounds, None, ties_by_order=True)
+        else:
+            self._candidates = candidates_for(allowed, [key], allowed.sources, None)
         # A source lists only the nodes after it, which in a bipartite graph are all its targets.
         later = 1.0 if graph.members[0].first_side else xp.linspace(1, 0, graph.n_nodes)
         self._pairs = xp.ceil(later * xp.minimum(walks, allowed.n_targets)).astype(np.int64)

@@ -14,6 +14,8 @@ struct ScoreCounts {
   i64 n_teams;
 
   TEAM_FN bool are_kept_by(const Team& team) const { return team.index() < n_teams; }
+  TEAM_FN i64* of(const Team& team) const { return counts + team.index() * stride; }
+  TEAM_FN GroupGuide guide() const { return {guides, 0, n_groups, n_grouped}; }
 
   // Counts the `n` scores at `sums`, which are in `unit`s and above 0.
   TEAM_FN void add_sums(const Team& team, const double* sums, i32 n, double unit) const {
@@ -22,8 +24,8 @@ struct ScoreCounts {
 
   // Counts each score_of(i, column) that is above 0, for i below n and for kWidth columns.
   template <int kWidth, bool kDropsSome = true, class ScoreOf> TEAM_FN void add(const Team& team, i32 n, ScoreOf score_of) const {
-    const GroupGuide guide(guides, 0, n_groups, n_grouped);
-    i64* own = counts + team.index() * stride;
+    const GroupGuide guide = this->guide();
+    i64* own = of(team);
 #if !GPU_TEAMS
     if (n > kFewestInBatch / kWidth) {
       for (i32 first = 0; first < n; first += kBatch / kWidth) {

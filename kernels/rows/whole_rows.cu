@@ -7,6 +7,7 @@
 #include "evaluation/score_counts.cuh"
 #include "rows/few_walks.cuh"
 #include "rows/row_walk.cuh"
+#include "topk/shortlist.cuh"
 
 constexpr int kTileWidth = 16;  // TILE_WIDTH in gpulink/topk/rows.py
 
@@ -45,8 +46,21 @@ struct WholeRows {
 
   TEAM_FN void follow_few_walks(const Team& team, i64 task) const {
     const i32 list = list_of_source[task];
+    FewWalks walks(team, graph, sum, few_memory, sources[task]);
+    if (counted.are_kept_by(team)) {
+      const GroupGuide guide = counted.guide();
+      i64* own = counted.of(team);
+      walks.each_target(filter, threshold_of(list), [&](i32, double score, bool enters) {
+        if (enters) ++own[guide.place(score)];
+      });
+      lists.count[list] = 0;
+      return;
+    }
     Shortlist found = empty_list(team, list, kFewSlots);
-    FewWalks(team, graph, sum, few_memory, sources[task]).list(filter, threshold_of(list), found);
+    walks.each_target(filter, threshold_of(list), [&](i32 node, double score, bool enters) {
+      found.nodes[found.size] = node, found.scores[found.size] = score;
+      found.size += enters;
+    });
     complete(team, list, found, threshold_of(list), found.size);
   }
 

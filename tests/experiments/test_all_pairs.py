@@ -97,9 +97,11 @@ def test_every_task_gives_what_a_stream_of_all_pairs_gives(tune, call):
     pd.testing.assert_frame_equal(CALLS[call](), streamed, check_exact=True)
 
 
-@pytest.mark.parametrize("n_teams", [1, 1000])
+@pytest.mark.parametrize(("n_teams", "few_walks"), [(1, 0), (1000, 0), (1000, 256)])
 @pytest.mark.parametrize("index", ["RA", "CN", "Jaccard", "L3", "LP"])
-def test_counting_in_the_search_gives_what_listing_the_pairs_gives(device, tune, monkeypatch, index, n_teams):
+def test_counting_in_the_search_gives_what_listing_the_pairs_gives(
+    device, tune, monkeypatch, index, n_teams, few_walks
+):
     """Where only one team keeps counts, any others list their pairs."""
     graph = batch_of(device, FAMILIES["hubs"])
     split = split_graph(graph, SplitOptions(0.3, 0, "all"), seed=4, repeats=2)
@@ -116,7 +118,7 @@ def test_counting_in_the_search_gives_what_listing_the_pairs_gives(device, tune,
         return measuring.measure(split, Scorer(index), parse_metrics(METRICS))
 
     monkeypatch.setattr(TieGroups, "kernel_counts", for_the_teams)
-    tune(device, "rows", few_walks=0)
+    tune(device, "rows", few_walks=few_walks)
     np.testing.assert_equal(measured(True), measured(False))
     assert len(made) == 2
     assert n_teams == 1 or all(counts.any() for counts in made)
@@ -129,6 +131,18 @@ def test_long_rows_are_counted_as_a_stream_of_all_pairs_counts_them(tune, index)
     links = np.array([*nx.powerlaw_cluster_graph(1200, 3, 0.5, seed=5).edges, *star])
     links = np.unique(np.sort(links), axis=0)
     call = _evaluate(links, index, train_share=0)
+    counted = call()
+    tune(get_device("cpu"), "general", least_unlisted_pairs=10**9)
+    pd.testing.assert_frame_equal(counted, call(), check_exact=True)
+
+
+@pytest.mark.parametrize("index", ["RA", "L3", "A3", "LP"])
+def test_short_rows_are_counted_as_a_stream_of_all_pairs_counts_them(tune, index):
+    """In a ring with shortcuts, hidden links lie within reach, and must not count as negatives too."""
+    call = _evaluate(
+        np.array(nx.watts_strogatz_graph(300, 4, 0.2, seed=6).edges), index, hidden=0.4, train_share=0
+    )
+    tune(get_device("cpu"), "general", least_unlisted_pairs=0)
     counted = call()
     tune(get_device("cpu"), "general", least_unlisted_pairs=10**9)
     pd.testing.assert_frame_equal(counted, call(), check_exact=True)
