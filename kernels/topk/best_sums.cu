@@ -12,7 +12,8 @@ struct BestSums : SearchArguments {
 
   TEAM_FN i32 write_few(const Team&, SourceSearch search) const {
     const i64 first = lists.start[search.list] = k * search.list;
-    if (step.graph.degree(search.source) == 1) return write_leaf(search, lists.targets + first, lists.sums + first);
+    if (step.graph.degree(search.source) == 1 && !step.filter.excluded.start)
+      return write_leaf(search, lists.targets + first, lists.sums + first);
     return sum_few_paths(step, search, k, tolerance, lists.targets + first, lists.sums + first);
   }
 
