@@ -60,7 +60,8 @@ BUILDS: dict[str, list[Shape]] = {
     "open_pairs": _teams(32, 128, group=8),
     "pairs_in_share": _teams(32),
     "pack_rows": _teams(1),  # Only the CPU launches it, but it must compile for a GPU like the rest.
-    "community_matrix": _teams(1),  # The same holds for this one.
+    "community_matrix": _teams(1),  # The same holds for these two.
+    "paths_by_pair": _teams(1),
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
     "plan_walks": _teams(1),

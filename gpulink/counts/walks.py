@@ -11,6 +11,7 @@ from gpulink.counts.fixed_point import summable_factors
 from gpulink.counts.hub_table import hub_table
 from gpulink.counts.nodes import NodeFactor, inverse_degree, inverse_root_degree, node_slots, sum_around
 from gpulink.counts.pairs import PairCounts, provides
+from gpulink.counts.paths_by_pair import by_pair_pays, count_by_pair
 from gpulink.counts.walk_plan import launches, plan_walks, tally_pays
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
@@ -32,6 +33,9 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, factor: NodeFactor
     shape = (length - 1, pairs.size)
     walks = Walks(xp.empty(shape, dtype=np.int64), None if factor is None else xp.empty(shape))
     if pairs.size == 0:
+        return walks
+    if simple and length == 4 and factor is not None and by_pair_pays(pairs):
+        count_by_pair(pairs, factor, *walks)
         return walks
     plan = plan_walks(pairs, simple)
     factors = None if factor is None else summable_factors(batch, factor)

@@ -3,7 +3,8 @@
 //
 // Call a walk a-u-w-v-b. A task (see source_task.cuh) tallies the walks a-u-w by their end w, and then sums the
 // tally over the row of each listed v. Simple paths are the walks less those that turn back, all of which pass a
-// common neighbour. This is the only method for 4 links. For 3 links it pays where a source has many pairs.
+// common neighbour. For 3 links it pays where a source has many pairs. For 4 links it is the only method, except
+// for paths_by_pair.cu on small graphs.
 //
 // Two things keep it fast on graphs with hubs:
 //  - A hub's long row would be read again for nearly every source. If `hub_table` has its row of A² (hub_walks.cu)

@@ -47,6 +47,7 @@ def force_method(request, monkeypatch, tune):
     """Return a function that makes a device use, on small graphs, the methods meant for large ones."""
 
     def force(device):
+        tune(device, "pairs", most_by_pair_nodes=0)
         monkeypatch.setattr(walks, "tally_pays", lambda *_: request.param != "plain")
         if request.param != "plain":
             usual = device.tuning.pairs

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from gpulink.counts.community.grouping import MAX_TARGET_DEGREE
@@ -44,6 +46,7 @@ def sum_by_matrix(counts: PairCounts, task_start: Array, arguments: dict[str, Ar
     """Fill in the sums among the kernel's `arguments`, which must include those of length 3."""
     batch = counts.batch
     lists = ("listed", "common", "adjusted_degrees", "ratio_roots", "inverse_roots", "given_factors")
+    lengths: dict[str, Any] = dict.fromkeys(lists, 2 * batch.max_degree + WIDEST_STRIP)
     counts.device.launch(
         "community_matrix",
         task_start.size - 1,
@@ -55,6 +58,6 @@ def sum_by_matrix(counts: PairCounts, task_start: Array, arguments: dict[str, Ar
         task_start=task_start,
         task_member=counts.member[task_start[:-1]],
         **arguments,
+        **lengths,
         matrix_words=_matrix_words(batch.largest_member),
-        **dict.fromkeys(lists, 2 * batch.max_degree + WIDEST_STRIP),
     )

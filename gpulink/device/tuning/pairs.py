@@ -31,6 +31,11 @@ class PairTuning:
     entries_per_slice: int = 2
     # Whether the kernels can tally the rows of kernels/simd/packed_rows.cuh.
     packs_rows: bool = False
+    # Graphs of up to this many nodes may go to paths_by_pair.cu, which pays only with AVX-512.
+    most_by_pair_nodes: int = 0
+    # With more pairs for each node, or more two-step walks from a pair's ends, sharing a source is faster.
+    by_pair_crowding: float = 2
+    by_pair_walks: float = 400
 
 
 CPU = PairTuning(
@@ -41,7 +46,7 @@ CPU = PairTuning(
     short_counts=True,
     walk_shapes=(),
 )
-CPU_WITH_AVX512 = replace(CPU, packs_rows=True)
+CPU_WITH_AVX512 = replace(CPU, packs_rows=True, most_by_pair_nodes=4096)
 GPU = PairTuning(
     most_search_steps=256,
     most_byte_marks=0,
