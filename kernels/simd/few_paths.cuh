@@ -4,7 +4,6 @@
 #pragma once
 
 #include "lib/fixed_point.cuh"
-#include "lib/ties.cuh"
 #include "simd/few_ranks.cuh"
 #include "topk/path_step.cuh"
 
@@ -12,26 +11,7 @@ constexpr i32 kNeedsSearch = -3;  // It differs from every count of topk/sum_lis
 constexpr i32 kFewTargets = 16;  // The most paths, and so the most targets, that fit a register.
 
 #if !GPU_TEAMS && defined(__AVX512F__)
-// Sets `order` to the positions of the listed items, ranked as by Shortlist::rank. Returns false where that fails.
-TEAM_FN bool order_few(__m256i nodes, Pack scores, __mmask8 listed, double tolerance, __m256i& order) {
-  const __m256i position = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), four = _mm256_set1_epi32(4);
-  scores = _mm512_maskz_mov_pd(listed, scores);
-  const Pack floors = scores * band_factor(1, tolerance);
-  __m256i places = {};
-#pragma GCC unroll 8
-  for (int other = 0; other < kPack; ++other) {
-    const __mmask8 later = _mm256_cmpgt_epi32_mask(nodes, _mm256_set1_epi32(((NodePack)nodes)[other]));
-    const __mmask8 beaten = _mm512_mask_cmp_pd_mask(later, pack_of(scores[other]), floors, _CMP_GE_OQ) |
-                            _mm512_cmp_pd_mask(pack_of(floors[other]), scores, _CMP_GT_OQ);
-    places = _mm256_mask_add_epi32(places, beaten, places, four);
-  }
-  // Each rank has four bits of one word: three for the position that has it, and one to show that it is taken.
-  auto bits = (NodePack)_mm256_maskz_sllv_epi32(listed, position | _mm256_set1_epi32(8), places);
-  bits |= (NodePack)_mm256_permute2x128_si256((__m256i)bits, (__m256i)bits, 1);
-  const u32 all = bits[0] | bits[1] | bits[2] | bits[3];
-  order = _mm256_srlv_epi32(_mm256_set1_epi32(all), _mm256_slli_epi32(position, 2));
-  return (all & 0x88888888) == _bzhi_u32(0x88888888, 4 * popcount(listed));
-}
+template <int kHalf> TEAM_FN __m256i half_of(__m512i all) { return _mm512_maskz_extracti64x4_epi64(15, all, kHalf); }
 
 // Writes the source's unlinked targets that reach its threshold: the best k in order, or all if k is 0. Returns
 // their number, or kNeedsSearch to leave the source to the general search. It ignores `via`, and the filter's
@@ -56,8 +36,26 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
     factors = _mm512_mask_mov_pd(factors, 1 << i, pack_of(factor));
     total += factor, count += row.size();
   }
-  const __mmask16 in_range = _mm512_cmpge_epi32_mask(found, _mm512_set1_epi32(first));
-  const __mmask16 wanted = _mm512_mask_cmpneq_epi32_mask(in_range, found, _mm512_set1_epi32(source));
+
+  // The time goes to waiting for results, so the targets are found without the terms, and at the same time.
+  __m512i difference = found ^ _mm512_set1_epi32(source);  // It becomes 0 at every node that is ruled out.
+  const auto exclude = [&](Row row, const i32* ruled_out) {
+    const auto one = [&](i32 i) {
+      difference = _mm512_maskz_min_epu32(-1, difference, found ^ _mm512_set1_epi32(ruled_out[i]));
+    };
+    for (i32 i = 0; i < 4; ++i) one(lesser(row.begin + i, row.end - 1));  // Most rows take the same number of turns.
+    for (i32 i = row.begin + 4; i < row.end; ++i) one(i);
+  };
+  exclude(own, step.graph.neighbors);
+  if (const Rows& excluded = step.filter.excluded; excluded.start && excluded.degree(source))
+    exclude(excluded.row(source), excluded.neighbors);
+  const __m512i earlier_copies = _mm512_conflict_epi32(found);
+  const __mmask16 wanted =
+      _mm512_mask_test_epi32_mask(_mm512_cmpge_epi32_mask(found, _mm512_set1_epi32(first)), difference, difference);
+  const __mmask16 distinct = _mm512_mask_testn_epi32_mask(wanted, earlier_copies, earlier_copies);
+  const __m512i targets = _mm512_maskz_compress_epi32(distinct, found);
+  const __m512i row_of_target = _mm512_maskz_compress_epi32(distinct, row_of_path);
+  const i32 n_targets = popcount(distinct);
 
   const FixedScale scale = FixedScale::fitting(total);
   const Pack units = factors * scale.units_per_one;
@@ -66,62 +64,43 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
       _mm512_mask_cmp_pd_mask(_mm512_cmp_pd_mask(units, Pack{}, _CMP_GT_OQ), units, pack_of(kUnitsPerTerm), _CMP_LT_OQ))
     return kNeedsSearch;
   const __m512i terms = _mm512_maskz_cvttpd_epi64(255, units + 0.5);
-  const auto terms_from = [&](int path) {
-    const __m512i paths = _mm512_maskz_srli_epi32(-1, position, 1) | _mm512_set1_epi32(path);
-    const __m512i rows = _mm512_maskz_permutexvar_epi32(0x5555, paths, row_of_path);  // Widens them to 64 bits.
-    return _mm512_maskz_permutexvar_epi64(255, rows, terms);
-  };
-  const __m512i low_terms = terms_from(0), high_terms = terms_from(kPack);
-  __m512i low = low_terms, high = high_terms;  // The sums of the first eight paths' targets, and of the others.
-  const __m512i earlier_copies = _mm512_conflict_epi32(found);
-  const u32 repeats = _mm512_mask_test_epi32_mask(wanted, earlier_copies, earlier_copies);
-  for (u32 left = repeats; left; left &= left - 1) {
-    const __m512i repeat = _mm512_set1_epi32(lowest_bit(left));
-    const __mmask16 same = _mm512_cmpeq_epi32_mask(found, _mm512_maskz_permutexvar_epi32(-1, repeat, found));
-    const __m512i term = _mm512_permutex2var_epi64(low_terms, repeat, high_terms);
-    low = _mm512_mask_add_epi64(low, same, low, term);
-    high = _mm512_mask_add_epi64(high, same >> kPack, high, term);
-  }
-  const Pack low_scores = _mm512_maskz_cvtepi64_pd(255, low), high_scores = _mm512_maskz_cvtepi64_pd(255, high);
   const Pack threshold = pack_of(greater(search.threshold * scale.units_per_one, 1.0));
-  __mmask16 kept = _mm512_kunpackb(_mm512_cmp_pd_mask(high_scores, threshold, _CMP_GE_OQ),
-                                   _mm512_cmp_pd_mask(low_scores, threshold, _CMP_GE_OQ)) &
-                   wanted & ~repeats;
-  for (i32 i = 0; i < greater(own.size(), 4); ++i) {  // Most sources take the same number of turns.
-    const i32 neighbor = step.graph.neighbors[lesser(own.begin + i, own.end - 1)];
-    kept = _mm512_mask_cmpneq_epi32_mask(kept, found, _mm512_set1_epi32(neighbor));
-  }
-  if (const Rows& excluded = step.filter.excluded; excluded.start) {
-    const Row row = excluded.row(source);
-    for (i32 i = 0; row.size() && i < greater(row.size(), 4); ++i) {
-      const i32 node = excluded.neighbors[lesser(row.begin + i, row.end - 1)];
-      kept = _mm512_mask_cmpneq_epi32_mask(kept, found, _mm512_set1_epi32(node));
+  struct Half {
+    __m256i targets;
+    Pack sums;
+    __mmask8 kept;
+  };
+  // Sums the paths to eight of the targets: the first to each, and then those that repeat a target.
+  const auto sum_half = [&](__m256i some, __m256i rows, __mmask8 present) {
+    __m512i sums = _mm512_maskz_permutexvar_epi64(255, _mm512_maskz_cvtepi32_epi64(255, rows), terms);
+    for (u32 left = wanted & ~distinct; left; left &= left - 1) {
+      const __m512i path = _mm512_set1_epi32(lowest_bit(left));
+      const __mmask8 same = _mm256_cmpeq_epi32_mask(some, half_of<0>(_mm512_maskz_permutexvar_epi32(-1, path, found)));
+      const __m512i row = _mm512_maskz_permutexvar_epi32(-1, path, row_of_path);
+      sums = _mm512_mask_add_epi64(sums, same, sums, _mm512_maskz_permutexvar_epi64(255, row, terms));
     }
+    const Pack scores = _mm512_maskz_cvtepi64_pd(255, sums);
+    return Half{some, scores, _mm512_mask_cmp_pd_mask(present, scores, threshold, _CMP_GE_OQ)};
+  };
+  const u32 present = _bzhi_u32(0xffff, n_targets);
+  const Half low = sum_half(half_of<0>(targets), half_of<0>(row_of_target), present);
+  if (k && n_targets <= kPack) {
+    const bool ranked = rank_pack(low.targets, low.sums, low.kept, k, tolerance, nodes, out, scale.unit());
+    return ranked ? lesser<i32>(popcount(low.kept), k) : kNeedsSearch;
   }
 
-  found = _mm512_maskz_compress_epi32(kept, found);
-  const __m512i paths = _mm512_maskz_compress_epi32(kept, position);
-  const auto scores_of = [&](__m256i some) {
-    return _mm512_permutex2var_pd(low_scores, _mm512_maskz_cvtepi32_epi64(255, some), high_scores);
+  i32 size = 0, unranked_nodes[kFewTargets];
+  double unranked[kFewTargets];
+  const auto append = [&](Half half) {
+    _mm256_storeu_epi32((k ? unranked_nodes : nodes) + size, _mm256_maskz_compress_epi32(half.kept, half.targets));
+    *(Pack*)((k ? unranked : out) + size) = _mm512_maskz_compress_pd(half.kept, half.sums) * (k ? 1 : scale.unit());
+    size += popcount(half.kept);
   };
-  const Pack scores = scores_of(_mm512_maskz_extracti64x4_epi64(15, paths, 0));
-  const i32 n_kept = popcount(kept), size = lesser(n_kept, k ? k : kFewTargets);
-  if (n_kept > kPack) {  // These need two registers of scores.
-    const Pack all[2] = {scores, scores_of(_mm512_maskz_extracti64x4_epi64(15, paths, 1))};
-    i32 all_nodes[kFewTargets];
-    _mm512_storeu_si512(k ? all_nodes : nodes, found);
-    if (k && !rank_few(all_nodes, (double*)all, n_kept, k, tolerance, nodes, out, scale.unit())) return kNeedsSearch;
-    for (int half = 0; half < 2 && !k; ++half) ((Pack*)out)[half] = all[half] * scale.unit();
-    return size;
-  }
-  const __m256i targets = _mm512_maskz_extracti64x4_epi64(15, found, 0);
-  __m256i order = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  if (k && !order_few(targets, scores, _bzhi_u32(255, n_kept), tolerance, order)) return kNeedsSearch;
-  const __mmask8 written = _bzhi_u32(255, size);
-  _mm256_mask_storeu_epi32(nodes, written, _mm256_permutexvar_epi32(order, targets));
-  _mm512_mask_storeu_pd(
-      out, written, _mm512_maskz_permutexvar_pd(255, _mm512_maskz_cvtepi32_epi64(255, order), scores) * scale.unit());
-  return size;
+  append(low);
+  if (n_targets > kPack) append(sum_half(half_of<1>(targets), half_of<1>(row_of_target), present >> kPack));
+  if (!k) return size;
+  const bool ranked = rank_few(unranked_nodes, unranked, size, k, tolerance, nodes, out, scale.unit());
+  return ranked ? lesser(size, k) : kNeedsSearch;
 }
 #else
 TEAM_FN i32 sum_few_paths(const PathStep&, SourceSearch, i32, double, i32*, double*) { return kNeedsSearch; }

@@ -1,23 +1,57 @@
 // The AVX-512 way to rank a short list. Each item gets one integer key: its rounded score, and then its node.
-// Counting the greater keys takes far fewer operations than the tie rule, and nearly always agrees with it.
+// Ordering the keys takes far fewer operations than the tie rule, and nearly always agrees with it.
 #pragma once
 
-#include "simd/pack.cuh"
+#include "simd/sort_network.cuh"
 
 #if !GPU_TEAMS && defined(__AVX512F__)
+using Keys = u64 __attribute__((vector_size(64)));
+
+// Returns 6 bits of each score's exponent and 23 of its fraction. Rounding to the nearest keeps the sums that
+// come out on either side of a round number together. The offset makes every key the bits of a normal double.
+TEAM_FN Keys rounded(Pack scores) {
+  constexpr u64 offset = 1ull << 47, half = 1 << 28;
+  return ((Keys)scores - (bits_of(1.0) - offset - half)) >> 29;
+}
+
+// A key is the rounded score, then 31 bits for the node, and then 3 bits that are left free.
+TEAM_FN Keys keys_of(__m256i nodes, Pack scores) {
+  return rounded(scores) << 34 | (0x7fffffff - (Keys)_mm512_maskz_cvtepi32_epi64(255, nodes)) << 3;
+}
+
+// The keys' order is the tie rule's if successive scores are all but equal where they round alike, and else far
+// apart. Returns the places, of those that have a next score, where that is not so.
+TEAM_FN __mmask8 in_doubt(Pack scores, Pack next, __mmask8 has_next, double tolerance) {
+  const Pack gap = _mm512_abs_pd(scores - next);
+  const __mmask8 alike = _mm512_cmpeq_epi64_mask((__m512i)rounded(scores), (__m512i)rounded(next));
+  return has_next & ((alike & _mm512_cmp_pd_mask(gap, scores * (tolerance / 64), _CMP_GT_OQ)) |
+                     (~alike & _mm512_cmp_pd_mask(gap, scores * (tolerance * 4), _CMP_LE_OQ)));
+}
+
+// Does what rank_few does for the `present` items of one register, without going through memory.
+TEAM_FN bool rank_pack(__m256i nodes, Pack scores, __mmask8 present, i32 k, double tolerance, i32* best,
+                       double* best_scores, double unit) {
+  const Keys position = {0, 1, 2, 3, 4, 5, 6, 7};
+  const __m512i unsorted = _mm512_maskz_or_epi64(present, (__m512i)keys_of(nodes, scores), (__m512i)position);
+  const auto keys = (__m512i)sorted_pack((__m512d)unsorted);
+  const Pack ranked = _mm512_maskz_permutexvar_pd(255, keys, scores);
+  const u32 filled = _bzhi_u32(255, popcount(present));
+  const __mmask8 listed = _bzhi_u32(filled, lesser(k, kPack));
+  _mm256_mask_storeu_epi32(best, listed, _mm256_permutexvar_epi32(_mm512_maskz_cvtepi64_epi32(255, keys), nodes));
+  _mm512_mask_storeu_pd(best_scores, listed, ranked * unit);
+  const Pack next = _mm512_maskz_permutexvar_pd(255, (__m512i)(position + 1), ranked);
+  return !in_doubt(ranked, next, filled >> 1, tolerance);
+}
+
 template <int kPacks> TEAM_FN bool rank_packs(const i32* nodes, const double* scores, i32 size, i32 k, double tolerance,
                                               i32* best, double* best_scores, double unit) {
-  using Keys = u64 __attribute__((vector_size(64)));
-  // A key has 6 bits of the score's exponent, 27 of its fraction and 31 for the node. Rounding to the nearest
-  // keeps the sums that come out on either side of a round number together.
-  const auto rounded = [](Pack score) { return ((Keys)score - bits_of(1.0) + (1 << 24)) >> 25; };
   const u64 present = _bzhi_u64(~0ull, size);
   alignas(64) u64 keys[kPacks * kPack], places[kPacks * kPack];
   __m512i mine[kPacks], beaten_by[kPacks] = {};
   for (int pack = 0; pack < kPacks; ++pack) {
     const __mmask8 within = present >> kPack * pack;
-    const auto node = (Keys)_mm512_maskz_cvtepi32_epi64(255, _mm256_maskz_loadu_epi32(within, nodes + kPack * pack));
-    const Keys key = rounded(_mm512_maskz_loadu_pd(within, scores + kPack * pack)) << 31 | (0x7fffffff - node);
+    const Keys key = keys_of(_mm256_maskz_loadu_epi32(within, nodes + kPack * pack),
+                             _mm512_maskz_loadu_pd(within, scores + kPack * pack));
     _mm512_store_si512(keys + kPack * pack, mine[pack] = _mm512_maskz_mov_epi64(within, (__m512i)key));
   }
   asm("" : "+m"(keys));  // Keeps them in memory, from where a broadcast is free.
@@ -35,20 +69,16 @@ template <int kPacks> TEAM_FN bool rank_packs(const i32* nodes, const double* sc
   double ranked[(kPacks + 1) * kPack];
 #pragma GCC unroll 8
   for (int i = 0; i < kPacks * kPack; ++i) {
-    ranked_nodes[places[i]] = ~keys[i] & 0x7fffffff;
+    ranked_nodes[places[i]] = ~keys[i] >> 3 & 0x7fffffff;
     ranked[places[i]] = scores[i];
   }
 
-  // The order is the tie rule's if successive scores are all but equal where they round alike, and else far apart.
   u32 doubtful = 0;
   const u64 listed = _bzhi_u64(present, lesser(k, size));
   for (int pack = 0; pack < kPacks; ++pack) {
     const i32 i = kPack * pack;
-    const Pack score = pack_at(ranked + i), gap = _mm512_abs_pd(score - pack_at(ranked + i + 1));
-    const __mmask8 has_next = present >> (i + 1);
-    const __mmask8 alike = _mm512_cmpeq_epi64_mask((__m512i)rounded(score), (__m512i)rounded(pack_at(ranked + i + 1)));
-    doubtful |= _mm512_mask_cmp_pd_mask(has_next & alike, gap, score * (tolerance / 64), _CMP_GT_OQ) |
-                _mm512_mask_cmp_pd_mask(has_next & ~alike, gap, score * (tolerance * 4), _CMP_LE_OQ);
+    const Pack score = pack_at(ranked + i);
+    doubtful |= in_doubt(score, pack_at(ranked + i + 1), present >> (i + 1), tolerance);
     _mm256_mask_storeu_epi32(best + i, listed >> i, _mm256_loadu_epi32(ranked_nodes + i));
     _mm512_mask_storeu_pd(best_scores + i, listed >> i, score * unit);
   }

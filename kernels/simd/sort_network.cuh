@@ -21,6 +21,10 @@ template <int kMask> TEAM_FN __m512d ordered(__m512d pack) {
   return _mm512_mask_min_pd(_mm512_maskz_max_pd(255, pack, other), kSecond, pack, other);
 }
 
+TEAM_FN __m512d sorted_pack(__m512d pack) {
+  return ordered<1>(ordered<2>(ordered<7>(ordered<1>(ordered<3>(ordered<1>(pack))))));
+}
+
 // Writes up to kNetworkLength values to `sorted`. The network is one for a power of two. Every comparison puts the
 // greater value first, so those with the missing values at the end can be left out.
 TEAM_FN void sort_by_network(const double* values, i64 n, double* sorted) {
@@ -29,7 +33,7 @@ TEAM_FN void sort_by_network(const double* values, i64 n, double* sorted) {
   const auto present = [&](i64 i) { return __mmask8(_bzhi_u32(255, lesser<i64>(n - i * kPack, kPack))); };
   for (i64 i = 0; i < n_packs; ++i) {
     const __m512d pack = _mm512_mask_loadu_pd(_mm512_set1_pd(-INFINITY), present(i), values + i * kPack);
-    packs[i] = ordered<1>(ordered<2>(ordered<7>(ordered<1>(ordered<3>(ordered<1>(pack))))));
+    packs[i] = sorted_pack(pack);
   }
   for (i64 run = 1; run < n_packs; run *= 2) {
     // Each second run is compared with its first one backwards, and then halves of ever shorter runs are compared.
