@@ -28,7 +28,7 @@ from gpulink.topk.within_reach import WithinReach
 # Work is in nanoseconds on a core or a multiprocessor. These are at the low end, so no estimate is too long.
 WORK_PER_SCORE = 3  # To find, score and count a pair within reach, for one index.
 WORK_PER_DRAW = 1  # To learn whether a pair is in the tested share of the negatives.
-SHORT_ROW = 1000  # In walks of four links from a node.
+SHORT_ROW = 1000  # Rows count as short if the average node has fewer walks of four links than this.
 
 
 class Count(NamedTuple):

@@ -31,7 +31,6 @@ class Bounds:
     ceilings: Callable[[GraphBatch], Array | None] | None = None  # No pair of a node scores more.
     # (score, the source's degree) gives the least path sum that a pair needs for that score.
     least_sum: Callable[[Array, Array], Array] | None = None
-    from_count: bool = False  # Whether the score follows from the number of common neighbours.
     divisor: Divisor | None = None  # With one, the kernel takes thresholds on the score, and returns scores.
     pair_work: float = 0  # The extra reads of adjacency entries that scoring one pair takes.
     walk_sum: WalkSum | None = None  # The score, if whole rows of it can be computed.
@@ -60,7 +59,6 @@ def bounds_of(
         max(reach, 2),
         ceilings=spec.ceiling and (lambda graph: ceilings_of(graph, spec, parameters)),
         least_sum=(lambda score, _: score) if spec.divisor else least_count,
-        from_count=spec.from_count,
         divisor=spec.divisor,
         pair_work=spec.cost.per_pair,
         row_bounds=spec.row_bounds,

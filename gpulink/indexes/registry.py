@@ -29,8 +29,8 @@ def register(spec: IndexSpec, listed: bool = True) -> IndexSpec:
         raise ValueError(f"{spec.name}: the feature must be None or one of {', '.join(FEATURES)}")
     if (spec.path_sum or spec.row_bounds) and spec.reach not in (2, 3):
         raise ValueError(f"{spec.name}: path_sum and row_bounds need a reach of 2 or 3")
-    if (spec.least_common or spec.from_count or spec.divisor) and spec.reach != 2:
-        raise ValueError(f"{spec.name}: least_common, from_count and divisor need a reach of 2")
+    if (spec.least_common or spec.divisor) and spec.reach != 2:
+        raise ValueError(f"{spec.name}: least_common and divisor need a reach of 2")
     spellings = (spec.name, *spec.aliases)
     for spelling in spellings:
         if _by_spelling.get(_folded(spelling), spec) is not spec:

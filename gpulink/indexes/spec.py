@@ -116,8 +116,7 @@ class IndexSpec:
     # For a reach of 2 and no negative scores: (score, degree) gives the fewest common neighbours with which
     # a pair reaches that score, if one of its ends has that degree.
     least_common: Callable[[Array, Array], Array] | None = None
-    from_count: bool = False  # It needs only "cn" and the degrees, and is above 0 exactly where "cn" is.
-    divisor: Divisor | None = None  # For a reach of 2. This implies the two fields above.
+    divisor: Divisor | None = None  # For a reach of 2. This takes the place of `least_common`.
     path_sum: PathSum | None = None  # This implies a ceiling.
     # (graph, **parameters) gives the score as a sum over walks. This too implies a ceiling.
     walk_sum: Callable[..., WalkSum] | None = None

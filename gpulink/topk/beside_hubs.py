@@ -122,7 +122,7 @@ class BesideHubs(WholeRows):
         return self._local.work(sources) + PAIR_WORK * pairs + CLASS_WORK * self._classes.size
 
     def _needed(self, sources: Array) -> Array:
-        """So many targets fill a list even with the source, its neighbours and exclusions among them."""
+        """Return how many targets fill a list even if they include the source and its known links."""
         graphs = filter(None, (self.allowed.batch, self.allowed.excluded))
         return sum(graph.degree.take(sources).astype(np.int64) for graph in graphs) + self._length + 1
 

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from gpulink.counts.grouping import run_starts
-from gpulink.counts.nodes import sum_around, two_step_volume
+from gpulink.counts.nodes import two_step_volume, walk_counts
 from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
 from gpulink.indexes.bounds import Bounds
@@ -81,9 +81,7 @@ class Bounded(Candidates):
             yield from self._lists_per_node(sources[part], kept, thresholds)
 
     def _walks(self, sources: Array) -> Array:
-        batch = self.allowed.batch
-        walks = two_step_volume(batch) if self._bounds.reach == 2 else sum_around(batch, two_step_volume)
-        return walks.take(sources)
+        return walk_counts(self.allowed.batch, self._bounds.reach).take(sources)
 
     def _most_targets(self, sources: Array) -> Array:
         return self._walks(sources).clip(None, self.allowed.n_targets).astype(np.int64)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpulink.counts.nodes import sum_around, two_step_volume
+from gpulink.counts.nodes import two_step_volume, walk_counts
 from gpulink.device import Array
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import band
@@ -44,7 +44,7 @@ class Nearby(Candidates):
         batch, xp, reach = self.allowed.batch, self.allowed.device.xp, self._bounds.reach
         walks = work = two_step_volume(batch).take(sources)
         if reach > 2:
-            walks = sum_around(batch, two_step_volume).take(sources)
+            walks = walk_counts(batch, 3).take(sources)
             work = work + xp.minimum(walks, 2.0 * batch.n_links)
         if reach > 3:
             walks = walks * (walks / xp.maximum(work, 1.0) + 1)  # Assume that every step branches as much.
@@ -136,7 +136,7 @@ class Nearby(Candidates):
         return raised
 
     def _with_scores(self, tile: Links, always: bool = False) -> Links:
-        """Replace the tile's sums by its scores if those follow from the sums or `always` is set.
+        """Return the tile with its scores if those are its sums, or if `always` is set.
 
         Otherwise return the tile with no key, so that the caller can drop pairs before it scores them.
         """
@@ -147,7 +147,7 @@ class Nearby(Candidates):
         if bounds.is_sum:
             return tile
         tile = Links(tile.a, tile.b, tile.keys if are_counts else ())
-        return Links(tile.a, tile.b, (self._score(tile),) if always or bounds.from_count else ())
+        return Links(tile.a, tile.b, (self._score(tile),) if always else ())
 
     def _score_undecided(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         """Search again for the undecided sources, using their sums only to pick the pairs to score."""

@@ -34,9 +34,9 @@ TEAMS = {
     IN_TILES: TeamShape(ANY_SIZE, lanes=256, group=TILE_WIDTH, min_blocks=2),
 }
 
-# In reads of an adjacency entry:
-SOURCE_WORK = 100  # starting on a source,
-NODE_WORK = 4  # and finishing and listing one node of its row.
+# Work is measured in reads of an adjacency entry.
+SOURCE_WORK = 100  # To start on a source.
+NODE_WORK = 4  # To finish and list one node of its row.
 BYTES_PER_PLACE = 24  # A place in the kernel's lists takes half of this, which leaves memory for the tiles.
 
 

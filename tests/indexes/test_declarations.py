@@ -75,9 +75,6 @@ def check_search_declarations(index, graph):
     if spec.least_common:
         assert (scores >= 0).all(), "least_common"
         assert (bounds.least_sum(scores, batch.degree[a]) <= common).all(), "least_common"
-    if spec.from_count:
-        assert np.array_equal(scores > 0, common > 0), "from_count"
-        assert is_function_of(scores, common, degree[a], degree[b]), "from_count"
     if spec.divisor:
         by, lower, higher = spec.divisor, np.minimum(degree[a], degree[b]), np.maximum(degree[a], degree[b])
         below = by.lower * lower + by.higher * higher + by.common * common
@@ -141,7 +138,6 @@ def like(name, **changes):
         ("MFI", "ceiling", lambda graph: graph.degree * 0.01),
         ("CH2-L2", "least_common", lambda score, degree: score * degree),
         ("HPI", "divisor", Divisor(higher=1)),
-        ("RA", "from_count", True),
         ("RA", "path_sum", PathSum()),
         ("LP3", "walk_sum", lambda graph, epsilon: WalkSum((1, 2 * epsilon))),
         ("RA", "degrees_only", True),
@@ -203,7 +199,7 @@ def test_an_entry_that_does_not_say_if_it_crosses_sides_is_judged_by_its_scores(
         (replace(like("PA"), aliases=("cosine",)), "two indexes are spelled cosine"),
         (like("PA", feature="degrees"), "the feature must be"),
         (like("A4", path_sum=PathSum()), "reach of 2 or 3"),
-        (like("A3", from_count=True), "reach of 2"),
+        (like("A3", divisor=Divisor(lower=1)), "reach of 2"),
     ],
 )
 def test_a_bad_entry_is_refused_and_leaves_no_trace(register, spec, cause):
