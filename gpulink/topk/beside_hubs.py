@@ -26,6 +26,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE, band
 from gpulink.topk.candidates import PAIR_WORK, Thresholds, ranges, slices_up_to
+from gpulink.topk.order import places_in_node_order
 from gpulink.topk.path_sums import no_thresholds
 from gpulink.topk.rows import WholeRows
 from gpulink.topk.selection import Allowed, Links, Selection
@@ -207,7 +208,7 @@ class BesideHubs(WholeRows):
 
         # A pair that is in both keeps its whole score, which comes first.
         both = Links.join(device, [local, from_heads], 1)
-        _, first = xp.unique(both.a.astype(np.int64) << 32 | both.b, return_index=True)
+        _, first = xp.unique(places_in_node_order(both), return_index=True)
         return self.with_score_type(both.take(first))
 
     def _from_heads(

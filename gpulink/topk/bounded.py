@@ -15,6 +15,7 @@ from gpulink.counts.grouping import run_starts
 from gpulink.counts.nodes import two_step_volume, walk_counts
 from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
+from gpulink.graph.csr import pair_keys
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.candidates import Candidates, Thresholds, slices_up_to
@@ -124,8 +125,7 @@ class Bounded(Candidates):
         Where the bounds are loose, as in a dense random graph, that is nearly every pair.
         """
         xp = self.allowed.device.xp
-        keys = xp.minimum(links.a, links.b).astype(np.int64) << 32 | xp.maximum(links.a, links.b)
-        keys, place = xp.unique(keys, return_inverse=True)
+        keys, place = xp.unique(pair_keys(xp, links.a, links.b), return_inverse=True)
         distinct = Links((keys >> 32).astype(np.int32), keys.astype(np.int32), ())
         return Links(links.a, links.b, (self._scored(distinct).score.take(place),))
 

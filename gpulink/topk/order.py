@@ -67,19 +67,19 @@ def thin(xp: Any, links: Links, limit: int, tolerances: Sequence[float]) -> Link
 
 def cut_tie(xp: Any, links: Links, score: float, limit: int) -> Links:
     """Of the pairs that have exactly this score, keep the first `limit`. Unlike `thin`, it needs no sort."""
-    differs, places = links.score != score, _places_in_node_order(links)
+    differs, places = links.score != score, places_in_node_order(links)
     tied = places[~differs]
     if tied.size <= limit:
         return links
     return links.take(xp.flatnonzero(differs | (places <= xp.partition(tied, limit - 1)[limit - 1])))
 
 
-def _places_in_node_order(links: Links) -> Array:
+def places_in_node_order(links: Links) -> Array:
     return links.a.astype(np.int64) << 32 | links.b
 
 
 def _in_node_order(xp: Any, links: Links) -> Links:
-    return links.take(xp.argsort(_places_in_node_order(links)))
+    return links.take(xp.argsort(places_in_node_order(links)))
 
 
 def _grouped(xp: Any, rows: Array, group: Array) -> Array:
