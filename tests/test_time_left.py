@@ -162,15 +162,11 @@ def test_each_task_tells_of_hours_early_and_of_minutes_never(clock, task):
 def test_predict_counts_solves_but_not_what_leads_to_a_factorisation(
     clock, monkeypatch, tune, set_up_seconds, step_seconds, tells
 ):
-    # As on a large grid, the first few rounds iterate, and a later one factorises.
+    # As on a large grid, the first round factorises, and every round then solves for its sources' rows.
     tune(gl.device.get_device("cpu"), "topk", longest_scored_round=1)
-    monkeypatch.setattr(inverse, "QUICK_SECONDS", 0)
-    tune(gl.device.get_device("cpu"), "solvers", sparse_reads_per_second=1e9)
-    monkeypatch.setattr(inverse.Inverse, "_dense_seconds", lambda self: 0.02)
-    monkeypatch.setattr(inverse, "factorise", clock.slowed(inverse.factorise, set_up_seconds))
-    monkeypatch.setattr(IterativeInverse, "entries", clock.slowed(IterativeInverse.entries, set_up_seconds))
+    monkeypatch.setattr(inverse, "factorise", clock.slowed(inverse.factorise, 4 * set_up_seconds))
     for solver in (DenseInverse, FactoredInverse):
-        monkeypatch.setattr(solver, "entries", clock.slowed(solver.entries, step_seconds))
+        monkeypatch.setattr(solver, "rows", clock.slowed(solver.rows, step_seconds))
     with gl.device.using_threads(1):
         gl.predict(gl.Graph(nx.grid_graph((14, 14)), bipartite=False), "RWR", top=5, device="cpu")
     assert clock.seconds > 1800 and bool(clock.notices) == tells

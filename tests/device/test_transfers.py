@@ -126,7 +126,10 @@ JOBS = {
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_traffic_does_not_grow_with_the_graph(name):
+def test_traffic_does_not_grow_with_the_graph(name, tune):
+    # Both sizes must take the method of large graphs, and a search must take its rounds as a GPU does.
+    tune(QUICK, "general", least_unlisted_pairs=0)
+    tune(QUICK, "topk", unordered_round_growth=GPU_TUNING.topk.unordered_round_growth)
     assert_no_growth(traffic(JOBS[name], 80), traffic(JOBS[name], 640))
 
 
@@ -261,7 +264,9 @@ def test_only_training_examples_go_to_a_learner_on_the_host():
     assert {*forests.large("down")} == {"models.library_trees"}
     models = []
     fitted = traffic(lambda graph, _: models.append(gl.fit(graph)), 40, rehearsed=False)
-    assert {*fitted.large("down")} == {"models.stacked.examples"}
+    assert {*fitted.large("down")} == {
+        f"models.stacked.{module}" for module in ("boosting", "examples", "fitting", "learners", "validation")
+    }
     for job in (scoring(models[0]), task(gl.predict, models[0], top=5)):
         job(gl.Graph(links_of(300), device=QUICK), [(0, 5)])  # This uploads the tables that graphs share.
         models[0].drop_caches()

@@ -14,7 +14,7 @@ from bench.peers import cugraph_jaccard
 from gpulink.device import get_device
 from gpulink.integrations.self_test import CHECKS
 from gpulink.models.stacked.examples import Examples
-from gpulink.models.stacked.learners import grow_forest
+from gpulink.models.stacked.learners import grow_forests
 from tests.support.as_installed import ROOT
 
 RAPIDS = {"cudf", "cugraph", "cuml"}
@@ -96,9 +96,12 @@ def transformer():
 
 def forest_of_the_stacked_model():
     table = np.random.default_rng(0).random((3, 400), np.float32)
-    examples = Examples(table, table[1] > 0.5, np.ones(400), np.zeros(400, np.int64))
-    _, gains, library = grow_forest(examples, np.zeros(3), 0.0, get_device("cuda"), seed=0)
-    assert gains.argmax() == 1 and library == "cuml"
+    device = get_device("cuda")
+    examples = Examples(
+        device.asarray(table), table[1] > 0.5, np.ones(400), np.arange(400) % 4, np.ones(400, bool)
+    )
+    learned = grow_forests(examples, device, np.arange(4, dtype=np.uint64))
+    assert learned.split_gains.argmax() == 1 and learned.library == "cuml"
 
 
 def benchmark_peers():

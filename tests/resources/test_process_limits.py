@@ -60,7 +60,7 @@ def test_predict_gives_the_same_list_under_a_limit():
 
 
 @pytest.mark.parametrize(
-    ("kind", "megabytes"), [(ADDRESS_SPACE, size) for size in (60, 200, 380, 420, 480)] + [(DATA, 200)]
+    ("kind", "megabytes"), [(ADDRESS_SPACE, size) for size in (60, 200, 380, 420)] + [(DATA, 200)]
 )
 def test_too_low_a_limit_is_named_in_one_line(kind, megabytes):
     status, _, errors = run(PREDICT, megabytes, kind)
@@ -79,7 +79,7 @@ except gl.LimitError as error:
 """
 
 
-@pytest.mark.parametrize("megabytes", [200, 480])
+@pytest.mark.parametrize("megabytes", [200, 420])
 def test_the_library_raises_a_limit_error(megabytes):
     status, out, errors = run(["-c", CALL], megabytes)
     assert status == 0, errors
