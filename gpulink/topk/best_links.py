@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array, Device
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds, bounds_of, ceilings_of
-from gpulink.indexes.scorer import ScoreColumn, Scorer, feature_column
+from gpulink.indexes.scorer import ScoreColumn, Scorer, feature_column, score_columns
 from gpulink.indexes.ties import TOLERANCE
-from gpulink.topk.candidates import BYTES_PER_PAIR
 from gpulink.topk.search import SearchKey, candidates_for, search
 from gpulink.topk.selection import Allowed, Links, Selection
 from gpulink.topk.shortlist import shortlist_for
@@ -84,13 +82,8 @@ def ranking_columns(scorer: Scorer) -> list[ScoreColumn]:
 
 
 def _score(batch: GraphBatch, column: ScoreColumn, tile: Links) -> Array:
-    def score(part: slice) -> Array:
-        known = {"cn": tile.score[part]} if tile.keys else {}  # The search may have counted these already.
-        counts = PairCounts(batch, tile.a[part], tile.b[part], column.spec.needs, known)
-        return column.spec.formula(counts, **column.parameters)
-
-    parts = [scores for _, scores in batch.device.map_batches(score, tile.size, BYTES_PER_PAIR / 2)]
-    return parts[0] if len(parts) == 1 else batch.device.xp.concatenate(parts or [batch.device.xp.empty(0)])
+    known = {"cn": tile.score} if tile.keys else {}  # The search may have counted these already.
+    return score_columns({0: column}, batch, tile.a, tile.b, known)[0]
 
 
 def _keys(batch: GraphBatch, scorer: Scorer) -> list[SearchKey]:
