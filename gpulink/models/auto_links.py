@@ -12,22 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.device import Array
 from gpulink.errors import notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import distinct_pairs
 from gpulink.models.stacked.model import Model
+from gpulink.models.stacked.tier import CHEAP, Proposer
 from gpulink.progress import progress
 from gpulink.topk.best_links import best_among, best_links, best_scored, search_cost
 from gpulink.topk.rounds import QUICKER
 from gpulink.topk.selection import Allowed, Links, Selection
 
 MOST_PAIRS_SCORED = 3_200_000  # This is every pair of 2,500 nodes, and takes some seconds.
-
-# The indexes that propose candidates, each with the most that its search may cost, in nanoseconds of a
-# core before any bound skips work. One of RA and L3 is nearly always the best single index.
-CHEAP, EXPENSIVE = 10e9, 400e9
-PROPOSERS = {"RA": np.inf, "L3": EXPENSIVE, "CN": CHEAP, "Jaccard": CHEAP, "PA": np.inf}
-BIPARTITE_PROPOSERS = {"L3": np.inf, "A3": CHEAP, "PA": np.inf}
 
 # Each index proposes at least SURPLUS times the length of the list.
 SURPLUS = 3
@@ -36,8 +32,7 @@ LEAST_PER_NODE = 20
 # graph, within these bounds.
 PER_LISTED, PER_LINK = 10, 0.05
 OVERALL = (20_000, 100_000)
-# These indexes also propose each node's best few pairs, since their scales differ across a graph.
-NODE_PROPOSERS = ("RA", "L3", "LP")
+# Some indexes also propose each node's best few pairs, since their scales differ across a graph.
 FEW_PER_NODE = 5
 MOST_FROM_NODES = 250_000
 PROPOSED_AT_ONCE = 500_000  # by one index, for lists per node
@@ -77,35 +72,44 @@ def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
         for first in range(0, sources.size, step):
             block = sources[first : first + step]
             with bar.step(block.size):
-                of_block = [(index, replace(asked, sources=block)) for index, asked in searches]
+                of_block = [(one, replace(asked, sources=block)) for one, asked in searches]
                 parts.append(_reranked(batch, model, of_block, replace(selection, sources=block), client))
     return Links.join(batch.device, parts, 1)
 
 
 def _searches(
     batch: GraphBatch, model: Model, asked: Selection, extra: bool = False
-) -> list[tuple[str, Selection]]:
-    """Return the indexes that are cheap enough to propose `asked`. An `extra` search must be very cheap."""
-    proposers = dict(BIPARTITE_PROPOSERS if batch.members[0].first_side else PROPOSERS)
-    if "four links" in model.tiers:  # a sparse graph, many of whose missing links are that far apart
-        proposers["LP"] = CHEAP
+) -> list[tuple[Proposer, Selection]]:
+    """Return the proposers that are cheap enough for `asked`. An `extra` search must be very cheap."""
+    proposers = dict.fromkeys(one for tier in model.tiers for one in tier.proposers(batch))
     return [
-        (index, asked)
-        for index, most in proposers.items()
-        if not extra or index in NODE_PROPOSERS
-        if search_cost(batch, index, asked) <= (CHEAP if extra else most)
+        (one, asked)
+        for one in proposers
+        if not extra or one.for_each_node
+        if callable(one.search)
+        or search_cost(batch, one.search, asked) <= (CHEAP if extra else one.most_cost)
     ]
 
 
+def _proposed(batch: GraphBatch, proposer: Proposer, asked: Selection, client: Any) -> tuple[Array, Array]:
+    if callable(proposer.search):
+        return proposer.search(batch, asked)
+    links = best_links(batch, proposer.search, asked, client)
+    return links.a, links.b
+
+
 def _reranked(
-    batch: GraphBatch, model: Model, searches: list[tuple[str, Selection]], selection: Selection, client: Any
+    batch: GraphBatch,
+    model: Model,
+    searches: list[tuple[Proposer, Selection]],
+    selection: Selection,
+    client: Any,
 ) -> Links:
     xp, proposed = batch.device.xp, []
     with progress("predicting", 2 * len(searches)) as bar:
-        for index, asked in searches:
+        for proposer, asked in searches:
             with bar.step():
-                links = best_links(batch, index, asked, client)
-            proposed.append((links.a, links.b))
+                proposed.append(_proposed(batch, proposer, asked, client))
         a, b = distinct_pairs(xp, *(xp.concatenate(ends) for ends in zip(*proposed, strict=True)))
         with bar.step(len(searches)):
             return best_among(batch, a, b, model.chances(batch, a, b), selection)

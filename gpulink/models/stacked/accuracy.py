@@ -12,13 +12,14 @@ from gpulink.evaluation.metrics import Ranked, parse_metrics
 from gpulink.evaluation.weighted_sample import whole_copies
 from gpulink.models.stacked.examples import Examples
 from gpulink.models.stacked.inputs import row_names
+from gpulink.models.stacked.tier import Input
 
 METRICS = ("auc", "precision", "average_precision")
 BASELINES = ("CN", "RA", "Jaccard", "PA", "L3")  # These are measured on the same examples as the model.
 
 
 def accuracy_on(
-    test: Examples, logits: np.ndarray, inputs: Sequence[str], device: Device
+    test: Examples, logits: np.ndarray, inputs: Sequence[Input], device: Device
 ) -> dict[str, np.ndarray]:
     """Return the METRICS of the logits and of each baseline, among all unlinked pairs.
 

@@ -5,7 +5,7 @@ The sample leans towards pairs that look like links. Learners correct for each o
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from gpulink.evaluation.weighted_sample import PairDraws
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.inputs import input_table, inputs_of
 from gpulink.models.stacked.measures import Measures
+from gpulink.models.stacked.tier import Tier
 from gpulink.progress import progress
 
 N_FOLDS = 20
@@ -47,10 +48,10 @@ class Examples(NamedTuple):
 
 
 def gather_examples(
-    graph: GraphBatch, tiers: Collection[str], stream: np.ndarray, most_folds: int = N_FOLDS
+    graph: GraphBatch, tiers: Sequence[Tier], stream: np.ndarray, most_folds: int = N_FOLDS
 ) -> Examples:
     """Return the examples of up to `most_folds` folds. A large graph needs fewer, or only part of each."""
-    most = MOST_POSITIVES * (SOLVED_SHARE if "solved" in tiers else 1)
+    most = MOST_POSITIVES * (SOLVED_SHARE if _has(tiers, "solved") else 1)
     per_fold, wanted = graph.n_links / N_FOLDS, most * most_folds / N_FOLDS
     n_folds = int(np.clip(wanted / per_fold // N_GROUPS * N_GROUPS, N_GROUPS, most_folds))
     folds = Folds(graph, tiers, stream, N_FOLDS, min(per_fold, wanted / n_folds), LEAST_DRAWS / N_FOLDS)
@@ -63,18 +64,20 @@ def gather_examples(
     return Examples(graph.device.xp.concatenate(tables, axis=1), *map(np.concatenate, columns))
 
 
-def sample_unlinked(
-    graph: GraphBatch, tiers: Collection[str], stream: np.ndarray
-) -> tuple[Array, np.ndarray]:
+def sample_unlinked(graph: GraphBatch, tiers: Sequence[Tier], stream: np.ndarray) -> tuple[Array, np.ndarray]:
     """Sample the unlinked pairs of nodes that have links, with nothing hidden.
 
     Return their table of inputs, and the number of pairs that each one stands for.
     """
     n_draws = max(LEAST_DRAWS, min(DRAWS_PER_POSITIVE * graph.n_links, MOST_POSITIVES))
-    draws = PairDraws(graph, n_draws, "three links" in tiers, stream)
+    draws = PairDraws(graph, n_draws, _has(tiers, "three links"), stream)
     a, b = draws.unlinked_in(graph)
     table, chance = _inputs_and_chances(graph, a, b, tiers, draws)
     return table, graph.device.to_host(_have_links(graph, a, b)) / chance
+
+
+def _has(tiers: Sequence[Tier], name: str) -> bool:
+    return any(tier.name == name for tier in tiers)
 
 
 def _have_links(graph: GraphBatch, a: Array, b: Array) -> Array:
@@ -82,7 +85,7 @@ def _have_links(graph: GraphBatch, a: Array, b: Array) -> Array:
 
 
 def _inputs_and_chances(
-    graph: GraphBatch, a: Array, b: Array, tiers: Collection[str], draws: PairDraws
+    graph: GraphBatch, a: Array, b: Array, tiers: Sequence[Tier], draws: PairDraws
 ) -> tuple[Array, np.ndarray]:
     """Return the pairs' table of inputs and, on the host, each one's chance of being drawn."""
     measures = Measures(graph, a, b, tiers)
@@ -97,7 +100,7 @@ class Folds:
     def __init__(
         self,
         graph: GraphBatch,
-        tiers: Collection[str],
+        tiers: Sequence[Tier],
         stream: np.ndarray,
         n_folds: int,
         n_positives: float,
@@ -114,7 +117,7 @@ class Folds:
         hidden = self._position % self._n_folds == fold
         kept = xp.flatnonzero(hidden & (self._position < self._kept_share * graph.n_links))
         rest = graph.keep_links(~hidden)
-        draws = PairDraws(rest, self._n_draws, "three links" in tiers, substream(self._stream, fold))
+        draws = PairDraws(rest, self._n_draws, _has(tiers, "three links"), substream(self._stream, fold))
         a, b = draws.unlinked_in(graph)
         a, b = (
             xp.concatenate([linked[kept], unlinked])

@@ -17,9 +17,9 @@ from gpulink.models.stacked.calibration import MISSING_SHARE, fit_chances, fit_o
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples, sample_unlinked
 from gpulink.models.stacked.inputs import choose_scales, inputs_of, row_names, squash
 from gpulink.models.stacked.learners import LEARNERS, Learned
-from gpulink.models.stacked.measures import tiers_to_fit
 from gpulink.models.stacked.model import Model
 from gpulink.models.stacked.stack import LoadedStack
+from gpulink.models.stacked.tiers import tiers_to_fit
 from gpulink.progress import progress
 
 LEAST_LINKS = N_FOLDS
@@ -58,7 +58,7 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
         "importances": _importances(row_names(inputs), split_gains),
         **as_report(1 / N_FOLDS, examples.n_folds, accuracy_on(examples, left_out, inputs, device)),
     }
-    return Model(facts, inputs, scales, stack)
+    return Model(facts, [one.name for one in inputs], scales, stack, tiers)
 
 
 def learn(

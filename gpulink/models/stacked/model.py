@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +15,12 @@ from gpulink.device import Array, Device
 from gpulink.errors import InputError, LimitError, notice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import Scorer
-from gpulink.models.stacked.inputs import BY_NAME, input_table, squash
-from gpulink.models.stacked.measures import TIERS, Measures, affordable_tiers
+from gpulink.models.stacked.inputs import input_table, inputs_named, squash
+from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
 from gpulink.models.stacked.storage import VERSION, as_record, from_record, read_model, write_model
+from gpulink.models.stacked.tier import Tier
+from gpulink.models.stacked.tiers import tiers_with
 from gpulink.pickling import PlainPickle
 from gpulink.progress import progress
 from gpulink.saving import PathLike
@@ -30,8 +32,8 @@ LEEWAY = 64  # A later graph's inputs may cost this many times what fitting allo
 
 
 @cached
-def _usable_tiers(graph: GraphBatch) -> list[str]:
-    return affordable_tiers(graph, LEEWAY)
+def _within_reach(graph: GraphBatch, affordable: Callable[[GraphBatch, float], bool]) -> bool:
+    return affordable(graph, LEEWAY)
 
 
 class Model(Caching, PlainPickle):
@@ -49,15 +51,17 @@ class Model(Caching, PlainPickle):
         inputs: Sequence[str] = (),
         scales: np.ndarray | None = None,
         stack: Stack | None = None,
+        tiers: Sequence[Tier] | None = None,
     ) -> None:
         super().__init__()
         self._facts, self._inputs, self._scales, self._stack = facts, list(inputs), scales, stack
+        self.tiers = tiers_with(inputs) if tiers is None else list(tiers)
         # A study uses this to tell whether it is being resumed with the same model.
         self.digest = hashlib.blake2b(json.dumps(facts).encode(), digest_size=8).hexdigest()
 
     def reporting(self, facts: dict[str, Any]) -> Model:
         """Return a copy whose summary also has these facts."""
-        return Model(self._facts | facts, self._inputs, self._scales, self._stack)
+        return Model(self._facts | facts, self._inputs, self._scales, self._stack, self.tiers)
 
     def __call__(self, graph: Any, pairs: Array) -> Array:
         """Score the pairs, so that the model can serve as the function of a `gl.Index`."""
@@ -88,10 +92,6 @@ class Model(Caching, PlainPickle):
         shares = pd.Series(self._facts.get("importances", {}), name="importance", dtype=float)
         return shares.rename_axis("feature")
 
-    @property
-    def tiers(self) -> list[str]:
-        return [tier for tier in TIERS if any(BY_NAME[name].tier == tier for name in self._inputs)]
-
     def summary(self) -> dict[str, Any]:
         """Return its graph's size, and its settings, accuracy and importances, ready for JSON."""
         return {"fallback": None, **copy.deepcopy(self._facts)}
@@ -117,7 +117,12 @@ class Model(Caching, PlainPickle):
         if self._facts["bipartite"] != (graph.members[0].first_side > 0):
             was, now = ("was", "is not") if self._facts["bipartite"] else ("was not", "is")
             raise InputError(f"the model's graph {was} declared bipartite, and this one {now}")
-        too_slow = [tier for tier in self.tiers if tier not in _usable_tiers(graph)]
+        if lacking := dict.fromkeys(need for tier in self.tiers if (need := tier.lacking(graph))):
+            raise InputError(
+                f"the model needs {' and '.join(lacking)}, as the graph that it was fitted to had: "
+                "read this graph in the same way, or fit a model to it"
+            )
+        too_slow = [tier.name for tier in self.tiers if not _within_reach(graph, tier.affordable)]
         if graph.n_nodes and too_slow:
             raise LimitError(
                 f"the model was fitted to {self._facts['nodes']:,} nodes, and its {too_slow[0]!r} inputs "
@@ -153,12 +158,13 @@ class Model(Caching, PlainPickle):
             tile = n_tasks * COLUMNS_PER_TASK
         else:
             tile = max(COLUMNS_PER_TASK, device.memory_budget // (16 * scales.size))
+        inputs = inputs_named(self._inputs, self.tiers)
         with progress("scoring", 2 * a.size) as bar:
             with bar.step(a.size):
                 measures = Measures(graph, a, b, self.tiers)
             for start in range(0, a.size, tile):
                 part = slice(start, min(start + tile, a.size))
-                table = squash(input_table(measures, self._inputs, part, COLUMNS_PER_TASK), scales)
+                table = squash(input_table(measures, inputs, part, COLUMNS_PER_TASK), scales)
                 logits[part] = stack.logits(table)[: part.stop - start]
                 bar.advance(part.stop - start)
         return logits

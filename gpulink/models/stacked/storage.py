@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.models.stacked.inputs import BY_NAME, row_names
+from gpulink.models.stacked.inputs import inputs_named, inputs_of, row_names
 from gpulink.models.stacked.stack import Stack, Tree
+from gpulink.models.stacked.tiers import tiers_with
 from gpulink.saving import PathLike, saved_whole
 
 FORMAT = "gpulink model"
@@ -102,8 +103,9 @@ def _parts(record: dict[str, Any]) -> ModelParts:
     )
     _require("the classifier", isinstance(facts["classifier"], str))
     inputs = list(record["features"])
-    _require("the inputs", bool(inputs) and all(name in BY_NAME for name in inputs))
-    n_inputs = len(row_names(inputs))
+    tiers = tiers_with(inputs)
+    _require("the inputs", bool(inputs) and len(inputs_of(tiers)) == len(inputs))
+    n_inputs = len(row_names(inputs_named(inputs, tiers)))
     intercept, tree_factor = _numbers([record["intercept"], record["tree_weight"]], 2, np.float32).tolist()
     coefficients = _numbers(record["weights"], n_inputs, np.float32).astype(np.float64)
     trees = [_tree(tree, n_inputs) for tree in record["trees"]]

@@ -16,8 +16,8 @@ from gpulink.models.stacked.accuracy import accuracy_on, as_report
 from gpulink.models.stacked.examples import Folds, gather_examples
 from gpulink.models.stacked.fitting import learn
 from gpulink.models.stacked.inputs import inputs_of, squash
-from gpulink.models.stacked.measures import tiers_to_fit
 from gpulink.models.stacked.stack import LoadedStack
+from gpulink.models.stacked.tiers import tiers_to_fit
 from gpulink.progress import progress
 
 MOST_LINKS = 5000  # On a larger graph, the learners' left-out folds are nearly as fair.

@@ -17,7 +17,8 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.device import using_threads
-from gpulink.models.stacked import fitting, measures
+from gpulink.models.stacked import fitting
+from gpulink.models.stacked.tiers import solved
 from tests.models.auto.graphs import clustered, links_of, unlinked
 
 
@@ -255,7 +256,7 @@ def test_a_missing_or_foreign_file_is_refused(tmp_path):
 def test_a_model_refuses_a_graph_that_it_cannot_serve(model, monkeypatch):
     with pytest.raises(gl.InputError, match="bipartite"):
         gl.score(gl.Graph(clustered(), bipartite=True), [(0, 3)], model)
-    monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 10)
+    monkeypatch.setattr(solved, "MOST_NODES", 10)
     with pytest.raises(gl.LimitError, match="fit a model to this graph"):
         gl.score(clustered(), [(0, 1)], model)
 

@@ -15,9 +15,11 @@ from gpulink.device import get_device
 from gpulink.evaluation.metrics import Ranked, parse_metrics
 from gpulink.evaluation.random import streams
 from gpulink.models.stacked import boosting, examples, learners, measures
-from gpulink.models.stacked.inputs import inputs_of, row_names, squash
+from gpulink.models.stacked.inputs import input_table, inputs_of, row_names, squash
 from gpulink.models.stacked.logistic import fit_logistic, minimise
 from gpulink.models.stacked.stack import LEAST_VOTE, LoadedStack, Stack
+from gpulink.models.stacked.tier import Input
+from gpulink.models.stacked.tiers import TIERS, tiers_to_fit
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
 CPU = get_device("cpu")
@@ -203,7 +205,7 @@ def test_repeated_negatives_count_as_their_copies(device):
 
 
 @pytest.mark.parametrize("bipartite", [False, True])
-@pytest.mark.parametrize("tiers", [["local"], ["local", "three links"]])
+@pytest.mark.parametrize("tiers", [TIERS[:1], TIERS[:2]])
 def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monkeypatch):
     for module in ("counts.surroundings", "evaluation.weighted_sample"):
         monkeypatch.setattr(f"gpulink.{module}.HUB_DEGREE", 20)
@@ -228,9 +230,21 @@ def test_weighted_negatives_stand_for_all_unlinked_pairs(bipartite, tiers, monke
 
 def test_only_affordable_tiers_of_inputs_are_used(monkeypatch):
     graph = batch_of(CPU, nx.barabasi_albert_graph(60, 3, seed=0))
-    assert measures.affordable_tiers(graph) == list(measures.TIERS)
-    monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 59)
-    monkeypatch.setattr(measures, "MOST_READS", 10_000)
-    assert measures.affordable_tiers(graph) == ["local", "three links", "communities"]
-    monkeypatch.setattr(measures, "MOST_READS", 1000)
-    assert measures.affordable_tiers(graph) == ["local"]
+
+    def names():
+        return [tier.name for tier in tiers_to_fit(graph) if tier.name in by_cost]
+
+    by_cost = ["local", "three links", "four links", "solved"]
+    assert names() == by_cost
+    monkeypatch.setattr("gpulink.models.stacked.tiers.solved.MOST_NODES", 59)
+    for most_reads, expected in ((10_000, by_cost[:2]), (1000, by_cost[:1])):
+        for module in ("three_links", "four_links"):
+            monkeypatch.setattr(f"gpulink.models.stacked.tiers.{module}.MOST_READS", most_reads)
+        assert names() == expected
+
+
+def test_a_signed_input_has_a_row_for_each_sign():
+    graph = batch_of(CPU, nx.star_graph(3))
+    measured = measures.Measures(graph, np.int32([0, 1]), np.int32([1, 2]), TIERS[:1])
+    lead = Input("lead", lambda view: view.own("degree") - view.other("degree"), per_end=True, signed=True)
+    assert input_table(measured, [lead], slice(0, 2)).tolist() == [[0, 0], [2, 0], [2, 0], [0, 0]]

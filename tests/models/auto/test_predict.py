@@ -8,7 +8,8 @@ import pytest
 import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.models import auto_links as auto
-from gpulink.models.stacked import boosting, fitting, measures
+from gpulink.models.stacked import boosting, fitting
+from gpulink.models.stacked.tiers import solved
 from tests.models.auto.graphs import clustered, unlinked
 
 
@@ -29,7 +30,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(auto, "MOST_PAIRS_SCORED", 0)
     monkeypatch.setattr(auto, "OVERALL", (100, 100))
     monkeypatch.setattr(auto, "PROPOSED_AT_ONCE", 600)
-    monkeypatch.setattr(measures, "MOST_SOLVED_NODES", 70)
+    monkeypatch.setattr(solved, "MOST_NODES", 70)
 
 
 def test_the_default_is_the_best_hundred_of_all_pairs(real_device, model):
