@@ -69,6 +69,7 @@ BUILDS: dict[str, list[Shape]] = {
     "rank_metrics": _teams(1, 32, 512),
     "relax": _teams(512, group=16),
     "removal_order": _BY_SEGMENT,
+    "segment_sums": _teams(1),
     "select_noise_level": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),
     "share_by_class": _teams(256),

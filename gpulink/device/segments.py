@@ -23,6 +23,23 @@ def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
     return xp.searchsorted(start[1:], xp.arange(n_items, dtype=start.dtype), side="right").astype(np.int32)
 
 
+def run_starts(xp: Any, keys: Array) -> Array:
+    """Return, as int32, where each run of equal keys starts, followed by the number of keys."""
+    is_start = xp.ones(keys.size + 1, dtype=np.bool_)
+    is_start[1:-1] = keys[1:] != keys[:-1]
+    return xp.flatnonzero(is_start).astype(np.int32)
+
+
+def segment_sums(device: Device, start: Array, values: Array) -> Array:
+    """Return the sum of each segment of float64 values, with the same bits on every device.
+
+    `start` is int32, on the device. Differences of a running sum would lose the small segments' digits.
+    """
+    sums = device.xp.empty(start.size - 1, dtype=np.float64)
+    device.launch("segment_sums", sums.size, lanes=1, start=start, values=values, sums=sums)
+    return sums
+
+
 def spread(device: Device, per_segment: Any, start: np.ndarray) -> Array:
     """Repeat each segment's value for all its items. The arguments are on the host, and the result is not."""
     values, n_items = np.asarray(per_segment), int(start[-1] - start[0])

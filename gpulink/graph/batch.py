@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,9 +12,12 @@ import numpy as np
 
 from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device, Rows
-from gpulink.device.segments import segment_of_item
-from gpulink.graph.columns import NO_COLUMNS, GraphColumns, LinkColumn
+from gpulink.device.segments import run_starts, segment_of_item, segment_sums
+from gpulink.graph.columns import NO_COLUMNS, GraphColumns
 from gpulink.graph.csr import require_size, sorted_rows
+from gpulink.graph.names import subset
+from gpulink.graph.node_names import NodeNames
+from gpulink.graph.records import LinkRecords, make_records
 from gpulink.progress import set_up
 
 
@@ -30,6 +34,7 @@ class GraphBatch(Caching):
 
     Node ids run through the whole batch, member after member, each in node order. The adjacency is
     symmetric, with sorted rows, no self-loops and no repeated links. Kernels rely on that without checking.
+    Direction, times and weights are in `records`, from which `out`, `into` and `link_weights` are derived.
 
     Only this package calls the constructor. Make a new graph with `from_links`, and make a graph from another
     with `derive` or the methods built on it, so that the link and node columns come along.
@@ -62,12 +67,27 @@ class GraphBatch(Caching):
         return set_up()
 
     @classmethod
-    def from_links(cls, device: Device, members: Sequence[Member], a: Array, b: Array) -> GraphBatch:
-        """Build a batch from links in any order and direction. The ids must be in range.
+    def from_links(
+        cls,
+        device: Device,
+        members: Sequence[Member],
+        a: Array,
+        b: Array,
+        *,
+        directed: bool = False,
+        times: Array | None = None,
+        weights: Array | None = None,
+        dated: bool = False,
+    ) -> GraphBatch:
+        """Build a batch from links in any order. The ids must be in range, and the weights above 0.
 
-        Self-loops and repeated links are dropped.
+        Self-loops are dropped. `make_records` says what becomes of repeated links.
         """
-        return cls(device, members, *sorted_rows(device, sum(member.n_nodes for member in members), a, b))
+        rows = sorted_rows(device, sum(member.n_nodes for member in members), a, b)
+        if not directed and times is None and weights is None:
+            return cls(device, members, *rows)
+        records = make_records(device, a, b, directed, times, weights, dated)
+        return cls(device, members, *rows, GraphColumns(records, {}))
 
     @classmethod
     def concatenate(cls, batches: Sequence[GraphBatch]) -> GraphBatch:
@@ -83,7 +103,9 @@ class GraphBatch(Caching):
             neighbors.append(batch.neighbors + nodes)
             nodes, entries = nodes + batch.n_nodes, entries + 2 * batch.n_links
         members = [member for batch in batches for member in batch.members]
-        columns = GraphColumns.concatenate(xp, [batch.columns for batch in batches])
+        columns = GraphColumns.concatenate(
+            xp, [batch.columns for batch in batches], [batch.n_links for batch in batches]
+        )
         return cls(device, members, xp.concatenate(row_starts), xp.concatenate(neighbors), columns)
 
     def derive(
@@ -100,7 +122,7 @@ class GraphBatch(Caching):
         """Return a batch with the given adjacency, and with this batch's columns carried over to it.
 
         A node takes the values of the node that it comes from. A link takes those of the link between the
-        nodes that its ends come from. If there is no such link, as when noise adds one, it takes the default.
+        nodes that its ends come from. If there is no such link, as when noise adds one, it copies another.
 
         row_start, neighbors: an adjacency as the class describes it, on this batch's device.
         members: the new members, if they differ.
@@ -116,7 +138,7 @@ class GraphBatch(Caching):
             nodes = self.device.xp.arange(self.n_nodes, dtype=np.int32) if origin is None else origin()
             if len(nodes) != bare.n_nodes:
                 raise ValueError(f"a graph of {bare.n_nodes:,} nodes was given origins for {len(nodes):,}")
-            columns = columns.carried(self.device.xp, self.links(), bare.links(), nodes)
+            columns = columns.carried(self, bare.links, nodes)
         target = device or self.device
         if target is not self.device:
 
@@ -140,20 +162,61 @@ class GraphBatch(Caching):
         return self.derive(*sorted_rows(self.device, self.n_nodes, a, b))
 
     def with_columns(
-        self, *, links: Mapping[str, LinkColumn] | None = None, nodes: Mapping[str, Array] | None = None
+        self, *, records: LinkRecords | None = None, nodes: Mapping[str, Array] | None = None
     ) -> GraphBatch:
         """Return the same graphs with exactly these columns. With no arguments, the result has none."""
-        columns = GraphColumns(dict(links or {}), dict(nodes or {}))
-        columns.require_lengths(self.n_links, self.n_nodes)
+        columns = GraphColumns(records, dict(nodes or {}))
+        columns.require_lengths(self.n_nodes)
         return GraphBatch(self.device, self.members, self.row_start, self.neighbors, columns)
 
     def keep_links(self, keep: Array) -> GraphBatch:
         """Return the same nodes, with only those of `links()` for which `keep` is true."""
+        if self.records:
+            return self.keep_records(keep.take(self.records.link))
+        return self._with_rows(self._kept_entries(keep[self.link_of_entry]), None)
+
+    def keep_records(self, keep: Array) -> GraphBatch:
+        """Return the same nodes, with only some rows of `records`. A link that loses all of them is gone."""
+        assert self.records is not None
         xp = self.device.xp
-        kept = keep[self.link_of_entry]
+        kept = self.records.take(xp.flatnonzero(keep))
+        has_records = xp.zeros(self.n_links, dtype=np.bool_)
+        has_records[kept.link] = True
+        renumbered = (xp.cumsum(has_records, dtype=np.int32) - 1).take(kept.link)
+        rows = self._kept_entries(has_records[self.link_of_entry])
+        return self._with_rows(rows, replace(kept, link=renumbered))
+
+    def keep_arcs(self, keep: Array) -> GraphBatch:
+        """Return the same nodes, with only those of `arcs()` for which `keep` is true."""
+        return self.keep_records(keep.take(self.arc_of_record)) if self.directed else self.keep_links(keep)
+
+    def keep_nodes(self, keep: Array) -> GraphBatch:
+        """Return one graph with only some of its nodes, renumbered in order, and the links among them."""
+        xp, (member,) = self.device.xp, self.members
+        origin = xp.flatnonzero(keep).astype(np.int32)
+        first_side, names = int(keep[: member.first_side].sum()), member.names
+        if names is not None:
+            ids = [origin[:first_side], origin[first_side:] - member.first_side][-len(names.sides) :]
+            sides = (subset(side, some, self.device) for side, some in zip(names.sides, ids, strict=True))
+            # Sides that shared a name must still be told apart, even if those nodes are gone.
+            names = NodeNames(*sides, disjoint=names.disjoint if member.first_side else None)
+        rows = self._kept_entries(keep.take(self.neighbors) & keep.take(self.row_of_entry()))
+        return self.derive(
+            xp.concatenate([rows.start.take(origin), rows.start[-1:]]),
+            (xp.cumsum(keep, dtype=np.int32) - 1).take(rows.neighbors),
+            members=[Member(origin.size, first_side, names)],
+            origin=lambda: origin,
+        )
+
+    def _kept_entries(self, kept: Array) -> Rows:
+        xp = self.device.xp
         kept_before = xp.zeros(kept.size + 1, dtype=np.int32)
         xp.cumsum(kept, dtype=np.int32, out=kept_before[1:])
-        return self.derive(kept_before[self.row_start], self.neighbors[kept])
+        return Rows(kept_before[self.row_start], self.neighbors[kept])
+
+    def _with_rows(self, rows: Rows, records: LinkRecords | None) -> GraphBatch:
+        columns = replace(self.columns, records=records) if self.records else self.columns
+        return GraphBatch(self.device, self.members, rows.start, rows.neighbors, columns)
 
     def repeat(self, times: int) -> GraphBatch:
         """Return `times` copies of the whole batch, one after another."""
@@ -248,11 +311,113 @@ class GraphBatch(Caching):
         return rows[upper], self.neighbors[upper]
 
     def has_link(self, a: Array, b: Array) -> Array:
-        """Return a mask of the pairs that are linked."""
+        """Return a mask of the pairs that are linked, in either direction."""
+        return self._find(self.pattern, True, a, b)
+
+    def has_arc(self, a: Array, b: Array) -> Array:
+        """Return a mask of the pairs with an arc from `a` to `b`, or with a link if there is no direction."""
+        return self._find(self.out, not self.directed, a, b)
+
+    def _find(self, rows: Rows, symmetric: bool, a: Array, b: Array) -> Array:
         linked = self.device.xp.empty(len(a), dtype=np.bool_)
-        self.device.launch("find_links", len(a), lanes=1, graph=self.pattern, a=a, b=b, linked=linked)
+        self.device.launch(
+            "find_links", len(a), lanes=1, graph=rows, symmetric=symmetric, a=a, b=b, linked=linked
+        )
         return linked
 
     def member_of(self, nodes: Array) -> Array:
         """Return the position of each node's member."""
         return self.device.xp.searchsorted(self.node_start_on_device, nodes, side="right") - 1
+
+    @property
+    def records(self) -> LinkRecords | None:
+        return self.columns.records
+
+    @property
+    def directed(self) -> bool:
+        return self.records is not None and self.records.backward is not None
+
+    @property
+    def has_time(self) -> bool:
+        return self.records is not None and self.records.time is not None
+
+    @property
+    def has_weights(self) -> bool:
+        return self.records is not None and self.records.weight is not None
+
+    def record_ends(self) -> tuple[Array, Array]:
+        """Return the source and the target of each row of `records`. Without direction, a < b."""
+        assert self.records is not None
+        xp, backward = self.device.xp, self.records.backward
+        low, high = (end.take(self.records.link) for end in self.links())
+        if backward is None:
+            return low, high
+        return xp.where(backward, high, low), xp.where(backward, low, high)
+
+    @property
+    def out(self) -> Rows:
+        """Each node's successors. Without direction this is `pattern`."""
+        return self._arc_rows(True) if self.directed else self.pattern
+
+    @property
+    def into(self) -> Rows:
+        """Each node's predecessors. Without direction this is `pattern`."""
+        return self._arc_rows(False) if self.directed else self.pattern
+
+    @cached
+    def _arc_rows(self, outward: bool) -> Rows:
+        return self._kept_entries(self._ways().take(self._way_of_entry(outward)))
+
+    # A link has two ways: way 2i leads from the lower end of link i to the higher, and way 2i + 1 leads back.
+    def _way_of_record(self) -> Array:
+        assert self.records is not None
+        return 2 * self.records.link + self.records.backward
+
+    def _way_of_entry(self, outward: bool) -> Array:
+        return 2 * self.link_of_entry + ((self.row_of_entry() > self.neighbors) == outward)
+
+    def _ways(self) -> Array:
+        """Return a mask of the ways that are arcs."""
+        is_arc = self.device.xp.zeros(2 * self.n_links, dtype=np.bool_)
+        is_arc[self._way_of_record()] = True
+        return is_arc
+
+    @property
+    def n_arcs(self) -> int:
+        """The number of `arcs()`."""
+        return int(self.out.neighbors.size) if self.directed else self.n_links
+
+    def arcs(self) -> tuple[Array, Array]:
+        """Return each arc, sorted by source and then by target. Without direction these are `links()`."""
+        if not self.directed:
+            return self.links()
+        return segment_of_item(self.device, self.out.start, self.n_arcs), self.out.neighbors
+
+    @property
+    @cached
+    def arc_of_record(self) -> Array:
+        """For each row of `records`, its position in `arcs()`."""
+        assert self.records is not None
+        if not self.directed:
+            return self.records.link
+        xp, way_of_entry = self.device.xp, self._way_of_entry(outward=True)
+        arc_of_way = xp.empty(2 * self.n_links, dtype=np.int32)
+        arc_of_way[way_of_entry] = xp.cumsum(self._ways().take(way_of_entry), dtype=np.int32) - 1
+        return arc_of_way.take(self._way_of_record())
+
+    @property
+    @cached
+    def link_weights(self) -> Array:
+        """The weight of each of `links()`, which is the sum over its arcs and events."""
+        assert self.records is not None and self.records.weight is not None
+        if self.records.link.size == self.n_links:
+            return self.records.weight
+        return segment_sums(self.device, run_starts(self.device.xp, self.records.link), self.records.weight)
+
+    def with_values(self, per_link: Array) -> Rows:
+        """Return `pattern` with a float64 value for each of `links()`, in both of its entries."""
+        return Rows(self.row_start, self.neighbors, per_link.take(self.link_of_entry))
+
+    def node_sums(self, per_link: Array) -> Array:
+        """Return, for each node, the sum of a float64 value over its links."""
+        return segment_sums(self.device, self.row_start, per_link.take(self.link_of_entry))

@@ -4,81 +4,88 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.segments import starts
 from gpulink.graph.csr import pair_keys
+from gpulink.graph.records import LinkRecords
+
+if TYPE_CHECKING:
+    from gpulink.graph.batch import GraphBatch
 
 Ends = tuple[Array, Array]
 
 
-class LinkColumn(NamedTuple):
-    values: Array  # There is one for each link, in the order of `GraphBatch.links()`.
-    default: float  # This is the value of a link that a derived graph adds, as noise does.
-
-
 @dataclass(frozen=True)
 class GraphColumns:
-    """Named arrays on the graph's device. A node column has a value, or a row of values, for each node."""
+    """Arrays on the graph's device. A node column has a value, or a row of values, for each node."""
 
-    links: Mapping[str, LinkColumn]
+    records: LinkRecords | None
     nodes: Mapping[str, Array]
 
     def __bool__(self) -> bool:
-        return bool(self.links or self.nodes)
+        return bool(self.records or self.nodes)
 
-    def require_lengths(self, n_links: int, n_nodes: int) -> None:
-        for name, column in self.links.items():
-            if len(column.values) != n_links:
-                raise ValueError(f"column {name} has {len(column.values):,} values for {n_links:,} links")
+    def require_lengths(self, n_nodes: int) -> None:
         for name, values in self.nodes.items():
             if len(values) != n_nodes:
                 raise ValueError(f"column {name} has {len(values):,} values for {n_nodes:,} nodes")
 
     def map_arrays(self, function: Callable[[Array], Array]) -> GraphColumns:
-        links = {
-            name: LinkColumn(function(values), default) for name, (values, default) in self.links.items()
-        }
-        return GraphColumns(links, {name: function(values) for name, values in self.nodes.items()})
+        nodes = {name: function(values) for name, values in self.nodes.items()}
+        return GraphColumns(self.records and self.records.map_arrays(function), nodes)
 
-    def carried(self, xp: Any, old_links: Ends, new_links: Ends, origin: Array) -> GraphColumns:
+    def carried(self, old: GraphBatch, new_links: Callable[[], Ends], origin: Array) -> GraphColumns:
         """Return the columns of a derived graph, whose node i comes from node `origin[i]` of the old one."""
-        links = {}
-        if self.links:
-            position = _positions(xp, old_links, (origin[new_links[0]], origin[new_links[1]]))
-            for name, (values, default) in self.links.items():
-                padded = xp.concatenate([values, xp.full(1, default, dtype=values.dtype)])
-                links[name] = LinkColumn(padded[position], default)
-        return GraphColumns(links, {name: values[origin] for name, values in self.nodes.items()})
+        records = self.records
+        if records:
+            a, b = (origin.take(end) for end in new_links())
+            records = records.of_links(old.device, _links_to_copy(old, a, b), turned=a > b)
+        return GraphColumns(records, {name: values[origin] for name, values in self.nodes.items()})
 
     @staticmethod
-    def concatenate(xp: Any, parts: Sequence[GraphColumns]) -> GraphColumns:
+    def concatenate(xp: Any, parts: Sequence[GraphColumns], n_links: Sequence[int]) -> GraphColumns:
         if not any(parts):
             return NO_COLUMNS
-        first = parts[0]
-        if any(part._layout() != first._layout() for part in parts):
-            raise ValueError("the graphs of one batch must have the same columns, with the same defaults")
-        links = {
-            name: LinkColumn(xp.concatenate([part.links[name].values for part in parts]), column.default)
-            for name, column in first.links.items()
-        }
-        nodes = {name: xp.concatenate([part.nodes[name] for part in parts]) for name in first.nodes}
-        return GraphColumns(links, nodes)
+        if any(part.layout != parts[0].layout for part in parts):
+            raise ValueError("the graphs of one batch must have the same columns")
+        tables = [part.records for part in parts if part.records]
+        nodes = {name: xp.concatenate([part.nodes[name] for part in parts]) for name in parts[0].nodes}
+        return GraphColumns(LinkRecords.concatenate(xp, tables, starts(n_links)) if tables else None, nodes)
 
-    def _layout(self) -> tuple[dict[str, str], set[str]]:
-        # The defaults are compared as text so that NaN equals NaN.
-        return {name: str(float(column.default)) for name, column in self.links.items()}, set(self.nodes)
+    @property
+    def layout(self) -> tuple[Any, ...]:
+        """What the columns of two graphs must share for them to be in one batch."""
+        return self.records and self.records.layout, frozenset(self.nodes)
 
 
-NO_COLUMNS = GraphColumns({}, {})
+NO_COLUMNS = GraphColumns(None, {})
 
 
-def _positions(xp: Any, links: Ends, pairs: Ends) -> Array:
-    """Return each pair's position among the sorted links, or the number of links if it is not one of them."""
+def _links_to_copy(graph: GraphBatch, a: Array, b: Array) -> Array:
+    """Return, for each pair, the position of the link whose records it takes.
+
+    That is its own link if it has one. A pair that noise has linked takes another link of the same member,
+    chosen by a hash of its ends, so that the added links weigh and are timed as the others are. If the member
+    has no link, the position is the number of links.
+    """
+    xp, wanted = graph.device.xp, pair_keys(graph.device.xp, a, b)
     # The last key is above every pair's, so each search ends inside the array.
-    known = xp.concatenate([pair_keys(xp, *links), xp.full(1, np.iinfo(np.int64).max, dtype=np.int64)])
-    wanted = pair_keys(xp, *pairs)
+    known = xp.concatenate(
+        [pair_keys(xp, *graph.links()), xp.full(1, np.iinfo(np.int64).max, dtype=np.int64)]
+    )
     position = xp.searchsorted(known, wanted)
-    return xp.where(known[position] == wanted, position, len(known) - 1)
+    added = xp.flatnonzero(known.take(position) != wanted)
+    if added.size:
+        a, b, link_start = a.take(added), b.take(added), graph.device.asarray(graph.link_start)
+        member = graph.member_of(a)
+        first_node, n_links = graph.node_start_on_device[member], link_start[member + 1] - link_start[member]
+        hashed = pair_keys(xp, a - first_node, b - first_node).view(np.uint64)
+        for _ in range(2):
+            hashed = (hashed ^ hashed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+        chosen = (hashed >> np.uint64(32)).astype(np.int64) % xp.maximum(n_links, 1)
+        position[added] = xp.where(n_links > 0, link_start[member] + chosen, graph.n_links)
+    return position

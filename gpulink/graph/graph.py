@@ -13,10 +13,10 @@ from gpulink.errors import notice
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.build import build
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.columns import LinkColumn
 from gpulink.graph.frames import names_column, pairs_frame
 from gpulink.graph.names import IntegerNames, names_from_plain, plain_names
 from gpulink.graph.node_names import NodeNames
+from gpulink.graph.records import LinkRecords
 from gpulink.graph.summary import as_html
 from gpulink.pickling import PlainPickle
 from gpulink.reading.adapters import links_of
@@ -170,7 +170,7 @@ class Graph(PlainPickle):
             "neighbors": batch.neighbors,
             "names": [plain_names(side) for side in self.names.sides],
             "disjoint": vars(self.names).get("disjoint"),  # It is None unless it was set or computed.
-            "link_columns": {name: tuple(column) for name, column in batch.columns.links.items()},
+            "records": batch.records and vars(batch.records),
             "node_columns": dict(batch.columns.nodes),
             "cleaning": asdict(self.cleaning),
             "output": self.output,
@@ -181,8 +181,8 @@ class Graph(PlainPickle):
         names = NodeNames(*(names_from_plain(*side) for side in state["names"]), disjoint=state["disjoint"])
         member = Member(len(names), names.first_side, names)
         batch = GraphBatch(get_device("cpu"), [member], state["row_start"], state["neighbors"])
-        links = {name: LinkColumn(*column) for name, column in state["link_columns"].items()}
-        batch = batch.with_columns(links=links, nodes=state["node_columns"])
+        records = state["records"] and LinkRecords(**state["records"])
+        batch = batch.with_columns(records=records, nodes=state["node_columns"])
         self.batch = batch.to(get_device(state["device"]))
         self.cleaning = Cleaning(**state["cleaning"])
         self.output, self.sides_settled = state["output"], state["sides_settled"]

@@ -18,11 +18,14 @@ struct Rows {
   const double* values;  // One for each entry, or null where every entry is 1.
   TEAM_FN Row row(i64 node) const { return {start[node], start[node + 1]}; }
   TEAM_FN i32 degree(i64 node) const { return row(node).size(); }
+  TEAM_FN bool has_entry(i32 node, i32 neighbor) const {
+    return contains(neighbors, start[node], start[node + 1], neighbor);
+  }
 
   // This searches the shorter of the two rows, so the matrix must be symmetric.
   TEAM_FN bool linked(i32 x, i32 y) const {
     const i32 shorter = degree(x) < degree(y) ? x : y;
-    return contains(neighbors, start[shorter], start[shorter + 1], x ^ y ^ shorter);
+    return has_entry(shorter, x ^ y ^ shorter);
   }
 };
 

@@ -63,7 +63,15 @@ def test_an_array_of_the_wrong_type_or_stride_never_reaches_a_kernel(device):
     batch, wide = batch_of(device, GRAPH), device.xp.arange(4)
     for ids in (wide, wide.astype(np.int32)[::2], [0, 1]):
         with pytest.raises(TypeError, match="find_links: a "):
-            device.launch("find_links", 2, graph=batch.pattern, a=ids, b=ids, linked=device.xp.empty(2, bool))
+            device.launch(
+                "find_links",
+                2,
+                graph=batch.pattern,
+                symmetric=True,
+                a=ids,
+                b=ids,
+                linked=device.xp.empty(2, bool),
+            )
 
 
 def test_cuda_without_a_gpu_says_why():

@@ -14,11 +14,10 @@ import gpulink as gl
 from gpulink.device import get_device
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph.batch import GraphBatch
-from gpulink.graph.columns import NO_COLUMNS, LinkColumn
+from gpulink.graph.columns import NO_COLUMNS
+from gpulink.graph.records import LinkRecords
 from tests.evaluation.test_noise import copies_of, noisy_batch
 from tests.support.graphs import FAMILIES, batch_of
-
-DEFAULT = -1.0
 
 
 def value_of_links(label_a, label_b):
@@ -29,8 +28,9 @@ def labelled(batch, first_label=1):
     device = batch.device
     label = first_label + np.random.default_rng(0).permutation(batch.n_nodes)
     a, b = map(device.to_host, batch.links())
+    weights = device.asarray(value_of_links(label[a], label[b]))
     return batch.with_columns(
-        links={"value": LinkColumn(device.asarray(value_of_links(label[a], label[b])), DEFAULT)},
+        records=LinkRecords(device.asarray(np.arange(len(a)), np.int32), weight=weights),
         nodes={"label": device.asarray(label), "row": device.asarray(np.stack([label, -label], axis=1))},
     )
 
@@ -44,10 +44,7 @@ def check_columns(batch, expected_labels, n_added=0):
     assert label.tolist() == expected_labels.tolist()
     assert to_host(batch.columns.nodes["row"]).tolist() == [[value, -value] for value in label.tolist()]
     a, b = map(to_host, batch.links())
-    values = to_host(batch.columns.links["value"].values)
-    old = values != DEFAULT
-    assert (~old).sum() == n_added
-    assert values[old].tolist() == value_of_links(label[a], label[b])[old].tolist()
+    assert (to_host(batch.link_weights) != value_of_links(label[a], label[b])).sum() == n_added
 
 
 @pytest.fixture
@@ -84,7 +81,7 @@ def test_columns_follow_a_split(batch):
 
 
 @pytest.mark.parametrize("kind", ["missing", "spurious", "swapped"])
-def test_columns_follow_noise_and_added_links_take_the_default(device, kind):
+def test_columns_follow_noise_and_added_links_copy_another(device, kind):
     networks = labelled(batch_of(device, FAMILIES["hubs"], FAMILIES["sparse"]))
     copies = copies_of(networks)
     noisy = noisy_batch(copies, kind, 6)
@@ -92,11 +89,16 @@ def test_columns_follow_noise_and_added_links_take_the_default(device, kind):
     assert (n_added > 0) == (kind != "missing")
     labels = np.concatenate([labels_of(networks.member(network)) for network in copies.network_of])
     check_columns(noisy, labels, n_added)
+    for member, network in enumerate(copies.network_of):
+        added, given = (
+            device.to_host(one.link_weights) for one in (noisy.member(member), networks.member(network))
+        )
+        assert set(added) <= set(given)
 
 
 def test_columns_follow_a_move_and_a_pickle(batch):
     on_host = batch.to(get_device("cpu"))
-    assert type(on_host.columns.links["value"].values) is np.ndarray
+    assert type(on_host.link_weights) is np.ndarray
     back = pickle.loads(pickle.dumps(on_host)).to(batch.device)
     assert type(back.columns.nodes["label"]) is batch.device.xp.ndarray
     check_columns(back, labels_of(batch))
@@ -112,8 +114,6 @@ def test_a_graph_without_columns_does_no_work_for_them(device):
 def test_columns_that_do_not_fit_are_refused(batch):
     with pytest.raises(ValueError, match="column short has 1 values"):
         batch.with_columns(nodes={"short": batch.degree[:1]})
-    with pytest.raises(ValueError, match="column short has 1 values"):
-        batch.with_columns(links={"short": LinkColumn(batch.degree[:1], 0)})
     with pytest.raises(ValueError, match="same columns"):
         GraphBatch.concatenate([batch, batch.with_columns()])
     twice = batch.repeat(2)

@@ -1,0 +1,138 @@
+"""The direction, times and weights of a graph's links, as one table from which all else is derived."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpulink.device import Array, Device
+from gpulink.device.segments import run_starts, segment_of_item, segment_sums
+from gpulink.graph.csr import pair_keys
+
+# The optional columns, each with the value that a link takes if there is no other link to take it from.
+DEFAULTS = {"backward": False, "time": 0.0, "weight": 1.0}
+
+
+@dataclass(frozen=True)
+class LinkRecords:
+    """With times there is a row for each event. Otherwise there is one for each arc, or for each link.
+
+    Every link has at least one row. The rows are sorted by the columns in turn, so the order of an input's
+    lines changes nothing. A column that the graph lacks is None.
+    """
+
+    link: Array  # int32: the link's position in `GraphBatch.links()`
+    backward: Array | None = None  # Whether the row leads from the link's higher id to its lower one.
+    time: Array | None = None  # float64
+    weight: Array | None = None  # float64, above 0
+    dated: bool = False  # Whether the times are seconds since 1970 UTC, and not numbers in the user's units.
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        """The optional columns that are present."""
+        return {name: values for name in DEFAULTS if (values := getattr(self, name)) is not None}
+
+    @property
+    def layout(self) -> tuple[tuple[str, ...], bool]:
+        """What two tables must share in order to be joined."""
+        return tuple(self.columns), self.dated
+
+    def map_arrays(self, function: Callable[[Array], Array]) -> LinkRecords:
+        columns = {name: function(values) for name, values in self.columns.items()}
+        return replace(self, link=function(self.link), **columns)
+
+    def take(self, rows: Array) -> LinkRecords:
+        return self.map_arrays(lambda values: values.take(rows))
+
+    def link_start(self, xp: Any) -> Array:
+        """Return each link's first row, followed by the number of rows."""
+        return run_starts(xp, self.link)
+
+    def of_links(self, device: Device, links: Array, turned: Array) -> LinkRecords:
+        """Return the table of a graph whose link i has the rows of link `links[i]` of this one.
+
+        `turned` marks the links whose ends have changed places. The position past the last link stands for
+        a row of default values.
+        """
+        xp, start = device.xp, self.link_start(device.xp)
+        padded = {
+            name: xp.concatenate([values, xp.full(1, DEFAULTS[name], dtype=values.dtype)])
+            for name, values in self.columns.items()
+        }
+        if start.size == self.link.size + 1:  # Each link has one row.
+            link, rows = xp.arange(links.size, dtype=np.int32), links
+        else:
+            lengths = xp.concatenate([xp.diff(start), xp.ones(1, dtype=start.dtype)]).take(links)
+            new_start = xp.concatenate([xp.zeros(1, dtype=np.int64), xp.cumsum(lengths, dtype=np.int64)])
+            link = segment_of_item(device, new_start, int(new_start[-1]))
+            rows = xp.arange(link.size) + (start.take(links) - new_start[:-1]).take(link)
+        taken = replace(self, link=link, **{name: values.take(rows) for name, values in padded.items()})
+        if taken.backward is None or not bool(turned.any()):
+            return taken
+        taken = replace(taken, backward=taken.backward ^ turned.take(link))
+        return taken.take(xp.argsort(2 * link.astype(np.int64) + taken.backward, kind="stable"))
+
+    @staticmethod
+    def concatenate(xp: Any, parts: Sequence[LinkRecords], link_start: np.ndarray) -> LinkRecords:
+        """Join the tables of graphs whose links start at these positions of the joined graph."""
+        links = [part.link + np.int32(first) for part, first in zip(parts, link_start[:-1], strict=True)]
+        columns = {name: xp.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+        return replace(parts[0], link=xp.concatenate(links), **columns)
+
+
+def make_records(
+    device: Device,
+    a: Array,
+    b: Array,
+    directed: bool,
+    times: Array | None,
+    weights: Array | None,
+    dated: bool,
+) -> LinkRecords:
+    """Return the table of an input's lines, which lead from `a` to `b`. Self-loops are dropped.
+
+    Without times, the lines of one link or arc become one row, and their weights add up. But an undirected
+    link that is listed once each way with one weight counts once.
+    """
+    xp = device.xp
+    a, b = device.asarray(a), device.asarray(b)
+    given = {"time": times, "weight": weights}
+    values = {
+        name: device.asarray(column, np.float64) for name, column in given.items() if column is not None
+    }
+    backward = a > b
+    keys = pair_keys(xp, a, b).view(np.uint64) << np.uint64(1)
+    if directed:
+        keys |= backward
+    order = _sorted_order(xp, keys, list(values.values()))
+    order = order[(a != b).take(order)]
+    keys, backward = keys.take(order), backward.take(order)
+    values = {name: column.take(order) for name, column in values.items()}
+    if times is None:
+        start = run_starts(xp, keys)
+        first, last = start[:-1], start[1:] - 1
+        if weights is not None:
+            weight = values["weight"]
+            mirrored = (last == first + 1) & (backward[first] != backward[last])
+            mirrored &= weight[first] == weight[last]
+            values["weight"] = xp.where(mirrored, weight[first], segment_sums(device, start, weight))
+        keys, backward = keys[first], backward[first]
+    link = segment_of_item(device, run_starts(xp, keys >> np.uint64(1)), keys.size)
+    return LinkRecords(link, backward if directed else None, dated=dated, **values)
+
+
+def _sorted_order(xp: Any, keys: Array, later_keys: list[Array]) -> Array:
+    """Sort by `keys`, and then by the later keys. Only repeated keys go through the slow sort by several."""
+    order = xp.argsort(keys)
+    if later_keys and keys.size:
+        lengths = xp.diff(run_starts(xp, keys.take(order)))
+        repeated = xp.flatnonzero(xp.repeat(lengths > 1, lengths))
+        lines = order.take(repeated)
+        # CuPy's lexsort takes one array, so the runs of equal keys are numbered in floats like the rest.
+        run = xp.repeat(xp.arange(lengths.size, dtype=np.float64), lengths).take(repeated)
+        by = xp.stack([*(key.take(lines) for key in reversed(later_keys)), run])
+        order[repeated] = lines.take(xp.lexsort(by))
+    return order
