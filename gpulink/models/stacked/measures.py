@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class Measures:
     BYTES_PER_PAIR = 400
 
     def __init__(self, graph: GraphBatch, a: Array, b: Array, tiers: Sequence[Tier]) -> None:
-        self.graph, self.xp = graph, graph.device.xp
+        self.graph = graph
+        self.xp: Any = graph.device.xp
         self.ends = a, b = oriented(graph, a, b)
         self.of_pair: dict[str, Array] = {}
         self.of_node: dict[str, Array] = {}
