@@ -17,7 +17,7 @@ from gpulink.indexes.scorer import ScoreColumn, Scorer, feature_column, score_co
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.search import SearchKey, candidates_for, search
 from gpulink.topk.selection import Allowed, Links, Selection
-from gpulink.topk.shortlist import shortlist_for
+from gpulink.topk.shortlist import shortlist_for, shortlist_of
 
 BLOCKS_PER_WORKER = 4  # Several, because workers differ in speed and a lost block has to be run again.
 PROBED_SOURCES = 16  # The number of hubs whose pairs are tried first, to see if an index crosses sides.
@@ -36,7 +36,10 @@ def best_links(batch: GraphBatch, index: Any, selection: Selection, client: Any 
 def best_scored(
     batch: GraphBatch, score: Callable[[Array, Array], Array], selection: Selection, reach: int | None = None
 ) -> Links:
-    """Return the best links by `score(a, b)`, which gets all allowed pairs within `reach` links, in tiles."""
+    """Return the best links by `score(a, b)`, which gets all allowed pairs within `reach` links, in tiles.
+
+    On a directed graph the pairs are arcs from `a` to `b`, and a link of either direction counts for reach.
+    """
     allowed = Allowed(batch, selection)
     key = SearchKey(
         lambda tile: score(tile.a, tile.b) if tile.size else batch.device.xp.empty(0),
@@ -46,18 +49,19 @@ def best_scored(
 
 
 def best_among(batch: GraphBatch, a: Array, b: Array, score: Array, selection: Selection) -> Links:
-    """Return the best of these scored pairs. Each pair must be given once, with either end first."""
+    """Return the best of these scored pairs. Each must be given once.
+
+    On a directed graph a pair is the arc from `a` to `b`. Otherwise either end may come first.
+    """
     xp, allowed = batch.device.xp, Allowed(batch, selection)
-    links = Links(xp.concatenate([a, b]), xp.concatenate([b, a]), (xp.concatenate([score, score]),))
-    if selection.per_node:
-        is_source = xp.zeros(batch.n_nodes, dtype=np.bool_)
-        is_source[allowed.sources] = True
-        rows = xp.flatnonzero(is_source.take(links.a))
-        links = links.take(rows.take(xp.argsort(links.a.take(rows), kind="stable")))
+    links = Links(a, b, (score,))
+    if not batch.directed:
+        links = Links.join(batch.device, [links, Links(b, a, (score,))], 1)
+    is_source = xp.zeros(batch.n_nodes, dtype=np.bool_)
+    is_source[allowed.sources] = True
+    links = links.take(xp.flatnonzero(is_source.take(links.a)))
     links = links.take(allowed.rows(links.a, links.b))
-    shortlist = shortlist_for(batch.device, selection, [TOLERANCE])
-    shortlist.add(links.take(shortlist.sift(links.a, links.b, links.score)))
-    return shortlist.final()
+    return shortlist_of(batch.device, selection, [TOLERANCE], links).final()
 
 
 def search_cost(batch: GraphBatch, index: Any, selection: Selection) -> float:

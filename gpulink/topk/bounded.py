@@ -72,7 +72,7 @@ class Bounded(Candidates):
         return has_threshold and preparation < other.total_work(sources)
 
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
-        if self.allowed.each_pair_once or not 0 < self._limit <= LONGEST_LIST:
+        if self.allowed.one_list or not 0 < self._limit <= LONGEST_LIST:
             for part in self._parts(sources):
                 links = self.bound(sources[part], thresholds(sources[part])).links(self.allowed.device)
                 yield from self._highest_bounds_first(links, thresholds)
@@ -132,7 +132,7 @@ class Bounded(Candidates):
     def _highest_bounds_first(self, links: Links, thresholds: Thresholds) -> Iterator[Links]:
         """Score the pairs in growing steps, each of which may raise the threshold of the graph's one list."""
         xp, step = self.allowed.device.xp, max(self._limit, LEAST_SCORED)
-        while self.allowed.each_pair_once and self._limit and links.size > 2 * step:
+        while self.allowed.one_list and self._limit and links.size > 2 * step:
             order = xp.argpartition(-links.score, step)
             yield self._scored(links.take(order[:step]))
             links, step = links.take(order[step:]), 4 * step

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.device import Array
+from gpulink.device import Array, Rows
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.ties import band
 from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
@@ -72,6 +72,26 @@ class AllPairs(Candidates):
         for first in range(0, sources.size, step):
             block = sources[first : first + step]
             yield self._allowed_tile(xp.repeat(block, targets.size), xp.tile(targets, block.size))
+
+
+class ReversedArcs(Candidates):
+    """The allowed pairs that are linked: on a directed graph, the reverses of its one-way arcs.
+
+    `pair_work` is the work of scoring one pair, beyond reading its ends' rows.
+    """
+
+    def __init__(self, allowed: Allowed, pair_work: float = 0) -> None:
+        self.allowed, self._pair_work = allowed, PAIR_WORK + pair_work
+
+    def work(self, sources: Array) -> Array:
+        start = self.allowed.batch.into.start
+        return self._pair_work * (start.take(sources + 1) - start.take(sources)) + 1.0
+
+    def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
+        batch, xp = self.allowed.batch, self.allowed.device.xp
+        for part in slices_up_to(xp, batch.degree.take(sources), self.pairs_per_tile):
+            b, lengths = rows_of(xp, batch.into, sources[part])
+            yield self._allowed_tile(xp.repeat(sources[part], lengths), b)
 
 
 class ByDegree(Candidates):
@@ -165,6 +185,13 @@ def slices_up_to(xp: Any, sizes: Array, most: float) -> Iterator[slice]:
         stop = max(int(xp.searchsorted(ends, limit, side="right")[0]), done + 1)
         yield slice(done, stop)
         done = stop
+
+
+def rows_of(xp: Any, rows: Rows, nodes: Array) -> tuple[Array, Array]:
+    """Return the neighbours in these nodes' rows, one row after another, and the rows' lengths."""
+    first = rows.start.take(nodes)
+    lengths = rows.start.take(nodes + 1) - first
+    return rows.neighbors.take(ranges(xp, first, lengths)), lengths
 
 
 def ranges(xp: Any, first: Array, length: Array) -> Array:

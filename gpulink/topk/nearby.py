@@ -31,7 +31,7 @@ class Nearby(Candidates):
         self, allowed: Allowed, bounds: Bounds, score: Score, limit: int | None, ties_by_order: bool
     ) -> None:
         self.allowed, self._bounds, self._score = allowed, bounds, score
-        self.kernel_scores = bounds.is_sum or (bounds.divisor is not None and allowed.each_pair_once)
+        self.kernel_scores = bounds.is_sum or (bounds.divisor is not None and allowed.one_list)
         self._needs_sums = bounds.is_sum or bounds.factor is not None  # If not, reaching a target is enough.
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
         self._kernel_ranks = bool(self._limit and ties_by_order and bounds.is_sum)
@@ -76,7 +76,7 @@ class Nearby(Candidates):
             return
         # Only the last step of a path is subject to the selection.
         step = self._step(TargetFilter.of(self.allowed))
-        if self._kernel_ranks and not self.allowed.each_pair_once:
+        if self._kernel_ranks and not self.allowed.one_list:
             found = ranked_sums(step, paths, self._limit, thresholds, self.allowed.selection.wide_ids)
         else:
             thresholds = self._raise_thresholds(step, paths, thresholds)
@@ -119,7 +119,7 @@ class Nearby(Candidates):
         # A list for the whole graph soon has a higher threshold. Until then, only the sources that were left
         # undecided have enough pairs for this to pay.
         were_undecided = self._needs_sums and not self._bounds.is_sum
-        if self.allowed.each_pair_once and (not were_undecided or thresholds(paths.sources) is not None):
+        if self.allowed.one_list and (not were_undecided or thresholds(paths.sources) is not None):
             return thresholds
         device, xp, k = self.allowed.device, self.allowed.device.xp, self._limit
         floors = xp.zeros(step.batch.n_nodes)

@@ -52,7 +52,7 @@ class WholeRows(Candidates):
         assert bounds.walk_sum is not None
         self.allowed, self._bounds, self.sum = allowed, bounds, bounds.walk_sum
         self._limit = limit if limit and limit <= LONGEST_LIST else 0
-        self._kernel_ranks = bool(self._limit and ties_by_order and not allowed.each_pair_once)
+        self._kernel_ranks = bool(self._limit and ties_by_order and not allowed.one_list)
 
     @cached_property
     def ceilings(self) -> Array | None:

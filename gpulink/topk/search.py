@@ -17,12 +17,12 @@ from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers.inverse import ScaledInverse
 from gpulink.topk.beside_hubs import BesideHubs
 from gpulink.topk.bounded import Bounded
-from gpulink.topk.candidates import AllPairs, ByDegree, Candidates
+from gpulink.topk.candidates import AllPairs, ByDegree, Candidates, ReversedArcs
 from gpulink.topk.nearby import Nearby
 from gpulink.topk.rounds import tiles_in_rounds
 from gpulink.topk.rows import WholeRows
 from gpulink.topk.selection import Allowed, Links
-from gpulink.topk.shortlist import Shortlist, shortlist_for
+from gpulink.topk.shortlist import Shortlist, shortlist_for, shortlist_of
 from gpulink.topk.solved_rows import SolvedRows
 
 # If at most one node in this many is a target, scoring all pairs may be quicker than following paths.
@@ -48,12 +48,46 @@ class SearchKey:
     work_per_source: float = 0  # In reads of an adjacency entry.
     work_per_target: float = 0  # This is spent once, however many sources there are.
 
+    @property
+    def finds_linked_pairs(self) -> bool:
+        """Whether its candidates may include linked pairs. Most bounds hold only for unlinked ones."""
+        return self.degrees_only or (self.bounds is None and self.ceilings is None)
+
+
+# (allowed, keys, sources, limit) gives the candidates of the first key.
+CandidatesFor = Callable[[Allowed, Sequence[SearchKey], Array, int | None], Candidates]
+
 
 def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Shortlist:
     """Return the shortlist of these sources' pairs. A pair may be listed if any of the keys allows it."""
-    device, selection, tolerances = allowed.device, allowed.selection, [key.tolerance for key in keys]
+    device, selection = allowed.device, allowed.selection
+    if not allowed.has_reversed_arcs or all(key.finds_linked_pairs for key in keys):
+        return _search_key_by_key(allowed, selection, keys, sources, candidates_for)
+    unlinked = _search_key_by_key(allowed.only_unlinked(), selection, keys, sources, candidates_for)
+    # A reversed arc has to reach the threshold that the other pairs have set.
+    raised = replace(selection, min_score=unlinked.threshold) if unlinked.threshold > 0 else selection
+    linked = _search_key_by_key(allowed, raised, keys, sources, _reversed_arcs)
+    both = Links.join(device, [unlinked.unordered(), linked.unordered()], len(keys))
+    both = both._replace(a=both.a.astype(np.int32, copy=False), b=both.b.astype(np.int32, copy=False))
+    return shortlist_of(device, selection, unlinked.tolerances, both)
+
+
+def _reversed_arcs(
+    allowed: Allowed, keys: Sequence[SearchKey], sources: Array, limit: int | None
+) -> Candidates:
+    bounds = keys[0].bounds
+    candidates = ReversedArcs(allowed, bounds.pair_work if bounds else 0)
+    if bounds and bounds.is_sum and bounds.ceilings:  # These count all walks, so they hold for linked pairs.
+        candidates.ceilings = bounds.ceilings(allowed.batch)
+    return candidates
+
+
+def _search_key_by_key(
+    allowed: Allowed, selection: Selection, keys: Sequence[SearchKey], sources: Array, find: CandidatesFor
+) -> Shortlist:
+    device, tolerances = allowed.device, [key.tolerance for key in keys]
     shortlist = shortlist_for(device, selection, tolerances)
-    _fill(shortlist, candidates_for(allowed, keys, sources, selection.limit), keys, sources, zero_by=())
+    _fill(shortlist, find(allowed, keys, sources, selection.limit), keys, sources, zero_by=())
     # Pairs that the first keys leave out score 0 by those keys, and may still fill a list by a later key.
     for level in range(1, len(keys)):
         if keys[level - 1].listable is None or shortlist.threshold > 0:
@@ -68,9 +102,7 @@ def search(allowed: Allowed, keys: Sequence[SearchKey], sources: Array) -> Short
         has_all = selection.min_score is None and bool(ahead.all())
         limit = 2 * selection.limit if selection.limit and has_all else None
         rest = shortlist_for(device, replace(selection, min_score=None), tolerances[level:])
-        _fill(
-            rest, candidates_for(allowed, keys[level:], sources, limit), keys[level:], sources, keys[:level]
-        )
+        _fill(rest, find(allowed, keys[level:], sources, limit), keys[level:], sources, keys[:level])
         more = rest.unordered()
         zeros = tuple(device.xp.zeros(more.size, dtype=key.dtype) for key in found.keys[:level])
         both = Links.join(device, [found, Links(more.a, more.b, zeros + more.keys)], len(keys))

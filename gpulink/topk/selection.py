@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.device import Array, Device
+from gpulink.device import Array, Device, Rows
+from gpulink.device.segments import segment_of_item
 from gpulink.graph.batch import GraphBatch
 
 SOURCE, TARGET = 1, 2  # TargetFilter::Role in kernels/topk/path_step.cuh
@@ -92,20 +94,43 @@ class Links(NamedTuple):
 class Allowed:
     """The pairs (source, target) that a selection may list on one graph.
 
-    A list for the whole graph has each pair once. If either end could be the source, the lower id is.
+    On an undirected graph, a list for the whole graph has each pair once. If either end could be the source,
+    the lower id is. On a directed graph a pair is an arc, so the reverse of a known arc is allowed, and
+    an exclusion leaves its reverse allowed.
     """
 
     def __init__(self, batch: GraphBatch, selection: Selection) -> None:
         self.batch, self.device, self.selection = batch, batch.device, selection
-        self.each_pair_once = not selection.per_node
+        self.one_list = not selection.per_node
+        self.each_pair_once = self.one_list and not batch.directed
+        self.has_reversed_arcs = batch.directed  # Whether some allowed pairs are linked, the other way.
         split = batch.members[0].first_side
         sides = [(0, split or batch.n_nodes), (split, batch.n_nodes)]
         source_side, self.target_side = sides[::-1] if split and selection.is_reversed(split) else sides
         self.sources = self._within(selection.sources, *source_side)
         self._any_target = selection.targets is None and not split
         self.excluded = selection.exclude and GraphBatch.from_links(
-            batch.device, batch.members, *selection.exclude
+            batch.device, batch.members, *selection.exclude, directed=batch.directed
         )
+
+    def only_unlinked(self) -> Allowed:
+        """Return the allowed pairs that have no arc either way."""
+        unlinked = copy.copy(self)
+        unlinked.has_reversed_arcs = False
+        return unlinked
+
+    @property
+    def known(self) -> Rows:
+        """For each source, the targets that the graph's own links rule out."""
+        return self.batch.out if self.has_reversed_arcs else self.batch.pattern
+
+    @property
+    def ruled_out(self) -> list[Rows]:
+        """The known links, and then the exclusions if there are any."""
+        return [self.known, self.excluded.out] if self.excluded else [self.known]
+
+    def _is_known(self, a: Array, b: Array) -> Array:
+        return self.batch.has_arc(a, b) if self.has_reversed_arcs else self.batch.has_link(a, b)
 
     def _within(self, ids: Array | None, first: int, stop: int) -> Array:
         if ids is None:
@@ -142,9 +167,9 @@ class Allowed:
         """Return the positions of the allowed pairs. Every node in `a` must be a source."""
         rows = self.device.xp.flatnonzero(self.have_roles(a, b))
         a, b = a.take(rows), b.take(rows)
-        known = self.batch.has_link(a, b)
+        known = self._is_known(a, b)
         if self.excluded:
-            known |= self.excluded.has_link(a, b)
+            known |= self.excluded.has_arc(a, b)
         return rows[~known]
 
     def count(self) -> int:
@@ -152,8 +177,8 @@ class Allowed:
         xp = self.device.xp
         both = int(xp.isin(self.sources, self.targets).sum())
         pairs = self.sources.size * self.n_targets - (both * (both + 1) // 2 if self.each_pair_once else both)
-        for graph in filter(None, (self.batch, self.excluded)):
-            a, b = graph.row_of_entry(), graph.neighbors
+        for is_exclusion, rows in enumerate(self.ruled_out):
+            a, b = segment_of_item(self.device, rows.start, rows.neighbors.size), rows.neighbors
             taken = self.have_roles(a, b) & xp.isin(a, self.sources)
-            pairs -= int((taken if graph is self.batch else taken & ~self.batch.has_link(a, b)).sum())
+            pairs -= int((taken & ~self._is_known(a, b) if is_exclusion else taken).sum())
         return int(pairs)

@@ -149,3 +149,14 @@ class ListPerNode(Shortlist):
 def shortlist_for(device: Device, selection: Selection, tolerances: Sequence[float]) -> Shortlist:
     kind = ListPerNode if selection.per_node else OneList if selection.top else Shortlist
     return kind(device, selection, tolerances)
+
+
+def shortlist_of(
+    device: Device, selection: Selection, tolerances: Sequence[float], links: Links
+) -> Shortlist:
+    """Return the shortlist of these distinct pairs, which may come in any order."""
+    shortlist = shortlist_for(device, selection, tolerances)
+    if selection.per_node:
+        links = links.take(device.xp.argsort(links.a, kind="stable"))
+    shortlist.add(links.take(shortlist.sift(links.a, links.b, links.score)))
+    return shortlist

@@ -16,7 +16,7 @@ from gpulink.solvers.blocks import TILE, block_width
 from gpulink.solvers.direct import DirectInverse
 from gpulink.solvers.inverse import ScaledInverse
 from gpulink.solvers.relaxation import USUAL_SWEEPS, Relaxation, RelaxedRows
-from gpulink.topk.candidates import AllPairs, Candidates, Thresholds, ranges
+from gpulink.topk.candidates import AllPairs, Candidates, Thresholds, rows_of
 from gpulink.topk.selection import Allowed, Links
 
 COPIES = 6  # The memory for a block of rows and its temporary arrays, in blocks.
@@ -100,9 +100,8 @@ class SolvedRows(Candidates):
         a, b = sources[:, None], xp.arange(graph.n_nodes, dtype=np.int32)
         scores = rows * self._scaled.scale(a, b)
         scores[~allowed.have_roles(a, b)] = -math.inf
-        for known in filter(None, (graph, allowed.excluded)):
-            degree = known.degree.take(sources)
-            linked = known.neighbors.take(ranges(xp, known.row_start.take(sources), degree))
+        for known in allowed.ruled_out:
+            linked, degree = rows_of(xp, known, sources)
             scores[xp.repeat(xp.arange(sources.size), degree), linked] = -math.inf
         if self._limit is not None and self._limit <= graph.n_nodes:
             last = xp.partition(scores, -self._limit, axis=1)[:, -self._limit]

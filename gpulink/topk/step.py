@@ -98,7 +98,7 @@ class TargetFilter(NamedTuple):
 
     @staticmethod
     def of(allowed: Allowed) -> TargetFilter:
-        excluded = allowed.excluded.pattern if allowed.excluded else None
+        excluded = allowed.excluded.out if allowed.excluded else None
         return TargetFilter(OwnNeighbors.EXCLUDED, excluded, allowed.roles, allowed.each_pair_once)
 
 

@@ -2,11 +2,35 @@
 
 import itertools
 
+import networkx as nx
 import numpy as np
 
 import gpulink as gl
+from gpulink.device import get_device
+from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes import FEATURES
 from gpulink.indexes.scorer import Scorer
+
+
+def with_columns(graph, directed=False, values=None, first_side=0):
+    """Return the graph with random directions if asked for, and its batch, which has weights and times too.
+
+    `values(random, n)` draws the weights and the times. By default they are small integers, which often tie.
+    """
+    random, links = np.random.default_rng(len(graph)), np.array(graph.edges, dtype=np.int32).reshape(-1, 2)
+    if directed:
+        way = random.integers(0, 4, len(links))
+        links = np.concatenate([links[way < 3], links[way > 1, ::-1]])
+        graph = nx.empty_graph(len(graph), nx.DiGraph)
+        graph.add_edges_from(links.tolist())
+    weights, times = (
+        values(random, len(links)) if values else random.integers(1, 4, len(links)).astype(float)
+        for _ in "wt"
+    )
+    members, (a, b) = [Member(len(graph), first_side)], links.T.copy()
+    return graph, GraphBatch.from_links(
+        get_device("cpu"), members, a, b, directed=directed, weights=weights, times=times
+    )
 
 
 def ties(x, y, tolerance):
@@ -26,13 +50,17 @@ def in_order(rows, tolerances, level=0):
 
 
 class Reference:
-    """Of a NetworkX graph on the nodes 0 to n - 1. The scores are `Scorer`'s, which other tests check."""
+    """Of a NetworkX graph on the nodes 0 to n - 1. The scores are `Scorer`'s, which other tests check.
 
-    def __init__(self, graph, index, first_side=0):
-        self.n, self.first_side = len(graph), first_side
-        pairs = [pair for pair in itertools.combinations(range(self.n), 2) if not graph.has_edge(*pair)]
+    `batch` is the same graph on the CPU with its weights, times or direction, if it has any.
+    """
+
+    def __init__(self, graph, index, first_side=0, batch=None):
+        self.n, self.first_side, self.directed = len(graph), first_side, graph.is_directed()
+        every_pair = itertools.permutations if self.directed else itertools.combinations
+        pairs = [pair for pair in every_pair(range(self.n), 2) if not graph.has_edge(*pair)]
         a, b = np.array(pairs, dtype=np.int32).reshape(-1, 2).T.copy()
-        batch, scorer = gl.Graph(graph, device="cpu").batch, Scorer(index)
+        batch, scorer = batch or gl.Graph(graph, device="cpu").batch, Scorer(index)
         self.tolerances = [column.tolerance for column in scorer.columns]
         keys = np.array(scorer.score(batch, a, b), dtype=float)
         holds = np.zeros(len(pairs), dtype=bool)
@@ -48,7 +76,7 @@ class Reference:
     def rows(self, top=None, per_node=None, min_score=None, nodes=None, targets=None, exclude=()):
         nodes = set(range(self.first_side or self.n) if nodes is None else nodes)
         targets = set(range(self.first_side, self.n) if targets is None else targets)
-        excluded = {tuple(sorted(pair)) for pair in exclude}
+        excluded = {tuple(pair if self.directed else sorted(pair)) for pair in exclude}
         lists = {}
         for pair, keys in self.keys.items():
             too_low = (
@@ -57,7 +85,8 @@ class Reference:
                 and not ties(keys[0], min_score, self.tolerances[0])
             )
             if pair not in excluded and not too_low:
-                ways = [way for way in (pair, pair[::-1]) if way[0] in nodes and way[1] in targets]
+                ways = [pair] if self.directed else [pair, pair[::-1]]
+                ways = [way for way in ways if way[0] in nodes and way[1] in targets]
                 for a, b in ways if per_node else ways[:1]:
                     lists.setdefault(a if per_node else 0, []).append((a, b, *keys))
         return [
