@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -83,3 +84,11 @@ def activity(batch: GraphBatch, lengths: np.ndarray) -> Array:
 def before(batch: GraphBatch, cut: float) -> GraphBatch:
     """Return the same nodes, with only the events before `cut`."""
     return batch.keep_records(events_of(batch).columns["time"] < cut)
+
+
+def time_in_words(batch: GraphBatch, time: float) -> str:
+    """Write a time so that `cut=` reads it back: as a date in UTC, or as a number in the user's units."""
+    if not events_of(batch).dated:
+        return repr(time).removesuffix(".0")
+    written = (datetime(1970, 1, 1) + timedelta(seconds=time)).isoformat(" ")
+    return written.removesuffix(" 00:00:00")
