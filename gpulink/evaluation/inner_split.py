@@ -24,7 +24,7 @@ def with_inner_training_set(split: Split, options: SplitOptions) -> Split:
     graph = split.graph
     copies = graph, np.arange(graph.n_members), random.substream(split.streams, "inner split")
     none = np.zeros_like(copies[1])
-    n_links = share_of(options.train_share, share_of(options.hidden, np.diff(graph.link_start)))
+    n_links = share_of(options.train_share, share_of(options.hidden, np.diff(graph.arc_start)))
     # With keep_connected, the first round may have left only bridges. So this round may hide any link.
     training_graph, links = hide_links(*copies, none, np.maximum(n_links, 1), keep_connected=False)
     drawn = Negatives(*copies, options.negatives, none, links.counts, train_share=1)

@@ -1,4 +1,7 @@
-"""The random order in which copies of networks lose their links, and the graphs that are left."""
+"""The random order in which copies of networks lose their links, and the graphs that are left.
+
+On a directed network, the links that are lost are its arcs, one at a time.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +22,12 @@ def cached_links(networks: GraphBatch) -> tuple[Array, Array]:
     return networks.links()
 
 
+@cached
+def cached_arcs(networks: GraphBatch) -> tuple[Array, Array]:
+    """Return `networks.arcs()`, and keep them for the next call."""
+    return networks.arcs() if networks.directed else cached_links(networks)
+
+
 def copy_starts(network_start: np.ndarray, network_of: np.ndarray) -> np.ndarray:
     """Return where each copy's nodes or links start, given where each network's do."""
     return starts(np.diff(network_start)[network_of])
@@ -34,10 +43,10 @@ def removal_order(
     """Return the first `counts` links that each copy loses, and how many it can lose in all.
 
     Links are numbered within their network. With `keep_connected`, the links of a spanning forest come last,
-    and are not counted among those that the copy can lose.
+    and are not counted among those that the copy can lose. The forest ignores direction.
     """
     device, xp = networks.device, networks.device.xp
-    order_start, link_start = starts(counts), copy_starts(networks.link_start, network_of)
+    order_start, link_start = starts(counts), copy_starts(networks.arc_start, network_of)
     order = xp.empty(order_start[-1], dtype=np.int32)
     node_start = copy_starts(networks.node_start, network_of)
 
@@ -45,14 +54,14 @@ def removal_order(
         return xp.empty(length, dtype=dtype) if keep_connected else None
 
     n_removable = forest_array(len(counts), np.int64)
-    link_a, link_b = cached_links(networks)
+    link_a, link_b = cached_arcs(networks)
     device.launch(
         "removal_order",
         len(counts),
         lanes=lanes_for(device, link_start),
         link_a=link_a,
         link_b=link_b,
-        link_start=device.asarray(networks.link_start, np.int64),
+        link_start=device.asarray(networks.arc_start, np.int64),
         node_start=networks.node_start_on_device,
         network_of=device.asarray(network_of, np.int64),
         stream=device.asarray(substream(streams, "links")),
@@ -68,8 +77,8 @@ def removal_order(
 
 
 def link_positions(batch: GraphBatch, streams: np.ndarray, keep_connected: bool) -> tuple[Array, np.ndarray]:
-    """Return each link's position in its member's `removal_order`, and how many links each can lose."""
-    xp, start = batch.device.xp, batch.link_start
+    """Return the position of each of `arcs()` in its member's `removal_order`, and how many it can lose."""
+    xp, start = batch.device.xp, batch.arc_start
     order, n_removable = removal_order(
         batch, np.arange(batch.n_members), streams, np.diff(start), keep_connected
     )
@@ -84,8 +93,17 @@ def copies_without(
 ) -> GraphBatch:
     """Return a batch whose member i is network `network_of[i]` without some of its links.
 
-    `dropped` has a flag for each link of each copy in turn, and `n_dropped` must count them.
+    `dropped` has a flag for each of `arcs()` of each copy in turn, and `n_dropped` must count them.
     """
+    if not networks.directed:
+        return _copies_without_links(networks, network_of, dropped, n_dropped)
+    none = networks.device.xp.zeros(copy_starts(networks.link_start, network_of)[-1], dtype=np.bool_)
+    return _copies_without_links(networks, network_of, none, 0 * n_dropped).keep_arcs(~dropped)
+
+
+def _copies_without_links(
+    networks: GraphBatch, network_of: np.ndarray, dropped: Array, n_dropped: np.ndarray
+) -> GraphBatch:
     device, xp = networks.device, networks.device.xp
     node_start = copy_starts(networks.node_start, network_of)
     dropped_start = copy_starts(networks.link_start, network_of)

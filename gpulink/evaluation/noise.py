@@ -2,6 +2,8 @@
 
 Each kind draws one sequence of changes per member, from the member's stream alone. A level takes a
 prefix of it, so its graph is the same on every device and whatever other levels are asked for.
+
+On a directed graph each change is to one arc, and a swap keeps every in-degree and out-degree.
 """
 
 from __future__ import annotations
@@ -12,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulink.device.segments import lanes_for, spread, starts
-from gpulink.evaluation.link_order import cached_links, removal_order
+from gpulink.evaluation.link_order import cached_arcs, removal_order
 from gpulink.evaluation.noise_levels import Changes
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
@@ -39,7 +41,7 @@ def missing(copies: Copies, counts: np.ndarray) -> Changes:
     graph, start = copies.graph, starts(counts)
     streams = substream(copies.streams, "missing")
     order, _ = removal_order(graph, np.arange(graph.n_members), streams, counts, keep_connected=True)
-    links, (a, b) = order + spread(graph.device, graph.link_start[:-1], start), cached_links(graph)
+    links, (a, b) = order + spread(graph.device, graph.arc_start[:-1], start), cached_arcs(graph)
     return Changes(Pairs(graph.device, a.take(links), b.take(links), start), None)
 
 
@@ -57,7 +59,8 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
     table_start = starts(1 << np.frexp(3 * counts)[1].astype(np.int64))
     ends = xp.empty((4, change_start[-1]), dtype=np.int32)
     n_changed = xp.empty(graph.n_members, dtype=np.int64)
-    link_a, link_b = cached_links(graph)
+    link_a, link_b = cached_arcs(graph)
+    first_side = np.array([member.first_side for member in graph.members])
     lanes = min(lanes_for(device, change_start), MOST_DRAWS_AT_ONCE)
     device.launch(
         "swap_links",
@@ -65,14 +68,15 @@ def swapped(copies: Copies, counts: np.ndarray) -> Changes:
         lanes=lanes,
         footprints=lanes,
         interruptible=True,
-        graph=copies.networks.pattern,
+        graph=copies.networks.out,
+        directed=graph.directed,
         link_a=link_a.copy(),
         link_b=link_b.copy(),
-        link_start=device.asarray(graph.link_start, np.int64),
+        link_start=device.asarray(graph.arc_start, np.int64),
         node_shift=device.asarray(
             copies.networks.node_start[copies.network_of] - graph.node_start[:-1], np.int64
         ),
-        two_sided=device.asarray([member.first_side > 0 for member in graph.members], np.bool_),
+        second_side=device.asarray(np.where(first_side > 0, graph.node_start[:-1] + first_side, 0), np.int64),
         stream=device.asarray(substream(copies.streams, "swapped")),
         change_start=device.asarray(change_start),
         table_start=device.asarray(table_start),

@@ -5,6 +5,7 @@ The changes are sorted and merged into the graph once. Each level's graph then t
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,10 @@ from gpulink.device import Array
 from gpulink.device.rows import MOST_LINKS
 from gpulink.device.segments import lanes_for, spread, starts
 from gpulink.errors import LimitError
+from gpulink.evaluation.link_order import cached_arcs
 from gpulink.evaluation.pairs import Pairs
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.csr import ordered_keys
 
 LEVEL_BITS = 3
 MOST_LEVELS = 7  # Together with level 0, these are the eight bits of a byte.
@@ -34,11 +37,48 @@ class NoiseLevels:
     """
 
     def __init__(self, graph: GraphBatch, changes: Changes, wanted: np.ndarray) -> None:
+        available = next(pairs for pairs in changes if pairs is not None).counts
+        counts = np.minimum(np.vstack([0 * wanted[0], wanted]), available)
+        if (counts[-1] < available).any():
+            changes = Changes(*(None if pairs is None else pairs.part(0, counts[-1]) for pairs in changes))
+        self.reached = counts[1:] == wanted  # levels x members: whether there were that many changes
+        # This returns the batch in which member i is at `level[i]`.
+        self.at: Callable[[np.ndarray], GraphBatch]
+        self.at = (_LevelsWithRecords if graph.records else _PlainLevels)(graph, changes, counts).at
+
+
+class _LevelsWithRecords:
+    """Levels of a graph with direction, times or weights: each is a part of one graph with every added arc.
+
+    `counts` has each member's number of changes at each level, and is 0 at level 0.
+    """
+
+    def __init__(self, graph: GraphBatch, changes: Changes, counts: np.ndarray) -> None:
+        xp, added = graph.device.xp, changes.added
+        self._union = graph if added is None else graph.with_added_arcs(added.a, added.b)
+        self._changes, self._counts = [pairs for pairs in changes if pairs is not None], counts
+        keys = ordered_keys(*cached_arcs(self._union))
+        self._changed = [xp.searchsorted(keys, ordered_keys(pairs.a, pairs.b)) for pairs in self._changes]
+        self._at_first = xp.zeros(keys.size, dtype=np.bool_)
+        self._at_first[xp.searchsorted(keys, ordered_keys(*cached_arcs(graph)))] = True
+
+    def at(self, level: np.ndarray) -> GraphBatch:
+        device, xp, start = self._union.device, self._union.device.xp, self._changes[0].start
+        stop = start[:-1] + self._counts[level, np.arange(len(level))]
+        is_made = xp.arange(start[-1]) < spread(device, stop, start)
+        # A swap may undo an earlier one, so an arc has changed if it did so an odd number of times.
+        n_changes = xp.zeros(self._at_first.size, dtype=np.int32)
+        for changed in self._changed:
+            xp.add.at(n_changes, changed[is_made], np.int32(1))
+        return self._union.keep_arcs(self._at_first ^ (n_changes & 1 > 0))
+
+
+class _PlainLevels:
+    """Levels of a graph that is only a pattern, which kernels can write directly."""
+
+    def __init__(self, graph: GraphBatch, changes: Changes, counts: np.ndarray) -> None:
         device, xp = graph.device, graph.device.xp
         parts = [pairs for pairs in changes if pairs is not None]
-        counts = np.minimum(np.vstack([0 * wanted[0], wanted]), parts[0].counts)
-        parts = [pairs if counts[-1].sum() == len(pairs) else pairs.part(0, counts[-1]) for pairs in parts]
-        self.reached = counts[1:] == wanted  # levels x members: whether there were that many changes
         self._graph = graph
         gained = counts * ((changes.added is not None) - (changes.removed is not None))
         self._n_links = np.diff(graph.link_start) + gained
@@ -78,7 +118,6 @@ class NoiseLevels:
         )
 
     def at(self, level: np.ndarray) -> GraphBatch:
-        """Return the batch in which member i is at `level[i]`."""
         graph, device, xp = self._graph, self._graph.device, self._graph.device.xp
         link_start = starts(self._n_links[level, np.arange(graph.n_members)])
         row_start = xp.zeros(graph.n_nodes + 1, dtype=np.int32)

@@ -14,7 +14,7 @@ from gpulink.device.segments import spread, starts
 @dataclass(frozen=True)
 class Pairs:
     device: Device
-    a: Array  # Node ids of the batch, with a < b.
+    a: Array  # Node ids of the batch. On a directed one a pair leads from a to b, and otherwise a < b.
     b: Array
     start: np.ndarray  # On the host: where each member's pairs start, followed by their total.
     multiplicity: Array | None = None  # In a weighted sample, how many pairs each one stands for.

@@ -11,7 +11,7 @@ import numpy as np
 from gpulink.device.segments import spread, starts
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.evaluation import random
-from gpulink.evaluation.link_order import cached_links, copies_without, copy_starts, removal_order
+from gpulink.evaluation.link_order import cached_arcs, copies_without, copy_starts, removal_order
 from gpulink.evaluation.negatives import NEGATIVES, Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
 from gpulink.graph.batch import GraphBatch
@@ -85,7 +85,7 @@ def make_split(
 
     Its split depends only on `streams[i]`, and on `fold[i]` if there are folds.
     """
-    n_links = np.diff(networks.link_start)[network_of]
+    n_links = np.diff(networks.arc_start)[network_of]
     require_splittable(n_links, options)
     if fold is None or options.folds is None:
         first, n_hidden = np.zeros_like(n_links), share_of(options.hidden, n_links)
@@ -136,12 +136,12 @@ def hide_links(
     if start[-1] < order_start[-1]:
         order = order[xp.arange(start[-1]) + spread(device, order_start[:-1] + first - start[:-1], start)]
 
-    link_start = copy_starts(networks.link_start, network_of)
+    link_start = copy_starts(networks.arc_start, network_of)
     dropped = xp.zeros(link_start[-1], dtype=np.bool_)
     dropped[order + spread(device, link_start[:-1], start)] = True
     graph = copies_without(networks, network_of, dropped, np.diff(start))
 
-    link = order + spread(device, networks.link_start[network_of], start)
+    link = order + spread(device, networks.arc_start[network_of], start)
     shift = spread(device, (graph.node_start[:-1] - networks.node_start[network_of]).astype(np.int32), start)
-    a, b = cached_links(networks)
+    a, b = cached_arcs(networks)
     return graph, Pairs(device, a[link] + shift, b[link] + shift, start)

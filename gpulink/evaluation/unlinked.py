@@ -1,19 +1,21 @@
 """Unlinked pairs of copies of networks: sampled uniformly or by degree, or all of them in pieces.
 
-On a network declared bipartite, only pairs that join the two sides count.
+On a network declared bipartite, only pairs that join the two sides count. On a directed one, pairs are
+ordered, and (a, b) is unlinked unless it is an arc itself. So the reverse of an arc may be an unlinked pair.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.device import Array
-from gpulink.device.segments import spread, starts
-from gpulink.evaluation.link_order import cached_links, copy_starts
+from gpulink.device import Array, Rows
+from gpulink.device.segments import segment_of_item, spread, starts
+from gpulink.evaluation.link_order import cached_arcs, copy_starts
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
@@ -23,47 +25,73 @@ _TILE = 512
 _BYTES_PER_DRAW = 96  # The memory that one draw takes while duplicates are removed.
 
 
+class _Partners(NamedTuple):
+    """Node a pairs with the nodes from `first[a]` up to `end[a]`, except those in its row of `taken`."""
+
+    first: Array
+    end: Array
+    taken: Rows
+    first_later: Array  # The entry of `taken` from which a node's row lies in its range.
+
+
+def _partners(networks: GraphBatch) -> _Partners:
+    """This is the one place that says which pairs count, on each kind of network."""
+    device, xp, start = networks.device, networks.device.xp, networks.node_start
+    nodes, (a, b) = xp.arange(networks.n_nodes + 1, dtype=np.int32), cached_arcs(networks)
+    first_side = np.array([member.first_side for member in networks.members])
+    end = spread(device, start[1:].astype(np.int32), start)
+    second_side = spread(device, np.where(first_side > 0, start[:-1] + first_side, 0), start)
+    one_sided, on_first_side = second_side == 0, nodes[:-1] < second_side
+    if not networks.directed:
+        # Each pair is listed from its lower end, so a node pairs only with nodes that follow it.
+        first = xp.where(one_sided, nodes[1:], xp.where(on_first_side, second_side, end))
+        first_later = networks.row_start[1:] - xp.diff(xp.searchsorted(a, nodes))
+        return _Partners(first, end, networks.pattern, first_later)
+    first = xp.where(on_first_side, second_side, spread(device, start[:-1], start))
+    end = xp.where(one_sided | on_first_side, end, second_side)
+    # A node that lies in its own range is put in its own row, so that it is never paired with itself.
+    loops_before = running_total(xp, one_sided).astype(np.int32)
+    row_start = networks.out.start + loops_before
+    taken = segment_of_item(device, row_start, int(row_start[-1]))
+    taken[xp.arange(a.size) + loops_before[a + (b > a)]] = b
+    return _Partners(first, end, Rows(row_start, taken), row_start[:-1])
+
+
 class _Numbering:
     """Numbers the unlinked pairs of each network, so that drawing a number draws a pair.
 
-    With a `factor` per node, pair (a, b) owns factor[a] * factor[b] numbers, and so is that much likelier to
-    be drawn. kernels/evaluation/unlinked_pairs.cu turns numbers into pairs.
+    With two `factors` per node, pair (a, b) owns factors[0][a] * factors[1][b] numbers, and so is that much
+    likelier to be drawn. kernels/evaluation/unlinked_pairs.cu turns numbers into pairs.
     """
 
-    def __init__(self, networks: GraphBatch, factor: Array | None) -> None:
+    def __init__(self, networks: GraphBatch, factors: tuple[Array, Array] | None) -> None:
         device, xp = networks.device, networks.device.xp
-        start = networks.node_start
-        first_side = np.array([member.first_side for member in networks.members])
-        following = xp.arange(1, networks.n_nodes + 1, dtype=np.int32)
-        end = spread(device, start[1:].astype(np.int32), start)
-        # In a network that is not bipartite, a node pairs with all the nodes that follow it.
-        second_side = spread(device, np.where(first_side > 0, start[:-1] + first_side, 0), start)
-        first_partner = xp.where(
-            second_side == 0, following, xp.where(following <= second_side, second_side, end)
-        )
-        links_before = xp.searchsorted(
-            cached_links(networks)[0], xp.arange(networks.n_nodes + 1, dtype=np.int32)
-        )
-        row_end = networks.row_start[1:]
-        first_later = row_end - xp.diff(links_before)
-
-        factor_before = neighbors_before = None
-        if factor is None:
+        first_partner, end, taken, first_later = _partners(networks)
+        row_end = taken.start[1:]
+        source_factor = factor_before = neighbors_before = None
+        if factors is None:
             numbers = end - first_partner - (row_end - first_later)
         else:
-            factor_before = running_total(xp, factor)
-            neighbors_before = running_total(xp, factor[networks.neighbors])
+            source_factor, factor_before = factors[0].astype(np.int32), running_total(xp, factors[1])
+            neighbors_before = running_total(xp, factors[1][taken.neighbors])
             linked = neighbors_before[row_end] - neighbors_before[first_later]
-            numbers = factor * (factor_before[end] - factor_before[first_partner] - linked)
+            numbers = source_factor * (factor_before[end] - factor_before[first_partner] - linked)
         numbers_before = running_total(xp, numbers)
         self.totals = np.diff(device.to_host(numbers_before[networks.node_start_on_device]))
         self.tables = {
+            "graph": taken,
             "numbers_before": numbers_before,
             "first_partner": first_partner.astype(np.int32),
             "first_later": first_later.astype(np.int32),
+            "source_factor": source_factor,
             "factor_before": factor_before,
             "neighbors_before": neighbors_before,
         }
+
+
+def end_degrees(networks: GraphBatch) -> tuple[Array, Array]:
+    """Return each node's out-degree and in-degree. Without direction, both are its degree."""
+    return networks.device.xp.diff(networks.out.start), networks.device.xp.diff(networks.into.start)
 
 
 def running_total(xp: Array, values: Array) -> Array:
@@ -75,12 +103,13 @@ def running_total(xp: Array, values: Array) -> Array:
 
 @cached
 def _numbering(networks: GraphBatch, by_degree: bool) -> _Numbering:
-    return _Numbering(networks, networks.degree if by_degree else None)
+    return _Numbering(networks, end_degrees(networks) if by_degree else None)
 
 
 @cached
 def _count_without_isolated_nodes(networks: GraphBatch) -> np.ndarray:
-    return _Numbering(networks, networks.degree > 0).totals
+    out_degree, in_degree = end_degrees(networks)
+    return _Numbering(networks, (out_degree > 0, in_degree > 0)).totals
 
 
 def count_unlinked(networks: GraphBatch, by_degree: bool = False) -> np.ndarray:
@@ -123,18 +152,18 @@ class UnlinkedShare:
         self.is_whole = size == self.n_unlinked
 
     def contains(self, a: Array, b: Array) -> Array:
-        """Return a mask of the pairs in the share. Each must be a pair that can be drawn, with a < b."""
+        """Return a mask of the pairs in the share. Each must be a pair as it could be drawn."""
         device = self.network.device
         inside = device.xp.empty(len(a), dtype=np.bool_)
         pairs = {"a": a, "b": b, "n_pairs": len(a), "inside": inside}
         device.launch("pairs_in_share", -(-len(a) // _TILE), tile=_TILE, share=self._argument(), **pairs)
         return inside
 
-    def count_by_class(self, class_of: Array, n_classes: int) -> Array:
-        """Count the pairs a < b by the classes of a (rows) and b (columns). It tries every pair."""
+    def count_by_class(self, class_of_a: Array, class_of_b: Array, shape: tuple[int, int]) -> Array:
+        """Count the pairs by the classes of a (rows) and b (columns). It tries every pair."""
         device, xp = self.network.device, self.network.device.xp
         numbers_before = _numbering(self.network, False).tables["numbers_before"]
-        table = xp.zeros((n_classes, n_classes), dtype=np.int64)
+        table, n_classes = xp.zeros(shape, dtype=np.int64), shape[1]
         with progress("counting", self.n_unlinked) as bar:
             # A byte is charged for each partner, so that the parts are short enough to show progress.
             for part in device.batches(self.network.n_nodes, 8 * n_classes + self.network.n_nodes):
@@ -145,12 +174,12 @@ class UnlinkedShare:
                     lanes=256,
                     share=self._argument(),
                     first_source=part.start,
-                    class_of=class_of,
+                    class_of=class_of_b,
                     n_classes=n_classes,
                     tile=2 * _TILE,
                     counts=counts,
                 )
-                xp.add.at(table.view(np.uint64), class_of[part], counts)
+                xp.add.at(table.view(np.uint64), class_of_a[part], counts)
                 bar.advance(int(numbers_before[part.stop] - numbers_before[part.start]))
         return table
 
@@ -158,9 +187,8 @@ class UnlinkedShare:
         """Return the struct of kernels/evaluation/unlinked_share.cuh."""
         network, tables = self.network, _numbering(self.network, False).tables
         return SimpleNamespace(
-            graph=network.pattern,
             n_nodes=network.n_nodes,
-            **{name: tables[name] for name in ("numbers_before", "first_partner", "first_later")},
+            **{name: tables[name] for name in ("graph", "numbers_before", "first_partner", "first_later")},
             stream=network.device.asarray(substream(self._stream, "unlinked")),
             size=self.size,
         )
@@ -169,7 +197,10 @@ class UnlinkedShare:
 def sample_by_degree(
     networks: GraphBatch, network_of: np.ndarray, streams: np.ndarray, counts: np.ndarray
 ) -> Pairs:
-    """Return `counts` distinct unlinked pairs of each copy, with ends drawn in proportion to degree."""
+    """Return `counts` distinct unlinked pairs of each copy, with ends drawn in proportion to degree.
+
+    On a directed network, the source is drawn by its out-degree and the target by its in-degree.
+    """
     device, xp = networks.device, networks.device.xp
     n_numbers = _numbering(networks, True).totals[network_of]
     node_start = device.asarray(copy_starts(networks.node_start, network_of))
@@ -211,7 +242,6 @@ def _pairs(
         "unlinked_pairs",
         -(-len(a) // _TILE),
         tile=_TILE,
-        graph=networks.pattern,
         **numbering.tables,
         node_start=networks.node_start_on_device,
         network_of=device.asarray(network_of, np.int64),

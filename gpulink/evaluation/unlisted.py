@@ -64,7 +64,9 @@ class UnlistedNegatives:
     def _table(self) -> Array:
         xp, (examples, class_of) = self._xp, self._classes
         if not self.share.is_whole:
-            return self.share.count_by_class(class_of, examples.size) - self.table_of(*self._added)
+            return self.share.count_by_class(class_of, class_of, (examples.size,) * 2) - self.table_of(
+                *self._added
+            )
         side = self.graph.members[0].first_side
         sizes = xp.bincount(class_of[side:], minlength=examples.size)
         if side:

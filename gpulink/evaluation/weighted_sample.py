@@ -12,6 +12,7 @@ import numpy as np
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.surroundings import HUB_DEGREE, surroundings
 from gpulink.device import Array
+from gpulink.evaluation.link_order import cached_arcs
 from gpulink.evaluation.negatives import FixedNegatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import random_uniform
@@ -20,7 +21,11 @@ from gpulink.graph.csr import distinct_pairs
 
 
 class PairDraws:
-    """Pairs drawn with replacement: uniformly, by degree, and by walks of two and of three steps."""
+    """Pairs drawn with replacement: uniformly, by degree, and by walks of two and of three steps.
+
+    On a directed graph, each of those is given a random direction. The reverses of known arcs are likely
+    links, so they get draws of their own.
+    """
 
     def __init__(self, graph: GraphBatch, n_draws: int, three_steps: bool, stream: np.ndarray) -> None:
         self._graph, self._n_used = graph, 0
@@ -30,6 +35,9 @@ class PairDraws:
         self._two_step = 0 if self._first_side else n_draws // 3
         self._three_step = (n_draws // 3 + n_draws // 3 - self._two_step) * three_steps
         n_numbers = 2 * (self._uniform + self._by_degree) + 3 * self._two_step + 4 * self._three_step
+        self._reversed = n_draws // 6 if graph.directed else 0
+        n_directions = self._uniform + self._by_degree + self._two_step + self._three_step
+        n_numbers += self._reversed + n_directions * graph.directed
         self._numbers = random_uniform(stream[0], graph.device.xp.arange(n_numbers))
 
     def unlinked_in(self, whole: GraphBatch) -> tuple[Array, Array]:
@@ -51,15 +59,25 @@ class PairDraws:
             # walks are dropped.
             measured = xp.flatnonzero((graph.degree[walk[1]] < HUB_DEGREE) | (length == 2))
             pairs.append((walk[0][measured], walk[-1][measured]))
-        a, b = distinct_pairs(xp, *(xp.concatenate(ends) for ends in zip(*pairs, strict=True)))
-        possible = ((a < side) & (b >= side) if side else a != b) & ~whole.has_link(a, b)
+        a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
+        if graph.directed:
+            a, b = self._with_directions(a, b)
+        a, b = distinct_pairs(xp, a, b, ordered=graph.directed)
+        possible = ((a < side) != (b < side) if side else a != b) & ~whole.has_arc(a, b)
         return a[possible], b[possible]
 
-    def chance(self, pa: Array, ra: Array, flow: Array | None) -> Array:
-        """Return each pair's chance of being drawn at least once, either way round.
+    def _with_directions(self, a: Array, b: Array) -> tuple[Array, Array]:
+        graph, xp = self._graph, self._graph.device.xp
+        turned, apart = self._below(2, a.size) > 0, ~graph.has_link(a, b)
+        a, b = xp.where(turned, b, a)[apart], xp.where(turned, a, b)[apart]
+        (sources, targets), drawn = cached_arcs(graph), self._below(graph.n_arcs, self._reversed)
+        return xp.concatenate([a, targets[drawn]]), xp.concatenate([b, sources[drawn]])
 
-        The arguments are the pairs' PA and RA, and their "flow" from `surroundings`, which is needed only if
-        walks of three steps were drawn.
+    def chance(self, a: Array, b: Array, pa: Array, ra: Array, flow: Array | None) -> Array:
+        """Return each pair's chance of being drawn at least once.
+
+        `pa` and `ra` are the pairs' PA and RA. `flow` is from `surroundings`, and is needed only if walks of
+        three steps were drawn.
         """
         side, n, m = self._first_side, self._graph.n_nodes, self._graph.n_links
         expected = self._uniform / (side * (n - side) if side else n * n / 2)
@@ -67,7 +85,10 @@ class PairDraws:
         expected += self._two_step * ra.astype(np.float64) / m
         if flow is not None:
             expected += self._three_step * flow.astype(np.float64).mean(axis=0) / m
-        return -self._graph.device.xp.expm1(-expected)
+        xp = self._graph.device.xp
+        if self._graph.directed:
+            expected = xp.where(self._graph.has_link(a, b), self._reversed / self._graph.n_arcs, expected / 2)
+        return -xp.expm1(-expected)
 
     def _link_end(self, count: int) -> Array:
         """Draw nodes in proportion to their degrees."""
@@ -98,7 +119,8 @@ def weighted_negatives(
     draws = PairDraws(rest, n_draws, True, stream)
     a, b = draws.unlinked_in(whole)
     counts, flow = PairCounts(rest, a, b), surroundings(rest, a, b)["flow"]
-    multiplicity = whole_copies(share / draws.chance(counts.degree_a * counts.degree_b, counts["ra"], flow))
+    chance = draws.chance(a, b, counts.degree_a * counts.degree_b, counts["ra"], flow)
+    multiplicity = whole_copies(share / chance)
     return FixedNegatives(
         Pairs(rest.device, a, b, np.array([0, a.size]), multiplicity).keep(multiplicity > 0)
     )

@@ -75,7 +75,7 @@ def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarra
     )
     return {
         "n_hidden": hidden,
-        "hidden_share": hidden / np.maximum(np.diff(networks.link_start), 1),
+        "hidden_share": hidden / np.maximum(np.diff(networks.arc_start), 1),
         **{name: measured[name][:, 0, 0] for name in _sizes(measured)},
         "negatives_per_positive": negatives / positives,
     }

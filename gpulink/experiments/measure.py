@@ -50,7 +50,7 @@ def measure(
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
     reads = [ranking.keys for ranking in scorer.rankings] * (1 if mapping is None else 2)
     reads += [(position,) for position in scoring.indicators]
-    unlisted = split.negatives.unlisted
+    unlisted = None if split.graph.directed else split.negatives.unlisted
     passes = plan_passes(scoring.graph, scoring.columns, reads) if unlisted else []
     # Passes take one graph at a time. Small graphs gain more from sharing the launches of one stream.
     if not unlisted or unlisted.n_test.mean() < len(passes) * device.tuning.general.least_unlisted_pairs:
@@ -113,7 +113,7 @@ def measure(
 def _test_negatives(split: Split, graph: GraphBatch | None, piece: int) -> Iterator[tuple[Pairs, int]]:
     """Yield each piece without the pairs that `graph` links, and the piece's original size."""
     for pairs in split.negatives.test(max(piece, 1)):
-        yield pairs if graph is None else pairs.keep(~graph.has_link(pairs.a, pairs.b)), len(pairs)
+        yield pairs if graph is None else pairs.keep(~graph.has_arc(pairs.a, pairs.b)), len(pairs)
 
 
 class _Tally(NamedTuple):

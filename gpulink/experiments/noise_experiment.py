@@ -99,10 +99,10 @@ class NoiseExperiment:
         }
 
     def run(self, networks: GraphBatch, names: Sequence[Any]) -> NoiseRuns:
-        require_splittable(np.diff(networks.link_start), self.options)
+        require_splittable(np.diff(networks.arc_start), self.options)
         streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
         hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
-        run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_links)
+        run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_arcs)
         share = self.clean.budget_share
 
         def work(runs: np.ndarray) -> Measured:
@@ -123,7 +123,7 @@ class NoiseExperiment:
         if self.options.negatives != "all":
             split = replace(split, negatives=FixedNegatives(next(split.negatives.test(1)), in_pieces=False))
             at_once = pieces_at_once(split.graph.device, split.graph.n_links + split.graph.n_nodes, n_bytes)
-        n_links, n_networks = np.diff(split.graph.link_start), copies.networks.n_members
+        n_links, n_networks = np.diff(split.graph.arc_start), copies.networks.n_members
         shape = len(self.kinds), 1 + len(self.levels), len(n_links)
         values = np.full((len(self.clean.metrics), len(self.clean.scorer.rankings), *shape), np.nan)
         changed, covered = np.zeros(shape), np.zeros(shape, dtype=np.bool_)
@@ -225,7 +225,7 @@ def _negatives_left(
     """Return whether `graph` leaves each member a negative, and which are left if they are a sample."""
 
     def unlinked(pairs: Pairs) -> Pairs:
-        return pairs.keep(~graph.has_link(pairs.a, pairs.b))
+        return pairs.keep(~graph.has_arc(pairs.a, pairs.b))
 
     if isinstance(split.negatives, FixedNegatives):
         sample = FixedNegatives(unlinked(split.negatives.test_pairs), in_pieces=False)

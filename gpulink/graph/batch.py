@@ -13,8 +13,8 @@ import numpy as np
 from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device, Rows
 from gpulink.device.segments import run_starts, segment_of_item, segment_sums
-from gpulink.graph.columns import NO_COLUMNS, GraphColumns
-from gpulink.graph.csr import require_size, sorted_rows
+from gpulink.graph.columns import NO_COLUMNS, GraphColumns, links_to_copy
+from gpulink.graph.csr import distinct_pairs, require_size, sorted_rows
 from gpulink.graph.names import subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.records import LinkRecords, make_records
@@ -160,6 +160,21 @@ class GraphBatch(Caching):
     def with_links(self, a: Array, b: Array) -> GraphBatch:
         """Return the same nodes with the given links, which are cleaned as in `from_links`."""
         return self.derive(*sorted_rows(self.device, self.n_nodes, a, b))
+
+    def with_added_arcs(self, a: Array, b: Array) -> GraphBatch:
+        """Return the graph with these arcs too. Each new one takes the times and weights of another arc."""
+        xp, arcs = self.device.xp, self.arcs()
+        a, b = xp.concatenate([arcs[0], a]), xp.concatenate([arcs[1], b])
+        if self.records is None or not self.directed:
+            return self.with_links(a, b)
+        a, b = distinct_pairs(xp, a, b, ordered=True)
+        by_arc = replace(self.records, link=self.arc_of_record, backward=None)
+        by_arc = by_arc.take(xp.argsort(by_arc.link, kind="stable"))
+        rows = by_arc.of_links(self.device, links_to_copy(self, arcs, self.arc_start, a, b), turned=None)
+        records = make_records(
+            self.device, a[rows.link], b[rows.link], True, rows.time, rows.weight, rows.dated
+        )
+        return self._with_rows(Rows(*sorted_rows(self.device, self.n_nodes, a, b)), records)
 
     def with_columns(
         self, *, records: LinkRecords | None = None, nodes: Mapping[str, Array] | None = None
@@ -386,6 +401,13 @@ class GraphBatch(Caching):
     def n_arcs(self) -> int:
         """The number of `arcs()`."""
         return int(self.out.neighbors.size) if self.directed else self.n_links
+
+    @cached_property
+    def arc_start(self) -> Any:
+        """On the host, each member's first position in `arcs()`, followed by the number of arcs."""
+        if not self.directed:
+            return self.link_start
+        return self.device.to_host(self.out.start[self.node_start_on_device]).astype(np.int64)
 
     def arcs(self) -> tuple[Array, Array]:
         """Return each arc, sorted by source and then by target. Without direction these are `links()`."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulink.device import Array
 from gpulink.device.segments import starts
-from gpulink.graph.csr import pair_keys
+from gpulink.graph.csr import ordered_keys
 from gpulink.graph.records import LinkRecords
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ class GraphColumns:
         records = self.records
         if records:
             a, b = (origin.take(end) for end in new_links())
-            records = records.of_links(old.device, _links_to_copy(old, a, b), turned=a > b)
+            low, high = old.device.xp.minimum(a, b), old.device.xp.maximum(a, b)
+            copied = links_to_copy(old, old.links(), old.link_start, low, high)
+            records = records.of_links(old.device, copied, turned=a > b)
         return GraphColumns(records, {name: values[origin] for name, values in self.nodes.items()})
 
     @staticmethod
@@ -65,27 +67,26 @@ class GraphColumns:
 NO_COLUMNS = GraphColumns(None, {})
 
 
-def _links_to_copy(graph: GraphBatch, a: Array, b: Array) -> Array:
-    """Return, for each pair, the position of the link whose records it takes.
+def links_to_copy(graph: GraphBatch, links: Ends, start: np.ndarray, a: Array, b: Array) -> Array:
+    """Return, for each pair, the position of the one of `links` whose records it takes.
 
     That is its own link if it has one. A pair that noise has linked takes another link of the same member,
     chosen by a hash of its ends, so that the added links weigh and are timed as the others are. If the member
-    has no link, the position is the number of links.
+    has no link, the position is the number of links. `links` are the graph's links or its arcs, and `start`
+    says where each member's begin.
     """
-    xp, wanted = graph.device.xp, pair_keys(graph.device.xp, a, b)
+    xp, wanted = graph.device.xp, ordered_keys(a, b)
     # The last key is above every pair's, so each search ends inside the array.
-    known = xp.concatenate(
-        [pair_keys(xp, *graph.links()), xp.full(1, np.iinfo(np.int64).max, dtype=np.int64)]
-    )
+    known = xp.concatenate([ordered_keys(*links), xp.full(1, np.iinfo(np.int64).max, dtype=np.int64)])
     position = xp.searchsorted(known, wanted)
     added = xp.flatnonzero(known.take(position) != wanted)
     if added.size:
-        a, b, link_start = a.take(added), b.take(added), graph.device.asarray(graph.link_start)
+        a, b, link_start = a.take(added), b.take(added), graph.device.asarray(start)
         member = graph.member_of(a)
         first_node, n_links = graph.node_start_on_device[member], link_start[member + 1] - link_start[member]
-        hashed = pair_keys(xp, a - first_node, b - first_node).view(np.uint64)
+        hashed = ordered_keys(a - first_node, b - first_node).view(np.uint64)
         for _ in range(2):
             hashed = (hashed ^ hashed >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
         chosen = (hashed >> np.uint64(32)).astype(np.int64) % xp.maximum(n_links, 1)
-        position[added] = xp.where(n_links > 0, link_start[member] + chosen, graph.n_links)
+        position[added] = xp.where(n_links > 0, link_start[member] + chosen, int(start[-1]))
     return position

@@ -20,12 +20,18 @@ def require_size(n_nodes: int, n_links: int) -> None:
 
 def pair_keys(xp: Any, a: Array, b: Array) -> Array:
     """Return one int64 for each pair, whichever end comes first. The keys sort as `GraphBatch.links` does."""
-    return xp.minimum(a, b).astype(np.int64) << 32 | xp.maximum(a, b)
+    return ordered_keys(xp.minimum(a, b), xp.maximum(a, b))
 
 
-def distinct_pairs(xp: Any, a: Array, b: Array) -> tuple[Array, Array]:
-    """Return each pair once, with its lower id first, in sorted order."""
-    keys = xp.sort(pair_keys(xp, a, b))  # NumPy's `unique` hashes, which is many times slower.
+def ordered_keys(a: Array, b: Array) -> Array:
+    """Return one int64 for each ordered pair. The keys sort as `GraphBatch.arcs` does."""
+    return a.astype(np.int64) << 32 | b
+
+
+def distinct_pairs(xp: Any, a: Array, b: Array, ordered: bool = False) -> tuple[Array, Array]:
+    """Return each pair once, in sorted order. Unless the pairs are `ordered`, the lower id comes first."""
+    # NumPy's `unique` hashes, which is many times slower.
+    keys = xp.sort(ordered_keys(a, b) if ordered else pair_keys(xp, a, b))
     keys = xp.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 

@@ -1,4 +1,4 @@
-// Finds which of some unlinked pairs (a, b), a < b, belong to a random share of all the unlinked pairs.
+// Finds which of some unlinked pairs (a, b) belong to a random share of all the unlinked pairs.
 //
 // The shuffle that draws the share can be run backwards, so a pair's position in the draw follows from its number,
 // and the share is never listed. A task is a tile of pairs.

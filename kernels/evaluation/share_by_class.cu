@@ -1,4 +1,4 @@
-// For each source, counts its later partners in a random share of the unlinked pairs, by the class of the partner.
+// For each source, counts its partners in a random share of the unlinked pairs, by the class of the partner.
 //
 // Every unlinked pair has to be tried, but none is written out: between two neighbours of the source, both the
 // partners and their numbers run on without a gap. A task is one source.
@@ -20,7 +20,7 @@ struct ShareByClass {
     i64* positions = tile.of(team);
     i32 partner = share.first_partner[source];
     for (i32 entry = share.first_later[source]; entry <= row_end; ++entry, ++partner) {
-      const i32 stop = entry < row_end ? share.graph.neighbors[entry] : share.n_nodes;
+      const i32 stop = entry < row_end ? share.graph.neighbors[entry] : share.partners_end(source);
       while (partner < stop) {
         const i32 count = lesser<i64>(stop - partner, tile.length);
         order.write<true>(team, share.number(source, partner, entry), count, positions);

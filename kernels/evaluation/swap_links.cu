@@ -1,6 +1,6 @@
 // Makes degree-preserving swaps (Maslov & Sneppen), and lists the links that each removes and adds. Two random
 // links a-b and c-d become a-d and c-b, unless that would make a self-loop, an existing link or a hidden link. A
-// task is one copy of one network.
+// task is one copy of one network. Arcs are swapped likewise, from a to b, which keeps the in- and out-degrees.
 //
 // A swap may depend on any earlier swap, but seldom on the last few. So the lanes try the next draws together, and
 // keep those before the first draw that read something which an earlier lane changes. The result is exactly that of
@@ -26,12 +26,13 @@ struct Footprint {
 static_assert(sizeof(Footprint) == 24);
 
 struct SwapLinks {
-  Rows graph;  // of the whole networks, hidden links included
+  Rows graph;  // the whole networks' out rows, hidden links included
+  i64 directed;
   i32* link_a;  // the copies' links, which are swapped in place
   i32* link_b;
   const i64* link_start;  // per task, as are the next five
   const i64* node_shift;  // from a copy's ids to its network's
-  const bool* two_sided;
+  const i64* second_side;  // the first node of a bipartite copy's second side, or else 0
   const u64* stream;
   const i64* change_start;  // Each task has capacity for two changes per wanted swap.
   const i64* table_start;   // Each task's slots are a power of two, and over three times that capacity.
@@ -51,10 +52,11 @@ struct SwapLinks {
     i64 at = change_start[task], failures = 0;
     for (u64 draw = 3 * team.lane(); at < end && failures < most_failures;) {
       const u32 one = random_below(stream[task], draw, n_links), other = random_below(stream[task], draw + 1, n_links);
-      const bool reversed = !two_sided[task] && random_below(stream[task], draw + 2, 2);
+      const bool reversed = !directed && !second_side[task] && random_below(stream[task], draw + 2, 2);
       const i32 a = link_a[first + one], b = link_b[first + one];
       const i32 c = (reversed ? link_b : link_a)[first + other], d = link_a[first + other] ^ link_b[first + other] ^ c;
-      const bool allowed = is_free(task, a, d) && is_free(task, c, b);
+      const bool keeps_sides = (a < second_side[task]) == (c < second_side[task]);
+      const bool allowed = keeps_sides && is_free(task, a, d) && is_free(task, c, b);
 
       i32 n_allowed;
       const i32 before = team.scan<i32>(allowed, n_allowed);
@@ -88,13 +90,14 @@ struct SwapLinks {
   TEAM_FN void move(i64 task, i64 at, i64 link, i32 u, i32 v) const {
     toggle(task, key_of(removed_a[at] = link_a[link], removed_b[at] = link_b[link]));
     toggle(task, key_of(u, v));
-    added_a[at] = link_a[link] = lesser(u, v);
-    added_b[at] = link_b[link] = greater(u, v);
+    added_a[at] = link_a[link] = first_end(u, v);
+    added_b[at] = link_b[link] = u ^ v ^ first_end(u, v);
   }
 
-  TEAM_FN static u64 key_of(i32 u, i32 v) { return u64(lesser(u, v)) << 32 | u64(greater(u, v)) << 1; }
+  TEAM_FN i32 first_end(i32 u, i32 v) const { return directed ? u : lesser(u, v); }
+  TEAM_FN u64 key_of(i32 u, i32 v) const { return u64(first_end(u, v)) << 32 | u64(u ^ v ^ first_end(u, v)) << 1; }
   TEAM_FN static u32 digest(u64 key) { return key * 0x9E3779B97F4A7C15ull >> 32; }
-  TEAM_FN static u32 digest(i32 u, i32 v) { return digest(key_of(u, v)); }
+  TEAM_FN u32 digest(i32 u, i32 v) const { return digest(key_of(u, v)); }
 
   // Probes linearly, and returns the first slot for which read(slot) gives the key or is empty.
   template <class Read> TEAM_FN u64* slot_of(i64 task, u64 key, Read read) const {

@@ -1,9 +1,9 @@
 // Writes unlinked pairs of copies of networks, in a random order or in node order.
 //
-// The unlinked pairs (a, b), a < b, are numbered in order, and binary searches turn a number into its pair.
-// Distinct numbers thus give distinct pairs with no rejection, however dense the graph is. With node factors, a
-// pair owns factor[a] * factor[b] numbers. A task is a tile of pairs. In node order, a lane's next pair is usually
-// in the same row as its last, which saves a search.
+// Each node a has a range of partners b, less those in its row of `graph`. These pairs are numbered in order, and
+// binary searches turn a number into its pair. Distinct numbers thus give distinct pairs with no rejection, however
+// dense the graph is. With node factors, a pair owns source_factor[a] * factor[b] numbers. A task is a tile of
+// pairs. In node order, a lane's next pair is usually in the same row as its last, which saves a search.
 #include "lib/rows.cuh"
 #include "runtime/random.cuh"
 #include "runtime/team_arrays.cuh"
@@ -14,7 +14,8 @@ struct UnlinkedPairs {
   const i64* numbers_before;    // per node: the numbers that the pairs of earlier nodes own
   const i32* first_partner;     // per node: the least b that it may pair with
   const i32* first_later;       // per node: the entry of its first neighbour from there on
-  const i64* factor_before;     // running totals of the nodes' factors; null if every factor is 1
+  const i32* source_factor;     // per node; this and the next two are null if every factor is 1
+  const i64* factor_before;     // running totals of the partners' factors
   const i64* neighbors_before;  // running totals of the neighbours' factors, entry by entry
   const i64* network_of;        // per copy
   const i64* copy_node_start;
@@ -62,7 +63,7 @@ struct UnlinkedPairs {
   // Returns the partner of u that owns `number`. The numbering skips u's neighbours, so we search for how many of
   // them come before the partner, and add their share back.
   TEAM_FN i32 partner(i32 u, i64 number, i32 first, i32 last) const {
-    if (factor_before) number /= factors_before(u + 1) - factors_before(u);
+    if (factor_before) number /= source_factor[u];
     const i64 offset = factors_before(first_partner[u]) + number - linked_factors_before(first_later[u]);
     i64 entry = first_later[u];
     for (i64 length = graph.start[u + 1] - entry; length > 0; length /= 2) {

@@ -15,7 +15,12 @@ struct UnlinkedShare {
 
   TEAM_FN Shuffle order() const { return Shuffle(*stream, numbers_before[n_nodes]); }
 
-  // Returns the number of the unlinked pair a < b, given the entry of a's first neighbour after b.
+  // Returns the node after the last of a's partners.
+  TEAM_FN i32 partners_end(i32 a) const {
+    return first_partner[a] + i32(numbers_before[a + 1] - numbers_before[a]) + (graph.start[a + 1] - first_later[a]);
+  }
+
+  // Returns the number of the unlinked pair (a, b), given the entry of a's first neighbour after b.
   TEAM_FN i64 number(i32 a, i32 b, i32 next_entry) const {
     return numbers_before[a] + (b - first_partner[a]) - (next_entry - first_later[a]);
   }

@@ -90,7 +90,7 @@ def _inputs_and_chances(
     """Return the pairs' table of inputs and, on the host, each one's chance of being drawn."""
     measures = Measures(graph, a, b, tiers)
     table = input_table(measures, inputs_of(tiers), slice(0, a.size))
-    chance = draws.chance(measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow"))
+    chance = draws.chance(a, b, measures.of_pair["PA"], measures.of_pair["RA"], measures.of_end.get("flow"))
     return table, graph.device.to_host(chance)
 
 
