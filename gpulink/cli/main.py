@@ -13,7 +13,7 @@ from functools import cache
 from typing import NoReturn
 
 import gpulink
-from gpulink.cli.options import with_explicit_bipartite
+from gpulink.cli.options import with_explicit_values
 from gpulink.cli.output import Destination, tell
 from gpulink.cli.verbs import VERBS
 from gpulink.errors import GpulinkError, GpulinkNotice, InputError
@@ -59,7 +59,7 @@ def _run(words: list[str]) -> int:
     verb = importlib.import_module(f"gpulink.cli.verbs.{words[0]}")
     parser = Parser(prog=f"gpulink {words[0]}", description=verb.__doc__)
     verb.add_arguments(parser)
-    args = parser.parse_intermixed_args(with_explicit_bipartite(words[1:]))
+    args = parser.parse_intermixed_args(with_explicit_values(words[1:]))
     destination = Destination.checked(args)
     if getattr(args, "threads", None) is not None:
         gpulink.set_threads(args.threads)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ActionsContainer
 from collections.abc import Iterable
 from itertools import zip_longest
@@ -40,6 +41,17 @@ def add_reading(parser: ArgumentParser) -> None:
         help="sources and targets are two sides; `detect` finds the sides from the links",
     )
     group.add_argument(
+        "--directed", action="store_true", default=None, help="each row is an arc from source to target"
+    )
+    for name, held in (("weight", "the weights"), ("time", "each row's time, as a number or a date")):
+        text = f"the column or attribute that holds {held}; without a name, the input's own"
+        group.add_argument(
+            f"--{name}", nargs="?", const=True, type=lambda word: word or True, metavar="COLUMN", help=text
+        )
+    group.add_argument(
+        "--dayfirst", action=BooleanOptionalAction, help="whether a date such as 01/02/2024 is in February"
+    )
+    group.add_argument(
         "--header", action=BooleanOptionalAction, help="whether the first row names the columns"
     )
     group.add_argument("--input-format", metavar="NAME", help="the file's format, if it is not detected")
@@ -47,12 +59,23 @@ def add_reading(parser: ArgumentParser) -> None:
     group.add_argument("--encoding", metavar="NAME", help="the encoding of a text file, such as shift_jis")
 
 
-def with_explicit_bipartite(words: list[str]) -> list[str]:
-    """Give a bare `--bipartite` its value, or argparse would take the file after it for one."""
-    return [
-        "--bipartite=yes" if word == "--bipartite" and following not in _BIPARTITE else word
-        for word, following in zip_longest(words, words[1:])
-    ]
+def with_explicit_values(words: list[str]) -> list[str]:
+    """Give a bare `--bipartite`, `--weight` or `--time` its value, or argparse would take the file for one."""
+    explicit: list[str] = []
+    for word, following in zip_longest(words, words[1:]):
+        if word == "--bipartite" and following not in _BIPARTITE:
+            word = "--bipartite=yes"
+        elif word in ("--weight", "--time") and following and _is_input(following):
+            # Once the network has been named, the word is a column, even if a file has the same name.
+            word = word if explicit and _is_input(explicit[0]) and "." not in following else f"{word}="
+        explicit.append(word)
+    return explicit
+
+
+def _is_input(word: str) -> bool:
+    from gpulink.reading.examples import example_named
+
+    return word == "-" or os.path.exists(word) or example_named(word) is not None
 
 
 def add_device(parser: ArgumentParser) -> None:
@@ -139,6 +162,10 @@ def reading_keywords(args: Namespace) -> dict[str, Any]:
         "target": args.target,
         "where": args.where,
         "bipartite": _BIPARTITE.get(args.bipartite),
+        "directed": args.directed,
+        "weight": args.weight,
+        "time": args.time,
+        "dayfirst": args.dayfirst,
         "header": args.header,
         "format": args.input_format,
         "part": args.part,

@@ -16,11 +16,12 @@ from gpulink.graph.id_spaces import overlap, refuse_two_numberings
 from gpulink.graph.names import IntegerNames, Names, TextNames, subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.numbering import Numbered, number
+from gpulink.graph.rows_to_records import with_direction_and_values
 from gpulink.graph.sides import two_colouring
 from gpulink.reading.columns import NameColumn, is_integer
 from gpulink.reading.headers import are_actor_and_object, are_two_kinds
 from gpulink.reading.limits import require_counts
-from gpulink.reading.links import RawLinks
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import odd_name_notes, refuse_sheet_errors
 
 # If each of m links is written either way round at random, a graph of c components keeps every node in one
@@ -31,9 +32,10 @@ LEAST_SURPLUS_LINKS = 10
 MOST_STRAY_SHARE = 0.1
 
 
-def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tuple[GraphBatch, Cleaning]:
+def build(links: RawLinks, options: Options, device: Device) -> tuple[GraphBatch, Cleaning]:
     """Return the graph as a batch of one, and a record of what was dropped or ignored."""
     rows = len(links.source)
+    bipartite = False if options.directed else options.bipartite
     require_counts(0, rows // 2 if links.mirrored else rows)
     if bipartite is True and not links.nodes and links.isolated is None:
         links = replace(links, two_sided=True)
@@ -43,12 +45,12 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
     if bipartite is False and names.first_side:
         names, a, b = _merge_sides(names, a, b, links, device)
     self_loops = int((a == b).sum())
-    batch = GraphBatch.from_links(device, [_member(names)], a, b)
-    repeated = rows - self_loops - batch.n_links
-    symmetric = links.mirrored and repeated == batch.n_links
+    notes = list(links.notes)
+    batch, repeated = with_direction_and_values(links, [_member(names)], a, b, options, device, notes)
+    repeated -= self_loops
+    symmetric = links.mirrored and not batch.directed and rows - self_loops == 2 * batch.n_links
     if bipartite is not False and not names.first_side and (bipartite or marked is not None):
         batch = _find_sides(batch, None if links.nodes or links.mirrored else a, marked, bipartite)
-    notes = list(links.notes)
     for side in names.sides if links.from_text else ():
         if isinstance(side, TextNames):
             refuse_sheet_errors(side.arrow)
@@ -66,16 +68,23 @@ def build(links: RawLinks, bipartite: bool | str | None, device: Device) -> tupl
                     f"{' and '.join(links.end_columns)} share {shared:,} of their ids, and each of those is "
                     "read as one node: pass bipartite=True if they are different things"
                 )
-    directed = links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b))
-    has_unused_columns = links.unused or (links.weighted and links.end_columns)
-    if (directed or has_unused_columns) and not batch.members[0].first_side:
+    # An explicit False says that the user knows what is left out.
+    directed = options.directed is None and (
+        links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b))
+    )
+    weighted, timed = links.weighted and options.weight is None, links.timed and options.time is None
+    has_unused_columns = links.unused or ((weighted or timed) and links.end_columns)
+    if (directed or has_unused_columns) and options.directed is None and not batch.members[0].first_side:
         notes.append("the order of source and target in a result means nothing")
     return batch, Cleaning(
         self_loops=self_loops,
         repeated=0 if symmetric else repeated,
         filtered=links.filtered,
         direction_ignored=directed,
-        weights_ignored=links.weighted,
+        weights_ignored=weighted,
+        times_ignored=timed,
+        repeats_added_up=batch.has_weights,
+        directed=batch.directed,
         unused_columns=links.unused,
         notes=tuple(notes),
         side_columns=side_columns,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gpulink.reading.headers import is_weight, keyword_for
 from gpulink.text import counted, printable
 
 
@@ -17,25 +18,21 @@ class Cleaning:
     unused_columns: tuple[str, ...] = ()  # columns of weights, signs, times or evidence that were not read
     notes: tuple[str, ...] = ()
     side_columns: tuple[str, ...] = ()  # the two columns, if their names made them the sides
+    times_ignored: bool = False
+    repeats_added_up: bool = False  # Whether the weights of the repeated links were kept.
+    directed: bool = False  # Whether a reversed link was kept as an arc of its own.
 
     def sentences(self) -> list[str]:
-        dropped = [
-            counted(count, noun)
-            for count, noun in ((self.self_loops, "self-loop"), (self.repeated, "repeated or reversed link"))
-            if count
-        ]
+        repeats = counted(self.repeated, "repeated arc" if self.directed else "repeated or reversed link")
+        dropped = [counted(self.self_loops, "self-loop")] if self.self_loops else []
+        if self.repeated and not self.repeats_added_up:
+            dropped.append(repeats)
         sentences = [f"dropped {' and '.join(dropped)}"] if dropped else []
-        if self.direction_ignored and self.weights_ignored:
-            sentences.append("direction and weights are not used")
-        elif self.direction_ignored:
-            sentences.append("direction is not used")
-        elif self.weights_ignored and not self.unused_columns:
-            sentences.append("weights are not used")
-        if self.unused_columns:
-            sentences.append(
-                f"every link counts alike, whatever its {', '.join(self.unused_columns)} "
-                "(where= keeps only some rows)"
-            )
+        if self.repeated and self.repeats_added_up:
+            rule = "" if self.directed else ", but for a link listed once each way with one weight"
+            sentences.append(f"merged {repeats}, whose weights add up{rule}")
+        if unused := self._unused():
+            sentences.append(f"not used: {', '.join(unused)}")
         if self.side_columns:
             sentences.append(
                 f"{' and '.join(self.side_columns)} share no node, so they are read as the two sides of a "
@@ -43,6 +40,15 @@ class Cleaning:
                 "(--bipartite no)"
             )
         return [printable(sentence) for sentence in (*sentences, *self.notes)]
+
+    def _unused(self) -> list[str]:
+        """Name each thing that the input has and the graph lacks, with the keyword that would use it."""
+        unused = ["direction (directed=True)"] if self.direction_ignored else []
+        if self.weights_ignored and not any(map(is_weight, self.unused_columns)):
+            unused.append("weights (weight=True)")
+        if self.times_ignored:
+            unused.append("times (time=True)")
+        return unused + [f"{name} ({keyword_for(name)})" for name in self.unused_columns]
 
     def __str__(self) -> str:
         return "; ".join(self.sentences())

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Device, get_device
-from gpulink.errors import notice
+from gpulink.errors import InputError, notice
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.graph.build import build
 from gpulink.graph.cleaning import Cleaning
-from gpulink.graph.frames import names_column, pairs_frame
+from gpulink.graph.events import events_of
+from gpulink.graph.exports import adjacency_with_values, links_frame
+from gpulink.graph.frames import names_column
 from gpulink.graph.names import IntegerNames, names_from_plain, plain_names
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.records import LinkRecords
@@ -26,7 +28,7 @@ from gpulink.resources.guard import within_limits
 
 
 class Graph(PlainPickle):
-    """An undirected simple graph on a device, with its nodes' own names.
+    """A graph on a device, with its nodes' own names. It has direction, weights or times only if asked.
 
     `data` is a path, a built-in example's name, an (m, 2) array or list of links, a pandas, cuDF, Polars or
     Arrow table, a dict of columns, a SciPy or CuPy sparse matrix, a NetworkX, igraph or cuGraph graph, or a
@@ -37,6 +39,12 @@ class Graph(PlainPickle):
     bipartite: True makes the two columns (or a matrix's rows and columns) two id spaces; "detect" finds
         the sides if there are any; False keeps one side. By default the graph has two sides if the input
         declares them, or if the columns name two kinds of thing, such as drug and protein, and share no node.
+    directed: True makes each row an arc from its source to its target, or from a matrix's row to its column.
+    weight: the column or attribute that holds the weights, or True for the input's own. They must be above
+        0, and those of a repeated link add up.
+    time: the column or attribute that holds each row's time, as a number or a date, or True for the input's
+        own. Each row is then an event, so repeats are kept.
+    dayfirst: whether 01/02/2024 is in February, if no date of the column settles that.
     header: whether a file's first row is a header, where the file leaves that open.
     format: the format, where the name and content leave that open.
     part: the sheet, variable or archive member to read, where a file holds several.
@@ -60,31 +68,50 @@ class Graph(PlainPickle):
         target: str | int | None = None,
         where: str | None = None,
         bipartite: bool | str | None = None,
+        directed: bool | None = None,
+        weight: str | int | bool | None = None,
+        time: str | int | bool | None = None,
+        dayfirst: bool | None = None,
         header: bool | None = None,
         format: str | None = None,
         part: str | None = None,
         encoding: str | None = None,
         device: str | Device = "auto",
     ) -> None:
-        options = Options(source, target, where, bipartite, header, format, part, encoding)
+        options = Options(
+            source, target, where, bipartite, header, format, part, encoding, directed, weight, time, dayfirst
+        )
+        if isinstance(data, Graph):
+            options = data._keeping_columns(options)
         if device != "auto":
             device = get_device(device)  # Report a missing GPU before a long read.
         with within_limits():
-            self._load(links_of(data, options), bipartite, device)
+            self._load(links_of(data, options), options, device)
         if message := str(self.cleaning):
             notice(message)
 
-    def _load(self, links: RawLinks, bipartite: bool | str | None, device: str | Device) -> None:
+    def _keeping_columns(self, options: Options) -> Options:
+        """Return the options for a copy of this graph, which keeps all that they do not turn off."""
+        if options.directed and not self.directed:
+            raise InputError(
+                "directed=True, but this Graph was read without direction and has lost it: "
+                "read its input again with directed=True"
+            )
+        has = {"directed": self.directed, "weight": self.weighted, "time": self.timed}
+        kept: dict[str, Any] = {name: True for name in has if has[name] and getattr(options, name) is None}
+        return replace(options, **kept)
+
+    def _load(self, links: RawLinks, options: Options, device: str | Device) -> None:
         if device == "auto" and (links.output != "pandas" or is_device_array(links.source)):
             device = "cuda"
-        self.batch, self.cleaning = build(links, bipartite, get_device(device, len(links.source)))
-        self.output, self.sides_settled = links.output, bipartite is not None
+        self.batch, self.cleaning = build(links, options, get_device(device, len(links.source)))
+        self.output, self.sides_settled = links.output, options.bipartite is not None or self.directed
 
     @classmethod
-    def from_links(cls, links: RawLinks, bipartite: bool | str | None, device: str | Device) -> Graph:
+    def from_links(cls, links: RawLinks, options: Options, device: str | Device) -> Graph:
         """Build a graph from what a reader returned, without giving the notice about cleaning."""
         graph = cls.__new__(cls)
-        graph._load(links, bipartite, device)
+        graph._load(links, options, device)
         return graph
 
     @classmethod
@@ -116,7 +143,25 @@ class Graph(PlainPickle):
 
     @property
     def n_links(self) -> int:
-        return self.batch.n_links
+        """The number of links, or of arcs if the graph is directed."""
+        return self.batch.n_arcs
+
+    @property
+    def n_events(self) -> int | None:
+        """The number of rows with a time, or None if the graph has no times."""
+        return len(events_of(self.batch).link) if self.timed else None
+
+    @property
+    def directed(self) -> bool:
+        return self.batch.directed
+
+    @property
+    def weighted(self) -> bool:
+        return self.batch.has_weights
+
+    @property
+    def timed(self) -> bool:
+        return self.batch.has_time
 
     @property
     def names(self) -> NodeNames:
@@ -139,8 +184,11 @@ class Graph(PlainPickle):
 
     @property
     def adjacency(self) -> Any:
-        """A SciPy or CuPy CSR array of ones. It is a copy: changing it leaves the graph as it is."""
-        return self.batch.adjacency.copy()
+        """A SciPy or CuPy CSR array of the weights, or else of ones. An arc leads from its row to its column.
+
+        It is a copy: changing it leaves the graph as it is.
+        """
+        return adjacency_with_values(self.batch).copy()
 
     @property
     def backend(self) -> Device:
@@ -151,8 +199,11 @@ class Graph(PlainPickle):
         return self.backend.name
 
     def links(self) -> Any:
-        """Return each link once, as a frame of source and target."""
-        return pairs_frame(self, *self.batch.links(), {})
+        """Return a frame of source and target, with weight and time if the graph has them.
+
+        It has a row for each link or arc, or with times for each event, in node order and then by time.
+        """
+        return links_frame(self, self.batch)
 
     def drop_caches(self) -> None:
         """Free what earlier calls have kept on this graph, such as degrees and factorisations.
@@ -189,7 +240,9 @@ class Graph(PlainPickle):
 
     def __repr__(self) -> str:
         sides = " ({:,} + {:,}, bipartite)".format(*self.sides) if self.sides else ""
-        return f"<Graph: {self.n_nodes:,} nodes{sides}, {self.n_links:,} links, on {self.device}>"
+        links = f"{self.n_links:,} {'weighted ' * self.weighted}{'arcs' if self.directed else 'links'}"
+        events = f", {self.n_events:,} events" if self.timed else ""
+        return f"<Graph: {self.n_nodes:,} nodes{sides}, {links}{events}, on {self.device}>"
 
     def _repr_html_(self) -> str:
         return as_html(self.batch, self.cleaning)
@@ -209,13 +262,19 @@ def read(path: str | os.PathLike[str] | Any, **options: Any) -> Graph:
 def as_graph(data: Any, device: str | Device | None = None, **options: Any) -> Graph:
     """Turn a task's first argument into a graph.
 
-    A `Graph` is moved if `device` is named, and is built again only if the options ask for other sides.
+    A `Graph` is moved if `device` is named, and is built again only if the options ask for a change.
     """
     options = {name: value for name, value in options.items() if value is not None}
     if not isinstance(data, Graph):
         return Graph(data, device=device or "auto", **options)
     device = data.backend if device is None or device == "auto" else device
-    if options in ({}, {"bipartite": data.bipartite}):
+    has = {
+        "bipartite": data.bipartite,
+        "directed": data.directed,
+        "weight": data.weighted,
+        "time": data.timed,
+    }
+    if all(has.get(name) is value for name, value in options.items()):
         return data.to(device)
     rebuilt = Graph(data, device=device, **options)
     rebuilt.cleaning = data.cleaning if rebuilt.bipartite else replace(data.cleaning, side_columns=())

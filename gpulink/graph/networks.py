@@ -36,8 +36,10 @@ def read_networks(
     stops = np.cumsum(np.bincount(ids))
     builders: dict[Any, Callable[[], Graph]] = {}
     labels = to_list(names.take(np.arange(len(names)), cpu))
+    fields = ("source", "target", "weights", "times", "both_ways")
+    by_row = {field: column for field in fields if hasattr(column := getattr(links, field), "__len__")}
     for name, rows in zip(labels, np.split(order, stops[:-1]), strict=True):
-        source, target = take_rows(links.source, rows), take_rows(links.target, rows)
-        own = replace(links, source=source, target=target, network=None, filtered=0)
-        builders[name] = partial(Graph.from_links, own, checked.bipartite, device)
+        taken = {field: take_rows(column, rows) for field, column in by_row.items()}
+        own = replace(links, network=None, filtered=0, **taken)
+        builders[name] = partial(Graph.from_links, own, checked, device)
     return builders

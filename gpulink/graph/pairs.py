@@ -100,8 +100,10 @@ def _columns(graph: Graph, pairs: Any) -> tuple[NameColumn, NameColumn]:
     if not links.nodes:
         return links.source, links.target
     # The input is a whole graph, such as a later snapshot. Its links are the pairs.
-    other = Graph.from_links(links, None, "cpu" if is_file(pairs) else graph.backend)
-    a, b = other.batch.links()
+    # For a directed graph they are its arcs, and a link that it declares undirected is both of its arcs.
+    options = Options(directed=graph.directed and len(links.nodes) == 1)
+    other = Graph.from_links(links, options, "cpu" if is_file(pairs) else graph.backend)
+    a, b = other.batch.arcs()
     return as_column(other.names.take(a)), as_column(other.names.take(b))
 
 

@@ -66,6 +66,7 @@ def links_of(data: Any, options: Options) -> RawLinks:
             f"cannot read links from {type(data).__name__}: give a path, an (m, 2) array, a list of "
             "pairs, a frame, a sparse matrix, or a NetworkX, igraph or cuGraph graph"
         )
+    links.require_asked(options)
     if links.output == "pandas":
         links.output = output_of(data)
     return links
@@ -174,10 +175,11 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
         return dense_links(array, options, first=first)
     rows, width = array.shape
     two_long_rows = rows == 2 and (edge_index or width > 3 or (width == 3 and array.dtype.kind != "f"))
+    two_long_rows &= not options.asked_values or width > 4
     if two_long_rows and options.source is None and options.where is None and array.dtype.kind != "b":
         array, width = array.T, 2
     if width > 2 and not options.asks_for_columns and array.dtype.kind in "biuf":
-        if looks_like_matrix(array):
+        if looks_like_matrix(array, options.has_weights):
             return dense_links(array, options, first=first)
         if width > 4:
             raise InputError(
@@ -192,14 +194,15 @@ def _listed_links(rows: list[Any], options: Options) -> RawLinks:
     table = _rows_table(rows, pad=options.where is not None)
     if table.header is not None or table.width == 2:
         return table_links(table, options)
-    if len(rows) == 2 and options.source is None and all(len(set(map(type, row))) == 1 for row in rows):
+    may_be_columns = len(rows) == 2 and options.source is None and not options.asked_values
+    if may_be_columns and all(len(set(map(type, row))) == 1 for row in rows):
         if table.width > 3:
             return table_links(Table(None, 2, lambda places: [rows[place] for place in places]), options)
         if options.is_node is not None:
             raise InputError("two rows of three could be two pairs or three: pass them as [(a, b), (c, d)]")
     if not options.asks_for_columns and all(isinstance(cell, int | float) for row in rows for cell in row):
         cells = np.array(rows)
-        if cells.dtype.kind in "biuf" and (options.format or looks_like_matrix(cells)):
+        if cells.dtype.kind in "biuf" and (options.format or looks_like_matrix(cells, options.has_weights)):
             return dense_links(cells, options)
     return table_links(table, options)
 

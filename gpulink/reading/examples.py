@@ -1,9 +1,11 @@
-"""The built-in examples: NetworkX's own graphs, without their weights."""
+"""The built-in examples: NetworkX's own graphs. `karate` and `les-miserables` have weights."""
 
 from __future__ import annotations
 
+import numpy as np
+
 from gpulink.reading.columns import as_column
-from gpulink.reading.links import RawLinks
+from gpulink.reading.links import Options, RawLinks
 
 # Maps each name to the NetworkX function that builds the graph, and to a description.
 EXAMPLES = {
@@ -22,10 +24,17 @@ def example_named(name: str) -> str | None:
     return name if name in EXAMPLES else None
 
 
-def example_links(name: str) -> RawLinks:
+def example_links(name: str, options: Options) -> RawLinks:
     import networkx as nx
 
     graph = getattr(nx, EXAMPLES[name][0])()
     source, target = map(as_column, zip(*graph.edges, strict=True))
     # Davis's links all run from a woman to an event.
-    return RawLinks(source, target, two_sided=nx.get_node_attributes(graph, "bipartite") != {})
+    links = RawLinks(
+        source, target, two_sided=nx.get_node_attributes(graph, "bipartite") != {}, both_ways=True
+    )
+    options.refuse_value_names("a built-in example")
+    if options.has_weights and (weights := nx.get_edge_attributes(graph, "weight")):
+        links.weights = np.fromiter(weights.values(), np.float64)
+    links.require_asked(options)
+    return links

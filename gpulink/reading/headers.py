@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import permutations
 
@@ -170,6 +170,25 @@ def is_weight(name: str) -> bool:
 def is_measure(name: str) -> bool:
     """Return whether a column holds a link's weight, sign or evidence."""
     return bool(set(words(name)) & (_WEIGHTS | _EVIDENCE | _SIGNS))
+
+
+def is_strength(name: str) -> bool:
+    """Return whether a column's larger values stand for stronger links, unlike a sign's or a p-value's."""
+    return is_measure(name) and not set(words(name)) & (_SIGNS | {"pvalue", "p", "fdr", "type", "kind"})
+
+
+def usable(names: Iterable[str]) -> tuple[str, ...]:
+    """Return the columns that `weight=`, `time=` or `where=` could use."""
+    return tuple(name for name in names if is_measure(name) or is_time(name))
+
+
+def keyword_for(name: str) -> str:
+    """Return the keyword that would use one of the `usable` columns."""
+    if is_time(name) and not is_weight(name):
+        return f'time="{name}"'
+    if not is_strength(name):
+        return "where="
+    return f'weight="{name}"' if is_weight(name) else f'weight="{name}" or where='
 
 
 def is_time(name: str) -> bool:

@@ -77,9 +77,17 @@ def from_pytorch_geometric(data: Any, options: Options) -> RawLinks:
 
 
 def from_gpulink(graph: Any, options: Options) -> RawLinks:
-    a, b = graph.batch.links()
+    options.refuse_value_names("a Graph")
+    records = graph.batch.records
+    a, b = graph.batch.links() if records is None else graph.batch.record_ends()
     nodes = tuple(graph.names.whole_side(side) for side in range(len(graph.names.sides)))
-    return RawLinks(a, b - graph.names.first_side, nodes=nodes, output=graph.output)
+    links = RawLinks(a, b - graph.names.first_side, nodes=nodes, output=graph.output)
+    links.directed, links.both_ways = graph.directed, not graph.directed
+    if records is not None and options.has_weights:
+        links.weights = records.weight
+    if records is not None and "time" in options.asked_values:
+        links.times, links.dated = records.time, records.dated
+    return links
 
 
 # The keys are the modules that define each class `Graph`.

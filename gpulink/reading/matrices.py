@@ -8,19 +8,23 @@ import numpy as np
 
 from gpulink.device import get_device
 from gpulink.errors import InputError
-from gpulink.reading.columns import NameColumn, as_text, is_device_array, library_of
+from gpulink.reading.columns import NameColumn, as_text, is_device_array, library_of, to_list
 from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
+from gpulink.reading.values.numbers import weights_of
 
 
 def is_sparse(data: object) -> bool:
     return library_of(data) in ("scipy", "cupyx") and hasattr(data, "tocoo")
 
 
-def looks_like_matrix(cells: Any) -> bool:
+def looks_like_matrix(cells: Any, weighted: bool = False) -> bool:
     """Return whether three or more columns of numbers are a matrix, and not links with their weights."""
     rows, width = cells.shape
-    if rows == width and (width > 4 or bool((cells == cells.T).all() & (cells.diagonal() == 0).all())):
+    # As a list of links, a square with an empty diagonal would have a weight of 0.
+    if rows == width and (
+        width > 4 or (not cells.diagonal().any() and (weighted or (cells == cells.T).all()))
+    ):
         return True
     return rows > 1 and all(bool(((part == 0) | (part == 1)).all()) for part in (cells[:100], cells))
 
@@ -31,6 +35,8 @@ def sparse_links(matrix: Any, options: Options, first: int = 0) -> RawLinks:
         raise InputError(f"expected a matrix; got a sparse array of shape {matrix.shape}")
     rows, columns, values = _entries(matrix)
     require_declared(max(matrix.shape), len(values))
+    if options.has_weights:
+        rows, columns, values = _summed(matrix, rows, columns, values)
     return _matrix_links(rows, columns, values, [range(first, first + n) for n in matrix.shape], options)
 
 
@@ -58,7 +64,7 @@ def dense_links(
         if places is None and options.format != "adjacency":
             return _matrix_links(rows, columns, values, names, options, two_sided=True)
         if places is not None:
-            columns = places[columns]
+            columns, names[1] = places[columns], names[0]
     return _matrix_links(rows, columns, values, names, options)
 
 
@@ -112,7 +118,36 @@ def _matrix_links(
     if options.bipartite is True and options.format != "adjacency" and not two_sided:
         two_sided = not _is_adjacency(rows, columns, len(names[0]))
     nodes = tuple(names) if two_sided else (names[0],)
-    return RawLinks(rows, columns, nodes=nodes, mirrored=not two_sided, weighted=bool((values != 1).any()))
+    links = RawLinks(rows, columns, nodes=nodes, mirrored=not two_sided, weighted=bool((values != 1).any()))
+    options.refuse_value_names("a matrix")
+    if options.has_weights:
+
+        def place(at: int) -> str:
+            row, column = (
+                _name_at(side, int(ends[at])) for side, ends in zip(names, (rows, columns), strict=True)
+            )
+            return f"row {row}, column {column} of the matrix"
+
+        if values.dtype.kind == "c":
+            raise InputError("the matrix holds complex numbers, which cannot be weights")
+        links.weights = weights_of(values, place)
+    return links
+
+
+def _name_at(names: Any, position: int) -> str:
+    return f"{(names[position] if isinstance(names, range) else to_list(names)[position])!s:.60}"
+
+
+def _summed(matrix: Any, rows: Any, columns: Any, values: Any) -> tuple[Any, Any, Any]:
+    """Add up the entries that are stored for one cell, as the matrix itself means them."""
+    if getattr(matrix, "has_canonical_format", True) or values.dtype.kind == "c":
+        return rows, columns, values
+    sparse = get_device("cuda" if is_device_array(values) else "cpu").sparse
+    try:
+        summed = sparse.coo_matrix((values.astype(np.float64), (rows, columns)), shape=matrix.shape).tocsr()
+    except ValueError as error:
+        raise InputError(f"the sparse matrix is corrupt: {error}") from None
+    return _entries(summed)
 
 
 def _is_adjacency(rows: Any, columns: Any, size: int) -> bool:

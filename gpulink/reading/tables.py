@@ -15,6 +15,10 @@ from gpulink.reading.columns import MissingName, NameColumn, as_column, is_array
 from gpulink.reading.ends import Choice, Column, ask_for_ends, choose_ends, choose_pair_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import check_unnamed_ends
+from gpulink.reading.values.choice import looks_like_times
+from gpulink.reading.values.dates import times_of
+from gpulink.reading.values.in_tables import value_columns
+from gpulink.reading.values.numbers import weights_of
 from gpulink.reading.where import Where
 
 # The choice of ends is checked on short runs of rows from all over the table, since it may be sorted.
@@ -44,6 +48,25 @@ class Table:
         rows = (starts[:, None] + np.arange(ROWS_PER_RUN)).ravel()
         return [_as_strings(take_rows(column, rows[rows < length])) for column in columns]
 
+    def first_cells(self, place: int) -> list[str]:
+        """Return a few cells from the top of a column, as text."""
+        if self.sample is not None:
+            return self.sample(place + 1)[place][:ROWS_PER_RUN]
+        (column,) = self.read([place])
+        return _as_strings(take_rows(column, np.arange(min(len(column), ROWS_PER_RUN))))
+
+    @property
+    def has_titles(self) -> bool:
+        """Whether the columns have names, other than the numbers that pandas gives them."""
+        return self.header is not None and not headers.counts_up(self.header, [0])
+
+    @property
+    def choices(self) -> str:
+        """A clause that says how a column can be named."""
+        if not self.header:
+            return f"there is no header, so give a position from 0 to {self.width - 1}"
+        return f"the columns are {', '.join(self.header[:40]):.600}"
+
     def position(self, name: object, option: str) -> int:
         header = self.header or []
         for spelled in (str, _folded):
@@ -52,10 +75,7 @@ class Table:
         whole = isinstance(name, numbers.Integral) or (str(name).isascii() and str(name).isdigit())
         if whole and len(str(name)) < 9 and 0 <= int(str(name)) < self.width:
             return int(str(name))
-        have = f"the columns are {', '.join(header[:40]):.600}"
-        if not header:
-            have = f"there is no header, so give a position from 0 to {self.width - 1}"
-        raise InputError(f"{option}=: there is no column {name!r}; {have}")
+        raise InputError(f"{option}=: there is no column {name!r}; {self.choices}")
 
 
 def _as_strings(column: Any) -> list[str]:
@@ -77,9 +97,11 @@ def table_links(table: Table, options: Options) -> RawLinks:
     where = None if options.where is None else Where(options.where)
     tested = {name: table.position(name, "where") for name in (where.columns if where else ())}
     network = _network_column(table, options)
-    choices = _end_columns(table, options, network)
+    values = value_columns(table, options, network)
+    no_ends = {*values.values(), *([] if network is None else [network])}
+    choices = _end_columns(table, options, no_ends)
     for choice in choices:
-        places = list(dict.fromkeys([*choice, *tested.values(), *([] if network is None else [network])]))
+        places = list(dict.fromkeys([*choice, *tested.values(), *sorted(no_ends)]))
         columns = dict(zip(places, table.read(places), strict=True))
         # BioGRID lists each end under several ids, with a dash where one of them does not exist.
         dashes = (_first_row_with("-", columns[end]) >= 0 for end in choice)
@@ -88,7 +110,7 @@ def table_links(table: Table, options: Options) -> RawLinks:
             break
     titles = [header[end] if header and header[end] else f"column {end}" for end in choice]
     notes = []
-    if table.width - (network is not None) > 2 and None in (options.source, options.target):
+    if table.width - len(no_ends) > 2 and None in (options.source, options.target):
         notes.append(f"the ends are {titles[0]} and {titles[1]}")
     if choice != choices[0]:
         notes.append(f"some rows lack {header[choices[0][0]]}")
@@ -100,19 +122,24 @@ def table_links(table: Table, options: Options) -> RawLinks:
         else where.passes({name: columns[at] for name, at in tested.items()}).nonzero()[0]
     )
 
+    def kept(place: int) -> Any:
+        return columns[place] if rows is None else take_rows(columns[place], rows)
+
+    def place_of(row: int) -> str:
+        return table.place(row if rows is None else int(rows[row]))
+
     def names_in(place: int) -> NameColumn:
         try:
-            names = as_column(columns[place] if rows is None else take_rows(columns[place], rows))
+            names = as_column(kept(place))
             if not table.from_text and (row := _first_row_with("", names)) >= 0:
                 raise MissingName(row)
             if dashed and (row := _first_row_with("-", names)) >= 0:
                 raise MissingName(row)
             return names
         except MissingName as missing:
-            row = missing.row if rows is None else int(rows[missing.row])
             lacking = "its network" if place == network else "one end of its link"
             raise InputError(
-                f"{table.place(row)} lacks {lacking}{'' if table.from_text else ' (empty, null or NaN)'}"
+                f"{place_of(missing.row)} lacks {lacking}{'' if table.from_text else ' (empty, null or NaN)'}"
             ) from None
 
     links = RawLinks(names_in(choice[0]), names_in(choice[1]), from_text=table.from_text, notes=notes)
@@ -124,11 +151,24 @@ def table_links(table: Table, options: Options) -> RawLinks:
         if options.network is None:
             _require_one_network(links.network)
     links.end_columns = titles[0], titles[1]
-    others = [name for place, name in enumerate(header) if place not in places]
-    links.unused = tuple(name for name in others if headers.is_measure(name) or headers.is_time(name))
-    unnamed_third = (table.header is None or header[2:3] == ["2"]) and table.width > 2 and 2 not in places
-    links.weighted = unnamed_third or any(map(headers.is_weight, others))
+    if (place := values.get("weight")) is not None:
+        advice = f' (where="{header[place] if header else place} > 0" leaves such rows out)'
+        links.weights = weights_of(kept(place), place_of, advice)
+    if (place := values.get("time")) is not None:
+        links.times, links.dated = times_of(kept(place), place_of, options.dayfirst)
+    _note_unused(links, table, places)
     return links
+
+
+def _note_unused(links: RawLinks, table: Table, read: list[int]) -> None:
+    others = [name for place, name in enumerate(table.header or ()) if place not in read]
+    links.unused = headers.usable(others)
+    links.weighted = any(map(headers.is_weight, others))
+    if table.header is None or table.header[2:3] == ["2"]:
+        for place in {2, 3}.intersection(range(table.width)).difference(read):
+            is_time = looks_like_times(table.first_cells(place))
+            links.timed |= is_time
+            links.weighted |= place == 2 and not is_time
 
 
 def take_rows(column: Any, rows: Any) -> Any:
@@ -165,7 +205,7 @@ def _require_one_network(names: NameColumn) -> None:
         )
 
 
-def _end_columns(table: Table, options: Options, network: int | None) -> list[tuple[int, int]]:
+def _end_columns(table: Table, options: Options, no_ends: set[int]) -> list[tuple[int, int]]:
     """Return the pairs of columns that hold the ends, best first. Raise if the evidence is not clear."""
     header = table.header or []
     source, target = (
@@ -177,11 +217,13 @@ def _end_columns(table: Table, options: Options, network: int | None) -> list[tu
     if source is not None and target is not None:
         return [(source, target)]
     named = [(i, j) for i, j in headers.link_columns(header) if source in (None, i) and target in (None, j)]
+    named = [ends for ends in named if no_ends.isdisjoint(ends)]
     given = source if target is None else target
     if named and (given is not None or not headers.may_describe_links(header, *named[0])):
         return named
-    free = [place for place in range(table.width) if place not in (given, network)]
-    if len(free) == (2 if given is None else 1) and not any(headers.is_measure(name) for name in header):
+    free = [place for place in range(table.width) if place not in (given, *no_ends)]
+    has_measure = any(headers.is_measure(name) for place, name in enumerate(header) if place not in no_ends)
+    if len(free) == (2 if given is None else 1) and not has_measure:
         ends = [*([] if given is None else [given]), *free]
     else:
         ends = _ends_by_the_data(table, options, free, given, named)

@@ -240,7 +240,11 @@ def test_konect_defines_its_ends():
 def test_the_notice_names_the_ends_and_what_went_unused():
     with pytest.warns(gl.GpulinkNotice) as caught:
         gl.read(io.StringIO("flow,from,to,sign,timestamp,note\n" + rows("2,{},{},-1,{row},x", LINKS)))
-    for part in ("its flow, sign, timestamp (", "the ends are from and to", "in a result means nothing"):
+    for part in (
+        'flow (weight="flow"), sign (where=), timestamp (time="timestamp")',
+        "the ends are from and to",
+        "in a result means nothing",
+    ):
         assert part in str(caught[0].message)
 
 

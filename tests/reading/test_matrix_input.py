@@ -34,7 +34,8 @@ def test_unsorted_unsymmetric_rows_with_repeats_and_stored_zeros_are_cleaned(dev
     graph = gl.Graph(matrix, device=device)
     assert graph.batch.neighbors.tolist() == [1, 3, 0, 3, 0, 2]
     assert str(graph.cleaning) == (
-        "dropped 1 self-loop and 1 repeated or reversed link; direction and weights are not used; "
+        "dropped 1 self-loop and 1 repeated or reversed link; "
+        "not used: direction (directed=True), weights (weight=True); "
         "the order of source and target in a result means nothing"
     )
     assert matrix.indices.tolist() == indices

@@ -43,7 +43,7 @@ def test_metis_with_each_kind_of_weight_and_an_isolated_node(fmt, leading, weigh
     network = nx.restricted_view(KARATE, [], KARATE.edges(5))
     graph = read(gzip.compress(metis(network, fmt, leading, weight).replace("\n", newline).encode()))
     assert (graph.n_nodes, links_of(graph)) == (34, undirected(network.edges))
-    assert str(graph.cleaning) == ("weights are not used" if weight else "")
+    assert str(graph.cleaning) == ("not used: weights (weight=True)" if weight else "")
 
 
 @pytest.mark.parametrize(
@@ -115,12 +115,15 @@ def test_lgl_of_integers_with_weights_needs_its_name_or_format(tmp_path):
         ("c x\nc\np edge 4 2\ne 1 2\ne 2 3\n", ""),
         ("p col  4  2\nn 1 7\ne 1 2\n\ne 2 3", ""),
         ("p tw 4 2\n1 2\n2 3\n", ""),
-        ("p sp 4 2\nc arcs\na 1 2 40\na 2 3 7\n", "direction and weights are not used"),
-        ("p max 4 2\nn 1 s\nn 3 t\na 1 2 1\na 2 3 1\n", "direction is not used"),
+        (
+            "p sp 4 2\nc arcs\na 1 2 40\na 2 3 7\n",
+            "not used: direction (directed=True), weights (weight=True)",
+        ),
+        ("p max 4 2\nn 1 s\nn 3 t\na 1 2 1\na 2 3 1\n", "not used: direction (directed=True)"),
         ("DL N = 4\nData:\n0 1 0 0\n1 0 1 0 0 1\n0 0\n0 0 0 0\n", ""),
         ("dl n 4 format=lowerhalf diagonal absent\ndata:\n1\n0 1\n0 0 0\n", ""),
-        ("dl n=4 format = uh\ndata:\n0 2 0 0\n0 1 0\n0 1E38\n0\n", "weights are not used"),
-        ("dl n=4, format=edgelist1\ndata:\n1 2\n3 2 1\n1 4 0\n", "direction is not used"),
+        ("dl n=4 format = uh\ndata:\n0 2 0 0\n0 1 0\n0 1E38\n0\n", "not used: weights (weight=True)"),
+        ("dl n=4, format=edgelist1\ndata:\n1 2\n3 2 1\n1 4 0\n", "not used: direction (directed=True)"),
         ("dl\nn=4\nformat=nodelist1\ndata:\n1 2\n2 1 3\n3 2\n4\n", ""),
         ("*Partition p\n*Vertices 4\n1\n1\n2\n2\n*Network n\n*Vertices 4\n*Edges\n1 2\n2 3\n", ""),
         ("%%MatrixMarket matrix coordinate pattern symmetric\n% 2020 01 02\n4 4 2\n2 1\n\n3 2\n", ""),

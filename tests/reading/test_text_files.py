@@ -262,7 +262,9 @@ def test_where_reads_a_decimal_comma_but_does_not_guess_at_thousands():
 
 
 def test_the_notice_names_evidence_that_went_unused():
-    with pytest.warns(gl.GpulinkNotice, match="whatever its Evidence Type, combined_score"):
+    with pytest.warns(
+        gl.GpulinkNotice, match=r"not used: Evidence Type \(where=\), combined_score \(weight="
+    ):
         read(SCORED)
     assert read(SCORED, where="combined_score > 1").cleaning.unused_columns == ("Evidence Type",)
 

@@ -31,6 +31,10 @@ class Network(NamedTuple):
         digest = hashlib.blake2b(str(self.batch.members[0][:2]).encode(), digest_size=16)
         digest.update(self.batch.row_start)
         digest.update(self.batch.neighbors)
+        if (records := self.batch.records) is not None:
+            digest.update(str(records.layout).encode())
+            for column in (records.link, *records.columns.values()):
+                digest.update(column.tobytes())
         return digest.hexdigest()
 
 

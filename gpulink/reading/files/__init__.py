@@ -48,6 +48,7 @@ TEXT = {
     "neo4j": ("neo4j", "neo4j_links"),
 }
 _WITH_COLUMNS = ("edges", "csv", "tsv", "adjacency", "incidence", "json", "mitab", "sociopatterns", "neo4j")
+_WITH_ATTRIBUTES = ("gml", "graphml", "gexf", "dot")
 _WITH_PARTS = ("pajek", "dl")
 
 
@@ -62,13 +63,14 @@ def file_links(file: Any, options: Options) -> RawLinks:
     if not hasattr(file, "read") and file != "-" and not os.path.isfile(os.path.expanduser(file)):
         if example := example_named(name_of(file)):
             options.refuse_columns("a built-in example")
-            return example_links(example)
+            return example_links(example, options)
         if not os.path.exists(os.path.expanduser(file)):
             raise InputError(printable(_not_found(name_of(file))))
     try:
         links = _read(file, options)
         if len(links.source) == 0 and links.isolated is None and not (links.nodes or options.is_node):
             raise InputError("it holds no links")
+        links.require_asked(options)
     except (InputError, LimitError) as error:
         cause = str(error) if len(str(error)) < 800 else f"{str(error)[:300]}...{str(error)[-300:]}"
         named = (LimitError if isinstance(error, LimitError) else InputError)(
@@ -105,6 +107,8 @@ def _read(file: Any, options: Options) -> RawLinks:
     options = replace(options, part=content.part)
     if kind not in _WITH_COLUMNS:
         options.refuse_columns(f"a {kind} file")
+    if kind not in (*_WITH_COLUMNS, *_WITH_ATTRIBUTES):
+        options.refuse_value_names(f"a {kind} file")
     del content
     reader = _reader(*TEXT[kind])
     links = reader(text, options, utf8) if TEXT[kind] == TEXT["edges"] else reader(text, options)

@@ -111,6 +111,7 @@ def apply_comments(links: RawLinks, head: Sample, options: Options) -> None:
     above = [row for row in head.comments if row.line < head.rows[0].line]
     kind, *details = _opening_words(head) or [""]
     links.directed |= kind in ("asym", "directed")
+    links.both_ways |= kind in ("sym", "undirected")
     if kind in _ONE_SIDE:
         links.end_columns = None
     comments = " ".join(cell for row in above for cell in row.cells)
@@ -130,7 +131,7 @@ def apply_comments(links: RawLinks, head: Sample, options: Options) -> None:
 
 def _declare_nodes(links: RawLinks, sides: list[int], options: Options) -> None:
     """Keep the nodes that are numbered from 1 to each side's size, including those without a link."""
-    if options.asks_for_columns or (options.bipartite is True and not links.two_sided):
+    if options.picks_links or (options.bipartite is True and not links.two_sided):
         return
     if (ends := _integer_ends(links)) and all(end.min() >= 1 for end in ends):
         sides = sides if links.two_sided else [max(sides)]

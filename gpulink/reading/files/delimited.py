@@ -81,7 +81,7 @@ def delimited_links(
         start, stop = top.titles[0].line, top.titles[-1].line
         lines = f"line {start} was" if start == stop else f"lines {start} to {stop} were"
         links.notes.append(f"{lines} taken for a title")
-    if header and options.where is None:
+    if header and options.where is None and not options.has_weights:
         _note_zeros(links, header, rows)
     if len(rows) > 2 and all(row.cells[0].isdigit() for row in rows[:-1]):
         _refuse_totals(text, head.dialect.separator, links)

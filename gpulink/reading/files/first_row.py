@@ -82,7 +82,7 @@ def _is_link(row: Row, is_node: IsNode) -> bool:
 
 
 def _asked_columns(options: Options) -> set[str]:
-    asked = [options.source, options.target, options.network]
+    asked = [options.source, options.target, options.network, options.weight, options.time]
     asked += Where(options.where).columns if options.where is not None else []
     return {name.casefold() for name in asked if isinstance(name, str) and not name.isdigit()}
 
