@@ -37,6 +37,8 @@ def count_common(
         first_sums, second_sums, *_ = *sums[first:], None, None
         arguments = {
             "graph": batch.pattern,
+            "last_rows": None,
+            "is_symmetric": True,
             "factors": _factor_table(batch, chosen) if chosen else None,
             "variant": len(chosen),
             "a": a,
@@ -45,10 +47,15 @@ def count_common(
             "first_sums": first_sums,
             "second_sums": second_sums,
         }
-        deferred = _count_by_search(batch.device, a.size, arguments)
-        if deferred.size:
-            _count_by_marks(batch, deferred, arguments)
+        launch_common(batch, arguments)
     return counts, sums
+
+
+def launch_common(batch: GraphBatch, arguments: dict[str, Any]) -> None:
+    """Run both kernels. `arguments` are the fields of CommonArguments in kernels/pairs/common_sums.cuh."""
+    deferred = _count_by_search(batch.device, arguments["a"].size, arguments)
+    if deferred.size:
+        _count_by_marks(batch, deferred, arguments)
 
 
 @cached
@@ -81,7 +88,8 @@ def _count_by_marks(batch: GraphBatch, by_hub: PairsBySource, arguments: dict[st
     pairs_per_task = min(max(by_hub.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
     n_slots = node_slots(batch)
     n_on_chip = _on_chip_marks(device, n_slots)
-    in_bytes = n_slots <= device.tuning.pairs.most_byte_marks
+    has_values = arguments["graph"].values is not None
+    by_node = n_slots <= device.tuning.pairs.most_byte_marks
     blocks = 2 if n_on_chip <= TWO_BLOCK_MARKS else 1
     device.launch(
         "common_by_marks",
@@ -93,8 +101,9 @@ def _count_by_marks(batch: GraphBatch, by_hub: PairsBySource, arguments: dict[st
         pairs_per_task=pairs_per_task,
         n_slots=n_slots,
         on_chip_bits=n_on_chip // 32,
-        exact_bits=0 if in_bytes or n_on_chip == n_slots else n_slots // 32,
-        exact_bytes=2 * n_slots if in_bytes else 0,
+        exact_bits=0 if by_node or n_on_chip == n_slots else n_slots // 32,
+        exact_bytes=2 * n_slots if by_node and not has_values else 0,
+        hub_entries=2 * n_slots if by_node and has_values else 0,
         **arguments,
     )
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.grouping import PairsBySource
+from gpulink.counts.grouping import FLAG, PairsBySource, source_keys
 from gpulink.counts.nodes import node_slots, two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
@@ -43,10 +43,33 @@ def plan_walks(pairs: PairCounts, simple: bool) -> WalkPlan:
         alone=pairs.linked if simple else None,
         plan=keys,
     )
-    grouped = PairsBySource.sort(xp, keys)
+    return _plan_of(pairs, keys, simple)
+
+
+def plan_from_first_ends(pairs: PairCounts) -> WalkPlan:
+    """Return a plan for simple paths in which each pair's source is its end `a`."""
+    return _plan_of(pairs, source_keys(pairs.xp, pairs.a) | pairs.linked.astype(np.int64) * FLAG, simple=True)
+
+
+def _plan_of(pairs: PairCounts, keys: Array, simple: bool) -> WalkPlan:
+    device, grouped = pairs.device, PairsBySource.sort(pairs.xp, keys)
     # A source with a large share of the pairs is divided among several teams.
     start = grouped.task_starts(max(256, pairs.size // (8 * device.threads)), flagged_alone=simple)
     return WalkPlan(keys, start, grouped.select(start[:-1]).source_of_pair)
+
+
+def task_arguments(pairs: PairCounts, plan: WalkPlan) -> dict[str, Any]:
+    """Return the fields of WalkArguments in kernels/pairs/source_task.cuh that describe the pairs."""
+    return {
+        "node_start": pairs.batch.node_start_on_device,
+        "n_members": pairs.batch.n_members,
+        "a": pairs.a,
+        "b": pairs.b,
+        "n_pairs": pairs.size,
+        "plan": plan.keys,
+        "task_start": plan.task_start,
+        "n_slots": node_slots(pairs.batch),
+    }
 
 
 def tally_pays(pairs: PairCounts, plan: WalkPlan) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 from gpulink.caching import cached
 from gpulink.counts.fixed_point import summable_factors
 from gpulink.counts.hub_table import hub_table
-from gpulink.counts.nodes import NodeFactor, inverse_degree, inverse_root_degree, node_slots, sum_around
+from gpulink.counts.nodes import NodeFactor, inverse_degree, inverse_root_degree, sum_around
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.counts.paths_by_pair import by_pair_pays, count_by_pair
-from gpulink.counts.walk_plan import launches, plan_walks, tally_pays
+from gpulink.counts.walk_plan import launches, plan_walks, tally_pays, task_arguments
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
@@ -39,19 +39,7 @@ def count_walks(pairs: PairCounts, length: int, simple: bool, factor: NodeFactor
         return walks
     plan = plan_walks(pairs, simple)
     factors = None if factor is None else summable_factors(batch, factor)
-    arguments = {
-        "graph": batch.pattern,
-        **walks._asdict(),
-        "factors": factors,
-        "node_start": batch.node_start_on_device,
-        "n_members": batch.n_members,
-        "a": pairs.a,
-        "b": pairs.b,
-        "n_pairs": pairs.size,
-        "plan": plan.keys,
-        "task_start": plan.task_start,
-        "n_slots": node_slots(batch),
-    }
+    arguments = {"graph": batch.pattern, "factors": factors, **walks._asdict(), **task_arguments(pairs, plan)}
     cell = COUNT if factor is None else FACTOR_SUM
     if length == 3 and not tally_pays(pairs, plan):
         for n_tasks, launch in launches(pairs, plan, cell_bytes=0):

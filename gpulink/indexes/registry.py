@@ -51,6 +51,11 @@ def family(**shared: Any) -> Callable[..., None]:
     return register_one
 
 
+def plain_indexes() -> list[str]:
+    """Return the indexes that need no weights, direction or times."""
+    return [name for name, spec in INDEXES.items() if not spec.requires]
+
+
 def default_indexes() -> list[str]:
     """Return the indexes that have a feature, grouped by it. Built in are the 21 of Ran et al., and PA."""
     return [spec.name for feature in FEATURES for spec in INDEXES.values() if spec.feature == feature]
@@ -84,6 +89,8 @@ def _setting(spec: IndexSpec, text: str) -> tuple[str, Any]:
         takes = ", ".join(f"{known}=" for known in spec.parameters) or "no parameters"
         raise InputError(f"{spec.name} takes {takes}; got {text.strip()!r}")
     default = spec.parameters[name]
+    if name in spec.text_parameters:
+        return name, text.partition("=")[2].strip().strip("'\"")  # A unit's case may matter.
     if isinstance(default, str):
         return name, value.strip("'\"")
     whole = isinstance(default, int)

@@ -79,9 +79,10 @@ class ScoreColumn:
         """Whether it can score an unlinked pair across a bipartite graph's sides. None means unknown."""
         if self.own and self.feature:
             return feature_column(self.feature).crosses_sides
-        if self.reach is not None and self.reach < 3:
-            return False
         declared = self.spec.crosses_sides
+        # Only an arc's reverse is a candidate within one link.
+        if self.reach is not None and self.reach < 3 and not (self.spec.ordered and self.reach == 1):
+            return False
         return declared(**self.parameters) if callable(declared) else declared
 
 
@@ -183,6 +184,11 @@ class Scorer:
         self.columns.append(column)
         return len(self.columns) - 1
 
+    def require_columns(self, batch: GraphBatch) -> None:
+        """Raise if the graph lacks weights, direction or times that an index needs."""
+        for column in self.columns:
+            column.spec.require_column(batch)
+
     def score(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
         """Return an array for each column, within the memory budget. `a` and `b` are valid int32 ids."""
         return list(score_columns(dict(enumerate(self.columns)), batch, a, b).values())
@@ -197,6 +203,8 @@ def score_columns(
 ) -> dict[int, Array]:
     """Score pairs by some columns, which keep their numbers. `known` has counts that were made already."""
     device, n_pairs = batch.device, a.size
+    for column in columns.values():
+        column.spec.require_column(batch)
     needs = {need for column in columns.values() for need in column.spec.needs}
     if n_pairs == 0:
         return _score_part(columns, PairCounts(batch, a, b, needs))

@@ -8,11 +8,31 @@ from typing import Any, Literal
 
 from gpulink.counts.nodes import NodeFactor, inverse_degree
 from gpulink.counts.row_bounds import RowBounds
+from gpulink.counts.steps import StepSum
 from gpulink.device import Array
+from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers.inverse import ScaledInverse
 
 Formula = Callable[..., Array]
+Column = Literal["weight", "direction", "time"]
+
+# For each column, its name in a message and how a graph comes by it.
+_HOW_TO_GET = {
+    "weight": ("weights", "weight= (--weight)"),
+    "direction": ("direction", "directed=True (--directed)"),
+    "time": ("times", "time= (--time)"),
+}
+
+
+def columns_of(graph: GraphBatch) -> list[Column]:
+    """Return the columns that this graph has."""
+    has: dict[Column, bool] = {
+        "weight": graph.has_weights,
+        "direction": graph.directed,
+        "time": graph.has_time,
+    }
+    return [column for column, present in has.items() if present]
 
 
 @dataclass(frozen=True)
@@ -62,6 +82,30 @@ class Divisor:
 
 
 @dataclass(frozen=True)
+class StepScore:
+    """The score is a sum over paths of two or three steps, perhaps divided by a number from the two ends."""
+
+    sum: StepSum
+    divisor: Divisor | None = None  # Its terms take `sizes` in place of the degrees, and the sum for CN.
+    sizes: tuple[Array, Array] | None = None  # For each node, its size as a and its size as b.
+
+    def divide(self, xp: Any, sums: Array, a: Array, b: Array) -> Array:
+        """Return the scores of the pairs that have these sums."""
+        if self.divisor is None or self.sizes is None:
+            return sums
+        by, of_a, of_b = self.divisor, self.sizes[0].take(a), self.sizes[1].take(b)
+        terms = (
+            (by.lower, lambda: xp.minimum(of_a, of_b)),
+            (by.common, lambda: sums),
+            (by.higher, lambda: xp.maximum(of_a, of_b)),
+            (by.root, lambda: xp.sqrt(of_a * of_b)),
+            (by.product, lambda: of_a * of_b),
+        )
+        below = sum(coefficient * term() for coefficient, term in terms if coefficient)
+        return sums / xp.where(sums > 0, below, 1.0)
+
+
+@dataclass(frozen=True)
 class Cost:
     """What scoring costs beyond counting common neighbours. It guides estimates of time."""
 
@@ -86,8 +130,9 @@ class Explanation:
 class IndexSpec:
     """One index. `formula(counts, **parameters)` gives a score for each pair of a `PairCounts`.
 
-    The score must not depend on which end of the pair comes first. All fields from `reach` on are optional.
-    An entry that declares none of them is searched by scoring every pair, which is slow but exact.
+    Unless it is `ordered`, the score must not depend on which end of the pair comes first. All fields from
+    `reach` on are optional. An entry that declares none of them is searched by scoring every pair, which is
+    slow but exact.
     """
 
     name: str
@@ -102,9 +147,12 @@ class IndexSpec:
     reach_of: Callable[..., int | None] | None = None  # (**parameters), where they decide the reach.
     aliases: tuple[str, ...] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)  # Their names and defaults.
+    text_parameters: tuple[str, ...] = ()  # Those that stay text, such as 30d, whatever their default.
+    ordered: bool = False  # Whether the score is of the arc from a to b, and may differ from that of (b, a).
     tolerance: float | None = None  # The relative error of a solver, within which its scores tie.
 
     # What it needs. Both functions raise a `GpulinkError`.
+    requires: Column | None = None  # A graph without this column is refused.
     check: Callable[..., object] | None = None  # (**parameters)
     check_graph: Callable[..., object] | None = None  # (graph, **parameters), called before a search starts.
 
@@ -122,6 +170,9 @@ class IndexSpec:
     walk_sum: Callable[..., WalkSum] | None = None
     # For a reach of 2 or 3 and a score that is slow to compute: (graph) gives upper bounds on its pairs.
     row_bounds: Callable[[GraphBatch], RowBounds] | None = None
+    step_score: Callable[..., StepScore] | None = None  # (graph, **parameters), for a reach of 2 or 3.
+    # (graph, **parameters) gives two arrays over the nodes, none negative. The score is of_a[a] * of_b[b].
+    end_product: Callable[..., tuple[Array, Array]] | None = None
     degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
     # (graph, **parameters), for a graph with links, gives the scores as scaled entries of an inverse.
     scaled_inverse: Callable[..., ScaledInverse] | None = None
@@ -136,4 +187,10 @@ class IndexSpec:
     @property
     def is_counted(self) -> bool:
         """Whether the formula only combines counts and degrees, rather than solving or fitting by itself."""
-        return bool(self.needs) or self.degrees_only
+        declares_sum = self.step_score is not None or self.end_product is not None
+        return bool(self.needs) or self.degrees_only or declares_sum or self.reach == 1
+
+    def require_column(self, graph: GraphBatch) -> None:
+        if self.requires and self.requires not in columns_of(graph):
+            what, keyword = _HOW_TO_GET[self.requires]
+            raise InputError(f"{self.name} needs a graph with {what}: read it with {keyword}")

@@ -106,6 +106,8 @@ def _cpu_kernels() -> None:
 def _gpu_indexes() -> None:
     edges, pairs = _example(text_names=True)
     for name, spec in INDEXES.items():
+        if spec.requires:
+            continue
         on_gpu, on_cpu = (gl.score(edges, pairs, name, device=device) for device in ("cuda", "cpu"))
         _assert_same(on_gpu, on_cpu, 1e-12 if spec.tolerance is None else 1e-6)
 

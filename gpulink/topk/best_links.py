@@ -96,6 +96,7 @@ def _keys(batch: GraphBatch, scorer: Scorer) -> list[SearchKey]:
 
 def search_key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
     spec = column.spec
+    spec.require_column(batch)
     if spec.check_graph:  # An unsuitable graph is refused before any estimate of the time is shown.
         spec.check_graph(batch, **column.parameters)
     score = partial(_score, batch, column)

@@ -1,8 +1,9 @@
-// Counts the common neighbours of the pairs in `plan`, and sums up to two node factors over them.
+// Adds up one of the sums of common_sums.cuh over the common neighbours of the pairs in `plan`.
 //
 // The plan is sorted by each pair's end of higher degree, the hub. A team marks the hub's neighbours once, and each
 // pair then costs one pass over its shorter row. This pays where both rows are long or many pairs share a hub.
 // A task is a fixed stretch of the plan, so a hub with many pairs is divided among several teams.
+// A pair's flag says that its hub's row is in `last_rows`.
 #define SHORT_OF_REGISTERS
 #include "pairs/common_sums.cuh"
 #include "runtime/team_arrays.cuh"
@@ -20,12 +21,19 @@ struct NodeBits {
   }
 };
 
-// The neighbours of one hub. A GPU tests the on-chip bits first. It confirms a hit in main memory only if the graph
-// has more nodes than there are on-chip bits.
-struct HubNeighbors {
-  NodeBits on_chip, exact;
+// A hub's row, in which each node is searched for. The two types below mark it first.
+struct HubRow {
   const i32* neighbors;
   Row row;
+
+  TEAM_FN bool holds(i32 node) const { return row_holds(neighbors, row, node); }
+  TEAM_FN i32 entry(i32 node) const { return entry_of(neighbors, row, node); }
+};
+
+// The neighbours of one hub. A GPU tests the on-chip bits first. It confirms a hit in main memory only if the graph
+// has more nodes than there are on-chip bits.
+struct HubNeighbors : HubRow {
+  NodeBits on_chip, exact;
 
   TEAM_FN bool confirms() const { return !GPU_TEAMS || on_chip.size < exact.size; }
   TEAM_FN bool holds(i32 node) const {
@@ -53,18 +61,18 @@ struct HubNeighbors {
   }
 };
 
-// The same with a byte per node, which a CPU sets and tests faster while they all fit its cache.
-struct HubNeighborBytes {
-  bool* marks;  // by node
-  const i32* neighbors;
-  Row row;
+// The same with a mark per node, which a CPU sets and tests faster while they all fit its cache. A mark is a bool, or
+// where the hub's values are needed, the node's entry plus one.
+template <class Mark> struct HubMarks : HubRow {
+  Mark* marks;  // by node
 
   TEAM_FN bool holds(i32 node) const { return marks[node]; }
+  TEAM_FN i32 entry(i32 node) const { return marks[node] - 1; }
   TEAM_FN void mark(Team&) const { set(true); }
   TEAM_FN void unmark(Team&) const { set(false); }
-  TEAM_FN void set(bool value) const {
+  TEAM_FN void set(bool marked) const {
     UNROLL_4
-    for (i64 entry = row.begin; entry < row.end; ++entry) marks[neighbors[entry]] = value;
+    for (i64 at = row.begin; at < row.end; ++at) marks[neighbors[at]] = marked ? Mark(sizeof(Mark) > 1 ? at + 1 : 1) : 0;
   }
 };
 
@@ -76,13 +84,14 @@ struct CommonByMarks : CommonArguments {
   OnChip<u32> on_chip_bits;
   Scratch<u32> exact_bits;    // Empty if the on-chip bits are exact, or if bytes are used.
   Scratch<bool> exact_bytes;  // Empty unless bytes are used.
+  Scratch<i32> hub_entries;   // It takes the place of the bytes where the sum needs values.
 
   TEAM_FN void run(Team& team, i64 task) const {
     const i32 last = lesser((task + 1) * pairs_per_task, n_planned);
     for (i32 begin = task * pairs_per_task, end; begin < last; begin = end) {
-      const i32 hub = PlannedPair{plan[begin]}.source();
-      end = end_of_hub(begin, last, PlannedPair::pack(hub + 1, false, 0));
-      with_variant<3>(variant, [&](auto n_factors) { count_hub<decltype(n_factors)::value>(team, hub, begin, end); });
+      const PlannedPair first{plan[begin]};
+      end = end_of_hub(begin, last, PlannedPair::pack(first.source() + first.flag(), !first.flag(), 0));
+      with_sums(variant, [&](auto sums) { count_hub<decltype(sums)>(team, first, begin, end); });
     }
   }
 
@@ -93,44 +102,48 @@ struct CommonByMarks : CommonArguments {
     return at;
   }
 
-  TEAM_FN Row shorter_row(i64 at) const { return graph.row(PlannedPair{plan[at]}.target(a, b)); }
+  TEAM_FN Row shorter_row(const Sides& rows, i64 at) const { return rows.other.row(PlannedPair{plan[at]}.target(a, b)); }
 
-  template <int kFactors> TEAM_FN void count_hub(Team& team, i32 hub, i32 begin, i32 end) const {
-    const Row row = graph.row(hub);
-    if (!worth_marking(team, row, begin, end))
-      return count_pairs<kFactors>(team, begin, end, [&](i32 node) { return row_holds(graph.neighbors, row, node); });
+  template <class Sums> TEAM_FN void count_hub(Team& team, PlannedPair first, i32 begin, i32 end) const {
+    const Sides rows = sides<Sums>(first.flag());
+    const HubRow hub{rows.hub.neighbors, rows.hub.row(first.source())};
+    if (!worth_marking(team, rows, hub.row, begin, end)) return count_pairs<Sums>(team, rows, begin, end, hub);
     const auto count_with = [&](const auto& marks) {
       marks.mark(team);
-      count_pairs<kFactors>(team, begin, end, [&](i32 node) { return marks.holds(node); });
+      count_pairs<Sums>(team, rows, begin, end, marks);
       marks.unmark(team);
     };
     // The hub's own graph lies within n_slots of it, on either side.
-    if (!GPU_TEAMS && exact_bytes.length) {
-      bool* by_node = exact_bytes.of(team, 2 * n_slots) - greater(0ll, hub - n_slots);
-      return count_with(HubNeighborBytes{by_node, graph.neighbors, row});
+    const i64 first_node = greater(0ll, first.source() - n_slots);
+    if constexpr (!GPU_TEAMS && Sums::kValues) {
+      if (hub_entries.length) return count_with(HubMarks<i32>{hub, hub_entries.of(team, 2 * n_slots) - first_node});
+    } else if constexpr (!GPU_TEAMS) {
+      if (exact_bytes.length) return count_with(HubMarks<bool>{hub, exact_bytes.of(team, 2 * n_slots) - first_node});
     }
     const NodeBits on_chip{on_chip_bits.of(team), 32 * on_chip_bits.length};
     const NodeBits exact{exact_bits.of(team, on_chip.size < n_slots ? n_slots / 32 : 0), n_slots};
-    count_with(HubNeighbors{on_chip, exact, graph.neighbors, row});
+    count_with(HubNeighbors{hub, on_chip, exact});
   }
 
   // A search costs about as much as marking eight entries.
-  TEAM_FN bool worth_marking(Team& team, Row hub, i32 begin, i32 end) const {
+  TEAM_FN bool worth_marking(Team& team, const Sides& rows, Row hub, i32 begin, i32 end) const {
     i64 searches = 0;
     for (i64 at : team.each(begin, end)) {
-      const Row row = shorter_row(at);
-      prefetch(graph.neighbors + row.begin);
+      const Row row = shorter_row(rows, at);
+      prefetch(rows.other.neighbors + row.begin);
       searches += row.size();
     }
     return 8 * team.sum(searches) > hub.size();
   }
 
-  template <int kFactors, class Holds> TEAM_FN void count_pairs(Team& team, i32 begin, i32 end, Holds holds) const {
-    using Sums = CommonSums<kFactors>;
-    share_out(team, begin, end, [&](i64 at) { return shorter_row(at).size(); }, [&](const auto& lanes, i64 at) {
-      const Row row = shorter_row(at);
+  template <class Sums, class Hub>
+  TEAM_FN void count_pairs(Team& team, const Sides& rows, i32 begin, i32 end, const Hub& hub) const {
+    share_out(team, begin, end, [&](i64 at) { return shorter_row(rows, at).size(); }, [&](const auto& lanes, i64 at) {
+      const Row row = shorter_row(rows, at);
       Sums sums = sum_over<Sums>(lanes, row.begin, row.end, [&](i64 entry) {
-        return Sums::of(holds(graph.neighbors[entry]), graph.neighbors[entry], factors);
+        const i32 node = rows.other.neighbors[entry];
+        return Sums::of(hub.holds(node), node, factors,
+                        [&] { return TwoValues{rows.hub.values[hub.entry(node)], rows.other.values[entry]}; });
       });
       sums.write(lanes, PlannedPair{plan[at]}.pair(), *this);
     });

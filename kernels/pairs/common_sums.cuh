@@ -1,25 +1,46 @@
-// The count of a pair's common neighbours and up to two sums of node factors over them.
+// What common_by_search.cu and common_by_marks.cu add up over the nodes that a's row and b's row have in common.
+//
+//   variant   rows                   result
+//   0 to 2    both from `graph`      the count, and the sums of that many node factors
+//   3 to 6    `graph`, `last_rows`   the sum of combine(a's value, b's value) * factor; see Combine
 #pragma once
 
+#include "pairs/smallest_sum.cuh"
 #include "simd/row_search.cuh"
+
+// Numbered as VARIANTS in gpulink/counts/steps.py.
+enum Combine { kOne = 3, kProduct, kSum, kMin, kCommonVariants };
+
+// The matrices that hold the longer row of a pair, which is its hub's, and the shorter row.
+struct Sides {
+  Rows hub, other;
+};
 
 struct CommonArguments {
   Rows graph;
+  Rows last_rows;
   const double* factors;
-  i64 variant;  // The number of factors.
+  i64 variant;
+  i64 is_symmetric;  // Whether `last_rows` is `graph`. A hub's pairs then share its row, whichever end it is.
   const i32* a;
   const i32* b;
   i64* counts;
   double* first_sums;
   double* second_sums;
+
+  template <class Sums> TEAM_FN Sides sides(bool hub_is_b) const {
+    if (!Sums::kTwoMatrices) return {graph, graph};
+    return hub_is_b ? Sides{last_rows, graph} : Sides{graph, last_rows};
+  }
 };
 
 template <int kFactors> struct CommonSums {
+  static constexpr bool kTwoMatrices = false, kValues = false;
   i32 count;
   double first, second;
 
   // `factors` has a row of zeros, and then a row per node. A miss adds the zeros, so it needs no branch.
-  TEAM_FN static CommonSums of(bool common, i32 node, const double* factors) {
+  template <class Values> TEAM_FN static CommonSums of(bool common, i32 node, const double* factors, Values) {
     const i64 row = kFactors * ((node + 1ll) & -i64(common));
     return {common, kFactors > 0 ? factors[row] : 0, kFactors > 1 ? factors[row + 1] : 0};
   }
@@ -40,3 +61,43 @@ template <int kFactors> struct CommonSums {
     if (kFactors > 1) out.second_sums[pair] = second;
   }
 };
+
+// The values of a common node in the two rows.
+struct TwoValues {
+  double of_hub, of_other;
+};
+
+template <int kCombine> struct CombinedSum {
+  static constexpr bool kTwoMatrices = true, kValues = kCombine != kOne;
+  double sum;
+
+  // `factors` has one for each node, or is null. values() gives the TwoValues, and is called only for a hit.
+  template <class Values> TEAM_FN static CombinedSum of(bool common, i32 node, const double* factors, Values values) {
+    if constexpr (!kValues) {
+      return {common * (factors ? factors[node & -i32(common)] : 1)};  // A miss reads node 0, which is cached.
+    } else {
+      if (!common) return {};
+      const auto [x, y] = values();
+      const double factor = factors ? factors[node] : 1;
+      // The product of two small values could underflow, though a large factor would bring it back in range.
+      if (kCombine == kProduct) return {greater(x, y) * factor * lesser(x, y)};
+      return {(kCombine == kSum ? x + y : lesser(x, y)) * factor};
+    }
+  }
+
+  TEAM_FN void operator+=(const CombinedSum& other) { sum += other.sum; }
+
+  template <class Lanes> TEAM_FN void write(const Lanes& lanes, i64 pair, const CommonArguments& out) {
+    sum = lanes.sum(sum);
+    if (lanes.leads()) out.first_sums[pair] = unless_tiny(sum);
+  }
+};
+
+// Calls body(the variant's empty sums).
+template <class Body> TEAM_FN void with_sums(i64 variant, Body body) {
+  with_variant<kCommonVariants>(variant, [&](auto chosen) {
+    constexpr int kVariant = decltype(chosen)::value;
+    if constexpr (kVariant < kOne) body(CommonSums<kVariant>{});
+    else body(CombinedSum<kVariant>{});
+  });
+}

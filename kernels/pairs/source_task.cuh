@@ -1,5 +1,7 @@
-// The part of a task that walks_by_marks.cu and walks_by_tally.cu share. A task is one source a and some of its
-// pairs (a, b). Every walk ends with a step from a neighbour v of b. So the task lists each such v once, the kernel
+// The part of a task that walks_by_marks.cu, walks_by_tally.cu and three_step_sums.cu share. A task is one source a
+// and some of its pairs (a, b).
+//
+// Every walk ends with a step from a neighbour v of b. So the task lists each such v once, the kernel
 // counts the walks from a to each v, and each b then sums those counts over its own neighbours.
 //
 // For simple paths, a linked pair is a task of its own, which leaves out the pair's link. Subtracting the walks
@@ -27,6 +29,8 @@ struct WalkArguments {
   Scratch<u32> marks;
   Scratch<i32> listed;
   Scratch<i32> mark_keys;
+
+  TEAM_FN const Rows& target_rows() const { return graph; }  // A kernel may take b's row from another matrix.
 };
 
 // `args` is the kernel's struct. Its arrays lie at the same offsets for all the tasks of a launch, so that a GPU's
@@ -68,8 +72,8 @@ template <bool kFactors, class Kernel> struct SourceTask {
 
   // Calls visit(lanes, position in the plan, b's row) for the task's pairs.
   template <class Visit> TEAM_FN void each_pair(Visit visit) const {
-    share_out(team, begin, end, [&](i64 at) { return row_of(target(at)).size(); },
-              [&](const auto& lanes, i64 at) { visit(lanes, at, row_of(target(at))); });
+    share_out(team, begin, end, [&](i64 at) { return args.target_rows().degree(target(at)); },
+              [&](const auto& lanes, i64 at) { visit(lanes, at, args.target_rows().row(target(at))); });
   }
 
   TEAM_FN void mark_neighbors() {
@@ -83,7 +87,7 @@ template <bool kFactors, class Kernel> struct SourceTask {
     i32* count = args.counter.of(team, 1);
     each_pair([&](const auto& lanes, i64, Row last) {
       for (i64 entry : lanes.each(last.begin, last.end)) {
-        const i32 v = args.graph.neighbors[entry];
+        const i32 v = args.target_rows().neighbors[entry];
         u32* mark = marks + slots.insert(v);
         if ((excluded >= 0 && v == a) || atomic_or(mark, kListed) & kListed) continue;
         const i32 position = atomic_add(count, 1);

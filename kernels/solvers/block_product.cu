@@ -1,5 +1,5 @@
 // Multiplies a block of vectors by the adjacency: out[v] = own[v] * base[v] + scale[v] * (the sum of in[u]
-// over v's neighbours u). It can also give each column's dot product of `in` and `out`, per run of nodes.
+// over v's neighbours u, times any values). It can also give each column's dot product of `in` and `out`, per run of nodes.
 // A row is read once for a whole tile of columns, so this pays when there are many vectors to multiply.
 #include "lib/rows.cuh"
 #include "solvers/block_tile.cuh"
@@ -23,7 +23,8 @@ struct BlockProduct {
       const i64 row = at.values + v * kTile;
       const double factor = scale[v];
       double sum[kColumnsPerLane] = {};
-      add_neighbors(graph, n_nodes, tile, v, sum);
+      if (graph.values) add_neighbors<true>(graph, n_nodes, tile, v, sum);
+      else add_neighbors(graph, n_nodes, tile, v, sum);
       EACH_COLUMN(c) sum[c] *= factor;
       if (own) {
         const double diagonal = own[v];

@@ -34,12 +34,15 @@ struct TileTask {
 constexpr i32 kAhead = 24;
 
 // Adds the values of a node's neighbours to `sum`. `tile` points at this lane's columns of node 0.
+// With kValues, each is multiplied by its entry's value.
+template <bool kValues = false>
 TEAM_FN void add_neighbors(const Rows& graph, i64 n_nodes, const double* tile, i64 node, double* sum) {
   const i32 last_entry = graph.start[n_nodes] - 1;
   for (i32 entry = graph.start[node], end = graph.start[node + 1]; entry < end; ++entry) {
     const double* other = tile + i64(graph.neighbors[entry]) * kTile;
     const double* soon = tile + i64(graph.neighbors[lesser(entry + kAhead, last_entry)]) * kTile;
     prefetch(soon), prefetch(soon + kColumnsPerLane - 1);
-    EACH_COLUMN(c) sum[c] += other[c];
+    const double value = kValues ? graph.values[entry] : 1;
+    EACH_COLUMN(c) sum[c] += value * other[c];
   }
 }

@@ -20,6 +20,7 @@ from tests.support.slow_metrics import slow_metric
 
 METRICS = ["auc", "precision", "precision@3", "auc_mroc", "average_precision", "hits@4", "mrr"]
 LIMITED = [name for name, spec in INDEXES.items() if spec.reach or spec.reach_of or spec.degrees_only]
+LIMITED = [name for name in LIMITED if not INDEXES[name].requires]
 ONE_SIDED = np.array(nx.powerlaw_cluster_graph(90, 2, 0.5, seed=1).edges)
 TWO_SIDED = np.array(nx.bipartite.gnmk_random_graph(30, 50, 140, seed=2).edges)
 

@@ -11,7 +11,7 @@ import pytest
 
 import gpulink as gl
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.registry import INDEXES
+from gpulink.indexes.registry import plain_indexes
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
 
@@ -19,8 +19,8 @@ PAIRS = [("Cosette", "Gavroche"), ("Myriel", "Javert")]
 OWN = gl.Index(lambda graph, pairs: graph.adjacency.sum(axis=1)[pairs].sum(axis=1), "Own")
 
 TASKS = {
-    "score": lambda graph: gl.score(graph, PAIRS, [*INDEXES, OWN]),
-    "predict": lambda graph: [gl.predict(graph, index, top=5) for index in [*INDEXES, OWN]],
+    "score": lambda graph: gl.score(graph, PAIRS, [*plain_indexes(), OWN]),
+    "predict": lambda graph: [gl.predict(graph, index, top=5) for index in [*plain_indexes(), OWN]],
     "predict per node": lambda graph: gl.predict(graph, "L3", per_node=2, explain=True, exclude=PAIRS),
     "predict and validate": lambda graph: gl.predict(graph, top=5, validate=True),
     "fit": lambda graph: gl.score(graph, PAIRS, gl.fit(graph)),

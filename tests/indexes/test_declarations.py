@@ -13,6 +13,7 @@ import gpulink as gl
 from gpulink.device import get_device
 from gpulink.indexes import INDEXES, IndexSpec, registry, scorer
 from gpulink.indexes.bounds import bounds_of, ceilings_of
+from gpulink.indexes.registry import plain_indexes
 from gpulink.indexes.scorer import Scorer
 from gpulink.indexes.spec import Divisor, PathSum, WalkSum
 from tests.support.as_installed import ROOT
@@ -107,7 +108,7 @@ def check_declarations(index):
     check_crossing(index)
 
 
-@pytest.mark.parametrize("index", [*INDEXES, *WITH_OTHER_PARAMETERS])
+@pytest.mark.parametrize("index", [*plain_indexes(), *WITH_OTHER_PARAMETERS])
 def test_what_an_entry_declares_is_true(index):
     check_declarations(index)
 

@@ -11,6 +11,7 @@ from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.device.teams import TeamShape
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes import INDEXES
+from gpulink.indexes.registry import plain_indexes
 from tests.support.graphs import FAMILIES
 from tests.support.predict_reference import Reference
 
@@ -67,7 +68,7 @@ def many_rounds(real_device, monkeypatch, tune):
     tune(real_device, "topk", longest_round=1 << 12, longest_scored_round=1 << 16)
 
 
-@pytest.mark.parametrize("index", [*INDEXES, *SUB_RANKINGS, *OWN], ids=name_of)
+@pytest.mark.parametrize("index", [*plain_indexes(), *SUB_RANKINGS, *OWN], ids=name_of)
 def test_every_index_on_every_family(real_device, index, many_rounds):
     random = np.random.default_rng(0)
     for number, graph in enumerate(FAMILIES.values()):
