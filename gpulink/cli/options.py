@@ -115,8 +115,20 @@ def add_seed(parser: _ActionsContainer, default: int | None = 0) -> None:
 
 
 def add_hidden(parser: _ActionsContainer, default: float) -> None:
-    text = f"the share of the links to hide (default: {default})"
+    text = f"the share of the links to hide, or with --time of the events (default: {default})"
     parser.add_argument("--hidden", type=float, metavar="SHARE", help=text)
+
+
+def add_split(parser: _ActionsContainer) -> None:
+    text = "how to choose the hidden links (default: auto, which is time with --time, and otherwise random)"
+    parser.add_argument("--split", choices=["auto", "time", "random"], help=text)
+    text = "hide the events from this time on, as in 2024-01-01, in place of --hidden"
+    parser.add_argument("--cut", metavar="TIME", help=text)
+
+
+def add_later(parser: _ActionsContainer) -> None:
+    text = "test on the new links of a later snapshot or screen, which may overlap the network"
+    parser.add_argument("--later", metavar="FILE", help=text)
 
 
 def add_unknown(parser: _ActionsContainer) -> None:

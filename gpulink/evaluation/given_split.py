@@ -8,6 +8,7 @@ import numpy as np
 
 from gpulink.device import Array
 from gpulink.errors import InputError, notice
+from gpulink.evaluation.held_out import distinct_links, graph_of
 from gpulink.evaluation.negatives import FixedNegatives, Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import NegativeSets, Split, SplitOptions, hide_links
@@ -17,6 +18,8 @@ from gpulink.progress import set_up
 
 Ends = tuple[Array, Array]
 
+OVERLAP_ADVICE = "; for a later snapshot, which may overlap the graph, give later= (--later) in place of test"
+
 
 class GivenSplit:
     """Test pairs are scored on the whole graph. A classifier learns from links hidden from that graph."""
@@ -24,14 +27,19 @@ class GivenSplit:
     def __init__(self, graph: GraphBatch, links: Ends, negatives: Ends | None) -> None:
         self._graph = graph
         self._links = self._distinct(links, "test link")
-        self._refuse(graph.has_link(*self._links), self._links, "test link", "also in the graph")
+        self._refuse(
+            graph.has_arc(*self._links), self._links, "test link", "also in the graph", OVERLAP_ADVICE
+        )
         self._negatives = None
-        self._known = [graph.links(), self._links]
+        self._known = [graph.arcs(), self._links]
         if negatives is not None:
             self._negatives = self._distinct(negatives, "test negative")
-            for linked, why in ((graph, "a link of the graph"), (self._graph_of(self._links), "a test link")):
+            for linked, why in (
+                (graph, "a link of the graph"),
+                (graph_of(graph, self._links), "a test link"),
+            ):
                 self._refuse(
-                    linked.has_link(*self._negatives), self._negatives, "test negative", f"also {why}"
+                    linked.has_arc(*self._negatives), self._negatives, "test negative", f"also {why}"
                 )
             self._known.append(self._negatives)
         self.n_links = len(self._links[0])
@@ -44,7 +52,7 @@ class GivenSplit:
         graph, links = self._graph.repeat(len(streams)), self._for_each(self._links, len(streams))
         training_graph, training_links = graph, links.part(0, none)
         if trains:
-            n_training = share_of(options.train_share, share_of(options.hidden, none + self._graph.n_links))
+            n_training = share_of(options.train_share, share_of(options.hidden, none + self._graph.n_arcs))
             training_graph, training_links = hide_links(*copies, none, n_training, options.keep_connected)
 
         def drawn(n_test: np.ndarray, most_share: float) -> Negatives:
@@ -66,30 +74,26 @@ class GivenSplit:
     def _known_graph(self) -> GraphBatch:
         """A graph that links every pair which the user named, so that none of them can be drawn."""
         with set_up():
-            return self._graph_of(*self._known)
-
-    def _graph_of(self, *links: Ends) -> GraphBatch:
-        device = self._graph.device
-        a, b = (device.xp.concatenate(ends) for ends in zip(*links, strict=True))
-        return self._graph.with_links(a, b)
+            return graph_of(self._graph, *self._known)
 
     def _distinct(self, pairs: Ends, what: str) -> Ends:
         """Return each pair once, in node order. `what` names the pairs in messages."""
-        a, b = self._graph_of(pairs).links()
+        a, b = distinct_links(self._graph, *pairs)
         if len(a) == 0:
             raise InputError(f"no {what} was given between nodes of the graph")
         if side := self._graph.members[0].first_side:
             self._refuse((a < side) == (b < side), (a, b), what, "within one side of this bipartite graph")
         if len(a) < len(pairs[0]):
-            notice(f"dropped {len(pairs[0]) - len(a):,} repeated or reversed {what}s")
+            repeated = "repeated" if self._graph.directed else "repeated or reversed"
+            notice(f"dropped {len(pairs[0]) - len(a):,} {repeated} {what}s")
         return a, b
 
-    def _refuse(self, wrong: Array, pairs: Ends, what: str, why: str) -> None:
+    def _refuse(self, wrong: Array, pairs: Ends, what: str, why: str, advice: str = "") -> None:
         found = self._graph.device.xp.flatnonzero(wrong)
         if len(found):
             a, b = (self._graph.members[0].names.label(int(end[found[0]])) for end in pairs)
             more = f" (as are {len(found) - 1:,} more)" if len(found) > 1 else ""
-            raise InputError(f"the {what} ({a!r}, {b!r}) is {why}{more}")
+            raise InputError(f"the {what} ({a!r}, {b!r}) is {why}{more}{advice}")
 
     def _for_each(self, pairs: Ends, n_members: int) -> Pairs:
         """Repeat the pairs for each of `n_members` copies of the graph."""

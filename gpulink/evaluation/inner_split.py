@@ -17,6 +17,7 @@ from gpulink.evaluation import random
 from gpulink.evaluation.negatives import Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import NegativeSets, Split, SplitOptions, hide_links
+from gpulink.graph.batch import GraphBatch
 
 
 def with_inner_training_set(split: Split, options: SplitOptions) -> Split:
@@ -28,8 +29,13 @@ def with_inner_training_set(split: Split, options: SplitOptions) -> Split:
     # With keep_connected, the first round may have left only bridges. So this round may hide any link.
     training_graph, links = hide_links(*copies, none, np.maximum(n_links, 1), keep_connected=False)
     drawn = Negatives(*copies, options.negatives, none, links.counts, train_share=1)
-    negatives = _SeparateNegatives(split.negatives, drawn)
-    return replace(split, training_graph=training_graph, training_links=links, negatives=negatives)
+    return with_training_set(split, training_graph, links, drawn)
+
+
+def with_training_set(split: Split, graph: GraphBatch, links: Pairs, negatives: NegativeSets) -> Split:
+    """Return the same test set, with training links and negatives that are scored on another graph."""
+    negatives = _SeparateNegatives(split.negatives, negatives)
+    return replace(split, training_graph=graph, training_links=links, negatives=negatives)
 
 
 class _SeparateNegatives:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError
 from gpulink.evaluation.closure import closure
 from gpulink.evaluation.metrics import Metric, parse_metrics
-from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.advice import PrecisionAdviser
 from gpulink.experiments.auc_advice import AucAdviser
@@ -41,7 +39,16 @@ def assess(survey: Survey, judge: Metric, n_in_use: int, settings: dict[str, Any
     if by_precision:
         adviser, protocol = _precision_adviser(survey, judge, ordered)
     table = _by_feature(ordered, adviser)
-    return Capability(table, measured, adviser.headline(), protocol, **statistics, settings=settings)
+    details = {name: value for name, (value,) in survey.splits.facts().items()}
+    return Capability(
+        table,
+        measured,
+        adviser.headline(),
+        protocol,
+        **statistics,
+        settings=settings,
+        details=details or None,
+    )
 
 
 def judging_metric(name: str) -> Metric:
@@ -60,10 +67,10 @@ def _by_feature(ordered: pd.DataFrame, adviser: AucAdviser | PrecisionAdviser) -
 
 def _precision_adviser(survey: Survey, judge: Metric, ordered: pd.DataFrame) -> tuple[PrecisionAdviser, str]:
     """Return the adviser, and a sentence on how the precision was measured."""
-    n_hidden = int(share_of(survey.hidden, np.array([survey.graph.n_links]))[0])
-    n_unlinked = count_unlinked(survey.graph)[0]
+    n_hidden, n_unlinked = survey.n_hidden, count_unlinked(survey.splits.networks)[0]
     # Once every link has been hidden, further repeats list the same pairs again and add little evidence.
-    n_listed = round((judge.k or min(n_hidden, ENOUGH_LINKS)) * min(survey.repeats, 1 / survey.hidden))
+    n_lists = 1 if survey.splits.is_fixed else min(survey.repeats, 1 / survey.hidden)
+    n_listed = round((judge.k or min(n_hidden, ENOUGH_LINKS)) * n_lists)
     protocol = (
         f"precision is the share of the top {judge.k or n_hidden:,} pairs that are hidden links, with "
         f"{n_hidden:,} of those ranked among all {n_unlinked:,} unlinked pairs"

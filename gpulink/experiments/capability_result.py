@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gpulink.experiments.split_words import hidden_in_words, new_links_notes
 from gpulink.experiments.text_tables import notebook_html
 from gpulink.pickling import PlainPickle
 from gpulink.text import counted, printable
@@ -29,6 +30,7 @@ class Capability(PlainPickle):
     p2_prime: float  # the share of unlinked pairs with a common neighbour
     p2_prime_exact: bool  # false where it is from a sample of the nodes
     settings: dict[str, Any]  # `capability(g, **settings)` gives this result again
+    details: dict[str, Any] | None = None  # the cut and the new links, if the split was not random
 
     @property
     def advice(self) -> str:
@@ -46,11 +48,15 @@ class Capability(PlainPickle):
 
     def notes(self) -> list[str]:
         sampled = "" if self.p2_prime_exact else " (from a sample of nodes)"
+        hidden = f"{self.settings['hidden']:.0%} of links hidden"
+        if self.details:
+            hidden = hidden_in_words(self.details)
         return [
             f"clustering {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
             f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}",
             self.protocol,
-            f"{self.settings['hidden']:.0%} of links hidden, 1 uniform negative per positive for AUC; "
+            *new_links_notes(self.details or {}),
+            f"{hidden}, 1 uniform negative per positive for AUC; "
             f"{counted(self.settings['repeats'], 'repeat')}, seed {self.settings['seed']}; "
             f"device: {self.settings['device']}",
         ]

@@ -12,9 +12,11 @@ import gpulink
 from gpulink.errors import notice
 from gpulink.evaluation.metrics import spelled_as_column
 from gpulink.evaluation.negatives import share_of
+from gpulink.evaluation.split_kinds import Splits
 from gpulink.evaluation.unlinked import count_unlinked
-from gpulink.experiments.evaluation_tables import split_sizes
+from gpulink.experiments.evaluation_tables import split_facts
 from gpulink.experiments.repeats import Measured
+from gpulink.experiments.split_words import hidden_in_words, new_links_notes
 from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph import Graph
 from gpulink.graph.undeclared_sides import point_out_sides
@@ -24,6 +26,10 @@ from gpulink.text import counted, printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+SAME_TEST_LINKS = (
+    "every repeat has the same test links, so the spread between repeats does not show how much other "
+    "test links would change the result"
+)
 _NEGATIVES = {
     "uniform": "drawn uniformly",
     "degree": "drawn by degree",
@@ -46,16 +52,16 @@ class Evaluation(PlainPickle):
     def notes(self) -> list[str]:
         """Return a few lines on what was measured, and on which device."""
         details = self.details
-        split = (
-            f"{details['hidden_share']:.1%} hidden" if "hidden_share" in details else "your own test links"
-        )
         lines = [
-            f"{details['nodes']:,} nodes, {details['links']:,} links; {split}; "
+            f"{details['nodes']:,} nodes, {details['links']:,} links; {hidden_in_words(details)}; "
             f"{counted(details['repeats'], 'repeat')}, seed {self.settings['seed']}",
+            *new_links_notes(details),
             self._what_was_ranked(),
             *([f"for auc, {self._what_was_ranked('auc')}"] if "auc_n_positives" in details else []),
             f"device: {details['device']}",
         ]
+        if "new_links" in details and details["repeats"] > 1:
+            lines.insert(-1, SAME_TEST_LINKS)
         if details["classifier"] is not None:
             lines.append(", ".join(f"{key}: {value}" for key, value in details["classifier"].items()))
         return lines
@@ -100,7 +106,9 @@ def repeatable_settings(
     return {**settings, **graph_options, "device": graph.device, **named}
 
 
-def run_details(graph: Graph, measured: Measured, repeats: int, negatives: str) -> dict[str, Any]:
+def run_details(
+    graph: Graph, splits: Splits, measured: Measured, repeats: int, negatives: str
+) -> dict[str, Any]:
     """Return the `details` of a result for which links were hidden and no classifier was used."""
     return {
         "version": gpulink.__version__,
@@ -110,8 +118,8 @@ def run_details(graph: Graph, measured: Measured, repeats: int, negatives: str) 
         "bipartite": graph.bipartite,
         "repeats": repeats,
         "negatives": negatives,
-        **{key: values.item() for key, values in split_sizes(measured, graph.batch).items()},
-        "n_unlinked": int(count_unlinked(graph.batch)[0]),
+        **{key: values.item() for key, values in split_facts(measured, splits).items()},
+        "n_unlinked": int(count_unlinked(splits.networks)[0]),
         "classifier": None,
     }
 
@@ -119,7 +127,7 @@ def run_details(graph: Graph, measured: Measured, repeats: int, negatives: str) 
 def give_split_notices(graph: Graph, hidden: float, details: dict[str, Any], sides_settled: bool) -> None:
     """Tell the user if the split fell short of what was asked for, or may flatter some indexes."""
     asked = share_of(hidden, np.array([details["links"]]))[0]
-    if details.get("n_hidden", asked) < asked:
+    if details.get("n_hidden", asked) < asked and "new_links" not in details:
         notice(
             f"keep_connected can hide only {details['n_hidden']:,} of the {asked:,} links asked for: "
             f"a share of {details['hidden_share']:.3g}"

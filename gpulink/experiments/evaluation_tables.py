@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpulink.evaluation.split_kinds import Splits
 from gpulink.experiments.experiment import AUC_COLUMNS, WHOLE_SET_COLUMNS, Experiment
 from gpulink.experiments.repeats import Measured
-from gpulink.graph.batch import GraphBatch
 
 
 def runs_table(experiment: Experiment, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
@@ -68,14 +68,15 @@ def _sizes(measured: Measured) -> list[str]:
     return [name for name in ("n_positives", "n_negatives", *AUC_COLUMNS.values()) if name in measured]
 
 
-def split_sizes(measured: Measured, networks: GraphBatch) -> dict[str, np.ndarray]:
-    """Return how many pairs of each network were hidden and tested. These are the same in every repeat."""
+def split_facts(measured: Measured, splits: Splits) -> dict[str, np.ndarray]:
+    """Return how each network was split, and how many pairs were hidden and tested in every repeat."""
     hidden, positives, negatives = (
         measured[name][:, 0, 0] for name in ("n_hidden", "n_positives", "n_negatives")
     )
     return {
         "n_hidden": hidden,
-        "hidden_share": hidden / np.maximum(np.diff(networks.arc_start), 1),
+        "hidden_share": hidden / np.maximum(np.diff(splits.networks.arc_start), 1),
         **{name: measured[name][:, 0, 0] for name in _sizes(measured)},
         "negatives_per_positive": negatives / positives,
+        **{name: np.array(values) for name, values in splits.facts().items()},
     }

@@ -17,9 +17,11 @@ from gpulink.errors import InputError, require_choice, require_int
 from gpulink.evaluation import random
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.inner_split import with_inner_training_set
+from gpulink.evaluation.later import Later
 from gpulink.evaluation.metrics import Metric, parse_metrics
 from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
-from gpulink.evaluation.split import Split, SplitOptions, make_split
+from gpulink.evaluation.split import Split, SplitOptions
+from gpulink.evaluation.split_kinds import SplitChoice, Splits
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
 from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
@@ -28,10 +30,11 @@ from gpulink.indexes.scorer import Scorer
 from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
 from gpulink.progress import progress
 
+HIDDEN = 0.2
 PAPERS_TRAIN_SHARE = 0.5  # This is the share in the main text of Ran et al.
 
 # The memory of a repeat's training graph, including the arrays that are cached on it.
-BYTES_PER_LINK, BYTES_PER_NODE = 48, 48
+BYTES_PER_LINK, BYTES_PER_NODE, BYTES_PER_RECORD = 48, 48, 64
 
 # When AUC and the other metrics have separate test sets, `p1` and `p2` are those of AUC's set, and
 # `n_positives` and `n_negatives` those of the whole set. The other set's columns are renamed like this.
@@ -55,13 +58,16 @@ class Experiment:
         repeats: int = 20,
         seed: int = 0,
         *,
-        hidden: float = 0.2,
+        hidden: float = HIDDEN,
         train_share: float | None = None,
         negatives: str = "auto",
         keep_connected: bool = False,
         metrics: Any = ("auc",),
         classifier: Any = None,
         tune: bool = False,
+        split: str = "auto",
+        cut: Any = None,
+        later: Later | None = None,
     ) -> None:
         self.scorer = Scorer(indexes)
         self.metrics = parse_metrics(metrics)
@@ -69,11 +75,14 @@ class Experiment:
         if self.repeats > MOST_REPEATS:
             raise InputError(f"repeats must be at most {MOST_REPEATS:,}; got {repeats:,}")
         self.tests = _tests(self.metrics, train_share)
+        given = {"train_share": train_share, "keep_connected": keep_connected}
         train_share = PAPERS_TRAIN_SHARE if train_share is None else train_share
         if require_choice("negatives", negatives, ("auto", *NEGATIVES)) == "auto":
             # Sampled negatives flatter every metric that looks at the top of the list.
             negatives = "uniform" if [metric.kind for metric in self.metrics] == ["auc"] else "all"
         self.options = SplitOptions(hidden, train_share, negatives, keep_connected)
+        random_only = [name for name, value in given.items() if value]
+        self.choice = SplitChoice(split, cut, later, hidden != HIDDEN, random_only)
         self.classifier, self.tune = classifier, tune
         if classifier is None and tune:
             raise InputError("tune needs a classifier")
@@ -84,11 +93,12 @@ class Experiment:
     @property
     def settings(self) -> dict[str, Any]:
         """The options, as keywords of `evaluate`."""
+        sets_aside = self.choice.is_random and not self.tests[-1].whole
         own = {column.name: column.own for column in self.scorer.columns if column.own}
         return {
             "indexes": [own.get(ranking.name, ranking.name) for ranking in self.scorer.rankings],
             "hidden": float(self.options.hidden),
-            "train_share": None if self.tests[-1].whole else float(self.options.train_share),
+            "train_share": float(self.options.train_share) if sets_aside else None,
             "negatives": self.options.negatives,
             "keep_connected": bool(self.options.keep_connected),
             "metrics": [metric.name for metric in self.metrics],
@@ -96,6 +106,7 @@ class Experiment:
             "tune": self.tune,
             "repeats": self.repeats,
             "seed": self.seed,
+            **self.choice.settings,
         }
 
     def mapping(self, device: Device) -> Any:
@@ -106,17 +117,33 @@ class Experiment:
 
         return Mapping(self.classifier, device, self.tune)
 
-    def run(self, networks: GraphBatch, names: Sequence[Any]) -> Measured:
-        """Hide links of each network, and measure the indexes. `names` seed the networks' splits."""
-        streams = np.stack([random.streams(self.seed, name, self.repeats) for name in names])
+    def choose_split(self, networks: Sequence[GraphBatch]) -> None:
+        """Settle the kind of split for all these networks. `settings` then names it."""
+        self.choice = self.choice.settled(networks)
+
+    def splits_of(self, networks: GraphBatch) -> Splits:
+        return self.choice.splits(networks, self.options.hidden)
+
+    def run(self, splits: Splits, names: Sequence[Any]) -> Measured:
+        """Measure the indexes on each network's splits, which `names` seed.
+
+        They are measured only once if nothing is drawn at random.
+        """
+        tests, options, n_repeats = self.tests, self.options, self.repeats
+        n_test = splits.networks.n_arcs * options.hidden * self._tested_share(tests[-1])
+        if splits.is_fixed:
+            # No test link is set aside for a classifier, so all the metrics have one test set.
+            tests, n_test = [TestSet(self.metrics, whole=False)], splits.n_test
+            if self.classifier is None:
+                options = replace(options, train_share=0)
+                n_repeats = 1 if options.negatives == "all" else n_repeats
+        streams = np.stack([random.streams(self.seed, name, n_repeats) for name in names])
 
         def split(repeats: np.ndarray, whole: bool) -> Split:
-            network_of = np.repeat(np.arange(len(names)), len(repeats))
-            options = replace(self.options, train_share=0) if whole else self.options
-            return make_split(networks, network_of, streams[:, repeats].ravel(), options)
+            return splits.make(streams[:, repeats], replace(options, train_share=0) if whole else options)
 
-        n_test = networks.n_links * self.options.hidden * self._tested_share(self.tests[-1])
-        return self._in_batches(networks, self.tests, split, self.repeats, n_test)
+        alone = splits.one_at_a_time(self.scorer)
+        return self._in_batches(splits.networks, tests, split, n_repeats, n_test, alone)
 
     def run_given(self, graph: GraphBatch, name: Any, given: GivenSplit) -> Measured:
         """Measure the indexes on the user's own split. It is run only once if nothing is drawn at random."""
@@ -139,6 +166,7 @@ class Experiment:
         split_of: Callable[[np.ndarray, bool], Split],
         n_repeats: int,
         n_test: float,
+        one_at_a_time: bool = False,
     ) -> Measured:
         mapping = self.mapping(networks.device)
         shape = len(self.scorer.rankings), networks.n_members, -1
@@ -148,7 +176,7 @@ class Experiment:
             # The copies are in C order, so that means over the repeats are always summed in the same order.
             return {name: values.reshape(shape).swapaxes(0, 1).copy() for name, values in columns.items()}
 
-        repeat_bytes = self.repeat_bytes(networks, n_test)
+        repeat_bytes = networks.device.memory_budget if one_at_a_time else self.repeat_bytes(networks, n_test)
         return measure_repeats(
             networks.device, work, n_repeats, repeat_bytes, "evaluating", self.budget_share
         )
@@ -162,7 +190,9 @@ class Experiment:
             for test in tests:
                 with bar.step(self._tested_share(test)):
                     split = split_of(test.whole)
-                    n_hidden = split.test_links.counts + split.training_links.counts
+                    n_hidden = split.test_links.counts
+                    if split.training_graph is split.graph:
+                        n_hidden = n_hidden + split.training_links.counts
                     if test.whole and mapping is not None:
                         split = with_inner_training_set(split, self.options)
                     measured = measure(split, self.scorer, test.metrics, mapping=mapping)
@@ -186,6 +216,8 @@ class Experiment:
             if not isinstance(self.classifier, str):
                 ranked += rows * training * MODEL_BYTES_PER_ROW / BYTES_PER_RANKED_POSITIVE
         graph_bytes = BYTES_PER_LINK * networks.n_links + BYTES_PER_NODE * networks.n_nodes
+        if networks.records:
+            graph_bytes += BYTES_PER_RECORD * networks.records.link.size
         if self.classifier is not None and self.tests[-1].whole:
             graph_bytes *= 2  # the classifier's training graph
         return float(graph_bytes + bytes_per_pair(self.scorer) * pairs + BYTES_PER_RANKED_POSITIVE * ranked)

@@ -15,11 +15,13 @@ import numpy as np
 from gpulink.device.segments import pieces_at_once
 from gpulink.errors import InputError, as_list, require_choice, require_int, require_number
 from gpulink.evaluation import random
+from gpulink.evaluation.later import Later
 from gpulink.evaluation.negatives import FixedNegatives, share_of
 from gpulink.evaluation.noise import CHANGES_AT_ONCE, NOISE, Copies
 from gpulink.evaluation.noise_levels import MOST_LEVELS, NoiseLevels
 from gpulink.evaluation.pairs import Pairs
-from gpulink.evaluation.split import Split, make_split, require_splittable
+from gpulink.evaluation.split import Split, require_splittable
+from gpulink.evaluation.split_kinds import SplitChoice, Splits, networks_of
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.experiment import Experiment
 from gpulink.experiments.measure import measure
@@ -62,6 +64,9 @@ class NoiseExperiment:
         folds: int | None = None,
         negatives: str = "auto",
         keep_connected: bool | None = None,
+        split: str = "auto",
+        cut: Any = None,
+        later: Later | None = None,
     ) -> None:
         if folds is not None and hidden is not None:
             raise InputError("give hidden or folds, not both: each fold hides its own share")
@@ -78,6 +83,10 @@ class NoiseExperiment:
         self.options = replace(
             self.clean.options, folds=None if folds is None else require_int("folds", folds, 2)
         )
+        random_only = [
+            name for name, value in (("folds", folds), ("keep_connected", keep_connected)) if value
+        ]
+        self.choice = SplitChoice(split, cut, later, hidden not in (None, HIDDEN), random_only)
         self.n_folds = self.options.folds or 1
         self.n_runs = self.clean.repeats * self.n_folds
         if self.n_runs > MOST_REPEATS:
@@ -95,25 +104,36 @@ class NoiseExperiment:
             "levels": list(self.levels),
             "hidden": shared["hidden"] if self.options.folds is None else None,
             "folds": self.options.folds,
-            **{key: shared[key] for key in ("negatives", "keep_connected", "metrics", "repeats", "seed")},
+            "negatives": shared["negatives"],
+            "keep_connected": shared["keep_connected"] and self.choice.is_random,
+            **{key: shared[key] for key in ("metrics", "repeats", "seed")},
+            **self.choice.settings,
         }
 
-    def run(self, networks: GraphBatch, names: Sequence[Any]) -> NoiseRuns:
-        require_splittable(np.diff(networks.arc_start), self.options)
+    def choose_split(self, networks: Sequence[GraphBatch]) -> None:
+        """Settle the kind of split for all these networks. `settings` then names it."""
+        self.choice = self.choice.settled(networks)
+
+    def splits_of(self, networks: GraphBatch) -> Splits:
+        return self.choice.splits(networks, self.options.hidden)
+
+    def run(self, splits: Splits, names: Sequence[Any]) -> NoiseRuns:
+        networks = splits.networks
+        if not splits.is_fixed:
+            require_splittable(np.diff(networks.arc_start), self.options)
         streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
         hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
         run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_arcs)
-        share = self.clean.budget_share
+        share, alone = self.clean.budget_share, splits.one_at_a_time(self.clean.scorer)
+        batch_bytes = networks.device.memory_budget if alone else run_bytes
 
         def work(runs: np.ndarray) -> Measured:
             repeat, fold = np.divmod(runs, self.n_folds)
-            network_of = np.repeat(np.arange(len(names)), len(runs))
-            folds = np.tile(fold, len(names))
-            split = make_split(networks, network_of, streams[:, repeat].ravel(), self.options, folds)
-            copies = Copies(split.graph, networks, network_of, split.streams)
+            split = splits.make(streams[:, repeat], self.options, np.tile(fold, len(names)))
+            copies = Copies(split.graph, networks, networks_of(streams[:, repeat]), split.streams)
             return self._measure(split, copies, run_bytes * len(runs) / share)
 
-        measured = measure_repeats(networks.device, work, self.n_runs, run_bytes, "adding noise", share)
+        measured = measure_repeats(networks.device, work, self.n_runs, batch_bytes, "adding noise", share)
         sizes = {name: measured.pop(name) for name in ("n_hidden", "n_positives", "n_negatives")}
         return NoiseRuns(**measured, sizes=sizes)
 

@@ -25,7 +25,7 @@ def pair_ids(
     drop_loops: leave out the pairs of a node with itself, with no notice.
     what: the word for a pair in messages.
     """
-    source, target = _columns(graph, pairs)
+    source, target = name_columns(graph, pairs)
     names, device = graph.names, graph.backend
     a, b = names.find(source, 0, device), names.find(target, 1, device)
     known = keep_known(graph, [LookUp(source, a, 0), LookUp(target, b, 1)], unknown, what)
@@ -85,8 +85,15 @@ def _require_opposite_sides(graph: Graph, ends: list[Array | None]) -> None:
         )
 
 
-def _columns(graph: Graph, pairs: Any) -> tuple[NameColumn, NameColumn]:
-    if is_array(pairs) and pairs.ndim == 2 and pairs.shape[1] == 2 and pairs.dtype.kind == "i":
+def name_columns(graph: Graph, pairs: Any, **reading: Any) -> tuple[NameColumn, NameColumn]:
+    """Return the names of both ends of each pair. `reading` has options of `Graph`, such as `where`."""
+    if (
+        not reading
+        and is_array(pairs)
+        and pairs.ndim == 2
+        and pairs.shape[1] == 2
+        and pairs.dtype.kind == "i"
+    ):
         if type(pairs) is graph.backend.xp.ndarray:
             return pairs[:, 0], pairs[:, 1]
     elif isinstance(pairs, tuple) and len(pairs) == 2 and all(map(_is_plain_name, pairs)):
@@ -96,7 +103,7 @@ def _columns(graph: Graph, pairs: Any) -> tuple[NameColumn, NameColumn]:
         column = as_column([name])
         return any(int(side.find(column, graph.backend)[0]) < len(side) for side in graph.names.sides)
 
-    links = links_of(pairs, Options(is_node=is_node))
+    links = links_of(pairs, Options(is_node=is_node, **reading))
     if not links.nodes:
         return links.source, links.target
     # The input is a whole graph, such as a later snapshot. Its links are the pairs.

@@ -67,15 +67,27 @@ def _sides_overlap(graph: Graph) -> bool:
     return graph.bipartite and not graph.names.disjoint
 
 
-def _count_unknown(graph: Graph, ends: Sequence[LookUp]) -> int:
-    """Count the distinct missing nodes. Where the sides share names, one name can be a node of each."""
-    device, missing = graph.backend, []
-    for column, ids, _ in ends:
+def number_unknown(graph: Graph, ends: Sequence[LookUp]) -> list[Array]:
+    """Return the ids of each column, where each missing node has an id of its own from `n_nodes` on.
+
+    Where the sides share names, one name can be a node of each.
+    """
+    device, first = graph.backend, graph.n_nodes
+    numbered, missing = [end.ids.copy() for end in ends], []
+    for end, ids in zip(ends, numbered, strict=True):
         if len(rows := device.xp.flatnonzero(ids == graph.n_nodes)):
-            on_device = is_device_array(column) or library_of(column) == "cudf"
-            missing.append(take_rows(column, rows if on_device else device.to_host(rows)))
-    id_spaces = [[column] for column in missing] if _sides_overlap(graph) else [missing]
-    return sum(len(number(columns, device)[0]) for columns in id_spaces)
+            on_device = is_device_array(end.column) or library_of(end.column) == "cudf"
+            missing.append((take_rows(end.column, rows if on_device else device.to_host(rows)), ids, rows))
+    for id_space in filter(None, [[one] for one in missing] if _sides_overlap(graph) else [missing]):
+        names, new_ids = number([column for column, _, _ in id_space], device)
+        for (_, ids, rows), new in zip(id_space, new_ids, strict=True):
+            ids[rows] = first + new
+        first += len(names)
+    return numbered
+
+
+def _count_unknown(graph: Graph, ends: Sequence[LookUp]) -> int:
+    return max(int(ids.max()) for ids in number_unknown(graph, ends)) + 1 - graph.n_nodes
 
 
 def _similar_names(graph: Graph, name: Any) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.evaluation.split import split_graph
+from gpulink.evaluation.random import streams
 from gpulink.experiments.experiment import Experiment
 from gpulink.experiments.ranking_keys import mapped_keys
 from gpulink.experiments.studies.networks import read_all
@@ -45,7 +45,7 @@ def plot_mapping(
         raise InputError("this figure needs one index, a classifier and sampled negatives")
     graph = as_graph(g)
     device = graph.backend
-    parts = split_graph(graph.batch, experiment.options, seed, name=name)
+    parts = experiment.splits_of(graph.batch).make(streams(seed, name)[None], experiment.options)
     (mapped,) = mapped_keys(parts, scorer, experiment.mapping(device))
     before, after = [], []
     for pairs in (parts.test_links, *parts.negatives.test(1)):
@@ -106,7 +106,8 @@ def plot_study_mapping(study: StudyTables, networks: Any, network: str = "networ
     found = [one for one in read_all(networks, network, reading)[0] if one.name == name]
     if not found or found[0].fingerprint() != study.fingerprints[name]:
         raise InputError(f"these are not the study's networks: {name} is missing or differs")
-    split = {option: settings[option] for option in ("hidden", "train_share", "keep_connected")}
+    options = ("hidden", "train_share", "keep_connected", "split", "cut")
+    split = {option: settings[option] for option in options if option in settings}
     negatives = "uniform" if settings["negatives"] == "all" else settings["negatives"]
     graph = Graph.from_batch(found[0].batch)
     return plot_mapping(

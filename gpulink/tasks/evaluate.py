@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from gpulink.errors import InputError
 from gpulink.evaluation.given_split import GivenSplit
+from gpulink.evaluation.later import Later, reusable
+from gpulink.evaluation.split_kinds import RandomSplits, Splits
 from gpulink.experiments.evaluation_result import (
     Evaluation,
     give_split_notices,
@@ -34,6 +36,9 @@ def evaluate(
     seed: int = 0,
     *,
     tune: bool = False,
+    split: str = "auto",
+    cut: Any = None,
+    later: Any = None,
     test: Any = None,
     test_negatives: Any = None,
     unknown: str = "error",
@@ -49,6 +54,11 @@ def evaluate(
     By default, every metric but AUC ranks every hidden link among all the negatives, and a `classifier`
     learns from the training graph alone. AUC follows Ran et al., who set half of the hidden links and of the
     negatives aside for a classifier. A `train_share` sets that share aside for every metric.
+
+    A graph with times is split by time, unless `split="random"`: the links that first appear in the last
+    `hidden` of the events, or from `cut` on, are ranked on what came before. With `later`, a later snapshot
+    or screen, its links that the graph lacks are ranked. Both leave out the new links that touch a node not
+    seen before, and give their share in `details["unseen_share"]`. A classifier learns from an earlier cut.
 
     With `test` links (and `test_negatives`, if you have them), nothing is hidden and those are ranked;
     `unknown="skip"` leaves out the pairs whose nodes the graph lacks. `name` gives the splits that `study`
@@ -70,25 +80,36 @@ def evaluate(
         metrics=metrics,
         classifier=classifier,
         tune=tune,
+        split=split,
+        cut=cut,
+        later=Later.of(later, g, graph_options),
     )
     if test is None and test_negatives is not None:
         raise InputError("test_negatives needs the test links that they go with: give test too")
+    if test is not None and (split != "auto" or cut is not None or later is not None):
+        raise InputError(
+            "test gives the test links, so the graph is not split: leave out split, cut and later"
+        )
     graph = as_graph(g, **graph_options)
     batch, mapping = graph.batch, experiment.mapping(graph.backend)
-    settings = repeatable_settings(experiment.settings, graph, graph_options, name)
+    splits: Splits = RandomSplits(batch)
+    own_split = {}
     if test is None:
-        measured = experiment.run(batch, [name])
+        experiment.choose_split([batch])
+        splits = experiment.splits_of(batch)
+        measured = experiment.run(splits, [name])
     else:
-        test, test_negatives = _reusable(test), _reusable(test_negatives)
+        test, test_negatives = reusable(test), reusable(test_negatives)
         given_negatives = (
             None if test_negatives is None else pair_ids(graph, test_negatives, unknown, what="test negative")
         )
         given = GivenSplit(batch, pair_ids(graph, test, unknown, what="test link"), given_negatives)
         measured = experiment.run_given(batch, name, given)
-        settings |= {"test": test, "test_negatives": test_negatives, "unknown": unknown}
+        own_split = {"test": test, "test_negatives": test_negatives, "unknown": unknown}
 
+    settings = repeatable_settings(experiment.settings, graph, graph_options, name) | own_split
     source = experiment.options.negatives if test_negatives is None else "given"
-    details = run_details(graph, measured, measured["p1"].shape[2], source)
+    details = run_details(graph, splits, measured, measured["p1"].shape[2], source)
     if mapping is not None:
         details["classifier"] = mapping.settings
     if test is not None:
@@ -98,8 +119,3 @@ def evaluate(
     table = means_table(experiment, measured, [name]).drop(columns="network")
     runs = runs_table(experiment, measured, [name]).drop(columns="network")
     return Evaluation(table.set_index("index"), runs, settings, details)
-
-
-def _reusable(pairs: Any) -> Any:
-    """Turn a generator of pairs into a list, so that the result's settings can use them again."""
-    return list(pairs) if isinstance(pairs, Iterator) and not hasattr(pairs, "read") else pairs

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gpulink.errors import notice
+from gpulink.evaluation.later import Later
 from gpulink.evaluation.noise import NOISE
 from gpulink.experiments.evaluation_result import give_split_notices, repeatable_settings, run_details
 from gpulink.experiments.noise_experiment import LEVELS, NoiseExperiment
@@ -30,6 +31,9 @@ def robustness(
     *,
     negatives: str = "auto",
     keep_connected: bool | None = None,
+    split: str = "auto",
+    cut: Any = None,
+    later: Any = None,
     name: str | int = "",
     **graph_options: Any,
 ) -> Robustness:
@@ -40,8 +44,9 @@ def robustness(
     the graph does not allow that much noise.
 
     Each of the `repeats` hides the share `hidden` (0.1) of the links, and none that would split a component
-    unless `keep_connected=False`; with `folds=10`, each is a ten-fold cross-validation. `metrics`,
-    `negatives`, `name` and other keywords are as for `evaluate`.
+    unless `keep_connected=False`; with `folds=10`, each is a ten-fold cross-validation. A graph with
+    times is split by time, and its repeats differ in their noise. `metrics`, `negatives`, `split`, `cut`,
+    `later`, `name` and other keywords are as for `evaluate`.
 
     >>> table = robustness("les-miserables", ["RA", "PA"]).table
     >>> bool(table.loc["RA", "r_swapped"] < table.loc["PA", "r_swapped"])  # swaps keep every degree
@@ -59,10 +64,15 @@ def robustness(
         folds=folds,
         negatives=negatives,
         keep_connected=keep_connected,
+        split=split,
+        cut=cut,
+        later=Later.of(later, g, graph_options),
     )
     graph = as_graph(g, **graph_options)
-    runs = experiment.run(graph.batch, [name])
-    details = run_details(graph, runs.sizes, experiment.clean.repeats, experiment.options.negatives)
+    experiment.choose_split([graph.batch])
+    splits = experiment.splits_of(graph.batch)
+    runs = experiment.run(splits, [name])
+    details = run_details(graph, splits, runs.sizes, experiment.clean.repeats, experiment.options.negatives)
     if folds is not None:
         del details["n_hidden"]  # Folds always hide their full share, so there is no shortfall to report.
     sides_settled = graph_options.get("bipartite") is not None

@@ -42,6 +42,7 @@ def study(
 
     `networks` is a mapping of names to graphs, a folder or list of files, or a table (or its file) whose
     column `network` says which network each link is in. Other keywords are the task's, or those of `read`.
+    Networks with times are each split by time, unless `split="random"`.
 
     With `out`, results are saved there as they come, and the same call resumes a study that was cut off,
     after running a part of the finished work again to check that its results have not changed. A

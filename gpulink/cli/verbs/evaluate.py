@@ -9,7 +9,7 @@ from gpulink.cli import options
 from gpulink.cli.result import Result
 
 # The options that `add_measures` and `add_protocol` add, apart from the indexes.
-MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "keep_connected")
+MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "split", "cut", "keep_connected")
 PROTOCOL = (*MEASURES, "train_share", "classifier", "tune")
 
 
@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     add_protocol(parser, repeats=20)
     own = parser.add_argument_group("your own split")
+    options.add_later(own)
     own.add_argument("--test", metavar="FILE", help="rank these links, and hide none")
     own.add_argument("--test-negatives", metavar="FILE", help="the unlinked pairs to rank them among")
     options.add_unknown(own)
@@ -45,6 +46,7 @@ def add_measures(
     group.add_argument("--repeats", type=int, metavar="N", help=f"default: {repeats}")
     options.add_seed(group, default=None)
     options.add_hidden(group, default=hidden)
+    options.add_split(group)
     group.add_argument(
         "--keep-connected",
         action=BooleanOptionalAction,
@@ -71,7 +73,7 @@ def add_protocol(parser: ArgumentParser, repeats: int) -> None:
 
 
 def run(args: Namespace) -> Result:
-    options.check_one_stdin(args.graph, args.test, args.test_negatives)
+    options.check_one_stdin(args.graph, args.later, args.test, args.test_negatives)
     if args.plot:
         from gpulink.reports import canvas
 
@@ -80,6 +82,7 @@ def run(args: Namespace) -> Result:
         args.graph,
         args.indexes,
         **options.given(args, PROTOCOL),
+        later=args.later,
         test=args.test,
         test_negatives=args.test_negatives,
         unknown=args.unknown,

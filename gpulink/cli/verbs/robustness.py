@@ -14,7 +14,8 @@ NOISE_OPTIONS = ("noise", "levels", "folds")
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
-    add_measures(parser, repeats=20, hidden=0.1, connected_default="yes, without --folds")
+    group = add_measures(parser, repeats=20, hidden=0.1, connected_default="yes, without --folds or --time")
+    options.add_later(group)
     add_noise(parser, "noise")
     options.add_output(parser)
     results = parser.add_argument_group("other results")
@@ -48,6 +49,7 @@ def _shares(text: str) -> list[float]:
 
 
 def run(args: Namespace) -> Result:
+    options.check_one_stdin(args.graph, args.later)
     if args.plot is not None:
         from gpulink.reports import canvas
 
@@ -55,7 +57,7 @@ def run(args: Namespace) -> Result:
     result = gpulink.robustness(
         args.graph,
         args.indexes,
-        **options.given(args, MEASURES + NOISE_OPTIONS),
+        **options.given(args, (*MEASURES, *NOISE_OPTIONS, "later")),
         **options.reading_keywords(args),
     )
     if args.plot is not None:

@@ -103,7 +103,8 @@ class StudyFolder:
     def _require_same(
         self, manifest: dict[str, Any], settings: dict[str, Any], fingerprints: dict[Any, str]
     ) -> None:
-        for name, now in settings.items():
+        # The settings name no kind of split if it is the random one of graphs without times.
+        for name, now in ({"split": None} | settings).items():
             if (then := manifest["settings"].get(name)) != now:
                 self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
         # A network that failed has no results that could be mixed with new ones, so it may be changed or

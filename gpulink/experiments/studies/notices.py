@@ -34,7 +34,7 @@ def give_study_notices(result: StudyTables, sides_settled: bool) -> None:
             facts["shortfall"] != "",
             "lack an R or have a doubtful one: see the shortfall column of the networks table",
         )
-    if "n_hidden" in facts and result.settings["hidden"] is not None:
+    if "n_hidden" in facts and "new_links" not in facts and result.settings["hidden"] is not None:
         asked = share_of(result.settings["hidden"], facts["links"].to_numpy())
         count(
             facts["n_hidden"] < asked, "allow fewer links to be hidden than were asked for: see hidden_share"

@@ -14,7 +14,7 @@ from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph.keywords import require_keywords
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike
-from gpulink.text import printable
+from gpulink.text import counted, percent, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,8 +49,11 @@ class Study(StudyTables):
         return save_figures(self, out, picture, networks, **reading)
 
     def notes(self) -> list[str]:
+        repeats = self.settings["repeats"]
+        if "cut" in self.networks and "runs" in self.tables:  # A split by time may need only one.
+            repeats = self.runs["repeat"].max() + 1
         lines = [
-            f"means over {len(self.networks):,} networks, of {self.settings.get('repeats')} repeats each",
+            f"means over {len(self.networks):,} networks, of {counted(repeats, 'repeat')} each",
             f"device: {'; '.join(self.devices)}",
         ]
         if "negatives_per_positive" in self.networks:
@@ -58,6 +61,9 @@ class Study(StudyTables):
             lines[0] += f"; negatives: {self.settings['negatives']} (median {ratio:,.1f} per positive)"
         if share := self.settings.get("train_share"):
             lines[0] += f"; {share:.0%} of the hidden links and negatives set aside for training"
+        if "cut" in self.networks:
+            unseen = percent(self.networks["unseen_share"].median())
+            lines.insert(1, f"split by time; a median of {unseen} of the new links touch an unseen node")
         return lines + ([] if self.path is None else [f"saved in {self.path}"])
 
     def text(self) -> str:

@@ -33,6 +33,11 @@ class StudyRequest:
         self._job = make_job(task, indexes, repeats, seed, options)
         count_workers(client)  # This raises if the client is not one of Dask's.
 
+    def choose_split(self, networks: list[Network]) -> None:
+        """Settle one kind of split for all the networks."""
+        self._job.choose_split([one.batch for one in networks])
+        self._options = self._options | {"split": self._job.choice.kind}
+
     def settings(self, device: Device) -> Any:
         """Return the manifest's settings. They name the classifier's library, which depends on the device."""
         settings = {"task": self._task, **self._job.settings}
@@ -54,6 +59,7 @@ def run_study(
     folder: StudyFolder | None,
 ) -> Study:
     """Run the networks that `folder` has no results for. `failures` are those that could not be read."""
+    request.choose_split(networks)
     manifest: dict[str, Any] = {
         "settings": request.settings(device),
         "devices": [],

@@ -1,0 +1,40 @@
+"""Says in words how a graph was split, from the `details` of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from gpulink.text import counted, percent
+
+
+def hidden_in_words(details: Mapping[str, Any]) -> str:
+    """Say in a few words which links were the test links."""
+    if "cut" in details:
+        return f"split by time at {details['cut']}"
+    if "new_links" in details:
+        return "tested on the later links"
+    return f"{details['hidden_share']:.1%} hidden" if "hidden_share" in details else "your own test links"
+
+
+def new_links_notes(details: Mapping[str, Any]) -> list[str]:
+    """Return the lines about the new links of a split by time or of a later snapshot. Others have none."""
+    lines = []
+    if "cut" in details:
+        lines.append(
+            f"scored on the {counted(details['training_links'], 'link')} and "
+            f"{counted(details['training_nodes'], 'node')} seen before {details['cut']}, and tested on the "
+            f"{counted(details['later_events'], 'event')} from then until {details['until']}"
+        )
+    if "new_links" in details:
+        lines.append(unseen_in_words(details["unseen_share"], details["new_links"]))
+    return lines
+
+
+def unseen_in_words(share: float, n_new: int) -> str:
+    if share == 0:
+        return f"none of the {counted(n_new, 'new link')} touches an unseen node"
+    return (
+        f"{percent(share)} of the {n_new:,} new links touch an unseen node: they cannot be predicted, "
+        "and are not among the test links"
+    )
