@@ -8,12 +8,13 @@ import numpy as np
 
 from gpulink.device import Array
 from gpulink.errors import InputError, notice
-from gpulink.evaluation.held_out import distinct_links, graph_of
+from gpulink.evaluation.held_out import graph_of
 from gpulink.evaluation.negatives import FixedNegatives, Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import NegativeSets, Split, SplitOptions, hide_links
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.csr import distinct_pairs
 from gpulink.progress import set_up
 
 Ends = tuple[Array, Array]
@@ -78,7 +79,7 @@ class GivenSplit:
 
     def _distinct(self, pairs: Ends, what: str) -> Ends:
         """Return each pair once, in node order. `what` names the pairs in messages."""
-        a, b = distinct_links(self._graph, *pairs)
+        a, b = distinct_pairs(self._graph.device.xp, *pairs, ordered=self._graph.directed)
         if len(a) == 0:
             raise InputError(f"no {what} was given between nodes of the graph")
         if side := self._graph.members[0].first_side:

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from gpulink.device import Array
-from gpulink.device.segments import run_starts
 from gpulink.graph.batch import GraphBatch
-from gpulink.graph.csr import distinct_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +42,3 @@ def graph_of(graph: GraphBatch, *links: tuple[Array, Array]) -> GraphBatch:
     """Return the nodes of `graph` with all these links, which are arcs if it is directed."""
     a, b = (graph.device.xp.concatenate(ends) for ends in zip(*links, strict=True))
     return GraphBatch.from_links(graph.device, graph.members, a, b, directed=graph.directed)
-
-
-def distinct_links(graph: GraphBatch, a: Array, b: Array) -> tuple[Array, Array]:
-    """Return each pair once, sorted. Its two directions are two pairs only if `graph` is directed."""
-    xp = graph.device.xp
-    if not graph.directed:
-        return distinct_pairs(xp, a, b)
-    keys = xp.sort(a.astype(np.int64) << 32 | b)
-    keys = keys.take(run_starts(xp, keys)[:-1])
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)

@@ -10,9 +10,10 @@ import numpy as np
 
 from gpulink.device import Array
 from gpulink.errors import InputError, notice
-from gpulink.evaluation.held_out import HeldOut, distinct_links
+from gpulink.evaluation.held_out import HeldOut
 from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.csr import distinct_pairs
 from gpulink.graph.pairs import name_columns
 from gpulink.graph.unknown import LookUp, number_unknown
 from gpulink.reading.columns import NameColumn
@@ -49,7 +50,7 @@ class Later:
             LookUp(column, graph.names.find(column, side, batch.device), side)
             for side, column in enumerate(self._columns)
         ]
-        a, b = distinct_links(batch, *number_unknown(graph, ends))
+        a, b = distinct_pairs(batch.device.xp, *number_unknown(graph, ends), ordered=batch.directed)
         a, b = a[a != b], b[a != b]
         known = (a < n_nodes) & (b < n_nodes)
         n_unseen, a, b = int((~known).sum()), a[known], b[known]

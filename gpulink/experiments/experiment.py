@@ -209,7 +209,7 @@ class Experiment:
         rows = len(self.scorer.rankings)
         pairs, ranked = 2 * n_test, rows * n_test
         if self.classifier is not None:
-            training = 2 * networks.n_links * self.options.hidden * self.options.train_share
+            training = 2 * networks.n_arcs * self.options.hidden * self.options.train_share
             if self.options.negatives == "all":
                 training += np.minimum(count_unlinked(networks), MOST_TRAINING_NEGATIVES).sum()
             pairs, ranked = pairs + training, 2 * ranked + rows * training

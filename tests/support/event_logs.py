@@ -7,9 +7,6 @@ import numpy as np
 import pandas as pd
 
 import gpulink as gl
-from gpulink.graph.batch import GraphBatch, Member
-from gpulink.graph.names import IntegerNames
-from gpulink.graph.node_names import NodeNames
 
 FORMS = {"undirected": {}, "directed": {"directed": True}, "two sides": {"bipartite": True}}
 
@@ -26,13 +23,8 @@ def event_log(seed, n_nodes=40, n_events=500):
 
 
 def timed_graph(log, device="cpu", directed=False, bipartite=False):
-    sides = [np.unique(log.source), np.unique(log.target)] if bipartite else [np.unique(log.iloc[:, :2])]
-    names = NodeNames(*map(IntegerNames.of, sides))
-    a, b = np.searchsorted(sides[0], log.source), names.first_side + np.searchsorted(sides[-1], log.target)
-    member = Member(len(names), names.first_side, names)
-    columns = {"times": log.time.to_numpy(), "weights": log.weight.to_numpy()}
-    batch = GraphBatch.from_links(gl.device.get_device(device), [member], a, b, directed=directed, **columns)
-    return gl.Graph.from_batch(batch)
+    options = {"directed": directed, "bipartite": bipartite, "device": device}
+    return gl.Graph(log, time="time", weight="weight", **options)
 
 
 def slow_split(log, hidden=0.2, cut=None, directed=False, bipartite=False):

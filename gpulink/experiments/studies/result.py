@@ -51,7 +51,7 @@ class Study(StudyTables):
     def notes(self) -> list[str]:
         repeats = self.settings["repeats"]
         if "cut" in self.networks and "runs" in self.tables:  # A split by time may need only one.
-            repeats = self.runs["repeat"].max() + 1
+            repeats = int(self.runs["repeat"].max()) + 1
         lines = [
             f"means over {len(self.networks):,} networks, of {counted(repeats, 'repeat')} each",
             f"device: {'; '.join(self.devices)}",
