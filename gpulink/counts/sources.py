@@ -13,16 +13,18 @@ from gpulink.progress import progress
 
 
 class SourcedPairs:
-    """Unordered pairs, each starting from the end that more pairs share, so that there are few sources.
+    """Pairs that each start from the end that more pairs share, so that there are few sources.
+
+    If they are `ordered`, each starts from `a`.
 
     `sources` is ascending. For each pair, `slot` is its source's position there, and `target` its other end.
     """
 
-    def __init__(self, graph: GraphBatch, a: Array, b: Array) -> None:
+    def __init__(self, graph: GraphBatch, a: Array, b: Array, ordered: bool = False) -> None:
         xp, n = graph.device.xp, graph.n_nodes
         self._device = graph.device
         uses = xp.bincount(a, minlength=n) + xp.bincount(b, minlength=n)
-        source = xp.where(uses.take(a) >= uses.take(b), a, b)
+        source = a if ordered else xp.where(uses.take(a) >= uses.take(b), a, b)
         is_source = xp.zeros(n, dtype=np.bool_)
         is_source[source] = True
         self.sources: Array = xp.flatnonzero(is_source).astype(np.int32)

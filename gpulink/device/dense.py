@@ -47,7 +47,7 @@ def invert_definite(device: Device, matrix: Array) -> Array:
 
 
 def invert(device: Device, matrix: Array) -> Array:
-    """Return the inverse of any symmetric matrix, overwriting it. Raise LinAlgError if it is singular."""
+    """Return the inverse of any square matrix, overwriting it. Raise LinAlgError if it is singular."""
     if device.name == "cuda":
         import cupyx
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gpulink.counts.distances import distances
+from gpulink.counts.link_values import weighted
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
@@ -14,7 +15,9 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.registry import family
 from gpulink.indexes.spec import Cost, Formula
+from gpulink.indexes.weighted import check_alpha
 from gpulink.solvers import TOLERANCE, laplacian
+from gpulink.solvers.directed_walk import directed_walk
 from gpulink.solvers.even_walks import even_walks, require_even_walks_memory
 from gpulink.solvers.inverse import Inverse, ScaledInverse
 from gpulink.solvers.keeping import solve_by_member
@@ -81,6 +84,20 @@ def _restarted_walk(graph: GraphBatch, restart: float) -> ScaledInverse:
     degree = graph.device.xp.maximum(graph.degree, 1.0)
     inverse = Inverse(graph, ("restart", restart), degree, 1 - restart)
     return ScaledInverse(inverse, restart * degree, adds_factors=True)
+
+
+def _weighted_walk(graph: GraphBatch, restart: float, alpha: float) -> ScaledInverse:
+    # Only the weights' ratios matter. With the least at 1, the solvers' numbers stay in their usual range.
+    links = weighted(graph, alpha)
+    least = links.rows.values.min()
+    strength = graph.device.xp.maximum(links.strength / least, 1.0)
+    inverse = Inverse(graph, ("restart", restart, alpha), strength, 1 - restart, links.rows.values / least)
+    return ScaledInverse(inverse, restart * strength, adds_factors=True)
+
+
+def _check_weighted_walk(restart: float, alpha: float) -> None:
+    _within("WRWR", MARGIN, 1 - MARGIN)(restart=restart)
+    check_alpha(alpha)
 
 
 def _matrix_forest(graph: GraphBatch) -> ScaledInverse:
@@ -153,6 +170,26 @@ _register_inverse(
     parameters={"restart": 0.15},
     aliases=("random-walk-with-restart", "rooted-pagerank"),
     check=_within("RWR", MARGIN, 1 - MARGIN),
+)
+_register_inverse(
+    "WRWR",
+    _weighted_walk,
+    "RWR, with steps in proportion to weight",
+    "",
+    requires="weight",
+    parameters={"restart": 0.15, "alpha": 1.0},
+    check=_check_weighted_walk,
+)
+_register(
+    "DRWR",
+    _on_each_graph(directed_walk),
+    "the personalised PageRank of b from a; a dead end restarts the walk",
+    "Brin & Page 1998",
+    requires="direction",
+    ordered=True,
+    parameters={"restart": 0.15},
+    check=_within("DRWR", MARGIN, 1 - MARGIN),
+    cost=Cost(passes_per_source=80),
 )
 _register_inverse("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
 _register(

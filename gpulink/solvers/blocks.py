@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpulink.device import Array
+from gpulink.device import Array, Rows
 from gpulink.graph.batch import GraphBatch
 
 TILE = 16
@@ -55,9 +55,20 @@ def multiply(
     own: Array | None = None,
     base: Array | None = None,
     dot: bool = False,
+    rows: Rows | None = None,
 ) -> Array:
-    """Set out = diag(scale)·A·block + diag(own)·base. With `dot`, return each column's block·out."""
-    fields = {"in": block, "scale": scale, "own": own, "base": base, "out": out, "graph": graph.pattern}
+    """Set out = diag(scale)·A·block + diag(own)·base. With `dot`, return each column's block·out.
+
+    A is `rows` if they are given, and otherwise the graph's 0/1 adjacency.
+    """
+    fields = {
+        "in": block,
+        "scale": scale,
+        "own": own,
+        "base": base,
+        "out": out,
+        "graph": rows or graph.pattern,
+    }
     return _launch(graph, "block_product", len(block), "dots", dot, fields)
 
 

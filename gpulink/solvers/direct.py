@@ -9,7 +9,7 @@ from gpulink.device import Array, Device
 from gpulink.device.dense import invert_definite
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers.blocks import block_bytes
-from gpulink.solvers.elimination import eliminate, plan_elimination
+from gpulink.solvers.elimination import eliminate, in_plan_order, plan_elimination
 
 
 class DenseInverse:
@@ -35,12 +35,15 @@ class FactoredInverse:
     It is kept on its graph, so it must not refer to it: `entries` is given the graph again.
     """
 
-    def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float) -> None:
+    def __init__(
+        self, graph: GraphBatch, diagonal: Array, coupling: float, weights: Array | None = None
+    ) -> None:
         device, plan = graph.device, plan_elimination(graph)
-        factors = eliminate(plan, device.to_host(diagonal), coupling)
+        adjacency = plan.adjacency if weights is None else in_plan_order(graph, plan, weights)
+        factors = eliminate(plan, adjacency, device.to_host(diagonal), coupling)
         coupled = factors.core_coupling.tocoo()
         rows, columns = (device.asarray(end) for end in coupled.coords)
-        core = _dense(
+        core = dense_matrix(
             device, device.asarray(factors.core_diagonal), rows, columns, device.asarray(-coupled.data)
         )
         self._device, self._n_nodes = device, graph.n_nodes
@@ -98,15 +101,20 @@ class FactoredInverse:
 DirectInverse = DenseInverse | FactoredInverse
 
 
-def factorise(graph: GraphBatch, diagonal: Array, coupling: float) -> DirectInverse:
+def factorise(
+    graph: GraphBatch, diagonal: Array, coupling: float, weights: Array | None = None
+) -> DirectInverse:
     """Return the inverse of diag(diagonal) - coupling·A, which must be positive definite."""
     if plan_elimination(graph).core_size < graph.n_nodes:
-        return FactoredInverse(graph, diagonal, coupling)
-    matrix = _dense(graph.device, diagonal, graph.row_of_entry(), graph.neighbors, -coupling)
+        return FactoredInverse(graph, diagonal, coupling, weights)
+    off_diagonal = -coupling if weights is None else -coupling * weights
+    matrix = dense_matrix(graph.device, diagonal, graph.row_of_entry(), graph.neighbors, off_diagonal)
     return DenseInverse(invert_definite(graph.device, matrix))
 
 
-def _dense(device: Device, diagonal: Array, rows: Array, columns: Array, values: Array | float) -> Array:
+def dense_matrix(
+    device: Device, diagonal: Array, rows: Array, columns: Array, values: Array | float
+) -> Array:
     matrix = device.xp.diag(diagonal)
     matrix.reshape(-1)[rows.astype(np.int64) * diagonal.size + columns] = values
     return matrix

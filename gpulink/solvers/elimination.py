@@ -126,15 +126,23 @@ def _unlinked_nodes_of_low_degree(pattern: Any) -> Any:
     return chosen
 
 
-def eliminate(plan: EliminationPlan, diagonal: Any, coupling: float) -> EliminationFactors:
-    """Carry out the plan on diag(diagonal) - coupling * A."""
+def in_plan_order(graph: GraphBatch, plan: EliminationPlan, weights: Any) -> Any:
+    """Return what `plan.adjacency` is, but with a weight for each of the graph's entries."""
+    import scipy.sparse
+
+    arrays = tuple(map(graph.device.to_host, (weights, graph.neighbors, graph.row_start)))
+    return scipy.sparse.csr_array(arrays, shape=(graph.n_nodes,) * 2)[plan.order][:, plan.order]
+
+
+def eliminate(plan: EliminationPlan, adjacency: Any, diagonal: Any, coupling: float) -> EliminationFactors:
+    """Carry out the plan on diag(diagonal) - coupling * adjacency. The adjacency is in the plan's order."""
     import scipy.sparse
 
     n = len(plan.order)
-    left = plan.adjacency * float(coupling)
+    left = adjacency * float(coupling)
     # Pivots are rebuilt from each row's excess over its other entries, and not updated by subtraction,
     # which would lose the digits of a nearly singular Laplacian (Grassmann, Taksar and Heyman's method).
-    excess = diagonal[plan.order] - coupling * np.diff(left.indptr)
+    excess = diagonal[plan.order] - coupling * adjacency.sum(axis=1)
     rows, pivots = [], []
     for start, size in zip(plan.round_start[:-1], np.diff(plan.round_start), strict=True):
         coupled = left[:size, size:]

@@ -41,7 +41,7 @@ class _Effort:
 
 
 @cached_for_call
-def _effort(graph: GraphBatch, key: Hashable) -> _Effort:
+def effort_on(graph: GraphBatch, key: Hashable) -> _Effort:
     return _Effort()
 
 
@@ -52,7 +52,7 @@ def _quick_to_factorise(graph: GraphBatch) -> bool:
     return plan is not None and inversion_seconds(graph.device, plan.core_size) <= QUICK_SECONDS
 
 
-def _seconds_per_column(graph: GraphBatch) -> float:
+def seconds_per_column(graph: GraphBatch) -> float:
     """Estimate the time of one iteration on one vector."""
     return (2 * graph.n_links + 8 * graph.n_nodes) / graph.device.tuning.solvers.sparse_reads_per_second
 
@@ -60,17 +60,21 @@ def _seconds_per_column(graph: GraphBatch) -> float:
 class Inverse:
     """The inverse of a positive definite diag(diagonal) - coupling·A. `key` names it among the graph's.
 
+    `weights` has a value for each entry of the adjacency A. With None, they are all 1.
+
     A graph that is quick to factorise always is. On any other, a public call iterates until that has cost as
     much as factorising would. From then on it factorises, if the core fits in memory. The two methods round
     differently, so a factorisation that an earlier call left on the graph does not influence the choice: it
     only saves the time of making it again.
     """
 
-    def __init__(self, graph: GraphBatch, key: Hashable, diagonal: Array, coupling: float) -> None:
+    def __init__(
+        self, graph: GraphBatch, key: Hashable, diagonal: Array, coupling: float, weights: Array | None = None
+    ) -> None:
         self._graph = graph
         self._key = key
-        self._system = (graph, diagonal, coupling)
-        self._effort = _effort(graph, key)
+        self._system = (graph, diagonal, coupling, weights)
+        self._effort = effort_on(graph, key)
 
     def entries(self, a: Array, b: Array) -> Array:
         """Return the entries at (a, b). They are exactly 0 across components."""
@@ -88,7 +92,7 @@ class Inverse:
         """Return whether factorising is the quicker way to get this many whole rows."""
         graph = self._graph
         if not self._effort.factorised and not _quick_to_factorise(graph):
-            sweeping = USUAL_SWEEPS * n_sources * _seconds_per_column(graph) / SWEEPS_PER_ITERATION
+            sweeping = USUAL_SWEEPS * n_sources * seconds_per_column(graph) / SWEEPS_PER_ITERATION
             may_plan = n_sources >= ROWS_WORTH_A_PLAN or quick_plan(graph) is not None
             return may_plan and sweeping > self._dense_seconds()
         return self._dense_seconds() < math.inf
@@ -121,7 +125,7 @@ class Inverse:
     def _iterate_within(self, seconds: float, request: Request, n_sources: int) -> Array | None:
         """Answer by iterating, or return None if this call's iterations would then exceed `seconds`."""
         graph, effort = self._graph, self._effort
-        per_column = _seconds_per_column(graph)
+        per_column = seconds_per_column(graph)
         iterations = int((seconds - effort.iterating_seconds) / (max(n_sources, TILE) * per_column))
         if iterations < USUAL_ITERATIONS:
             return None

@@ -28,10 +28,13 @@ class NotConverged(LimitError):
 class IterativeInverse:
     """The inverse of diag(diagonal) - coupling·A, which must be positive definite."""
 
-    def __init__(self, graph: GraphBatch, diagonal: Array, coupling: float, most_iterations: int) -> None:
+    def __init__(
+        self, graph: GraphBatch, diagonal: Array, coupling: float, weights: Array | None, most_iterations: int
+    ) -> None:
         self.columns_iterated = 0
         self._most_iterations = most_iterations
         self._graph = graph
+        self._rows = graph.pattern._replace(values=weights)
         self._diagonal = diagonal
         self._off_diagonal = graph.device.xp.full(graph.n_nodes, -coupling)
 
@@ -70,7 +73,14 @@ class IterativeInverse:
             self.columns_iterated += ones.size
             blocks.update(graph, direction, momentum, residual, ones, scale=precondition)
             energy = blocks.multiply(
-                graph, self._off_diagonal, direction, product, self._diagonal, direction, dot=True
+                graph,
+                self._off_diagonal,
+                direction,
+                product,
+                self._diagonal,
+                direction,
+                dot=True,
+                rows=self._rows,
             )
             running = norm > floor
             step = xp.where(running, norm, 0) / xp.where(running, energy, 1)

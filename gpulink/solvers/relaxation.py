@@ -1,8 +1,8 @@
 """Whole rows of the inverse of M = diag(d) - c·A by successive over-relaxation, with a bound on their error.
 
 After a sweep that changed no value by more than δ, the residual is at most δ·u, where u = d/2 + c·k and k is
-the degree. No entry of M⁻¹ is negative, so the error at each node is at most δ·M⁻¹u. A caller can therefore
-stop as soon as the entries that it needs are accurate enough.
+a row's sum in A. No entry of M⁻¹ is negative, so the error at each node is at most δ·M⁻¹u. A caller can
+therefore stop as soon as the entries that it needs are accurate enough.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.device import Array, get_device
+from gpulink.device import Array, Rows, get_device
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers import blocks
 from gpulink.solvers.blocks import TILE
@@ -55,32 +55,44 @@ class Relaxation(NamedTuple):
     """What the sweeps need to know about one matrix."""
 
     coloring: Coloring
-    inverse_diagonal: Array  # by the colouring's numbers
+    rows: Rows  # A, by the colouring's numbers
+    inverse_diagonal: Array  # likewise
     coupling: float
     factor: float  # by how much each change is exaggerated, from 1 to below 2
     error_per_change: Array  # at least M⁻¹u
 
 
-def prepare_relaxation(graph: GraphBatch, diagonal: Array, coupling: float) -> Relaxation | None:
+def prepare_relaxation(
+    graph: GraphBatch, diagonal: Array, coupling: float, weights: Array | None = None
+) -> Relaxation | None:
     """Return None if the matrix is too nearly singular for this method."""
-    xp = graph.device.xp
-    bound = residual = diagonal / 2 + coupling * graph.degree
+    xp, adjacency = graph.device.xp, graph.adjacency
+    if weights is not None:
+        adjacency = graph.device.sparse.csr_array(
+            (weights, graph.neighbors, graph.row_start), shape=adjacency.shape
+        )
+    row_sums = graph.degree if weights is None else adjacency @ xp.ones(graph.n_nodes)
+    bound = residual = diagonal / 2 + coupling * row_sums
     solution = xp.zeros(graph.n_nodes)
     for _ in range(MOST_TERMS):
         term = residual / diagonal
         solution += term
-        residual = coupling * (graph.adjacency @ term)
+        residual = coupling * (adjacency @ term)
         if (left := float((residual / bound).max())) <= LAST_TERM:
             break
     else:
         return None
     # The solution is near the slowest mode of Jacobi's iteration, whose rate gives Young's optimal factor.
-    rate = coupling * float((solution * (graph.adjacency @ solution)).sum() / (diagonal * solution**2).sum())
+    rate = coupling * float((solution * (adjacency @ solution)).sum() / (diagonal * solution**2).sum())
     coloring = _coloring(graph)
     inverse_diagonal = xp.empty(graph.n_nodes)
     inverse_diagonal[coloring.position] = 1 / diagonal
     factor = 2 / (1 + math.sqrt(1 - rate**2))
-    return Relaxation(coloring, inverse_diagonal, coupling, factor, solution / (1 - left))
+    rows = coloring.graph.pattern
+    if weights is not None:
+        row, column = (coloring.position.take(end) for end in (graph.row_of_entry(), graph.neighbors))
+        rows = rows._replace(values=weights.take(xp.argsort(row.astype(np.int64) * graph.n_nodes + column)))
+    return Relaxation(coloring, rows, inverse_diagonal, coupling, factor, solution / (1 - left))
 
 
 class RelaxedRows:
@@ -110,7 +122,7 @@ class RelaxedRows:
                 len(self._block),
                 lanes=LANES,
                 group=TILE,
-                graph=self._graph.pattern,
+                graph=relaxation.rows,
                 color_start=relaxation.coloring.color_start,
                 inverse_diagonal=relaxation.inverse_diagonal,
                 source=self._source,

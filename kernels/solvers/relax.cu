@@ -32,7 +32,8 @@ struct Relax {
     for (i64 color = 0; color < n_colors; ++color) {
       for (i64 v : team.each_group(color_start[color], color_start[color + 1])) {
         double sum[kColumnsPerLane] = {};
-        add_neighbors(graph, n_nodes, tile, v, sum);
+        if (graph.values) add_neighbors<true>(graph, n_nodes, tile, v, sum);
+        else add_neighbors(graph, n_nodes, tile, v, sum);
         const double share = inverse_diagonal[v];
         double* value = tile + v * kTile;
         EACH_COLUMN(c) {

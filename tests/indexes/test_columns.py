@@ -44,9 +44,7 @@ def test_each_member_of_a_batch_gets_its_own_scores_for_all_ordered_pairs(real_d
     batch = GraphBatch.concatenate([lines.batch(real_device) for lines in members])
     pairs = [ordered_pairs(lines.n_nodes) for lines in members]
     each = [at(some, reference.scores(lines)) for some, lines in zip(pairs, members, strict=True)]
-    expected = {
-        name: np.concatenate([scores[name] for scores in each]) for name in each[0] if "RWR" not in name
-    }
+    expected = {name: np.concatenate([scores[name] for scores in each]) for name in each[0]}
     shifted = [some + first for some, first in zip(pairs, batch.node_start, strict=False)]
     assert_scores(batch, np.concatenate(shifted), expected)
 

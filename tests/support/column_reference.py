@@ -17,11 +17,11 @@ class Lines(NamedTuple):
     time: np.ndarray
     weight: np.ndarray
 
-    def batch(self, device):
+    def batch(self, device, directed=True):
         ends = (device.asarray(end, np.int32) for end in (self.a, self.b))
         members = [Member(self.n_nodes)]
         return GraphBatch.from_links(
-            device, members, *ends, directed=True, times=self.time, weights=self.weight
+            device, members, *ends, directed=directed, times=self.time, weights=self.weight
         )
 
     def on_links(self, combine, values, empty=0.0):

@@ -15,7 +15,7 @@ from tests.topk.test_predict_exact import random_options
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 
-SCALED = [name for name, spec in INDEXES.items() if spec.scaled_inverse]
+SCALED = [name for name, spec in INDEXES.items() if spec.scaled_inverse and not spec.requires]
 
 
 @pytest.fixture
