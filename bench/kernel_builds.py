@@ -41,6 +41,7 @@ BUILDS: dict[str, list[Shape]] = {
         *_teams(512, variants=(1,)),
     ],
     "copy_without_links": _BY_SEGMENT,
+    "dense_from_sparse": _teams(32),
     "draw_bags": _teams(1),
     "end_degrees": _teams(1),
     "find_links": _teams(1),
@@ -66,6 +67,7 @@ BUILDS: dict[str, list[Shape]] = {
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
     "plan_walks": _teams(1),
+    "product_entries": _teams(1),
     "rank_lists": _teams(32),
     "rank_metrics": _teams(1, 32, 512),
     "relax": _teams(512, group=16),
@@ -74,6 +76,7 @@ BUILDS: dict[str, list[Shape]] = {
     "select_noise_level": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),
     "share_by_class": _teams(256),
+    "sparse_product": _teams(16),
     "spell_paths": _teams(1),  # Only the CPU launches it.
     "split_trees": _teams(1),
     "stacked_sums": _teams(128),

@@ -33,7 +33,7 @@ def invert_definite(device: Device, matrix: Array) -> Array:
     """
     n = len(matrix)
     width = device.tuning.solvers.panel_rows
-    with _blas_threads(device, n):
+    with blas_threads(device, n):
         if n <= 2 * width:
             return _invert_whole(device, matrix)
         panels = _panels(n, width)
@@ -55,7 +55,7 @@ def invert(device: Device, matrix: Array) -> Array:
             return device.xp.ascontiguousarray(device.xp.linalg.inv(matrix))
     host, n = device.to_host(matrix), len(matrix)
     panels, order = _panels(n, device.tuning.solvers.panel_rows), np.arange(n)
-    with _blas_threads(device, n), progress("inverting", len(panels) ** 2) as bar:
+    with blas_threads(device, n), progress("inverting", len(panels) ** 2) as bar:
         for pivot in panels:
             _pivoted_sweep(host, order, pivot, panels, bar)
     # Exchanging the matrix's rows has exchanged its inverse's columns.
@@ -131,7 +131,7 @@ def _invert_whole(device: Device, matrix: Array) -> Array:
 
 
 @contextmanager
-def _blas_threads(device: Device, n: int) -> Iterator[None]:
+def blas_threads(device: Device, n: int) -> Iterator[None]:
     """Limit BLAS to the threads that n rows can use.
 
     The limit applies to the whole process, so when calls overlap, the first sets it and the last lifts it.

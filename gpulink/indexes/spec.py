@@ -13,6 +13,7 @@ from gpulink.device import Array
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers.inverse import ScaledInverse
+from gpulink.solvers.score_matrix import ScoreMatrix
 
 Formula = Callable[..., Array]
 Column = Literal["weight", "direction", "time"]
@@ -176,6 +177,8 @@ class IndexSpec:
     degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
     # (graph, **parameters), for a graph with links, gives the scores as scaled entries of an inverse.
     scaled_inverse: Callable[..., ScaledInverse] | None = None
+    # (graph, **parameters), for a graph with links, gives the scores as a matrix that yields dense blocks.
+    score_matrix: Callable[..., ScoreMatrix] | None = None
     cost: Cost = Cost()
 
     # Whether it can score an unlinked pair across the two sides of a bipartite graph, or a function of the

@@ -1,7 +1,7 @@
 """Linear solves on one graph, for the global indexes: entries of inverses, random walks and fixed points.
 
-Every method here keeps the *relative* accuracy of small entries, since a ranking depends on them as
-much as on the large ones. That is why none uses an eigendecomposition.
+The solves keep the *relative* accuracy of small entries, since a ranking depends on them as much as on the
+large ones. An eigendecomposition does not, so only the indexes that are defined by eigenvectors use one.
 """
 
 from gpulink.device import Array

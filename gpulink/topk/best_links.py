@@ -120,6 +120,7 @@ def search_key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
         tolerance=column.tolerance,
         degrees_only=spec.degrees_only,
         scaled_inverse=spec.scaled_inverse and partial(spec.scaled_inverse, batch, **column.parameters),
+        score_matrix=spec.score_matrix and partial(spec.score_matrix, batch, **column.parameters),
         work_per_source=spec.cost.passes_per_source * reads_per_pass,
         work_per_target=spec.cost.passes_per_target * reads_per_pass,
     )

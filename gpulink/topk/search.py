@@ -15,9 +15,11 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers.inverse import ScaledInverse
+from gpulink.solvers.score_matrix import ScoreMatrix
 from gpulink.topk.beside_hubs import BesideHubs
 from gpulink.topk.bounded import Bounded
 from gpulink.topk.candidates import AllPairs, ByDegree, Candidates, ReversedArcs
+from gpulink.topk.matrix_rows import MatrixRows
 from gpulink.topk.nearby import Nearby
 from gpulink.topk.rounds import tiles_in_rounds
 from gpulink.topk.rows import WholeRows
@@ -45,6 +47,7 @@ class SearchKey:
     tolerance: float = TOLERANCE
     degrees_only: bool = False
     scaled_inverse: Callable[[], ScaledInverse] | None = None
+    score_matrix: Callable[[], ScoreMatrix] | None = None
     work_per_source: float = 0  # In reads of an adjacency entry.
     work_per_target: float = 0  # This is spent once, however many sources there are.
 
@@ -118,6 +121,8 @@ def candidates_for(
     key = keys[0]
     if key.degrees_only:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
+    if key.score_matrix and allowed.batch.n_links:
+        return MatrixRows(allowed, key.score_matrix(), limit)
     many_targets = allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes
     # With fewer targets than sources, it is quicker to solve for the targets' rows, as scoring pairs does.
     if key.scaled_inverse and allowed.batch.n_links and (many_targets or allowed.n_targets >= sources.size):

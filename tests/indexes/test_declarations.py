@@ -97,6 +97,7 @@ def is_function_of(scores, *arguments):
 
 
 def check_crossing(index):
+    index = "SVD(rank=4)" if index == "SVD" else index  # The default rank reproduces so small a graph.
     _, _, a, b, scores = unlinked_scores(index, FAMILIES["bipartite"])
     crosses = bool(scores[(a < 6) != (b < 6)].any())
     assert Scorer(index).columns[0].crosses_sides in (crosses, None), "crosses_sides"

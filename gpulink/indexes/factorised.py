@@ -1,0 +1,98 @@
+"""The indexes that rebuild the adjacency from a factorisation, and score a pair by its entry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gpulink.caching import cached
+from gpulink.counts.members import score_by_member
+from gpulink.counts.pairs import PairCounts
+from gpulink.device import Array
+from gpulink.errors import require_int, require_number
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.registry import family
+from gpulink.solvers import TOLERANCE
+from gpulink.solvers.keeping import keep, kept_on, solve_by_member
+from gpulink.solvers.ridge import Ridge
+from gpulink.solvers.score_matrix import ScoreMatrix
+from gpulink.solvers.truncated import svd, svd_size
+
+_register_one = family(tolerance=TOLERANCE, crosses_sides=True)
+
+
+def _register(
+    name: str,
+    solve: Callable[..., ScoreMatrix],
+    needs: Callable[..., tuple[int, str]],
+    *texts: str,
+    **fields: Any,
+) -> None:
+    """Both functions take a graph and the parameters. `needs` gives the bytes, and says what takes them."""
+
+    def key(parameters: dict[str, Any]) -> tuple[Any, ...]:
+        return name, *parameters.values()
+
+    def check_graph(graph: GraphBatch, **parameters: Any) -> None:
+        if graph.n_links and key(parameters) not in kept_on(graph):
+            size, why = needs(graph, **parameters)
+            graph.device.require_memory(size, f"{name}, which {why},")
+
+    def matrix(graph: GraphBatch, **parameters: Any) -> ScoreMatrix:
+        check_graph(graph, **parameters)
+        return keep(graph, key(parameters), needs(graph, **parameters)[0], lambda: solve(graph, **parameters))
+
+    def formula(counts: PairCounts, **parameters: Any) -> Array:
+        def on_one(graph: GraphBatch, a: Array, b: Array) -> Array:
+            return matrix(graph, **parameters).entries(a, b) if graph.n_links else counts.xp.zeros(a.size)
+
+        # A stream of all pairs comes back to each member, so their matrices are kept if they all fit.
+        all_fit = 8 * counts.batch.n_nodes * counts.batch.largest_member <= counts.device.memory_budget
+        return (score_by_member if all_fit else solve_by_member)(counts, on_one)
+
+    _register_one(name, formula, *texts, score_matrix=matrix, check_graph=check_graph, **fields)
+
+
+@cached
+def _ridge(graph: GraphBatch) -> Ridge:
+    return Ridge(graph)
+
+
+def _ridge_needs(graph: GraphBatch, **_: float) -> tuple[int, str]:
+    return _ridge(graph).size, f"inverts a dense matrix of {_ridge(graph).n_inverted:,} rows"
+
+
+def _svd_needs(graph: GraphBatch, rank: int) -> tuple[int, str]:
+    return svd_size(graph, rank), f"finds {rank:,} vectors over {graph.n_nodes:,} nodes"
+
+
+_register(
+    "SVD",
+    svd,
+    _svd_needs,
+    "the best approximation of A of this rank; on two sides, of the incidence matrix",
+    "Eckart & Young 1936",
+    parameters={"rank": 64},
+    aliases=("PureSVD", "truncated-SVD"),
+    check=lambda rank: require_int("SVD: rank", rank, 1),
+)
+_register(
+    "EASE",
+    lambda graph, l2: _ridge(graph).ease(l2),
+    _ridge_needs,
+    "A·B plus its transpose, with P = (AᵀA + l2·I)⁻¹, B_ij = −P_ij/P_jj and B_jj = 0; on two sides, A·B for "
+    "the incidence matrix",
+    "Steck 2019",
+    parameters={"l2": 500.0},
+    check=lambda l2: require_number("EASE: l2", l2, 1e-2, 1e7),
+)
+_register(
+    "LO",
+    lambda graph, alpha: _ridge(graph).linear_optimization(alpha),
+    _ridge_needs,
+    "αA(αA² + I)⁻¹A²",
+    "Pech, Hao, Lee, Yuan & Zhou 2019",
+    parameters={"alpha": 0.001},
+    aliases=("linear-optimization",),
+    check=lambda alpha: require_number("LO: alpha", alpha, 1e-7, 1e2),
+)
