@@ -50,7 +50,7 @@ def measure(
     scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
     reads = [ranking.keys for ranking in scorer.rankings] * (1 if mapping is None else 2)
     reads += [(position,) for position in scoring.indicators]
-    unlisted = None if split.graph.directed else split.negatives.unlisted
+    unlisted = split.negatives.unlisted
     passes = plan_passes(scoring.graph, scoring.columns, reads) if unlisted else []
     # Passes take one graph at a time. Small graphs gain more from sharing the launches of one stream.
     if not unlisted or unlisted.n_test.mean() < len(passes) * device.tuning.general.least_unlisted_pairs:

@@ -4,11 +4,14 @@ An index of limited reach is 0 for all pairs beyond that reach, and an index of 
 pairs with the same two degrees. So the rankings are sorted into passes. A pass scores the pairs within its
 reach one by one, and the others once for each two degrees, or just once. Only a ranking that needs some other
 kind of index has every pair streamed to it.
+
+On a directed graph the negatives are ordered pairs. A pass that ignores direction scores each two nodes once,
+and counts that score for both directions. The reverses of known arcs are few, and are listed apart.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +19,7 @@ import numpy as np
 from gpulink.counts.nodes import walk_counts
 from gpulink.device import Array
 from gpulink.evaluation.metrics import Ranked
-from gpulink.evaluation.unlisted import UnlistedNegatives
+from gpulink.evaluation.unlisted import NegativesByEnds, UnlistedNegatives
 from gpulink.experiments.ranking_keys import Columns
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import LONGEST_REACH
@@ -29,6 +32,9 @@ from gpulink.topk.within_reach import WithinReach
 WORK_PER_SCORE = 3  # To find, score and count a pair within reach, for one index.
 WORK_PER_DRAW = 1  # To learn whether a pair is in the tested share of the negatives.
 SHORT_ROW = 1000  # Rows count as short if the average node has fewer walks of four links than this.
+# A product of two nodes' values is counted by value if its table has at most so many entries for each link,
+# as a table of degrees always has.
+MOST_ENTRIES_PER_LINK = 16
 
 
 class Count(NamedTuple):
@@ -43,7 +49,7 @@ class Count(NamedTuple):
 class Pass(NamedTuple):
     rows: list[int]  # The keys that it ranks by.
     columns: dict[int, ScoreColumn]  # The columns that those read, by their positions.
-    reach: int | None  # This is 0 if they need only degrees, and None if they need every pair.
+    reach: int | None  # This is 0 if they need only a value of each end, and None if they need every pair.
 
 
 def plan_passes(
@@ -57,37 +63,49 @@ def plan_passes(
     )
 
     def reach_of(positions: Sequence[int]) -> int | None:
+        if len(positions) == 1 and _has_few_end_values(graph, columns[positions[0]]):
+            return 0
         reaches = [0 if columns[at].spec.degrees_only else columns[at].reach for at in positions]
         limited = [reach for reach in reaches if reach is not None and reach <= LONGEST_REACH]
         if len(limited) < len(reaches):
             return None
-        return max(*limited, 2) if any(limited) else 0
+        return max(limited)
 
-    rows_by_pass: dict[tuple[int | None, int | None], list[int]] = {}
+    rows_by_pass: dict[tuple[int | None, int | None, bool], list[int]] = {}
     for row, positions in enumerate(reads):
         reach = reach_of(positions)
         spec = columns[positions[0]].spec
-        alone = reach and len(positions) == 1 and (spec.path_sum or (spec.walk_sum and not share_walks))
-        rows_by_pass.setdefault((reach, positions[0] if alone else None), []).append(row)
+        is_sum = spec.path_sum or spec.step_score or (spec.walk_sum and not share_walks)
+        alone = reach is not None and len(positions) == 1 and (is_sum or spec.end_product)
+        ordered = reach is not None and any(columns[at].spec.ordered for at in positions)
+        rows_by_pass.setdefault((reach, positions[0] if alone else None, ordered), []).append(row)
     return [
         Pass(rows, {at: columns[at] for row in rows for at in reads[row]}, reach)
-        for (reach, _), rows in rows_by_pass.items()
+        for (reach, *_), rows in rows_by_pass.items()
     ]
+
+
+def _has_few_end_values(graph: GraphBatch, column: ScoreColumn) -> bool:
+    if column.spec.end_product is None:
+        return False
+    column.spec.require_column(graph)
+    of_a, of_b = map(graph.device.xp.unique, column.spec.end_product(graph, **column.parameters))
+    return bool(of_a.size * of_b.size <= MOST_ENTRIES_PER_LINK * graph.n_links)
 
 
 def count_unlisted(negatives: UnlistedNegatives, passes: Sequence[Pass], counts: Sequence[Count]) -> None:
     """Hand all the negatives of one graph to each pass's `Count`. No pass may need every pair."""
     runs = [_Run(negatives, one.columns, one.reach or 0) for one in passes]
     share = negatives.share
-    draws = not share.is_whole and any(run.by_degree for run in runs)
-    draw_work = draws * WORK_PER_DRAW * share.n_unlinked
+    drawn = [] if share.is_whole else list(dict.fromkeys(run.by_ends for run in runs if run.by_ends))
+    draw_work = len(drawn) * WORK_PER_DRAW * share.n_unlinked
     total = draw_work + sum(run.work for run in runs)
     least_seconds = total * 1e-9 / negatives.graph.device.threads
     quicker = "train_share=0, or with no index of degrees" if 2 * draw_work > total else ""
     with progress("measuring", total, least_seconds=least_seconds, quicker=quicker) as bar:
-        if draws:
-            with bar.step(draw_work):
-                negatives.by_degrees()
+        for by_ends in drawn:
+            with bar.step(draw_work / len(drawn)):
+                by_ends.table  # noqa: B018 (It is made here, so that the progress bar moves.)
         for run, count in zip(runs, counts, strict=True):
             with bar.step(run.work):
                 run.count_all(count)
@@ -98,43 +116,78 @@ class _Run:
 
     def __init__(self, negatives: UnlistedNegatives, columns: dict[int, ScoreColumn], reach: int) -> None:
         self._negatives, self._columns, graph = negatives, columns, negatives.graph
-        self.by_degree = {at: column for at, column in columns.items() if column.spec.degrees_only}
-        limited = [column for column in columns.values() if not column.spec.degrees_only]
-        self._near, self.work = None, 0.0
-        if graph.members[0].first_side and all(column.crosses_sides is False for column in limited):
+        self._of_ends = {
+            at: one for at, one in columns.items() if one.spec.degrees_only or one.spec.end_product
+        }
+        self.by_ends: NegativesByEnds | None = None
+        for column in self._of_ends.values():
+            product = None if column.spec.degrees_only else column.spec.end_product
+            values = product and product(graph, **column.parameters)
+            self.by_ends = NegativesByEnds(negatives, *values) if values else negatives.by_degrees
+        limited = [column for at, column in columns.items() if at not in self._of_ends]
+        self._near, self.work, self._is_lone = None, 0.0, len(columns) == 1
+        self._lists_reversed_arcs = graph.directed and bool(limited)
+        two_sided = graph.members[0].first_side > 0
+        if reach < 2 or (two_sided and all(column.crosses_sides is False for column in limited)):
             return
-        if limited:
-            # The search gives a lone index's scores, or else the numbers of common neighbours, if it can.
-            self._is_lone = len(columns) == 1
-            guide = limited[0] if self._is_lone else feature_column("common-neighbor") if reach == 2 else None
-            self._near = WithinReach(graph, negatives.share.network, reach, guide)
-            self.work = self._near.most_pairs * WORK_PER_SCORE * len(columns)
+        ordered = any(column.spec.ordered for column in limited)
+        self._is_lone &= not (ordered and two_sided)
+        both_ways = ordered and self._is_lone
+        # Unless the search finds both directions, each pair that it finds stands for two. They are scored
+        # apart if direction matters.
+        self._scores_reverse, self._counts_reverse = ordered and not both_ways, graph.directed and not ordered
+        # The search gives a lone index's scores, or else the numbers of common neighbours, if it can.
+        guide = limited[0] if self._is_lone else feature_column("common-neighbor") if reach == 2 else None
+        self._near = WithinReach(graph, negatives.linked, reach, guide, both_ways)
+        self.work = self._near.most_pairs * WORK_PER_SCORE * len(columns)
 
     def count_all(self, count: Count) -> None:
-        negatives, xp = self._negatives, self._negatives.graph.device.xp
-        far = negatives.by_degrees() if self.by_degree else xp.full(1, negatives.size, dtype=np.int64)
+        negatives, by_ends, xp = self._negatives, self.by_ends, self._negatives.graph.device.xp
+        far = by_ends.table.copy() if by_ends else xp.full(1, negatives.size, dtype=np.int64)
+
+        def add(a: Array, b: Array, scores: Columns) -> None:
+            count.add(scores, a.size, None)
+            far[...] -= by_ends.table_of(a, b) if by_ends else a.size
+
+        if self._lists_reversed_arcs:
+            a, b = negatives.reversed_arcs
+            add(a, b, score_columns(self._columns, negatives.graph, a, b))
         if self._near is not None:
-            ranked = count.ranked if self._near.kernel_scores and negatives.share.is_whole else None
+            counts_itself = self._near.kernel_scores and self._is_lone and negatives.share.is_whole
+            ranked = count.ranked if counts_itself else None
             counted = ranked.kernel_counts(count.member, self._near.most_pairs) if ranked else None
             with progress("measuring", self._near.most_pairs) as bar:
                 for tiles, size in self._near.blocks(counted):
                     with bar.step(size):
-                        for tile in map(self._tested, tiles):
-                            count.add(self._scores(tile), tile.size, None)
-                            far -= negatives.table_of(tile.a, tile.b) if self.by_degree else tile.size
+                        for tile in tiles:
+                            for scored in self._scored(tile):
+                                add(*scored)
             if ranked and counted:
-                far -= ranked.add_kernel_counts(count.member, counted)
+                far -= sum(
+                    ranked.add_kernel_counts(count.member, counted) for _ in range(1 + self._counts_reverse)
+                )
         scores: Columns = {}
-        if self.by_degree:
-            a, b, far = negatives.examples(far)
-            scores = score_columns(self.by_degree, negatives.graph, a, b)
+        if by_ends:
+            a, b, far = by_ends.examples(far)
+            scores = score_columns(self._of_ends, negatives.graph, a, b)
         count.add(dict.fromkeys(self._columns, xp.zeros(far.size)) | scores, far.size, far)
 
-    def _tested(self, tile: Links) -> Links:
-        share = self._negatives.share
+    def _scored(self, tile: Links) -> Iterator[tuple[Array, Array, Columns]]:
+        """Yield the test negatives that the tile stands for, with their scores."""
+        share, xp = self._negatives.share, self._negatives.graph.device.xp
+        if self._scores_reverse:
+            tile = Links.join(share.network.device, [tile, Links(tile.b, tile.a, tile.keys)], len(tile.keys))
+        ways = [(tile.a, tile.b), (tile.b, tile.a)][: 1 + self._counts_reverse]
         if share.is_whole:
-            return tile
-        return tile.take(share.network.device.xp.flatnonzero(share.contains(tile.a, tile.b)))
+            scores = self._scores(tile)
+            yield from ((a, b, scores) for a, b in ways)
+            return
+        tested = [share.contains(a, b) for a, b in ways]
+        rows = xp.flatnonzero(tested[0] | tested[-1])
+        scores = self._scores(tile.take(rows))
+        for (a, b), is_tested in zip(ways, tested, strict=True):
+            own = xp.flatnonzero(is_tested[rows]) if self._counts_reverse else slice(None)
+            yield a[rows[own]], b[rows[own]], {at: column[own] for at, column in scores.items()}
 
     def _scores(self, tile: Links) -> Columns:
         if tile.keys and self._is_lone:

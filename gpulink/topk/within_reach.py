@@ -29,14 +29,20 @@ class WithinReach:
     """The pairs a < b of one graph that are at most `reach` links apart, and that neither graph links.
 
     `index` must have that reach. If it is given, pairs that it scores 0 may be left out, and a tile has its
-    scores as a key whenever they come free.
+    scores as a key whenever they come free. With `both_ways`, which needs a directed graph of one side, the
+    pairs a > b are listed too.
     """
 
     def __init__(
-        self, graph: GraphBatch, excluded: GraphBatch, reach: int, index: ScoreColumn | None
+        self,
+        graph: GraphBatch,
+        excluded: GraphBatch,
+        reach: int,
+        index: ScoreColumn | None,
+        both_ways: bool = False,
     ) -> None:
-        xp, allowed = graph.device.xp, Allowed(graph, Selection())
-        allowed.excluded = excluded
+        xp, allowed = graph.device.xp, Allowed(graph, Selection()).only_unlinked()
+        allowed.excluded, allowed.each_pair_once = excluded, not both_ways
         key = search_key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
         walks = walk_counts(graph, reach)[: allowed.sources.size]
         bounds = key.bounds or Bounds(reach)
@@ -49,7 +55,7 @@ class WithinReach:
         else:
             self._candidates = candidates_for(allowed, [key], allowed.sources, None)
         # A source lists only the nodes after it, which in a bipartite graph are all its targets.
-        later = 1.0 if graph.members[0].first_side else xp.linspace(1, 0, graph.n_nodes)
+        later = 1.0 if both_ways or graph.members[0].first_side else xp.linspace(1, 0, graph.n_nodes)
         self._pairs = xp.ceil(later * xp.minimum(walks, allowed.n_targets)).astype(np.int64)
         self.most_pairs = int(self._pairs.sum())  # This is roughly an upper bound.
         self.kernel_scores = self._candidates.kernel_scores
