@@ -184,10 +184,11 @@ class _Run:
             return
         tested = [share.contains(a, b) for a, b in ways]
         rows = xp.flatnonzero(tested[0] | tested[-1])
-        scores = self._scores(tile.take(rows))
-        for (a, b), is_tested in zip(ways, tested, strict=True):
+        tile = tile.take(rows)
+        scores = self._scores(tile)
+        for (a, b), is_tested in zip([(tile.a, tile.b), (tile.b, tile.a)], tested, strict=False):
             own = xp.flatnonzero(is_tested[rows]) if self._counts_reverse else slice(None)
-            yield a[rows[own]], b[rows[own]], {at: column[own] for at, column in scores.items()}
+            yield a[own], b[own], {at: column[own] for at, column in scores.items()}
 
     def _scores(self, tile: Links) -> Columns:
         if tile.keys and self._is_lone:

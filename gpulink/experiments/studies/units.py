@@ -39,18 +39,22 @@ def size_of(unit: Unit) -> int:
 
 
 def plan_units(networks: Sequence[Network], most: float) -> list[Unit]:
-    """Group consecutive networks into units of at most `most` nodes and links.
+    """Group consecutive networks of one kind into units of at most `most` nodes and links.
 
     The largest units come first, so that all threads finish at about the same time.
     """
     units: list[list[Network]] = []
-    size = np.inf
+    by_kind: dict[Any, list[Network]] = {}
     for network in networks:
-        size += size_of([network])
-        if size > most:
-            units.append([])
-            size = size_of([network])
-        units[-1].append(network)
+        by_kind.setdefault(network.batch.columns.layout, []).append(network)
+    for alike in by_kind.values():
+        size = np.inf
+        for network in alike:
+            size += size_of([network])
+            if size > most:
+                units.append([])
+                size = size_of([network])
+            units[-1].append(network)
     return sorted(units, key=size_of, reverse=True)
 
 
@@ -82,7 +86,7 @@ def _tables(job: StudyJob, device: Device, unit: Unit) -> Tables:
     facts = {
         "network": names,
         "nodes": np.diff(batch.node_start),
-        "links": np.diff(batch.link_start),
+        "links": np.diff(batch.arc_start),
         "bipartite": declared | two_colourable(batch),
         "declared_bipartite": declared,
         **closure(batch),
