@@ -70,11 +70,17 @@ class PrecisionAdviser:
             return Advice(SECOND_CHOICE, f"A second choice: its best index, {reached}, but {rival}. {limit}")
         return Advice(KEEP, f"Keep {in_use}: it reaches a precision of {percent(own[in_use])}. {limit}")
 
+    def predicts(self, feature: str) -> bool:
+        """Say whether the feature's best index is clearly better than a guess."""
+        return self._beats_chance(float(self.measured[self.metric][self.measured["feature"] == feature].max()))
+
     def _gain(self, precision: float) -> float:
         return precision - self.chance
 
     def _any_beats_chance(self) -> bool:
-        precision = float(self.measured[self.metric].max())
+        return self._beats_chance(float(self.measured[self.metric].max()))
+
+    def _beats_chance(self, precision: float) -> bool:
         # The square root of a count of hits has a standard deviation of a half, however few they are.
         deviations = 2 * (math.sqrt(precision) - math.sqrt(self.chance)) * math.sqrt(self.n_listed)
         far_above = precision >= min(LEAST_GAIN * self.chance, (1 + self.chance) / 2)

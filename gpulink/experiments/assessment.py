@@ -13,6 +13,7 @@ from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.advice import PrecisionAdviser
 from gpulink.experiments.auc_advice import AucAdviser
 from gpulink.experiments.capability_result import Capability
+from gpulink.experiments.motif_advice import motif_headline, with_motifs
 from gpulink.experiments.survey import ENOUGH_LINKS, Survey
 from gpulink.indexes import FEATURES
 from gpulink.progress import progress
@@ -38,17 +39,12 @@ def assess(survey: Survey, judge: Metric, n_in_use: int, settings: dict[str, Any
     protocol = "judged by AUC, which says little about the top of a list"
     if by_precision:
         adviser, protocol = _precision_adviser(survey, judge, ordered)
-    table = _by_feature(ordered, adviser)
-    details = {name: value for name, (value,) in survey.splits.facts().items()}
-    return Capability(
-        table,
-        measured,
-        adviser.headline(),
-        protocol,
-        **statistics,
-        settings=settings,
-        details=details or None,
-    )
+    table, headline = _by_feature(ordered, adviser), adviser.headline()
+    if survey.graph.directed:
+        table = with_motifs(table, adviser.predicts)
+        headline += f" {motif_headline(table, measured, judge.name)}"
+    details = {name: value for name, (value,) in survey.splits.facts().items()} or None
+    return Capability(table, measured, headline, protocol, **statistics, settings=settings, details=details)
 
 
 def judging_metric(name: str) -> Metric:
@@ -59,9 +55,10 @@ def judging_metric(name: str) -> Metric:
 
 
 def _by_feature(ordered: pd.DataFrame, adviser: AucAdviser | PrecisionAdviser) -> pd.DataFrame:
-    first_rows = ordered.reset_index().drop_duplicates("feature").set_index("feature").loc[list(FEATURES)]
-    table = first_rows.loc[:, ~first_rows.columns.str.endswith("_std")]
-    verdicts, words = zip(*map(adviser.advise, FEATURES), strict=True)
+    first_rows = ordered.reset_index().drop_duplicates("feature").set_index("feature")
+    features = [feature for feature in FEATURES if feature in first_rows.index]
+    table = first_rows.loc[features, ~first_rows.columns.str.endswith("_std")]
+    verdicts, words = zip(*map(adviser.advise, features), strict=True)
     return table.assign(verdict=verdicts, advice=words)
 
 

@@ -36,6 +36,10 @@ class AucAdviser(NamedTuple):
         bounds_say_little = own["p1"].iloc[0] * own["p2"].iloc[0] > LOOSE
         return _from_measurements(own) if bounds_say_little else _from_bounds(own, _best(self.measured))
 
+    def predicts(self, feature: str) -> bool:
+        """Say whether the feature's best index is clearly better than a guess."""
+        return bool(self.measured["auc"][self.measured["feature"] == feature].max() >= NEAR_CHANCE)
+
 
 def _from_bounds(measured: pd.DataFrame, best: _BestResult) -> Advice:
     name, row = measured.index[0], measured.iloc[0]

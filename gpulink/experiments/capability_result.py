@@ -44,7 +44,11 @@ class Capability(PlainPickle):
         """The columns of `table` that the advice rests on."""
         metric = self.settings["metric"]
         judged = ["auc", *AUC_BOUNDS] if metric == "auc" else [metric, f"{metric}_upper", "auc", "auc_upper"]
-        return self.table[["p1", "p2", "index", *judged, "verdict"]]
+        return self.table[[*(["motif"] if self._directed else []), "p1", "p2", "index", *judged, "verdict"]]
+
+    @property
+    def _directed(self) -> bool:
+        return "motif" in self.table
 
     def notes(self) -> list[str]:
         sampled = "" if self.p2_prime_exact else " (from a sample of nodes)"
@@ -53,7 +57,8 @@ class Capability(PlainPickle):
             hidden = hidden_in_words(self.details)
         return [
             f"clustering {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
-            f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}",
+            f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}"
+            + "; these three ignore direction" * self._directed,
             self.protocol,
             *new_links_notes(self.details or {}),
             f"{hidden}, 1 uniform negative per positive for AUC; "

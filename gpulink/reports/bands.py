@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from gpulink.errors import InputError
 from gpulink.evaluation.metrics import spelled_as_column
 from gpulink.experiments.text_tables import holder_share_columns
+from gpulink.indexes.registry import MOTIFS
 from gpulink.reports import canvas
 from gpulink.reports.canvas import Figure, label, metric_words
 
@@ -75,7 +76,7 @@ def measured_metrics(table: pd.DataFrame) -> list[str]:
 
 
 def _draw_feature(axes: Axes, feature: Any, rows: pd.DataFrame, places: np.ndarray, metric: str) -> None:
-    heading = label(feature)
+    heading = label(feature) + (f" ({MOTIFS[feature]})" if feature in MOTIFS else "")
     first = rows.iloc[0]
     if pd.notna(first[f"{metric}_upper"]):
         p1, p2 = (_share(first[name]) for name in holder_share_columns(rows, metric))
