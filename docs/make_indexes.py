@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from gpulink.cli.verbs.indexes import index_table
+from gpulink.cli.verbs.indexes import BY_PATH, index_table
 from gpulink.indexes import FEATURES
 
 PAGE = Path(__file__).with_name("indexes.md")
@@ -12,8 +12,9 @@ OPENING = """\
 <!-- Made by `python -m docs.make_indexes`. Edit the entries in gpulink/indexes/, not this page. -->
 # Indexes
 
-An index gives a pair of nodes (a, b) a score, higher for a likelier link. The {n_default} indexes that
-belong to a feature are the default set, and are judged against that feature's [bounds](evaluation.md).
+An index gives a pair of nodes (a, b) a score, higher for a likelier link. An index that belongs to a feature is
+judged against that feature's [bounds](evaluation.md). Those are the default set: {n_default} on any graph, and
+more on one with [weights, direction or times](weights-direction-time.md).
 
 ```python
 import gpulink as gl
@@ -45,6 +46,10 @@ OTHERS = """\
 These belong to no feature, so they have no bounds and run only when named.
 [Global indexes](global-indexes.md) says how the indexes that reach all pairs are solved, and up to what size.
 """
+TWO_STEPS = """\
+Each `path` is a feature: `oo` is feed-forward, `io` shared-source, `oi` shared-target and `ii` cycle.
+A pair holds it if its DCN with that path is above 0.
+"""
 COLUMNS = {
     "name": "Name",
     "definition": "Score",
@@ -66,7 +71,9 @@ def page(names=None):
         table = table[table["name"].isin(names)]
     lines = [OPENING.format(n_default=table["default"].sum())]
     for feature, rows in table.groupby("feature", sort=False):
-        if feature:
+        if feature == BY_PATH:
+            lines += ["## Features: the motifs of two steps\n", TWO_STEPS]
+        elif feature:
             lines += [
                 f"## Feature: {feature}\n",
                 f"A pair holds this feature if its {FEATURES[feature]} is above 0.\n",

@@ -72,7 +72,9 @@ class PrecisionAdviser:
 
     def predicts(self, feature: str) -> bool:
         """Say whether the feature's best index is clearly better than a guess."""
-        return self._beats_chance(float(self.measured[self.metric][self.measured["feature"] == feature].max()))
+        return self._beats_chance(
+            float(self.measured[self.metric][self.measured["feature"] == feature].max())
+        )
 
     def _gain(self, precision: float) -> float:
         return precision - self.chance

@@ -72,6 +72,8 @@ def _precision_adviser(survey: Survey, judge: Metric, ordered: pd.DataFrame) -> 
         f"precision is the share of the top {judge.k or n_hidden:,} pairs that are hidden links, with "
         f"{n_hidden:,} of those ranked among all {n_unlinked:,} unlinked pairs"
     )
+    if survey.graph.directed:
+        protocol += ", which are ordered and include the reverses of known arcs"
     if survey.samples_pairs(judge):
         protocol += " (estimated from a weighted sample)"
     return PrecisionAdviser(ordered, judge.name, n_hidden / (n_hidden + n_unlinked), n_listed), protocol

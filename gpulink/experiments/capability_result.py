@@ -52,13 +52,13 @@ class Capability(PlainPickle):
 
     def notes(self) -> list[str]:
         sampled = "" if self.p2_prime_exact else " (from a sample of nodes)"
-        hidden = f"{self.settings['hidden']:.0%} of links hidden"
+        undirected, links = ("; these three ignore direction", "arcs") if self._directed else ("", "links")
+        hidden = f"{self.settings['hidden']:.0%} of {links} hidden"
         if self.details:
             hidden = hidden_in_words(self.details)
         return [
             f"clustering {self.clustering:.3f}; p1' {self.p1_prime:.3f} of links lie in a triangle; "
-            f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}"
-            + "; these three ignore direction" * self._directed,
+            f"p2' {self.p2_prime:.3g} of unlinked pairs share a neighbour{sampled}{undirected}",
             self.protocol,
             *new_links_notes(self.details or {}),
             f"{hidden}, 1 uniform negative per positive for AUC; "

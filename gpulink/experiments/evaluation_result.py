@@ -49,11 +49,15 @@ class Evaluation(PlainPickle):
     def device(self) -> str:
         return str(self.settings["device"])
 
+    @property
+    def _links(self) -> str:
+        return "arcs" if self.details.get("directed") else "links"
+
     def notes(self) -> list[str]:
         """Return a few lines on what was measured, and on which device."""
         details = self.details
         lines = [
-            f"{details['nodes']:,} nodes, {details['links']:,} links; {hidden_in_words(details)}; "
+            f"{details['nodes']:,} nodes, {details['links']:,} {self._links}; {hidden_in_words(details)}; "
             f"{counted(details['repeats'], 'repeat')}, seed {self.settings['seed']}",
             *new_links_notes(details),
             self._what_was_ranked(),
@@ -71,7 +75,7 @@ class Evaluation(PlainPickle):
         positives, negatives = (
             details.get(f"{metric}_{size}", details[size]) for size in ("n_positives", "n_negatives")
         )
-        links, source = f"{positives:,} test links", _NEGATIVES[details["negatives"]]
+        links, source = f"{positives:,} test {self._links}", _NEGATIVES[details["negatives"]]
         if positives < details.get("n_hidden", 0):
             links += f" (of {details['n_hidden']:,} hidden)"
         if details["negatives"] == "all" and negatives < details["n_unlinked"]:
@@ -114,7 +118,8 @@ def run_details(
         "version": gpulink.__version__,
         "device": f"{graph.device} ({graph.backend.description})",
         "nodes": graph.n_nodes,
-        "links": graph.n_links,
+        "links": graph.batch.n_arcs,
+        **({"directed": True} if graph.directed else {}),
         "bipartite": graph.bipartite,
         "repeats": repeats,
         "negatives": negatives,

@@ -40,7 +40,7 @@ class Survey:
         self, graph: GraphBatch, splits: Splits, scorer: Scorer, hidden: float, seed: int, repeats: int | None
     ) -> None:
         if repeats is None:
-            repeats = min(USUAL_REPEATS, math.ceil(ENOUGH_LINKS / max(graph.n_links * hidden / 2, 1)))
+            repeats = min(USUAL_REPEATS, math.ceil(ENOUGH_LINKS / max(graph.n_arcs * hidden / 2, 1)))
         self.graph, self.scorer, self._seed, self.repeats = graph, scorer, seed, repeats
         self.splits, self.hidden = splits, hidden
 
@@ -106,7 +106,7 @@ class Survey:
             )
 
         one_at_a_time |= self.splits.one_at_a_time(self.scorer)
-        repeat_bytes = device.memory_budget if one_at_a_time else BYTES_PER_LINK * graph.n_links
+        repeat_bytes = device.memory_budget if one_at_a_time else BYTES_PER_LINK * graph.n_arcs
         runs = measure_repeats(device, split_and_measure, n_repeats, repeat_bytes, "measuring")
         names = pd.Index([ranking.name for ranking in self.scorer.rankings], name="index")
         table = pd.DataFrame({column: values.mean(axis=1) for column, values in runs.items()}, names)

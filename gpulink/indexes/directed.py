@@ -12,7 +12,8 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.spec import Divisor, StepScore
 from gpulink.indexes.step_scores import StepFamily
 
-PATHS = ("oo", "oi", "io", "ii")
+# Each path of two steps, and its feature.
+PATHS = {"oo": "feed-forward", "oi": "shared-target", "io": "shared-source", "ii": "cycle"}
 OPPOSITE = {"o": "i", "i": "o"}
 
 
@@ -47,7 +48,12 @@ def _bifan(graph: GraphBatch) -> StepScore:
 
 
 _family = StepFamily(requires="direction", ordered=True)
-_by_path = {"parameters": {"path": "oo"}, "check": lambda path: require_choice("path", path, PATHS)}
+_by_path = {
+    "parameters": {"path": "oo"},
+    "check": lambda path: require_choice("path", path, PATHS),
+    "feature": PATHS["oo"],
+    "feature_by": ("path", PATHS),
+}
 
 _family.two_steps(
     "DCN",
@@ -66,15 +72,20 @@ _family.two_steps(
 _family.two_steps(
     "DJaccard", _overlap, "DCN over the size of the union of the two sets that it intersects", "", **_by_path
 )
-_family.three_steps("Bifan", _bifan, "Σ 1/√(k_i(u) k_o(v)) over simple paths a→u←v→b", "")
+_family.three_steps("Bifan", _bifan, "Σ 1/√(k_i(u) k_o(v)) over simple paths a→u←v→b", "", feature="bi-fan")
 _family.end_product(
-    "DPA", lambda graph: (arc_degree(graph, "o"), arc_degree(graph, "i")), "k_o(a) k_i(b)", ""
+    "DPA",
+    lambda graph: (arc_degree(graph, "o"), arc_degree(graph, "i")),
+    "k_o(a) k_i(b)",
+    "",
+    feature="directed-degree",
 )
 _family.register(
     "Reciprocal",
     lambda counts: counts.batch.has_arc(counts.b, counts.a).astype(int),
     "1 if b→a is an arc",
     "",
+    feature="reciprocity",
     reach=1,
     crosses_sides=True,
 )

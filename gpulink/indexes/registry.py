@@ -9,11 +9,34 @@ from typing import Any
 
 from gpulink import plugins
 from gpulink.errors import InputError, nearest
-from gpulink.indexes.spec import Formula
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.spec import Formula, columns_of
 from gpulink.indexes.spec import IndexSpec as IndexSpec
 
 # Each topological feature, and the index that is above 0 on exactly the pairs that hold it.
-FEATURES = {"common-neighbor": "CN", "path": "SPL", "path-3": "L3", "heterogeneity": "HEI", "degree": "PA"}
+FEATURES = {
+    "common-neighbor": "CN",
+    "path": "SPL",
+    "path-3": "L3",
+    "heterogeneity": "HEI",
+    "degree": "PA",
+    "feed-forward": "DCN(path=oo)",
+    "shared-source": "DCN(path=io)",
+    "shared-target": "DCN(path=oi)",
+    "cycle": "DCN(path=ii)",
+    "bi-fan": "Bifan",
+    "reciprocity": "Reciprocal",
+    "directed-degree": "DPA",
+}
+# The features that are motifs, and the known arcs with which an arc a→b completes each.
+MOTIFS = {
+    "feed-forward": "a→u→b",
+    "shared-source": "a←u→b",
+    "shared-target": "a→u←b",
+    "cycle": "a←u←b",
+    "bi-fan": "a→u←v→b",
+    "reciprocity": "a←b",
+}
 
 INDEXES: dict[str, IndexSpec] = {}
 _by_spelling: dict[str, IndexSpec] = {}
@@ -56,9 +79,23 @@ def plain_indexes() -> list[str]:
     return [name for name, spec in INDEXES.items() if not spec.requires]
 
 
-def default_indexes() -> list[str]:
-    """Return the indexes that have a feature, grouped by it. Built in are the 21 of Ran et al., and PA."""
-    return [spec.name for feature in FEATURES for spec in INDEXES.values() if spec.feature == feature]
+def default_indexes(graph: GraphBatch | None = None) -> list[str]:
+    """Return the indexes that have a feature, grouped by it.
+
+    Built in are the 21 of Ran et al. and PA, and those that use the weights, direction or times of `graph`.
+    """
+    columns = [None, *([] if graph is None else columns_of(graph))]
+    by_feature: dict[str | None, list[str]] = {feature: [] for feature in FEATURES}
+    for spec in INDEXES.values():
+        if spec.feature is None or spec.requires not in columns:
+            continue
+        if spec.feature_by is None:
+            by_feature[spec.feature].append(spec.name)
+        else:
+            parameter, features = spec.feature_by
+            for value, feature in features.items():
+                by_feature[feature].append(f"{spec.name}({parameter}={value})")
+    return [name for names in by_feature.values() for name in names]
 
 
 def find_index(text: str) -> tuple[IndexSpec, dict[str, Any]]:

@@ -64,7 +64,10 @@ class ScoreColumn:
 
     @property
     def feature(self) -> str | None:
-        return self.spec.feature
+        if self.spec.feature_by is None:
+            return self.spec.feature
+        parameter, features = self.spec.feature_by
+        return features[self.parameters[parameter]]
 
     @property
     def reach(self) -> int | None:

@@ -146,6 +146,8 @@ class IndexSpec:
 
     _: KW_ONLY
     reach_of: Callable[..., int | None] | None = None  # (**parameters), where they decide the reach.
+    # Where a parameter decides the feature: its name, and each value's feature. `feature` is the default's.
+    feature_by: tuple[str, Mapping[str, str]] | None = None
     aliases: tuple[str, ...] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)  # Their names and defaults.
     text_parameters: tuple[str, ...] = ()  # Those that stay text, such as 30d, whatever their default.

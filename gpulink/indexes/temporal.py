@@ -17,6 +17,7 @@ from gpulink.indexes.weighted import normalised_three_steps
 # What a half-life means depends on whether the times are dates, so only the graph can check it.
 _family = StepFamily(
     requires="time",
+    feature="common-neighbor",
     parameters={"half_life": None},
     text_parameters=("half_life",),
     check_graph=events.half_lives,
@@ -44,10 +45,12 @@ _family.three_steps(
     lambda graph, half_life: normalised_three_steps(decayed(graph, half_life)),
     "Σ w_au w_uv w_vb/√(s_u s_v) over paths a-u-v-b",
     "",
+    feature="path-3",
 )
 _family.end_product(
     "TPA",
     lambda graph, half_life: (_activity(graph, half_life),) * 2,
     "the product of the two ends' activity, which is the sum of the decays of a node's events",
     "",
+    feature="degree",
 )

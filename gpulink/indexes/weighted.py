@@ -22,6 +22,7 @@ def normalised_three_steps(links: ValuedLinks) -> StepScore:
 
 _family = StepFamily(
     requires="weight",
+    feature="common-neighbor",
     parameters={"alpha": 1.0},
     check=check_alpha,
     check_graph=lambda graph, alpha: weighted(graph, alpha),
@@ -64,10 +65,11 @@ _register_overlap("WSI", Divisor(lower=0.5, higher=0.5), "((s_a + s_b)/2)")
 _register_overlap("WHPI", Divisor(lower=1), "min(s_a, s_b)")
 _register_overlap("WHDI", Divisor(higher=1), "max(s_a, s_b)")
 _family.two_steps("WSalton", _cosine, "the cosine of a's and b's rows of weights", "Salton & McGill 1983")
-_family.end_product("WPA", _strengths, "s_a s_b", "")
+_family.end_product("WPA", _strengths, "s_a s_b", "", feature="degree")
 _family.three_steps(
     "WL3",
     lambda graph, alpha: normalised_three_steps(weighted(graph, alpha)),
     "Σ w_au w_uv w_vb/√(s_u s_v) over paths a-u-v-b",
     "",
+    feature="path-3",
 )

@@ -42,6 +42,9 @@ def capability(
     links were hidden; "precision@K" looks at the best K. "auc" gives the advice of Ran et al., against
     uniform negatives. AUC is shown in every case.
 
+    On a directed graph the features include six motifs, and the advice says which of them predict its arcs.
+    The indexes that use a graph's weights or times are measured with the features that they refine.
+
     Name the `indexes` that you use now, and the advice is about them. By default there are 20 `repeats`,
     or fewer on a large graph. Other keywords, such as `device`, are those of `Graph`.
 
@@ -55,11 +58,12 @@ def capability(
     if repeats is not None:
         require_int("repeats", repeats, least=1)
     in_use = [] if indexes is None else listed_indexes(indexes)
-    scorer = Scorer([*in_use, *default_indexes()])
-    for ranking in scorer.rankings:
+    rankings_in_use = Scorer(in_use).rankings if in_use else []
+    for ranking in rankings_in_use:
         if ranking.feature is None:
             raise InputError(f"{ranking.name} is of no single feature, so it has no bounds: use evaluate")
     graph = as_graph(g, **graph_options)
+    scorer = Scorer([*in_use, *default_indexes(graph.batch)])
     choice = choice.settled([graph.batch])
     survey = Survey(graph.batch, choice.splits(graph.batch, hidden), scorer, hidden, seed, repeats)
     settings = {
@@ -70,8 +74,7 @@ def capability(
         "metric": judge.name,
         **choice.settings,
     }
-    n_in_use = len(Scorer(in_use).rankings) if in_use else 0
-    result = assess(survey, judge, n_in_use, repeatable_settings(settings, graph, graph_options))
+    result = assess(survey, judge, len(rankings_in_use), repeatable_settings(settings, graph, graph_options))
     if graph_options.get("bipartite") is None:
         point_out_sides(graph)
     return result

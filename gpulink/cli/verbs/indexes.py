@@ -11,6 +11,8 @@ from gpulink.cli.result import Result
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.indexes.registry import INDEXES
 
+BY_PATH = "the motif of its path"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="an index to show in full")
@@ -24,12 +26,12 @@ def run(args: Namespace) -> Result:
 
 def index_table(specs: list[IndexSpec] | None = None) -> pd.DataFrame:
     """Return a table with a row per index. By default it has all indexes, grouped by feature."""
-    features = [*FEATURES, None]
+    features = [*FEATURES, BY_PATH, ""]
     default = default_indexes()
     return pd.DataFrame(
         {
             "name": spec.name,
-            "feature": spec.feature or "",
+            "feature": _feature_of(spec),
             "default": spec.name in default,
             "definition": spec.definition,
             "parameters": ", ".join(f"{name}={value}" for name, value in spec.parameters.items()),
@@ -37,18 +39,24 @@ def index_table(specs: list[IndexSpec] | None = None) -> pd.DataFrame:
             "aliases": ", ".join(spec.aliases),
             "citation": spec.citation,
         }
-        for spec in specs or sorted(INDEXES.values(), key=lambda spec: features.index(spec.feature))
+        for spec in specs or sorted(INDEXES.values(), key=lambda spec: features.index(_feature_of(spec)))
     )
+
+
+def _feature_of(spec: IndexSpec) -> str:
+    return BY_PATH if spec.feature_by else spec.feature or ""
 
 
 def _overview(table: pd.DataFrame) -> str:
     width = table["name"].str.len().max()
     lines = []
     for feature, rows in table.groupby("feature", sort=False):
-        lines.append(f"{feature} (in the default set)" if feature else "others (no bounds)")
+        which = "the default set" if rows["default"].any() else "a directed graph's default set"
+        lines.append(f"{feature} (in {which})" if feature else "others (no bounds)")
         for row in rows.itertuples():
             parameters = f" [{row.parameters}]" if row.parameters else ""
-            lines.append(f"  {row.name:<{width}}  {row.definition}{parameters}")
+            needs = f" (only with {column})" if (column := INDEXES[row.name].requires) else ""
+            lines.append(f"  {row.name:<{width}}  {row.definition}{parameters}{needs}")
     return "\n".join([*lines, "", 'Set a parameter as in "Katz(beta=0.05)"; break ties as in "CN>L3".'])
 
 
