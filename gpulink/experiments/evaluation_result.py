@@ -118,7 +118,7 @@ def run_details(
         "version": gpulink.__version__,
         "device": f"{graph.device} ({graph.backend.description})",
         "nodes": graph.n_nodes,
-        "links": graph.batch.n_arcs,
+        "links": graph.n_links,
         **({"directed": True} if graph.directed else {}),
         "bipartite": graph.bipartite,
         "repeats": repeats,
