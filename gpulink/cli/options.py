@@ -52,6 +52,12 @@ def add_reading(parser: ArgumentParser) -> None:
         "--dayfirst", action=BooleanOptionalAction, help="whether a date such as 01/02/2024 is in February"
     )
     group.add_argument(
+        "--node-features",
+        action="append",
+        metavar="FILE",
+        help="a table with a row for each node, or a matrix; for two sides give it twice, with '' for none",
+    )
+    group.add_argument(
         "--header", action=BooleanOptionalAction, help="whether the first row names the columns"
     )
     group.add_argument("--input-format", metavar="NAME", help="the file's format, if it is not detected")
@@ -178,6 +184,7 @@ def reading_keywords(args: Namespace) -> dict[str, Any]:
         "weight": args.weight,
         "time": args.time,
         "dayfirst": args.dayfirst,
+        "node_features": _feature_files(args),
         "header": args.header,
         "format": args.input_format,
         "part": args.part,
@@ -185,6 +192,14 @@ def reading_keywords(args: Namespace) -> dict[str, Any]:
         "device": args.device,
     }
     return {name: value for name, value in keywords.items() if value is not None}
+
+
+def _feature_files(args: Namespace) -> Any:
+    files = [file or None for file in args.node_features or [""]]
+    if len(files) > 2:
+        raise InputError("--node-features takes one file, or one for each of two sides")
+    check_one_stdin(getattr(args, "graph", None), *files)
+    return tuple(files) if len(files) == 2 and any(files) else files[0]
 
 
 def read_graph(args: Namespace) -> Graph:

@@ -15,6 +15,7 @@ from gpulink.device import Array, Device, Rows
 from gpulink.device.segments import run_starts, segment_of_item, segment_sums
 from gpulink.graph.columns import NO_COLUMNS, GraphColumns, links_to_copy
 from gpulink.graph.csr import distinct_pairs, require_size, sorted_rows
+from gpulink.graph.features import NodeFeatures
 from gpulink.graph.names import subset
 from gpulink.graph.node_names import NodeNames
 from gpulink.graph.records import LinkRecords, make_records
@@ -27,6 +28,7 @@ class Member(NamedTuple):
     n_nodes: int
     first_side: int = 0  # If above 0, the graph is declared bipartite, and lower ids are its first side.
     names: Any = None
+    features: NodeFeatures | None = None
 
 
 class GraphBatch(Caching):
@@ -215,11 +217,12 @@ class GraphBatch(Caching):
             sides = (subset(side, some, self.device) for side, some in zip(names.sides, ids, strict=True))
             # Sides that shared a name must still be told apart, even if those nodes are gone.
             names = NodeNames(*sides, disjoint=names.disjoint if member.first_side else None)
+        features = member.features and member.features.take(self.device.to_host(origin))
         rows = self._kept_entries(keep.take(self.neighbors) & keep.take(self.row_of_entry()))
         return self.derive(
             xp.concatenate([rows.start.take(origin), rows.start[-1:]]),
             (xp.cumsum(keep, dtype=np.int32) - 1).take(rows.neighbors),
-            members=[Member(origin.size, first_side, names)],
+            members=[Member(origin.size, first_side, names, features)],
             origin=lambda: origin,
         )
 

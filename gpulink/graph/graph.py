@@ -15,6 +15,7 @@ from gpulink.graph.build import build
 from gpulink.graph.cleaning import Cleaning
 from gpulink.graph.events import events_of
 from gpulink.graph.exports import adjacency_with_values, links_frame
+from gpulink.graph.features import NodeFeatures
 from gpulink.graph.frames import names_column
 from gpulink.graph.names import IntegerNames, names_from_plain, plain_names
 from gpulink.graph.node_names import NodeNames
@@ -25,6 +26,7 @@ from gpulink.reading.adapters import links_of
 from gpulink.reading.columns import is_device_array
 from gpulink.reading.links import Options, RawLinks
 from gpulink.resources.guard import within_limits
+from gpulink.text import printable
 
 
 class Graph(PlainPickle):
@@ -45,6 +47,8 @@ class Graph(PlainPickle):
     time: the column or attribute that holds each row's time, as a number or a date, or True for the input's
         own. Each row is then an event, so repeats are kept.
     dayfirst: whether 01/02/2024 is in February, if no date of the column settles that.
+    node_features: a table with a column of node names, as a file or a frame, or a dense or sparse matrix with
+        row i for node i. For two sides, give a pair of them. Its nodes are nodes of the graph, linked or not.
     header: whether a file's first row is a header, where the file leaves that open.
     format: the format, where the name and content leave that open.
     part: the sheet, variable or archive member to read, where a file holds several.
@@ -72,6 +76,7 @@ class Graph(PlainPickle):
         weight: str | int | bool | None = None,
         time: str | int | bool | None = None,
         dayfirst: bool | None = None,
+        node_features: Any = None,
         header: bool | None = None,
         format: str | None = None,
         part: str | None = None,
@@ -87,8 +92,26 @@ class Graph(PlainPickle):
             device = get_device(device)  # Report a missing GPU before a long read.
         with within_limits():
             self._load(links_of(data, options), options, device)
-        if message := str(self.cleaning):
-            notice(message)
+            if message := str(self.cleaning):
+                notice(message)
+            if node_features is not None:
+                is_known = isinstance(data, Graph) and data.sides == self.sides
+                self.batch = self.with_features(node_features, in_known_order=is_known).batch
+            elif isinstance(data, Graph) and data.batch.members[0].features:
+                from gpulink.graph.joining_features import with_features_of
+
+                self.batch = with_features_of(self.batch, data.batch)
+
+    def with_features(self, node_features: Any, *, in_known_order: bool = True) -> Graph:
+        """Return this graph with these features. `in_known_order` lets a matrix's rows follow `nodes`."""
+        from gpulink.graph.joining_features import with_features
+
+        batch, notes = with_features(self.batch, node_features, in_known_order)
+        if notes:
+            notice(printable("; ".join(notes)))
+        featured = Graph.from_batch(batch, self.output)
+        featured.cleaning, featured.sides_settled = self.cleaning, self.sides_settled
+        return featured
 
     def _keeping_columns(self, options: Options) -> Options:
         """Return the options for a copy of this graph, which keeps all that they do not turn off."""
@@ -191,6 +214,15 @@ class Graph(PlainPickle):
         return adjacency_with_values(self.batch).copy()
 
     @property
+    def node_features(self) -> Any:
+        """A copy of the features as one NumPy or SciPy matrix, with a row for each of `nodes`, or None.
+
+        Each label has a column of 0 and 1, and a gap is 0. Numbers are standardised if there are labels too.
+        """
+        features = self.batch.members[0].features
+        return features and features.matrix()
+
+    @property
     def backend(self) -> Device:
         return self.batch.device
 
@@ -210,8 +242,9 @@ class Graph(PlainPickle):
 
         No result changes: whatever a later call needs is computed again.
         """
-        for owner in (self.batch, *self.names.sides):
-            owner.drop_caches()
+        for owner in (self.batch, *self.names.sides, self.batch.members[0].features):
+            if owner is not None:
+                owner.drop_caches()
 
     def _plain_state(self) -> dict[str, Any]:
         batch = self.batch.to(get_device("cpu"))
@@ -223,6 +256,7 @@ class Graph(PlainPickle):
             "disjoint": vars(self.names).get("disjoint"),  # It is None unless it was set or computed.
             "records": batch.records and vars(batch.records),
             "node_columns": dict(batch.columns.nodes),
+            "node_features": (features := batch.members[0].features) and features.plain(),
             "cleaning": asdict(self.cleaning),
             "output": self.output,
             "sides_settled": self.sides_settled,
@@ -230,7 +264,8 @@ class Graph(PlainPickle):
 
     def _set_plain_state(self, state: dict[str, Any]) -> None:
         names = NodeNames(*(names_from_plain(*side) for side in state["names"]), disjoint=state["disjoint"])
-        member = Member(len(names), names.first_side, names)
+        features = state.get("node_features")
+        member = Member(len(names), names.first_side, names, features and NodeFeatures.from_plain(features))
         batch = GraphBatch(get_device("cpu"), [member], state["row_start"], state["neighbors"])
         records = state["records"] and LinkRecords(**state["records"])
         batch = batch.with_columns(records=records, nodes=state["node_columns"])
@@ -242,7 +277,8 @@ class Graph(PlainPickle):
         sides = " ({:,} + {:,}, bipartite)".format(*self.sides) if self.sides else ""
         links = f"{self.n_links:,} {'weighted ' * self.weighted}{'arcs' if self.directed else 'links'}"
         events = f", {self.n_events:,} events" if self.timed else ""
-        return f"<Graph: {self.n_nodes:,} nodes{sides}, {links}{events}, on {self.device}>"
+        features = ", node features" if self.batch.members[0].features else ""
+        return f"<Graph: {self.n_nodes:,} nodes{sides}, {links}{events}{features}, on {self.device}>"
 
     def _repr_html_(self) -> str:
         return as_html(self.batch, self.cleaning)
@@ -267,6 +303,10 @@ def as_graph(data: Any, device: str | Device | None = None, **options: Any) -> G
     options = {name: value for name, value in options.items() if value is not None}
     if not isinstance(data, Graph):
         return Graph(data, device=device or "auto", **options)
+    if "node_features" in options:
+        given = options.pop("node_features")
+        graph = as_graph(data, device, **options)
+        return graph.with_features(given, in_known_order=graph.sides == data.sides)
     device = data.backend if device is None or device == "auto" else device
     has = {
         "bipartite": data.bipartite,

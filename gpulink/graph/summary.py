@@ -34,6 +34,7 @@ def facts(batch: GraphBatch, cleaning: Cleaning) -> dict[str, Any]:
         "weights_ignored": cleaning.weights_ignored,
         "unused_columns": list(cleaning.unused_columns),
         "notes": list(cleaning.notes),
+        **({"node_features": features.names} if (features := batch.members[0].features) else {}),
         "device": batch.device.name,
     }
 
@@ -55,6 +56,8 @@ def lines(batch: GraphBatch, cleaning: Cleaning) -> list[tuple[str, str]]:
         ("density", f"{known['density']:.3g}"),
         ("read as", kind),
     ]
+    if features := batch.members[0].features:
+        shown.append(("features", features.describe()))
     if cleaning.filtered:
         shown.append(("filtered", f"{cleaning.filtered:,} rows did not pass where="))
     shown += [("input", sentence) for sentence in cleaning.sentences()]

@@ -50,7 +50,7 @@ def links_of(data: Any, options: Options) -> RawLinks:
         return file_links(data, options)
     if library_of(data) == "pandas" and hasattr(data, "reset_index"):
         data = _with_labels_in_place(data, options)
-    if (table := _table(data)) is not None:
+    if (table := table_of(data)) is not None:
         links = _frame_links(data, table, options)
     elif (adapter := _graph_adapter(data)) is not None:
         options.refuse_columns("a graph or a matrix")
@@ -81,7 +81,7 @@ def _graph_adapter(data: Any) -> Any:
     return libraries.from_pytorch_geometric if hasattr(data, "edge_index") else None
 
 
-def _table(data: Any) -> Table | None:
+def table_of(data: Any) -> Table | None:
     library = library_of(data)
     if hasattr(data, "iloc") and data.ndim == 2:
         labels = list(data.columns)
@@ -89,7 +89,7 @@ def _table(data: Any) -> Table | None:
             return Table.of(labels, lambda place: data[labels[place]])
         return Table.of(labels, lambda place: data.iloc[:, place])
     if library == "polars" and hasattr(data, "columns"):
-        return _table(data.to_arrow())
+        return table_of(data.to_arrow())
     if library == "pyarrow" and hasattr(data, "column_names"):
         return Table.of(data.column_names, lambda place: without_views(data.column(place)))
     if isinstance(data, np.ndarray) and data.dtype.names:

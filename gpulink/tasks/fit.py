@@ -11,7 +11,9 @@ from gpulink.resources.guard import within_limits
 
 
 @within_limits()
-def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any = None) -> Model:
+def fit(
+    graph: Any, *, classifier: str | None = None, seed: int = 0, node_features: Any = None, device: Any = None
+) -> Model:
     """Return the model that `index="auto"` uses on this graph, to inspect, save or use on a later graph.
 
     `classifier` is "gradient-boosting" (the default) or "random-forest".
@@ -20,4 +22,4 @@ def fit(graph: Any, *, classifier: str | None = None, seed: int = 0, device: Any
     ['auc', 'precision', 'average_precision']
     """
     options = check_options(classifier, seed)
-    return validated_model_of(as_graph(graph, device=device).batch, *options)
+    return validated_model_of(as_graph(graph, device=device, node_features=node_features).batch, *options)

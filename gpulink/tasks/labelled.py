@@ -33,6 +33,7 @@ def labelled_pairs(
     negatives: str = "uniform",
     keep_connected: bool = False,
     seed: int = 0,
+    node_features: Any = None,
     device: Any = None,
 ) -> LabelledPairs:
     """Hide a share of the links. Return the graph without them, and shuffled pairs with their labels.
@@ -45,7 +46,7 @@ def labelled_pairs(
     (63, 30, 15)
     """
     require_choice("negatives", negatives, ("uniform", "degree"))
-    g = as_graph(graph, device=device)
+    g = as_graph(graph, device=device, node_features=node_features)
     xp = g.backend.xp
     split = split_graph(
         g.batch, SplitOptions(hidden, 0, negatives, keep_connected), require_int("seed", seed)

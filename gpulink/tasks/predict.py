@@ -61,6 +61,7 @@ def predict(
     repeats: int | None = None,
     classifier: str | None = None,
     seed: int = 0,
+    node_features: Any = None,
     device: Any = None,
     client: Any = None,
 ) -> Any:
@@ -85,6 +86,7 @@ def predict(
         `attrs["validation"]["by_missing"]` has other shares. All assume that links are missing uniformly at
         random, and none is a forecast of the links that will form or be found.
     classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
+    node_features: a table or a matrix, as for `Graph`.
     client: a Dask client, whose workers share out the sources.
 
     >>> predict([(1, 2), (2, 3), (3, 1), (3, 4)], "CN")
@@ -104,7 +106,7 @@ def predict(
         repeats = repeats if repeats is None else require_int("repeats", repeats, least=1)
     elif repeats is not None or hidden != DEFAULT_HIDDEN:
         raise InputError("hidden and repeats are settings of validate, which was not asked for")
-    g = as_graph(graph, device=device)
+    g = as_graph(graph, device=device, node_features=node_features)
     ends = end_ids(g, nodes, targets, unknown)
     if exclude is not None:
         exclude = pair_ids(g, exclude, unknown, drop_loops=True, what="excluded pair")

@@ -20,6 +20,7 @@ def score(
     indexes: Any = None,
     *,
     unknown: str = "error",
+    node_features: Any = None,
     device: Any = None,
     client: Any = None,
 ) -> Any:
@@ -34,7 +35,7 @@ def score(
     0       0       2   1  0.5
     """
     scorer = scorer_for(indexes)
-    g = as_graph(graph, device=device)
+    g = as_graph(graph, device=device, node_features=node_features)
     a, b = pair_ids(g, pairs, unknown=unknown)
     if client is None:
         columns = scorer.score(g.batch, a, b)

@@ -35,21 +35,29 @@ class Network(NamedTuple):
             digest.update(str(records.layout).encode())
             for column in (records.link, *records.columns.values()):
                 digest.update(column.tobytes())
+        if features := self.batch.members[0].features:
+            digest.update(features.digest())
         return digest.hexdigest()
 
 
 def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[Network], dict[Name, str]]:
     """Return the networks that could be read, and the error message of each that could not."""
-    readers = _readers(networks, column, {**options, "device": "cpu"})
+    options = {**options, "device": "cpu"}
+    features = options.pop("node_features", None)
+    readers = _readers(networks, column, options)
     if not readers:
         raise InputError("there are no networks to study")
+    by_network = isinstance(features, Mapping) and bool(features) and features.keys() <= readers.keys()
     read, failures = [], {}
     with progress("reading", len(readers)) as bar, held_notices() as caught:
-        for name, reader in zip(_plain_names(list(readers)), readers.values(), strict=True):
+        for name, (key, reader) in zip(_plain_names(list(readers)), readers.items(), strict=True):
             caught.clear()
             try:
                 with bar.step():
                     graph = reader()
+                    if (own := features.get(key) if by_network else features) is not None:
+                        is_given = isinstance(networks, Mapping) and isinstance(networks[key], Graph)
+                        graph = graph.with_features(own, in_known_order=is_given)
             except GpulinkError as error:
                 failures[name] = str(error)
             else:

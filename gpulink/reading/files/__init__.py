@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -65,7 +66,7 @@ def file_links(file: Any, options: Options) -> RawLinks:
             options.refuse_columns("a built-in example")
             return example_links(example, options)
         if not os.path.exists(os.path.expanduser(file)):
-            raise InputError(printable(_not_found(name_of(file))))
+            raise InputError(printable(not_found(name_of(file))))
     try:
         links = _read(file, options)
         if len(links.source) == 0 and links.isolated is None and not (links.nodes or options.is_node):
@@ -82,7 +83,7 @@ def file_links(file: Any, options: Options) -> RawLinks:
     return links
 
 
-def _not_found(name: str) -> str:
+def not_found(name: str, examples: Collection[str] = EXAMPLES) -> str:
     if re.match(r"[a-z0-9]+://", name):
         return f"{name}: gpulink reads no URLs; download the file first"
     folder, base = os.path.split(name)
@@ -90,9 +91,10 @@ def _not_found(name: str) -> str:
         beside = os.listdir(folder or ".")[:2000]
     except (OSError, ValueError):
         beside = []
-    if similar := nearest(base[:200], [*beside, *(() if folder else EXAMPLES)]):
+    if similar := nearest(base[:200], [*beside, *(() if folder else examples)]):
         return f"{name}: no such file; did you mean {os.path.join(folder, similar[0])}?"
-    return f"{name:.300}: no such file" + ("" if folder else f" or built-in example ({', '.join(EXAMPLES)})")
+    others = f" or built-in example ({', '.join(examples)})" if examples and not folder else ""
+    return f"{name:.300}: no such file{others}"
 
 
 def _read(file: Any, options: Options) -> RawLinks:

@@ -57,22 +57,30 @@ def feather_links(content: Content, options: Options) -> RawLinks:
 
 def numpy_links(content: Content, options: Options) -> RawLinks:
     with damaged("a NumPy file"):
-        if content.data.startswith(b"\x93NUMPY"):
-            return links_of(_array(io.BytesIO(content.data), len(content.data)), options)
-        import zipfile
-
-        archive = zipfile.ZipFile(io.BytesIO(content.data))
-        sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
-        arrays = {name: _array(archive.open(f"{name}.npy"), size) for name, size in sizes.items()}
-        if {"format", "shape", "data"} <= arrays.keys():
-            import scipy.sparse
-
-            return links_of(scipy.sparse.load_npz(io.BytesIO(content.data)), options)
+        arrays = numpy_arrays(content)
+        if not isinstance(arrays, dict):
+            return links_of(arrays, options)
         columns = {name: array for name, array in arrays.items() if array.ndim == 1}
         tables = [name for name, array in arrays.items() if array.ndim == 2]
         if not tables and content.part is None:
             return links_of(columns, options)
         return links_of(arrays[choose_part(tables, content.part, "array", is_named_for_links)], options)
+
+
+def numpy_arrays(content: Content) -> Any:
+    """Return a file's one array, its sparse matrix, or a dict of its arrays by name."""
+    if content.data.startswith(b"\x93NUMPY"):
+        return _array(io.BytesIO(content.data), len(content.data))
+    import zipfile
+
+    archive = zipfile.ZipFile(io.BytesIO(content.data))
+    sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
+    arrays = {name: _array(archive.open(f"{name}.npy"), size) for name, size in sizes.items()}
+    if {"format", "shape", "data"} <= arrays.keys():
+        import scipy.sparse
+
+        return scipy.sparse.load_npz(io.BytesIO(content.data))
+    return arrays
 
 
 def _array(stream: Any, size: int) -> Any:

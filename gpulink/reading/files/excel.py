@@ -29,6 +29,12 @@ Rows = Iterator[tuple[Any, ...]]
 
 
 def excel_links(content: Content, options: Options) -> RawLinks:
+    text, name = sheet_as_csv(content, r"edge|link")
+    return delimited_links(text, options, separator=",", guarded=name == OWN_SHEET)
+
+
+def sheet_as_csv(content: Content, preferred: str) -> tuple[str, str]:
+    """Return one sheet's text and name. Of several, take one whose name matches the `preferred` pattern."""
     with damaged("an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         sheets = (_xlsx_sheets if content.data.startswith(b"PK") else _xls_sheets)(content.data)
@@ -36,7 +42,7 @@ def excel_links(content: Content, options: Options) -> RawLinks:
         tables = [
             name for name, top in tops.items() if any(len(row) > 1 for row in top) or name == content.part
         ]
-        name = choose_part(tables, content.part, "sheet", _likely(tables))
+        name = choose_part(tables, content.part, "sheet", _likely(tables, preferred))
         margin = min((min(row) for row in tops[name]), default=0)
         text = io.StringIO()
         # A row of two cells is quoted, so that a name which starts with # is no comment.
@@ -48,7 +54,7 @@ def excel_links(content: Content, options: Options) -> RawLinks:
                 cells = list(map(_exact, values, cells))
             writers[len(cells) > 1].writerow(cells)
             require_unpacked(text.tell(), len(content.data))
-    return delimited_links(text.getvalue(), options, separator=",", guarded=name == OWN_SHEET)
+    return text.getvalue(), name
 
 
 def _xlsx_sheets(data: bytes) -> dict[str, Callable[[], Rows]]:
@@ -88,8 +94,8 @@ def _top(rows: Rows) -> list[list[int]]:
     return list(islice(filter(None, filled_places), SAMPLE_LINES))
 
 
-def _likely(sheets: list[str]) -> Callable[[str], bool]:
-    for pattern in (r"edge|link", r"^(?!read ?me|notes?$|about|info|legend|nodes?$|vertices)"):
+def _likely(sheets: list[str], preferred: str) -> Callable[[str], bool]:
+    for pattern in (preferred, r"^(?!read ?me|notes?$|about|info|legend|nodes?$|vertices)"):
         if any(re.search(pattern, name, re.IGNORECASE) for name in sheets):
             break
     return lambda name: re.search(pattern, name, re.IGNORECASE) is not None

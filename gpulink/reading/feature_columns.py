@@ -1,0 +1,169 @@
+"""Turns a column of node features into numbers or into sets of labels, and checks a matrix of features."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse
+
+from gpulink.errors import InputError
+from gpulink.reading.columns import from_tensor, library_of, on_host
+
+GAPS = ("", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+SEPARATORS = "[|;]"
+NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+# Text with so many distinct numbers, and so few other cells, is a column of numbers with a mistake in it.
+LEAST_DISTINCT_NUMBERS, MOST_STRAY_SHARE = 20, 0.02
+DENSE_FROM = 0.25  # A sparse matrix with a greater share of entries is kept as a dense one.
+
+
+class LabelSets(NamedTuple):
+    matrix: Any  # A sparse 0/1 matrix with a column for each label.
+    labels: np.ndarray  # They are sorted, so the order of the rows changes nothing.
+
+
+def as_arrow(column: Any) -> Any:
+    """Return a column of any library as one Arrow array, in which every gap is null."""
+    if hasattr(column, "to_arrow"):
+        column = column.to_arrow()
+    elif hasattr(getattr(column, "sparse", None), "to_dense"):
+        column = column.sparse.to_dense()
+    elif library_of(column) == "torch":
+        column = from_tensor(column)
+    if library_of(column) != "pyarrow":
+        column = on_host(column)
+        column = list(column) if getattr(column, "ndim", 1) > 1 else column
+        try:
+            column = pa.array(column, from_pandas=True)
+        except (pa.ArrowException, TypeError, OverflowError):  # Its cells are of several types.
+            column = pa.array([_written(cell) for cell in column], pa.large_string())
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+
+
+def _written(cell: Any) -> str:
+    return "|".join(map(str, cell)) if isinstance(cell, list | tuple | set | frozenset) else str(cell)
+
+
+def is_string(column: Any) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
+def _is_list(column: Any) -> bool:
+    return isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def parse_column(name: str, column: Any) -> Any:
+    """Return an Arrow column as numbers with NaN for a gap, or as `LabelSets`.
+
+    A column whose cells are vectors of floats gives a matrix of numbers.
+    """
+    kind = column.type
+    try:
+        if pa.types.is_dictionary(kind):  # The user has declared these to be categories, even if numbers.
+            return _labels(_without_gaps(column.dictionary_decode().cast(pa.large_string())))
+        if _is_list(column):
+            return _vectors(name, column) if pa.types.is_floating(kind.value_type) else _label_sets(column)
+        if is_string(column):
+            return _from_text(name, _without_gaps(column))
+        if pa.types.is_temporal(kind):
+            column = column.view(pa.int32() if kind.bit_width == 32 else pa.int64())
+        return _floats(column)
+    except pa.ArrowException:
+        raise InputError(f"the column {name} holds values of type {kind}, not numbers or labels") from None
+
+
+def _floats(column: Any) -> np.ndarray:
+    kind = pa.float32() if column.type == pa.float32() else pa.float64()
+    return np.asarray(column.cast(kind, safe=False).to_numpy(zero_copy_only=False))
+
+
+def _without_gaps(text: Any) -> Any:
+    text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(text, pa.array(GAPS, text.type)), None, text)
+
+
+def _from_text(name: str, text: Any) -> Any:
+    try:
+        return _floats(text)
+    except pa.ArrowInvalid:
+        pass
+    is_number = pc.match_substring_regex(text, NUMBER)
+    strays = text.filter(pc.invert(is_number))
+    few = 0 < len(strays) <= max(1, MOST_STRAY_SHARE * len(text))
+    if few and len(text.filter(is_number).unique()) >= LEAST_DISTINCT_NUMBERS:
+        stray = strays[0].as_py()
+        if not pc.any(pc.match_substring_regex(strays, SEPARATORS)).as_py():
+            raise InputError(f"the column {name} holds numbers, and also {stray!r:.60}: leave a gap empty")
+    return _labels(text)
+
+
+def _labels(text: Any) -> Any:
+    return _label_sets(pc.split_pattern_regex(text, SEPARATORS))
+
+
+def _label_sets(lists: Any) -> LabelSets:
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    labels = _without_gaps(lists.flatten().cast(pa.large_string()))
+    rows = np.repeat(np.arange(len(lists)), lengths)[labels.is_valid().to_numpy(zero_copy_only=False)]
+    places = pc.rank(labels.drop_null(), tiebreaker="dense").to_numpy().astype(np.int64) - 1
+    shape = len(lists), int(places.max(initial=0)) + 1
+    matrix = scipy.sparse.csr_array((np.ones(rows.size), (rows, places)), shape=shape)
+    matrix.data[:] = 1
+    return LabelSets(matrix, labels.drop_null().unique().sort().to_numpy(zero_copy_only=False))
+
+
+def _vectors(name: str, lists: Any) -> np.ndarray:
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    width, values = int(lengths.max(initial=0)), _floats(lists.flatten())
+    if ((lengths != width) & (lengths > 0)).any():
+        raise InputError(f"the vectors in the column {name} differ in length")
+    vectors = np.full((len(lists), width), np.nan, values.dtype)
+    vectors[lengths > 0] = values.reshape(-1, max(width, 1))[:, :width]
+    return vectors
+
+
+def checked_matrix(matrix: Any) -> Any:
+    """Return a copy on the host, of floats: a NumPy array, or a SciPy CSR array if most entries are 0."""
+    if library_of(matrix) == "torch":
+        matrix = from_tensor(matrix.to_dense())
+    if hasattr(matrix, "tocsr"):
+        matrix = matrix if scipy.sparse.issparse(matrix) else matrix.get()
+    else:
+        try:
+            matrix = on_host(matrix)
+            if isinstance(matrix, np.ma.MaskedArray):
+                matrix = matrix.astype(np.float64).filled(np.nan)
+            matrix = np.asarray(matrix)
+            matrix = matrix.astype(np.float64) if matrix.dtype == object else matrix
+        except (TypeError, ValueError):
+            raise InputError("expected a file, a frame, or a matrix of numbers in equal rows") from None
+        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"a matrix must hold real numbers, not {matrix.dtype}; labels belong in a table")
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise InputError(f"expected a matrix with a row for each node; got shape {matrix.shape}")
+    kind = np.promote_types(matrix.dtype, np.float32) if matrix.dtype.itemsize <= 8 else np.float64
+    if not scipy.sparse.issparse(matrix):
+        return np.array(matrix, kind, order="C")
+    matrix = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    if matrix.nnz > DENSE_FROM * matrix.shape[0] * matrix.shape[1]:
+        return matrix.toarray()
+    matrix.data[np.isnan(matrix.data)] = 0
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Give a name to each column that has none, and raise if two have the same."""
+    named = [name or f"column {place}" for place, name in enumerate(names)]
+    for name, count in Counter(named).most_common(1):
+        if count > 1:
+            raise InputError(f"{count} columns are named {name}")
+    return named

@@ -1,0 +1,149 @@
+"""Reads a file of node features: a table in text, Excel, Parquet or Feather, or a NumPy or SciPy matrix."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpulink.errors import InputError
+from gpulink.reading.feature_columns import GAPS, NUMBER, as_arrow
+from gpulink.reading.feature_tables import CountNodes, Sheet
+from gpulink.reading.files import not_found
+from gpulink.reading.files.binary import numpy_arrays
+from gpulink.reading.files.body import Body
+from gpulink.reading.files.cells import Cells
+from gpulink.reading.files.content import Content, damaged, decode, load, name_of
+from gpulink.reading.files.dialect import SPACES, Sample, sample, split
+from gpulink.reading.files.recognition import binary_format
+from gpulink.reading.limits import MOST_COLUMNS, require_declared, require_short_lines, require_unpacked
+
+
+def feature_file(file: Any, count_nodes: CountNodes) -> Any:
+    """Return the file's `Sheet`, frame or matrix."""
+    if not hasattr(file, "read") and file != "-" and not os.path.exists(os.path.expanduser(file)):
+        raise InputError(not_found(name_of(file), examples=()).removeprefix(f"{name_of(file)}: "))
+    content = load(file, None)
+    kind = binary_format(content)
+    if kind == "excel":
+        from gpulink.reading.files.excel import sheet_as_csv
+
+        return _text_table(sheet_as_csv(content, r"node|vert|feat|attr")[0], count_nodes, ",")
+    if kind in ("parquet", "feather"):
+        return _arrow_table(content, kind)
+    if kind == "numpy":
+        return _numpy_matrix(content)
+    if kind is not None:
+        raise InputError(f"features are not read from {kind} files: save them as CSV, Parquet or .npy")
+    text = decode(content.data, None, remedy="if that is wrong, save it as UTF-8").text
+    del content
+    require_short_lines(text)
+    if re.match(r"(?i)\s*%+MatrixMarket", text):
+        return _matrix_market(text)
+    if re.match(r'\s*(?:<[?\w]|[\[{]\s*[\[{"])', text):
+        raise InputError("features are not read from JSON or XML: save them as CSV, Parquet or .npy")
+    return _text_table(text, count_nodes)
+
+
+def _arrow_table(content: Content, kind: str) -> Any:
+    import pyarrow.feather
+    import pyarrow.parquet
+
+    with damaged(kind.title()):
+        if kind == "feather":
+            table = pyarrow.feather.read_table(pa.BufferReader(content.data))
+        else:
+            file = pyarrow.parquet.ParquetFile(pa.BufferReader(content.data))
+            require_unpacked(file.metadata.num_rows * 8, len(content.data))
+            table = file.read()
+        table.validate(full=True)
+        return table.to_pandas() if table.schema.pandas_metadata else table  # pandas restores its index.
+
+
+def _numpy_matrix(content: Content) -> Any:
+    with damaged("a NumPy file"):
+        arrays = numpy_arrays(content)
+        if not isinstance(arrays, dict):
+            return arrays
+    return next(iter(arrays.values())) if len(arrays) == 1 else arrays
+
+
+def _matrix_market(text: str) -> Any:
+    import scipy.io
+
+    with damaged("Matrix Market"):
+        n_rows, _, n_entries, *_ = scipy.io.mminfo(io.StringIO(text))
+        require_unpacked(n_entries, len(text))
+        require_declared(n_rows, n_entries)
+        return scipy.io.mmread(io.StringIO(text))
+
+
+def _text_table(text: str, count_nodes: CountNodes, separator: str | None = None) -> Any:
+    head = sample(text, separator or _separator(text))
+    rows = head.rows
+    while len(rows) > 2 and len(rows[0].cells) == 1 < len(rows[1].cells) - 1:  # This is a title.
+        rows = rows[1:]
+    if not rows:
+        raise InputError("it has no rows")
+    header = rows[0].cells if _is_header(rows[0].cells, count_nodes) else None
+    if header:
+        rows = rows[1:]
+        if not rows:
+            raise InputError("it has no rows")
+    width = max(len(row.cells) for row in rows)
+    if header and min(len(row.cells) for row in rows) == len(header) + 1:
+        header = ["", *header]  # R writes no name above the names of the rows.
+    header = header or _commented_header(head, width)
+    width = len(header) if header else width
+    if width > MOST_COLUMNS:
+        raise InputError(f"a row has {width:,} fields; the limit is {MOST_COLUMNS:,}")
+    body = Body(text.encode(), len(text[: rows[0].start].encode()))
+    cells = Cells(body, rows[0].line, head.dialect, width, header or [""] * (width - 1) + ["0"])
+    columns = [as_arrow(column) for column in cells.read(range(width))]
+    if head.dialect.separator != ",":
+        columns = list(map(_with_decimal_points, columns))
+    return Sheet(header or [f"column {place}" for place in range(width)], columns, from_text=True)
+
+
+def _separator(text: str) -> str:
+    """Choose by the first lines. Cells with several labels hold | or ;, so those come last."""
+    lines = re.findall(r"(?m)^[^#%\r\n][^\r\n]*", re.sub(r'"[^"]*"', "x", text[:200_000]))[:20]
+    marks = [mark for mark in "\t,;|" if 2 * sum(mark in line for line in lines) > len(lines)]
+    regular = [mark for mark in marks if len({line.count(mark) for line in lines[:-1] or lines}) == 1]
+    return "\t" if "\t" in marks else (regular or [mark for mark in marks if mark in ",;"] or [SPACES])[0]
+
+
+def _is_header(cells: list[str], count_nodes: CountNodes) -> bool:
+    """A header names no node in its first cell, and is not made of numbers, unless they count the columns."""
+    rest = cells[1:]
+    if not cells[0] or (len(cells) > 2 and cells == [str(place) for place in range(len(cells))]):
+        return True
+    if count_nodes(pa.chunked_array([cells[:1]], pa.string())) or re.match(NUMBER, cells[0]):
+        return False
+    counts_columns = len(rest) > 2 and rest in (
+        [str(at + first) for at in range(len(rest))] for first in (0, 1)
+    )
+    return counts_columns or not any(
+        re.match(NUMBER, cell) or "|" in cell or cell in GAPS[1:] for cell in rest[:1]
+    )
+
+
+def _commented_header(head: Sample, width: int) -> list[str] | None:
+    """Return the last comment above the table, if it has a name for each column."""
+    above = [row.cells for row in head.comments if row.line < head.rows[0].line]
+    cells = above[-1] if above else []
+    cells = split(cells[0], head.dialect.separator) if len(cells) == 1 else cells
+    return cells if len(cells) == width else None
+
+
+def _with_decimal_points(column: Any) -> Any:
+    """Rewrite a column of numbers such as 1,5."""
+    known = column.filter(pc.invert(pc.is_in(column, pa.array(GAPS)))).drop_null()
+    for some in (known[:10], known):
+        if not pc.all(pc.match_substring_regex(some, r"^-?\d+(,\d+)?([eE][+-]?\d+)?$")).as_py():
+            return column
+    return pc.replace_substring(column, ",", ".")

@@ -1,0 +1,155 @@
+"""Node features reach the right nodes from every kind of input, and bad ones are named."""
+
+import gzip
+import pickle
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import scipy.io
+import scipy.sparse
+
+import gpulink as gl
+from gpulink.graph.batch import GraphBatch
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
+
+LINKS = [("bo", "cy"), ("cy", "dee"), ("dee", "flo")]
+TABLE = pd.DataFrame(
+    {
+        "gene": ["dee", "ann", "bo", "cy"],
+        "mass": [1.5, None, 3.5, 2.5],
+        "kind": ["x", "y", None, "x"],
+        "terms": ["GO:1|GO:2", "GO:2", "GO:3|GO:1|GO:1", None],
+    }
+)
+Z = 1.5**0.5
+# The rows are ann, bo, cy, dee and flo. The columns are x, y, the three terms, and the standardised mass.
+ENCODED = [[0, 1, 0, 1, 0, 0], [0, 0, 1, 0, 1, Z], [1, 0, 0, 0, 0, 0], [1, 0, 1, 1, 0, -Z], [0] * 6]
+
+
+def dense(graph):
+    matrix = graph.node_features
+    return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+
+
+def check(graph):
+    assert graph.nodes.tolist() == ["ann", "bo", "cy", "dee", "flo"]
+    assert list(map(tuple, graph.links().iloc[:, :2].to_numpy())) == LINKS
+    np.testing.assert_allclose(dense(graph), ENCODED, atol=1e-12)
+
+
+FRAMES = {
+    "frame": TABLE,
+    "shuffled": TABLE.iloc[::-1],
+    "index": TABLE.set_index("gene"),
+    "key last": TABLE[["mass", "kind", "terms", "gene"]],
+    "arrow": pa.table(TABLE),
+    "columns": TABLE.to_dict("list"),
+    "attributes": TABLE.set_index("gene").to_dict("index"),
+    "categories": TABLE.assign(kind=pd.Categorical([7, 8, None, 7])),
+    "lists": TABLE.assign(terms=TABLE["terms"].str.split("|")),
+}
+
+
+@pytest.mark.parametrize("name", FRAMES)
+def test_frames(name):
+    check(gl.Graph(LINKS, node_features=FRAMES[name]))
+
+
+WRITERS = {
+    "a.csv": lambda path: TABLE.to_csv(path, index=False),
+    "a.tsv": lambda path: TABLE.to_csv(path, index=False, sep="\t", na_rep="NA", encoding="utf-16"),
+    "german.csv": lambda path: TABLE.to_csv(path, index=False, sep=";", decimal=","),
+    "semicolons.csv": lambda path: TABLE.replace(r"\|", "; ", regex=True).to_csv(path, index=False),
+    "bare.csv": lambda path: TABLE.to_csv(path, index=False, header=False),
+    "r.txt": lambda path: TABLE.set_index("gene").to_csv(path, sep=" ", na_rep="NA", index_label=False),
+    "a.csv.gz": lambda path: path.write_bytes(gzip.compress(b"#" + TABLE.to_csv(index=False).encode())),
+    "a.parquet": lambda path: TABLE.set_index("gene").to_parquet(path),
+    "a.feather": lambda path: TABLE.to_feather(path),
+    "a.xlsx": lambda path: TABLE.to_excel(path, index=False),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_files(name, tmp_path):
+    WRITERS[name](tmp_path / name)
+    check(gl.Graph(LINKS, node_features=tmp_path / name))
+
+
+def test_a_matrix_has_row_i_for_node_i(device, tmp_path):
+    matrix = np.eye(6, 9) * np.arange(1, 7)[:, None] / 4
+    sparse = scipy.sparse.coo_array(matrix)
+    np.save(tmp_path / "x.npy", matrix)
+    np.savetxt(tmp_path / "x.csv", matrix, delimiter=",")
+    scipy.sparse.save_npz(tmp_path / "x.npz", sparse)
+    scipy.io.mmwrite(tmp_path / "x.mtx", sparse)
+    on_device = device.asarray(matrix), device.sparse.csr_array(device.asarray(matrix))
+    for given in (*on_device, sparse, matrix.tolist(), pd.DataFrame(matrix), *tmp_path.iterdir()):
+        graph = gl.Graph([(4, 1), (1, 2)], node_features=given, device=device)
+        assert graph.links().to_numpy().tolist() == [[1, 2], [1, 4]] and graph.n_nodes == 6
+        assert (dense(graph) == matrix).all()
+
+
+def test_a_column_of_small_integers_is_not_taken_for_the_key():
+    frame = pd.DataFrame({"group": [1, 1, 0, 0, 1], "age": [4, 3, 2, 1, 0]})
+    assert (dense(gl.Graph([(0, 1), (2, 3)], node_features=frame)) == frame).all(axis=None)
+    keyed = frame.rename(columns={"age": "node_id"})
+    assert dense(gl.Graph([(0, 1), (2, 3)], node_features=keyed)).ravel().tolist() == [1, 0, 0, 1, 1]
+
+
+def test_two_sides_have_a_table_each_and_share_columns_of_one_name():
+    users = pd.DataFrame({"id": [2, 1, 0], "likes": ["b", "c|a", "a"]})
+    films = pd.DataFrame({"id": [1, 3], "likes": ["c", "b"]})
+    graph = gl.Graph([(1, 1), (2, 1)], bipartite=True, node_features=(users, films))
+    assert graph.sides == (3, 2) and graph.links().to_numpy().tolist() == [[1, 1], [2, 1]]
+    assert dense(graph).tolist() == [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 0, 1], [0, 1, 0]]
+    assert gl.Graph([(1, 1), (2, 1)], bipartite=True, node_features=(None, films)).sides == (2, 2)
+    with pytest.raises(gl.InputError, match="one for each side"):
+        gl.Graph([(1, 1), (2, 1)], bipartite=True, node_features=users)
+
+
+def test_new_nodes_leave_direction_time_and_weight_as_they_were():
+    events = pd.DataFrame({"source": ["flo", "bo", "bo"], "target": ["bo", "dee", "dee"], "t": [1, 2, 3]})
+    plain = gl.Graph(events.assign(w=[5, 6, 7]), directed=True, time="t", weight="w")
+    pd.testing.assert_frame_equal(gl.Graph(plain, node_features=TABLE).links(), plain.links())
+
+
+def test_features_follow_their_nodes():
+    graph = gl.Graph(LINKS, node_features=TABLE)
+    check(pickle.loads(pickle.dumps(graph)))
+    check(gl.Graph(graph))
+    sided = gl.Graph(graph, bipartite="detect")
+    np.testing.assert_allclose(dense(sided), dense(graph)[graph.nodes.get_indexer(sided.nodes)])
+    many = GraphBatch.concatenate([graph.batch.repeat(3), gl.Graph(LINKS).batch])
+    assert many.member(2).members[0].features is graph.batch.members[0].features
+    kept = graph.batch.keep_nodes(np.array([False, True, False, True, False])).members[0].features
+    assert kept.numbers.ravel().tolist() == [3.5, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("links", "features", "message"),
+    [
+        (LINKS, pd.concat([TABLE, TABLE[2:3]]), "'bo' has more than one row"),
+        (LINKS, pd.concat([TABLE, TABLE[1:2]]), "'ann' has more than one row"),
+        (LINKS, TABLE.assign(gene=TABLE["gene"].str.upper()), "none of its names.*'DEE'.*'bo'"),
+        (LINKS, TABLE.assign(mass=[1, 2, np.inf, 3]), "mass is infinite for the node 'bo'"),
+        (LINKS, TABLE[["gene"]], "no column of features"),
+        (LINKS, TABLE[:0], "no rows"),
+        (LINKS, TABLE.assign(gene=["bo", None, "cy", "dee"]), "row 1 .* lacks a node"),
+        (LINKS, TABLE[["gene", "mass"]].assign(mass=np.nan), "only gaps"),
+        (LINKS, {"id": ["bo", "cy"], "x": [1]}, "differ in length"),
+        (LINKS, np.ones((4, 2)), "rows have no names"),
+        (LINKS, (TABLE, TABLE), "the graph has one side"),
+        (LINKS, "absent.csv", "absent.csv: no such file"),
+        ([(0, 5)], np.ones((4, 2)), "4 rows, and the graph has nodes from 0 to 5"),
+        ([(0, 1)], scipy.sparse.csr_array([[0] * 5, [0, 0, 0, 0, np.inf]]), "infinite for the node 1"),
+        ([(0, 1)], np.ones((2, 2, 2)), "shape"),
+        ([(0, 1)], np.array([["a"], ["b"]]), "real numbers"),
+        ([(0, 1)], {"id": range(30), "x": [*map(str, range(29)), "3 kg"]}, "numbers, and also '3 kg'"),
+    ],
+)
+def test_errors_name_the_cause(links, features, message):
+    with pytest.raises(gl.InputError, match=message):
+        gl.Graph(links, node_features=features)
