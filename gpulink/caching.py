@@ -23,6 +23,10 @@ class Caching:
         """Free all that is kept. It is computed again when it is next needed."""
         self._cache.clear()
 
+    def _remember(self, result: Any, function: Any, *arguments: Hashable) -> None:
+        """Keep `result` as that of a `@cached` method or property, where it was found more cheaply."""
+        self._cache[(getattr(function, "fget", function).__wrapped__, *arguments)] = result
+
     def _filling_cache(self) -> AbstractContextManager[None]:
         """Return the context in which a missing value is computed."""
         return nullcontext()

@@ -14,6 +14,13 @@ def starts(lengths: Any) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def running_total(xp: Array, values: Array) -> Array:
+    """Return the sum of the values before each position, followed by the sum of all."""
+    total = xp.zeros(len(values) + 1, dtype=np.int64)
+    total[1:] = xp.cumsum(values, dtype=np.int64)
+    return total
+
+
 def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
     """Return each item's segment as int32. `start` is on the device, and runs from 0 to `n_items`."""
     xp = device.xp

@@ -7,8 +7,8 @@ import numpy as np
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.triangles import triangles
 from gpulink.device import Array
+from gpulink.device.segments import running_total
 from gpulink.evaluation.random import random_uniform
-from gpulink.evaluation.unlinked import running_total
 from gpulink.graph.batch import GraphBatch
 
 # One core walks this many two-link paths in about a second. If a graph has more, p2' is estimated from a

@@ -5,15 +5,18 @@ On a directed network, the links that are lost are its arcs, one at a time.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.device.rows import MOST_LINKS, MOST_NODES
-from gpulink.device.segments import lanes_for, spread, starts
+from gpulink.device.segments import lanes_for, running_total, spread, starts
 from gpulink.errors import LimitError
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.records import LinkRecords
 
 
 @cached
@@ -95,16 +98,10 @@ def copies_without(
 
     `dropped` has a flag for each of `arcs()` of each copy in turn, and `n_dropped` must count them.
     """
-    if not networks.directed:
-        return _copies_without_links(networks, network_of, dropped, n_dropped)
-    none = networks.device.xp.zeros(copy_starts(networks.link_start, network_of)[-1], dtype=np.bool_)
-    return _copies_without_links(networks, network_of, none, 0 * n_dropped).keep_arcs(~dropped)
-
-
-def _copies_without_links(
-    networks: GraphBatch, network_of: np.ndarray, dropped: Array, n_dropped: np.ndarray
-) -> GraphBatch:
     device, xp = networks.device, networks.device.xp
+    records = None
+    if networks.records:
+        records, dropped, n_dropped = _records_left(networks, network_of, dropped)
     node_start = copy_starts(networks.node_start, network_of)
     dropped_start = copy_starts(networks.link_start, network_of)
     link_start = dropped_start - starts(n_dropped)
@@ -134,5 +131,38 @@ def _copies_without_links(
         return xp.arange(node_start[-1]) + shift
 
     return networks.derive(
-        row_start, neighbors, members=members, origin=origin, node_start=node_start, link_start=link_start
+        row_start,
+        neighbors,
+        members=members,
+        origin=origin,
+        node_start=node_start,
+        link_start=link_start,
+        records=records,
     )
+
+
+def _records_left(
+    networks: GraphBatch, network_of: np.ndarray, dropped_arcs: Array
+) -> tuple[LinkRecords, Array, np.ndarray]:
+    """Return the copies' records without those arcs, and the links left with none, as a mask and counts."""
+    device, xp, records = networks.device, networks.device.xp, networks.records
+    assert records is not None
+    first_rows = device.to_host(xp.searchsorted(records.link, device.asarray(networks.link_start, np.int32)))
+    row_start = copy_starts(first_rows, network_of)
+
+    def shift(network_start: np.ndarray) -> Array:
+        """Return, for each row, how far its copy's items lie past its network's."""
+        return spread(
+            device, copy_starts(network_start, network_of)[:-1] - network_start[network_of], row_start
+        )
+
+    rows = xp.arange(row_start[-1]) - shift(first_rows)
+    left = xp.flatnonzero(~dropped_arcs.take(networks.arc_of_record.take(rows) + shift(networks.arc_start)))
+    records = records.take(rows.take(left))
+    link = records.link + shift(networks.link_start).take(left)
+    link_start = copy_starts(networks.link_start, network_of)
+    dropped = xp.ones(link_start[-1], dtype=np.bool_)
+    dropped[link] = False
+    dropped_before = running_total(xp, dropped)
+    n_dropped = np.diff(device.to_host(dropped_before[device.asarray(link_start)]))
+    return replace(records, link=(link - dropped_before.take(link)).astype(np.int32)), dropped, n_dropped

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.device import Array, Device
+from gpulink.device.segments import running_total
 from gpulink.errors import InputError, as_list
 from gpulink.evaluation.tie_groups import TieGroups
-from gpulink.evaluation.unlinked import running_total
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.score_counts import ScoreCounts
 

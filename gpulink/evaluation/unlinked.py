@@ -14,7 +14,7 @@ import numpy as np
 
 from gpulink.caching import cached
 from gpulink.device import Array, Rows
-from gpulink.device.segments import segment_of_item, spread, starts
+from gpulink.device.segments import running_total, segment_of_item, spread, starts
 from gpulink.evaluation.link_order import cached_arcs, copy_starts
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
@@ -92,13 +92,6 @@ class _Numbering:
 def end_degrees(networks: GraphBatch) -> tuple[Array, Array]:
     """Return each node's out-degree and in-degree. Without direction, both are its degree."""
     return networks.device.xp.diff(networks.out.start), networks.device.xp.diff(networks.into.start)
-
-
-def running_total(xp: Array, values: Array) -> Array:
-    """Return the sum of the values before each position, followed by the sum of all."""
-    total = xp.zeros(len(values) + 1, dtype=np.int64)
-    total[1:] = xp.cumsum(values, dtype=np.int64)
-    return total
 
 
 @cached

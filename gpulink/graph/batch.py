@@ -119,6 +119,7 @@ class GraphBatch(Caching):
         origin: Callable[[], Array] | None = None,
         node_start: np.ndarray | None = None,
         link_start: np.ndarray | None = None,
+        records: LinkRecords | None = None,
         device: Device | None = None,
     ) -> GraphBatch:
         """Return a batch with the given adjacency, and with this batch's columns carried over to it.
@@ -130,7 +131,7 @@ class GraphBatch(Caching):
         members: the new members, if they differ.
         origin: returns, for each new node, the id of the node that it comes from. It is called only if there
             are columns. Without it, every node keeps its id.
-        node_start, link_start: the new batch's properties of those names, if the caller has them already.
+        node_start, link_start, records: the new batch's properties of those names, if the caller has them.
         device: the device to move the result to.
         """
         members = self.members if members is None else members
@@ -140,7 +141,7 @@ class GraphBatch(Caching):
             nodes = self.device.xp.arange(self.n_nodes, dtype=np.int32) if origin is None else origin()
             if len(nodes) != bare.n_nodes:
                 raise ValueError(f"a graph of {bare.n_nodes:,} nodes was given origins for {len(nodes):,}")
-            columns = columns.carried(self, bare.links, nodes)
+            columns = columns.carried(self, bare.links, nodes, records)
         target = device or self.device
         if target is not self.device:
 
@@ -199,13 +200,20 @@ class GraphBatch(Caching):
         kept = self.records.take(xp.flatnonzero(keep))
         has_records = xp.zeros(self.n_links, dtype=np.bool_)
         has_records[kept.link] = True
-        renumbered = (xp.cumsum(has_records, dtype=np.int32) - 1).take(kept.link)
-        rows = self._kept_entries(has_records[self.link_of_entry])
-        return self._with_rows(rows, replace(kept, link=renumbered))
+        new_link, entries = xp.cumsum(has_records, dtype=np.int32) - 1, has_records.take(self.link_of_entry)
+        rest = self._with_rows(self._kept_entries(entries), replace(kept, link=new_link.take(kept.link)))
+        rest._remember(
+            new_link.take(self.link_of_entry.take(xp.flatnonzero(entries))), GraphBatch.link_of_entry
+        )
+        return rest
 
     def keep_arcs(self, keep: Array) -> GraphBatch:
         """Return the same nodes, with only those of `arcs()` for which `keep` is true."""
-        return self.keep_records(keep.take(self.arc_of_record)) if self.directed else self.keep_links(keep)
+        if not self.directed:
+            return self.keep_links(keep)
+        rest = self.keep_records(keep.take(self.arc_of_record))
+        rest._remember(self._kept_entries(keep, self.out), GraphBatch._arc_rows, True)
+        return rest
 
     def keep_nodes(self, keep: Array) -> GraphBatch:
         """Return one graph with only some of its nodes, renumbered in order, and the links among them."""
@@ -226,11 +234,12 @@ class GraphBatch(Caching):
             origin=lambda: origin,
         )
 
-    def _kept_entries(self, kept: Array) -> Rows:
-        xp = self.device.xp
+    def _kept_entries(self, kept: Array, rows: Rows | None = None) -> Rows:
+        """Return `rows`, or else `pattern`, with only the entries for which `kept` is true."""
+        xp, rows = self.device.xp, rows or self.pattern
         kept_before = xp.zeros(kept.size + 1, dtype=np.int32)
         xp.cumsum(kept, dtype=np.int32, out=kept_before[1:])
-        return Rows(kept_before[self.row_start], self.neighbors[kept])
+        return Rows(kept_before[rows.start], rows.neighbors.take(xp.flatnonzero(kept)))
 
     def _with_rows(self, rows: Rows, records: LinkRecords | None) -> GraphBatch:
         columns = replace(self.columns, records=records) if self.records else self.columns

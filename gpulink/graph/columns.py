@@ -38,14 +38,18 @@ class GraphColumns:
         nodes = {name: function(values) for name, values in self.nodes.items()}
         return GraphColumns(self.records and self.records.map_arrays(function), nodes)
 
-    def carried(self, old: GraphBatch, new_links: Callable[[], Ends], origin: Array) -> GraphColumns:
-        """Return the columns of a derived graph, whose node i comes from node `origin[i]` of the old one."""
-        records = self.records
-        if records:
+    def carried(
+        self, old: GraphBatch, new_links: Callable[[], Ends], origin: Array, records: LinkRecords | None
+    ) -> GraphColumns:
+        """Return the columns of a derived graph, whose node i comes from node `origin[i]` of the old one.
+
+        `records` are the derived graph's, if they are known already.
+        """
+        if self.records and not records:
             a, b = (origin.take(end) for end in new_links())
             low, high = old.device.xp.minimum(a, b), old.device.xp.maximum(a, b)
             copied = links_to_copy(old, old.links(), old.link_start, low, high)
-            records = records.of_links(old.device, copied, turned=a > b)
+            records = self.records.of_links(old.device, copied, turned=a > b)
         return GraphColumns(records, {name: values[origin] for name, values in self.nodes.items()})
 
     @staticmethod

@@ -7,7 +7,7 @@ so that the whole column can settle it.
 from __future__ import annotations
 
 import re
-from datetime import date, datetime, UTC
+from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 SECONDS_PER_DAY = 86400
