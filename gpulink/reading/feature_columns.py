@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,29 @@ import pyarrow.compute as pc
 import scipy.sparse
 
 from gpulink.errors import InputError
-from gpulink.reading.columns import from_tensor, library_of, on_host
+from gpulink.reading.columns import NameColumn, from_tensor, library_of, on_host
+from gpulink.text import SHEET_ERRORS
 
-GAPS = ("", "-", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+GAPS = ("", "-", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", *SHEET_ERRORS)
 SEPARATORS = "[|;]"
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+# Numbers as they are shown to people, such as 1,200 or (3.5). They are ambiguous, so they are refused.
+FORMATTED = r"^[-+−($€£]*\p{Nd}[\p{Nd}.,．' \x{a0}\x{202f}]*[-)%$€£]?$"
 # Text with so many distinct numbers, and so few other cells, is a column of numbers with a mistake in it.
 LEAST_DISTINCT_NUMBERS, MOST_STRAY_SHARE = 20, 0.02
 DENSE_FROM = 0.25  # A sparse matrix with a greater share of entries is kept as a dense one.
+
+# Returns how many different nodes of the graph a column names.
+CountNodes = Callable[[NameColumn], int]
+
+
+class Sheet(NamedTuple):
+    """A table's columns as Arrow arrays, before it is known which of them names the nodes."""
+
+    names: list[str]
+    columns: list[Any]
+    from_text: bool = False
+    index: Any = None  # A frame's index.
 
 
 class LabelSets(NamedTuple):
@@ -95,6 +110,11 @@ def _from_text(name: str, text: Any) -> Any:
         pass
     is_number = pc.match_substring_regex(text, NUMBER)
     strays = text.filter(pc.invert(is_number))
+    if pc.all(pc.match_substring_regex(strays, FORMATTED)).as_py():
+        raise InputError(
+            f"the column {name} holds {strays[0].as_py()!r:.60}: write numbers plainly, as in -1200.5, "
+            "and separate several labels by |"
+        )
     few = 0 < len(strays) <= max(1, MOST_STRAY_SHARE * len(text))
     if few and len(text.filter(is_number).unique()) >= LEAST_DISTINCT_NUMBERS:
         stray = strays[0].as_py()

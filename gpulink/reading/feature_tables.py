@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,8 @@ from gpulink.reading.adapters import is_file, table_of
 from gpulink.reading.columns import NameColumn, as_column, library_of, to_list
 from gpulink.reading.feature_columns import (
     NUMBER,
+    CountNodes,
+    Sheet,
     as_arrow,
     checked_matrix,
     distinct_names,
@@ -27,18 +29,6 @@ from gpulink.reading.spelling import whole_numbers
 MATRIX_NAME = "features"  # A sparse matrix counts as one column of this name.
 KEY_WORDS = {"id", "node", "vertex", "name", "key"}
 MOST_TRIED_KEYS = 20
-
-# Returns how many different nodes of the graph a column names.
-CountNodes = Callable[[NameColumn], int]
-
-
-class Sheet(NamedTuple):
-    """A table's columns as Arrow arrays, before it is known which of them names the nodes."""
-
-    names: list[str]
-    columns: list[Any]
-    from_text: bool = False
-    index: Any = None  # A frame's index.
 
 
 @dataclass

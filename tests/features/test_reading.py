@@ -145,6 +145,7 @@ def test_features_follow_their_nodes():
         (LINKS, "absent.csv", "absent.csv: no such file"),
         ([(0, 5)], np.ones((4, 2)), "4 rows, and the graph has nodes from 0 to 5"),
         ([(0, 1)], scipy.sparse.csr_array([[0] * 5, [0, 0, 0, 0, np.inf]]), "infinite for the node 1"),
+        ([(0, 1)], {"id": [0, 1], "x": ["7", "1,200"]}, "holds '1,200': write numbers plainly"),
         ([(0, 1)], np.ones((2, 2, 2)), "shape"),
         ([(0, 1)], np.array([["a"], ["b"]]), "real numbers"),
         ([(0, 1)], {"id": range(30), "x": [*map(str, range(29)), "3 kg"]}, "numbers, and also '3 kg'"),

@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpulink.errors import InputError
-from gpulink.reading.feature_columns import GAPS, NUMBER, as_arrow
-from gpulink.reading.feature_tables import CountNodes, Sheet
+from gpulink.reading.feature_columns import GAPS, NUMBER, CountNodes, Sheet, as_arrow
 from gpulink.reading.files import not_found
 from gpulink.reading.files.binary import numpy_arrays
 from gpulink.reading.files.body import Body
@@ -21,6 +20,8 @@ from gpulink.reading.files.content import Content, damaged, decode, load, name_o
 from gpulink.reading.files.dialect import SPACES, Sample, sample, split
 from gpulink.reading.files.recognition import binary_format
 from gpulink.reading.limits import MOST_COLUMNS, require_declared, require_short_lines, require_unpacked
+
+DECIMAL_COMMA = r"^-?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 
 
 def feature_file(file: Any, count_nodes: CountNodes) -> Any:
@@ -105,7 +106,7 @@ def _text_table(text: str, count_nodes: CountNodes, separator: str | None = None
     cells = Cells(body, rows[0].line, head.dialect, width, header or [""] * (width - 1) + ["0"])
     columns = [as_arrow(column) for column in cells.read(range(width))]
     if head.dialect.separator != ",":
-        columns = list(map(_with_decimal_points, columns))
+        columns = _with_decimal_points(columns)
     return Sheet(header or [f"column {place}" for place in range(width)], columns, from_text=True)
 
 
@@ -140,10 +141,20 @@ def _commented_header(head: Sample, width: int) -> list[str] | None:
     return cells if len(cells) == width else None
 
 
-def _with_decimal_points(column: Any) -> Any:
-    """Rewrite a column of numbers such as 1,5."""
-    known = column.filter(pc.invert(pc.is_in(column, pa.array(GAPS)))).drop_null()
-    for some in (known[:10], known):
-        if not pc.all(pc.match_substring_regex(some, r"^-?\d+(,\d+)?([eE][+-]?\d+)?$")).as_py():
-            return column
-    return pc.replace_substring(column, ",", ".")
+def _with_decimal_points(columns: list[Any]) -> list[Any]:
+    """If some column has numbers such as 1,5, rewrite all the numbers that are written so, as 1.200,5 is."""
+
+    def are_numbers(column: Any, pattern: str) -> bool:
+        known = column.filter(pc.invert(pc.is_in(column, pa.array(GAPS)))).drop_null()
+        return all(pc.all(pc.match_substring_regex(some, pattern)).as_py() for some in (known[:10], known))
+
+    with_commas = (column for column in columns if pc.any(pc.match_substring(column, ",")).as_py())
+    doubtful = r"^-?\d{1,3}(,\d{3})?$"  # These commas may separate thousands.
+    if not any(are_numbers(one, DECIMAL_COMMA) and not are_numbers(one, doubtful) for one in with_commas):
+        return columns
+    return [
+        pc.replace_substring(pc.replace_substring(column, ".", ""), ",", ".")
+        if are_numbers(column, DECIMAL_COMMA)
+        else column
+        for column in columns
+    ]
