@@ -17,7 +17,7 @@ def _teams(
 
 _BY_SEGMENT = _teams(32, 512)
 _COMMON = tuple(range(7))
-_PATH_SEARCH = [*_teams(32, min_blocks=4), *_teams(256, min_blocks=2, variants=(0, 1))]
+_PATH_SEARCH = [*_teams(32, min_blocks=4, variants=(0, 2)), *_teams(256, min_blocks=2, variants=(0, 1))]
 _WALKS = [
     *_teams(8, group=4, min_blocks=4, variants=(0, 1)),
     *_teams(32, group=8, min_blocks=4, variants=(0, 1)),

@@ -15,6 +15,7 @@ from gpulink.counts.row_bounds import RowBounds
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.spec import Divisor, IndexSpec, WalkSum
+from gpulink.indexes.step_bounds import StepPaths, greatest_sums, step_paths
 
 # This covers the rounding in a bound's own arithmetic, and is well inside the tie tolerance.
 SLACK = 1 + 2e-13
@@ -35,6 +36,9 @@ class Bounds:
     pair_work: float = 0  # The extra reads of adjacency entries that scoring one pair takes.
     walk_sum: WalkSum | None = None  # The score, if whole rows of it can be computed.
     row_bounds: Callable[[GraphBatch], RowBounds] | None = None
+    steps: StepPaths | None = None  # The paths, if their links have values or direction.
+    # Whether all of this holds for the reverse of an arc too, although its two ends are linked.
+    covers_reversed_arcs: bool = False
 
 
 def bounds_of(
@@ -43,6 +47,8 @@ def bounds_of(
     """Return None if the index reaches too far for the search to follow its paths."""
     if not reach or reach > LONGEST_REACH:
         return None
+    if spec.step_score and (paths := step_paths(batch, spec, tuple(parameters.items()))):
+        return _step_bounds(batch, paths)
     if spec.path_sum and (spec.path_sum.factor is None or _is_positive(batch, spec.path_sum.factor)):
         return _path_sum_bounds(reach, spec.path_sum.factor)
     if spec.walk_sum:
@@ -62,6 +68,28 @@ def bounds_of(
         divisor=spec.divisor,
         pair_work=spec.cost.per_pair,
         row_bounds=spec.row_bounds,
+        covers_reversed_arcs=spec.divisor is not None,
+    )
+
+
+def _step_bounds(batch: GraphBatch, paths: StepPaths) -> Bounds:
+    steps, by = paths.sum.steps, paths.score.divisor
+
+    def ceilings(graph: GraphBatch) -> Array:
+        if by is None:
+            return greatest_sums(graph, paths) * SLACK
+        # An overlap is greatest where the sum is all of both ends' sizes.
+        return graph.device.xp.full(graph.n_nodes, SLACK / (by.lower + by.higher + by.root + by.common))
+
+    return Bounds(
+        len(steps),
+        is_sum=by is None,
+        ceilings=ceilings,
+        least_sum=lambda score, _: score,
+        divisor=by,
+        steps=paths,
+        # Three steps make a simple path unless the first can lead to the target.
+        covers_reversed_arcs=len(steps) == 2 or steps[0].forward.neighbors is batch.out.neighbors,
     )
 
 
@@ -106,6 +134,7 @@ def _path_sum_bounds(reach: int, factor: NodeFactor | None) -> Bounds:
             ceilings=most,
             least_sum=lambda score, _: score,
             walk_sum=walk_sum,
+            covers_reversed_arcs=reach == 2,
         )
 
     if factor is None:

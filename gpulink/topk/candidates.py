@@ -33,6 +33,7 @@ class Candidates(ABC):
     # The kernels may add a pair's score to these counts, in place of putting the pair in a tile.
     # That needs `kernel_scores`, and no limit or threshold.
     counted: ScoreCounts = NO_COUNTS
+    ceilings_bound_targets = True  # Whether a target's ceiling bounds a pair too, and not only its source's.
     sources_together = 1  # A thread does this many sources in the time of one.
 
     @abstractmethod

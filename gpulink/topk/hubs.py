@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.device import Array
+from gpulink.counts.steps import Step
+from gpulink.device import Array, Rows
 from gpulink.device.kernel import round_up
 from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.step_bounds import StepPaths, row_of_entry
 
 LEAST_HUB_DEGREE = 40  # kShortRow of kernels/topk/path_search.cuh
 MARK_BYTES_PER_LINK = 16  # The marks may take twice the memory of the adjacency.
@@ -24,46 +26,70 @@ class Hubs(NamedTuple):
     marks: Array | None = None  # For each node, a bit for each hub that it is linked to.
     words: int = 0  # The words of marks for each node.
     bit_rows: Array | None = None  # A dense graph has its adjacency matrix in bits, and none of the above.
+    # Where links have values: the value of each mark that is set, and the position of each word's first.
+    mark_values: Array | None = None
+    first_mark: Array | None = None
 
 
-def hubs_for(batch: GraphBatch, paths: float) -> Hubs:
-    """Return the graph's hubs, or none if a job of so few paths would not repay preparing them."""
-    tuning = batch.device.tuning.topk
-    if paths < tuning.hubs_pay_from * batch.n_links:
+def hubs_pay(batch: GraphBatch, n_paths: float) -> bool:
+    """Return whether a job of so many paths repays preparing the hubs."""
+    return n_paths >= batch.device.tuning.topk.hubs_pay_from * batch.n_links
+
+
+def hubs_for(batch: GraphBatch, n_paths: float, paths: StepPaths | None = None) -> Hubs:
+    """Return the hubs for two steps without values, or none if they would not pay.
+
+    The steps are those of `paths`, or else the graph's links.
+    """
+    if not hubs_pay(batch, n_paths):
         return Hubs()
-    is_dense = 2 * batch.n_links >= tuning.bit_rows_from_density * batch.n_nodes**2
-    return _bit_rows(batch) if is_dense else _hubs(batch)
+    entries = _two_steps(batch, paths)[1].forward.neighbors.size
+    is_dense = entries >= batch.device.tuning.topk.bit_rows_from_density * batch.n_nodes**2
+    return _bit_rows(batch, paths) if is_dense else _hubs(batch, paths)
+
+
+def _two_steps(batch: GraphBatch, paths: StepPaths | None) -> tuple[Step, ...]:
+    return (Step.symmetric(batch.pattern),) * 2 if paths is None else paths.sum.steps
 
 
 @cached
-def _bit_rows(batch: GraphBatch) -> Hubs:
+def _bit_rows(batch: GraphBatch, paths: StepPaths | None) -> Hubs:
     every_node = batch.device.xp.arange(batch.n_nodes, dtype=np.int32)
-    return Hubs(bit_rows=_marks(batch, every_node, round_up(batch.n_nodes, BITS_PER_STRIP) // 32))
+    words = round_up(batch.n_nodes, BITS_PER_STRIP) // 32
+    return Hubs(bit_rows=set_marks(batch, _two_steps(batch, paths)[1].forward, every_node, words))
 
 
-def _marks(batch: GraphBatch, number: Array, words: int) -> Array:
+def set_marks(batch: GraphBatch, rows: Rows, number: Array, words: int) -> Array:
+    """Return for each node so many words, with the bit of the `number` of each hub in its row."""
     device, n_nodes = batch.device, batch.n_nodes
     marks = device.xp.zeros(n_nodes * words, dtype=np.uint32)
-    device.launch("mark_hubs", n_nodes, lanes=8, graph=batch.pattern, number=number, words=words, marks=marks)
+    device.launch("mark_hubs", n_nodes, lanes=8, graph=rows, number=number, words=words, marks=marks)
     return marks
 
 
+def number_hubs(batch: GraphBatch, lengths: Array) -> tuple[Array, int, Array]:
+    """Return the hub number of each row, the words of marks for each node, and the rows by length."""
+    xp = batch.device.xp
+    by_length = xp.argsort(lengths).astype(np.int32)
+    # The longest rows get the first bits, so that most look-ups of a node read one cache line.
+    n_hubs = int((lengths >= LEAST_HUB_DEGREE).sum())
+    affordable = max(MARK_BYTES_PER_LINK * batch.n_links // (4 * batch.n_nodes), 1)
+    words = min(-(-n_hubs // 32), affordable, batch.device.tuning.topk.most_mark_words)
+    n_marked = min(n_hubs, 32 * words)
+    number = xp.full(lengths.size, -1, dtype=np.int32)
+    number[by_length[lengths.size - n_marked :]] = xp.arange(n_marked - 1, -1, -1, dtype=np.int32)
+    return number, words, by_length
+
+
 @cached
-def _hubs(batch: GraphBatch) -> Hubs:
-    xp, n_nodes = batch.device.xp, batch.n_nodes
-    by_degree = xp.argsort(batch.degree).astype(np.int32)
+def _hubs(batch: GraphBatch, paths: StepPaths | None) -> Hubs:
+    xp, (first, last) = batch.device.xp, _two_steps(batch, paths)
+    number, words, by_degree = number_hubs(batch, xp.diff(last.forward.start))
     place = xp.empty_like(by_degree)
-    place[by_degree] = xp.arange(n_nodes, dtype=np.int32)
-    entries = batch.row_of_entry().astype(np.int64)
+    place[by_degree] = xp.arange(batch.n_nodes, dtype=np.int32)
+    entries = row_of_entry(batch.device, first.forward).astype(np.int64)
     entries <<= 32
-    entries |= place.take(batch.neighbors)
+    entries |= place.take(first.forward.neighbors)
     entries.sort()
     shortest_first = by_degree.take(entries.astype(np.int32))
-
-    # The hubs of highest degree get the first bits, so that most look-ups of a node read one cache line.
-    n_hubs = int((batch.degree >= LEAST_HUB_DEGREE).sum())
-    affordable = max(MARK_BYTES_PER_LINK * batch.n_links // (4 * n_nodes), 1)
-    words = min(-(-n_hubs // 32), affordable, batch.device.tuning.topk.most_mark_words)
-    number = n_nodes - 1 - place
-    number[number >= min(n_hubs, 32 * words)] = -1
-    return Hubs(shortest_first, number, _marks(batch, number, words), words)
+    return Hubs(shortest_first, number, set_marks(batch, last.backward, number, words), words)

@@ -42,18 +42,16 @@ def empty_lists(xp: Any, sources: Array, capacity: int) -> SumLists:
 def run_search(kernel: SearchKernel, step: Step, paths: Paths, thresholds: Array | None) -> SumLists:
     """Return a list for each source. The last team's table is large enough for any source."""
     batch, device, xp = step.batch, step.batch.device, step.batch.device.xp
-    teams = search_teams(device.tuning.topk, device.shared_limit, batch.n_nodes, kernel.k)
-    lists = _try_teams(teams.on_chip, kernel, step, paths, thresholds)
-    if not teams.in_main_memory or (large := xp.flatnonzero(lists.count == UNDECIDED)).size == 0:
+    teams = search_teams(device.tuning.topk, device.shared_limit, batch.n_nodes, kernel.k, step.has_values)
+    lists = _try_teams(teams.for_sources, kernel, step, paths, thresholds)
+    if not teams.for_pieces or (large := xp.flatnonzero(lists.count == UNDECIDED)).size == 0:
         return lists
     owners, target_ranges = _cut_into_pieces(
         device, batch.degree.take(paths.sources.take(large)), batch.n_nodes
     )
     positions = large.take(owners)
     thresholds = None if thresholds is None else thresholds.take(positions)
-    pieces = _try_teams(
-        teams.in_main_memory, kernel, step, paths.select(positions), thresholds, target_ranges
-    )
+    pieces = _try_teams(teams.for_pieces, kernel, step, paths.select(positions), thresholds, target_ranges)
     return _with_pieces(device, kernel, lists, large, pieces._replace(sources=owners.astype(np.int32)))
 
 

@@ -68,14 +68,14 @@ class Nearby(Candidates):
         device = self.allowed.device
         if steps > 1:
             neighbors = OwnNeighbors.IF_REACHED if self._needs_sums else OwnNeighbors.ALWAYS
-            step = self._step(TargetFilter(neighbors))
+            step = self._step(TargetFilter(neighbors), steps)
             for lists, undecided in sums_above(step, paths, self.pairs_per_tile):
                 if lists.sources.size:
                     yield from self._follow(Paths(lists.sources, lists), steps - 1, thresholds)
                 yield from self._score_undecided(undecided, thresholds)
             return
         # Only the last step of a path is subject to the selection.
-        step = self._step(TargetFilter.of(self.allowed))
+        step = self._step(TargetFilter.of(self.allowed), steps)
         if self._kernel_ranks and not self.allowed.one_list:
             found = ranked_sums(step, paths, self._limit, thresholds, self.allowed.selection.wide_ids)
         else:
@@ -90,16 +90,20 @@ class Nearby(Candidates):
             yield tile if step.divisor else self._with_scores(tile)
             yield from self._score_undecided(undecided, thresholds)
 
-    def _step(self, target_filter: TargetFilter) -> Step:
-        batch, bounds = self.allowed.batch, self._bounds
-        return Step(batch, bounds.factor, self._hubs, target_filter, self._needs_sums, precise=bounds.is_sum)
+    def _step(self, target_filter: TargetFilter, steps_left: int) -> Step:
+        batch, bounds, known = self.allowed.batch, self._bounds, self.allowed.known
+        hubs = hubs_for(batch, self._n_paths) if self._skips else Hubs()
+        return Step(batch, bounds.factor, hubs, target_filter, self._needs_sums, bounds.is_sum, known=known)
+
+    @property
+    def _skips(self) -> bool:
+        """Whether the kernels could skip long rows."""
+        has_hubs = self.allowed.batch.max_degree >= LEAST_HUB_DEGREE
+        return has_hubs and self._bounds.reach == 2 and self._bounds.least_sum is not None
 
     @cached_property
-    def _hubs(self) -> Hubs:
-        batch, sources = self.allowed.batch, self.allowed.sources
-        if self._bounds.reach > 2 or not self._bounds.least_sum or batch.max_degree < LEAST_HUB_DEGREE:
-            return Hubs()
-        return hubs_for(batch, float(two_step_volume(batch).take(sources).sum()))
+    def _n_paths(self) -> float:
+        return float(two_step_volume(self.allowed.batch).take(self.allowed.sources).sum())
 
     def _least_sums(self, thresholds: Thresholds) -> Thresholds:
         """Turn thresholds on the score into thresholds on the sum."""

@@ -16,14 +16,16 @@ from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.solvers.inverse import ScaledInverse
 from gpulink.solvers.score_matrix import ScoreMatrix
+from gpulink.topk.along_steps import AlongSteps
 from gpulink.topk.beside_hubs import BesideHubs
 from gpulink.topk.bounded import Bounded
+from gpulink.topk.by_product import ByProduct
 from gpulink.topk.candidates import AllPairs, ByDegree, Candidates, ReversedArcs
 from gpulink.topk.matrix_rows import MatrixRows
 from gpulink.topk.nearby import Nearby
 from gpulink.topk.rounds import tiles_in_rounds
 from gpulink.topk.rows import WholeRows
-from gpulink.topk.selection import Allowed, Links
+from gpulink.topk.selection import Allowed, Links, Selection
 from gpulink.topk.shortlist import Shortlist, shortlist_for, shortlist_of
 from gpulink.topk.solved_rows import SolvedRows
 
@@ -45,7 +47,10 @@ class SearchKey:
     # Where there are no bounds, this may give each node a score that none of its pairs exceeds.
     ceilings: Array | None = None
     tolerance: float = TOLERANCE
+    ordered: bool = False  # Whether the score is of an arc, so that a ceiling bounds only a node's own list.
+    only_linked: bool = False  # Whether every unlinked pair scores 0.
     degrees_only: bool = False
+    end_product: tuple[Array, Array] | None = None  # The score is the product of a's first and b's second.
     scaled_inverse: Callable[[], ScaledInverse] | None = None
     score_matrix: Callable[[], ScoreMatrix] | None = None
     work_per_source: float = 0  # In reads of an adjacency entry.
@@ -54,7 +59,9 @@ class SearchKey:
     @property
     def finds_linked_pairs(self) -> bool:
         """Whether its candidates may include linked pairs. Most bounds hold only for unlinked ones."""
-        return self.degrees_only or (self.bounds is None and self.ceilings is None)
+        if self.only_linked or self.degrees_only or self.end_product:
+            return True
+        return self.bounds.covers_reversed_arcs if self.bounds else self.ceilings is None or self.ordered
 
 
 # (allowed, keys, sources, limit) gives the candidates of the first key.
@@ -80,7 +87,8 @@ def _reversed_arcs(
 ) -> Candidates:
     bounds = keys[0].bounds
     candidates = ReversedArcs(allowed, bounds.pair_work if bounds else 0)
-    if bounds and bounds.is_sum and bounds.ceilings:  # These count all walks, so they hold for linked pairs.
+    # The ceilings of a sum count all walks, so they hold for linked pairs.
+    if bounds and (bounds.is_sum or bounds.covers_reversed_arcs) and bounds.ceilings:
         candidates.ceilings = bounds.ceilings(allowed.batch)
     return candidates
 
@@ -119,6 +127,10 @@ def candidates_for(
 ) -> Candidates:
     """Choose the quickest way to find each source's best `limit` pairs, or else all above the threshold."""
     key = keys[0]
+    if key.only_linked:
+        return ReversedArcs(allowed)
+    if key.end_product:
+        return ByProduct(allowed, key.end_product, limit, len(keys) == 1)
     if key.degrees_only:
         return ByDegree(allowed, lambda a, b: key.score(Links(a, b, ())), limit, len(keys) == 1)
     if key.score_matrix and allowed.batch.n_links:
@@ -145,6 +157,8 @@ def candidates_for(
 def _within_reach(
     allowed: Allowed, key: SearchKey, bounds: Bounds, limit: int | None, ties_by_order: bool
 ) -> Candidates:
+    if bounds.steps:
+        return AlongSteps(allowed, bounds, key.score, limit, ties_by_order)
     if limit and ties_by_order and BesideHubs.applies(allowed.batch, bounds):
         return BesideHubs(allowed, bounds, limit)
     if bounds.walk_sum and (not bounds.is_sum or (bounds.reach > 2 and _has_full_rows(allowed.batch))):
@@ -175,7 +189,8 @@ def _fill(
             tile = tile.take(xp.flatnonzero(~key.listable(_scored(tile, key))))
         if not tile.keys:
             # A pair scores no more than the ceiling of either end.
-            if candidates.ceilings is not None and shortlist.threshold > 0:
+            by_target = candidates.ceilings_bound_targets and not first.ordered
+            if by_target and shortlist.threshold > 0 and candidates.ceilings is not None:
                 tile = tile.take(xp.flatnonzero(candidates.ceilings.take(tile.b) >= shortlist.threshold))
             tile = _scored(tile, first)
             if first.listable is not None and not bool((listable := first.listable(tile)).all()):

@@ -1,8 +1,9 @@
 """What the top-k kernels sum: one more link on the paths from some sources.
 
-    S[a, b] = sum over u of V[a, u] * factor[u] * A[u, b]
+    S[a, b] = sum over u of combine(L[a, u], R[u, b]) * factor[u]
 
-A is the graph. V is A for paths of two links, and the result of the step before for longer paths.
+For a plain index, L and R are both the graph. Weights and decays are their values, and direction is their
+choice. For paths of more than two links, L is the result of the step before.
 kernels/topk/path_step.cuh declares the same structs.
 """
 
@@ -17,12 +18,15 @@ import numpy as np
 
 from gpulink.caching import cached
 from gpulink.counts.nodes import NodeFactor
+from gpulink.counts.steps import Combine
 from gpulink.device import Array, Device
 from gpulink.device.rows import Rows
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.spec import Divisor
 from gpulink.topk.hubs import Hubs
 from gpulink.topk.selection import Allowed, Links
+
+COMBINES = ("product", "sum", "min")  # RowTerms::Combine
 
 
 class SumLists(NamedTuple):
@@ -71,7 +75,7 @@ def empty_links(device: Device, size: int, ranked: bool, wide_ids: bool = False)
 
 
 class Paths(NamedTuple):
-    """The paths that a step extends: some sources, and their rows of V."""
+    """The paths that a step extends: some sources, and their rows of L."""
 
     sources: Array
     via: SumLists | None = None  # None stands for the sources' own links.
@@ -102,29 +106,67 @@ class TargetFilter(NamedTuple):
         return TargetFilter(OwnNeighbors.EXCLUDED, excluded, allowed.roles, allowed.each_pair_once)
 
 
+class NodeFactors(NamedTuple):
+    values: Array = None
+    by_degree: bool = False
+    falling: bool = False
+    least: float = math.inf  # The least positive factor, or infinity if no term needs rounding.
+
+
+class StepRows(NamedTuple):
+    """The matrices and factors of a step."""
+
+    first: Rows  # L, where the paths have one link so far.
+    last: Rows  # R. If it has values, so has L, and the sums are floats.
+    factors: NodeFactors
+    least_term: float  # No term that needs rounding is smaller.
+    sizes: tuple[Array | None, Array | None] = (None, None)  # A divisor takes these in place of the degrees.
+    # The last three are for links with values.
+    greatest: Array | None = None  # The greatest value in each row of R.
+    combine: Combine = "product"
+    least_sum: float = 0  # A lower sum counts as 0.
+
+
 class Step(NamedTuple):
     batch: GraphBatch
     factor: NodeFactor | None  # None gives every node a factor of 1.
     hubs: Hubs
     filter: TargetFilter
-    uses_via_sums: bool  # Otherwise each entry of V counts as 1.
+    uses_via_sums: bool  # Otherwise each entry of L counts as 1.
     precise: bool  # Whether a list fails unless its sums are within the tie tolerance.
+    rows: StepRows | None = None  # These take the place of the graph's pattern and of `factor`.
+    known: Rows | None = None  # The source's neighbours that `filter` means, if not those of the pattern.
     divisor: Divisor | None = None  # With one, `sums_above` compares and lists ratios in place of counts.
 
     def kernel_argument(self, via: SumLists | None) -> SimpleNamespace:
         """Return the kernels' PathStep."""
-        factors = _NodeFactors() if self.factor is None else _node_factors(self.batch, self.factor)
+        rows, pattern = self.rows, self.batch.pattern
+        if rows is None:
+            factors = NodeFactors() if self.factor is None else _node_factors(self.batch, self.factor)
+            rows = StepRows(pattern, pattern, factors, factors.least ** (2 if via else 1))
         return SimpleNamespace(
-            graph=self.batch.pattern,
+            graph=rows.last,
+            first=rows.first,
+            known=self.known or pattern,
+            is_undirected=self.rows is None,
+            values=SimpleNamespace(
+                greatest=rows.greatest, combine=COMBINES.index(rows.combine), least_sum=rows.least_sum
+            ),
             n_nodes=self.batch.n_nodes,
             max_degree=self.batch.max_degree,
             via=via if via is None or self.uses_via_sums else via._replace(sums=None),
-            factors=factors,
-            least_term=factors.least ** (2 if via else 1) if self.precise else math.inf,
+            factors=rows.factors,
+            least_term=rows.least_term if self.precise else math.inf,
             hubs=self.hubs,
             filter=self.filter,
             divisor=self.divisor or Divisor(),
+            source_sizes=rows.sizes[0],
+            target_sizes=rows.sizes[1],
         )
+
+    @property
+    def has_values(self) -> bool:
+        return self.rows is not None and self.rows.last.values is not None
 
 
 def rounding_error(batch: GraphBatch, factor: NodeFactor, reach: int) -> float:
@@ -137,21 +179,18 @@ def rounding_error(batch: GraphBatch, factor: NodeFactor, reach: int) -> float:
     return min(2.0**-60 * spread ** (reach - 1) + 1e-13, 1)
 
 
-class _NodeFactors(NamedTuple):
-    values: Array = None
-    by_degree: bool = False
-    falling: bool = False
-    least: float = math.inf  # The least positive factor, or infinity if no term needs rounding.
-
-
 @cached
-def _node_factors(batch: GraphBatch, factor: NodeFactor) -> _NodeFactors:
+def _node_factors(batch: GraphBatch, factor: NodeFactor) -> NodeFactors:
+    return tabulated(batch, factor(batch), batch.degree)
+
+
+def tabulated(batch: GraphBatch, values: Array, degrees: Array) -> NodeFactors:
     """Tabulate the factors by degree where that is possible, since so small a table stays in the cache."""
-    xp, values = batch.device.xp, factor(batch)
+    xp = batch.device.xp
     table = xp.zeros(batch.max_degree + 1)
-    table[batch.degree] = values
+    table[degrees] = values
     least = float(xp.where(values > 0, values, math.inf).min())
-    if not bool((table.take(batch.degree) == values).all()):
-        return _NodeFactors(values, least=least)
+    if not bool((table.take(degrees) == values).all()):
+        return NodeFactors(values, least=least)
     falling = bool((xp.diff(table[table > 0]) <= 0).all())
-    return _NodeFactors(table, by_degree=True, falling=falling, least=least)
+    return NodeFactors(table, by_degree=True, falling=falling, least=least)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from gpulink.device.kernel import OnChip, load_kernel, round_up
-from gpulink.device.teams import TeamShape
+from gpulink.device.teams import ANY_SIZE, TeamShape
 from gpulink.device.tuning.topk import TopkTuning
 from gpulink.topk.hubs import BITS_PER_STRIP
 
@@ -16,16 +16,25 @@ PACK = 8  # The widest Pack of kernels/simd/pack.cuh.
 LEAST_KEPT = 128  # A search by ranges of targets has space for this many targets from its earlier ranges.
 MOST_COPIED = 768  # The CPU copies a source's rows end to end if they have at most this many entries.
 
+# Links with values have a variant of the kernels whose team adds one row at a time to a sum for every node.
+REAL_SUMS, REAL_SUMS_TEAM = 2, TeamShape(ANY_SIZE, lanes=32, min_blocks=4)
+
 
 class SearchTeams(NamedTuple):
     """The launch keywords of ever larger teams. The last team has a slot for every node."""
 
-    on_chip: list[dict[str, Any]]
-    in_main_memory: list[dict[str, Any]]
+    for_sources: list[dict[str, Any]]  # These take whole sources, with a table on the chip if it fits.
+    for_pieces: list[dict[str, Any]]  # These take pieces of the other sources, with a table in main memory.
 
 
 @lru_cache(maxsize=64)
-def search_teams(tuning: TopkTuning, shared_limit: int, n_nodes: int, k: int) -> SearchTeams:
+def search_teams(
+    tuning: TopkTuning, shared_limit: int, n_nodes: int, k: int, has_values: bool
+) -> SearchTeams:
+    if has_values:
+        memory = _search_memory(REAL_SUMS_TEAM, not tuning.main_memory_teams, False, n_nodes, k)
+        memory.sums, memory.real_sums = 0, memory.sums
+        return SearchTeams([{**REAL_SUMS_TEAM.keywords(), "memory": memory, "variant": REAL_SUMS}], [])
     teams = SearchTeams([], [])
     for on_chip, shapes in ((True, tuning.on_chip_teams), (False, tuning.main_memory_teams)):
         for shape in shapes:
@@ -33,7 +42,7 @@ def search_teams(tuning: TopkTuning, shared_limit: int, n_nodes: int, k: int) ->
             keywords = {**shape.keywords(), "memory": memory, "variant": int(not on_chip)}
             if on_chip and tuning.main_memory_teams and _on_chip_bytes(memory) > shared_limit:
                 continue
-            (teams.on_chip if on_chip else teams.in_main_memory).append(keywords)
+            (teams.for_sources if on_chip else teams.for_pieces).append(keywords)
             if memory.slots == n_nodes:
                 return teams
     return teams
@@ -64,6 +73,7 @@ def _search_memory(shape: TeamShape, on_chip: bool, hashed: bool, n_nodes: int, 
         capacity=capacity,
         # Dense sums rely on scratch being zeroed.
         sums=placed(slots) if hashed else round_up(slots, BITS_PER_STRIP),
+        real_sums=0,
         keys=placed(slots if slots < n_nodes else 0),
         used=placed(capacity + max(lanes, 2 * PACK)),
         listed_nodes=placed(listed),

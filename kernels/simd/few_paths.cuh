@@ -18,7 +18,7 @@ template <int kHalf> TEAM_FN __m256i half_of(__m512i all) { return _mm512_maskz_
 // roles and `neighbors`.
 TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, double tolerance, i32* nodes, double* out) {
   const i32 source = search.source, first = search.first;
-  const Row own = step.graph.row(source);
+  const Row own = step.first.row(source);
   if (u32(own.size() - 1) >= kPack) return kNeedsSearch;
   const __m512i position = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   __m512i found = ~position, row_of_path = {};
@@ -26,7 +26,7 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
   double total = 0;
   u32 count = 0;
   for (i32 i = 0; i < own.size(); ++i) {
-    const i32 middle = step.graph.neighbors[own.begin + i];
+    const i32 middle = step.first.neighbors[own.begin + i];
     const Row row = step.graph.row(middle);
     if (count + row.size() > kFewTargets) return kNeedsSearch;
     const __mmask16 places = _bzhi_u32(0xffff, row.size()) << count;
@@ -46,7 +46,7 @@ TEAM_FN i32 sum_few_paths(const PathStep& step, SourceSearch search, i32 k, doub
     for (i32 i = 0; i < 4; ++i) one(lesser(row.begin + i, row.end - 1));  // Most rows take the same number of turns.
     for (i32 i = row.begin + 4; i < row.end; ++i) one(i);
   };
-  exclude(own, step.graph.neighbors);
+  if (const Row known = step.known.row(source); known.size()) exclude(known, step.known.neighbors);
   if (const Rows& excluded = step.filter.excluded; excluded.start && excluded.degree(source))
     exclude(excluded.row(source), excluded.neighbors);
   const __m512i earlier_copies = _mm512_conflict_epi32(found);

@@ -9,21 +9,23 @@ using Keys = u64 __attribute__((vector_size(64)));
 
 // Returns 6 bits of each score's exponent and 23 of its fraction. Rounding to the nearest keeps the sums that
 // come out on either side of a round number together. The offset makes every key the bits of a normal double.
-TEAM_FN Keys rounded(Pack scores) {
+// With kAnySize it returns all 11 bits of the exponent and 18 of the fraction, for keys that are compared as integers.
+template <bool kAnySize> TEAM_FN Keys rounded(Pack scores) {
+  if (kAnySize) return ((Keys)scores + (1ull << 33)) >> 34;
   constexpr u64 offset = 1ull << 47, half = 1 << 28;
   return ((Keys)scores - (bits_of(1.0) - offset - half)) >> 29;
 }
 
 // A key is the rounded score, then 31 bits for the node, and then 3 bits that are left free.
-TEAM_FN Keys keys_of(__m256i nodes, Pack scores) {
-  return rounded(scores) << 34 | (0x7fffffff - (Keys)_mm512_maskz_cvtepi32_epi64(255, nodes)) << 3;
+template <bool kAnySize = false> TEAM_FN Keys keys_of(__m256i nodes, Pack scores) {
+  return rounded<kAnySize>(scores) << 34 | (0x7fffffff - (Keys)_mm512_maskz_cvtepi32_epi64(255, nodes)) << 3;
 }
 
 // The keys' order is the tie rule's if successive scores are all but equal where they round alike, and else far
 // apart. Returns the places, of those that have a next score, where that is not so.
-TEAM_FN __mmask8 in_doubt(Pack scores, Pack next, __mmask8 has_next, double tolerance) {
+template <bool kAnySize = false> TEAM_FN __mmask8 in_doubt(Pack scores, Pack next, __mmask8 has_next, double tolerance) {
   const Pack gap = _mm512_abs_pd(scores - next);
-  const __mmask8 alike = _mm512_cmpeq_epi64_mask((__m512i)rounded(scores), (__m512i)rounded(next));
+  const __mmask8 alike = _mm512_cmpeq_epi64_mask((__m512i)rounded<kAnySize>(scores), (__m512i)rounded<kAnySize>(next));
   return has_next & ((alike & _mm512_cmp_pd_mask(gap, scores * (tolerance / 64), _CMP_GT_OQ)) |
                      (~alike & _mm512_cmp_pd_mask(gap, scores * (tolerance * 4), _CMP_LE_OQ)));
 }
@@ -43,15 +45,16 @@ TEAM_FN bool rank_pack(__m256i nodes, Pack scores, __mmask8 present, i32 k, doub
   return !in_doubt(ranked, next, filled >> 1, tolerance);
 }
 
-template <int kPacks> TEAM_FN bool rank_packs(const i32* nodes, const double* scores, i32 size, i32 k, double tolerance,
-                                              i32* best, double* best_scores, double unit) {
+template <int kPacks, bool kAnySize>
+TEAM_FN bool rank_packs(const i32* nodes, const double* scores, i32 size, i32 k, double tolerance, i32* best,
+                        double* best_scores, double unit) {
   const u64 present = _bzhi_u64(~0ull, size);
   alignas(64) u64 keys[kPacks * kPack], places[kPacks * kPack];
   __m512i mine[kPacks], beaten_by[kPacks] = {};
   for (int pack = 0; pack < kPacks; ++pack) {
     const __mmask8 within = present >> kPack * pack;
-    const Keys key = keys_of(_mm256_maskz_loadu_epi32(within, nodes + kPack * pack),
-                             _mm512_maskz_loadu_pd(within, scores + kPack * pack));
+    const Keys key = keys_of<kAnySize>(_mm256_maskz_loadu_epi32(within, nodes + kPack * pack),
+                                       _mm512_maskz_loadu_pd(within, scores + kPack * pack));
     _mm512_store_si512(keys + kPack * pack, mine[pack] = _mm512_maskz_mov_epi64(within, (__m512i)key));
   }
   asm("" : "+m"(keys));  // Keeps them in memory, from where a broadcast is free.
@@ -78,7 +81,7 @@ template <int kPacks> TEAM_FN bool rank_packs(const i32* nodes, const double* sc
   for (int pack = 0; pack < kPacks; ++pack) {
     const i32 i = kPack * pack;
     const Pack score = pack_at(ranked + i);
-    doubtful |= in_doubt(score, pack_at(ranked + i + 1), present >> (i + 1), tolerance);
+    doubtful |= in_doubt<kAnySize>(score, pack_at(ranked + i + 1), present >> (i + 1), tolerance);
     _mm256_mask_storeu_epi32(best + i, listed >> i, _mm256_loadu_epi32(ranked_nodes + i));
     _mm512_mask_storeu_pd(best_scores + i, listed >> i, score * unit);
   }
@@ -86,13 +89,15 @@ template <int kPacks> TEAM_FN bool rank_packs(const i32* nodes, const double* sc
 }
 
 // Does what Shortlist::rank does, or returns false if the list is too long or its order is in doubt. The scores
-// must be from 1 to 2^63, and be readable for one pack past their end, or else for two packs in all.
+// must be positive, and without kAnySize from 1 to 2^63. They must be readable for one pack past their end, or else
+// for two packs in all.
+template <bool kAnySize = false>
 __attribute__((noinline)) inline bool rank_few(const i32* nodes, const double* scores, i32 size, i32 k,
                                                double tolerance, i32* best, double* best_scores, double unit) {
-  if (size <= 2 * kPack) return rank_packs<2>(nodes, scores, size, k, tolerance, best, best_scores, unit);
-  if (size <= 3 * kPack) return rank_packs<3>(nodes, scores, size, k, tolerance, best, best_scores, unit);
-  return size <= 4 * kPack && rank_packs<4>(nodes, scores, size, k, tolerance, best, best_scores, unit);
+  if (size <= 2 * kPack) return rank_packs<2, kAnySize>(nodes, scores, size, k, tolerance, best, best_scores, unit);
+  if (size <= 3 * kPack) return rank_packs<3, kAnySize>(nodes, scores, size, k, tolerance, best, best_scores, unit);
+  return size <= 4 * kPack && rank_packs<4, kAnySize>(nodes, scores, size, k, tolerance, best, best_scores, unit);
 }
 #else
-TEAM_FN bool rank_few(const i32*, const double*, i32, i32, double, i32*, double*, double) { return false; }
+template <bool = false> TEAM_FN bool rank_few(const i32*, const double*, i32, i32, double, i32*, double*, double) { return false; }
 #endif

@@ -12,7 +12,7 @@ struct BestSums : SearchArguments {
 
   TEAM_FN i32 write_few(const Team&, SourceSearch search) const {
     const i64 first = lists.start[search.list] = k * search.list;
-    if (step.graph.degree(search.source) == 1 && !step.filter.excluded.start)
+    if (step.is_undirected && step.graph.degree(search.source) == 1 && !step.filter.excluded.start)
       return write_leaf(search, lists.targets + first, lists.sums + first);
     return sum_few_paths(step, search, k, tolerance, lists.targets + first, lists.sums + first);
   }
@@ -20,9 +20,12 @@ struct BestSums : SearchArguments {
   TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double* workspace) const {
     const i64 first = k * list;
     if (team.leads()) lists.start[list] = first;
-    if (rank_few(found.nodes, found.scores, found.size, k, tolerance, lists.targets + first, lists.sums + first, unit))
+    i32* targets = lists.targets + first;
+    double* sums = lists.sums + first;
+    if (step.graph.values ? rank_few<true>(found.nodes, found.scores, found.size, k, tolerance, targets, sums, unit)
+                          : rank_few<false>(found.nodes, found.scores, found.size, k, tolerance, targets, sums, unit))
       return lesser<i32>(found.size, k);
-    const i32 count = found.rank(team, k, tolerance, workspace, lists.targets + first, lists.sums + first, unit);
+    const i32 count = found.rank(team, k, tolerance, workspace, targets, sums, unit);
     return count == Shortlist::kNoOrder ? kUndecided : count;
   }
 

@@ -6,7 +6,8 @@
 
 template <bool> class SumTable {
  public:
-  static constexpr bool kAddsBitRows = kVectorSums;
+  using Sum = i64;
+  static constexpr bool kIsReal = false, kListsOnChip = true, kAddsBitRows = kVectorSums;
 
   TEAM_FN SumTable(const Team& team, const SearchMemory& memory, i64 n_nodes, i64 most, bool one_pass)
       : sums_((u64*)memory.sums.of<false>(team, (n_nodes + 127) & -128)),

@@ -1,4 +1,4 @@
-// Turns a count of common neighbours into a ratio index. It mirrors Divisor of gpulink/indexes/spec.py.
+// Turns a count of common neighbours, or their weight, into a ratio index. It mirrors Divisor of gpulink/indexes/spec.py.
 #pragma once
 
 #include "runtime/team.cuh"
@@ -18,11 +18,11 @@ struct Divisor {
     return count / (linear + product * k_a * k_b + (root > 0 ? root * sqrt(k_a * k_b) : 0));
   }
 
-  // The fewest common neighbours with which a pair reaches `score`, if one end has this degree. The ratio is
+  // The least count with which a pair reaches `score`, if one end has this degree. The ratio is
   // greatest where the other end has no other neighbours. Each bound below leaves out some terms of the divisor.
   TEAM_FN double least_count(double score, double degree) const {
     if (score <= 0) return 0;
     const double linear = score * higher * degree / greater(1 - score * (lower + common), 0.25);
-    return ceil(greater(linear, score * root * score * root * degree) * (1 - 0x1p-48));
+    return greater(linear, score * root * score * root * degree) * (1 - 0x1p-42);
   }
 };

@@ -7,7 +7,8 @@
 
 template <bool kOnChip> class SumTable {
  public:
-  static constexpr bool kAddsBitRows = false;
+  using Sum = i64;
+  static constexpr bool kIsReal = false, kListsOnChip = kOnChip, kAddsBitRows = false;
 
   TEAM_FN SumTable(const Team& team, const SearchMemory& memory, i64, i64 most, bool)
       : spans_(memory.spans.of(team, team.size())), sums_(memory.sums.of<kOnChip>(team, memory.slots)),

@@ -4,19 +4,45 @@
 
 #include "lib/rows.cuh"
 #include "simd/hub_marks.cuh"
+#include "topk/row_terms.cuh"
 
 // gpulink/topk/hubs.py makes these. Where they are null, no row is skipped.
 struct Hubs {
-  const i32* shortest_first;  // The graph's neighbours, with each row sorted by ascending degree.
+  const i32* shortest_first;  // Each source's middle nodes, with those whose rows are best skipped last.
   const i32* number;  // -1 for a node that is not a hub.
   const u32* marks;
   i64 words;  // The words of marks for each node, at most 16 with kVectorMarks.
   const u32* bit_rows;  // A dense graph's adjacency matrix, with rows padded to a multiple of 128 bits. May be null.
+  // Where links have values: the value of each mark that is set, and for each word of marks the position of its first.
+  const double* mark_values;
+  const i32* first_mark;
 
   // The relative costs of adding one entry of a row to a table, of starting on a target, and of looking the
   // target up in one row by a search or by its marks.
   static constexpr i32 kAddCost = 8, kTargetCost = kVectorMarks ? 24 : 8;
   static constexpr i32 kSearchCost = 64, kMarkCost = kVectorMarks ? 2 : 8;
+
+  static constexpr i32 kValueCost = 12;  // The cost of looking a target up by its marks, if it needs the link's value.
+
+  // Adds to each target's sum its term in the row of `middle`, if it is in that row.
+  TEAM_FN void add_values(const Team& team, const Rows& graph, i32 middle, RowTerms terms, const i32* targets,
+                          double* sums, i32 n_targets) const {
+    const auto add = [&](i32 i, bool linked, double value) { sums[i] += terms.at(value) * linked; };
+    if (const i32 hub = number[middle]; hub >= 0) {
+      const u32 bit = 1u << (hub & 31);
+      for (i32 i : team.each(0, n_targets)) {
+        const i64 word = i64(targets[i]) * i32(words) + (hub >> 5);
+        const bool linked = marks[word] & bit;
+        add(i, linked, mark_values[(first_mark[word] + popcount(marks[word] & (bit - 1))) * linked] * linked);
+      }
+      return;
+    }
+    const Row row = graph.row(middle);
+    for (i32 i : team.each(0, n_targets)) {
+      const i32 entry = lesser(lower_bound(graph.neighbors, row.begin, row.end, targets[i]), row.end - 1);
+      add(i, graph.neighbors[entry] == targets[i], graph.values[entry]);
+    }
+  }
 
   // Calls add(target, term(i)) for each target and each i from `begin` to before `end` where middles[i] is linked
   // to it. It may join several terms in one call, or add 0. The hubs must come last among the middle nodes.

@@ -9,14 +9,21 @@
 // could at best tie. On a GPU, ranges also make the work fit a table on the chip.
 //
 // Terms are scaled to integers that fill 63 bits, so a sum depends neither on their order nor on what was skipped.
+//
+// Where links have values, a row's terms differ from target to target, and its greatest term stands for them in
+// all the bounds. The sums are then doubles, which always get their terms in the order of the middle nodes.
 #pragma once
 
 #include "lib/fixed_point.cuh"
 #include "topk/path_step.cuh"
+#include "topk/real_sums.cuh"
 #include "topk/shortlist.cuh"
 #include "topk/sum_table.cuh"
 
-template <class Kernel, bool kOnChip> struct PathSearch {
+template <class Kernel, class Table> struct PathSearch {
+  using Sum = typename Table::Sum;
+  static constexpr bool kIsReal = Table::kIsReal, kOnChip = Table::kListsOnChip;
+
   // These were measured on social, protein and web graphs. None of them affects the result.
   static constexpr i32 kFewPaths = 256;  // With fewer paths, skipping does not repay its bookkeeping.
   static constexpr i32 kShortRow = 40;  // A shorter row is as quick to add as to skip, even a hub's.
@@ -24,6 +31,8 @@ template <class Kernel, bool kOnChip> struct PathSearch {
   static constexpr i32 kFewRows = 4;  // With more rows a search seldom stops early, so they must be longer still.
   static constexpr double kShareOfTotal = 0.17;  // How much is skipped while there is no threshold.
   static constexpr double kShareOfThreshold = 0.5;  // Skipping more leaves too many targets with a chance.
+
+  static constexpr i32 kMarkCost = kIsReal ? Hubs::kValueCost : Hubs::kMarkCost;
 
   const Kernel& kernel;
   const PathStep& step;
@@ -45,21 +54,22 @@ template <class Kernel, bool kOnChip> struct PathSearch {
       begin = step.via.start[task.list];
       end = begin + step.via.count[task.list];
     } else {
-      middles = step.hubs.shortest_first ? step.hubs.shortest_first : step.graph.neighbors;
-      begin = step.graph.start[source];
-      end = step.graph.start[source + 1];
-      if (is_shortest_first()) pass_over_leaves();
+      middles = step.hubs.shortest_first ? step.hubs.shortest_first : step.first.neighbors;
+      begin = step.first.start[source];
+      end = step.first.start[source + 1];
+      if (!kIsReal && is_shortest_first()) pass_over_leaves();
     }
     for (i32 i : team.each(begin, end)) {
       const Row row = step.graph.row(middles[i]);
       prefetch(step.graph.neighbors + row.begin);
       prefetch(step.graph.neighbors + row.end - 1);
+      if (kIsReal) prefetch(step.graph.values + row.begin), prefetch(step.graph.values + row.end - 1);
       paths += row.size();
       total += term(i);
     }
     paths = team.sum(paths);
     total = team.sum(total);
-    scale = FixedScale::fitting(total);
+    scale = kIsReal ? FixedScale{1} : FixedScale::fitting(total);
     total = in_units(total);
   }
 
@@ -73,12 +83,12 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     check_bound(most_kept >= shortlist_size(k));
     workspace = memory.workspace.of(team, greater(shortlist_size(k), team.size()) + kPack);
     list = {memory.listed_nodes.of<kOnChip>(team), memory.listed_sums.of<kOnChip>(team, memory.listed_nodes.length), 0};
-    threshold = greater(in_units(threshold), 1.0);
+    threshold = greater(in_units(threshold), least_sum());
     if (threshold > total * 1.001 || paths == 0 || first >= stop) return true;
 
     const Rows& exclusions = step.filter.excluded;
-    const i64 excluded = 1ll + step.graph.degree(source) + (exclusions.start ? exclusions.degree(source) : 0);
-    const bool skips = is_shortest_first() && paths > kFewPaths && (k || threshold > 1);
+    const i64 excluded = 1ll + step.known.degree(source) + (exclusions.start ? exclusions.degree(source) : 0);
+    const bool skips = is_shortest_first() && paths > kFewPaths && (k || threshold > least_sum());
     Table table(team, memory, step.n_nodes, paths + 2 * excluded, !skips);
     Skipped skipped = skips ? rows_to_skip(threshold) : Skipped{end};
     const i64 long_row = end - begin > kFewRows ? 3 * kLongRows : kLongRows;
@@ -112,7 +122,7 @@ template <class Kernel, bool kOnChip> struct PathSearch {
 
   // Whether rounding the terms leaves every sum that matters well within the tie tolerance.
   TEAM_FN bool is_precise(double threshold) const {
-    if (in_units(step.least_term) >= kUnitsPerTerm) return true;
+    if (kIsReal || in_units(step.least_term) >= kUnitsPerTerm) return true;
     double least_sum = threshold > 0 ? in_units(threshold) : kGreatest;
     for (i32 i : team.each(0, threshold > 0 ? 0 : list.size)) least_sum = lesser(least_sum, list.scores[i]);
     const double terms_allowed = team.min(least_sum) / kUnitsPerTerm;
@@ -129,12 +139,10 @@ template <class Kernel, bool kOnChip> struct PathSearch {
   }
 
  private:
-  using Table = SumTable<kOnChip>;
-
   // The rows of the middle nodes from `first` on, which are not added to the table.
   struct Skipped {
     i32 first, entries = 0;
-    i64 terms = 0;  // The most that they can add to one target.
+    Sum terms = 0;  // The most that they can add to one target.
     float cost = 0;  // The cost of looking up one target in all of them.
   };
 
@@ -144,19 +152,30 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     double share;
   };
 
-  // A leaf leads only back to the source. A hub may have thousands, and they come first.
+  // A leaf leads only back to the source, or nowhere. A hub may have thousands, and they come first.
   TEAM_FN void pass_over_leaves() {
     constexpr i32 kAtOnce = 16;
-    while (begin + kAtOnce < end && step.graph.degree(middles[begin + kAtOnce - 1]) == 1) begin += kAtOnce;
+    while (begin + kAtOnce < end && step.graph.degree(middles[begin + kAtOnce - 1]) == step.is_undirected) begin += kAtOnce;
   }
 
   TEAM_FN double in_units(double value) const { return value * scale.units_per_one; }
   TEAM_FN bool is_shortest_first() const { return middles == step.hubs.shortest_first; }
   TEAM_FN Row longest_row() const { return step.graph.row(middles[end - 1]); }
-  TEAM_FN double term(i32 i) const { return step.factor_of(middles[i]) * (step.via.sums ? step.via.sums[i] : 1); }
-  TEAM_FN i64 scaled_term(i32 i) const { return scale.nearest_units(term(i)); }
-  TEAM_FN i64 exact_total() const {
-    i64 sum = 0;
+  TEAM_FN double least_sum() const { return kIsReal ? step.values.least_sum : 1; }
+  TEAM_FN RowTerms terms_of(i32 i) const {
+    const double* values = step.via.targets ? step.via.sums : step.first.values;
+    return RowTerms::of(step.values.combine, values[i], step.factor_of(middles[i]));
+  }
+  TEAM_FN double term(i32 i) const {
+    if constexpr (kIsReal) return terms_of(i).at(step.values.greatest[middles[i]]);
+    else return step.factor_of(middles[i]) * (step.via.sums ? step.via.sums[i] : 1);
+  }
+  TEAM_FN Sum scaled_term(i32 i) const {
+    if constexpr (kIsReal) return term(i);
+    else return scale.nearest_units(term(i));
+  }
+  TEAM_FN Sum exact_total() const {
+    Sum sum = 0;
     for (i32 i : team.each(begin, end)) sum += scaled_term(i);
     return team.sum(sum);
   }
@@ -171,13 +190,13 @@ template <class Kernel, bool kOnChip> struct PathSearch {
 
   // The least partial sum that the skipped rows could lift to the threshold, less a margin for rounding.
   TEAM_FN static double least_with_a_chance(double threshold, Skipped skipped) {
-    return threshold * (1 - 0x1p-48) - skipped.terms;
+    return threshold * (1 - (kIsReal ? 0x1p-38 : 0x1p-48)) - skipped.terms;
   }
 
   TEAM_FN Skipped rows_to_skip(double threshold) const {
     // Where a target needs nearly all the terms, few have a chance even if nearly all rows are skipped.
     const double share = greater(kShareOfThreshold, lesser(1.25 * threshold / total, 0.95));
-    if (threshold > 1) return longest_rows(begin, threshold * share, threshold, 0);
+    if (threshold > least_sum()) return longest_rows(begin, threshold * share, threshold, 0);
     return longest_rows(begin, total * kShareOfTotal, total * kShareOfThreshold, 2 * kernel.k);
   }
 
@@ -189,7 +208,7 @@ template <class Kernel, bool kOnChip> struct PathSearch {
       const i32 i = greater(end - 1 - taken, earliest);
       const i32 length = i > earliest ? step.graph.degree(middles[i]) : 0;
       const bool is_hub = step.hubs.number[middles[i]] >= 0;
-      i64 terms = i > earliest ? scaled_term(i) : 0, all_terms;
+      Sum terms = i > earliest ? scaled_term(i) : 0, all_terms;
       terms += rows.terms + team.scan(terms, all_terms);
       i32 all_entries;
       const i32 entries = rows.entries + team.scan(length, all_entries) + length;
@@ -197,7 +216,7 @@ template <class Kernel, bool kOnChip> struct PathSearch {
                         terms < (taken ? limit : limit_alone);
       const i32 fitting = team.min(fits ? team.size() : team.lane());
       if (fitting == 0) break;
-      const i32 cost = team.lane() >= fitting ? 0 : is_hub ? Hubs::kMarkCost : Hubs::kSearchCost;
+      const i32 cost = team.lane() >= fitting ? 0 : is_hub ? kMarkCost : Hubs::kSearchCost;
       rows = {rows.first - fitting, team.broadcast(entries, fitting - 1), team.broadcast(terms, fitting - 1),
               rows.cost + team.sum(cost)};
       if (fitting < team.size()) break;
@@ -214,7 +233,10 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     for (i32 added = begin;;) {
       const double entries = (paths - skipped.entries) * range.share;
       const bool will_overflow = table.can_overflow() && entries > 2.0 * kernel.memory.capacity;
-      if (!will_overflow) add_rows(table, added, skipped.first, range, entries);
+      if constexpr (kIsReal)
+        table.add_rows(team, step.graph, middles, added, skipped.first, range.first, range.stop, entries,
+                       [&](i32 i) { return terms_of(i); });
+      else if (!will_overflow) add_rows(table, added, skipped.first, range, entries);
       size = table.size(team);
       if (will_overflow || (table.can_overflow() && size > kernel.memory.capacity)) {
         table.clear(team, size);
@@ -238,7 +260,8 @@ template <class Kernel, bool kOnChip> struct PathSearch {
       const double halved = lesser<double>(threshold, skipped.terms) * kShareOfThreshold;
       const Skipped fewer = look_up_cost > read_cost ? longest_rows(added, halved, threshold, 0) : skipped;
       if (look_up_cost <= read_cost + (skipped.entries - fewer.entries) * range.share) {
-        complete_sums(table, added, found);
+        if constexpr (kIsReal) complete_real_sums(skipped, threshold, found);
+        else complete_sums(table, added, found);
         break;
       }
       skipped = fewer;
@@ -248,7 +271,7 @@ template <class Kernel, bool kOnChip> struct PathSearch {
     const bool has_earlier = list.size > 0;
     if (has_earlier || !kernel.k) found.keep_from(team, threshold);
     list.size += found.size;
-    if (kernel.k) list.narrow(team, kernel.k, has_earlier ? 1 : threshold, kernel.tolerance, workspace);
+    if (kernel.k) list.narrow(team, kernel.k, has_earlier ? least_sum() : threshold, kernel.tolerance, workspace);
     return true;
   }
 
@@ -260,13 +283,14 @@ template <class Kernel, bool kOnChip> struct PathSearch {
         if (!GPU_TEAMS || (nodes[i] >= range.first && nodes[i] < range.stop)) visit(nodes[i]);
     };
     const auto exclude = [&](i32 node) { table.exclude(node); };
-    const Row own = step.graph.row(source);
+    const Row own = step.known.row(source);
     if (team.leads()) table.exclude(source);
-    if (filter.neighbors == TargetFilter::kExcluded) each_in(own, step.graph.neighbors, exclude);
+    if (filter.neighbors == TargetFilter::kExcluded) each_in(own, step.known.neighbors, exclude);
     if (filter.excluded.start) each_in(filter.excluded.row(source), filter.excluded.neighbors, exclude);
     const i32 excluded = table.size(team);
-    if (filter.neighbors == TargetFilter::kAlways)
-      each_in(own, step.graph.neighbors, [&](i32 node) { table.add(node, 1); });
+    if constexpr (!kIsReal)
+      if (filter.neighbors == TargetFilter::kAlways)
+        each_in(own, step.known.neighbors, [&](i32 node) { table.add(node, 1); });
     return excluded;
   }
 
@@ -292,6 +316,16 @@ template <class Kernel, bool kOnChip> struct PathSearch {
         [&](i32 node, i64 term) { table.add_again(node, term); });
     team.sync();
     for (i32 i : team.each(0, found.size)) found.scores[i] = table.sum_of(found.nodes[i]);
+    team.sync();
+  }
+
+  // Does the same for links with values. A look-up takes longer here, so targets are dropped as they lose their chance.
+  TEAM_FN void complete_real_sums(Skipped rows, double threshold, Shortlist& found) const {
+    for (i32 i = rows.first; i < end && found.size > 0; ++i) {
+      step.hubs.add_values(team, step.graph, middles[i], terms_of(i), found.nodes, found.scores, found.size);
+      rows.terms -= term(i);
+      if (found.size > kernel.k + kPack) found.keep_from(team, least_with_a_chance(threshold, rows));
+    }
     team.sync();
   }
 

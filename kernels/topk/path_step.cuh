@@ -4,6 +4,7 @@
 #include "lib/rows.cuh"
 #include "topk/divisor.cuh"
 #include "topk/hubs.cuh"
+#include "topk/row_terms.cuh"
 #include "topk/sum_lists.cuh"
 
 // Rounding a term errs by up to half a unit. A sum with this many units for each term is well within the tie tolerance.
@@ -12,13 +13,13 @@ constexpr double kUnitsPerTerm = 0x1p41;
 // What a path is multiplied by for each node that it passes through. No factor is negative.
 struct NodeFactors {
   const double* values;  // Null where every factor is 1.
-  i64 by_degree;  // Whether `values` is indexed by degree, and not by node.
+  i64 by_degree;  // Whether `values` is indexed by the length of a node's row, and not by node.
   i64 falling;  // Whether a higher degree never has a higher factor.
 };
 
 // Which targets a source may list.
 struct TargetFilter {
-  i64 neighbors;  // What happens to the source's own neighbours: one of the enum below.
+  i64 neighbors;  // What happens to the targets that the source is known to have: one of the enum below.
   Rows excluded;  // May be null.
   const u8* roles;  // Null where every node is both a source and a target.
   i64 each_pair_once;  // Whether a pair that either end could list is listed only by the lower one.
@@ -33,19 +34,35 @@ struct TargetFilter {
   }
 };
 
-// Extends paths by one link:   S[a, b] = sum over u of V[a, u] * factor[u] * A[u, b]
-// A is the graph, and the u of a source a are its middle nodes. V is A for paths of two links. For longer
-// paths it is the result of the step before.
+// What a step needs if its links have values.
+struct LinkValues {
+  const double* greatest;  // The greatest value in each row of R.
+  i64 combine;  // One of RowTerms::Combine.
+  double least_sum;  // A lower sum counts as 0.
+};
+
+// Extends paths by one link:   S[a, b] = sum over u of combine(L[a, u], R[u, b]) * factor[u]
+// The u of a source a are its middle nodes. For a plain index, L and R are both the graph. For paths of more than
+// two links, L is the result of the step before. Unless R has values, `combine` is the product.
 struct PathStep {
-  Rows graph;
+  Rows graph;  // R
+  Rows first;  // L, unless `via` is given.
+  Rows known;  // The targets that each source is linked to.
+  i64 is_undirected;  // Whether `first` and `graph` are one symmetric matrix, which has all the entries of `known`.
+  LinkValues values;
   i64 n_nodes;
   i64 max_degree;
-  SumLists via;  // The rows of V, or null for those of A. Null sums count as 1.
+  SumLists via;  // The rows of L, or null for those of `first`. Null sums count as 1.
   NodeFactors factors;
   double least_term;  // No term that needs rounding is smaller. Infinity accepts sums of any precision.
   Hubs hubs;
   TargetFilter filter;
-  Divisor divisor;  // Only sums_above takes one, and only for counts of paths of two links.
+  Divisor divisor;  // Only sums_above takes one, and only for paths of two links.
+  // What the divisor takes for the degree of a source and of a target. Null for their degrees in `graph`.
+  const double* source_sizes;
+  const double* target_sizes;
+
+  TEAM_FN double size_of(const double* sizes, i32 node) const { return sizes ? sizes[node] : graph.degree(node); }
 
   TEAM_FN double factor_of(i32 node) const {
     return factors.values ? factors.values[factors.by_degree ? graph.degree(node) : node] : 1;
@@ -73,7 +90,10 @@ struct SearchTasks {
     const bool only_higher = step.filter.each_pair_once && !step.filter.roles;
     const i32 first = greater(target_ranges ? target_ranges[2 * list] : 0, only_higher ? source + 1 : 0);
     double threshold = threshold_of(list);
-    if (step.divisor.is_given()) threshold = step.divisor.least_count(threshold, step.graph.degree(source));
+    if (step.divisor.is_given()) {
+      threshold = step.divisor.least_count(threshold, step.size_of(step.source_sizes, source));
+      if (!step.graph.values) threshold = ceil(threshold);
+    }
     return {list, source, first, stop, threshold};
   }
 };

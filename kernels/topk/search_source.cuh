@@ -13,7 +13,7 @@ struct SearchArguments {
   PathStep step;
   SearchTasks tasks;
   SearchMemory memory;
-  i64 variant;  // 1 puts a GPU's table in main memory, and 0 on the chip.
+  i64 variant;  // 0 puts a GPU's table on the chip, and 1 in main memory. 2 is for links with values.
   i64 k;  // If above 0, a target may be left out once k others of its source outrank it.
   double tolerance;  // The relative difference within which sums tie.
   SumLists lists;
@@ -23,17 +23,17 @@ struct SearchArguments {
 constexpr i32 kPathsOfLongSearch = 4096;
 
 // Returns the list's count.
-template <bool kOnChip, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
+template <class Table, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
   const PathStep& step = kernel.step;
   const TargetFilter& filter = step.filter;
-  if (!GPU_TEAMS && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
+  if (!GPU_TEAMS && !Table::kIsReal && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
     if (const i32 count = kernel.write_few(team, task); count != kNeedsSearch) return count;
   }
   // A hub's own neighbours would fill a small hash table many times over, so leave it to a larger team.
-  const bool small_table = GPU_TEAMS && kOnChip && kernel.memory.slots < step.n_nodes;
-  if (small_table && step.graph.degree(task.source) > kernel.memory.capacity * team.size() / 8) return kUndecided;
+  const bool small_table = GPU_TEAMS && Table::kListsOnChip && kernel.memory.slots < step.n_nodes;
+  if (small_table && step.known.degree(task.source) > kernel.memory.capacity * team.size() / 8) return kUndecided;
 
-  PathSearch<Kernel, kOnChip> search(kernel, team, task);
+  PathSearch<Kernel, Table> search(kernel, team, task);
   if (search.paths > kPathsOfLongSearch && kernel.is_output_full(team)) return kOutputFull;
   const double unit = search.scale.unit();
   const bool decided = search.run(task.threshold, task.first, task.stop) && search.is_precise(task.threshold);
@@ -43,9 +43,12 @@ template <bool kOnChip, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel
 }
 
 template <class Kernel> TEAM_FN void search_source(const Kernel& kernel, const Team& team, i64 task) {
-  with_variant<GPU_TEAMS ? 2 : 1>(kernel.variant, [&](auto variant) {
+  with_variant<3>(kernel.variant, [&](auto variant) {
     const SourceSearch search = kernel.tasks.at(task, kernel.step, kernel.lists.sources);
-    const i32 count = fill_list<decltype(variant)::value == 0>(kernel, team, search);
+    constexpr int kVariant = decltype(variant)::value;
+    i32 count = kUndecided;
+    if constexpr (kVariant == 2) count = fill_list<RealSums>(kernel, team, search);
+    else if constexpr (kVariant == 0 || GPU_TEAMS) count = fill_list<SumTable<kVariant == 0>>(kernel, team, search);
     if (team.leads()) kernel.lists.count[search.list] = count;
   });
 }

@@ -1,6 +1,6 @@
 // SumTable: one source's integer sums, by target. The CPU has an array with a sum for every node. A GPU's teams
 // have hash tables of a fixed size, which can overflow. Entries are numbered in the order in which their nodes
-// first arrive.
+// first arrive. Where links have values, RealSums of real_sums.cuh takes its place.
 //
 //   SumTable(..., most, one_pass)   an empty table for `most` additions; with `one_pass` it is read only once
 //   exclude(node)                   gives the node an entry before any is added, so that reads can start after it

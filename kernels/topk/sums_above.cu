@@ -25,9 +25,9 @@ struct SumsAbove : SearchArguments {
 
   TEAM_FN i32 write(const Team& team, i64 list, Shortlist found, double unit, double*) const {
     if (step.divisor.is_given()) {
-      const double degree = step.graph.degree(lists.sources[list]);
+      const double size = step.size_of(step.source_sizes, lists.sources[list]);
       for (i32 i : team.each(0, found.size))
-        found.scores[i] = step.divisor.ratio(found.scores[i] * unit, degree, step.graph.degree(found.nodes[i]));
+        found.scores[i] = step.divisor.ratio(found.scores[i] * unit, size, step.size_of(step.target_sizes, found.nodes[i]));
       team.sync();
       found.keep_from(team, tasks.threshold_of(list));
       unit = 1;
