@@ -120,7 +120,7 @@ def add_seed(parser: _ActionsContainer, default: int | None = 0) -> None:
     parser.add_argument("--seed", type=int, default=default, metavar="N", help="the random seed (default: 0)")
 
 
-def add_hidden(parser: _ActionsContainer, default: float) -> None:
+def add_hidden(parser: _ActionsContainer, default: float | str) -> None:
     text = f"the share of the links to hide, or with --time of the events (default: {default})"
     parser.add_argument("--hidden", type=float, metavar="SHARE", help=text)
 
@@ -128,7 +128,7 @@ def add_hidden(parser: _ActionsContainer, default: float) -> None:
 def add_split(parser: _ActionsContainer) -> None:
     text = "how to choose the hidden links (default: auto, which is time with --time, and otherwise random)"
     parser.add_argument("--split", choices=["auto", "time", "random"], help=text)
-    text = "hide the events from this time on, as in 2024-01-01, in place of --hidden"
+    text = "hide the events from this time on, as in 2024-01-01, in place of a share of them"
     parser.add_argument("--cut", metavar="TIME", help=text)
 
 

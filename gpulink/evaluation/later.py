@@ -41,6 +41,12 @@ class Later:
             reading["where"] = None
         return cls(later, {name: value for name, value in reading.items() if value is not None})
 
+    @property
+    def name(self) -> str:
+        """The file's name without its folders, or a placeholder, for a command that repeats the call."""
+        is_path = isinstance(self.data, str | os.PathLike) and self.data != "-"
+        return os.path.basename(self.data) if is_path else "LATER_FILE"
+
     def held_out(self, batch: GraphBatch) -> HeldOut:
         """Return the links that `batch` lacks. Raise unless one of them joins two of its nodes."""
         graph, n_nodes = Graph.from_batch(batch), batch.n_nodes

@@ -36,7 +36,7 @@ LEAST_DEPTH = 10_000  # One list of this length costs little more than a short o
 DEEPENING = 8  # A list that proves too short is made again, this many times as long.
 
 
-def validation(
+def random_trials(
     batch: GraphBatch,
     predict: Predictor,
     selection: Selection,
@@ -51,14 +51,6 @@ def validation(
     Each repeat ranks all allowed pairs. `listable` has the sources and targets that the user's list could
     hold, among which a guess is made for comparison.
     """
-    if not selection.per_node:  # Hiding links lowers the scores, so `min_score` would shorten the list.
-        selection = replace(selection, top=length, min_score=None)
-    # Known links are taken off the excluded pairs, or they could not be found once they are hidden.
-    if selection.exclude is not None:
-        a, b = selection.exclude
-        unlinked = ~batch.has_link(a, b)
-        selection = replace(selection, exclude=(a[unlinked], b[unlinked]))
-    listable = replace(listable, exclude=selection.exclude)
     runs = []
     with progress("validating", repeats, independent=True) as bar:
         for repeat in range(repeats):
@@ -74,7 +66,7 @@ def validation(
     found_per_listed = (found / np.maximum(listed, 1))[(listed > 0) & findable.any()]
 
     def if_missing(share: float) -> dict[str, Any]:
-        per_hidden = missing_per_known_link(share) * batch.n_links / (batch.n_links - training.n_links)
+        per_hidden = missing_per_known_link(share) * batch.n_arcs / (batch.n_arcs - training.n_arcs)
         estimates, n_missing = per_hidden * found_per_listed, per_hidden * float(findable.mean())
         return {
             "missing": share,
@@ -103,14 +95,14 @@ def _trial(
 ) -> tuple[int, int]:
     """Count the hidden links and the unlinked pairs in each list, down to its last wanted unlinked pair."""
     xp, wanted = whole.device.xp, selection.limit or 0
-    longest = wanted + whole.n_links - training.n_links
+    longest = wanted + whole.n_arcs - training.n_arcs
     depth = 2 * wanted + 2 if selection.per_node else max(2 * wanted, LEAST_DEPTH)
     found = listed = 0
     while True:
         depth = min(depth, longest)
         deeper = replace(selection, per_node=depth) if selection.per_node else replace(selection, top=depth)
         links = predict(training, deeper)
-        hidden, row = whole.has_link(links.a, links.b), xp.arange(links.size)
+        hidden, row = whole.has_arc(links.a, links.b), xp.arange(links.size)
         place = row if links.ranks is None or not selection.per_node else links.ranks - 1
         unlinked_before = xp.cumsum(~hidden) - ~hidden
         unlinked_before -= unlinked_before[row - place]

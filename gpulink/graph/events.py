@@ -16,6 +16,7 @@ from gpulink.graph.records import LinkRecords
 from gpulink.reading.times import duration
 
 HALF_LIVES_IN_SPAN = 16
+SECONDS_IN = {"year": 31_557_600, "day": 86_400, "hour": 3600, "minute": 60}
 
 
 def events_of(batch: GraphBatch) -> LinkRecords:
@@ -92,3 +93,12 @@ def time_in_words(batch: GraphBatch, time: float) -> str:
         return repr(time).removesuffix(".0")
     written = (datetime(1970, 1, 1) + timedelta(seconds=time)).isoformat(" ")
     return written.removesuffix(" 00:00:00")
+
+
+def duration_in_words(batch: GraphBatch, length: float) -> str:
+    """Write a length of time to two significant digits, such as "45 days"."""
+    unit, size = "time unit", 1
+    if events_of(batch).dated:
+        unit, size = next((one for one in SECONDS_IN.items() if length >= 2 * one[1]), ("second", 1))
+    rounded = np.format_float_positional(length / size, 2, fractional=False, trim="-")
+    return f"{rounded} {unit}{'s' * (rounded != '1')}"

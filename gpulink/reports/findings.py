@@ -11,7 +11,8 @@ import numpy as np
 
 import gpulink
 from gpulink.errors import InputError, LimitError, held_notices, notice
-from gpulink.graph import Graph
+from gpulink.evaluation.held_out import HeldOut
+from gpulink.graph import Graph, pair_ids
 from gpulink.indexes import INDEXES, default_indexes
 from gpulink.progress import progress
 
@@ -29,20 +30,25 @@ class Findings:
     seed: int
     full: bool  # Whether to run every step, however large the graph is.
     metric: str  # The metric that the advice is based on.
+    split: dict[str, Any]  # Those of the keywords `split`, `cut` and `later` that the user gave.
     results: dict[str, Any] = field(default_factory=dict)
     calls: dict[str, dict[str, Any]] = field(default_factory=dict)  # The keywords of each call.
     left_out: dict[str, str] = field(default_factory=dict)  # What was left out, and why.
 
     def gather(self, top: int, index: Any) -> None:
+        # A later snapshot that cannot be used is an error, and not a part to leave out.
+        later = self.split["later"].held_out(self.graph.batch) if "later" in self.split else None
         with progress("reporting", 10) as bar:
             with bar.step(1):
-                self._run("capability", "The advice", metric=self.metric)
+                self._run("capability", "The advice", metric=self.metric, **self.split)
             with bar.step(2):
                 self._evaluate()
             with bar.step(2):
                 self._test_robustness()
             with bar.step(5):
-                self._predict(top, index)
+                self._predict(top, index, validate=later is None and "evaluate" in self.results)
+        if later is not None and "predict" in self.results:
+            self._check_list(later)
 
     def _run(self, function: str, part: str, **keywords: Any) -> None:
         """Call a public function. If the graph does not allow it, record why this `part` is left out."""
@@ -76,7 +82,7 @@ class Findings:
             near = [spec for spec in specs if spec.reach == 2 or spec.degrees_only]
             keywords["indexes"] = [spec.name for spec in near if not spec.cost.per_pair]
             self.left_out["evaluate"] = f"The path and CH indexes are left out of the figure of AUC: {why}."
-        self._run("evaluate", "The comparison of indexes", **keywords)
+        self._run("evaluate", "The comparison of indexes", **keywords, **self.split)
 
     def _test_robustness(self) -> None:
         if why := self._too_large("robustness"):
@@ -87,23 +93,37 @@ class Findings:
             best = self.results["capability"].table["index"].tolist()
             # A tree has no link that can be hidden without splitting it, and a sparse network has few.
             sparse = {"keep_connected": False} if self.graph.n_links < 2 * self.graph.n_nodes else {}
-            self._run("robustness", "Robustness", indexes=best, repeats=self._repeats(300_000, 2), **sparse)
+            self._run(
+                "robustness",
+                "Robustness",
+                indexes=best,
+                repeats=self._repeats(300_000, 2),
+                **sparse,
+                **self.split,
+            )
 
-    def _predict(self, top: int, index: Any) -> None:
+    def _predict(self, top: int, index: Any, validate: bool) -> None:
         if index is None:
             index = "auto"
             if why := self._too_large("auto"):
                 index = self._plain_index()
                 self.left_out["predict"] = f"The links are ranked by {index}, not by the model auto: {why}."
-        validation = (
-            {"validate": True, "repeats": min(self._repeats(30_000 if index == "auto" else 10**7, 1), 5)}
-            if "evaluate" in self.results
-            else {}
-        )
+        validation = {"validate": True, **self.split} if validate else {}
+        if validate and "cut" not in self.results["evaluate"].details:  # A backtest keeps its usual cuts.
+            validation["repeats"] = min(self._repeats(30_000 if index == "auto" else 10**7, 1), 5)
         self._run("predict", "The list of links", index=index, top=top, explain=True, **validation)
         if validation and "predict" not in self.results:  # A graph may allow a list but not its validation.
             del self.left_out["predict"]
             self._run("predict", "The list of links", index=index, top=top, explain=True)
+
+    def _check_list(self, later: HeldOut) -> None:
+        """Mark the listed links that the later snapshot has."""
+        links = self.results["predict"]
+        found = np.zeros(0, dtype=np.bool_)
+        if len(links):
+            ends = pair_ids(self.graph, links[["source", "target"]])
+            found = self.graph.backend.to_host(later.whole.has_arc(*ends))
+        links["in_later"] = found
 
     def _plain_index(self) -> str:
         """Return the better of RA and L3, which are quick to search on any graph and are often the best."""

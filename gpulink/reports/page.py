@@ -16,7 +16,12 @@ import pandas as pd
 
 import gpulink
 from gpulink.errors import InputError, require_int
+from gpulink.evaluation.backtest import horizon_in_words
+from gpulink.evaluation.later import Later
+from gpulink.evaluation.split_kinds import SplitChoice
 from gpulink.experiments.assessment import judging_metric
+from gpulink.experiments.experiment import HIDDEN
+from gpulink.experiments.split_words import new_links_notes
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.graph.keywords import require_keywords
 from gpulink.pickling import PlainPickle
@@ -58,6 +63,9 @@ def report(
     top: int = 50,
     index: Any = None,
     metric: str = "precision",
+    split: str = "auto",
+    cut: Any = None,
+    later: Any = None,
     title: str | None = None,
     seed: int = 0,
     full: bool = False,
@@ -71,6 +79,8 @@ def report(
     The advice goes by `metric`, as in `capability`. The links are ranked by `index`. The default is auto, or
     RA or L3 on a large graph. A part for which the graph is too large is left out, and the page says so;
     `full=True` runs it anyway. Other keywords, such as `device`, are those of `Graph`.
+
+    `split`, `cut` and `later` are as for `evaluate`. With `later`, the listed links that it has are marked.
     """
     require_keywords(report, graph_options)
     if require_int("top", top, least=1) > MOST_LINKS_LISTED:
@@ -79,20 +89,25 @@ def report(
     metric = judging_metric(metric).name
     if index is not None:
         one_ranking(index)
+    choice = SplitChoice(split, cut, Later.of(later, g, graph_options))
+    given = {"split": None if split == "auto" else split, "cut": cut, "later": choice.later}
+    given = {name: value for name, value in given.items() if value is not None}
     if out is not None:
-        check_writable(out, [g])
+        check_writable(out, [g, later])
         _require_page_name(out)
     with noted_once() as notices:
         graph = as_graph(g, **graph_options)
+        if split == "time" or cut is not None:  # A split that the user asked for must not be left out.
+            choice.splits(graph.batch, HIDDEN)
         # A graph that is made from a batch always gives pandas frames, whatever the input was.
-        findings = Findings(Graph.from_batch(graph.batch), seed, full, metric)
+        findings = Findings(Graph.from_batch(graph.batch), seed, full, metric, given)
         findings.gather(top, index)
 
     # The page shows only the file's name, since the folders above it may be private.
     name = PurePath(g).name if isinstance(g, str | os.PathLike) and g != "-" else None
     reading = {key: value for key, value in graph_options.items() if value is not None and key != "device"}
     asked = {"top": top, "index": index, "metric": metric, "title": title, "seed": seed, "full": full or None}
-    calls = {**findings.calls, "report": {**asked, "output": "report.html"}}
+    calls = {**findings.calls, "report": {**asked, **given, "output": "report.html"}}
     page = _template().render(
         **findings.results,
         metric=metric,
@@ -141,6 +156,7 @@ def _template() -> jinja2.Template:
         finalize=printable,  # control codes and marks that reorder text are shown, not obeyed
     )
     environment.filters |= {"picture": _picture, "decimals": _decimals, "percent": percent}
+    environment.filters |= {"horizon": horizon_in_words, "new_links_notes": new_links_notes}
     return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
 
 

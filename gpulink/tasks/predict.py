@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
@@ -22,12 +19,7 @@ from gpulink.topk.selection import Selection
 __getattr__ = old_names(__name__)
 
 DEFAULT_TOP = 100
-DEFAULT_HIDDEN = 0.1
 LONGEST = 1 << 62  # a longer list than any graph has pairs
-# The default repeats of validation, as (fewer links than, repeats). More hidden links give a steady mean in
-# fewer repeats, and each repeat of a model is a whole fit.
-REPEATS_BY_SIZE = ((100_000, 10), (sys.maxsize, 3))
-MODEL_REPEATS_BY_SIZE = ((10_000, 5), (sys.maxsize, 1))
 
 
 class ColumnsWithAttrs(PlainPickle, dict[str, Any]):
@@ -57,8 +49,10 @@ def predict(
     unknown: str = "error",
     explain: bool = False,
     validate: bool = False,
-    hidden: float = DEFAULT_HIDDEN,
+    hidden: float | None = None,
     repeats: int | None = None,
+    split: str = "auto",
+    cut: Any = None,
     classifier: str | None = None,
     seed: int = 0,
     node_features: Any = None,
@@ -81,10 +75,12 @@ def predict(
     exclude: pairs to leave out, either way round, in any form that holds links.
     unknown: "skip" ignores names in `nodes`, `targets` and `exclude` that the graph lacks.
     explain: adds `via`, the common neighbours or paths that weigh most in each link.
-    validate: hides a share `hidden` of the links, `repeats` times by `seed`, to estimate the list's
-        precision. `attrs["precision"]` supposes that the same share of the true links is missing, and
-        `attrs["validation"]["by_missing"]` has other shares. All assume that links are missing uniformly at
-        random, and none is a forecast of the links that will form or be found.
+    validate: estimates the list's precision, as `attrs["precision"]`, with details in `attrs["validation"]`.
+        On a graph with times it is a backtest: the list is made again at `repeats` earlier cuts (3), each
+        before the last `hidden` (0.2) of the events that are left, or at one `cut`, and is checked against
+        what followed. Otherwise, or with `split="random"`, it hides the share `hidden` (0.1) of the links,
+        `repeats` times by `seed`, and supposes that the same share of the true links is missing uniformly at
+        random; `by_missing` has other shares. That is no forecast of the links that will form or be found.
     classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
     node_features: a table or a matrix, as for `Graph`.
     client: a Dask client, whose workers share out the sources.
@@ -99,13 +95,13 @@ def predict(
     lengths = check_lengths(top, per_node, min_score)
     require_choice("unknown", unknown, ("error", "skip"))
     if validate:
-        from gpulink.evaluation.list_precision import validation
-        from gpulink.evaluation.split import SplitOptions, require_splittable
+        from gpulink.evaluation.validation import Validation
 
-        split, seed = SplitOptions(hidden, train_share=0), require_int("seed", seed)
-        repeats = repeats if repeats is None else require_int("repeats", repeats, least=1)
-    elif repeats is not None or hidden != DEFAULT_HIDDEN:
+        validation = Validation(hidden, repeats, seed, split, cut)
+    elif repeats is not None or hidden not in (None, 0.1):  # Programs may spell out the usual share.
         raise InputError("hidden and repeats are settings of validate, which was not asked for")
+    elif split != "auto" or cut is not None:
+        raise InputError("split and cut are settings of validate, which was not asked for")
     g = as_graph(graph, device=device, node_features=node_features)
     ends = end_ids(g, nodes, targets, unknown)
     if exclude is not None:
@@ -113,17 +109,13 @@ def predict(
     selection = Selection(*lengths, *ends, exclude=exclude)
 
     if validate:
-        require_splittable(np.array([g.n_links]), split)
-        by_size = MODEL_REPEATS_BY_SIZE if predictor.by_model else REPEATS_BY_SIZE
-        repeats = repeats or next(count for most_links, count in by_size if g.n_links < most_links)
+        repeats = validation.prepare(g.batch, predictor.by_model)
         with progress("predicting", 1 + repeats) as bar:
             with bar.step():
                 links, report = predictor.links(g.batch, selection)
             with bar.step(repeats):
                 listable = predictor.listable(g.batch, selection)
-                validated = validation(
-                    g.batch, predictor.training_links, selection, listable, links.size, split, repeats, seed
-                )
+                validated = validation.run(predictor.training_links, selection, listable, links.size)
         report |= {"validation": validated, "precision": validated["precision"]}
     else:
         only_shown = not (explain or predictor.by_model) and len(ranking_columns(scorer)) == 1

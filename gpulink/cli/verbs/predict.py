@@ -37,14 +37,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("how far to trust them")
     group.add_argument("--explain", action="store_true", help="show the neighbours or paths that count most")
     group.add_argument(
-        "--validate", action="store_true", help="estimate the list's precision if links are missing at random"
+        "--validate",
+        action="store_true",
+        help="estimate the list's precision: with --time by a backtest, else for links missing at random",
     )
-    options.add_hidden(group, default=0.1)
+    options.add_hidden(group, default="0.1, or 0.2 with --time")
+    options.add_split(group)
     group.add_argument(
         "--repeats",
         type=int,
         metavar="N",
-        help="validation trials (default: 10, or 3 from 100,000 links; for auto 5, or 1 from 10,000 links)",
+        help="validation trials (default: 10, or 3 from 100,000 links; for auto 5, or 1 from 10,000 links), "
+        "or the cuts of a backtest (default: 3)",
     )
     options.add_seed(group)
     options.add_scheduler(parser)
@@ -63,7 +67,8 @@ def run(args: Namespace) -> Result:
     check_lengths(args.top, args.per_node, args.min_score)
     graph = options.read_graph(args)
     passed_on = (
-        "top per_node min_score exclude unknown explain validate hidden repeats classifier seed client"
+        "top per_node min_score exclude unknown explain validate hidden repeats split cut "
+        "classifier seed client"
     )
     frame = gpulink.predict(
         graph,
@@ -79,9 +84,9 @@ def run(args: Namespace) -> Result:
 
         notes += describe(frame.attrs["model"])
     if args.validate:
-        from gpulink.evaluation.list_precision import in_words
+        from gpulink.evaluation.validation import validation_in_words
 
-        notes.append(in_words(frame.attrs["validation"]))
+        notes.append(validation_in_words(frame.attrs["validation"]))
     return Result(frame, notes=notes)
 
 

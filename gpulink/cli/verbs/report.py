@@ -19,13 +19,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--top", type=int, default=50, metavar="K", help="links to list (default: 50)")
     parser.add_argument("-i", "--index", help="the ranking index (default: auto; RA or L3 on a large graph)")
     add_judging_metric(parser)
+    options.add_split(parser)
+    options.add_later(parser)
     parser.add_argument("--title", metavar="TEXT", help="default: the file's name")
     options.add_seed(parser)
     parser.add_argument("--full", action="store_true", help="leave nothing out, however long it takes")
 
 
 def run(args: Namespace) -> Result | None:
-    keywords = options.given(args, ("top", "index", "metric", "title", "seed", "full"))
+    options.check_one_stdin(args.graph, args.later)
+    keywords = options.given(
+        args, ("top", "index", "metric", "split", "cut", "later", "title", "seed", "full")
+    )
     out = None if args.output == "-" else args.output
     made = gpulink.report(args.graph, out, **keywords, **options.reading_keywords(args))
     for line in made.left_out:
