@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from gpulink.experiments.auc_advice import NEAR_CHANCE
 from gpulink.indexes.registry import MOTIFS
 from gpulink.text import percent
 
@@ -32,5 +33,6 @@ def motif_headline(table: pd.DataFrame, measured: pd.DataFrame, metric: str) -> 
             useless.append(f"{motif} (ceiling {ceiling})")
     sentences = [f"Motifs that predict this network: {', '.join(useful) or 'none'}."]
     if useless:
-        sentences.append(f"Not clearly better than a guess: {', '.join(useless)}.")
+        why = f"Below an AUC of {NEAR_CHANCE}" if metric == "auc" else "Not clearly better than a guess"
+        sentences.append(f"{why}: {', '.join(useless)}.")
     return " ".join(sentences)

@@ -13,7 +13,8 @@ import gpulink
 from gpulink.errors import InputError, LimitError, held_notices, notice
 from gpulink.evaluation.held_out import HeldOut
 from gpulink.graph import Graph, pair_ids
-from gpulink.indexes import INDEXES, default_indexes
+from gpulink.indexes import default_indexes
+from gpulink.indexes.scorer import Scorer
 from gpulink.progress import progress
 
 # For each step, the most links and two-link paths at which it takes about a minute on two cores. The limits
@@ -78,9 +79,11 @@ class Findings:
         advised = self.results.get("capability")
         keywords: dict[str, Any] = {"repeats": advised.settings["repeats"] if advised else 2}
         if why := self._too_large("long paths"):
-            specs = [INDEXES[name] for name in default_indexes()]
-            near = [spec for spec in specs if spec.reach == 2 or spec.degrees_only]
-            keywords["indexes"] = [spec.name for spec in near if not spec.cost.per_pair]
+            columns = Scorer(default_indexes(self.graph.batch)).columns
+            near = [
+                one for one in columns if one.reach in (1, 2) or one.spec.degrees_only or one.spec.end_product
+            ]
+            keywords["indexes"] = [one.name for one in near if not one.spec.cost.per_pair]
             self.left_out["evaluate"] = f"The path and CH indexes are left out of the figure of AUC: {why}."
         self._run("evaluate", "The comparison of indexes", **keywords, **self.split)
 
@@ -126,10 +129,15 @@ class Findings:
         links["in_later"] = found
 
     def _plain_index(self) -> str:
-        """Return the better of RA and L3, which are quick to search on any graph and are often the best."""
+        """Return the best of RA, L3 and their relatives that use the graph's weights, direction or times.
+
+        These are quick to search on any graph, and are often the best of all.
+        """
         if "capability" not in self.results or self.graph.bipartite:
             return "L3" if self.graph.bipartite else "RA"
-        return str(self.results["capability"].measured.loc[["RA", "L3"], self.metric].idxmax())
+        columns = Scorer(default_indexes(self.graph.batch)).columns
+        quick = ["RA", "L3", *(column.name for column in columns if column.spec.step_score)]
+        return str(self.results["capability"].measured.loc[quick, self.metric].idxmax())
 
 
 @contextmanager

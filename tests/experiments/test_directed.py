@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 
 import gpulink as gl
+from gpulink.cli.main import main
 from gpulink.device import get_device
 from gpulink.evaluation.metrics import parse_metrics
 from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.experiments import survey
 from gpulink.experiments.measure import measure
 from gpulink.indexes import FEATURES, default_indexes
 from gpulink.indexes.registry import MOTIFS
@@ -16,6 +18,8 @@ from gpulink.indexes.scorer import Scorer
 from tests.evaluation.test_splits import by_member
 from tests.support.arcs import DIGRAPHS, arcs_by_member, directed_batch, non_arcs
 from tests.support.slow_metrics import slow_metric
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
 
 METRICS = ["auc", "precision", "average_precision", "mrr"]
 
@@ -108,11 +112,95 @@ def test_scoring_only_pairs_within_reach_changes_no_result(tune, call):
 
 def test_every_index_of_a_feature_is_above_zero_exactly_where_the_feature_holds():
     graph = gl.Graph(ARCS, directed=True, weight="w", time="t", device="cpu").batch
-    scorer = Scorer([name for name in default_indexes(graph) if name not in default_indexes()])
-    assert len(scorer.columns) == 15 + 10 + 4
+    scorer = Scorer(default_indexes(graph))
+    assert len(scorer.columns) == 22 + 15 + 10 + 4
     a, b = (ends.astype(np.int32) for ends in np.nonzero(~np.eye(graph.n_nodes, dtype=bool)))
     open_pairs = ~graph.has_arc(a, b)
     a, b = a[open_pairs], b[open_pairs]
     for column, scores in zip(scorer.columns, scorer.score(graph, a, b), strict=True):
         (indicator,) = Scorer(FEATURES[column.feature]).score(graph, a, b)
         assert np.array_equal(scores > 0, indicator > 0), column.name
+
+
+def planted(motif):
+    """Return random directed cycles: of three nodes for "cycle", and of two for "reciprocity"."""
+    rng, length = np.random.default_rng(0), {"cycle": 3, "reciprocity": 2}[motif]
+    cycles = np.array([rng.choice(120, length, replace=False) for _ in range(300 // length)])
+    arcs = np.column_stack([cycles.ravel(), np.roll(cycles, 1, axis=1).ravel()])
+    return gl.Graph(arcs, directed=True, device="cpu")
+
+
+@pytest.mark.parametrize("motif", ["cycle", "reciprocity"])
+def test_capability_finds_a_planted_motif(motif):
+    found = gl.capability(planted(motif), repeats=3)
+    table, other = found.table, "feed-forward"
+    assert list(table.index) == list(FEATURES)
+    assert table["precision"].idxmax() == motif and table.loc[motif, "verdict"] == "keep"
+    assert table.loc[motif, "predicts"] and not table.loc[other, "predicts"]
+    useful, useless = found.headline.split("predict this network: ")[1].split("Not clearly")
+    assert useful.startswith(f"{motif} (precision") and f"{other} (ceiling" in useless
+    assert all(pattern in found.text() for pattern in MOTIFS.values())
+    for metric in ("precision", "auc"):
+        assert (found.measured[metric] <= found.measured[f"{metric}_upper"] + 1e-12).all()
+
+
+def test_a_weighted_sample_of_ordered_pairs_estimates_the_precision(monkeypatch):
+    graph = planted("cycle")
+    exact = gl.capability(graph, repeats=2).measured
+    monkeypatch.setattr(survey, "MOST_PAIRS_SCORED", 0)
+    monkeypatch.setattr(survey, "DRAWS_IN_ALL", 0)
+    monkeypatch.setattr(survey, "LEAST_DRAWS_A_REPEAT", 9_000)
+    sampled = gl.capability(graph, repeats=2)
+    assert "weighted sample" in sampled.protocol
+    assert np.allclose(sampled.measured["precision"], exact["precision"], atol=0.03)
+
+
+def test_capability_of_a_weighted_graph_has_weighted_indexes_and_no_motifs():
+    found = gl.capability(ARCS, weight="w", repeats=2, device="cpu")
+    assert found.measured.loc[["WRA", "WL3", "WPA"], "feature"].tolist() == [
+        "common-neighbor",
+        "path-3",
+        "degree",
+    ]
+    assert found.measured.loc["WRA", "auc_upper"] == found.measured.loc["CN", "auc_upper"]
+    assert len(found.table) == 5 and "motif" not in found.table
+    with pytest.raises(gl.GpulinkError, match="Bifan needs a graph with direction"):
+        gl.capability(ARCS, "Bifan", device="cpu")
+
+
+def test_an_index_of_your_own_gets_a_motifs_bounds_only_if_it_follows_the_motif():
+    def evaluate(feature):
+        own = gl.Index(lambda g, pairs: g.adjacency.toarray()[pairs[:, 1], pairs[:, 0]], "Back", feature)
+        return gl.evaluate(planted("reciprocity"), [own, "Reciprocal"], repeats=2).table
+
+    table = evaluate("reciprocity")
+    assert table.loc["Back"].tolist() == table.loc["Reciprocal"].tolist()
+    with pytest.raises(gl.GpulinkError, match="declares the feature cycle"):
+        evaluate("cycle")
+
+
+@pytest.mark.parametrize("task", ["evaluate", "robustness"])
+def test_a_study_of_mixed_kinds_gives_each_network_its_own_results(task):
+    networks = {
+        "arcs": gl.Graph(ARCS, directed=True),
+        "plain": gl.Graph(ARCS),
+        "weighted": gl.Graph(ARCS, weight="w"),
+        "other arcs": planted("reciprocity"),
+    }
+    study = gl.study(networks, indexes="RA,PA", repeats=2, task=task, device="cpu")
+    assert study.networks["links"].tolist() == [graph.n_links for graph in networks.values()]
+    for name, graph in networks.items():
+        alone = getattr(gl, task)(graph, "RA,PA", repeats=2, name=name).table
+        own = study.table[study.table["network"] == name].set_index("index")
+        pd.testing.assert_frame_equal(own[alone.columns], alone)
+    failures = gl.study(networks, indexes="DRA", repeats=1, task=task, device="cpu").failures
+    assert failures["network"].tolist() == ["plain", "weighted"]
+    assert failures["error"].str.contains("needs a graph with direction").all()
+
+
+def test_the_commands_speak_of_motifs_and_arcs(tmp_path, capsys):
+    ARCS[["source", "target"]].to_csv(path := tmp_path / "arcs.csv", index=False)
+    assert main(["capability", str(path), "--directed", "--repeats", "2", "--format", "table"]) == 0
+    assert "Motifs that predict this network" in " ".join(capsys.readouterr().out.split())
+    assert main(["robustness", str(path), "--directed", "-i", "Bifan", "--repeats", "1"]) == 0
+    assert f"{len(ARCS)} arcs; " in capsys.readouterr().err
