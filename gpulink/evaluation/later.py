@@ -56,7 +56,8 @@ class Later:
             LookUp(column, graph.names.find(column, side, batch.device), side)
             for side, column in enumerate(self._columns)
         ]
-        a, b = distinct_pairs(batch.device.xp, *number_unknown(graph, ends), ordered=batch.directed)
+        a, b = number_unknown(graph, ends)
+        a, b = distinct_pairs(batch.device.xp, a, b, ordered=batch.directed)
         a, b = a[a != b], b[a != b]
         known = (a < n_nodes) & (b < n_nodes)
         n_unseen, a, b = int((~known).sum()), a[known], b[known]

@@ -99,7 +99,7 @@ class FixedSplits(Splits):
 
     @cached_property
     def _earlier(self) -> FixedSplits:
-        return FixedSplits([earlier_split(part.graph, self._hidden) for part in self.parts], self._hidden)
+        return earlier_splits([part.graph for part in self.parts], self._hidden)
 
     def make(
         self,
@@ -119,10 +119,14 @@ class FixedSplits(Splits):
         if not graph.has_time:
             most = (most_links or np.inf) / (options.train_share * self._graphs.n_arcs)
             return with_inner_training_set(split, replace(options, hidden=min(options.hidden, most)))
-        inner = random.substream(streams, "inner split")
-        graph, links = self._earlier._copies(inner, most_links)
-        copies = self._earlier.networks, network_of, inner.ravel()
-        drawn = Negatives(*copies, options.negatives, none, links.counts, train_share=1)
+        return self._earlier.as_training_set(split, options, most_links)
+
+    def as_training_set(self, split: Split, options: SplitOptions, most_links: int | None = None) -> Split:
+        """Return the test set of `split`, with these splits' links and negatives as its training set."""
+        streams = random.substream(split.streams, "inner split").reshape(len(self.parts), -1)
+        graph, links = self._copies(streams, most_links)
+        copies = self.networks, networks_of(streams), streams.ravel()
+        drawn = Negatives(*copies, options.negatives, 0 * links.counts, links.counts, train_share=1)
         return with_training_set(split, graph, links, drawn)
 
     def _copies(self, streams: np.ndarray, most_links: int | None) -> tuple[GraphBatch, Pairs]:
@@ -148,6 +152,11 @@ class FixedSplits(Splits):
         # A model or a factorisation is kept on the graph, and each copy would need its own.
         n_rows = self._graphs.records.link.size if self._graphs.records else self._graphs.n_links
         return n_rows > MOST_ROWS_COPIED or not all(column.spec.is_counted for column in scorer.columns)
+
+
+def earlier_splits(graphs: Sequence[GraphBatch], hidden: float) -> FixedSplits:
+    """Split training graphs that have times once more, for a classifier to learn from."""
+    return FixedSplits([earlier_split(graph, hidden) for graph in graphs], hidden)
 
 
 def networks_of(streams: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from gpulink.evaluation.later import Later
 from gpulink.evaluation.metrics import Metric, parse_metrics
 from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
 from gpulink.evaluation.split import Split, SplitOptions
-from gpulink.evaluation.split_kinds import SplitChoice, Splits
+from gpulink.evaluation.split_kinds import SplitChoice, Splits, earlier_splits
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
 from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
@@ -152,11 +152,17 @@ class Experiment:
         draws = trains or (given.n_negatives is None and not takes_all)
         streams = random.streams(self.seed, name, self.repeats if draws else 1)
 
+        earlier = earlier_splits([graph], self.options.hidden) if trains and graph.has_time else None
+
         def split(repeats: np.ndarray, whole: bool) -> Split:
+            if earlier is not None:
+                return earlier.as_training_set(
+                    given.repeated(streams[repeats], self.options, False), self.options
+                )
             return given.repeated(streams[repeats], self.options, trains and not whole)
 
         # A given test set loses pairs to training only when it has all the negatives that there are.
-        tests = self.tests if trains and takes_all else [TestSet(self.metrics, whole=False)]
+        tests = self.tests if trains and takes_all and not earlier else [TestSet(self.metrics, whole=False)]
         return self._in_batches(graph, tests, split, len(streams), given.n_links)
 
     def _in_batches(

@@ -81,20 +81,21 @@ def test_the_advice_rests_on_the_precision_that_evaluate_gives():
 
 
 def test_a_classifier_learns_from_an_earlier_cut_and_the_same_whatever_follows():
-    def graphs_scored(log):
+    def graphs_scored(log, **split):
         seen = []
 
         def spy(graph, pairs):
             seen.append((graph.batch.records.time.max(), graph.nodes.to_numpy()[pairs].tolist()))
             return np.ones(len(pairs))
 
-        gl.evaluate(timed_graph(log), gl.Index(spy), cut=120, classifier="batched-forest", repeats=1)
+        gl.evaluate(timed_graph(log), gl.Index(spy), classifier="batched-forest", repeats=1, **split)
         return seen
 
-    (last, training), *_, (last_scored, _) = graphs_scored(LOG)
+    (last, training), *_, (last_scored, _) = graphs_scored(LOG, cut=120)
     _, past, learned, _ = slow_split(LOG[LOG.time < 120])
     assert last == past.time.max() < last_scored < 120 and set(learned) <= set(map(tuple, training))
-    assert graphs_scored(LOG[LOG.time < 140])[0] == (last, training)
+    assert graphs_scored(LOG[LOG.time < 140], cut=120)[0] == (last, training)
+    assert graphs_scored(LOG[LOG.time < 120], test=slow_split(LOG, cut=120)[2])[0] == (last, training)
 
 
 @pytest.mark.parametrize("task", ["evaluate", "robustness"])
