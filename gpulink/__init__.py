@@ -11,6 +11,7 @@ from gpulink import plugins
 __version__ = "0.1.0"
 
 plugins.MODULES.append("gpulink.models.auto_index")  # It makes `auto` and saved models usable as indexes.
+plugins.MODULES.append("gpulink.experiments.observed_links")  # CHA measures with it.
 
 # Loaded on first use, so that `gpulink --help` and a script that needs one call pay for no more.
 _HOMES = {

@@ -1,5 +1,6 @@
 """Random numbers that depend only on a stream and an item, as in kernels/runtime/random.cuh."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -16,3 +17,8 @@ def random_bits(stream: Any, item: Any) -> Any:
 def random_uniform(stream: Any, item: Any) -> Any:
     """Return a float64 in [0, 1) for each item."""
     return (random_bits(stream, item) >> np.uint64(11)).astype(np.float64) * 2.0**-53
+
+
+def stream_named(text: str) -> np.uint64:
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return np.uint64(int.from_bytes(digest, "little"))

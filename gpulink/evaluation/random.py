@@ -5,27 +5,24 @@ Nothing is drawn in sequence, so a seed gives the same values on any device, bat
 kernels/runtime/random.cuh.
 """
 
-import hashlib
 from typing import Any
 
 import numpy as np
 
 from gpulink.device.random import random_bits as random_bits
 from gpulink.device.random import random_uniform as random_uniform
+from gpulink.device.random import stream_named
 
 
 def streams(seed: int, name: str = "", repeats: Any = 1) -> np.ndarray:
     """Return a stream for each repeat of the named network. `repeats` is their count or their numbers."""
     numbers = np.arange(repeats) if np.ndim(repeats) == 0 else np.asarray(repeats)
-    return random_bits(_digest(f"{seed}:{name}"), numbers)
+    return random_bits(stream_named(f"{seed}:{name}"), numbers)
 
 
 def substream(streams: np.ndarray, purpose: Any) -> np.ndarray:
     """Derive independent streams for one `purpose`, which is a word, a number or an array of numbers."""
-    label = _digest(purpose) if isinstance(purpose, str) else purpose
-    return random_bits(random_bits(streams, np.atleast_1d(label)) ^ _digest("substream"), np.zeros(1, int))
-
-
-def _digest(text: str) -> np.uint64:
-    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
-    return np.uint64(int.from_bytes(digest, "little"))
+    label = stream_named(purpose) if isinstance(purpose, str) else purpose
+    return random_bits(
+        random_bits(streams, np.atleast_1d(label)) ^ stream_named("substream"), np.zeros(1, int)
+    )

@@ -14,6 +14,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.registry import family
 from gpulink.solvers import TOLERANCE
 from gpulink.solvers.keeping import keep, kept_on, solve_by_member
+from gpulink.solvers.perturbation import perturbation_size, structural_perturbation
 from gpulink.solvers.ridge import Ridge
 from gpulink.solvers.score_matrix import ScoreMatrix
 from gpulink.solvers.truncated import svd, svd_size
@@ -66,6 +67,19 @@ def _svd_needs(graph: GraphBatch, rank: int) -> tuple[int, str]:
     return svd_size(graph, rank), f"finds {rank:,} vectors over {graph.n_nodes:,} nodes"
 
 
+def _spm_needs(graph: GraphBatch, repeats: int, rank: int, **_: float) -> tuple[int, str]:
+    vectors = f"{rank:,}" if rank else "all the"
+    return perturbation_size(
+        graph, repeats, rank
+    ), f"finds {vectors} eigenvectors over {graph.n_nodes:,} nodes"
+
+
+def _check_spm(share: float, repeats: int, rank: int, seed: int) -> None:
+    require_number("SPM: share", share, 1e-6, 0.9)
+    for name, value, least in (("repeats", repeats, 1), ("rank", rank, 0), ("seed", seed, 0)):
+        require_int(f"SPM: {name}", value, least)
+
+
 _register(
     "SVD",
     svd,
@@ -95,4 +109,15 @@ _register(
     parameters={"alpha": 0.001},
     aliases=("linear-optimization",),
     check=lambda alpha: require_number("LO: alpha", alpha, 1e-7, 1e2),
+)
+_register(
+    "SPM",
+    structural_perturbation,
+    _spm_needs,
+    "the mean of Σ (λ_j + x_jᵀΔA x_j) x_j x_jᵀ, where ΔA is a random share of the links, and (λ_j, x_j) are the "
+    "eigenpairs of the rest: all, or with a rank above 0 the leading ones",
+    "Lü, Pan, Zhou, Zhang & Stanley 2015",
+    parameters={"share": 0.1, "repeats": 10, "rank": 0, "seed": 0},
+    aliases=("structural-perturbation",),
+    check=_check_spm,
 )

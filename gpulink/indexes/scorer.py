@@ -62,6 +62,10 @@ class ScoreColumn:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     own: Index | None = None  # Set for a user's function, whose claim to have a feature is not checked yet.
 
+    def on(self, graph: GraphBatch) -> ScoreColumn:
+        """Return the column that gives this one's scores on one graph. Only an adaptive index's differs."""
+        return replace(self, spec=self.spec.stands_for(graph)) if self.spec.stands_for else self
+
     @property
     def feature(self) -> str | None:
         if self.spec.feature_by is None:

@@ -95,6 +95,7 @@ def _keys(batch: GraphBatch, scorer: Scorer) -> list[SearchKey]:
 
 
 def search_key(batch: GraphBatch, column: ScoreColumn) -> SearchKey:
+    column = column.on(batch)
     spec = column.spec
     spec.require_column(batch)
     if spec.check_graph:  # An unsuitable graph is refused before any estimate of the time is shown.

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -72,6 +73,11 @@ class Bounded(Candidates):
         return has_threshold and preparation < other.total_work(sources)
 
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
+        for tile in self._tiles(sources, thresholds):
+            # A pair may score 0 under a bound above 0. It comes last in its list, so the other ranks stand.
+            yield tile if tile.score.all() else tile.map_arrays(itemgetter(tile.score > 0))
+
+    def _tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         if self.allowed.one_list or not 0 < self._limit <= LONGEST_LIST:
             for part in self._parts(sources):
                 links = self.bound(sources[part], thresholds(sources[part])).links(self.allowed.device)

@@ -45,7 +45,7 @@ def reasons(graph: Graph, columns: list[ScoreColumn], a: Array, b: Array) -> pa.
     paths = _Paths(a, b, xp.zeros(a.size, dtype=np.int32), xp.full((a.size, SHOWN, 3), -1, dtype=np.int32))
     for column in columns:
         unexplained = paths.shown == 0
-        explanation = column.spec.explanation
+        explanation = column.on(batch).spec.explanation
         for length in explanation.lengths or ((2,) if column.reach == 2 else (2, 3, 4)):
             # Paths of four links are slow to find, so they are shown only where there is no shorter one.
             rows = xp.flatnonzero(unexplained & (paths.shown < (SHOWN if length < 4 else 1)))

@@ -8,6 +8,9 @@
 //   ratio3, inverse3   the sum of sqrt(f_u f_v) over the paths a-u-v-b
 //   factored3          the sum of w_u w_v over the same paths, for given node factors w in [0, 1]
 //
+// Those are the sums if `uses_external` is 1. If it is 0, f is i/k in the `ratio` sums, with k the node's degree.
+// Then inverse2 is the sum of i, and inverse3 is not used.
+//
 // The outputs must start at 0. Those that are null are not computed.
 #pragma once
 
@@ -19,6 +22,7 @@ struct CommunityArguments {
   const i32* higher;  // With the next, the shortened rows of higher_neighbors.cu.
   const Row* higher_rows;
   const double* node_factors;
+  i64 uses_external;
   double* ratio2;
   double* inverse2;
   double* ratio3;
@@ -31,10 +35,15 @@ struct CommunityArguments {
 struct CommunityFactors {
   double ratio, inverse;
 
-  // A node's adjusted degree is 1 + i + e. Unlike i and e, it is known before the community is.
-  TEAM_FN static CommunityFactors of(i32 internal, i32 adjusted_degree) {
-    const double inverse = 1.0 / (adjusted_degree - internal);
-    return {(1 + internal) * inverse, inverse};
+  // A node's adjusted degree is 1 + i + e, or without `uses_external` just k. Unlike i and e, it is known before the
+  // community is. The result is finite even for a node that is not in the community.
+  TEAM_FN static CommunityFactors of(i32 internal, i32 adjusted_degree, i32 uses_external) {
+    const double inverse = 1.0 / greater(adjusted_degree - (internal & -uses_external), 1);
+    return {greater(uses_external + internal, 0) * inverse, inverse};
+  }
+  TEAM_FN static CommunityFactors of_common(i32 internal, i32 degree, i32 uses_external) {
+    const CommunityFactors factors = of(internal, degree - uses_external, uses_external);
+    return {factors.ratio, uses_external ? factors.inverse : internal};
   }
   TEAM_FN CommunityFactors roots() const { return {sqrt(ratio), sqrt(inverse)}; }
   TEAM_FN void operator+=(CommunityFactors other) {

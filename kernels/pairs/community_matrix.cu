@@ -32,6 +32,7 @@ struct CommunityMatrix {
   Rows graph;
   const i32* node_start;
   const double* node_factors;
+  i64 uses_external;
   double* ratio2;
   double* inverse2;
   double* ratio3;
@@ -92,7 +93,7 @@ struct CommunityMatrix {
       i32 links = 0;
       for (i32 at = found.common_begin; at < found.common_end; at += Strip::kWidth)
         links += popcount(u32(matrix.linked(NodeStrip(found.nodes + at, found.common_end - at), found.nodes[i])));
-      sum += CommunityFactors::of(links, graph.degree(matrix.first + found.nodes[i]) - 1);
+      sum += CommunityFactors::of_common(links, graph.degree(matrix.first + found.nodes[i]), uses_external);
     }
     ratio2[pair] = sum.ratio, inverse2[pair] = sum.inverse;
   }
@@ -103,14 +104,14 @@ struct CommunityMatrix {
     for (int i = 0; i < Strip::kWidth; ++i) adjusted_degree[found.size + i] = 1;  // The spare roots must be finite.
     for (i32 i = 0; i < found.size; ++i) {
       const i32 node = matrix.first + found.nodes[i];
-      adjusted_degree[i] = graph.degree(node) - ((found.common_begin <= i) & (i < found.common_end));
+      adjusted_degree[i] = graph.degree(node) - ((found.common_begin <= i) & (i < found.common_end) & uses_external);
       given[i] = factored3 ? node_factors[node] : 0;
     }
     for (i32 at = 0; at < found.size; at += Strip::kWidth) {
       const NodeStrip strip(found.nodes + at, found.size - at);
       Strip internal;
       for (i32 i = 0; i < found.size; ++i) internal.add_link(matrix.linked(strip, found.nodes[i]), {});
-      internal.write_roots(adjusted_degree + at, ratio + at, inverse + at);
+      internal.write_roots(adjusted_degree + at, uses_external, ratio + at, inverse + at);
     }
     Strip paths, factored_paths;
     for (i32 at = 0; at < found.common_end; at += Strip::kWidth) {

@@ -112,7 +112,8 @@ struct CommunityPairs : CommunityArguments {
   }
 
   TEAM_FN CommunityFactors factors_of(i32 x, const NodeCell& cell) const {
-    return CommunityFactors::of(cell.count, 1 + degree(x) - popcount(cell.tag & kBoth));
+    const bool is_common = (cell.tag & kBoth) == kBoth;
+    return CommunityFactors::of(cell.count, degree(x) - (uses_external & is_common), uses_external);
   }
 
   // The links among the common neighbours must have been counted, and no others.
@@ -121,7 +122,7 @@ struct CommunityPairs : CommunityArguments {
     for (i32 place : team.each(0, size)) {
       const NodeCell& cell = *near.table.find(near.list[place].node);
       if ((cell.tag & kBoth) != kBoth) continue;
-      const CommunityFactors factors = factors_of(near.list[place].node, cell);
+      const auto factors = CommunityFactors::of_common(cell.count, degree(near.list[place].node), uses_external);
       ratio.add(factors.ratio);
       inverse.add(factors.inverse);
     }

@@ -133,7 +133,7 @@ struct CommunitySources : CommunityArguments {
       const bool common = cell.tag;
       const i32 links = source.row_sum[row_of(cell)].count() - (cell_b.tag != 0);
       target.links[place] = links;
-      target.adjusted_degree[place] = degree[v] - common;
+      target.adjusted_degree[place] = degree[v] - (common & uses_external);
       target.row_start[place] = row_of(cell) * source.words;
       add_place(target.common, cell.tag - common, common);
       add_place(target.only_b, place, (links > 0) & !common);
@@ -156,12 +156,13 @@ struct CommunitySources : CommunityArguments {
   TEAM_FN void sum_length_2(const Lanes& lanes, const Source& source, const Target& target, i32 b, i64 pair) const {
     CommunityFactors sum{};
     for (i32 place : lanes.each(0, degree[b])) {
-      const bool common = target.adjusted_degree[place] != degree[graph.neighbors[graph.start[b] + place]];
+      const i32 v = graph.neighbors[graph.start[b] + place];
+      const bool common = uses_external ? target.adjusted_degree[place] != degree[v] : source.table.read(v).tag != 0;
       if (!common) continue;
       i32 links = 0;
       for (i32 i = 0; i < source.words; ++i)
         links += popcount(source.rows[target.row_start[place] + i] & target.common[i]);
-      sum += CommunityFactors::of(links, target.adjusted_degree[place]);
+      sum += CommunityFactors::of_common(links, degree[v], uses_external);
     }
     store(lanes, ratio2, pair, lanes.sum(sum.ratio));
     store(lanes, inverse2, pair, lanes.sum(sum.inverse));
@@ -175,7 +176,7 @@ struct CommunitySources : CommunityArguments {
       Strip side_b;
       side_b.count_from(target.links + place);
       count_within(side_b, b, words_for(degree_b), strip, target.only_b);
-      side_b.write_roots(target.adjusted_degree + place, target.ratio + place, target.inverse + place);
+      side_b.write_roots(target.adjusted_degree + place, uses_external, target.ratio + place, target.inverse + place);
     }
     lanes.sync();
     CommunityFactors sum{};
@@ -192,7 +193,7 @@ struct CommunitySources : CommunityArguments {
                           {target.ratio[place], target.inverse[place]});
         count_within(side_a, source.a, source.words, strip, target.only_a);
         paths.add_paths(side_a, members, source.adjusted_degree + strip * Strip::kWidth,
-                        strip_of(target.common, strip));
+                        strip_of(target.common, strip), uses_external);
       }
       sum += paths.total();
     }

@@ -4,11 +4,11 @@
 //   count_from(links)             sets the counts from an array.
 //   count_bits(rows, members)     adds to each count the number of members in its own one of the bit rows.
 //   add_link(linked, far)         where `linked` is set, counts one link and adds the factors of its far end.
-//   write_roots(adjusted_degree, ratio, inverse)
+//   write_roots(adjusted_degree, uses_external, ratio, inverse)
 //                                 writes the square roots of each neighbour's own factors.
-//   add_paths(strip, members, adjusted_degree, common)
+//   add_paths(strip, members, adjusted_degree, common, uses_external)
 //                                 adds the members' sums in `strip`, times the roots of their own factors.
-//                                 It subtracts 1 from the adjusted degree of each common neighbour.
+//                                 It subtracts uses_external from the adjusted degree of each common neighbour.
 //   add_products(strip, ratio, inverse)
 //                                 adds the sums in `strip`, times the values in two arrays.
 //   total()                       returns the sum of all that add_paths and add_products have added.
@@ -42,16 +42,17 @@ struct Strip {
       inverse[half] = _mm512_mask_add_pd(inverse[half], where, inverse[half], _mm512_set1_pd(far.inverse));
     }
   }
-  TEAM_FN void write_roots(const i32* adjusted_degree, double* to_ratio, double* to_inverse) const {
-    const Strip own = own_roots(_mm512_loadu_si512(adjusted_degree));
+  TEAM_FN void write_roots(const i32* adjusted_degree, i32 uses_external, double* to_ratio, double* to_inverse) const {
+    const Strip own = own_roots(_mm512_loadu_si512(adjusted_degree), uses_external);
     for (int half = 0; half < 2; ++half) {
       _mm512_storeu_pd(to_ratio + 8 * half, own.ratio[half]);
       _mm512_storeu_pd(to_inverse + 8 * half, own.inverse[half]);
     }
   }
-  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* adjusted_degree, Bits common) {
+  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* adjusted_degree, Bits common, i32 uses_external) {
     const __m512i whole = _mm512_loadu_si512(adjusted_degree);
-    const Strip own = strip.own_roots(_mm512_mask_sub_epi32(whole, common, whole, _mm512_set1_epi32(1)));
+    const __m512i adjusted = _mm512_mask_sub_epi32(whole, common, whole, _mm512_set1_epi32(uses_external));
+    const Strip own = strip.own_roots(adjusted, uses_external);
     for (int half = 0; half < 2; ++half) {
       ratio[0] = _mm512_mask3_fmadd_pd(own.ratio[half], strip.ratio[half], ratio[0], members >> 8 * half);
       inverse[0] = _mm512_mask3_fmadd_pd(own.inverse[half], strip.inverse[half], inverse[0], members >> 8 * half);
@@ -77,11 +78,13 @@ struct Strip {
     const __m512d tail = _mm512_fmadd_pd(miss, _mm512_set1_pd(5.0 / 16), _mm512_set1_pd(3.0 / 8));
     return _mm512_fmadd_pd(guess * miss, _mm512_fmadd_pd(miss, tail, _mm512_set1_pd(0.5)), guess);
   }
-  TEAM_FN Strip own_roots(__m512i adjusted_degree) const {
+  TEAM_FN Strip own_roots(__m512i adjusted_degree, i32 uses_external) const {
+    const __m512i below = _mm512_sub_epi32(adjusted_degree, _mm512_and_epi32(links, _mm512_set1_epi32(-uses_external)));
+    const __m512i above = _mm512_add_epi32(links, _mm512_set1_epi32(uses_external));
     Strip own;
     for (int half = 0; half < 2; ++half) {
-      own.inverse[half] = inverse_root(reals(_mm512_sub_epi32(adjusted_degree, links), half));
-      own.ratio[half] = _mm512_sqrt_pd(reals(links, half) + 1) * own.inverse[half];
+      own.inverse[half] = inverse_root(reals(below, half));
+      own.ratio[half] = _mm512_sqrt_pd(reals(above, half)) * own.inverse[half];
     }
     return own;
   }
@@ -147,22 +150,22 @@ struct Strip {
     ratio.add_where(linked, far.ratio);
     inverse.add_where(linked, far.inverse);
   }
-  TEAM_FN void write_roots(const i32* adjusted_degree, double* to_ratio, double* to_inverse) const {
+  TEAM_FN void write_roots(const i32* adjusted_degree, i32 uses_external, double* to_ratio, double* to_inverse) const {
     EACH_OF_EIGHT
     for (int i = 0; i < kWidth; ++i) {
-      const CommunityFactors own = own_roots(i, adjusted_degree[i]);
+      const CommunityFactors own = own_roots(i, adjusted_degree[i], uses_external);
       to_ratio[i] = own.ratio;
       to_inverse[i] = own.inverse;
     }
   }
-  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* adjusted_degree, Bits common) {
+  TEAM_FN void add_paths(const Strip& strip, Bits members, const i32* adjusted_degree, Bits common, i32 uses_external) {
     Eight<i32> member, less;
     member.add_where(members, 1);
-    less.add_where(common, 1);
+    less.add_where(common, uses_external);
     EACH_OF_EIGHT
     for (int i = 0; i < kWidth; ++i) {
       if (GPU_TEAMS && !member.at[i]) continue;
-      const CommunityFactors own = strip.own_roots(i, adjusted_degree[i] - less.at[i]);
+      const CommunityFactors own = strip.own_roots(i, adjusted_degree[i] - less.at[i], uses_external);
       ratio.at[GPU_TEAMS ? 0 : i] += own.ratio * strip.ratio.at[i] * member.at[i];
       inverse.at[GPU_TEAMS ? 0 : i] += own.inverse * strip.inverse.at[i] * member.at[i];
     }
@@ -180,9 +183,8 @@ struct Strip {
   }
 
  private:
-  // The result is finite even for a place that is not in the community.
-  TEAM_FN CommunityFactors own_roots(int i, i32 adjusted_degree) const {
-    return CommunityFactors::of(links.at[i], greater(adjusted_degree, links.at[i] + 1)).roots();
+  TEAM_FN CommunityFactors own_roots(int i, i32 adjusted_degree, i32 uses_external) const {
+    return CommunityFactors::of(links.at[i], adjusted_degree, uses_external).roots();
   }
 };
 

@@ -20,6 +20,7 @@ static_assert(sizeof(TwoLinks) == 16);
 struct CommunityBounds : BoundedRowArguments {
   i64 variant;           // The length of the paths, less 2.
   i64 rewards_internal;  // 1 for the `ratio` sums, and 0 for the `inverse` sums.
+  i64 uses_external;     // As in pairs/community.cuh.
   const i32* of_link;    // With the next, the counts of pairs/neighbor_overlaps.cu.
   const i32* most;
   const double* roots;  // With the next, a table by whole number, up to the highest degree.
@@ -29,10 +30,12 @@ struct CommunityBounds : BoundedRowArguments {
 
   // Both give a bound for a node of this degree that has at most so many internal links.
   TEAM_FN double factor_2(i32 degree, i32 internal) const {
+    if (!uses_external) return double(internal) / degree;
     return (1.0 + rewards_internal * internal) / greater(degree - 1 - internal, 1);
   }
   TEAM_FN double root_factor_3(i32 degree, i32 ends_linked, i32 internal) const {
     internal = lesser(internal, degree - 1);
+    if (!uses_external) return roots[greater(internal, 1)] * inverse_roots[degree];
     return roots[1 + rewards_internal * internal] * inverse_roots[greater(degree + 1 - ends_linked - internal, 1)];
   }
 
@@ -50,7 +53,7 @@ struct CommunityBounds : BoundedRowArguments {
     for (i32 entry : team.each(around.begin, around.end))
       total += factor_2(graph.degree(graph.neighbors[entry]), of_link[entry]);
     total = team.sum(total);
-    if (falls_short(total, list)) return;
+    if (total == 0 || falls_short(total, list)) return;
     const UpperSums sums(total);
     const i32 source = lists.sources[list];
     u64* bounds = bound_memory.of(team);
@@ -69,7 +72,7 @@ struct CommunityBounds : BoundedRowArguments {
       const i32 degree = graph.degree(graph.neighbors[entry]), with_source = of_link[entry];
       for (i64 i : team.group().each(onward.begin, onward.end)) {
         const i32 b = graph.neighbors[i], internal = lesser(lesser(with_source, of_link[i]), common[b] - 1);
-        atomic_add(bounds + b, sums.rounded_up(sums.per_unit * factor_2(degree, internal)));
+        if (uses_external | internal) atomic_add(bounds + b, sums.rounded_up(sums.per_unit * factor_2(degree, internal)));
       }
     }
     team.sync();

@@ -10,7 +10,7 @@ from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes.scorer import Scorer
 from gpulink.progress import Progress
-from tests.support.community_reference import INDEXES, scores
+from tests.support.community_reference import INDEXES, OVER_DEGREE, scores, scores_over_degree
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 
 
@@ -68,6 +68,15 @@ def test_agrees_with_the_authors_program(shared, device, kernel, file):
     table = pd.read_csv(shared / "reference" / file)
     found = scored(batch_of(device, nx.karate_club_graph()), table[["a", "b"]])
     assert_close(found, table[[index.replace("-", "_") for index in INDEXES[:4]] + ["RA_L3"]])
+    found = scored(batch_of(device, nx.karate_club_graph()), table[["a", "b"]], OVER_DEGREE[:2])
+    assert_close(found, table[["CH1_L2", "CH1_L3"]])
+
+
+def test_ch1_and_car(device, kernel):
+    graph = nx.disjoint_union_all([FAMILIES[name] for name in ("dense", "hubs", "isolated")])
+    pairs = all_pairs(graph)[::2].tolist()
+    expected = [scores_over_degree(graph, a, b) for a, b in pairs]
+    assert_close(scored(batch_of(device, graph), pairs, OVER_DEGREE), expected)
 
 
 @pytest.mark.parametrize("position", range(4))
@@ -121,6 +130,8 @@ def test_every_instruction_set_and_thread_count(instruction_set):
     with using_threads(3):
         np.testing.assert_array_equal(scored(batch, pairs), alone)
     assert_close(alone[::150], [scores(graph, a, b) for a, b in pairs[::150].tolist()])
+    expected = [scores_over_degree(graph, a, b) for a, b in pairs[:600:7].tolist()]
+    assert_close(scored(batch, pairs[:600], OVER_DEGREE)[::7], expected)
 
 
 def test_runs_repeat_exactly_and_agree_with_the_cpu(real_device):

@@ -35,3 +35,17 @@ def scores(graph, a, b):
         ):
             found.append(math.fsum(math.prod(f[u] for u in path) ** (1 / (length - 1)) for path in paths))
     return [*found, math.fsum((len(graph[u]) * len(graph[v])) ** -0.5 for u, v in paths)]
+
+
+OVER_DEGREE = ["CH1-L2", "CH1-L3", "CAR"]
+
+
+def scores_over_degree(graph, a, b):
+    """In the order of OVER_DEGREE."""
+    found = []
+    for length in (2, 3):
+        f = {u: i / len(graph[u]) for u, (i, _) in community(graph, a, b, length).items()}
+        paths = inner_nodes_of_paths(graph, a, b, length)
+        found.append(math.fsum(math.prod(f[u] for u in path) ** (1 / (length - 1)) for path in paths))
+    common = set(graph[a]) & set(graph[b])
+    return [*found, len(common) * sum(u < v for u in common for v in graph[u] if v in common)]

@@ -22,6 +22,7 @@ from tests.topk.test_predict_exact import random_options
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 
 BOUNDED = [name for name, spec in INDEXES.items() if spec.row_bounds]
+WITH_PATHS = {2: "CN", 3: "L3"}
 CLUSTERED = nx.powerlaw_cluster_graph(90, 3, 0.6, seed=2)
 # The leaves of a hub tie, and there are more of them than a source keeps bounds for.
 BROOM = nx.compose(nx.star_graph(70), nx.gnm_random_graph(12, 30, seed=1))
@@ -57,7 +58,9 @@ def test_no_pair_scores_more_than_its_bound(device, index):
         a, b, (bounds,), _ = search.bound(allowed.sources, None).links(device).map_arrays(device.to_host)
         found = dict(zip(zip(a.tolist(), b.tolist(), strict=True), bounds, strict=True))
         scores = {row[:2]: row[2] for row in Reference(graph, index).rows(per_node=len(graph))}
-        assert found.keys() == scores.keys()
+        # Only CH1-L2 can be 0 for a pair that has a path.
+        with_paths = Reference(graph, WITH_PATHS[spec.reach]).rows(per_node=len(graph))
+        assert scores.keys() <= found.keys() <= {row[:2] for row in with_paths}
         ceilings = device.to_host(search.ceilings)
         assert all(score <= min(found[pair], ceilings[pair[0]]) for pair, score in scores.items())
 
@@ -93,8 +96,8 @@ def test_few_pairs_are_scored(monkeypatch, index, length):
         Bounded, "_scored", lambda self, links: scored.append(links.size) or score(self, links)
     )
     gl.predict(graph, index, **length)
-    n_scored = sum(scored)
-    in_reach = 100 * len(gl.predict(graph, index, min_score=0, nodes=range(50, 1500, 100)))
+    n_scored, with_paths = sum(scored), WITH_PATHS[INDEXES[index].reach]
+    in_reach = 100 * len(gl.predict(graph, with_paths, min_score=0, nodes=range(50, 1500, 100)))
     assert 0 < n_scored < in_reach / 10
 
 

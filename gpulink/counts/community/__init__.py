@@ -18,6 +18,8 @@ from gpulink.progress import progress
 
 # The kernels' outputs at each path length. A count's name is `community_` followed by one of these.
 SUMS = (("ratio2", "inverse2"), ("ratio3", "inverse3"))
+# The counts that those outputs give where a node's factor is i/k. The second counts each link at both ends.
+OVER_DEGREE = {"ratio2": "community_share2", "inverse2": "community_internal2", "ratio3": "community_share3"}
 # For the progress bar: a neighbour takes about this many times longer by pair than by source.
 BY_PAIR_SLOWDOWN = 8
 SAMPLE_SIZE = 1024
@@ -27,17 +29,30 @@ SAMPLE_SIZE = 1024
 def community_sums(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
     length_2, length_3 = (any(f"community_{name}" in wanted for name in names) for names in SUMS)
     # L3 adds a few percent to these kernels' time, but up to 50% if it is counted separately.
-    l3 = length_3 and "l3" in pairs.needs
+    sums = _sums(pairs, length_2, length_3, l3=length_3 and "l3" in pairs.needs, uses_external=True)
+    return {"l3" if name == "factored3" else f"community_{name}": sums[name] for name in sums}
+
+
+@provides(*OVER_DEGREE.values(), cost=20)
+def sums_over_degree(pairs: PairCounts, wanted: set[str]) -> dict[str, Array]:
+    length_3 = OVER_DEGREE["ratio3"] in wanted
+    sums = _sums(pairs, len(wanted) > length_3, length_3, l3=False, uses_external=False)
+    return {count: sums[name] for name, count in OVER_DEGREE.items() if name in sums}
+
+
+def _sums(
+    pairs: PairCounts, length_2: bool, length_3: bool, l3: bool, uses_external: bool
+) -> dict[str, Array]:
     asked = dict.fromkeys(SUMS[0], length_2) | dict.fromkeys(SUMS[1], length_3) | {"factored3": l3}
     sums = {name: pairs.xp.zeros(pairs.size, dtype=np.float64) if asked[name] else None for name in asked}
     factors = summable_factors(pairs.batch, inverse_root_degree) if l3 else None
-    arguments = {"node_factors": factors, **sums}
+    arguments = {"node_factors": factors, "uses_external": uses_external, **sums}
     with progress("local communities", 1) as bar, bar.step():
         if length_3 and (task_start := matrix_tasks(pairs)) is not None:
             sum_by_matrix(pairs, task_start, arguments)
         else:
             _sum_over_rows(pairs, length_3, arguments | higher_neighbors(pairs.batch))
-    return {"l3" if name == "factored3" else f"community_{name}": sums[name] for name in sums if asked[name]}
+    return {name: sums[name] for name in sums if asked[name]}
 
 
 def _sum_over_rows(pairs: PairCounts, length_3: bool, arguments: dict[str, Array]) -> None:

@@ -13,24 +13,40 @@ from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 
-def community_bounds(batch: GraphBatch, length: int, rewards_internal: bool) -> RowBounds:
+def community_bounds(
+    batch: GraphBatch, length: int, rewards_internal: bool, uses_external: bool
+) -> RowBounds:
     """Return the bounds on the `ratio` sums if internal links are rewarded, or else on the `inverse` sums."""
     arguments = {
         "variant": length - 2,
         "rewards_internal": rewards_internal,
+        "uses_external": uses_external,
         **neighbor_overlaps(batch),
         "roots": degree_table(batch, np.sqrt),
         "inverse_roots": degree_table(batch, inverse_root),
         "two_links": batch.n_nodes if length == 3 else 0,
         "middle_memory": batch.n_nodes + 1,
     }
-    return RowBounds("community_bounds", arguments, partial(_ceilings, batch, length, rewards_internal))
+    return RowBounds(
+        "community_bounds", arguments, partial(_ceilings, batch, length, rewards_internal, uses_external)
+    )
 
 
-def _ceilings(batch: GraphBatch, length: int, rewards_internal: bool) -> Array:
+def node_factors(
+    internal: Array, external: Array, degree: Array, rewards_internal: bool, uses_external: bool
+) -> Array:
+    """Return the factors of nodes that have these numbers of links."""
+    if uses_external:
+        return (1.0 + rewards_internal * internal) / (1 + external).clip(1, None)
+    return internal.clip(0, None) / degree.clip(1, None)
+
+
+def _ceilings(batch: GraphBatch, length: int, rewards_internal: bool, uses_external: bool) -> Array:
     # A node's internal links lead to common neighbours of it and one of the ends.
     internal = batch.device.xp.minimum((length - 1) * neighbor_overlaps(batch)["most"], batch.degree - 1)
-    factor = (1.0 + rewards_internal * internal) / (batch.degree - 1 - internal).clip(1, None)
+    factor = node_factors(
+        internal, batch.degree - 2 - internal, batch.degree, rewards_internal, uses_external
+    )
     factor *= batch.degree > 1
     if length == 3:
         factor = factor**0.5 * neighbor_sums(batch, factor**0.5)
