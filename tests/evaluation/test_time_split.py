@@ -13,12 +13,12 @@ def small(*events):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_split_follows_its_definition(real_device, form):
+def test_the_split_follows_its_definition(device, form):
     for seed, where in enumerate([{"hidden": 0.2}, {"hidden": 0.57}, {"cut": 90}, {"cut": 90.5}]):
         log = event_log(seed)
-        split = split_by_time(timed_graph(log, real_device, **FORMS[form]).batch, **where)
+        split = split_by_time(timed_graph(log, device, **FORMS[form]).batch, **where)
         cut, past, test, unseen_share = slow_split(log, **where, **FORMS[form])
-        names, expected = split.graph.members[0].names, timed_graph(past, real_device, **FORMS[form])
+        names, expected = split.graph.members[0].names, timed_graph(past, device, **FORMS[form])
         assert (split.cut, split.n_later_events) == (cut, len(log) - len(past))
         assert list(zip(names.take(split.a), names.take(split.b), strict=True)) == test
         assert split.unseen_share == pytest.approx(unseen_share) and unseen_share > 0
