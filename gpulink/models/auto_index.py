@@ -44,6 +44,7 @@ def check_options(classifier: str | None, seed: int) -> tuple[str, int]:
 
 def model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
     """Return the model of this graph. It is fitted once, and cached on the graph."""
+    from gpulink.models.stacked.cuts import HORIZONS, LEAST_NEW, windows_of
     from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED
 
     model = _fitted_model(graph, classifier, seed)
@@ -52,14 +53,23 @@ def model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
             f"auto needs at least {LEAST_LINKS} links and {LEAST_UNLINKED} unlinked pairs to learn from, "
             f"so it ranks by {model.fallback}"
         )
+    elif graph.has_time and not windows_of(graph):
+        notice(
+            f"auto needs at least {LEAST_NEW} new links between known nodes in the last {HORIZONS[-1]:.0%} "
+            "of the events to learn a forecast, so it ignores the times and learns from random folds"
+        )
     return model
 
 
 def validated_model_of(graph: GraphBatch, classifier: str, seed: int) -> Model:
-    """Return the same model. On a small graph, replace its own estimate of accuracy by a cross-validation."""
+    """Return the same model. On a small graph, replace its own estimate of accuracy by a cross-validation.
+
+    A model that learnt from cuts in time needs none, since its own estimate is a backtest.
+    """
+    from gpulink.models.stacked.cuts import windows_of
     from gpulink.models.stacked.validation import MOST_LINKS
 
-    if graph.n_links > MOST_LINKS:
+    if graph.n_arcs > MOST_LINKS or windows_of(graph):
         return model_of(graph, classifier, seed)
     with progress("fitting", 2) as bar:
         with bar.step():

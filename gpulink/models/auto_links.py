@@ -110,6 +110,7 @@ def _reranked(
         for proposer, asked in searches:
             with bar.step():
                 proposed.append(_proposed(batch, proposer, asked, client))
-        a, b = distinct_pairs(xp, *(xp.concatenate(ends) for ends in zip(*proposed, strict=True)))
+        a, b = map(xp.concatenate, zip(*proposed, strict=True))
+        a, b = distinct_pairs(xp, a, b, ordered=batch.directed)
         with bar.step(len(searches)):
             return best_among(batch, a, b, model.chances(batch, a, b), selection)

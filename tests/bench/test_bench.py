@@ -31,7 +31,7 @@ def test_rehearsal(device, job, tmp_path):
     assert (failures(record), status) == ([], 0)
     assert record["machine"]["device"] == device.description
     assert record["rows"] and all(row["seconds"] > 0 for row in record["rows"])
-    if device.name != "cpu" and job not in ("accuracy", "auto", "backtest", "calibration", "study"):
+    if device.name != "cpu" and not job.startswith(("accuracy", "auto", "backtest", "calibration", "study")):
         assert any(CPU_BACK_END in row["peers"] for row in record["rows"])
 
 

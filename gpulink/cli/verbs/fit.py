@@ -47,7 +47,7 @@ def run(args: Namespace) -> Result:
 
 
 def _report(model: Model) -> str:
-    from gpulink.models.stacked.model import describe, meaning_of_scores
+    from gpulink.models.stacked.model import describe, how_tested, meaning_of_scores
 
     if model.fallback:
         return describe(model.summary())[0]
@@ -55,7 +55,7 @@ def _report(model: Model) -> str:
     leading = model.importances[:INPUTS_SHOWN]
     inputs = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
     report = (
-        f"Among all unlinked pairs, on held-out folds of {model.summary()['hidden']:.0%} of the links:\n"
+        f"Among all unlinked pairs, {how_tested(model.summary())}:\n"
         f"{accuracy}\n\nThe inputs that mattered most:\n{inputs}"
     )
     return "\n\n".join([report, *(f"{line.capitalize()}." for line in meaning_of_scores(model.summary()))])

@@ -9,13 +9,15 @@ If links are missing at random, then among pairs that look alike
 where `chance` is the share of those unlinked pairs that are missing links. This is learning from positive
 and unlabelled examples. The chance is fitted by maximum likelihood under that equation, as a strictly
 increasing function of the logit, so the order of the pairs stays as it was.
+
+A forecast has no wrong labels, since a pair either was linked within its window or was not.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from gpulink.evaluation.link_order import cached_links
+from gpulink.evaluation.link_order import cached_arcs
 from gpulink.evaluation.missing import missing_per_known_link
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.examples import N_FOLDS, Examples
@@ -45,11 +47,15 @@ def fit_odds(logits: np.ndarray, examples: Examples) -> tuple[float, float]:
 def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Return knots, and what to add to the log odds at each to get the logit of being a missing link.
 
+    For a forecast, it is the logit of becoming a link.
+
     The shift is linear between the knots and constant beyond them. The knots crowd towards the top,
     where the correction is greatest and from where the lists are taken.
     """
-    linked = examples.linked
-    odds_per_chance = 1 / (examples.chance * missing_per_known_link(MISSING_SHARE) * N_FOLDS)
+    linked, forecast = examples.linked, examples.forecast
+    odds_per_chance = 1 / (
+        examples.chance if forecast else examples.chance * missing_per_known_link(MISSING_SHARE) * N_FOLDS
+    )
     knots = _knots(log_odds[linked])
     widths = np.diff(knots)
     # Each example lies a fraction of the way from one knot to the next.
@@ -67,12 +73,14 @@ def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, n
 
     def loss(terms: np.ndarray) -> tuple[float, NewtonStep]:
         shifts = shifts_of(terms)
-        chance = sigmoid(log_odds + shifts[knot] + fraction * np.diff(shifts, append=0)[knot])
-        odds = chance * odds_per_chance  # of being a hidden link, among the examples
+        logits = log_odds + shifts[knot] + fraction * np.diff(shifts, append=0)[knot]
+        chance = sigmoid(logits)
+        # These are the odds of being a hidden link, among the examples.
+        odds = (np.exp(logits.clip(-300, 300)) if forecast else chance) * odds_per_chance
 
         def step() -> np.ndarray:
             """Return a step of Fisher scoring, in the terms that are not pressing against their bounds."""
-            share, rest = odds / (1 + odds), 1 - chance
+            share, rest = odds / (1 + odds), 1.0 if forecast else 1 - chance
             # In each piece, the derivative of an example's logit by the terms is at_knot + fraction * along.
             along = np.diag(np.exp(terms[1:]) * widths, 1)
             at_knot = along.cumsum(axis=0) - along + np.eye(knots.size)[0]
@@ -95,28 +103,32 @@ def fit_chances(log_odds: np.ndarray, examples: Examples) -> tuple[np.ndarray, n
     return knots, shifts_of(best).round(4)  # This drops the digits in which builds of BLAS differ.
 
 
-def shift_to_total(graph: GraphBatch, logits: np.ndarray, stands_for: np.ndarray) -> float:
-    """Return the shift that makes the chances on the whole graph add up to its number of missing links.
+def missing_links(graph: GraphBatch) -> float:
+    """Return the number of missing links to expect between nodes that have links."""
+    a, b = cached_arcs(graph)
+    keeps_link = (graph.degree[a] > 1) & (graph.degree[b] > 1)  # Its loss would isolate no node.
+    if graph.directed:
+        keeps_link |= graph.has_arc(b, a)
+    return missing_per_known_link(MISSING_SHARE) * int(keeps_link.sum())
+
+
+def shift_to_total(total: float, logits: np.ndarray, stands_for: np.ndarray) -> float:
+    """Return the shift that makes the chances on the whole graph add up to this number of links.
 
     The folds differ from the whole graph. They are thinner, and on a small graph the trees notice which
     nodes are a link short, as none is once the links are back. The `logits` are those of a sample of the
     whole graph's unlinked pairs. The shift is shrunk towards 0 as far as that sample is noisy.
     """
-    # The sample has no isolated nodes, so count only the links whose loss would isolate no node.
-    a, b = cached_links(graph)
-    n_missing = missing_per_known_link(MISSING_SHARE) * int(
-        ((graph.degree[a] > 1) & (graph.degree[b] > 1)).sum()
-    )
 
     def excess(shift: float) -> float:
-        return float(np.sum(stands_for * sigmoid(logits + shift))) - n_missing
+        return float(np.sum(stands_for * sigmoid(logits + shift))) - total
 
     if not excess(-MOST_SHIFT) < 0 < excess(MOST_SHIFT):  # The graph is a star, or nearly complete.
         return 0.0
     shift = 0.0
     for halving in range(1, 18):  # Bisection, to within 0.0001.
         shift -= np.sign(excess(shift)) * MOST_SHIFT / 2**halving
-    variance = np.sum(stands_for * (stands_for - 1) * sigmoid(logits + shift) ** 2) / n_missing**2
+    variance = np.sum(stands_for * (stands_for - 1) * sigmoid(logits + shift) ** 2) / total**2
     return round(float(shift * USUAL_SHIFT**2 / (USUAL_SHIFT**2 + variance)), 4)
 
 

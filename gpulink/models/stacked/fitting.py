@@ -11,9 +11,18 @@ from gpulink.counts.triangles import triangles
 from gpulink.device import Device
 from gpulink.evaluation.random import streams, substream
 from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.evaluation.weighted_sample import PairDraws
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.events import events_of, spans, time_in_words
 from gpulink.models.stacked.accuracy import accuracy_on, as_report
-from gpulink.models.stacked.calibration import MISSING_SHARE, fit_chances, fit_odds, shift_to_total
+from gpulink.models.stacked.calibration import (
+    MISSING_SHARE,
+    fit_chances,
+    fit_odds,
+    missing_links,
+    shift_to_total,
+)
+from gpulink.models.stacked.cuts import LATEST_GROUP, ActiveDraws, Window, examples_in_time, windows_of
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples, sample_unlinked
 from gpulink.models.stacked.inputs import choose_scales, inputs_of, row_names, squash
 from gpulink.models.stacked.learners import LEARNERS, Learned
@@ -33,32 +42,54 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     The model is the mean of several learners. Each leaves out one group of folds, and the logits on those
     left-out examples calibrate the mean and estimate its accuracy.
     """
-    facts: dict[str, Any] = {"nodes": graph.n_nodes, "links": graph.n_links}
+    facts: dict[str, Any] = {"nodes": graph.n_nodes, "links": graph.n_arcs}
     facts["bipartite"] = graph.members[0].first_side > 0
-    if graph.n_links < LEAST_LINKS or count_unlinked(graph)[0] < LEAST_UNLINKED:
+    if graph.n_arcs < LEAST_LINKS or count_unlinked(graph)[0] < LEAST_UNLINKED:
         return _fall_back(graph, facts)
     device, tiers, stream = graph.device, tiers_to_fit(graph), streams(seed, "auto")
+    windows, inputs = windows_of(graph), inputs_of(tiers)
     with progress("fitting", 5) as bar:
         with bar.step(3):
-            examples = gather_examples(graph, tiers, stream)
+            if windows:
+                examples = examples_in_time(graph, windows, tiers, stream)
+            else:
+                examples = gather_examples(graph, tiers, stream)
         with bar.step(2):
             (stack, left_out, split_gains, library), scales = learn(examples, device, classifier, stream)
     slope, shift = fit_odds(left_out, examples)
     knots, shifts = fit_chances(slope * left_out + shift, examples)
     stack = replace(stack.rescaled(slope, shift), knots=knots, shifts=shifts)
-    table, stands_for = sample_unlinked(graph, tiers, substream(stream, "whole graph"))
+    draws = ActiveDraws if windows else PairDraws
+    table, stands_for = sample_unlinked(graph, tiers, substream(stream, "whole graph"), draws)
     logits = device.to_host(LoadedStack(stack, device).logits(squash(table, device.asarray(scales))))
-    stack = replace(stack, shifts=shifts + shift_to_total(graph, logits, stands_for))
-    inputs = inputs_of(tiers)
-    facts |= {
-        "classifier": classifier,
-        "library": library,
-        "seed": seed,
-        "missing": MISSING_SHARE,
-        "importances": _importances(row_names(inputs), split_gains),
-        **as_report(1 / N_FOLDS, examples.n_folds, accuracy_on(examples, left_out, inputs, device)),
-    }
+    total = windows[0].n_new if windows else missing_links(graph)
+    stack = replace(stack, shifts=shifts + shift_to_total(total, logits, stands_for))
+    facts |= {"classifier": classifier, "library": library, "seed": seed}
+    facts |= {"horizon": _horizon(graph, windows)} if windows else {"missing": MISSING_SHARE}
+    facts["importances"] = _importances(row_names(inputs), split_gains)
+    if windows:
+        tested = np.flatnonzero((examples.group == LATEST_GROUP) | (len(windows) == 1))
+        measured = accuracy_on(examples.take(device, tested), left_out[tested], inputs, device)
+        facts |= as_report(windows[0].n_events / events_of(graph).link.size, len(windows), measured)
+    else:
+        facts |= as_report(1 / N_FOLDS, examples.n_folds, accuracy_on(examples, left_out, inputs, device))
+    if graph.records:
+        used = {"direction": graph.directed, "weight": graph.has_weights, "time": bool(windows)}
+        facts["columns"] = [name for name in used if used[name]]
     return Model(facts, [one.name for one in inputs], scales, stack, tiers)
+
+
+def _horizon(graph: GraphBatch, windows: list[Window]) -> dict[str, Any]:
+    """Describe the latest window. The scores are chances of a link within as many further events."""
+    latest, span = windows[0], [float(times[0]) for times in spans(graph)]
+    return {
+        "events": latest.n_events,
+        "new_links": latest.n_new,
+        "from": time_in_words(graph, latest.cut),
+        "until": time_in_words(graph, span[1]),
+        "span": span,
+        "backtest": len(windows) > 1,
+    }
 
 
 def learn(

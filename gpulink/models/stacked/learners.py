@@ -27,6 +27,8 @@ EXAMPLES_PER_RATIO, RATIOS = 400, (20, 600)  # See `_class_ratio`.
 HEAD_START = 0.5  # Boosting starts from this share of the regression's logit.
 # The boosted logit's share of the result at each of the RATIOS. The regression's makes up the rest.
 BOOSTED_SHARES = (0.7, 0.85)
+# The future is never quite like the past, so a forecast gains from a simpler model.
+FORECAST_PENALTY, FORECAST_BOOSTED_SHARE = 100.0, 0.5
 
 FOREST = {"n_estimators": 40, "max_depth": 14, "min_samples_leaf": 3, "max_features": "sqrt"}
 FOREST_SHARE = 0.5
@@ -55,7 +57,9 @@ def boost(examples: Examples, device: Device, streams: np.ndarray) -> Learned:
     start = HEAD_START * linear + device.asarray(shifts[:, None], np.float32)
     weights *= device.asarray(np.where(examples.linked, 1, -1), np.float32)
     trees, split_gains, boosted = boosted_trees(device, examples.table, weights, start, streams)
-    boosted_share = float(np.interp(ratio, RATIOS, BOOSTED_SHARES))
+    boosted_share = (
+        FORECAST_BOOSTED_SHARE if examples.forecast else float(np.interp(ratio, RATIOS, BOOSTED_SHARES))
+    )
     share = 1 - boosted_share + boosted_share * HEAD_START
     stacks = [
         Stack(
@@ -143,7 +147,7 @@ def _regressions(examples: Examples, device: Device, streams: np.ndarray) -> tup
         sample, table = samples[group]
         # Among the examples, a pair's odds are its true odds over its chance of being drawn.
         offset = -np.log(examples.chance[sample] * of_unlinked / of_links)
-        return fit_logistic(table, linked[sample], PENALTY, offset)
+        return fit_logistic(table, linked[sample], FORECAST_PENALTY if examples.forecast else PENALTY, offset)
 
     # Rounding to float32 drops the last digits, in which builds of BLAS differ.
     terms = np.array([np.append(*fitted) for fitted in _for_each_group(regress)], np.float32).astype(

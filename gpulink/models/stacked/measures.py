@@ -33,7 +33,10 @@ def oriented(graph: GraphBatch, a: Array, b: Array) -> tuple[Array, Array]:
     """Order each pair's ends, so that its inputs are the same whichever way it was given.
 
     The first end is the one on the first side of a bipartite graph, and otherwise the one of lower degree.
+    The ends of an arc stay as they are.
     """
+    if graph.directed:
+        return a, b
     xp = graph.device.xp
     low, high = xp.minimum(a, b), xp.maximum(a, b)
     if graph.members[0].first_side:
@@ -55,7 +58,9 @@ class Measures:
         self.of_node: dict[str, Array] = {}
         self.of_end: dict[str, Array] = {}
         indexes = {name: find_index(name) for tier in tiers for name in tier.indexes}
-        counts = PairCounts(graph, a, b, {need for spec, _ in indexes.values() for need in spec.needs})
+        self.counts = counts = PairCounts(
+            graph, a, b, {need for spec, _ in indexes.values() for need in spec.needs}
+        )
         with progress("measuring", 2 * len(tiers)) as bar:
             with bar.step(len(tiers)):
                 counts.count_all()

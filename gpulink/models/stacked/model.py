@@ -14,6 +14,7 @@ from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device
 from gpulink.errors import InputError, LimitError, notice
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.events import spans
 from gpulink.indexes.scorer import Scorer
 from gpulink.models.stacked.inputs import input_table, inputs_named, squash
 from gpulink.models.stacked.measures import Measures
@@ -65,12 +66,19 @@ class Model(Caching, PlainPickle):
 
     def __call__(self, graph: Any, pairs: Array) -> Array:
         """Score the pairs, so that the model can serve as the function of a `gl.Index`."""
-        if self._stack and graph.n_nodes == self._facts["nodes"] and graph.n_links < self._facts["links"]:
+        if self._stack and self._has_seen_more_of(graph.batch):
             notice(
                 "the model seems to have been fitted to this graph with more links, so it has seen those "
                 'that are hidden and its accuracy here is flattered: evaluate "auto" instead'
             )
         return self.chances(graph.batch, pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.int32))
+
+    def _has_seen_more_of(self, graph: GraphBatch) -> bool:
+        if "horizon" in self._facts and graph.has_time:
+            (begin, end), (first, last) = self._facts["horizon"]["span"], spans(graph)
+            if first[0] == begin and last[0] < end:
+                return True
+        return bool(graph.n_nodes == self._facts["nodes"] and graph.n_arcs < self._facts["links"])
 
     @property
     def fallback(self) -> str | None:
@@ -121,6 +129,11 @@ class Model(Caching, PlainPickle):
             raise InputError(
                 f"the model needs {' and '.join(lacking)}, as the graph that it was fitted to had: "
                 "read this graph in the same way, or fit a model to it"
+            )
+        if graph.directed and self._stack and "direction" not in self._facts.get("columns", ()):
+            raise InputError(
+                "the model's graph had no direction, so it cannot tell an arc from its reverse: "
+                "read this graph without direction, or fit a model to it"
             )
         too_slow = [tier.name for tier in self.tiers if not _within_reach(graph, tier.affordable)]
         if graph.n_nodes and too_slow:
@@ -180,16 +193,31 @@ def describe(facts: dict[str, Any]) -> list[str]:
     own = facts["accuracy"]["auto"]
     leading = "; ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
     return [
-        f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), on held-out folds of "
-        f"{facts['hidden']:.0%} of the links: AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
+        f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), {how_tested(facts)}: "
+        f"AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
         f"average precision {own['average_precision']:.3f}",
         f"features that mattered most: {leading}",
         *meaning_of_scores(facts),
     ]
 
 
+def how_tested(facts: dict[str, Any]) -> str:
+    """Say which links the model's accuracy was measured on."""
+    if "horizon" not in facts:
+        return f"on held-out folds of {facts['hidden']:.0%} of the links"
+    horizon = facts["horizon"]
+    links = f"the {horizon['new_links']:,} links that formed from {horizon['from']} on"
+    return f"in a forecast of {links}" if horizon["backtest"] else f"on held-out parts of {links}"
+
+
 def meaning_of_scores(facts: dict[str, Any]) -> list[str]:
-    """Return a line on what the scores assume, or none if the model was not calibrated to a share."""
+    """Return a line on what the scores assume, or none if the model was not calibrated."""
+    if horizon := facts.get("horizon"):
+        return [
+            f"a score is the chance that the pair gets its first link within the next {horizon['events']:,} "
+            f"events, if links keep forming as they did in the last {horizon['events']:,} "
+            f"({horizon['from']} to {horizon['until']})"
+        ]
     if "missing" not in facts:
         return []
     return [

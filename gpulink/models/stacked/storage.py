@@ -102,6 +102,11 @@ def _parts(record: dict[str, Any]) -> ModelParts:
         all(0 <= x <= 1 for x in [*figures, facts.get("missing", 0), *facts["importances"].values()]),
     )
     _require("the classifier", isinstance(facts["classifier"], str))
+    _require("the columns", set(facts.get("columns", ())) <= {"direction", "weight", "time"})
+    if "horizon" in facts:
+        kinds = {"events": int, "new_links": int, "from": str, "until": str, "backtest": bool}
+        _require("the horizon", all(isinstance(facts["horizon"][name], kind) for name, kind in kinds.items()))
+        _numbers(facts["horizon"]["span"], 2, np.float64)
     inputs = list(record["features"])
     tiers = tiers_with(inputs)
     _require("the inputs", bool(inputs) and len(inputs_of(tiers)) == len(inputs))

@@ -29,7 +29,7 @@ INNER_FOLDS = 12  # This is a lighter fit than the model's, so the estimate errs
 
 def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, Any]:
     device, tiers, stream = graph.device, tiers_to_fit(graph), streams(seed, "validation")
-    per_fold, measured = graph.n_links / OUTER_FOLDS, []
+    per_fold, measured = graph.n_arcs / OUTER_FOLDS, []
     folds = Folds(graph, tiers, stream, OUTER_FOLDS, per_fold, LEAST_DRAWS)
     n_folds = min(OUTER_FOLDS, int(np.ceil(ENOUGH_HIDDEN / per_fold)))
     with progress("cross-validating", n_folds, independent=True) as bar:

@@ -7,13 +7,21 @@ from dataclasses import replace
 
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.tier import Tier
-from gpulink.models.stacked.tiers import four_links, local, solved, three_links
+from gpulink.models.stacked.tiers import directed, four_links, local, solved, three_links, timed, weighted
 
 TIERS = (
     local.TIER,
     three_links.TIER,
     four_links.TIER,
     solved.TIER,
+    directed.TIER,
+    directed.LONG_TIER,
+    weighted.TIER,
+    weighted.LONG_TIER,
+    weighted.ARC_TIER,
+    timed.TIER,
+    timed.LONG_TIER,
+    timed.ARC_TIER,
 )
 
 
