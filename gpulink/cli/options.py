@@ -66,7 +66,7 @@ def add_reading(parser: ArgumentParser) -> None:
 
 
 def with_explicit_values(words: list[str]) -> list[str]:
-    """Give a bare `--bipartite`, `--weight` or `--time` its value, or argparse would take the file for one."""
+    """Give a bare `--bipartite`, `--weight` or `--time` its value, or argparse takes the file for one."""
     explicit: list[str] = []
     for word, following in zip_longest(words, words[1:]):
         if word == "--bipartite" and following not in _BIPARTITE:

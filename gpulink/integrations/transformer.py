@@ -48,7 +48,7 @@ class PairFeatures(PlainPickle, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         batch, device = self.graph_.batch, self.graph_.backend
         a, b = pair_ids(self.graph_, X)
-        if self.linked == "error" and (n_linked := int(batch.has_link(a, b).sum())):
+        if self.linked == "error" and (n_linked := int(batch.has_arc(a, b).sum())):
             raise InputError(
                 f"{n_linked:,} of these pairs are links of the graph, so their features would give their "
                 'labels away: take the graph and pairs from labelled_pairs, or pass linked="score"'

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from gpulink.reading.headers import is_sure_header, link_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links, is_sparse, looks_like_matrix, sparse_links
 from gpulink.reading.tables import Table, table_links
+from gpulink.reading.values.attributes import take_records
 
 
 def is_file(data: object) -> bool:
@@ -192,6 +194,11 @@ def array_links(array: Any, options: Options, edge_index: bool = False, first: i
 def _listed_links(rows: list[Any], options: Options) -> RawLinks:
     """Read a list whose items are links, the rows of a matrix, or the two lists of sources and targets."""
     table = _rows_table(rows, pad=options.where is not None)
+    if options.asked_values and table.header is None and options.where is None:
+        (last,) = table.read([table.width - 1])
+        if last and all(isinstance(cell, Mapping) for cell in last):  # as in NetworkX's `edges(data=True)`
+            ends = table_links(replace(table, width=2), options.without_values())
+            return take_records(ends, last, table.place, options)
     if table.header is not None or table.width == 2:
         return table_links(table, options)
     may_be_columns = len(rows) == 2 and options.source is None and not options.asked_values

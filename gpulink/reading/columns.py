@@ -92,6 +92,15 @@ def to_list(column: NameColumn) -> list[Any]:
     return list(column.tolist() if is_array(column) else column.to_pylist())
 
 
+def as_strings(column: Any) -> list[str]:
+    """Return the cells of any library's column as Python strings."""
+    if hasattr(column, "to_arrow"):
+        column = column.to_arrow()
+    if hasattr(column, "to_pylist"):
+        column = column.to_pylist()
+    return list(map(str, column.tolist() if hasattr(column, "tolist") else column))
+
+
 def as_text(column: NameColumn) -> Any:
     """Return the names as a chunked Arrow array of strings on the host."""
     import pyarrow as pa

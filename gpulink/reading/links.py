@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -70,6 +70,10 @@ class Options:
         """Whether the options show that the input is a table of links and not a matrix."""
         names_weights = self.has_weights and self.weight is not True and self.weight != "weight"
         return self.picks_links or names_weights or "time" in self.asked_values
+
+    def without_values(self) -> Options:
+        """Return the options for reading the ends alone, where weights and times are not in columns."""
+        return replace(self, weight=None, time=None)
 
     def refuse_columns(self, holder: str) -> None:
         """Raise if an option names a column although the input, which `holder` describes, has none."""

@@ -11,14 +11,11 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading import headers
-from gpulink.reading.columns import MissingName, NameColumn, as_column, is_array, library_of
+from gpulink.reading.columns import MissingName, NameColumn, as_column, as_strings, is_array, library_of
 from gpulink.reading.ends import Choice, Column, ask_for_ends, choose_ends, choose_pair_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import check_unnamed_ends
-from gpulink.reading.values.choice import looks_like_times
-from gpulink.reading.values.dates import times_of
-from gpulink.reading.values.in_tables import value_columns
-from gpulink.reading.values.numbers import weights_of
+from gpulink.reading.values.in_tables import note_unused, take_columns, value_columns
 from gpulink.reading.where import Where
 
 # The choice of ends is checked on short runs of rows from all over the table, since it may be sorted.
@@ -46,14 +43,14 @@ class Table:
         length = min(map(len, columns))
         starts = np.arange(0, length, max(ROWS_PER_RUN, length // SAMPLED_RUNS))
         rows = (starts[:, None] + np.arange(ROWS_PER_RUN)).ravel()
-        return [_as_strings(take_rows(column, rows[rows < length])) for column in columns]
+        return [as_strings(take_rows(column, rows[rows < length])) for column in columns]
 
     def first_cells(self, place: int) -> list[str]:
         """Return a few cells from the top of a column, as text."""
         if self.sample is not None:
             return self.sample(place + 1)[place][:ROWS_PER_RUN]
         (column,) = self.read([place])
-        return _as_strings(take_rows(column, np.arange(min(len(column), ROWS_PER_RUN))))
+        return as_strings(take_rows(column, np.arange(min(len(column), ROWS_PER_RUN))))
 
     @property
     def has_titles(self) -> bool:
@@ -76,14 +73,6 @@ class Table:
         if whole and len(str(name)) < 9 and 0 <= int(str(name)) < self.width:
             return int(str(name))
         raise InputError(f"{option}=: there is no column {name!r}; {self.choices}")
-
-
-def _as_strings(column: Any) -> list[str]:
-    if hasattr(column, "to_arrow"):
-        column = column.to_arrow()
-    if hasattr(column, "to_pylist"):
-        column = column.to_pylist()
-    return list(map(str, column.tolist() if hasattr(column, "tolist") else column))
 
 
 def _folded(name: str) -> str:
@@ -151,24 +140,9 @@ def table_links(table: Table, options: Options) -> RawLinks:
         if options.network is None:
             _require_one_network(links.network)
     links.end_columns = titles[0], titles[1]
-    if (place := values.get("weight")) is not None:
-        advice = f' (where="{header[place] if header else place} > 0" leaves such rows out)'
-        links.weights = weights_of(kept(place), place_of, advice)
-    if (place := values.get("time")) is not None:
-        links.times, links.dated = times_of(kept(place), place_of, options.dayfirst)
-    _note_unused(links, table, places)
+    take_columns(links, table, values, kept, place_of, options)
+    note_unused(links, table, places)
     return links
-
-
-def _note_unused(links: RawLinks, table: Table, read: list[int]) -> None:
-    others = [name for place, name in enumerate(table.header or ()) if place not in read]
-    links.unused = headers.usable(others)
-    links.weighted = any(map(headers.is_weight, others))
-    if table.header is None or table.header[2:3] == ["2"]:
-        for place in {2, 3}.intersection(range(table.width)).difference(read):
-            is_time = looks_like_times(table.first_cells(place))
-            links.timed |= is_time
-            links.weighted |= place == 2 and not is_time
 
 
 def take_rows(column: Any, rows: Any) -> Any:

@@ -15,6 +15,7 @@ from gpulink.reading.files.content import Content, choose_part, damaged
 from gpulink.reading.limits import require_counts, require_unpacked
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
+from gpulink.reading.values.attributes import take_attributes
 
 
 def parquet_links(content: Content, options: Options) -> RawLinks:
@@ -64,7 +65,13 @@ def numpy_links(content: Content, options: Options) -> RawLinks:
         tables = [name for name, array in arrays.items() if array.ndim == 2]
         if not tables and content.part is None:
             return links_of(columns, options)
-        return links_of(arrays[choose_part(tables, content.part, "array", is_named_for_links)], options)
+        table = arrays[choose_part(tables, content.part, "array", is_named_for_links)]
+        # Weights and times may be arrays of their own, beside the two columns of ends.
+        beside = {name: one for name, one in columns.items() if sorted(table.shape) == sorted((2, len(one)))}
+        if beside and options.asked_values and options.where is None:
+            ends = links_of(table, options.without_values())
+            return take_attributes(ends, beside, beside.__getitem__, "link {}".format, options)
+        return links_of(table, options)
 
 
 def numpy_arrays(content: Content) -> Any:

@@ -59,6 +59,10 @@ class Cells:
             columns = list(map(self._trimmed, self._row_by_row(places)))
         return columns
 
+    def rests(self, start: int) -> list[str]:
+        """Return the text of each row from a column on."""
+        return [self._dialect.separator.join(cells[start:]) for _, cells in self._rows()]
+
     def _all_at_once(self, places: Sequence[int], n_integers: int = 0) -> list[Any] | None:
         body, separator = self._body, self._dialect.separator
         quoted, spaced = body.has('"'), separator == SPACES

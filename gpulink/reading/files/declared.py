@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ import numpy as np
 from gpulink.errors import InputError
 from gpulink.reading.columns import as_column
 from gpulink.reading.libraries import second_side
-from gpulink.reading.links import RawLinks
+from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import same_name
+from gpulink.reading.values.attributes import is_weight, link_between, take_attributes
+from gpulink.reading.values.numbers import weight_of
 
 _SERIAL_NUMBER = re.compile(r"n?[0-9]+(\.0)?")
 
@@ -42,21 +45,44 @@ def node_position(word: str, n_declared: int, first: int = 1) -> int:
     return number - first
 
 
-def is_weight(value: object) -> bool:
-    """Return whether a link's value says more than that the link exists."""
-    return value not in (None, "", 1, "1", "1.0")
+class WrittenWeights:
+    """Collects the weights of a format that writes them after the links, if the options ask for them."""
+
+    def __init__(self, asked: bool) -> None:
+        self.present = False  # Whether any weight is other than 1.
+        self._asked, self._written = asked, False
+        self._values = array("d")
+
+    def add(self, word: str | None) -> None:
+        """Add the next link's weight. In all these formats, a link without one weighs 1."""
+        self.present = self.present or is_weight(word)
+        if self._asked:
+            self._written |= word is not None
+            self._values.append(1 if word is None else weight_of(word))
+
+    @property
+    def values(self) -> Any:
+        """The weights, or None if they were not asked for or the file has none."""
+        return np.array(self._values) if self._written else None
 
 
 class Declared:
     """Collects nodes and links by id, in any order. If any node is declared, every linked node must be."""
 
-    def __init__(self, from_text: bool = True) -> None:
-        self.directed = self.weighted = False
+    def __init__(self, options: Options, from_text: bool = True) -> None:
+        self.directed: bool | None = None  # The links' default, if the file has one.
+        self.line_at: Callable[[int], int] = int  # Turns the `mark` of a link into its line.
         self.n_links: int | None = None  # the number of links that the file declares
         self._from_text = from_text
         self._position: dict[Any, int] = {}
         self._attributes: dict[int, dict[str, Any]] = {}
         self._ends = array("q")
+        self._options, self._keeps_records = options, bool(options.asked_values)
+        self._own_direction: dict[int, bool] = {}  # for the links that declare one
+        self._weighted = False
+        self._attribute_names: set[str] = set()
+        self._records: list[Mapping[str, Any]] = []
+        self._marks: list[int | None] = []
 
     def _place(self, node: Any) -> int:
         return self._position.setdefault(node, len(self._position))
@@ -70,11 +96,25 @@ class Declared:
             name: attributes[name] for name in ("label", "name", "bipartite", "type") if name in attributes
         }
 
-    def add_link(self, source: Any, target: Any, weight: Any = None) -> None:
+    def add_link(
+        self,
+        source: Any,
+        target: Any,
+        attributes: Mapping[str, Any],
+        directed: bool | None = None,
+        mark: int | None = None,
+    ) -> None:
+        """Add a link. `directed` overrides the file's default, and `mark` is its place in the text."""
         if source is None or target is None or "" in (source, target):
             raise InputError("a link lacks its source or its target")
+        if directed is not None:
+            self._own_direction[len(self._ends) // 2] = directed
         self._ends.extend((self._place(source), self._place(target)))
-        self.weighted |= is_weight(weight)
+        self._weighted |= is_weight(attributes.get("weight", attributes.get("value")))
+        self._attribute_names.update(attributes)
+        if self._keeps_records:
+            self._records.append(attributes)
+            self._marks.append(mark)
 
     def links(self) -> RawLinks:
         if not self._position:
@@ -87,16 +127,29 @@ class Declared:
         marks = second_side(self._of_each("bipartite"))
         if marks is None:
             marks = second_side(self._of_each("type"))  # igraph marks the sides with this attribute
-        return RawLinks(
+        both_ways = np.full(len(ends) // 2, self.directed is False)
+        both_ways[list(self._own_direction)] = [not directed for directed in self._own_direction.values()]
+        links = RawLinks(
             ends[0::2],
             ends[1::2],
             nodes=(as_column(names),),
             second_side=marks,
             from_text=self._from_text,
-            directed=self.directed,
-            weighted=self.weighted,
+            directed=bool(self.directed) or any(self._own_direction.values()),
+            both_ways=both_ways,
+            weighted=self._weighted,
             notes=notes + count_notes(self.n_links, len(ends) // 2),
         )
+
+        def column(name: str) -> list[Any]:
+            return [record.get(name) for record in self._records]
+
+        def place(row: int) -> str:
+            if (mark := self._marks[row]) is not None:
+                return f"line {self.line_at(mark):,}"
+            return link_between(names[ends[2 * row]], names[ends[2 * row + 1]])
+
+        return take_attributes(links, self._attribute_names, column, place, self._options)
 
     def _names(self) -> tuple[list[Any], list[str]]:
         """Return the names and any note on them. Distinct labels replace ids that are serial numbers."""

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,11 @@ from gpulink.reading.headers import is_sure_header, is_weight
 from gpulink.reading.limits import MOST_COLUMNS, require_short_lines
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import ROWS_PER_RUN, SAMPLED_RUNS, Table, table_links
+from gpulink.reading.values.attributes import take_records
 from gpulink.reading.where import Where
+
+# One item of a dict as Python prints it. NumPy's numbers appear as np.float64(0.5).
+_ATTRIBUTE = re.compile(r"'([^']{1,100})': (?:'([^']*+)'|(?:np\.\w++\()?([^,})]++))")
 
 
 def delimited_links(
@@ -69,13 +74,19 @@ def delimited_links(
     header = top.header and top.header + [""] * (width - len(top.header))
     spread = partial(_sample_columns, text, first.start, head.dialect)
     table = Table(header, width, cells.read_links, cells.line_of, from_text=True, sample=spread)
-    ends_are_defined = not header and is_konect(head) and options.source is None and options.target is None
-    links = table_links(table, replace(options, source=0, target=1) if ends_are_defined else options)
+    extras = [cell for row in rows for cell in row.cells[2:]]
+    has_attributes = bool(extras) and extras[0].startswith("{")  # NetworkX writes them as a dict.
+    if has_attributes and options.asked_values and not header:
+        links = _links_with_attributes(table, cells, options)
+    else:
+        links = table_links(
+            table, _as_in_konect(options, width) if not header and is_konect(head) else options
+        )
     links.marked_as_text = cells.marks_text
     links.filtered += _excuse_misshapen_rows(cells, table, options)
-    extras = [cell for row in rows for cell in row.cells[2:]]
-    if extras and extras[0].startswith("{"):  # NetworkX's attributes
-        links.weighted = any("'weight':" in cell for cell in extras)
+    if has_attributes and not options.asked_values:
+        take_records(links, [_attributes_in(" ".join(row.cells[2:])) for row in rows], table.place, options)
+        links.weighted, links.timed = any("'weight':" in cell for cell in extras), False
     links.directed = "Directed" in extras  # Gephi's Type
     if top.titles:
         start, stop = top.titles[0].line, top.titles[-1].line
@@ -92,6 +103,29 @@ def delimited_links(
     if options.is_node is None and options.network is None:
         apply_comments(links, head, options)
     return links
+
+
+def _as_in_konect(options: Options, width: int) -> Options:
+    """Fill in KONECT's columns: source, target, weight and time. One that the file lacks is not read."""
+    if options.source is None and options.target is None:
+        options = replace(options, source=0, target=1)
+    own: dict[str, Any] = {
+        name: place if place < width else None
+        for name, place in (("weight", 2), ("time", 3))
+        if getattr(options, name) is True or getattr(options, name) == name
+    }
+    return replace(options, **own)
+
+
+def _links_with_attributes(table: Table, cells: Cells, options: Options) -> RawLinks:
+    if options.where is not None:
+        raise InputError("where= needs columns, and this file has a dict of attributes on each line")
+    links = table_links(replace(table, width=2), options.without_values())
+    return take_records(links, list(map(_attributes_in, cells.rests(2))), table.place, options)
+
+
+def _attributes_in(text: str) -> dict[str, str]:
+    return {found[1]: found[2] or found[3] for found in _ATTRIBUTE.finditer(text)}
 
 
 def _excuse_misshapen_rows(cells: Cells, table: Table, options: Options) -> int:

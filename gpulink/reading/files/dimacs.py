@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading.files.by_line import read_lines
-from gpulink.reading.files.declared import as_count, count_notes, is_weight, node_position
+from gpulink.reading.files.declared import WrittenWeights, as_count, count_notes, node_position
 from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
 
@@ -18,11 +18,13 @@ _NOT_GRAPHS = ("cnf", "wcnf", "sat", "aux")
 
 
 class _DimacsReader:
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         self.n_nodes = 0
         self.n_links: int | None = None
         self.ends = array("q")
-        self.directed = self.weighted = False
+        self.is_edge = bytearray()
+        self.weights = WrittenWeights(options.has_weights)
+        self._options = options
 
     def take(self, line: str) -> None:
         words = line.split()
@@ -38,8 +40,12 @@ class _DimacsReader:
         if self.n_links is None:
             raise InputError("a link comes before the DIMACS problem line, `p edge nodes links`")
         self.ends.extend((node_position(words[1], self.n_nodes), node_position(words[2], self.n_nodes)))
-        self.directed |= words[0] == "a"
-        self.weighted = self.weighted or any(map(is_weight, words[3:]))
+        self.is_edge.append(words[0] == "e")
+        if len(words) > 4 and self._options.has_weights:
+            raise InputError(
+                "a link has several numbers, such as a capacity and a cost, and so no one weight"
+            )
+        self.weights.add(words[-1] if len(words) > 3 else None)
 
     def _take_problem(self, words: list[str]) -> None:
         if self.n_links is not None:
@@ -53,7 +59,7 @@ class _DimacsReader:
 
 
 def dimacs_links(text: str, options: Options) -> RawLinks:
-    reader = _DimacsReader()
+    reader = _DimacsReader(options)
     read_lines(text, reader.take)
     ends = np.array(reader.ends, np.int64)
     require_declared(reader.n_nodes, len(ends) // 2)
@@ -61,7 +67,9 @@ def dimacs_links(text: str, options: Options) -> RawLinks:
         ends[0::2],
         ends[1::2],
         nodes=(range(1, reader.n_nodes + 1),),
-        directed=reader.directed,
-        weighted=reader.weighted,
+        directed=not all(reader.is_edge),
+        both_ways=np.array(reader.is_edge, np.bool_),
+        weighted=reader.weights.present,
+        weights=reader.weights.values,
         notes=count_notes(reader.n_links, len(ends) // 2),
     )

@@ -29,11 +29,11 @@ def dot_links(text: str, options: Options) -> RawLinks:
     if not graph.has_node(_END_MARK):
         raise InputError("it holds more than one graph, or a DOT statement too long for Graphviz")
     graph.delete_node(_END_MARK)
-    declared = Declared()
+    declared = Declared(options)
     declared.directed = graph.is_directed()
     for node in graph.nodes_iter():
         label = node.attr.get("label")
         declared.add_node(str(node), {**node.attr, "label": None if label == r"\N" else label})
     for link in graph.edges_iter():
-        declared.add_link(str(link[0]), str(link[1]), link.attr.get("weight"))
+        declared.add_link(str(link[0]), str(link[1]), dict(link.attr.items()))
     return declared.links()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from functools import partial
 
 from gpulink.errors import InputError
 from gpulink.reading.files.by_line import line_number
@@ -16,10 +17,11 @@ DEEPEST = 100
 
 
 def gml_links(text: str, options: Options) -> RawLinks:
-    declared, graphs = Declared(), 0
+    declared, graphs = Declared(options), 0
+    declared.directed, declared.line_at = False, partial(line_number, text)
     path: list[str] = []
     attributes: dict[str, str] = {}
-    item = None
+    item, opened_at = None, 0
     try:
         for item in _ITEM.finditer(text.rstrip()):
             closing, key, opening, quoted, bare, stray = item.groups()
@@ -29,18 +31,16 @@ def gml_links(text: str, options: Options) -> RawLinks:
                 if len(path) > DEEPEST or graphs > 1:
                     raise InputError("it holds more than one graph" if graphs > 1 else "lists nest too deep")
                 if len(path) == 2:
-                    attributes = {}
+                    attributes, opened_at = {}, item.end()
             elif key and len(path) == 2:
                 attributes[key.lower()] = bare or html.unescape(quoted)
             elif key == "directed" and path == ["graph"]:
                 declared.directed = bare == "1"
             elif closing and path:
                 if path == ["graph", "edge"]:
-                    declared.add_link(
-                        attributes.get("source"),
-                        attributes.get("target"),
-                        attributes.get("weight", attributes.get("value")),
-                    )
+                    directed = {"0": False, "1": True}.get(attributes.get("directed", ""))  # Gephi's form
+                    ends = attributes.get("source"), attributes.get("target")
+                    declared.add_link(*ends, attributes, directed, opened_at)
                 elif path == ["graph", "node"]:
                     declared.add_node(attributes.get("id"), attributes)
                 path.pop()

@@ -16,7 +16,8 @@ from gpulink.reading.files.dialect import Row, Sample, lines_of
 from gpulink.reading.files.first_row import is_number
 from gpulink.reading.headers import counts_up, is_column_word, is_sure_header
 from gpulink.reading.links import Options, RawLinks
-from gpulink.reading.matrices import dense_links
+from gpulink.reading.matrices import dense_links, looks_like_matrix
+from gpulink.reading.values.numbers import weights_of
 from gpulink.reading.where import NO_VALUE
 from gpulink.text import unguard_formulas
 
@@ -94,6 +95,12 @@ def find_grid(head: Sample, text: str, options: Options) -> Grid | None:
         return None
     if named_rows and headed and (matching or cornered):
         return grid
+    if (
+        options.has_weights
+        and looks_like_matrix(cells, weighted=True)
+        and len(cells) == cells.shape[1] in (3, 4)
+    ):
+        return grid
     return grid if _is_matrix(cells, grid, named_rows, matching, text) else None
 
 
@@ -162,6 +169,8 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> RawLinks:
     if not columns:
         raise InputError("the matrix has no columns of numbers")
     matrix = np.stack([_links_in(column, cells) for column in columns], axis=1)
+    if options.has_weights:
+        matrix = _weights_in(columns, matrix, cells)
     if names and (len(names) != len(columns) or "" in names):
         raise InputError(f"the matrix has {len(columns)} columns, and each needs a name in its first row")
     notes = []
@@ -184,6 +193,15 @@ def grid_links(grid: Grid, cells: Cells, options: Options) -> RawLinks:
     links = dense_links(matrix, options, labels, heads)
     links.from_text, links.notes = True, notes
     return links
+
+
+def _weights_in(columns: list[Any], kinds: Any, cells: Cells) -> Any:
+    """Return the weights of the cells that `_links_in` found. Together they settle the decimal mark."""
+    weights = kinds.astype(np.float64)
+    places, rows = np.nonzero(kinds.T == 2)
+    written = [column.filter(kinds[:, place] == 2).combine_chunks() for place, column in enumerate(columns)]
+    weights[rows, places] = weights_of(pa.chunked_array(written), lambda at: cells.line_of(int(rows[at])))
+    return weights
 
 
 def _links_in(column: Any, cells: Cells) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gpulink.errors import InputError
 from gpulink.reading.files.by_line import read_lines
-from gpulink.reading.files.declared import is_weight
+from gpulink.reading.files.declared import WrittenWeights
 from gpulink.reading.files.neighbours import listed_links
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.where import NUMBER
@@ -13,7 +13,7 @@ from gpulink.reading.where import NUMBER
 _ENOUGH_HEADINGS = 10
 
 
-def _parse(text: str) -> tuple[list[list[str]], set[str]]:
+def _parse(text: str, written: WrittenWeights) -> tuple[list[list[str]], set[str]]:
     """Return each node followed by its neighbours, and the weights that occur ("" for a link without one)."""
     rows: list[list[str]] = []
     weights: set[str] = set()
@@ -27,6 +27,7 @@ def _parse(text: str) -> tuple[list[list[str]], set[str]]:
         elif rows and words[0][0] != "#" and len(words) <= 2 and all(map(NUMBER.fullmatch, words[1:])):
             rows[-1].append(words[0])
             weights.add("".join(words[1:]))
+            written.add(words[1] if len(words) > 1 else None)
         else:
             raise InputError("LGL has a line `# node`, and below it lines `neighbour` or `neighbour weight`")
 
@@ -35,16 +36,16 @@ def _parse(text: str) -> tuple[list[list[str]], set[str]]:
 
 
 def lgl_links(text: str, options: Options) -> RawLinks:
-    rows, weights = _parse(text)
-    links = listed_links(rows)
-    links.weighted = any(map(is_weight, weights))
+    written = WrittenWeights(options.has_weights)
+    links = listed_links(_parse(text, written)[0])
+    links.weighted, links.weights = written.present, written.values
     return links
 
 
 def is_lgl(head: str) -> bool:
     """Return whether these first lines are LGL, and not a list of links with one-word comments."""
     try:
-        rows, weights = _parse(head)
+        rows, weights = _parse(head, WrittenWeights(asked=False))
     except InputError:
         return False
     headings = {row[0] for row in rows if len(row) > 1}

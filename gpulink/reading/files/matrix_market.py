@@ -43,6 +43,12 @@ def matrix_market_links(text: str, options: Options) -> RawLinks:
         raise InputError(f"it is called {symmetry}, but is {sizes[0]:,} by {sizes[1]:,}")
     # One triangle is enough, so a symmetric list of entries is read as it stands.
     read_as = symmetry if symmetry and layout == "array" else "general"
+    if options.has_weights and symmetry.startswith("skew"):
+        raise InputError("it is skew-symmetric, so half of its weights are below 0")
+    if options.has_weights and field == "pattern":  # Network Repository says that of weighted files too.
+        if len(body[:200].partition("\n")[0].split()) < 3:
+            raise InputError(f"weight={options.weight!r}, but the links have no weights")
+        field = "real"
     field = "real" if field == "integer" else field
     # Blank comments make SciPy's line numbers agree with the file's.
     lines_above = "%\n" * max(0, text.count("\n", 0, start) - 2)
@@ -53,7 +59,7 @@ def matrix_market_links(text: str, options: Options) -> RawLinks:
         matrix = scipy.io.mmread(io.BytesIO(f"{header}{body}\n".encode()))
     links = (sparse_links if layout == "coordinate" else dense_links)(matrix, options, first=1)
     if layout == "coordinate" and symmetry not in ("", "general"):
-        links.mirrored = False
+        links.mirrored, links.both_ways = False, True
     links.notes += notes
     return links
 

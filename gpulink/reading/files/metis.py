@@ -14,7 +14,7 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading.files.by_line import read_lines
-from gpulink.reading.files.declared import count_notes, is_weight, node_position
+from gpulink.reading.files.declared import WrittenWeights, count_notes, node_position
 from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
 
@@ -29,12 +29,12 @@ _MOST_COMMENT_LINES = 1000
 
 
 class _MetisReader:
-    def __init__(self, counts: re.Match[str]) -> None:
+    def __init__(self, counts: re.Match[str], reads_weights: bool = False) -> None:
         self.n_nodes, self.n_links = int(counts[1]), int(counts[2])
         has_size, has_node_weights, self._has_link_weights = (d == "1" for d in (counts[3] or "").zfill(3))
         self._leading = has_size + has_node_weights * max(1, int(counts[4] or 1))
         self.degrees, self.neighbours = array("q"), array("q")
-        self.weighted = False
+        self.weights = WrittenWeights(reads_weights)
 
     def take(self, line: str) -> None:
         words = line.split()
@@ -51,7 +51,8 @@ class _MetisReader:
                 raise InputError(
                     "the METIS header promises a weight after each neighbour, and one is missing"
                 )
-            self.weighted = self.weighted or any(map(is_weight, words[1::2]))
+            for word in words[1::2]:
+                self.weights.add(word)
             words = words[0::2]
         self.neighbours.extend([node_position(word, self.n_nodes) for word in words])
         self.degrees.append(len(words))
@@ -64,7 +65,7 @@ def metis_links(text: str, options: Options) -> RawLinks:
     counts = _COUNTS.match(text)
     if counts is None:
         raise InputError("a METIS file starts with its counts, as `nodes links [fmt [ncon]]`")
-    reader = _MetisReader(counts)
+    reader = _MetisReader(counts, options.has_weights)
     require_declared(reader.n_nodes, len(text) // 2)
     read_lines(text, reader.take, counts.end())
     source, target = reader.ends()
@@ -76,7 +77,9 @@ def metis_links(text: str, options: Options) -> RawLinks:
         target,
         nodes=(range(1, reader.n_nodes + 1),),
         mirrored=True,
-        weighted=reader.weighted,
+        both_ways=True,
+        weighted=reader.weights.present,
+        weights=reader.weights.values,
         notes=count_notes(reader.n_links, found),
     )
 

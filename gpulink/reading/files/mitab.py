@@ -16,7 +16,14 @@ from gpulink.reading.files.recognition import HEAD_CHARACTERS, MITAB_HEADER
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.tables import Table, table_links
 
+_CONFIDENCE = 14
 _NEGATIVE = 35  # from MITAB 2.6 on, this column is true if the two were shown not to interact
+
+
+def _score(confidence: str) -> str:
+    """Return the number in a cell such as `score:0.8`. Of several scores, IntAct's own is taken."""
+    found = re.search(r"(?:intact-miscore:|^[^|:]*:(?=[^|]*$))([^|(]+)", confidence)
+    return found[1] if found else confidence
 
 
 def mitab_links(text: str, options: Options) -> RawLinks:
@@ -54,6 +61,8 @@ def mitab_links(text: str, options: Options) -> RawLinks:
 
     def column(place: int) -> Any:
         cells = [row[place].strip() if place < len(row) else "" for row in map(cells_of, lines)]
+        if place == _CONFIDENCE and options.has_weights:
+            cells = list(map(_score, cells))
         return pa.chunked_array([[None if cell in ("", "-") else cell for cell in cells]], pa.large_string())
 
     def read(places: Sequence[int]) -> list[Any]:
@@ -63,6 +72,8 @@ def mitab_links(text: str, options: Options) -> RawLinks:
     width = len(header) or (lines[0].count("\t") + 1 if lines else 2)
     if options.source is None and options.target is None:
         options = replace(options, source=0, target=1)
+    if options.weight is True and width > _CONFIDENCE:
+        options = replace(options, weight=_CONFIDENCE)
     table = Table(header or None, width, read, lambda row: f"interaction {row + 1:,}", from_text=True)
     links = table_links(table, options)
     links.notes += [f"left out {n:,} row{'s' * (n != 1)} {why}" for why, n in left_out.items() if n]

@@ -34,7 +34,7 @@ def neo4j_links(text: str, options: Options) -> RawLinks:
         return delimited_links(text, options, separator=separator)
     # Each ID space, as in :START_ID(Person), numbers its own nodes.
     two_sided = source_space != target_space
-    options = replace(options, source=source, target=target, bipartite=two_sided)
+    options = replace(options, source=source, target=target, bipartite=two_sided and not options.directed)
     links = delimited_links(text, options, separator=separator)
     links.two_sided, links.directed, links.end_columns = two_sided, not two_sided, None
     return links
@@ -110,11 +110,11 @@ def _graph_links(nodes: list[Record], relationships: list[Record], options: Opti
     if options.source is not None or options.target is not None:
         return table_links(table, options)
     rows = table_links(table, replace(options, source="_start", target="_end", bipartite=False))
-    declared = Declared()
+    declared = Declared(options.without_values())
     for node in nodes:
         declared.add_node(node.get("_id"), node)
     for source, target in zip(to_list(rows.source), to_list(rows.target), strict=True):
-        declared.add_link(str(source), str(target))
+        declared.add_link(str(source), str(target), {})
     links = declared.links()
     return replace(
         rows,

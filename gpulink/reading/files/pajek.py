@@ -11,7 +11,7 @@ from gpulink.errors import InputError
 from gpulink.reading.columns import as_column
 from gpulink.reading.files.by_line import read_lines
 from gpulink.reading.files.content import choose_part
-from gpulink.reading.files.declared import as_count, count_notes, is_weight, node_position
+from gpulink.reading.files.declared import WrittenWeights, as_count, count_notes, node_position
 from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import same_name
@@ -19,16 +19,22 @@ from gpulink.reading.where import NUMBER
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _NETWORK = re.compile(r"(?i)\*network\b([^\r\n]*+)")
+_DRAWING = re.compile(r"(?i)(?!nan$|inf)[a-z\[%#]")
+_PERIODS = re.compile(r"\[\s*[0-9]{1,18}(?:[-,*\s]++[0-9]{0,18})*+\]")
 _LINK_SECTIONS = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
 _OTHER_SECTIONS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
 
 
 class _PajekReader:
-    def __init__(self, most_links: int) -> None:
+    def __init__(self, most_links: int, options: Options) -> None:
         self.size = self.first_side = 0
         self.labels: dict[int, str] = {}
         self.ends = array("q")
-        self.directed = self.weighted = self.mirrored = False
+        self.directed = self.mirrored = self.timed = False
+        self.is_edge = bytearray()
+        self.weights = WrittenWeights(options.has_weights)
+        self.times = array("d")
+        self._reads_times = "time" in options.asked_values
         self.notes: list[str] = []
         self._most_links = most_links
         self._section_links: int | None = None  # as declared, in `*Edges 78`
@@ -48,8 +54,10 @@ class _PajekReader:
         elif self._section in ("*arcs", "*edges"):
             if len(words) < 2:
                 raise InputError("a Pajek link is written `vertex vertex [weight]`")
-            self._link(self._vertex(words[0]), self._vertex(words[1]))
-            self.weighted |= len(words) > 2 and is_weight(words[2]) and bool(NUMBER.fullmatch(words[2]))
+            # A link's weight may be left out before the words that say how it is drawn.
+            weight = words[2] if len(words) > 2 and not _DRAWING.match(words[2]) else None
+            for _ in range(self._take_times(line)):
+                self._link(self._vertex(words[0]), self._vertex(words[1]), weight)
         elif self._section in ("*arcslist", "*edgeslist"):
             for word in words[1:]:
                 self._link(self._vertex(words[0]), self._vertex(word))
@@ -87,13 +95,29 @@ class _PajekReader:
             return self._numbers[word]
         return node_position(word, self.size, self._first)
 
-    def _link(self, a: int, b: int) -> None:
+    def _take_times(self, line: str) -> int:
+        """Read the periods in which a link exists, as in `[5-10,12]`. Return how many rows the link gives."""
+        periods = _PERIODS.search(line) if "[" in line else None
+        self.timed |= periods is not None
+        if not self._reads_times:
+            return 1
+        if periods is None:
+            raise InputError("the link has no time; Pajek writes one as in `1 2 1 [5-10]`")
+        starts = re.findall(r"[\[,]\s*([0-9]+)", periods[0])
+        self.times.extend(map(float, starts))
+        if self._section_links is not None:
+            self._section_links += len(starts) - 1
+        return len(starts)
+
+    def _link(self, a: int, b: int, weight: str | None = None) -> None:
         if self.first_side:
             a, b = min(a, b), max(a, b)
             if not a < self.first_side <= b:
                 raise InputError("it links two vertices of the same side of a two-mode network")
         self.directed |= self._section.startswith("*arcs") and not self.first_side
         self.ends.extend((a, b))
+        self.is_edge.append(self._section.startswith("*edges"))
+        self.weights.add(weight)
 
     @property
     def _matrix_size(self) -> int:
@@ -107,8 +131,7 @@ class _PajekReader:
                 raise InputError(f"{word!r:.60} in the matrix is not a number")
             if word != "0" and float(word):
                 row, column = divmod(cell, self.size - self.first_side)
-                self._link(row, column + self.first_side)
-                self.weighted |= float(word) != 1
+                self._link(row, column + self.first_side, "1" if float(word) == 1 else word)
         self._cells += len(words)
         self.mirrored = not self.first_side
 
@@ -143,7 +166,7 @@ def _chosen_network(text: str, part: str | None) -> tuple[int, int]:
 
 
 def pajek_links(text: str, options: Options) -> RawLinks:
-    reader = _PajekReader(most_links=len(text) // 4)
+    reader = _PajekReader(len(text) // 4, options)
     read_lines(text, reader.take, *_chosen_network(text, options.part))
     reader.close_section()
     if not reader.size:
@@ -158,6 +181,10 @@ def pajek_links(text: str, options: Options) -> RawLinks:
         from_text=True,
         mirrored=reader.mirrored,
         directed=reader.directed,
-        weighted=reader.weighted,
+        both_ways=np.array(reader.is_edge, np.bool_),
+        weighted=reader.weights.present,
+        weights=reader.weights.values,
+        timed=reader.timed,
+        times=np.array(reader.times) if 0 < len(reader.times) == len(reader.is_edge) else None,
         notes=notes + reader.notes,
     )

@@ -44,21 +44,25 @@ def _document_links(document: dict[str, Any], options: Options) -> RawLinks:
         raise InputError('the JSON has no list of "links" or "edges"')
     links = [holder] if links is None else list(links.values()) if isinstance(links, dict) else links
     links, nodes = list(map(_attributes, links)), holder.get("nodes")
-    if options.asks_for_columns or not isinstance(nodes, list | dict):
-        return links_of(links, options)
+    directed = stated if isinstance(stated := document.get("directed"), bool) else None
+    if options.picks_links or not isinstance(nodes, list | dict):
+        rows = links_of(links, options)
+        rows.directed, rows.both_ways = directed is True, directed is False
+        return rows
     if isinstance(nodes, dict):
         nodes = [{**(node if isinstance(node, dict) else {}), "id": key} for key, node in nodes.items()]
     # NetworkX 1 wrote the graph's attributes as a list, and linked nodes by their positions.
-    declared = _node_link(list(map(_attributes, nodes)), links, isinstance(document.get("graph"), list))
-    declared.directed = document.get("directed") is True
+    declared = Declared(options, from_text=False)
+    declared.directed = directed
+    _add_node_link(declared, list(map(_attributes, nodes)), links, isinstance(document.get("graph"), list))
     return declared.links()
 
 
-def _node_link(nodes: list[Any], links: list[Any], prefers_positions: bool) -> Declared:
+def _add_node_link(declared: Declared, nodes: list[Any], links: list[Any], prefers_positions: bool) -> None:
     """Links point to a node's id, key or name or, as in D3, to its position in the list."""
     nodes = [node if isinstance(node, dict) else {"id": node} for node in nodes]
     links = [
-        link if isinstance(link, dict) else dict(zip(("source", "target"), link, strict=False))
+        link if isinstance(link, dict) else dict(zip(("source", "target", "weight"), link, strict=False))
         for link in links
     ]
     sources, targets = (
@@ -76,15 +80,18 @@ def _node_link(nodes: list[Any], links: list[Any], prefers_positions: bool) -> D
     by_position = (not n_matched and bool(ends or not all_have_ids)) or (prefers_positions and 0 in ends)
     if by_position and ends <= set(positions):
         nodes, ids = [{"name": name, **node} for name, node in zip(ids, nodes, strict=True)], positions
-    declared = Declared(from_text=False)
     for name, node in zip(ids, nodes, strict=True):
         declared.add_node(name, node)
     # Cytoscape's ids are text, even where its links hold the number or the tuple itself.
     id_of = {str(name): name for name in ids} | {name: name for name in ids}
     id_of = {end: id_of.get(end, id_of.get(str(end), end)) for end in ends}
     for source, target, link in zip(sources, targets, links, strict=True):
-        declared.add_link(id_of[source], id_of[target], link.get("weight"))
-    return declared
+        # The JSON Graph Format and Graphology keep a link's own attributes one level down.
+        nested = next(
+            (link[key] for key in ("metadata", "attributes") if isinstance(link.get(key), dict)), {}
+        )
+        directed = stated if isinstance(stated := link.get("directed"), bool) else None
+        declared.add_link(id_of[source], id_of[target], nested | link, directed)
 
 
 def _is_columns(document: dict[str, Any]) -> bool:

@@ -20,9 +20,10 @@ def sociopatterns_links(text: str, options: Options) -> RawLinks:
     if options.source is not None or options.target is not None:
         return delimited_links(text, options)
     # People are one id space, so the table reader has no need to ask about sides.
-    options = replace(options, source=1, target=2, bipartite=False)
-    links = delimited_links(text, options)
-    links.notes.append("it is read as SocioPatterns' `t i j`, and the times are not used")
+    time = 0 if options.time is True or options.time == "time" else options.time
+    links = delimited_links(text, replace(options, source=1, target=2, bipartite=False, time=time))
+    links.timed = links.both_ways = True
+    links.notes.append("it is read as SocioPatterns' `t i j`")
     return links
 
 

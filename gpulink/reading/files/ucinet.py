@@ -15,7 +15,7 @@ from gpulink.errors import InputError
 from gpulink.reading.columns import as_column
 from gpulink.reading.files.by_line import read_lines
 from gpulink.reading.files.content import choose_part
-from gpulink.reading.files.declared import as_count, node_position, undeclared_node
+from gpulink.reading.files.declared import WrittenWeights, as_count, node_position, undeclared_node
 from gpulink.reading.limits import require_declared
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.spelling import same_name
@@ -100,9 +100,17 @@ class _Axis:
 class _DataReader:
     """Collects the links of the chosen one of the file's matrices."""
 
-    def __init__(self, header: _Header, rows: _Axis, columns: _Axis, n_matrices: int, chosen: int) -> None:
+    def __init__(
+        self,
+        header: _Header,
+        rows: _Axis,
+        columns: _Axis,
+        n_matrices: int,
+        chosen: int,
+        weights: WrittenWeights,
+    ) -> None:
         self.ends = array("q")
-        self.weighted = False
+        self.weights = weights
         self._header, self._rows, self._columns = header, rows, columns
         self._n_matrices, self._chosen = n_matrices, chosen
         self._matrix = 0
@@ -114,7 +122,7 @@ class _DataReader:
             raise InputError(f"{word!r:.60} is not a number; a label that holds a space needs quotes")
         if self._matrix == self._chosen and 0 < abs(float(word)) < _LEAST_MISSING_VALUE:
             self.ends.extend((row, column))
-            self.weighted |= float(word) != 1
+            self.weights.add("1" if float(word) == 1 else word)
 
     def read_lists(self, text: str, start: int, one_link_a_line: bool) -> None:
         def take(line: str) -> None:
@@ -197,7 +205,7 @@ def dl_links(text: str, options: Options) -> RawLinks:
         raise InputError(f"it declares {n_matrices:,} matrices, which it does not hold")
     parts = header.labels_of("matrix", n_matrices) or [str(number + 1) for number in range(n_matrices)]
     chosen = parts.index(choose_part(parts, options.part, "matrix", lambda _: False))
-    reader = _DataReader(header, rows, columns, n_matrices, chosen)
+    reader = _DataReader(header, rows, columns, n_matrices, chosen, WrittenWeights(options.has_weights))
     if _LIST_LAYOUT.fullmatch(layout):
         reader.read_lists(text, data.end(), one_link_a_line=layout[0] == "e")
     elif layout in _ABBREVIATIONS.values():
@@ -217,6 +225,8 @@ def dl_links(text: str, options: Options) -> RawLinks:
         nodes=tuple(axis.names(notes) for axis in dict.fromkeys((rows, columns))),
         from_text=True,
         mirrored=rows is columns,
-        weighted=reader.weighted,
+        both_ways=layout.endswith("half"),
+        weighted=reader.weights.present,
+        weights=reader.weights.values,
         notes=notes,
     )

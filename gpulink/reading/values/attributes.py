@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from gpulink.errors import InputError
@@ -35,9 +36,31 @@ def take_attributes(
         links.weights = weights_of(values, place)
     if time is not None:
         links.times, links.dated = times_of(column(keys[time]), place, options.dayfirst)
+    links.timed = time is None and "start" in keys
     # `links.weighted` speaks for the attribute "weight", which is often 1 on every link.
     links.unused = headers.usable(name for name in keys if name not in (weight, time, "weight"))
     return links
+
+
+def take_records(
+    links: RawLinks, records: Sequence[Mapping[Any, Any]], place: Place, options: Options
+) -> RawLinks:
+    """Like `take_attributes`, for a mapping of attributes on each link."""
+    names = set(chain.from_iterable(records))
+    if "weight" in names:
+        weights = (record.get("weight", 1) for record in records)
+        links.weighted = any(not isinstance(one, int | float | str) or is_weight(one) for one in weights)
+    return take_attributes(links, names, lambda name: [one.get(name) for one in records], place, options)
+
+
+def is_weight(value: object) -> bool:
+    """Return whether a link's value says more than that the link exists."""
+    return value not in (None, "", 1, "1", "1.0")
+
+
+def link_between(source: object, target: object) -> str:
+    """Return the place of a link that has no line."""
+    return f"the link from {source!r:.60} to {target!r:.60}"
 
 
 def _is_absent(value: object) -> bool:

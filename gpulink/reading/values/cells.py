@@ -73,9 +73,9 @@ def _as_arrow(column: Any) -> Any:
         coarse = np.datetime_data(column.dtype)[0] not in ("s", "ms", "us", "ns")
         column = column.astype(f"{column.dtype.kind}8[s]") if coarse else column
     # Arrow would take a time without a zone for UTC, even among times that have one. As text, that is caught.
-    if isinstance(column, list) or getattr(column, "dtype", None) == np.dtype(object):
-        if any(hasattr(kind, "isoformat") for kind in set(map(type, column))):
-            return _written(column)
+    holds_objects = isinstance(column, list) or getattr(column, "dtype", None) == np.dtype(object)
+    if holds_objects and any(hasattr(kind, "isoformat") for kind in set(map(type, column))):
+        return _written(column)
     try:
         cells = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):

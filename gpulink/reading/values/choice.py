@@ -21,7 +21,9 @@ def looks_like_times(cells: Sequence[str]) -> bool:
 def own_name(names: Sequence[str], option: str, noun: str) -> str | None:
     """Return the one name that speaks of a weight or a time, or None if there is none."""
     exact = [name for name in names if name.lower() == option]
-    tests = (headers.is_weight, headers.is_strength) if option == "weight" else (headers.is_time,)
+    tests = (
+        (headers.is_weight, headers.is_strength) if option == "weight" else (headers.is_time, "start".__eq__)
+    )
     likely = next(filter(None, ([name for name in names if test(name)] for test in tests)), [])
     # A column named "time" beside one named "date" holds only the time of day.
     if exact and (option == "weight" or not any("date" in headers.words(name) for name in likely)):

@@ -27,13 +27,10 @@ class Times(NamedTuple):
 
 def times_of(column: Any, place: Place, dayfirst: bool | None = None) -> Times:
     """Read a column of any library. Numbers stay on the device that holds them."""
-    import pyarrow as pa
-
     try:
         cells = plain_cells(column)
-        if not is_array(cells) and len(cells) and not pa.types.is_duration(cells.type):
-            if pa.types.is_temporal(cells.type) or not is_number(cells[:1]):
-                return Times(seconds_of(cells, dayfirst), True)
+        if _holds_dates(cells):
+            return Times(seconds_of(cells, dayfirst), True)
         values = as_numbers(cells)
         if not len(values):
             return Times(values, False)
@@ -45,6 +42,14 @@ def times_of(column: Any, place: Place, dayfirst: bool | None = None) -> Times:
         raise bad.error("time", place) from None
     dates = _compact_dates(on_host(values)) if least >= 1900_01_01 and most <= 2100_12_31 else None
     return Times(values, False) if dates is None else Times(dates, True)
+
+
+def _holds_dates(cells: Any) -> bool:
+    import pyarrow as pa
+
+    if is_array(cells) or not len(cells) or pa.types.is_duration(cells.type):
+        return False
+    return pa.types.is_temporal(cells.type) or not is_number(cells[:1])
 
 
 def _compact_dates(numbers: Any) -> Any:

@@ -35,7 +35,7 @@ _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|(?<=[0-9]{4}) [a-z]{3,4}$")  # as
 
 
 class Day(NamedTuple):
-    """The start of a day, in seconds since 1970 UTC, for each order. It is NaN if that order makes no date."""
+    """The start of a day, in seconds since 1970 UTC, for each order. It is NaN if that makes no date."""
 
     day_first: float
     month_first: float

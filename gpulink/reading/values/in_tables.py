@@ -1,21 +1,33 @@
-"""Finds the columns of a table that hold its weights and times."""
+"""Finds and reads the columns of a table that hold its weights and times, and the direction of each row."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading import headers
-from gpulink.reading.links import Options
+from gpulink.reading.columns import as_strings
+from gpulink.reading.links import Options, RawLinks
+from gpulink.reading.values.cells import Place
 from gpulink.reading.values.choice import looks_like_times, own_name
+from gpulink.reading.values.dates import times_of
+from gpulink.reading.values.numbers import weights_of
 
 if TYPE_CHECKING:
     from gpulink.reading.tables import Table
 
+_BOTH_WAYS = ("undirected", "mutual")
+
 
 def value_columns(table: Table, options: Options, network: int | None) -> dict[str, int]:
-    """Return the position of the column for each of "weight" and "time" that the options ask for."""
+    """Return the positions of the columns that the options ask for: "weight", "time", "clock" and "kind"."""
     asked = {option: getattr(options, option) for option in options.asked_values}
+    if not table.has_titles:  # As for a matrix, weight="weight" then means the input's own.
+        asked = {option: name == option or name for option, name in asked.items()}
     places = {option: table.position(name, option) for option, name in asked.items() if name is not True}
     ends = [
         table.position(name, option)
@@ -33,7 +45,73 @@ def value_columns(table: Table, options: Options, network: int | None) -> dict[s
         raise InputError(
             f"{' and '.join(f'{option}=' for option in places)} leaves no two columns for the ends"
         )
+    if "time" in places and _is_followed_by_clock(table, places["time"]):
+        places["clock"] = places["time"] + 1
+    if options.directed and (kinds := _column_of_kinds(table)) is not None and kinds not in ends:
+        places["kind"] = kinds
     return places
+
+
+def _is_followed_by_clock(table: Table, place: int) -> bool:
+    """Return whether a column of days has its times of day in the next one, as when a space splits them."""
+    if not table.from_text or place + 1 >= table.width:
+        return False
+    if table.has_titles and table.header and table.header[place + 1].lower() not in ("", "time"):
+        return False
+    days, clocks = table.first_cells(place), table.first_cells(place + 1)
+    is_clock = re.compile(r"[0-9]{1,2}:[0-9]{2}").match
+    return looks_like_times(days) and not any(":" in day for day in days) and all(map(is_clock, clocks))
+
+
+def _column_of_kinds(table: Table) -> int | None:
+    """Return Gephi's column Type, which says of each link whether it is directed."""
+    for place, name in enumerate(table.header or ()):
+        if name.lower() == "type" and (cells := set(map(str.lower, table.first_cells(place)))):
+            return place if cells <= {"directed", *_BOTH_WAYS} else None
+    return None
+
+
+def take_columns(
+    links: RawLinks,
+    table: Table,
+    places: dict[str, int],
+    column: Callable[[int], Any],
+    place: Place,
+    options: Options,
+) -> None:
+    """Give `links` the values in the columns that `value_columns` found. `column` returns one's kept rows."""
+    if (at := places.get("weight")) is not None:
+        advice = f' (where="{table.header[at] if table.header else at} > 0" leaves such rows out)'
+        links.weights = weights_of(column(at), place, advice)
+    if "time" in places:
+        cells = column(places["time"])
+        if "clock" in places:
+            import pyarrow.compute as pc
+
+            cells = pc.binary_join_element_wise(cells, column(places["clock"]), " ")
+        links.times, links.dated = times_of(cells, place, options.dayfirst)
+    if "kind" in places:
+        links.both_ways = np.array(
+            [cell.lower() in _BOTH_WAYS for cell in as_strings(column(places["kind"]))]
+        )
+
+
+def note_unused(links: RawLinks, table: Table, read: list[int]) -> None:
+    """Record the columns that were not read, but look like weights, times or evidence."""
+    others = [name for place, name in enumerate(table.header or ()) if place not in read]
+    links.unused = headers.usable(others)
+    links.weighted = any(map(headers.is_weight, others))
+    if table.header is None or table.header[2:3] == ["2"]:
+        for place in {2, 3}.intersection(range(table.width)).difference(read):
+            is_time = looks_like_times(table.first_cells(place))
+            links.timed |= is_time
+            links.weighted |= place == 2 and not is_time
+
+
+def _spare_columns(table: Table, free: list[int], n_ends: int) -> list[int]:
+    """Return the columns after the ends, leaving out a last one that holds the time of day."""
+    spare = free[n_ends:]
+    return spare[:-1] if len(spare) > 1 and _is_followed_by_clock(table, spare[-2]) else spare
 
 
 def _own_column(table: Table, option: str, free: list[int], n_ends: int) -> int:
@@ -43,7 +121,7 @@ def _own_column(table: Table, option: str, free: list[int], n_ends: int) -> int:
         ends = next(iter(headers.link_columns(header)), ()) if n_ends == 2 else ()
         if name := own_name([header[place] for place in free if place not in ends], option, "column"):
             return header.index(name)
-    elif 1 <= len(spare := free[n_ends:]) <= 2:
+    elif 1 <= len(spare := _spare_columns(table, free, n_ends)) <= 2:
         # KONECT, SNAP and Network Repository all put the weight before the time.
         if len(spare) == 1:
             return spare[0]
