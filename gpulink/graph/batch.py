@@ -85,11 +85,12 @@ class GraphBatch(Caching):
 
         Self-loops are dropped. `make_records` says what becomes of repeated links.
         """
-        rows = sorted_rows(device, sum(member.n_nodes for member in members), a, b)
+        n_nodes = sum(member.n_nodes for member in members)
         if not directed and times is None and weights is None:
-            return cls(device, members, *rows)
-        records = make_records(device, a, b, directed, times, weights, dated)
-        return cls(device, members, *rows, GraphColumns(records, {}))
+            return cls(device, members, *sorted_rows(device, n_nodes, a, b))
+        require_size(n_nodes, len(a))
+        records, a, b = make_records(device, a, b, directed, times, weights, dated)
+        return cls(device, members, *sorted_rows(device, n_nodes, a, b), GraphColumns(records, {}))
 
     @classmethod
     def concatenate(cls, batches: Sequence[GraphBatch]) -> GraphBatch:
@@ -174,7 +175,7 @@ class GraphBatch(Caching):
         by_arc = replace(self.records, link=self.arc_of_record, backward=None)
         by_arc = by_arc.take(xp.argsort(by_arc.link, kind="stable"))
         rows = by_arc.of_links(self.device, links_to_copy(self, arcs, self.arc_start, a, b), turned=None)
-        records = make_records(
+        records, a, b = make_records(
             self.device, a[rows.link], b[rows.link], True, rows.time, rows.weight, rows.dated
         )
         return self._with_rows(Rows(*sorted_rows(self.device, self.n_nodes, a, b)), records)

@@ -19,7 +19,7 @@ from gpulink.graph.numbering import Numbered, number
 from gpulink.graph.rows_to_records import with_direction_and_values
 from gpulink.graph.sides import two_colouring
 from gpulink.reading.columns import NameColumn, is_integer
-from gpulink.reading.headers import are_actor_and_object, are_two_kinds
+from gpulink.reading.headers import are_actor_and_object, are_two_kinds, keyword_for
 from gpulink.reading.limits import require_counts
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import odd_name_notes, refuse_sheet_errors
@@ -73,7 +73,9 @@ def build(links: RawLinks, options: Options, device: Device) -> tuple[GraphBatch
         links.directed or (links.mirrored and not symmetric and _uses_both_triangles(a, b))
     )
     weighted, timed = links.weighted and options.weight is None, links.timed and options.time is None
-    has_unused_columns = links.unused or ((weighted or timed) and links.end_columns)
+    refused = tuple(f"{name}=" for name in ("weight", "time") if getattr(options, name) is False)
+    unused = tuple(name for name in links.unused if not keyword_for(name).startswith(refused))
+    has_unused_columns = unused or ((weighted or timed) and links.end_columns)
     if (directed or has_unused_columns) and options.directed is None and not batch.members[0].first_side:
         notes.append("the order of source and target in a result means nothing")
     return batch, Cleaning(
@@ -85,7 +87,7 @@ def build(links: RawLinks, options: Options, device: Device) -> tuple[GraphBatch
         times_ignored=timed,
         repeats_added_up=batch.has_weights,
         directed=batch.directed,
-        unused_columns=links.unused,
+        unused_columns=unused,
         notes=tuple(notes),
         side_columns=side_columns,
     )

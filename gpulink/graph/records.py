@@ -10,10 +10,12 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.device.segments import run_starts, segment_of_item, segment_sums
-from gpulink.graph.csr import pair_keys
+from gpulink.graph.row_order import row_order
 
 # The optional columns, each with the value that a link takes if there is no other link to take it from.
 DEFAULTS = {"backward": False, "time": 0.0, "weight": 1.0}
+# Two weights are the same if they agree to this share. Rounding leaves a computed matrix not quite symmetric.
+SAME_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,11 @@ def make_records(
     times: Array | None,
     weights: Array | None,
     dated: bool,
-) -> LinkRecords:
-    """Return the table of an input's lines, which lead from `a` to `b`. Self-loops are dropped.
+) -> tuple[LinkRecords, Array, Array]:
+    """Return the table of an input's lines, which lead from `a` to `b`, and the two ends of each link.
 
-    Without times, the lines of one link or arc become one row, and their weights add up. But an undirected
-    link that is listed once each way with one weight counts once.
+    Self-loops are dropped. Without times, the lines of one link or arc become one row, and their weights
+    add up. But an undirected link that is listed once each way with one weight counts once.
     """
     xp = device.xp
     a, b = device.asarray(a), device.asarray(b)
@@ -103,36 +105,35 @@ def make_records(
     values = {
         name: device.asarray(column, np.float64) for name, column in given.items() if column is not None
     }
-    backward = a > b
-    keys = pair_keys(xp, a, b).view(np.uint64) << np.uint64(1)
-    if directed:
-        keys |= backward
-    order = _sorted_order(xp, keys, list(values.values()))
-    order = order[(a != b).take(order)]
-    keys, backward = keys.take(order), backward.take(order)
+    is_link = a != b
+    if not bool(is_link.all()):
+        a, b = a[is_link], b[is_link]
+        values = {name: column[is_link] for name, column in values.items()}
+    # The keys have no more bits than they need, which makes the sort faster.
+    high = xp.maximum(a, b)
+    shift = int(high.max()).bit_length() if high.size else 0
+    keys = xp.minimum(a, b).astype(np.int64)
+    keys <<= shift
+    keys |= high
+    keys <<= 1
+    keys |= a > b
+    order = row_order(device, [keys if directed else keys >> 1, *values.values()])
+    keys = keys.take(order)
     values = {name: column.take(order) for name, column in values.items()}
+    backward = keys.astype(np.uint8) & 1 == 1
     if times is None:
-        start = run_starts(xp, keys)
+        start = run_starts(xp, keys if directed else keys >> 1)
         first, last = start[:-1], start[1:] - 1
         if weights is not None:
             weight = values["weight"]
             mirrored = (last == first + 1) & (backward[first] != backward[last])
-            mirrored &= weight[first] == weight[last]
+            mirrored &= weight[last] - weight[first] <= SAME_WEIGHT * weight[last]
             values["weight"] = xp.where(mirrored, weight[first], segment_sums(device, start, weight))
         keys, backward = keys[first], backward[first]
-    link = segment_of_item(device, run_starts(xp, keys >> np.uint64(1)), keys.size)
-    return LinkRecords(link, backward if directed else None, dated=dated, **values)
-
-
-def _sorted_order(xp: Any, keys: Array, later_keys: list[Array]) -> Array:
-    """Sort by `keys`, and then by the later keys. Only repeated keys go through the slow sort by several."""
-    order = xp.argsort(keys)
-    if later_keys and keys.size:
-        lengths = xp.diff(run_starts(xp, keys.take(order)))
-        repeated = xp.flatnonzero(xp.repeat(lengths > 1, lengths))
-        lines = order.take(repeated)
-        # CuPy's lexsort takes one array, so the runs of equal keys are numbered in floats like the rest.
-        run = xp.repeat(xp.arange(lengths.size, dtype=np.float64), lengths).take(repeated)
-        by = xp.stack([*(key.take(lines) for key in reversed(later_keys)), run])
-        order[repeated] = lines.take(xp.lexsort(by))
-    return order
+    keys >>= 1
+    start = run_starts(xp, keys)
+    records = LinkRecords(
+        segment_of_item(device, start, keys.size), backward if directed else None, dated=dated, **values
+    )
+    keys = keys.take(start[:-1])
+    return records, (keys >> shift).astype(np.int32), (keys & ((1 << shift) - 1)).astype(np.int32)

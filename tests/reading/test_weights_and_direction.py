@@ -85,7 +85,7 @@ def test_every_file_format(name, tmp_path):
     (TIMED_FILES | UNTIMED_FILES)[name](tmp_path / name)
     timed = name in TIMED_FILES
     graph = gl.read(tmp_path / name, directed=True, weight=True, time=timed)
-    assert rows_of(graph) == [row if timed else row[:3] for row in ROWS]
+    assert graph.links().astype(float).to_numpy().tolist() == [list(row[: 3 + timed]) for row in ROWS]
     assert "not used" not in str(graph.cleaning)
     assert "weight=" in str(gl.read(tmp_path / name).cleaning)
     if not timed:
@@ -95,8 +95,18 @@ def test_every_file_format(name, tmp_path):
 
 @pytest.mark.parametrize(
     "data",
-    [FRAME, pa.table(FRAME), FRAME.to_dict("list"), FRAME.to_numpy(), ROWS, DIGRAPH, nx.MultiDiGraph(DIGRAPH)]
-    + [DIGRAPH.edges(data=True), as_igraph(), gl.Graph(ROWS, directed=True, weight=2, time=3)],
+    [
+        FRAME,
+        pa.table(FRAME),
+        FRAME.to_dict("list"),
+        FRAME.to_numpy(),
+        ROWS,
+        DIGRAPH,
+        nx.MultiDiGraph(DIGRAPH),
+        DIGRAPH.edges(data=True),
+        as_igraph(),
+        gl.Graph(ROWS, directed=True, weight=2, time=3),
+    ],
     ids=lambda data: type(data).__name__,
 )
 def test_every_object(data, device):

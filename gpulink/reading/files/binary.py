@@ -68,8 +68,9 @@ def numpy_links(content: Content, options: Options) -> RawLinks:
         table = arrays[choose_part(tables, content.part, "array", is_named_for_links)]
         # Weights and times may be arrays of their own, beside the two columns of ends.
         beside = {name: one for name, one in columns.items() if sorted(table.shape) == sorted((2, len(one)))}
-        if beside and options.asked_values and options.where is None:
+        if beside and options.where is None:
             ends = links_of(table, options.without_values())
+            ends.weighted = "weight" in beside
             return take_attributes(ends, beside, beside.__getitem__, "link {}".format, options)
         return links_of(table, options)
 

@@ -11,6 +11,7 @@ from gpulink.reading import headers
 # Seconds or finer since 1970, from 1973 on, or a date.
 _LIKE_A_TIME = re.compile(
     r"[0-9]{9,19}(?:\.[0-9]*)?|[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2}.*|.*[0-9]:[0-9]{2}.*"
+    r"|.*\b[A-Za-z]{3,9}\b.*\b(?:19|20)[0-9]{2}"
 )
 
 

@@ -1,0 +1,25 @@
+"""The sort by several columns, against NumPy's `lexsort`."""
+
+import numpy as np
+import pytest
+
+from gpulink.graph.row_order import row_order
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 2, 7, 3000])
+def test_it_is_the_stable_order_by_each_column_in_turn(device, n_rows):
+    rng = np.random.default_rng(n_rows)
+    pools = [
+        np.array([5]),
+        np.arange(-3, 40),
+        np.array([0, 1, 2**62, 2**62 + 1, -(2**62)]),  # These differ only in their first or last bits.
+        np.array([-1e300, -1.5, -0.0, 0.0, 5e-324, 1, np.nextafter(1, 2), 1e300]),
+        np.array([-2.0, 0, 3, 2**52]),
+        rng.random(n_rows + 1),
+    ]
+    for _ in range(30):
+        columns = [
+            rng.choice(pools[pool], n_rows) for pool in rng.integers(0, len(pools), rng.integers(1, 4))
+        ]
+        order = row_order(device, [device.asarray(column) for column in columns])
+        np.testing.assert_array_equal(device.to_host(order), np.lexsort(columns[::-1]))
