@@ -63,8 +63,8 @@ class NegativesByEnds:
     def __init__(self, negatives: UnlistedNegatives, of_a: Array, of_b: Array) -> None:
         self._graph, self._xp = negatives.graph, negatives.graph.device.xp
         self._share, self._added = negatives.share, negatives.added
-        self._example_a, self._class_a = self._classes(of_a)
-        self._example_b, self._class_b = self._classes(of_b)
+        self._example_a, self._class_a = by_a = self._classes(of_a)
+        self._example_b, self._class_b = by_a if of_b is of_a else self._classes(of_b)
         self._shape = self._example_a.size, self._example_b.size
 
     def _classes(self, values: Array) -> tuple[Array, Array]:

@@ -6,7 +6,8 @@ reach one by one, and the others once for each two degrees, or just once. Only a
 kind of index has every pair streamed to it.
 
 On a directed graph the negatives are ordered pairs. A pass that ignores direction scores each two nodes once,
-and counts that score for both directions. The reverses of known arcs are few, and are listed apart.
+and counts that score for both directions. Its search leaves out linked pairs, so the reverses of known arcs
+are listed apart.
 """
 
 from __future__ import annotations
@@ -131,14 +132,16 @@ class _Run:
         if reach < 2 or (two_sided and all(column.crosses_sides is False for column in limited)):
             return
         ordered = any(column.spec.ordered for column in limited)
-        self._is_lone &= not (ordered and two_sided)
-        both_ways = ordered and self._is_lone
+        both_ways = ordered and self._is_lone and not two_sided and limited[0].spec.step_score is not None
+        self._is_lone &= both_ways or not ordered
+        self._lists_reversed_arcs &= not both_ways
         # Unless the search finds both directions, each pair that it finds stands for two. They are scored
         # apart if direction matters.
         self._scores_reverse, self._counts_reverse = ordered and not both_ways, graph.directed and not ordered
         # The search gives a lone index's scores, or else the numbers of common neighbours, if it can.
         guide = limited[0] if self._is_lone else feature_column("common-neighbor") if reach == 2 else None
-        self._near = WithinReach(graph, negatives.linked, reach, guide, both_ways)
+        excluded = negatives.share.network if both_ways else negatives.linked
+        self._near = WithinReach(graph, excluded, reach, guide, both_ways)
         self.work = self._near.most_pairs * WORK_PER_SCORE * len(columns)
 
     def count_all(self, count: Count) -> None:

@@ -29,8 +29,8 @@ class WithinReach:
     """The pairs a < b of one graph that are at most `reach` links apart, and that neither graph links.
 
     `index` must have that reach. If it is given, pairs that it scores 0 may be left out, and a tile has its
-    scores as a key whenever they come free. With `both_ways`, which needs a directed graph of one side, the
-    pairs a > b are listed too.
+    scores as a key whenever they come free. With `both_ways`, these are the ordered pairs that are an arc of
+    neither graph. That needs directed graphs of one side, and an index that is a sum over steps.
     """
 
     def __init__(
@@ -41,7 +41,8 @@ class WithinReach:
         index: ScoreColumn | None,
         both_ways: bool = False,
     ) -> None:
-        xp, allowed = graph.device.xp, Allowed(graph, Selection()).only_unlinked()
+        xp, allowed = graph.device.xp, Allowed(graph, Selection())
+        allowed = allowed if both_ways else allowed.only_unlinked()
         allowed.excluded, allowed.each_pair_once = excluded, not both_ways
         key = search_key(graph, index) if index else SearchKey(lambda tile: tile.score, bounds=Bounds(reach))
         walks = walk_counts(graph, reach)[: allowed.sources.size]
