@@ -204,3 +204,23 @@ def test_the_commands_speak_of_motifs_and_arcs(tmp_path, capsys):
     assert "Motifs that predict this network" in " ".join(capsys.readouterr().out.split())
     assert main(["robustness", str(path), "--directed", "-i", "Bifan", "--repeats", "1"]) == 0
     assert f"{len(ARCS)} arcs; " in capsys.readouterr().err
+
+
+def test_given_test_arcs_may_reverse_known_ones():
+    known, test = [(0, 1), (1, 2), (2, 3), (3, 4)], [(1, 0), (3, 2)]
+    result = gl.evaluate(known, "Reciprocal", test=test, metrics="auc,precision", directed=True)
+    assert (result.details["n_positives"], result.details["n_negatives"]) == (2, 14)
+    # Four pairs reverse a known arc, and two of them are the test arcs.
+    assert result.table.loc["Reciprocal", ["precision", "auc"]].tolist() == pytest.approx([0.5, 13 / 14])
+    given = gl.evaluate(known, "Reciprocal", test=test, test_negatives=[(2, 1), (0, 2)], directed=True)
+    assert given.table.loc["Reciprocal", "auc"] == 0.75
+
+
+def test_validation_counts_only_arcs_in_the_right_direction():
+    def precision(arcs):
+        listed = gl.predict(arcs, "Reciprocal", top=20, validate=True, repeats=3, directed=True)
+        return listed.attrs["validation"]["precision"]
+
+    pairs = np.array(nx.gnm_random_graph(100, 400, seed=0).edges)
+    assert precision(pairs) == 0  # No arc has a reverse, though every listed pair is linked the other way.
+    assert precision(np.concatenate([pairs, pairs[40:, ::-1]])) > 0.5
