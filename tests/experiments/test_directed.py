@@ -218,7 +218,7 @@ def test_given_test_arcs_may_reverse_known_ones():
 
 def test_validation_counts_only_arcs_in_the_right_direction():
     def precision(arcs):
-        listed = gl.predict(arcs, "Reciprocal", top=20, validate=True, repeats=3, directed=True)
+        listed = gl.predict(gl.Graph(arcs, directed=True), "Reciprocal", top=20, validate=True, repeats=3)
         return listed.attrs["validation"]["precision"]
 
     pairs = np.array(nx.gnm_random_graph(100, 400, seed=0).edges)
