@@ -3,12 +3,10 @@
 import numpy as np
 
 import gpulink as gl
-from bench.harness import Peer
-from bench.jobs.all_pairs import FEWER_REPEATS, MOST_PATHS
+from bench.jobs.all_pairs import FEWER_REPEATS, MOST_PATHS, scipy_peer
 from bench.peers.all_pairs import directed_average_precision
 from gpulink.counts.nodes import sum_around, two_step_volume
 from gpulink.device import get_device
-from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.graph.batch import GraphBatch
 
 MUTUAL_SHARE = 0.2
@@ -23,19 +21,6 @@ def with_directions(network, device):
     return GraphBatch.from_links(device, network.graph().batch.members, a, b, directed=True)
 
 
-def scipy_peer(network, index):
-    """The peer is told which arcs the first repeat hides, and builds its own matrices."""
-    graph = with_directions(network, get_device("cpu"))
-    arcs = np.stack(graph.arcs(), axis=1)
-    is_hidden = ~split_graph(graph, SplitOptions(train_share=0), seed=0).graph.has_arc(*graph.arcs())
-    return Peer(
-        lambda: directed_average_precision(arcs, is_hidden, graph.n_nodes, index),
-        lambda ours, theirs: np.testing.assert_allclose(ours["values"][0], theirs, rtol=1e-7),
-        share=1 / FEWER_REPEATS,
-        one_thread=True,
-    )
-
-
 def compare(bench, network, index):
     directed = {}
 
@@ -47,8 +32,12 @@ def compare(bench, network, index):
         )
         return {"values": graph.backend.asarray(result.runs.average_precision.to_numpy())}
 
+    def peer():
+        graph = with_directions(network, get_device("cpu"))
+        return scipy_peer(graph, index, FEWER_REPEATS, directed_average_precision)
+
     title = f"Average precision of {index} among all ordered pairs"
-    row = bench.compare(title, network, ours, {"SciPy": lambda: scipy_peer(network, index)})
+    row = bench.compare(title, network, ours, {"SciPy": peer})
     row.notes["repeats"] = FEWER_REPEATS
     return row
 

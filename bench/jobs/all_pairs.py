@@ -14,13 +14,12 @@ MOST_PATHS_FOR_ALL_REPEATS = 5e7
 MOST_PATHS = 4e8  # Beyond this, the peer runs for many seconds.
 
 
-def scipy_peer(network, index, repeats):
+def scipy_peer(graph, index, repeats, metric=average_precision):
     """The peer is told which links the first repeat hides, and builds its own matrices."""
-    graph = network.graph(get_device("cpu")).batch
-    links = np.stack(graph.links(), axis=1)
-    is_hidden = ~split_graph(graph, SplitOptions(train_share=0), seed=0).graph.has_link(*graph.links())
+    links = np.stack(graph.arcs(), axis=1)
+    is_hidden = ~split_graph(graph, SplitOptions(train_share=0), seed=0).graph.has_arc(*graph.arcs())
     return Peer(
-        lambda: average_precision(links, is_hidden, graph.n_nodes, index),
+        lambda: metric(links, is_hidden, graph.n_nodes, index),
         lambda ours, theirs: np.testing.assert_allclose(ours["values"][0], theirs, rtol=1e-7),
         share=1 / repeats,
         one_thread=True,
@@ -33,7 +32,8 @@ def compare(bench, network, index, repeats):
         return {"values": graph.backend.asarray(result.runs.average_precision.to_numpy())}
 
     title = f"Average precision of {index} among all pairs"
-    row = bench.compare(title, network, ours, {"SciPy": lambda: scipy_peer(network, index, repeats)})
+    peers = {"SciPy": lambda: scipy_peer(network.graph(get_device("cpu")).batch, index, repeats)}
+    row = bench.compare(title, network, ours, peers)
     row.notes["repeats"] = repeats
     return row
 
