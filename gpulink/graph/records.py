@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.device.segments import run_starts, segment_of_item, segment_sums
-from gpulink.graph.row_order import row_order
+from gpulink.graph.row_order import sort_rows
 
 # The optional columns, each with the value that a link takes if there is no other link to take it from.
 DEFAULTS = {"backward": False, "time": 0.0, "weight": 1.0}
@@ -105,24 +105,27 @@ def make_records(
     values = {
         name: device.asarray(column, np.float64) for name, column in given.items() if column is not None
     }
-    is_link = a != b
-    if not bool(is_link.all()):
-        a, b = a[is_link], b[is_link]
-        values = {name: column[is_link] for name, column in values.items()}
-    # The keys have no more bits than they need, which makes the sort faster.
-    high = xp.maximum(a, b)
-    shift = int(high.max()).bit_length() if high.size else 0
-    keys = xp.minimum(a, b).astype(np.int64)
+    # A key holds the lower end, the higher end and, with direction, which comes first. It has no spare bits.
+    shift = int(max(a.max(), b.max())).bit_length() if a.size else 0
+    n_bits, is_loop = 2 * shift + directed, a == b
+    keys = xp.minimum(a, b, dtype=np.int64)
     keys <<= shift
-    keys |= high
-    keys <<= 1
-    keys |= a > b
-    order = row_order(device, [keys if directed else keys >> 1, *values.values()])
-    keys = keys.take(order)
-    values = {name: column.take(order) for name, column in values.items()}
-    backward = keys.astype(np.uint8) & 1 == 1
+    keys |= xp.maximum(a, b)
+    if directed:
+        keys <<= 1
+        keys |= a > b
+    elif times is None:
+        values["backward"] = (a > b).astype(np.int64)
+    keys[is_loop] = (1 << n_bits) - 1  # That is above every link's key, so the self-loops end up last.
+    n_rows = keys.size - int(is_loop.sum())
+    in_order = sort_rows(device, keys, n_bits, list(values.values()))
+    keys, values = (
+        keys[:n_rows],
+        {name: column[:n_rows] for name, column in zip(values, in_order, strict=True)},
+    )
+    backward = keys.astype(np.uint8) & 1 == 1 if directed else values.pop("backward", None)
     if times is None:
-        start = run_starts(xp, keys if directed else keys >> 1)
+        start = run_starts(xp, keys)
         first, last = start[:-1], start[1:] - 1
         if weights is not None:
             weight = values["weight"]
@@ -130,7 +133,7 @@ def make_records(
             mirrored &= weight[last] - weight[first] <= SAME_WEIGHT * weight[last]
             values["weight"] = xp.where(mirrored, weight[first], segment_sums(device, start, weight))
         keys, backward = keys[first], backward[first]
-    keys >>= 1
+    keys >>= int(directed)
     start = run_starts(xp, keys)
     records = LinkRecords(
         segment_of_item(device, start, keys.size), backward if directed else None, dated=dated, **values

@@ -11,6 +11,46 @@ from gpulink.device import Array, Device
 from gpulink.device.segments import run_starts, segment_of_item
 
 
+def sort_rows(device: Device, keys: Array, n_bits: int, columns: Sequence[Array]) -> list[Array]:
+    """Sort int64 `keys` of `n_bits` in place. Return the columns in that order, with ties broken by each in turn.
+
+    One stable sort by the keys' leading bits is enough for most rows, since logs come in order of time. Only
+    the groups that it leaves out of order go through `row_order`. New arrays are avoided, since their pages
+    cost about as much as the sort.
+    """
+    xp = device.xp
+    place_bits = (max(keys.size, 1) - 1).bit_length()
+    n_left = max(0, n_bits + place_bits - 64)
+    mask = (1 << n_left) - 1
+    last_bits = keys.astype(np.min_scalar_type(mask)) & mask if n_left else None
+    order, packed = xp.arange(keys.size, dtype=np.int64), keys.view(np.uint64)
+    keys >>= n_left
+    packed <<= np.uint64(place_bits)
+    keys |= order
+    packed.sort()
+    xp.bitwise_and(keys, (1 << place_bits) - 1, out=order)
+    packed >>= np.uint64(place_bits)
+    is_tied = keys[1:] == keys[:-1]
+    if last_bits is not None:
+        keys <<= n_left
+        keys |= last_bits.take(order)
+    table = [keys, *(column.take(order) for column in columns)]
+    descends = xp.zeros_like(is_tied)
+    for column in reversed(table):
+        descends = (column[1:] < column[:-1]) | (descends & (column[1:] == column[:-1]))
+    if bool(descends.any()):
+        group = xp.zeros(keys.size, dtype=np.int32)
+        xp.cumsum(~is_tied, dtype=np.int32, out=group[1:])
+        is_unsorted = xp.zeros(int(group[-1]) + 1, dtype=np.bool_)
+        is_unsorted[group[1:][descends]] = True
+        rows = xp.flatnonzero(is_unsorted[group])
+        unsorted = [column.take(rows) for column in table]
+        moved = row_order(device, unsorted)
+        for column, values in zip(table, unsorted, strict=True):
+            column[rows] = values.take(moved)
+    return table[1:]
+
+
 def row_order(device: Device, columns: Sequence[Array]) -> Array:
     """Return the stable order by the first column, then by the second, and so on. Each is int64 or float64.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,9 @@ class Table:
     place: Callable[[int], str] = lambda row: f"row {row} (counted from 0)"
     from_text: bool = False
     sample: Callable[[int], list[list[str]]] | None = None  # A faster way to do `sample_columns`.
+    first_rows: list[list[str]] | None = None  # A faster way to do `first_cells`.
+    # Like `read`, given a cell of each column of weights or times. It may return those parsed already.
+    read_values: Callable[[Sequence[int], dict[int, str]], list[Any]] | None = None
 
     @classmethod
     def of(cls, labels: Sequence[Any], column: Callable[[int], Any]) -> Table:
@@ -45,10 +48,17 @@ class Table:
         rows = (starts[:, None] + np.arange(ROWS_PER_RUN)).ravel()
         return [as_strings(take_rows(column, rows[rows < length])) for column in columns]
 
+    def read_with_values(self, places: Sequence[int], parsed: Container[int | None]) -> list[Any]:
+        """Return the columns at `places`. Those in `parsed` may be numbers or dates, even in a text file."""
+        if self.read_values is None:
+            return self.read(places)
+        examples = {place: "".join(self.first_cells(place)[:1]) for place in places if place in parsed}
+        return self.read_values(places, examples)
+
     def first_cells(self, place: int) -> list[str]:
         """Return a few cells from the top of a column, as text."""
-        if self.sample is not None:
-            return self.sample(place + 1)[place][:ROWS_PER_RUN]
+        if self.first_rows is not None:
+            return [row[place] for row in self.first_rows[:ROWS_PER_RUN] if place < len(row)]
         (column,) = self.read([place])
         return as_strings(take_rows(column, np.arange(min(len(column), ROWS_PER_RUN))))
 
@@ -88,10 +98,12 @@ def table_links(table: Table, options: Options) -> RawLinks:
     network = _network_column(table, options)
     values = value_columns(table, options, network)
     no_ends = {*values.values(), *([] if network is None else [network])}
+    # A column stays text if `where` tests it, or if it is to be joined with the time of day.
+    parsed = {values.get("weight"), None if "clock" in values else values.get("time")} - {*tested.values()}
     choices = _end_columns(table, options, no_ends)
     for choice in choices:
         places = list(dict.fromkeys([*choice, *tested.values(), *sorted(no_ends)]))
-        columns = dict(zip(places, table.read(places), strict=True))
+        columns = dict(zip(places, table.read_with_values(places, parsed), strict=True))
         # BioGRID lists each end under several ids, with a dash where one of them does not exist.
         dashes = (_first_row_with("-", columns[end]) >= 0 for end in choice)
         dashed = table.from_text and len(choices) > 1 and any(dashes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,13 +41,22 @@ class Cells:
             self._row_by_row([0])
         return f"line {self._lines[row]:,}"
 
-    def read_links(self, places: Sequence[int]) -> list[Any]:
-        """Like `read`, but parse the first two columns straight to integers if that loses nothing."""
-        if self._dialect.numbered and self._body.spells_integers_plainly():
-            columns = self._all_at_once(places, n_integers=2)
-            if columns is not None and not any(column.null_count for column in columns[:2]):
-                return [*map(_joined, columns[:2]), *map(self._trimmed, columns[2:])]
-        return self.read(places)
+    def read_links(self, places: Sequence[int], examples: Mapping[int, str] | None = None) -> list[Any]:
+        """Like `read`, but parse the first two columns straight to integers if that loses nothing.
+
+        `examples` holds a cell of each column of weights or times, which is parsed to that cell's type.
+        """
+        types = {place: kind for place, cell in (examples or {}).items() if (kind := _type_of(cell))}
+        has_integers = self._dialect.numbered and self._body.spells_integers_plainly()
+        if has_integers:
+            types |= dict.fromkeys(places[:2], pa.int64())
+        columns = self._all_at_once(places, types) if types else None
+        if columns is None or any(column.null_count for column in columns[:2]):
+            return self.read(places)
+        columns = [
+            one if at in types else self._trimmed(one) for at, one in zip(places, columns, strict=True)
+        ]
+        return [*map(_joined, columns[:2]), *columns[2:]] if has_integers else columns
 
     def read(self, places: Sequence[int]) -> list[Any]:
         """Return the columns as trimmed strings, with null for an empty cell."""
@@ -63,7 +72,7 @@ class Cells:
         """Return the text of each row from a column on."""
         return [self._dialect.separator.join(cells[start:]) for _, cells in self._rows()]
 
-    def _all_at_once(self, places: Sequence[int], n_integers: int = 0) -> list[Any] | None:
+    def _all_at_once(self, places: Sequence[int], types: Mapping[int, Any] | None = None) -> list[Any] | None:
         body, separator = self._body, self._dialect.separator
         quoted, spaced = body.has('"'), separator == SPACES
         if body.has(f'{separator} "') or self._repeats_header():
@@ -71,7 +80,7 @@ class Cells:
 
         def parsed(body: Body, complete: bool) -> list[Any] | None:
             """With `complete`, give up on an empty cell, which between spaces is just a doubled space."""
-            columns = self._parsed(body, places, n_integers)
+            columns = self._parsed(body, places, types or {})
             return None if complete and columns and any(column.null_count for column in columns) else columns
 
         columns = None if spaced and body.has("\t") else parsed(body, complete=spaced)
@@ -88,14 +97,13 @@ class Cells:
             return False
         return self._body.matches(rf"[\s\"{re.escape(self._dialect.separator)}]+".join(map(re.escape, names)))
 
-    def _parsed(self, body: Body, places: Sequence[int], n_integers: int) -> list[Any] | None:
+    def _parsed(self, body: Body, places: Sequence[int], types: Mapping[int, Any]) -> list[Any] | None:
         separator, width = self._dialect.separator, self._width
         first = next(lines_of(body.text(1 << 16)), None)
         if first and separator != SPACES:  # rows may all end in empty cells
             width = max(width, len(next(records([first[0].rstrip("\r\n")], separator), (0, []))[1]))
         names = [str(place) for place in range(width)]
         wanted = [names[place] for place in places] + names[self._width :]
-        types = {name: pa.int64() if at < n_integers else pa.string() for at, name in enumerate(wanted)}
         block = max(1 << 20, 8192 * width)  # each block costs something for each column
         require_memory_to_parse(len(body.view), body.count_lines, len(wanted), block)
         try:
@@ -105,7 +113,7 @@ class Cells:
                 pyarrow.csv.ParseOptions(delimiter=separator),
                 pyarrow.csv.ConvertOptions(
                     include_columns=wanted,
-                    column_types=types,
+                    column_types={name: types.get(int(name), pa.string()) for name in wanted},
                     check_utf8=False,
                     null_values=[""],
                     strings_can_be_null=True,
@@ -191,7 +199,8 @@ class Cells:
     def _trimmed(self, column: Any) -> Any:
         body, trimmed = self._body, column
         # Spaces beyond ASCII start with one of four bytes; so do few letters.
-        if body.has_any_byte(b' \t"\xc2\xe1\xe2\xe3'.replace(self._dialect.separator.encode(), b"")):
+        spaces = b' \t"\xc2\xe1\xe2\xe3'.replace(self._dialect.separator.encode(), b"")
+        if body.has_any_byte(spaces) and any(map(_may_have_outer_spaces, column.chunks)):
             trimmed = pc.utf8_trim_whitespace(column)
             if pc.any(empty := pc.equal(trimmed, "")).as_py():
                 trimmed = pc.if_else(empty, None, trimmed)
@@ -200,6 +209,24 @@ class Cells:
             self.marks_text |= pc.any(pc.match_substring_regex(column, f"^'(?:{AS_FLOAT})$")).as_py()
             return pc.if_else(pc.not_equal(restored, column), restored, trimmed)
         return trimmed
+
+
+def _type_of(cell: str) -> Any:
+    """Return the Arrow type of a plain number or an ISO date, or else None."""
+    if is_number(cell):
+        return pa.float64()
+    iso = re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+(Z|[+-][0-9:]+)?)?", cell)
+    return pa.timestamp("us", "UTC" if iso[1] else None) if iso else None
+
+
+def _may_have_outer_spaces(cells: Any) -> bool:
+    """Return False if every cell starts and ends with visible ASCII. That is far faster than trimming."""
+    _, offsets, characters = cells.buffers()
+    if cells.null_count or not characters:
+        return True
+    starts = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    text = np.frombuffer(characters, np.int8)  # As int8, the bytes beyond ASCII are below 0.
+    return any((text.take(at, mode="clip") <= ord(" ")).any() for at in (starts[:-1], starts[1:] - 1))
 
 
 def _joined(column: Any) -> Any:

@@ -74,6 +74,7 @@ def delimited_links(
     header = top.header and top.header + [""] * (width - len(top.header))
     spread = partial(_sample_columns, text, first.start, head.dialect)
     table = Table(header, width, cells.read_links, cells.line_of, from_text=True, sample=spread)
+    table.first_rows, table.read_values = [row.cells for row in rows[:ROWS_PER_RUN]], cells.read_links
     extras = [cell for row in rows for cell in row.cells[2:]]
     has_attributes = bool(extras) and extras[0].startswith("{")  # NetworkX writes them as a dict.
     if has_attributes and options.asked_values and not header:

@@ -15,8 +15,8 @@ from gpulink.text import printable
 # Names the place of a row in the input, such as "line 12".
 Place = Callable[[int], str]
 
-# Arrow writes an error message for each cell that it cannot cast, so a cast is first tried on this many.
-PROBED_CELLS = 200
+# Arrow writes an error message for each cell that it cannot cast, so a cast is first tried on a few.
+PROBED_CELLS = 20
 
 
 class BadCell(Exception):
@@ -95,7 +95,8 @@ def cast(text: Any, kind: Any) -> Any:
     import pyarrow as pa
 
     try:
-        text.take(np.arange(0, len(text), len(text) // PROBED_CELLS + 1)).cast(kind)
+        for chunk in text.chunks:
+            chunk[:PROBED_CELLS].cast(kind)
         return text.cast(kind)
     except pa.ArrowInvalid:
         return None

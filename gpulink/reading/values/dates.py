@@ -16,6 +16,7 @@ _CLOCK = (
     r"(?s)^(?P<before>.*?)(?:(?:^|[\s,t:_])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
     r"(?::(?P<second>[0-9]{2}(?:[.,][0-9]+)?))?\s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<after>.*))?$"
 )
+_BLOCK = 1 << 15  # It stays in the cache, with its temporaries.
 _NOT_A_DATE = "cannot be read as a date: write it like 2024-01-31, or 2024-01-31 09:15:00+01:00"
 _SAY_ORDER = "pass dayfirst=True or dayfirst=False (--dayfirst, --no-dayfirst), or write dates as 2024-01-31"
 
@@ -78,8 +79,12 @@ def seconds_of(cells: Any, dayfirst: bool | None = None) -> Any:
     # Whole seconds are split off first, so that a moment gives the same float in every unit and spelling.
     ticks_per_second = 1000 ** ("s", "ms", "us", "ns").index(cells.type.unit)
     ticks = cells.cast(pa.int64()).to_numpy()
-    whole = ticks // ticks_per_second
-    return whole + (ticks - whole * ticks_per_second) / ticks_per_second
+    seconds = np.empty(len(ticks))
+    for start in range(0, len(ticks), _BLOCK):
+        block = ticks[start : start + _BLOCK]
+        whole = block // ticks_per_second
+        seconds[start : start + _BLOCK] = whole + (block - whole * ticks_per_second) / ticks_per_second
+    return seconds
 
 
 def _written_dates(spellings: Spellings, dayfirst: bool | None) -> Any:
