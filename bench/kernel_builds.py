@@ -57,6 +57,7 @@ BUILDS: dict[str, list[Shape]] = {
     "merge_changes": _teams(1),
     "mirror_entries": _teams(8),
     "nearest_answers": _teams(32),
+    "nearest_vectors": _teams(32, variants=(0, 1)),
     "neighbor_overlaps": _teams(128, group=8),
     "neighbor_sums": _teams(1, 8),
     "open_pairs": _teams(32, 128, group=8),
@@ -77,8 +78,10 @@ BUILDS: dict[str, list[Shape]] = {
     "search_distances": _teams(256, group=8),
     "share_by_class": _teams(256),
     "sparse_product": _teams(16),
+    "shared_words": _teams(32),
     "spell_paths": _teams(1),  # Only the CPU launches it.
     "split_trees": _teams(1),
+    "spread_vectors": _teams(32),
     "stacked_sums": _teams(128),
     "substitute": _teams(128),
     "sums_above": _PATH_SEARCH,
@@ -87,6 +90,7 @@ BUILDS: dict[str, list[Shape]] = {
     "three_step_sums": _WALKS,
     "tie_groups": _BY_SEGMENT,
     "unlinked_pairs": _teams(32),
+    "vector_distances": _teams(8),
     "walks_by_marks": _WALKS,
     "walks_by_tally": [*_WALKS, *_teams(1024, group=16, variants=(3, 4))],
     "whole_rows": [

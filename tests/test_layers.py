@@ -20,6 +20,7 @@ LAYERS = [
     {"graph"},
     {"cluster", "counts"},
     {"solvers"},
+    {"features"},
     {"indexes"},
     {"topk"},
     {"evaluation"},

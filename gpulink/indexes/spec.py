@@ -16,13 +16,14 @@ from gpulink.solvers.inverse import ScaledInverse
 from gpulink.solvers.score_matrix import ScoreMatrix
 
 Formula = Callable[..., Array]
-Column = Literal["weight", "direction", "time"]
+Column = Literal["weight", "direction", "time", "node features"]
 
 # For each column, its name in a message and how a graph comes by it.
 _HOW_TO_GET = {
     "weight": ("weights", "weight= (--weight)"),
     "direction": ("direction", "directed=True (--directed)"),
     "time": ("times", "time= (--time)"),
+    "node features": ("node features", "node_features= (--node-features)"),
 }
 
 
@@ -32,6 +33,7 @@ def columns_of(graph: GraphBatch) -> list[Column]:
         "weight": graph.has_weights,
         "direction": graph.directed,
         "time": graph.has_time,
+        "node features": all(member.features is not None for member in graph.members),
     }
     return [column for column, present in has.items() if present]
 

@@ -12,7 +12,7 @@ from tests.support import column_reference as reference
 from tests.support.column_reference import lines_of
 from tests.support.graphs import ends_on
 
-WITH_COLUMNS = [name for name, spec in INDEXES.items() if spec.requires]
+WITH_COLUMNS = [name for name, spec in INDEXES.items() if spec.requires not in (None, "node features")]
 HUBS = nx.disjoint_union(nx.barabasi_albert_graph(24, 4, seed=1), nx.empty_graph(1))
 
 

@@ -1,0 +1,1 @@
+"""Compares nodes by their features: as short vectors, as sparse words, and by the exact cosine."""

@@ -1,0 +1,164 @@
+"""Inputs from all the node features together: how alike the ends are, and each to the other's neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gpulink.caching import cached
+from gpulink.counts.pairs import PairCounts
+from gpulink.device import Array
+from gpulink.evaluation.random import random_bits
+from gpulink.features.joined import joined_graph
+from gpulink.features.nearest import N_NEAREST, alike_nodes
+from gpulink.features.vectors import cosines, greatest_cosines, neighbors_vectors, vectors_after
+from gpulink.features.words import lengths_around, shared_words
+from gpulink.graph.batch import GraphBatch
+from gpulink.models.stacked.feature_candidates import PROPOSERS
+from gpulink.models.stacked.measures import Measures
+from gpulink.models.stacked.tier import Input, PairView, Tier, as_measured, of_each_end
+from gpulink.models.stacked.tiers import four_links
+
+HOPS = (0, 1, 2, 4)
+# A node's best candidate is sought among so many of its likest nodes, and so many ends of two-step walks.
+RIVALS_BY_FEATURES, RIVALS_BY_WALKS = 4, 4
+LEAST_BEST = 0.02  # A cosine is divided by at least this.
+NEAR_ONE = 0.002  # Cosines this close to 1 are hardly told apart.
+
+
+def _cosine_name(hops: int) -> str:
+    return f"feature cosine, hops={hops}"
+
+
+def lacking(graph: GraphBatch) -> str | None:
+    return "node features (node_features=)" if graph.members[0].features is None else None
+
+
+def _lacking_words(graph: GraphBatch) -> str | None:
+    if (features := graph.members[0].features) is None:
+        return lacking(graph)
+    from gpulink.features.encoding import has_words
+
+    return None if has_words(features) else "node features with labels or a sparse matrix"
+
+
+def _rivals(graph: GraphBatch) -> tuple[Array, Array, Array]:
+    """Return some likely pairs of each node that are not linked, and their places in a row for each node."""
+    xp, nodes = graph.device.xp, graph.device.xp.arange(graph.n_nodes, dtype=np.int32)
+    ends = xp.repeat(nodes, RIVALS_BY_WALKS)
+    for step in range(2 if graph.n_links else 0):
+        degree, drawn = graph.degree.take(ends), random_bits(np.uint64(step), xp.arange(ends.size))
+        entry = graph.row_start.take(ends) + ((drawn >> np.uint64(33)).astype(np.int64) * degree >> 31)
+        ends = xp.where(degree > 0, graph.neighbors.take(entry.clip(None, graph.neighbors.size - 1)), ends)
+    alike = alike_nodes(graph).nodes[:, :RIVALS_BY_FEATURES]
+    b = xp.concatenate([alike, ends.reshape(-1, RIVALS_BY_WALKS)], axis=1).reshape(-1)
+    a = xp.repeat(nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS)
+    places = xp.flatnonzero((b >= 0) & (a != b) & ~graph.has_link(a, b.clip(0, None)))
+    return a.take(places), b.take(places), places
+
+
+@cached
+def _of_nodes(graph: GraphBatch) -> dict[str, Array]:
+    xp, (a, b, places), measures = graph.device.xp, _rivals(graph), {}
+    for hops in HOPS[1:]:
+        vectors = vectors_after(graph, hops)
+        table = xp.zeros((graph.n_nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS), dtype=np.float32)
+        table.reshape(-1)[places] = cosines(graph, vectors, vectors, a, b)
+        measures[f"best {_cosine_name(hops)}"] = table.max(axis=1)
+    nodes, alike = xp.arange(graph.n_nodes, dtype=np.int32), alike_nodes(graph)
+    some = alike.nodes[:, :RIVALS_BY_FEATURES]
+    measures["degree of the likest nodes"] = (graph.degree[some] * (some >= 0)).sum(axis=1)
+    own = vectors_after(graph, 0)
+    measures["features like its own neighbours'"] = cosines(graph, own, neighbors_vectors(graph), nodes, nodes)
+    is_rival = xp.zeros((graph.n_nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS), dtype=np.bool_)
+    is_rival.reshape(-1)[places] = True
+    rivals = alike.cosines[:, :RIVALS_BY_FEATURES] * is_rival[:, :RIVALS_BY_FEATURES]
+    measures["best likeness"] = xp.maximum(rivals.max(axis=1), alike.cosines[:, RIVALS_BY_FEATURES])
+    return measures
+
+
+def from_each_end(measures: Measures, measure: Callable[[Array, Array], Array]) -> Array:
+    a, b = measures.ends
+    return measures.xp.stack([measure(a, b), measure(b, a)]).astype(np.float32, copy=False)
+
+
+def _measure(measures: Measures) -> None:
+    graph, (a, b), xp = measures.graph, measures.ends, measures.xp
+    measures.of_node.update(_of_nodes(graph))
+    for hops in HOPS:
+        vectors = vectors_after(graph, hops)
+        measures.of_pair[_cosine_name(hops)] = cosines(graph, vectors, vectors, a, b)
+    own, around, alike = vectors_after(graph, 0), neighbors_vectors(graph), alike_nodes(graph).nodes
+
+    def inverse_rank(node: Array, other: Array) -> Array:
+        inverse = xp.zeros(node.size, dtype=np.float32)
+        found = xp.flatnonzero(alike.take(node, axis=0) == other[:, None])
+        inverse[found // N_NEAREST] = 1 / (1 + found % N_NEAREST)
+        return inverse
+
+    measures.of_end |= {
+        "features like the other's neighbours'": from_each_end(
+            measures, lambda node, other: cosines(graph, own, around, node, other)
+        ),
+        "features like one neighbour of the other": from_each_end(
+            measures, lambda node, other: greatest_cosines(graph, own, node, other)
+        ),
+        "rank among the likest by features": from_each_end(measures, inverse_rank),
+    }
+    measures.of_pair["RA with feature neighbours"] = PairCounts(joined_graph(graph), a, b)["ra"]
+    measures.of_pair["likeness"] = measures.of_pair[_cosine_name(0)]
+
+
+def _measure_words(measures: Measures) -> None:
+    graph, (a, b), xp = measures.graph, measures.ends, measures.xp
+    there, back = shared_words(graph, None, a, b), shared_words(graph, None, b, a)
+    lengths = lengths_around(graph).take(a) * lengths_around(graph).take(b)
+    measures.of_pair["shared labels"] = measures.of_pair["likeness"] = there.cosine
+    measures.of_pair["shared labels, hops=1"] = there.around / xp.maximum(lengths, np.float32(1e-6))
+    measures.of_end["labels shared with the other's neighbours"] = xp.stack([there.mean, back.mean])
+    measures.of_end["labels shared with one neighbour of the other"] = xp.stack([there.greatest, back.greatest])
+
+
+def _measure_walks(measures: Measures) -> None:
+    measures.of_pair["L3 with feature neighbours"] = PairCounts(joined_graph(measures.graph), *measures.ends)["l3"]
+
+
+def _against_best(name: str, shown: str) -> list[Input]:
+    """Return two inputs that set a cosine against the end's best: their ratio, and that of their gaps to 1."""
+
+    def ratio(view: PairView) -> Array:
+        return (view[name] / view.own(f"best {name}").clip(LEAST_BEST, None)).clip(None, 2)
+
+    def nearness(view: PairView) -> Array:
+        return ((1 + NEAR_ONE - view.own(f"best {name}")) / (1 + NEAR_ONE - view[name].clip(None, 1))).clip(0, 2)
+
+    return [Input(f"{shown}, over the end's best", ratio, True), Input(f"{shown}, near the end's best", nearness, True)]
+
+
+INPUTS = [
+    *as_measured(*map(_cosine_name, HOPS), "RA with feature neighbours"),
+    *_against_best("likeness", "likeness of features"),
+    *(one for hops in HOPS[1:] for one in _against_best(_cosine_name(hops), _cosine_name(hops))),
+    *of_each_end(
+        "features like the other's neighbours'",
+        "features like one neighbour of the other",
+        "features like its own neighbours'",
+        "rank among the likest by features",
+        "degree of the likest nodes",
+    ),
+]
+WORD_INPUTS = [
+    *as_measured("shared labels", "shared labels, hops=1"),
+    *of_each_end("labels shared with the other's neighbours", "labels shared with one neighbour of the other"),
+]
+
+TIER = Tier("node features", INPUTS, measure=_measure, lacking=lacking, proposers=lambda graph: PROPOSERS)
+WORDS_TIER = Tier("labels", WORD_INPUTS, measure=_measure_words, lacking=_lacking_words)
+WALKS_TIER = Tier(
+    "walks through features",
+    as_measured("L3 with feature neighbours"),
+    measure=_measure_walks,
+    lacking=lacking,
+    affordable=four_links.TIER.affordable,
+)
