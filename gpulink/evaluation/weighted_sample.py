@@ -16,15 +16,18 @@ from gpulink.evaluation.link_order import cached_arcs
 from gpulink.evaluation.negatives import FixedNegatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import random_uniform
+from gpulink.features.nearest import alike_nodes
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import distinct_pairs
+
+DRAWN_ALIKE = 8  # Pairs are drawn among this many of each node's likest by features.
 
 
 class PairDraws:
     """Pairs drawn with replacement: uniformly, by degree, and by walks of two and of three steps.
 
     On a directed graph, each of those is given a random direction. The reverses of known arcs are likely
-    links, so they get draws of their own.
+    links, so they get draws of their own. So do the pairs of nodes with like features.
     """
 
     def __init__(self, graph: GraphBatch, n_draws: int, three_steps: bool, stream: np.ndarray) -> None:
@@ -36,7 +39,9 @@ class PairDraws:
         self._three_step = (n_draws // 3 + n_draws // 3 - self._two_step) * three_steps
         n_numbers = 2 * (self._uniform + self._by_degree) + 3 * self._two_step + 4 * self._three_step
         self._reversed = n_draws // 6 if graph.directed else 0
-        n_directions = self._uniform + self._by_degree + self._two_step + self._three_step
+        self._alike = n_draws // 3 if graph.members[0].features and not self._first_side else 0
+        n_numbers += 2 * self._alike
+        n_directions = self._uniform + self._by_degree + self._two_step + self._three_step + self._alike
         n_numbers += self._reversed + n_directions * graph.directed
         self._numbers = random_uniform(stream[0], graph.device.xp.arange(n_numbers))
 
@@ -59,6 +64,10 @@ class PairDraws:
             # walks are dropped.
             measured = xp.flatnonzero((graph.degree[walk[1]] < HUB_DEGREE) | (length == 2))
             pairs.append((walk[0][measured], walk[-1][measured]))
+        if self._alike:
+            nodes = self._below(graph.n_nodes, self._alike)
+            alike = alike_nodes(graph).nodes[nodes, self._below(DRAWN_ALIKE, self._alike)]
+            pairs.append((nodes, xp.where(alike < 0, nodes, alike)))
         a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
         if graph.directed:
             a, b = self._with_directions(a, b)
@@ -86,6 +95,9 @@ class PairDraws:
         if flow is not None:
             expected += self._three_step * flow.astype(np.float64).mean(axis=0) / m
         xp = self._graph.device.xp
+        for node, other in ((a, b), (b, a)) if self._alike else ():
+            is_alike = (alike_nodes(self._graph).nodes[node, :DRAWN_ALIKE] == other[:, None]).any(axis=1)
+            expected += is_alike * (self._alike / (n * DRAWN_ALIKE))
         if self._graph.directed:
             expected = xp.where(self._graph.has_link(a, b), self._reversed / self._graph.n_arcs, expected / 2)
         return -xp.expm1(-expected)

@@ -70,7 +70,9 @@ def feature_cosines(graph: GraphBatch, hops: int) -> ScoreMatrix:
             if not isinstance(rows, xp.ndarray):
                 reached = (xp.diff(rows.indptr) * (graph.degree + 1.0)).sum()
                 n_entries = min(float(reached), rows.shape[0] * rows.shape[1])
-                purpose = f"FeatureCosine(hops={hops}), which spreads the features to {n_entries:,.0f} entries,"
+                purpose = (
+                    f"FeatureCosine(hops={hops}), which spreads the features to {n_entries:,.0f} entries,"
+                )
                 device.require_memory(COPIES * SPARSE_ENTRY_BYTES * n_entries, purpose)
             rows = _scaled(device, graph.adjacency @ rows + rows, root)
             bar.advance()

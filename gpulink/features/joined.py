@@ -5,10 +5,23 @@ from __future__ import annotations
 import numpy as np
 
 from gpulink.caching import cached
+from gpulink.device import Array
 from gpulink.features.nearest import alike_nodes
 from gpulink.graph.batch import GraphBatch, Member
 
 N_JOINED = 5  # Each node is linked to this many of its likest.
+
+
+@cached
+def described_nodes(graph: GraphBatch) -> Array:
+    """Return a mask of the nodes that have features."""
+    features = graph.members[0].features
+    return graph.device.asarray(np.zeros(graph.n_nodes, bool) if features is None else features.known)
+
+
+def newcomers_of(graph: GraphBatch) -> Array:
+    """Return a mask of the nodes that have features and no link."""
+    return described_nodes(graph) & (graph.degree == 0)
 
 
 @cached

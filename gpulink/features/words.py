@@ -70,7 +70,9 @@ def shared_words(graph: GraphBatch, column: str | None, a: Array, b: Array, alon
         by_word=words.n_words,
     )
     cosine, around, total, greatest = sums.astype(np.float32).clip(0, None) * np.float32(UNIT)
-    return Shared(cosine, around, total / graph.degree.take(b).clip(1, most or 1).astype(np.float32), greatest)
+    return Shared(
+        cosine, around, total / graph.degree.take(b).clip(1, most or 1).astype(np.float32), greatest
+    )
 
 
 @cached

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.errors import InputError, notice
+from gpulink.features.joined import described_nodes
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn, Scorer
 from gpulink.models.auto_index import AUTO, check_options, model_of, validated_model_of
@@ -66,18 +67,23 @@ class LinkPredictor:
         selection = self.listable(batch, selection)
         if not self.by_model:
             return best_links(batch, self._scorer, selection, self._client)
-        model = self._given if self._given and self._given.fallback else model_of(batch, *self._options)
+        model = self._given
+        if model is None or not model.fallback:
+            model = model_of(batch, *self._options, model.extra if model else ())
         return model_links(batch, model, selection, self._client)
 
     def listable(self, batch: GraphBatch, selection: Selection) -> Selection:
         """If a model takes part in the ranking, leave out the nodes with no link that were not named.
 
         The model knows nothing about such a node, yet scores it highly: in training, a node is mostly left
-        without links because its only link was hidden.
+        without links because its only link was hidden. A node with features is kept, for it has a model of its own.
         """
         if not any(column.spec is AUTO or _given_model(column) for column in ranking_columns(self._scorer)):
             return selection
-        linked = batch.device.xp.flatnonzero(batch.degree).astype(np.int32)
+        is_known = batch.degree > 0
+        if batch.members[0].features and (self._given is None or self._given.lists_newcomers):
+            is_known |= described_nodes(batch)
+        linked = batch.device.xp.flatnonzero(is_known).astype(np.int32)
         if linked.size == batch.n_nodes:
             return selection
         sources = linked if selection.sources is None else selection.sources

@@ -7,19 +7,29 @@ from typing import Any
 from gpulink.graph import as_graph
 from gpulink.models.auto_index import check_options, validated_model_of
 from gpulink.models.stacked.model import Model
+from gpulink.models.stacked.tiers.extra import extra_indexes
 from gpulink.resources.guard import within_limits
 
 
 @within_limits()
 def fit(
-    graph: Any, *, classifier: str | None = None, seed: int = 0, node_features: Any = None, device: Any = None
+    graph: Any,
+    *,
+    classifier: str | None = None,
+    seed: int = 0,
+    extra: Any = None,
+    node_features: Any = None,
+    device: Any = None,
 ) -> Model:
     """Return the model that `index="auto"` uses on this graph, to inspect, save or use on a later graph.
 
-    `classifier` is "gradient-boosting" (the default) or "random-forest".
+    `classifier` is "gradient-boosting" (the default) or "random-forest". `extra` lists further indexes for
+    the model to learn from: names, or your own as `gl.Index` or functions. A saved model holds no code, so
+    give your own again to `gl.Model.load(path, extra=[...])`. `node_features` is as for `Graph`.
 
     >>> fit("les-miserables").accuracy.columns.tolist()
     ['auc', 'precision', 'average_precision']
     """
-    options = check_options(classifier, seed)
-    return validated_model_of(as_graph(graph, device=device, node_features=node_features).batch, *options)
+    options, indexes = check_options(classifier, seed), extra_indexes(extra)
+    batch = as_graph(graph, device=device, node_features=node_features).batch
+    return validated_model_of(batch, *options, indexes, for_later=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import gpulink
 from gpulink.cli import options
 from gpulink.cli.result import Result
+from gpulink.text import printable
 
 if TYPE_CHECKING:
     from gpulink.models.stacked.model import Model
@@ -26,6 +27,8 @@ def add_classifier(parser: ArgumentParser) -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_graph(parser)
     add_classifier(parser)
+    text = 'further indexes for the model to learn from, as in SVD,"Katz(beta=0.05)"'
+    parser.add_argument("--extra", action="append", metavar="NAMES", help=text)
     options.add_seed(parser)
     group = parser.add_argument_group("output")
     group.add_argument(
@@ -40,22 +43,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Result:
-    model = gpulink.fit(options.read_graph(args), classifier=args.classifier, seed=args.seed)
+    model = gpulink.fit(
+        options.read_graph(args), classifier=args.classifier, seed=args.seed, extra=args.extra
+    )
     if args.saved is not None:
         model.save(args.saved)
     return Result(text=_report(model), record=model.summary())
 
 
 def _report(model: Model) -> str:
+    from gpulink.models.stacked.column_shares import features_in_words
     from gpulink.models.stacked.model import describe, how_tested, meaning_of_scores
 
     if model.fallback:
         return describe(model.summary())[0]
     accuracy = model.accuracy.rename_axis(None).to_string(float_format="{:.3f}".format)
     leading = model.importances[:INPUTS_SHOWN]
-    inputs = "\n".join(f"{share:6.1%}  {name}" for name, share in leading.items())
+    inputs = "\n".join(f"{share:6.1%}  {printable(name)}" for name, share in leading.items())
     report = (
         f"Among all unlinked pairs, {how_tested(model.summary())}:\n"
         f"{accuracy}\n\nThe inputs that mattered most:\n{inputs}"
     )
-    return "\n\n".join([report, *(f"{line.capitalize()}." for line in meaning_of_scores(model.summary()))])
+    lines = [*features_in_words(model.summary()), *meaning_of_scores(model.summary())]
+    return "\n\n".join([report, *(f"{line[0].upper()}{line[1:]}." for line in lines)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.evaluation.weighted_sample import PairDraws
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.events import events_of, spans, time_in_words
+from gpulink.indexes.scorer import Index
 from gpulink.models.stacked.accuracy import accuracy_on, as_report
 from gpulink.models.stacked.calibration import (
     MISSING_SHARE,
@@ -22,6 +24,7 @@ from gpulink.models.stacked.calibration import (
     missing_links,
     shift_to_total,
 )
+from gpulink.models.stacked.column_shares import column_shares
 from gpulink.models.stacked.cuts import LATEST_GROUP, ActiveDraws, Window, examples_in_time, windows_of
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples, sample_unlinked
 from gpulink.models.stacked.inputs import choose_scales, inputs_of, row_names, squash
@@ -29,6 +32,7 @@ from gpulink.models.stacked.learners import LEARNERS, Learned
 from gpulink.models.stacked.model import Model
 from gpulink.models.stacked.stack import LoadedStack
 from gpulink.models.stacked.tiers import tiers_to_fit
+from gpulink.models.stacked.tiers.extra import tiers_for
 from gpulink.progress import progress
 
 LEAST_LINKS = N_FOLDS
@@ -36,8 +40,8 @@ LEAST_UNLINKED = 10
 SCALE_SAMPLE = 20_000  # About this many examples decide the inputs' scales.
 
 
-def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
-    """Fit the model to a single graph, from its links alone.
+def fit_model(graph: GraphBatch, classifier: str, seed: int, extra: Sequence[Index | str] = ()) -> Model:
+    """Fit the model to a single graph, with the `extra` indexes among its inputs.
 
     The model is the mean of several learners. Each leaves out one group of folds, and the logits on those
     left-out examples calibrate the mean and estimate its accuracy.
@@ -46,7 +50,7 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     facts["bipartite"] = graph.members[0].first_side > 0
     if graph.n_arcs < LEAST_LINKS or count_unlinked(graph)[0] < LEAST_UNLINKED:
         return _fall_back(graph, facts)
-    device, tiers, stream = graph.device, tiers_to_fit(graph), streams(seed, "auto")
+    device, tiers, stream = graph.device, tiers_to_fit(graph) + tiers_for(extra), streams(seed, "auto")
     windows, inputs = windows_of(graph), inputs_of(tiers)
     with progress("fitting", 5) as bar:
         with bar.step(3):
@@ -66,7 +70,7 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     stack = replace(stack, shifts=shifts + shift_to_total(total, logits, stands_for))
     facts |= {"classifier": classifier, "library": library, "seed": seed}
     facts |= {"horizon": _horizon(graph, windows)} if windows else {"missing": MISSING_SHARE}
-    facts["importances"] = _importances(row_names(inputs), split_gains)
+    facts["importances"] = importances(row_names(inputs), split_gains)
     if windows:
         tested = np.flatnonzero((examples.group == LATEST_GROUP) | (len(windows) == 1))
         measured = accuracy_on(examples.take(device, tested), left_out[tested], inputs, device)
@@ -76,7 +80,10 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int) -> Model:
     if graph.records:
         used = {"direction": graph.directed, "weight": graph.has_weights, "time": bool(windows)}
         facts["columns"] = [name for name in used if used[name]]
-    return Model(facts, [one.name for one in inputs], scales, stack, tiers)
+    if features := graph.members[0].features:
+        facts["node_features"] = column_shares(facts["importances"], tiers, features.names)
+    own = [index for index in extra if isinstance(index, Index)]
+    return Model(facts, [one.name for one in inputs], scales, stack, tiers, own=own)
 
 
 def _horizon(graph: GraphBatch, windows: list[Window]) -> dict[str, Any]:
@@ -105,15 +112,17 @@ def _fall_back(graph: GraphBatch, facts: dict[str, Any]) -> Model:
     """Return a model that ranks by an index, for a graph that is too small to learn from.
 
     Without triangles, common neighbours say little, so the index is L3, unless the graph has no path of three
-    links, as in a star.
+    links, as in a star. Node features on one side give every node a list, with links or without.
     """
+    if graph.members[0].features and not facts["bipartite"]:
+        return Model({**facts, "fallback": "FeatureCosine(hops=1)"})
     a, b = graph.links()
     longer_paths = bool(((graph.degree[a] > 1) & (graph.degree[b] > 1)).any())
     index = "L3" if facts["bipartite"] or (longer_paths and not triangles(graph).any()) else "RA"
     return Model({**facts, "fallback": index})
 
 
-def _importances(inputs: list[str], split_gains: Any) -> dict[str, float]:
+def importances(inputs: list[str], split_gains: Any) -> dict[str, float]:
     """Return each input's share of the gains, greatest first. The rows of an input's two ends are added."""
     shares = dict.fromkeys(inputs, 0.0)
     for name, share in zip(inputs, (split_gains / (split_gains.sum() or 1)).tolist(), strict=True):

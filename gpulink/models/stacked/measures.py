@@ -57,6 +57,7 @@ class Measures:
         self.of_pair: dict[str, Array] = {}
         self.of_node: dict[str, Array] = {}
         self.of_end: dict[str, Array] = {}
+        self.done: set[tuple[Any, ...]] = set()  # See `PairView.measure_once`.
         indexes = {name: find_index(name) for tier in tiers for name in tier.indexes}
         self.counts = counts = PairCounts(
             graph, a, b, {need for spec, _ in indexes.values() for need in spec.needs}

@@ -13,18 +13,29 @@ import numpy as np
 from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device
 from gpulink.errors import InputError, LimitError, notice
+from gpulink.features.joined import newcomers_of
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.events import spans
-from gpulink.indexes.scorer import Scorer
+from gpulink.indexes.scorer import Index, Scorer
+from gpulink.models.stacked.column_shares import features_in_words
 from gpulink.models.stacked.inputs import input_table, inputs_named, squash
 from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
-from gpulink.models.stacked.storage import VERSION, as_record, from_record, read_model, write_model
+from gpulink.models.stacked.storage import (
+    VERSION,
+    ModelParts,
+    as_record,
+    from_record,
+    read_model,
+    write_model,
+)
 from gpulink.models.stacked.tier import Tier
 from gpulink.models.stacked.tiers import tiers_with
+from gpulink.models.stacked.tiers.extra import extra_indexes, extra_of, given_again, require_used
 from gpulink.pickling import PlainPickle
 from gpulink.progress import progress
 from gpulink.saving import PathLike
+from gpulink.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,16 +64,39 @@ class Model(Caching, PlainPickle):
         scales: np.ndarray | None = None,
         stack: Stack | None = None,
         tiers: Sequence[Tier] | None = None,
+        *,
+        newcomers: Model | None = None,
+        own: Sequence[Index] = (),
     ) -> None:
         super().__init__()
         self._facts, self._inputs, self._scales, self._stack = facts, list(inputs), scales, stack
-        self.tiers = tiers_with(inputs) if tiers is None else list(tiers)
+        self.tiers = given_again(tiers_with(inputs), own) if tiers is None else list(tiers)
+        self._newcomers = newcomers  # It scores the pairs of nodes that have features and no link.
+        self._own = list(own)  # The user's own functions among the inputs.
         # A study uses this to tell whether it is being resumed with the same model.
         self.digest = hashlib.blake2b(json.dumps(facts).encode(), digest_size=8).hexdigest()
 
-    def reporting(self, facts: dict[str, Any]) -> Model:
-        """Return a copy whose summary also has these facts."""
-        return Model(self._facts | facts, self._inputs, self._scales, self._stack, self.tiers)
+    def reporting(self, facts: dict[str, Any], newcomers: Model | None = None) -> Model:
+        """Return a copy whose summary also has these facts, and which has this model for newcomers."""
+        if newcomers:
+            facts = facts | {"newcomers": {key: newcomers._facts[key] for key in ("accuracy", "importances")}}
+        parts = self._inputs, self._scales, self._stack, self.tiers
+        return Model(self._facts | facts, *parts, newcomers=newcomers or self._newcomers, own=self._own)
+
+    @classmethod
+    def _of_parts(cls, parts: Sequence[ModelParts], own: Sequence[Index]) -> Model:
+        """Build a model from its own parts, followed by those of its model for newcomers if it has one."""
+        return cls(*parts[0], newcomers=cls._of_parts(parts[1:], own) if parts[1:] else None, own=own)
+
+    @property
+    def extra(self) -> tuple[Index | str, ...]:
+        """The further indexes that it was fitted with."""
+        return extra_of(self._inputs, self._own)
+
+    @property
+    def lists_newcomers(self) -> bool:
+        """Whether it can judge a node that has features and no link."""
+        return self._newcomers is not None or "FeatureCosine" in (self.fallback or "")
 
     def __call__(self, graph: Any, pairs: Array) -> Array:
         """Score the pairs, so that the model can serve as the function of a `gl.Index`."""
@@ -100,6 +134,14 @@ class Model(Caching, PlainPickle):
         shares = pd.Series(self._facts.get("importances", {}), name="importance", dtype=float)
         return shares.rename_axis("feature")
 
+    @property
+    def column_importances(self) -> pd.Series:
+        """Those shares for the node features, added up by column."""
+        import pandas as pd
+
+        shares = pd.Series(self._facts.get("node_features", {}), name="importance", dtype=float)
+        return shares.rename_axis("column")
+
     def summary(self) -> dict[str, Any]:
         """Return its graph's size, and its settings, accuracy and importances, ready for JSON."""
         return {"fallback": None, **copy.deepcopy(self._facts)}
@@ -109,17 +151,25 @@ class Model(Caching, PlainPickle):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, with a format version. Loading it runs no code."""
-        write_model(path, self._plain_state())
+        write_model(path, self._record())
+
+    def _record(self) -> dict[str, Any]:
+        record = as_record(self._facts, self._inputs, self._scales, self._stack)
+        return record | ({"newcomers": self._newcomers._record()} if self._newcomers else {})
 
     def _plain_state(self) -> dict[str, Any]:
-        return as_record(self._facts, self._inputs, self._scales, self._stack)
+        return self._record() | ({"own": self._own} if self._own else {})
 
     def _set_plain_state(self, state: dict[str, Any]) -> None:
-        Model.__init__(self, *from_record(state))
+        parts = [from_record(record) for record in (state, state.get("newcomers")) if record]
+        vars(self).update(vars(Model._of_parts(parts, state.get("own", ()))))
 
     @classmethod
-    def load(cls, path: PathLike) -> Model:
-        return cls(*read_model(path))
+    def load(cls, path: PathLike, extra: Any = None) -> Model:
+        """Read a saved model. `extra` gives again the functions of your own that it was fitted with."""
+        parts, own = read_model(path), [one for one in extra_indexes(extra) if isinstance(one, Index)]
+        require_used(parts[0][1], own)
+        return cls._of_parts(parts, own)
 
     def require_usable(self, graph: GraphBatch) -> None:
         if self._facts["bipartite"] != (graph.members[0].first_side > 0):
@@ -165,6 +215,18 @@ class Model(Caching, PlainPickle):
         return LoadedStack(self._stack, device)
 
     def _logits(self, graph: GraphBatch, a: Array, b: Array) -> Array:
+        if self._newcomers is None:
+            return self._own_logits(graph, a, b)
+        xp, is_new = graph.device.xp, newcomers_of(graph)
+        of_newcomer, logits = is_new.take(a) | is_new.take(b), xp.empty(a.size, dtype=np.float64)
+        with progress("scoring", a.size) as bar:
+            for model, mask in ((self, ~of_newcomer), (self._newcomers, of_newcomer)):
+                if (rows := xp.flatnonzero(mask)).size:
+                    with bar.step(rows.size):
+                        logits[rows] = model._own_logits(graph, a.take(rows), b.take(rows))
+        return logits
+
+    def _own_logits(self, graph: GraphBatch, a: Array, b: Array) -> Array:
         device, stack = graph.device, self._stack_on(graph.device)
         scales, logits = device.asarray(self._scales), device.xp.empty(a.size, dtype=np.float64)
         if n_tasks := device.tuning.general.model_tasks_at_once:
@@ -196,7 +258,8 @@ def describe(facts: dict[str, Any]) -> list[str]:
         f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), {how_tested(facts)}: "
         f"AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
         f"average precision {own['average_precision']:.3f}",
-        f"features that mattered most: {leading}",
+        f"features that mattered most: {printable(leading)}",
+        *features_in_words(facts),
         *meaning_of_scores(facts),
     ]
 

@@ -66,7 +66,8 @@ def write_model(path: PathLike, record: dict[str, Any]) -> None:
         file.write(text.encode() + b"\n")
 
 
-def read_model(path: PathLike) -> ModelParts:
+def read_model(path: PathLike) -> list[ModelParts]:
+    """Return the model's parts, and then those of its model for newcomers if it has one."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
             record = json.load(file)
@@ -83,7 +84,12 @@ def read_model(path: PathLike) -> ModelParts:
         )
     try:
         with np.errstate(all="ignore"):
-            return _parts(record)
+            newcomers = (
+                [record["newcomers"] | {"version": record["version"]}] if "newcomers" in record else []
+            )
+            parts = [_parts(one) for one in (record, *newcomers)]
+            _require("the newcomers' model", not newcomers or all(stack for *_, stack in parts))
+            return parts
     except (KeyError, TypeError, ValueError, OverflowError, AttributeError) as error:
         raise InputError(f"the model {path} is damaged: {type(error).__name__}: {error}") from None
 
@@ -93,7 +99,7 @@ def _parts(record: dict[str, Any]) -> ModelParts:
     kinds = {"nodes": int, "links": int, "bipartite": bool}
     _require("the graph's size", all(isinstance(facts[name], kind) for name, kind in kinds.items()))
     if "fallback" in facts:
-        _require("the fall-back index", facts["fallback"] in ("RA", "L3"))
+        _require("the fall-back index", facts["fallback"] in ("RA", "L3", "FeatureCosine(hops=1)"))
         return facts, [], None, None
     own = facts["accuracy"]["auto"]
     figures = [facts["hidden"], own["auc"], own["precision"], own["average_precision"]]
@@ -101,6 +107,10 @@ def _parts(record: dict[str, Any]) -> ModelParts:
         "the report",
         all(0 <= x <= 1 for x in [*figures, facts.get("missing", 0), *facts["importances"].values()]),
     )
+    figures = [*facts.get("node_features", {}).values()]
+    if "newcomers" in facts:
+        figures += [facts["newcomers"]["accuracy"]["auto"][name] for name in ("auc", "precision")]
+    _require("the report on node features", all(0 <= x <= 1.01 for x in figures))
     _require("the classifier", isinstance(facts["classifier"], str))
     _require("the columns", set(facts.get("columns", ())) <= {"direction", "weight", "time"})
     if "horizon" in facts:

@@ -5,7 +5,7 @@ Model files refer to the inputs by name, so a name must be unique and must keep 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -48,6 +48,12 @@ class PairView:
         if name in self._measures.of_end:
             return self._measures.of_end[name][end, self._part]
         return self._measures.of_node[name].take(self._nodes[end])
+
+    def measure_once(self, measure: Callable[..., None], *arguments: Hashable) -> None:
+        """Call `measure(measures, *arguments)` unless that has been done, for an input that few models have."""
+        if (measure, *arguments) not in self._measures.done:
+            measure(self._measures, *arguments)
+            self._measures.done.add((measure, *arguments))
 
     def ratio(self, numerator: Array, denominator: Array) -> Array:
         return numerator / self.xp.where(denominator > 0, denominator, np.float32(np.inf))
@@ -97,6 +103,7 @@ class Tier:
     # the one that a model file means by a name, if it is this tier's.
     further_inputs: Callable[[GraphBatch], Sequence[Input]] = lambda graph: ()
     input_named: Callable[[str], Input | None] = lambda name: None
+    for_newcomers: bool = False  # Whether it says anything about a pair whose one end has no link.
 
 
 def as_measured(*names: str, **options: Any) -> list[Input]:

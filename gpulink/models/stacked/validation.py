@@ -6,18 +6,21 @@ its inputs, and so notice when it has lost a link. On a small random graph, that
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gpulink.evaluation.random import streams, substream
 from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.scorer import Index
 from gpulink.models.stacked.accuracy import accuracy_on, as_report
 from gpulink.models.stacked.examples import Folds, gather_examples
 from gpulink.models.stacked.fitting import learn
 from gpulink.models.stacked.inputs import inputs_of, squash
 from gpulink.models.stacked.stack import LoadedStack
 from gpulink.models.stacked.tiers import tiers_to_fit
+from gpulink.models.stacked.tiers.extra import tiers_for
 from gpulink.progress import progress
 
 MOST_LINKS = 5000  # On a larger graph, the learners' left-out folds are nearly as fair.
@@ -27,8 +30,10 @@ LEAST_DRAWS = 10_000
 INNER_FOLDS = 12  # This is a lighter fit than the model's, so the estimate errs low.
 
 
-def cross_validate(graph: GraphBatch, classifier: str, seed: int) -> dict[str, Any]:
-    device, tiers, stream = graph.device, tiers_to_fit(graph), streams(seed, "validation")
+def cross_validate(
+    graph: GraphBatch, classifier: str, seed: int, extra: Sequence[Index | str] = ()
+) -> dict[str, Any]:
+    device, tiers, stream = graph.device, tiers_to_fit(graph) + tiers_for(extra), streams(seed, "validation")
     per_fold, measured = graph.n_arcs / OUTER_FOLDS, []
     folds = Folds(graph, tiers, stream, OUTER_FOLDS, per_fold, LEAST_DRAWS)
     n_folds = min(OUTER_FOLDS, int(np.ceil(ENOUGH_HIDDEN / per_fold)))

@@ -7,7 +7,18 @@ from dataclasses import replace
 
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.tier import Tier
-from gpulink.models.stacked.tiers import directed, four_links, local, solved, three_links, timed, weighted
+from gpulink.models.stacked.tiers import (
+    directed,
+    extra,
+    feature_columns,
+    four_links,
+    local,
+    node_features,
+    solved,
+    three_links,
+    timed,
+    weighted,
+)
 
 TIERS = (
     local.TIER,
@@ -22,6 +33,11 @@ TIERS = (
     timed.TIER,
     timed.LONG_TIER,
     timed.ARC_TIER,
+    node_features.TIER,
+    node_features.WORDS_TIER,
+    node_features.WALKS_TIER,
+    feature_columns.TIER,
+    extra.TIER,
 )
 
 

@@ -108,6 +108,7 @@ TIER = Tier(
     measure=_measure,
     lacking=lacks_direction,
     proposers=_proposers,
+    for_newcomers=True,
 )
 LONG_TIER = Tier(
     "three arcs",

@@ -34,10 +34,9 @@ OF_LABELS = {"same labels": False, "labels of the other's neighbours": True}
 _NAME = re.compile(rf"(.*) \(({'|'.join([*OF_NUMBERS, *OF_LABELS])})\)", re.DOTALL)
 
 
-def column_of(input_name: str) -> str | None:
-    """Return the user's name of the column that an input comes from, if it comes from one."""
-    match = _NAME.fullmatch(input_name)
-    return match[1] if match else None
+def column_of(input_name: str) -> str:
+    """Return the user's name of the column that one of this tier's inputs comes from."""
+    return input_name.rpartition(" (")[0]
 
 
 @cached
@@ -74,7 +73,10 @@ def _measure_column(measures: Measures, column: str, has_labels: bool) -> None:
         values = [there.cosine, xp.stack([there.mean, back.mean])]
     else:
         ends = xp.stack([a, b])
-        own, around = _ranks(features, column, graph.device).take(ends), _ranks_around(graph, column).take(ends)
+        own, around = (
+            _ranks(features, column, graph.device).take(ends),
+            _ranks_around(graph, column).take(ends),
+        )
         values = [own, _nearness(own[0], own[1]), _nearness(own, around[::-1])]
     for (what, per_end), value in zip((OF_LABELS if has_labels else OF_NUMBERS).items(), values, strict=True):
         (measures.of_end if per_end else measures.of_pair)[f"{column} ({what})"] = value
@@ -98,7 +100,9 @@ def _further_inputs(graph: GraphBatch) -> list[Input]:
     if len(features.names) == 1 and features.labels:  # Its inputs would repeat those of all columns together.
         return []
     columns = features.names if len(features.names) <= MOST_COLUMNS else _most_telling(graph)
-    names = [f"{one} ({what})" for one in columns for what in (OF_LABELS if one in features.labels else OF_NUMBERS)]
+    names = [
+        f"{one} ({what})" for one in columns for what in (OF_LABELS if one in features.labels else OF_NUMBERS)
+    ]
     return [one for name in names if (one := _input_named(name))]
 
 
@@ -118,10 +122,14 @@ def _most_telling(graph: GraphBatch) -> list[str]:
     third = np.where(third == first, stranger, third)
 
     def contrast(one: Any, other: Any) -> Any:
-        return abs(one.mean(axis=0) - other.mean(axis=0)) / np.sqrt(one.var(axis=0) + other.var(axis=0) + 1e-9)
+        return abs(one.mean(axis=0) - other.mean(axis=0)) / np.sqrt(
+            one.var(axis=0) + other.var(axis=0) + 1e-9
+        )
 
     def telling(of_first: Any, of_anyone: Any, near: Any, further: Any, strange: Any) -> Any:
-        return np.max([contrast(of_first, of_anyone), contrast(near, strange), contrast(further, strange)], axis=0)
+        return np.max(
+            [contrast(of_first, of_anyone), contrast(near, strange), contrast(further, strange)], axis=0
+        )
 
     scores, others = [], (second, third, stranger)
     for words in (words_of(features, column) for column in features.labels):
@@ -136,4 +144,11 @@ def _most_telling(graph: GraphBatch) -> list[str]:
     return [features.names[at] for at in best if scores[at] >= least]
 
 
-TIER = Tier("feature columns", (), lacking=lacking, further_inputs=_further_inputs, input_named=_input_named)
+TIER = Tier(
+    "feature columns",
+    (),
+    lacking=lacking,
+    further_inputs=_further_inputs,
+    input_named=_input_named,
+    for_newcomers=True,
+)

@@ -111,4 +111,5 @@ TIER = Tier(
     indexes=("CN", "RA", "Salton", "Jaccard", "HPI", "HDI", "PA"),
     measure=_measure,
     proposers=_proposers,
+    for_newcomers=True,
 )

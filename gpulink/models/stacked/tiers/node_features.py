@@ -70,7 +70,9 @@ def _of_nodes(graph: GraphBatch) -> dict[str, Array]:
     some = alike.nodes[:, :RIVALS_BY_FEATURES]
     measures["degree of the likest nodes"] = (graph.degree[some] * (some >= 0)).sum(axis=1)
     own = vectors_after(graph, 0)
-    measures["features like its own neighbours'"] = cosines(graph, own, neighbors_vectors(graph), nodes, nodes)
+    measures["features like its own neighbours'"] = cosines(
+        graph, own, neighbors_vectors(graph), nodes, nodes
+    )
     is_rival = xp.zeros((graph.n_nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS), dtype=np.bool_)
     is_rival.reshape(-1)[places] = True
     rivals = alike.cosines[:, :RIVALS_BY_FEATURES] * is_rival[:, :RIVALS_BY_FEATURES]
@@ -117,11 +119,15 @@ def _measure_words(measures: Measures) -> None:
     measures.of_pair["shared labels"] = measures.of_pair["likeness"] = there.cosine
     measures.of_pair["shared labels, hops=1"] = there.around / xp.maximum(lengths, np.float32(1e-6))
     measures.of_end["labels shared with the other's neighbours"] = xp.stack([there.mean, back.mean])
-    measures.of_end["labels shared with one neighbour of the other"] = xp.stack([there.greatest, back.greatest])
+    measures.of_end["labels shared with one neighbour of the other"] = xp.stack(
+        [there.greatest, back.greatest]
+    )
 
 
 def _measure_walks(measures: Measures) -> None:
-    measures.of_pair["L3 with feature neighbours"] = PairCounts(joined_graph(measures.graph), *measures.ends)["l3"]
+    measures.of_pair["L3 with feature neighbours"] = PairCounts(joined_graph(measures.graph), *measures.ends)[
+        "l3"
+    ]
 
 
 def _against_best(name: str, shown: str) -> list[Input]:
@@ -131,9 +137,14 @@ def _against_best(name: str, shown: str) -> list[Input]:
         return (view[name] / view.own(f"best {name}").clip(LEAST_BEST, None)).clip(None, 2)
 
     def nearness(view: PairView) -> Array:
-        return ((1 + NEAR_ONE - view.own(f"best {name}")) / (1 + NEAR_ONE - view[name].clip(None, 1))).clip(0, 2)
+        return ((1 + NEAR_ONE - view.own(f"best {name}")) / (1 + NEAR_ONE - view[name].clip(None, 1))).clip(
+            0, 2
+        )
 
-    return [Input(f"{shown}, over the end's best", ratio, True), Input(f"{shown}, near the end's best", nearness, True)]
+    return [
+        Input(f"{shown}, over the end's best", ratio, True),
+        Input(f"{shown}, near the end's best", nearness, True),
+    ]
 
 
 INPUTS = [
@@ -150,15 +161,26 @@ INPUTS = [
 ]
 WORD_INPUTS = [
     *as_measured("shared labels", "shared labels, hops=1"),
-    *of_each_end("labels shared with the other's neighbours", "labels shared with one neighbour of the other"),
+    *of_each_end(
+        "labels shared with the other's neighbours", "labels shared with one neighbour of the other"
+    ),
 ]
 
-TIER = Tier("node features", INPUTS, measure=_measure, lacking=lacking, proposers=lambda graph: PROPOSERS)
-WORDS_TIER = Tier("labels", WORD_INPUTS, measure=_measure_words, lacking=_lacking_words)
+TIER = Tier(
+    "node features",
+    INPUTS,
+    measure=_measure,
+    lacking=lacking,
+    proposers=lambda graph: PROPOSERS,
+    for_newcomers=True,
+)
+WORDS_TIER = Tier("labels", WORD_INPUTS, measure=_measure_words, lacking=_lacking_words, for_newcomers=True)
 WALKS_TIER = Tier(
     "walks through features",
     as_measured("L3 with feature neighbours"),
     measure=_measure_walks,
     lacking=lacking,
     affordable=four_links.TIER.affordable,
+    for_newcomers=True,
 )
+NAMES = (TIER.name, WORDS_TIER.name, WALKS_TIER.name)
