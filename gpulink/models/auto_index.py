@@ -66,7 +66,7 @@ def model_of(
 ) -> Model:
     """Return the model of this graph. It is fitted once, and cached on the graph.
 
-    It gets a model for newcomers if the graph has any, or if it has features and the model is `for_later` use.
+    It gets a model for newcomers if the graph has any, or has features and the model is `for_later` use.
     """
     from gpulink.models.stacked.cuts import HORIZONS, LEAST_NEW, windows_of
     from gpulink.models.stacked.fitting import LEAST_LINKS, LEAST_UNLINKED

@@ -76,7 +76,7 @@ class LinkPredictor:
         """If a model takes part in the ranking, leave out the nodes with no link that were not named.
 
         The model knows nothing about such a node, yet scores it highly: in training, a node is mostly left
-        without links because its only link was hidden. A node with features is kept, for it has a model of its own.
+        without links because its only link was hidden. A node with features has a model of its own.
         """
         if not any(column.spec is AUTO or _given_model(column) for column in ranking_columns(self._scorer)):
             return selection

@@ -49,7 +49,7 @@ def _searched(allowed: Allowed, k: int, kinds: tuple[str, str]) -> tuple[Array, 
 
 
 def _likest_pairs(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
-    """Propose the pairs with the likest features. On two sides, a node is compared with the other's neighbours."""
+    """Propose the pairs with the likest features. On two sides, those of the other's neighbours count."""
     allowed, xp, side = Allowed(graph, selection), graph.device.xp, graph.members[0].first_side
     k = selection.per_node or -(-2 * (selection.top or 0) // max(allowed.sources.size, 1))
     found = []

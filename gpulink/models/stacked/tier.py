@@ -50,7 +50,7 @@ class PairView:
         return self._measures.of_node[name].take(self._nodes[end])
 
     def measure_once(self, measure: Callable[..., None], *arguments: Hashable) -> None:
-        """Call `measure(measures, *arguments)` unless that has been done, for an input that few models have."""
+        """Call `measure(measures, *arguments)` unless that is done. This suits inputs that vary by model."""
         if (measure, *arguments) not in self._measures.done:
             measure(self._measures, *arguments)
             self._measures.done.add((measure, *arguments))

@@ -22,7 +22,7 @@ _NAME = re.compile(r"(.*) \((your|extra) index\)", re.DOTALL)
 
 
 def extra_indexes(extra: Any) -> tuple[Index | str, ...]:
-    """Check the option `extra`. Return an `Index` for each function, and the full name of each other index."""
+    """Check the option `extra`. Return an `Index` for each function, and the others' full names."""
     if extra is None or not (given := as_list(extra)):
         return ()
     scorer = Scorer(listed_indexes(given))
@@ -86,6 +86,6 @@ def require_used(inputs: Sequence[str], own: Sequence[Index]) -> None:
 
 
 def extra_of(inputs: Sequence[str], own: Sequence[Index]) -> tuple[Index | str, ...]:
-    """Return the extra indexes of a model with these inputs, apart from functions that were not given again."""
+    """Return the extra indexes of a model with these inputs, except functions that were not given again."""
     matches = filter(None, map(_NAME.fullmatch, inputs))
     return *(match[1] for match in matches if match[2] == "extra"), *own

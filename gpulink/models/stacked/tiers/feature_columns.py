@@ -41,7 +41,7 @@ def column_of(input_name: str) -> str:
 
 @cached
 def _ranks(features: NodeFeatures, column: str, device: Device) -> Array:
-    """Return each value's rank on a scale from 1 to RANK_STEPS, which no unit or outlier affects. A gap is 0."""
+    """Return each value's rank from 1 to RANK_STEPS, which no unit or outlier affects. A gap is 0."""
     values = features.numbers[:, features.number_names.index(column)]
     ordered = np.sort(values[~np.isnan(values)])
     twice = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")

@@ -131,7 +131,7 @@ def _measure_walks(measures: Measures) -> None:
 
 
 def _against_best(name: str, shown: str) -> list[Input]:
-    """Return two inputs that set a cosine against the end's best: their ratio, and that of their gaps to 1."""
+    """Set a cosine against the end's best in two ways: their ratio, and the ratio of their gaps to 1."""
 
     def ratio(view: PairView) -> Array:
         return (view[name] / view.own(f"best {name}").clip(LEAST_BEST, None)).clip(None, 2)
