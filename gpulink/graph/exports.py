@@ -36,7 +36,9 @@ def links_frame(graph: NamedNodes, batch: GraphBatch) -> Any:
         return pairs_frame(graph, *batch.links(), {})
     order = batch.device.xp.argsort(batch.arc_of_record, kind="stable")
     present = records.columns
-    columns = {name: present[name].take(order) for name in ("weight", "time") if name in present}
+    columns: dict[str, Any] = {
+        name: present[name].take(order) for name in ("weight", "time") if name in present
+    }
     if records.dated and graph.output != "cupy":  # CuPy has no dates.
         columns["time"] = as_dates(batch.device.to_host(columns["time"]))
     source, target = (ends.take(order) for ends in batch.record_ends())

@@ -12,7 +12,7 @@ from gpulink.device.segments import run_starts, segment_of_item
 
 
 def sort_rows(device: Device, keys: Array, n_bits: int, columns: Sequence[Array]) -> list[Array]:
-    """Sort int64 `keys` of `n_bits` in place. Return the columns in that order, with ties broken by each in turn.
+    """Sort int64 `keys` of `n_bits` in place. Return the columns in that order; each in turn breaks ties.
 
     One stable sort by the keys' leading bits is enough for most rows, since logs come in order of time. Only
     the groups that it leaves out of order go through `row_order`. New arrays are avoided, since their pages

@@ -52,7 +52,7 @@ def links_of(data: Any, options: Options) -> RawLinks:
         return file_links(data, options)
     if library_of(data) == "pandas" and hasattr(data, "reset_index"):
         data = _with_labels_in_place(data, options)
-    if (table := table_of(data)) is not None:
+    if (table := table_of(data, bool(options.asked_values))) is not None:
         links = _frame_links(data, table, options)
     elif (adapter := _graph_adapter(data)) is not None:
         options.refuse_columns("a graph or a matrix")
@@ -83,7 +83,7 @@ def _graph_adapter(data: Any) -> Any:
     return libraries.from_pytorch_geometric if hasattr(data, "edge_index") else None
 
 
-def table_of(data: Any) -> Table | None:
+def table_of(data: Any, has_values: bool = False) -> Table | None:
     library = library_of(data)
     if hasattr(data, "iloc") and data.ndim == 2:
         labels = list(data.columns)
@@ -107,8 +107,10 @@ def table_of(data: Any) -> Table | None:
                 "neighbours, pass networkx.Graph(neighbours)"
             )
         return Table.of(list(data), columns.__getitem__)
-    if isinstance(data, tuple) and len(data) == 2 and all(map(_is_series, data)):
-        return Table(None, 2, lambda places: [data[place] for place in places])
+    # Three or four arrays are columns if they are too long to be rows of ends, weight and time.
+    is_tuple_of_series = isinstance(data, tuple) and 2 <= len(data) <= 4 and all(map(_is_series, data))
+    if is_tuple_of_series and (len(data) == 2 or (has_values and len(data[0]) > 4)):
+        return Table(None, len(data), lambda places: [data[place] for place in places])
     return None
 
 

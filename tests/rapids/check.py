@@ -27,7 +27,12 @@ SIMPLE_GRAPH = "cugraph.structure.graph_implementation.simpleGraph.simpleGraphIm
 # Lines of the real packages' source whose behaviour the stand-ins imitate.
 ASSUMED = {
     "cugraph.Graph.__getattr__": ["getattr(self._Impl, name)"],
-    f"{SIMPLE_GRAPH}.decompress_to_edgelist": ['df["src"]', 'df["dst"]', "edgelist: bool = True"],
+    f"{SIMPLE_GRAPH}.decompress_to_edgelist": [
+        'df["src"]',
+        'df["dst"]',
+        'df["weight"]',
+        "edgelist: bool = True",
+    ],
     f"{SIMPLE_GRAPH}.extract_vertex_list": ["vertices = cudf.Series(", "vertices: bool = True"],
     "cugraph.jaccard": ['df["jaccard_coeff"]', '"first"', '"second"', "df = vertex_pair"],
     "cugraph.all_pairs_jaccard": ['df["jaccard_coeff"]', '["first"] = first', '["second"] = second'],

@@ -43,6 +43,26 @@ def unusual_frames():
     assert len(gl.local_community(graph, "a", "e", length=2)) == 2
 
 
+def weights_direction_and_time():
+    import cudf
+    import cugraph
+
+    days = pd.to_datetime([f"2024-01-{day}" for day in range(11, 17)])
+    table = LINKS.assign(weight=[1.0, 2, 3, 4, 5, 6], time=days)
+    options = {"directed": True, "weight": True, "time": True, "where": "kind == x"}
+    for frame in (table, table.assign(time=days.astype("str")), table.assign(time=range(6))):
+        expected = gl.Graph(frame, device="cpu", **options).links()
+        ours = gl.Graph(cudf.from_pandas(frame), **options).links().to_pandas()
+        pd.testing.assert_frame_equal(ours, expected, check_dtype=False)
+    with pytest.raises(gl.InputError, match=r"row 1 .* lacks its weight"):
+        gl.Graph(cudf.from_pandas(table.assign(weight=[1, None, 1, 1, 1, 1])), weight=True)
+    for directed in (False, True):
+        graph = cugraph.Graph(directed=directed)
+        graph.from_cudf_edgelist(cudf.from_pandas(table[:5]), "source", "target", edge_attr="weight")
+        ours = gl.Graph(graph, directed=directed, weight=True).links().to_pandas()
+        pd.testing.assert_frame_equal(ours, table[["source", "target", "weight"]][:5], check_dtype=False)
+
+
 def sides_found_on_the_gpu():
     import cudf
 
@@ -121,6 +141,7 @@ SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(c
     for run in (
         pipeline_example,
         unusual_frames,
+        weights_direction_and_time,
         sides_found_on_the_gpu,
         cupy_beside_other_inputs,
         bad_frames,

@@ -141,23 +141,33 @@ class HostGraph:
         self.is_directed = self.links.is_directed
 
     def from_cudf_edgelist(
-        self, edges, source="source", destination="destination", renumber=True, vertices=(), **_layout
+        self,
+        edges,
+        source="source",
+        destination="destination",
+        edge_attr=None,
+        renumber=True,
+        vertices=(),
+        **_layout,
     ):
         self.links.add_nodes_from(vertices)
         if not renumber:  # ids are then positions, and a gap is an isolated node
             self.links.add_nodes_from(range(edges[[source, destination]].max(axis=None) + 1))
         self.links.add_edges_from(zip(edges[source], edges[destination], strict=True))
+        if edge_attr is not None:
+            self.links.add_weighted_edges_from(
+                edges[[source, destination, edge_attr]].itertuples(index=False)
+            )
 
     def decompress_to_edgelist(self):
-        return pd.DataFrame(self.links.to_directed().edges, columns=["src", "dst"]).sample(
-            frac=1, random_state=0
-        )
+        listed = nx.to_pandas_edgelist(self.links.to_directed(), source="src", target="dst")
+        return listed.sample(frac=1, random_state=0)
 
     def extract_vertex_list(self):
         return pd.Series(sorted(self.links))
 
     def is_weighted(self):
-        return False
+        return nx.is_weighted(self.links)
 
     def is_multi_gpu(self):
         return False

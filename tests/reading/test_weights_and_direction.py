@@ -104,6 +104,7 @@ def test_every_file_format(name, tmp_path):
         DIGRAPH,
         nx.MultiDiGraph(DIGRAPH),
         DIGRAPH.edges(data=True),
+        tuple(FRAME.to_numpy().T),
         as_igraph(),
         gl.Graph(ROWS, directed=True, weight=2, time=3),
     ],
@@ -208,6 +209,16 @@ def test_formats_with_times_of_their_own(text):
     assert rows_of(graph) == [(1, 2, 20), (1, 2, 40), (2, 3, 60)]
     assert "declares" not in str(graph.cleaning)
     assert "times (time=True)" in str(read(text).cleaning)
+
+
+def test_true_finds_a_column_that_has_no_usual_name():
+    counts = pd.DataFrame({"from": [1, 1, 2], "to": [2, 2, 3]}).groupby(["from", "to"]).size()
+    assert rows_of(gl.Graph(counts, weight=True)) == [(1, 2, 2), (2, 3, 1)]
+    text = "from,to,subject,sent\n1,2,Hello,3 Jan 2024\n"
+    assert "times (time=True)" in str(read(text).cleaning)
+    assert rows_of(read(text, time=True)) == [(1, 2, pd.Timestamp("2024-01-03"))]
+    with pytest.raises(gl.InputError, match="name it; the columns are from, to, year"):
+        read("from,to,year\n1,2,2024\n", weight=True)
 
 
 def test_snaps_temporal_lists():

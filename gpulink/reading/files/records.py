@@ -87,7 +87,7 @@ def _add_node_link(declared: Declared, nodes: list[Any], links: list[Any], prefe
     id_of = {end: id_of.get(end, id_of.get(str(end), end)) for end in ends}
     for source, target, link in zip(sources, targets, links, strict=True):
         # The JSON Graph Format and Graphology keep a link's own attributes one level down.
-        nested = next(
+        nested: Any = next(
             (link[key] for key in ("metadata", "attributes") if isinstance(link.get(key), dict)), {}
         )
         directed = stated if isinstance(stated := link.get("directed"), bool) else None

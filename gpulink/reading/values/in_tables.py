@@ -16,10 +16,12 @@ from gpulink.reading.values.cells import Place
 from gpulink.reading.values.choice import looks_like_times, own_name
 from gpulink.reading.values.dates import times_of
 from gpulink.reading.values.numbers import weights_of
+from gpulink.reading.where import NUMBER
 
 if TYPE_CHECKING:
     from gpulink.reading.tables import Table
 
+MOST_SEARCHED_COLUMNS = 20
 _BOTH_WAYS = ("undirected", "mutual")
 
 
@@ -42,9 +44,7 @@ def value_columns(table: Table, options: Options, network: int | None) -> dict[s
         if place in (*ends, network):
             raise InputError(f"{option}= names a column that holds the nodes or the networks")
     if places and table.width - len({*places.values(), network} - {None}) < 2:
-        raise InputError(
-            f"{' and '.join(f'{option}=' for option in places)} leaves no two columns for the ends"
-        )
+        raise InputError(f"besides the {' and the '.join(places)}, the table has no two columns for the ends")
     if "time" in places and _is_followed_by_clock(table, places["time"]):
         places["clock"] = places["time"] + 1
     if options.directed and (kinds := _column_of_kinds(table)) is not None and kinds not in ends:
@@ -106,6 +106,15 @@ def note_unused(links: RawLinks, table: Table, read: list[int]) -> None:
             is_time = looks_like_times(table.first_cells(place))
             links.timed |= is_time
             links.weighted |= place == 2 and not is_time
+    elif table.first_rows is not None and not any(map(headers.is_time, table.header)):
+        unread = [place for place in range(table.width) if place not in read]
+        links.timed = len(_columns_of_dates(table, unread)) == 1
+
+
+def _columns_of_dates(table: Table, places: list[int]) -> list[int]:
+    """Return those of the columns that hold dates. Long numbers do not count, since ids look the same."""
+    tops = {place: table.first_cells(place) for place in places[:MOST_SEARCHED_COLUMNS]}
+    return [place for place, top in tops.items() if looks_like_times(top) and not NUMBER.fullmatch(top[0])]
 
 
 def _spare_columns(table: Table, free: list[int], n_ends: int) -> list[int]:
@@ -121,6 +130,12 @@ def _own_column(table: Table, option: str, free: list[int], n_ends: int) -> int:
         ends = next(iter(headers.link_columns(header)), ()) if n_ends == 2 else ()
         if name := own_name([header[place] for place in free if place not in ends], option, "column"):
             return header.index(name)
+        others = [place for place in free if place not in ends] if ends else free[n_ends:]
+        if option == "time" and len(dates := _columns_of_dates(table, others)) == 1:
+            return dates[0]
+        # The only other column, as after `groupby(...).size()`, is taken unless its name says otherwise.
+        if len(others) == 1 and not headers.is_fact(header[others[0]]):
+            return others[0]
     elif 1 <= len(spare := _spare_columns(table, free, n_ends)) <= 2:
         # KONECT, SNAP and Network Repository all put the weight before the time.
         if len(spare) == 1:
