@@ -81,7 +81,9 @@ def _searches(
     batch: GraphBatch, model: Model, asked: Selection, extra: bool = False
 ) -> list[tuple[Proposer, Selection]]:
     """Return the proposers that are cheap enough for `asked`. An `extra` search must be very cheap."""
-    proposers = dict.fromkeys(one for tier in model.tiers for one in tier.proposers(batch))
+    offered = dict.fromkeys(one for tier in model.tiers for one in tier.proposers(batch))
+    replaced = {index for one in offered for index in one.replaces}
+    proposers = [one for one in offered if one.search not in replaced]
     return [
         (one, asked)
         for one in proposers

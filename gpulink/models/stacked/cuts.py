@@ -24,7 +24,6 @@ from gpulink.graph.events import before, events_of
 from gpulink.models.stacked.event_clock import arc_births, growth, node_ages
 from gpulink.models.stacked.examples import (
     DRAWS_PER_POSITIVE,
-    MOST_POSITIVES,
     N_GROUPS,
     Examples,
     inputs_and_chances,
@@ -40,6 +39,7 @@ HORIZONS = (
 )  # A window holds the first of these shares of the events that has enough new links.
 LEAST_NEW = 10  # A window with fewer new links between known nodes is not used.
 MOST_WINDOWS = 12
+MOST_POSITIVES = 16_000
 EARLIEST = 0.3  # Before this share of the events, a graph is too unlike what it has become.
 WORTH_OF_EVENTS = 2_000_000  # There are only as many windows as keep the events that are read near this.
 LEAST_DRAWS = 4000
@@ -86,7 +86,8 @@ def windows_of(graph: GraphBatch) -> list[Window]:
             break
     else:
         return []
-    n_earlier = int(np.clip(WORTH_OF_EVENTS // n_events, N_GROUPS, MOST_WINDOWS)) - 1
+    n_wanted = min(MOST_POSITIVES // latest.n_new, WORTH_OF_EVENTS // n_events)
+    n_earlier = int(np.clip(n_wanted, N_GROUPS, MOST_WINDOWS)) - 1
     length = share * n_events
     stride = np.clip((first - length - EARLIEST * n_events) / (n_earlier - 1), length / 4, length)
     ends = dict.fromkeys(first_of_time(first - turn * stride) for turn in range(n_earlier))

@@ -82,6 +82,7 @@ class Proposer(NamedTuple):
     search: str | Callable[[GraphBatch, Selection], tuple[Array, Array]]
     most_cost: float = np.inf  # An index is left out if its search would cost more.
     for_each_node: bool = False  # If set, it also adds each node's best few to a list of the whole graph.
+    replaces: tuple[str, ...] = ()  # Other tiers' indexes, which are not worth their search beside this one.
 
 
 @dataclass(frozen=True, eq=False)

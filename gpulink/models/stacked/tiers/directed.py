@@ -80,8 +80,11 @@ def _cosine(path: str) -> Input:
 
 
 def _proposers(graph: GraphBatch) -> list[Proposer]:
-    always = [Proposer("Reciprocal"), Proposer("DPA"), Proposer("Bifan", EXPENSIVE, for_each_node=True)]
-    return always if graph.members[0].first_side else [*always, Proposer(DRA[0], for_each_node=True)]
+    proposers = [Proposer("Reciprocal"), Proposer("DPA")]
+    if graph.members[0].first_side:
+        return [*proposers, Proposer("Bifan", for_each_node=True)]
+    bifan = Proposer("Bifan", EXPENSIVE, for_each_node=True, replaces=("L3", "TL3"))
+    return [*proposers, bifan, Proposer(DRA[0], for_each_node=True, replaces=("CN",))]
 
 
 INPUTS = [

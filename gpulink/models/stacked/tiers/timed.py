@@ -126,8 +126,13 @@ def _of_both_ends(measure: str) -> list[Input]:
 
 
 def _proposers(graph: GraphBatch) -> list[Proposer]:
-    always = [Proposer("TPA"), Proposer("TL3", EXPENSIVE, for_each_node=True)]
-    return always if graph.members[0].first_side else [*always, Proposer("TRA", for_each_node=True)]
+    if graph.members[0].first_side:
+        return [Proposer("TPA"), Proposer("TL3", for_each_node=True, replaces=("A3",))]
+    return [
+        Proposer("TPA", replaces=("PA",)),
+        Proposer("TRA", for_each_node=True, replaces=("CN", "RA")),
+        Proposer("TL3", EXPENSIVE, for_each_node=True, replaces=("L3",)),
+    ]
 
 
 INPUTS = [
