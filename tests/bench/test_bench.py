@@ -42,7 +42,7 @@ def test_a_job_takes_files(job, tmp_path):
     links.map("node {}".format).to_csv(path, sep="\t", index=False)
     status, record = rehearse(tmp_path / "run.json", "--jobs", job, path)
     assert (failures(record), status) == ([], 0)
-    expected = {"study": "1 files", "forests": "2 forests"}.get(job, "mine")
+    expected = {"study": "1 files", "baseline_study": "1 files", "forests": "2 forests"}.get(job, "mine")
     assert record["rows"] and all(expected in row["input"] + row["job"] for row in record["rows"])
 
 
