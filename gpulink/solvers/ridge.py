@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpulink.device import Array, Rows
-from gpulink.device.dense import blas_threads, invert_definite
+from gpulink.device.dense import blas_threads
 from gpulink.device.segments import segment_sums
-from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
-from gpulink.solvers.score_matrix import Factors, ScoreMatrix, some_of
+from gpulink.solvers.gram import disjoint_rows, gram_inverse, gram_size
+from gpulink.solvers.score_matrix import Factors, ScoreMatrix
 from gpulink.solvers.sparse import SparseMatrix
 from gpulink.solvers.twins import Twins
 
@@ -48,18 +48,28 @@ class _Product(Factors):
         i, j = (columns, rows) if self.is_flipped else (rows, columns)
         classes = self.class_of.take(j)
         if self.is_dense_symmetric and i.size < j.size:
-            block = self.sparse.times(self.dense, i)
-            block = (
-                some_of(block, classes, 1)
-                if len(self.dense) == self.class_of.size
-                else block.take(classes, 1)
-            )
+            block = self.sparse.times(self.dense, i).take(classes, axis=1)
         else:
             block = self.sparse.times(self.dense.take(classes, axis=0).T, i)
         if self.is_flipped:
             block = block.T
             block *= self.row_scale.take(rows)[:, None]
         block *= self.column_scale.take(columns)
+        return block
+
+
+class _BothWays(Factors):
+    """A symmetric matrix with scaled columns, plus the transpose of that."""
+
+    def __init__(self, symmetric: Factors, scale: Array) -> None:
+        self._symmetric, self._scale, self.nbytes = symmetric, scale, symmetric.nbytes
+
+    def entries(self, rows: Array, columns: Array) -> Array:
+        return self._symmetric.entries(rows, columns) * (self._scale.take(rows) + self._scale.take(columns))
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        block = self._symmetric.block(rows, columns)
+        block *= (self._scale.take(columns)[:, None] + self._scale.take(rows)).T
         return block
 
 
@@ -81,7 +91,8 @@ class Ridge:
         ]
         by_columns = [matrix.transposed() for matrix in by_rows]
         self._matrix, self._history, self._transposed = by_rows[0], by_rows[-1], by_columns[0]
-        self._twins, self._is_flipped = Twins.of(*by_columns), False
+        # On a symmetric matrix both sides are the same, and the flipped product reads less memory for a block.
+        self._twins, self._is_flipped = Twins.of(*by_columns), self._matrix.is_symmetric and not history
         if (
             not self._matrix.is_symmetric
             and (twins := Twins.of(*by_rows)).first.size < self._twins.first.size
@@ -89,9 +100,11 @@ class Ridge:
             self._twins, self._is_flipped = twins, True
         self._lines = by_rows if self._is_flipped else by_columns  # Their rows are the side that is inverted.
         self.n_inverted = int(self._twins.first.size)
-        copies = 2 if history and self._is_flipped else 1
-        workspace = 4 * min(self.n_inverted, self._device.tuning.solvers.panel_rows)
-        self.size = 8 * self.n_inverted * (copies * self.n_inverted + workspace)
+        xp, is_disjoint = self._device.xp, disjoint_rows(self._distinct(0))
+        self._twins = self._twins.in_order(xp, xp.argsort(~is_disjoint, kind="stable"))
+        self._n_disjoint = int(is_disjoint.sum())
+        self.size = gram_size(self.n_inverted, self._n_disjoint, self._device.tuning.solvers.panel_rows)
+        self.size += 8 * self.n_inverted**2 if history and self._is_flipped else 0
 
     def linear_optimization(self, alpha: float) -> ScoreMatrix:
         product = self._solved(1 / alpha)
@@ -104,6 +117,9 @@ class Ridge:
         on_links = product.entries(by_columns.rows.neighbors, by_columns.row_of_entry) * by_columns.values
         diagonal = 1 - segment_sums(self._device, by_columns.rows.start, on_links)
         scale, own = -l2 / diagonal, history.values
+        if history is self._matrix and history.is_symmetric:
+            doubled = history.rows._replace(values=self._device.xp.ones(on_links.size) * (2 * own))
+            return ScoreMatrix(self._device, _BothWays(product, scale), 0, replace(history, rows=doubled))
         if history is not self._matrix and self._is_flipped:
             # Here l2·W·P = W − W·Xᵀ·(XXᵀ + l2·I)⁻¹·X.
             product, scale = self._with_history(product), 1 / diagonal
@@ -122,13 +138,7 @@ class Ridge:
     def _solved(self, l2: float) -> _Product:
         """Return X·P. A class of m twins acts as one with a penalty of l2/m, and shares its weights."""
         xp, twins, lines = self._device.xp, self._twins, self._distinct(0)
-        across = lines.transposed()
-        gram = lines.times_sparse(across)
-        gram.reshape(-1)[:: len(gram) + 1] += l2 / twins.size
-        try:
-            inverse = self._device.asarray(invert_definite(self._device, gram))
-        except np.linalg.LinAlgError:
-            raise InputError("an index's matrix is singular on this graph: change its parameter") from None
+        across, inverse = lines.transposed(), gram_inverse(lines, l2 / twins.size, self._n_disjoint)
         scales = [xp.ones(across.n_rows), (1 / twins.size).take(twins.class_of)]
         row_scale, column_scale = scales[::-1] if self._is_flipped else scales
         return _Product(across, inverse, twins.class_of, self._is_flipped, row_scale, column_scale)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,6 +62,11 @@ class LowRank(Factors):
     def block(self, rows: Array, columns: Array) -> Array:
         with blas_threads(self._device, columns.size):
             return some_of(self.left, rows) @ some_of(self.right, columns).T
+
+    @cached_property
+    def single_precision(self) -> list[Array]:
+        """Negligible entries become 0, because products that underflow are slow."""
+        return [(part * (abs(part) > 1e-18)).astype(np.float32) for part in (self.left, self.right)]
 
     def norms(self) -> tuple[Array, Array]:
         # Each column's weight is split evenly between the factors, which makes the bounds tightest.
@@ -124,6 +131,17 @@ class ScoreMatrix:
         if self.adds_transpose:
             block += self.factors.block(targets, sources).T
         return block
+
+    def rough_blocks(self, targets: Array) -> tuple[Callable[[Array], Array], float]:
+        """Return a quick form of `unlinked_block`, and its error as a share of the product of the ends' norms."""
+        factors, side = self.factors, self.first_side
+        if not isinstance(factors, LowRank) or self.resolution != RESOLUTION:
+            return lambda sources: self.unlinked_block(sources, targets), 0.0
+        sides = [(factors.single_precision[0], 0), (factors.single_precision[1], side)]
+        (left, first_source), (right, first_target) = sides[::-1] if int(targets[0]) < side else sides
+        right = right.take(targets - first_target, axis=0)
+        error = (left.shape[1] + 4) * 2.0**-24
+        return lambda sources: left.take(sources - first_source, axis=0) @ right.T, error
 
     def rounded(self, scores: Array) -> Array:
         if not self.resolution:

@@ -56,9 +56,7 @@ class SparseMatrix:
         return SparseMatrix(self.device, rows, self.n_rows)
 
     def only_rows(self, chosen: Array, factors: Array | None = None) -> SparseMatrix:
-        """Return the matrix of some ascending rows, each multiplied by its factor."""
-        if chosen.size == self.n_rows and factors is None:
-            return self
+        """Return the matrix of some rows, each multiplied by its factor."""
         xp, (start, columns, values) = self.device.xp, self.rows
         new_start = xp.zeros(chosen.size + 1, dtype=np.int32)
         xp.cumsum(start.take(chosen + 1) - start.take(chosen), dtype=np.int32, out=new_start[1:])
@@ -124,9 +122,9 @@ class SparseMatrix:
         )
         return entries
 
-    def times_sparse(self, other: SparseMatrix) -> Array:
-        """Return the product with another sparse matrix, as a dense one."""
-        out = self.device.xp.zeros((self.n_rows, other.n_columns))
+    def times_sparse(self, other: SparseMatrix, out: Array | None = None) -> Array:
+        """Return the product with another sparse matrix, as a dense one, or add it to `out`."""
+        out = self.device.xp.zeros((self.n_rows, other.n_columns)) if out is None else out
         factors = {"left": self.rows, "right": other.rows}
         self.device.launch(
             "dense_from_sparse", self.n_rows, interruptible=True, **factors, width=other.n_columns, out=out

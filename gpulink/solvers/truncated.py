@@ -80,7 +80,7 @@ def leading_vectors(matrix: SparseMatrix, rank: int) -> Array:
     device, xp, transposed = matrix.device, matrix.device.xp, matrix.transposed()
     twins, width = Twins.of(transposed), _width(rank)
     n, roots = twins.first.size, xp.sqrt(twins.size.astype(np.float64))
-    lines = transposed.only_rows(twins.first, roots if n < transposed.n_rows else None)
+    lines = transposed.only_rows(twins.first, roots) if n < transposed.n_rows else transposed
     across = lines.transposed()
     if n <= DENSE_UP_TO_WIDTHS * width:
         with blas_threads(device, n):

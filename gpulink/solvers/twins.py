@@ -15,7 +15,7 @@ from gpulink.solvers.sparse import SparseMatrix
 
 
 class Twins(NamedTuple):
-    first: Array  # The first row of each class, in ascending order.
+    first: Array  # The first row of each class.
     size: Array  # The number of rows in each class.
     class_of: Array
 
@@ -23,9 +23,11 @@ class Twins(NamedTuple):
     def by(xp: Any, keys: Array) -> Twins:
         """Put the rows that have equal keys in one class."""
         _, first, class_of, size = xp.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        order = xp.argsort(first)
-        class_of = xp.argsort(order).astype(np.int32).take(class_of)
-        return Twins(first.take(order).astype(np.int32), size.take(order), class_of)
+        return Twins(first.astype(np.int32), size, class_of).in_order(xp, xp.argsort(first))
+
+    def in_order(self, xp: Any, order: Array) -> Twins:
+        class_of = xp.argsort(order).astype(np.int32).take(self.class_of)
+        return Twins(self.first.take(order), self.size.take(order), class_of)
 
     @staticmethod
     def of(*matrices: SparseMatrix) -> Twins:

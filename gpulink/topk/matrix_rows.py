@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.dense import blas_threads
 from gpulink.indexes.ties import band
 from gpulink.solvers import TOLERANCE
 from gpulink.solvers.blocks import TILE
@@ -22,7 +23,6 @@ LEAST_ROWS = 4 * TILE  # With fewer rows in a block, reading the factors would t
 GROUPS_PER_PLACE = 8  # A row is cut into this many groups for each place in its list, or more.
 LEAST_GROUPS = 128
 PROBED_SHARE = 16  # One target in this many is scored first, where norms can then rule out others.
-LOWEST = float(np.finfo(np.float64).min)
 
 
 class MatrixRows(Candidates):
@@ -57,7 +57,9 @@ class MatrixRows(Candidates):
         if self._limit and probed >= 4 * self._limit and sources.size >= LEAST_ROWS:
             sources, least = self._ascending(sources, least)
             blocks = self._blocks(sources, xp.sort(by_norm[:probed]))
-            least = xp.maximum(least, xp.concatenate([self._floors(block) for _, block in blocks]))
+            least = xp.maximum(
+                least, xp.concatenate([self._floors(block, error) for _, block, error in blocks])
+            )
         least_norm = (least - self._matrix.resolution) / xp.maximum(self._norms.take(sources), 1e-100)
         needed = xp.searchsorted(-self._norms.take(by_norm), -least_norm, side="right")
         # Sources that need about as many targets go together.
@@ -72,22 +74,32 @@ class MatrixRows(Candidates):
         order = self._xp.argsort(sources)
         return sources.take(order), least.take(order)
 
-    def _blocks(self, sources: Array, targets: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield the scores of some sources at a time. A pair that is not allowed either way gets -inf."""
+    def _blocks(self, sources: Array, targets: Array) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield the scores of some sources at a time, and a bound on each row's error.
+
+        A pair that is not allowed either way gets -inf.
+        """
         xp, device, row_bytes = self._xp, self.allowed.device, 8 * targets.size
-        step = max(device.tuning.solvers.block_bytes // row_bytes // TILE * TILE, LEAST_ROWS)
+        # With an odd number of tiles in a row, the rows of a transposed block spread over the whole cache.
+        step = max(device.tuning.solvers.block_bytes // row_bytes // TILE * TILE, LEAST_ROWS) | TILE
         step = max(min(step, device.memory_budget // (COPIES * row_bytes)), 1)
+        block_of, share = self._matrix.rough_blocks(targets)
+        errors = xp.zeros(sources.size)
+        if self._norms is not None:
+            errors += share * self._norms.take(targets).max() * self._norms.take(sources)
+        column_of = xp.full(self.allowed.batch.n_nodes, -1, dtype=np.int32)
+        column_of[targets] = xp.arange(targets.size, dtype=np.int32)
         for first in range(0, sources.size, step):
             part = sources[first : first + step]
-            block, row = self._matrix.unlinked_block(part, targets), xp.arange(part.size)
+            with blas_threads(device, targets.size):
+                block, row = block_of(part), xp.arange(part.size)
             known = (rows_of(xp, rows, part) for rows in self.allowed.ruled_out)
             for rows, nodes in [(row, part), *((xp.repeat(row, count), nodes) for nodes, count in known)]:
-                column = xp.searchsorted(targets[:-1], nodes)
-                found = xp.flatnonzero(targets.take(column) == nodes)
+                found = xp.flatnonzero((column := column_of.take(nodes)) >= 0)
                 block[rows.take(found), column.take(found)] = -math.inf
-            yield slice(first, first + step), block
+            yield slice(first, first + step), block, errors[first : first + step]
 
-    def _floors(self, block: Array) -> Array:
+    def _floors(self, block: Array, error: Array) -> Array:
         """Return for each row a score that every listed pair reaches.
 
         The k-th greatest of the maxima of groups of entries is one, and takes a single quick pass to find.
@@ -96,7 +108,7 @@ class MatrixRows(Candidates):
         groups = min(
             max(GROUPS_PER_PLACE * k // (n_rows if self.allowed.one_list else 1), LEAST_GROUPS), width
         )
-        maxima = block[:, : width - width % groups].reshape(n_rows, -1, groups).max(axis=1)
+        maxima = block[:, : width - width % groups].reshape(n_rows, -1, groups).max(axis=1) - error[:, None]
         if self.allowed.one_list:  # The block may hold a pair from both its ends.
             maxima, k = maxima.reshape(1, -1), 2 * k
         if not 0 < k <= maxima.shape[1]:
@@ -111,20 +123,19 @@ class MatrixRows(Candidates):
         xp, resolution = self._xp, self._matrix.resolution
         sources, least = self._ascending(sources, least)
         found: list[Links] = []
-        for part, block in self._blocks(sources, targets):
-            floors = xp.maximum(least[part], self._floors(block)) - resolution
-            kept = block >= xp.maximum(floors, LOWEST)[:, None]
-            if bool((floors <= 0).any()):
-                kept &= (block > resolution / 2) | (block < -resolution / 2)
+        for part, block, error in self._blocks(sources, targets):
+            floors = xp.maximum(least[part], self._floors(block, error))
+            # Rounding to the block's precision keeps the order of numbers, so it loses no pair.
+            lowest = xp.maximum(floors - resolution - error, float(np.finfo(block.dtype).min))
+            kept = block >= lowest.astype(block.dtype)[:, None]
+            if bool((lowest <= 0).any()):
+                kept &= abs(block) > (0.49 * resolution - error).astype(block.dtype)[:, None]
             row, column = xp.divmod(xp.flatnonzero(kept), targets.size)
-            a, b, scores = (
-                sources[part].take(row),
-                targets.take(column),
-                self._matrix.rounded(block[row, column]),
-            )
-            found.append(
-                Links(a, b, (scores,)).take(xp.flatnonzero(self.allowed.have_roles(a, b) & (scores != 0)))
-            )
+            a, b = sources[part].take(row), targets.take(column)
+            is_exact = block.dtype == np.float64
+            scores = self._matrix.rounded(block[row, column]) if is_exact else self._matrix.entries(a, b)
+            listed = self.allowed.have_roles(a, b) & (scores != 0)
+            found.append(Links(a, b, (scores,)).take(xp.flatnonzero(listed)))
             if part.stop >= sources.size or sum(links.size for links in found) > block.size // COPIES:
                 yield Links.join(self.allowed.device, found, 1)
                 found = []

@@ -1,4 +1,4 @@
-// Multiplies two sparse matrices into a dense one, which must start at 0. A task is one row.
+// Adds the product of two sparse matrices to a dense one. A task is one row.
 // The terms of an entry are added one after another, so its rounding is the same for any size of team.
 #include "lib/rows.cuh"
 

@@ -9,7 +9,7 @@ import gpulink as gl
 from gpulink.device import Rows, get_device
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes.scorer import Scorer
-from gpulink.solvers import truncated
+from gpulink.solvers import gram, truncated
 from gpulink.solvers.ridge import Ridge
 from gpulink.topk.best_links import best_links
 from gpulink.topk.selection import Selection
@@ -26,6 +26,13 @@ FORMULAS = {
     "LO": lambda a: dense.lo(a, 0.001),
     "LO(alpha=0.5)": lambda a: dense.lo(a, 0.5),
 }
+
+
+@pytest.fixture(autouse=True)
+def eliminating(monkeypatch):
+    """Eliminate rows before inverting, as on larger graphs, wherever there are more than a few."""
+    monkeypatch.setattr(gram, "ELIMINATES_BETWEEN", (7, 1000))
+    monkeypatch.setattr(gram, "BAND", 3)
 
 
 def adjacency_of(graph):
