@@ -45,6 +45,7 @@ lists where a definition departs from its source.
 OTHERS = """\
 These belong to no feature, so they have no bounds and run only when named.
 [Global indexes](global-indexes.md) says how the indexes that reach all pairs are solved, and up to what size.
+[Baselines](baselines.md) covers `CH1`, `CAR`, `CHA`, `SPM`, `LO`, `SVD`, `EASE` and `Random`.
 """
 TWO_STEPS = """\
 Each `path` is a feature: `oo` is feed-forward, `io` shared-source, `oi` shared-target and `ii` cycle.

@@ -17,7 +17,7 @@ def run(bench):
     links, kind = study_links(bench)
     everyone = [rows[["source", "target"]].to_numpy(np.int64) for _, rows in links.groupby("network")]
     for index, (step, repeats) in SAMPLES.items() if everyone else ():
-        networks = everyone[::step]
+        networks, repeats = everyone[::step], bench.size(repeats, 1)
         table, spec = as_table(networks), "SPM(repeats=1)" if bench.rehearsal and index == "SPM" else index
 
         def mean_auc(device, table=table, spec=spec, repeats=repeats):
@@ -28,7 +28,9 @@ def run(bench):
         call = partial(factorised.mean_auc, networks, getattr(factorised, index.lower()), repeats)
         peers = {"dense NumPy": Peer(call, partial(np.testing.assert_allclose, atol=2 * error))}
         if bench.on_gpu:
-            peers[CPU_BACK_END] = Peer(partial(mean_auc, "cpu"), partial(np.testing.assert_allclose, atol=1e-3))
+            peers[CPU_BACK_END] = Peer(
+                partial(mean_auc, "cpu"), partial(np.testing.assert_allclose, atol=1e-3)
+            )
         timing = bench.time(partial(mean_auc, bench.device))
         row = Measurement(f"Study of {index}", f"{len(networks)} {kind} x {repeats}", timing.seconds)
         yield bench.add_peers(row, timing.result, peers)

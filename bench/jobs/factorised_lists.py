@@ -1,4 +1,4 @@
-"""The best 10 links of each node by SVD and by EASE, with the factorisation, and SVD's factorisation alone."""
+"""The best 10 links of each node by SVD and by EASE, from scratch, and SVD's factorisation alone."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from bench.networks import TimedGraph
 from bench.peers import factorised
 
 PER_NODE = 10
-NETWORKS = {"SVD": ("facebook", "huri", "ca-astroph"), "EASE": ("facebook",)}
+NETWORKS = {"SVD": ("facebook", "huri", "ca-astroph"), "EASE": ("facebook", "huri")}
 MOST_NODES = {"SVD": 50_000, "EASE": 10_000}
 SOLVERS = ("ARPACK", "PROPACK")
 ERROR = 1e-6  # PROPACK is no more accurate than this.
@@ -59,9 +59,18 @@ def run(bench):
     for index, spec, solvers in (("SVD", f"SVD(rank={rank})", svd), ("EASE", "EASE", ease)):
         for network in networks_for(bench, index):
             adjacency = factorised.adjacency_of(network.links(), network.graph().n_nodes)
-            jobs = [(f"Top {PER_NODE} per node", afresh(gl.predict, spec, per_node=PER_NODE), lists, same_best_scores)]
+            jobs = [
+                (
+                    f"Top {PER_NODE} per node",
+                    afresh(gl.predict, spec, per_node=PER_NODE),
+                    lists,
+                    same_best_scores,
+                )
+            ]
             if index == "SVD":
                 jobs.append(("One pair", afresh(gl.score, [(0, 1)], spec), one_score, same_score))
             for title, ours, theirs, check in jobs:
-                peers = {name: Peer(partial(theirs, adjacency, solve), check) for name, solve in solvers.items()}
+                peers = {
+                    name: Peer(partial(theirs, adjacency, solve), check) for name, solve in solvers.items()
+                }
                 yield bench.compare(f"{title} by {index}", network, ours, peers, same)

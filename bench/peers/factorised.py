@@ -61,7 +61,9 @@ def lo(adjacency, rng, alpha=0.001):
 def spm(adjacency, rng, share=0.1, repeats=10):
     links, total = np.argwhere(np.triu(adjacency)), np.zeros_like(adjacency)
     for _ in range(repeats):
-        change = adjacency_of(rng.permutation(links)[: max(round(share * len(links)), 1)], len(total)).toarray()
+        change = adjacency_of(
+            rng.permutation(links)[: max(round(share * len(links)), 1)], len(total)
+        ).toarray()
         values, vectors = np.linalg.eigh(adjacency - change)
         changed = change @ vectors
         shifts = (vectors * changed).sum(axis=0)

@@ -25,18 +25,19 @@ def inversion_seconds(device: Device, n: int) -> float:
     return n**3 / device.tuning.solvers.dense_flops_per_second
 
 
-def invert_definite(device: Device, matrix: Array) -> Array:
+def invert_definite(device: Device, matrix: Array, narrow: bool = False) -> Array:
     """Return the inverse of a symmetric positive definite matrix, overwriting the matrix.
 
     Raise LinAlgError if it is not definite. A large matrix is swept panel by panel (block Gauss-Jordan on
-    the lower triangle), which takes the n³ flops of Cholesky's method and no second copy.
+    the lower triangle), which takes the n³ flops of Cholesky's method and no second copy. `narrow` panels
+    waste fewer flops on a matrix of a few thousand rows, but give threads less work each.
     """
     n = len(matrix)
     width = device.tuning.solvers.panel_rows
     with blas_threads(device, n):
         if n <= 2 * width:
             return _invert_whole(device, matrix)
-        panels = _panels(n, width)
+        panels = _panels(n, -(-width // 2) if narrow else width)
         with progress("inverting", len(panels) ** 2) as bar:
             for pivot in panels:
                 _sweep(device, matrix, pivot, panels, bar)

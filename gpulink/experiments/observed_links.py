@@ -19,7 +19,7 @@ from gpulink.indexes.scorer import Scorer
 
 
 def average_precision(batch: GraphBatch, indexes: Sequence[str]) -> np.ndarray:
-    """Return a row for each index and a column for each member. It is 0 where all pairs are linked, or none."""
+    """Return a row per index and a column per member. It is 0 where all pairs are linked, or none."""
     # Direction would change which pairs are ranked, and the indexes do not use it.
     graph = GraphBatch.from_links(batch.device, batch.members, *batch.links())
     precision = np.zeros((len(indexes), graph.n_members))

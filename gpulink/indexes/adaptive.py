@@ -1,4 +1,4 @@
-"""CHA, the adaptive Cannistraci-Hebb model: on each graph, the CH index that best ranks the graph's own links."""
+"""CHA, the adaptive Cannistraci-Hebb model: the CH index that best ranks each graph's own links."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ register(
         None,
         (),
         _adaptive,
-        "whichever of CH2-L2, CH3-L2, CH2-L3 and CH3-L3 ranks the graph's own links best, by average precision",
+        "whichever of CH2-L2, CH3-L2, CH2-L3 and CH3-L3 gives the graph's own links the best average precision",
         cannistraci_hebb.CH3_CITATION,
         reach=3,
         aliases=("adaptive-CH",),

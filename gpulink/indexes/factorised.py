@@ -9,14 +9,14 @@ from gpulink.caching import cached
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
-from gpulink.errors import require_int, require_number
+from gpulink.errors import notice, require_int, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.registry import family
 from gpulink.solvers import TOLERANCE
 from gpulink.solvers.keeping import keep, kept_on, solve_by_member
 from gpulink.solvers.perturbation import perturbation_size, structural_perturbation
 from gpulink.solvers.ridge import Ridge
-from gpulink.solvers.score_matrix import ScoreMatrix
+from gpulink.solvers.score_matrix import LowRank, ScoreMatrix
 from gpulink.solvers.truncated import svd, svd_size
 
 _register_one = family(tolerance=TOLERANCE, crosses_sides=True)
@@ -63,6 +63,17 @@ def _ridge_needs(graph: GraphBatch, **_: float) -> tuple[int, str]:
     return _ridge(graph).size, f"inverts a dense matrix of {_ridge(graph).n_inverted:,} rows"
 
 
+def _svd(graph: GraphBatch, rank: int) -> ScoreMatrix:
+    matrix = svd(graph, rank)
+    assert isinstance(matrix.factors, LowRank)
+    # The factors' columns are orthogonal, so their norms give the approximation's sum of squares.
+    left, right = matrix.factors.left, matrix.factors.right
+    squares = float(((left * left).sum(axis=0) * (right * right).sum(axis=0)).sum())
+    if squares > (1 if matrix.first_side else 2) * graph.n_links * (1 - 1e-12):
+        notice(f"SVD reproduces a graph exactly at rank={rank}, so unlinked pairs score 0: lower the rank")
+    return matrix
+
+
 def _svd_needs(graph: GraphBatch, rank: int) -> tuple[int, str]:
     return svd_size(graph, rank), f"finds {rank:,} vectors over {graph.n_nodes:,} nodes"
 
@@ -82,7 +93,7 @@ def _check_spm(share: float, repeats: int, rank: int, seed: int) -> None:
 
 _register(
     "SVD",
-    svd,
+    _svd,
     _svd_needs,
     "the best approximation of A of this rank; on two sides, of the incidence matrix",
     "Eckart & Young 1936",
@@ -114,8 +125,8 @@ _register(
     "SPM",
     structural_perturbation,
     _spm_needs,
-    "the mean of Σ (λ_j + x_jᵀΔA x_j) x_j x_jᵀ, where ΔA is a random share of the links, and (λ_j, x_j) are the "
-    "eigenpairs of the rest: all, or with a rank above 0 the leading ones",
+    "the mean of Σ (λ_j + x_jᵀΔA x_j) x_j x_jᵀ, where ΔA is a random share of the links, and (λ_j, x_j) are "
+    "the eigenpairs of the rest: all, or with a rank above 0 the leading ones",
     "Lü, Pan, Zhou, Zhang & Stanley 2015",
     parameters={"share": 0.1, "repeats": 10, "rank": 0, "seed": 0},
     aliases=("structural-perturbation",),

@@ -31,7 +31,7 @@ def all_eigenpairs(graph: GraphBatch) -> tuple[Array, Array]:
     merged = GraphBatch.from_links(graph.device, [Member(n_classes)], a, b)
     parts = _by_component(merged, roots, (twins.size - 1.0) * are_linked)
 
-    # Each node after the first of its class gives an eigenvector: its difference from the mean of those before.
+    # Each later node of a class gives an eigenvector: its difference from the mean of those before it.
     in_classes = xp.argsort(twins.class_of, kind="stable")
     own_class = twins.class_of.take(in_classes)
     before = xp.arange(n) - (xp.cumsum(twins.size) - twins.size).take(own_class)

@@ -14,9 +14,10 @@ from gpulink.device.segments import segment_sums
 from gpulink.errors import InputError
 from gpulink.solvers.sparse import SparseMatrix
 
-# With fewer rows, eliminating takes longer than it saves. With more, its second matrix would cost too much memory.
+# With fewer rows, eliminating takes longer than it saves. With more, its second matrix takes too much memory.
 ELIMINATES_BETWEEN = (600, 16_000)
 LEAST_SHARE = 0.05
+NARROW_UP_TO = 8000
 ROUNDS = 4
 BAND = 256  # A transposed copy goes in bands of this many rows, which stay in the cache.
 
@@ -86,6 +87,6 @@ def _sparse(like: SparseMatrix, dense: Array) -> SparseMatrix:
 
 def _inverted(like: SparseMatrix, gram: Array) -> Array:
     try:
-        return like.device.asarray(invert_definite(like.device, gram))
+        return like.device.asarray(invert_definite(like.device, gram, narrow=len(gram) < NARROW_UP_TO))
     except np.linalg.LinAlgError:
         raise InputError("an index's matrix is singular on this graph: change its parameter") from None

@@ -1,8 +1,8 @@
 """SPM, the structural perturbation method.
 
 Some links ΔA are set aside, and the eigenvalues of the rest are corrected for them to first order. Within a
-repeated eigenvalue λ the method takes the eigenvectors that diagonalise ΔA. Their terms add up to λP + P·ΔA·P,
-where P projects onto that eigenspace. That form needs no second decomposition, and holds for any basis.
+repeated eigenvalue λ the method takes the eigenvectors that diagonalise ΔA. Their terms add up to
+λP + P·ΔA·P, where P projects onto that eigenspace. That needs no second decomposition, and no special basis.
 """
 
 from __future__ import annotations

@@ -91,7 +91,7 @@ class Ridge:
         ]
         by_columns = [matrix.transposed() for matrix in by_rows]
         self._matrix, self._history, self._transposed = by_rows[0], by_rows[-1], by_columns[0]
-        # On a symmetric matrix both sides are the same, and the flipped product reads less memory for a block.
+        # A symmetric matrix's two sides are the same, and the flipped product reads less memory for a block.
         self._twins, self._is_flipped = Twins.of(*by_columns), self._matrix.is_symmetric and not history
         if (
             not self._matrix.is_symmetric

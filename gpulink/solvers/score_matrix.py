@@ -133,7 +133,7 @@ class ScoreMatrix:
         return block
 
     def rough_blocks(self, targets: Array) -> tuple[Callable[[Array], Array], float]:
-        """Return a quick form of `unlinked_block`, and its error as a share of the product of the ends' norms."""
+        """Return a quick form of `unlinked_block`, and its error relative to the product of two `norms`."""
         factors, side = self.factors, self.first_side
         if not isinstance(factors, LowRank) or self.resolution != RESOLUTION:
             return lambda sources: self.unlinked_block(sources, targets), 0.0

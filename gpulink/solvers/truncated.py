@@ -1,8 +1,8 @@
 """The leading singular vectors of a sparse matrix, and its best approximation of a given rank.
 
 They are eigenvectors of XᵀX, on the side with fewer distinct lines. A large matrix gets subspace iteration
-with Chebyshev filters, which needs only products with blocks of vectors. Unlike Lanczos's method,
-it finds every copy of a repeated value.
+with Chebyshev filters, which needs only products with blocks of vectors. Unlike Lanczos's method, it finds
+every copy of a repeated value.
 """
 
 from __future__ import annotations

@@ -61,6 +61,8 @@ class SearchKey:
         """Whether its candidates may include linked pairs. Most bounds hold only for unlinked ones."""
         if self.only_linked or self.degrees_only or self.end_product:
             return True
+        if self.score_matrix:
+            return False
         return self.bounds.covers_reversed_arcs if self.bounds else self.ceilings is None or self.ordered
 
 

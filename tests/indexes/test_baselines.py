@@ -2,9 +2,12 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpulink as gl
+from bench.harness import Bench
+from bench.jobs import accuracy
 from gpulink import metrics
 from gpulink.device import get_device
 from gpulink.indexes.adaptive import MODELS, chosen_models
@@ -58,12 +61,13 @@ def test_spm_on_two_sides(real_device, rank):
 
 def test_spm_refuses_a_large_graph_at_once_unless_it_has_a_rank():
     star = np.c_[np.zeros(200_000, dtype=int), np.arange(1, 200_001)]
-    with pytest.raises(gl.LimitError, match="SPM.*200,001 nodes"):
+    with pytest.raises(gl.LimitError, match=r"SPM.*200,001 nodes"):
         gl.predict(star, "SPM", device="cpu")
     assert gl.score(star, [(0, 1)], "SPM(rank=2,repeats=1)", device="cpu").iloc[0, 2] != 0
 
 
-def test_cha_takes_the_model_that_ranks_the_links_best(device):
+def test_cha_takes_the_model_that_ranks_the_links_best(real_device):
+    device = real_device
     graphs = [
         nx.empty_graph(3),
         *(FAMILIES[name] for name in ("clique", "bipartite", "dense", "hubs", "disconnected")),
@@ -99,3 +103,16 @@ def test_they_beat_chance_on_hidden_links_and_under_noise(index):
     means = table.groupby("index", sort=False)["auc"].mean().tolist()
     assert means[0] > 0.75 and abs(means[1] - 0.5) < 0.1
     assert gl.robustness("karate", index, levels=[0.2], repeats=2).table.notna().all(axis=None)
+
+
+@pytest.mark.parametrize(("index", "error"), [("CHA", 0.005), ("SPM", 0.03)])
+def test_accuracy_agrees_with_the_reference(shared, index, error):
+    reference = pd.read_csv(shared / "reference" / "accuracy.tsv", sep="\t").set_index(["method", "network"])
+    for network in (54, 72):
+        links = pd.read_parquet(shared / "corpus" / "corpus.parquet", filters=[("network", "==", network)])
+        found = accuracy.measure(
+            Bench(get_device("cpu")), links[["source", "target"]].to_numpy(), network, index
+        )
+        expected = reference.loc[index.lower(), network]
+        for metric in ("auc", "average_precision"):
+            assert found[metric] == pytest.approx(expected[metric], abs=error)

@@ -201,3 +201,16 @@ def test_only_the_smaller_side_is_inverted():
 def test_bad_parameters_are_refused(index):
     with pytest.raises(gl.InputError, match="must be"):
         Scorer(index)
+
+
+def test_a_rank_that_reproduces_the_graph_is_pointed_out():
+    with pytest.warns(gl.GpulinkNotice, match="lower the rank"):
+        assert gl.predict("karate", "SVD").empty
+
+
+@pytest.mark.parametrize("index", ["LO", "EASE(l2=3)", "SVD(rank=4)"])
+def test_a_directed_list_has_reversed_arcs_with_their_own_scores(index):
+    arcs = nx.gnp_random_graph(30, 0.15, seed=1, directed=True)
+    graph = gl.Graph(np.array(arcs.edges), directed=True)
+    scores = gl.score(graph, list(nx.non_edges(arcs)), index).iloc[:, 2]
+    np.testing.assert_allclose(gl.predict(graph, index, top=200)["score"], scores[scores != 0].nlargest(200))
