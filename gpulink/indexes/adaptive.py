@@ -55,7 +55,7 @@ register(
         None,
         (),
         _adaptive,
-        "whichever of CH2-L2, CH3-L2, CH2-L3 and CH3-L3 gives the graph's own links the best average precision",
+        "whichever of CH2-L2, CH3-L2, CH2-L3 and CH3-L3 best ranks the graph's links, by average precision",
         cannistraci_hebb.CH3_CITATION,
         reach=3,
         aliases=("adaptive-CH",),

@@ -21,7 +21,7 @@ from tests.support.graphs import FAMILIES, batch_of, ends_on
 from tests.support.predict_reference import Reference
 from tests.support.walk_sums import sum_over_walks
 
-pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
+pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite", "ignore:SVD reproduces")
 
 WITH_OTHER_PARAMETERS = [
     "LP(beta=3)",

@@ -17,7 +17,7 @@ from tests.support import factorised_formulas as dense
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 from tests.support.predict_reference import Reference
 
-pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
+pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite", "ignore:SVD reproduces")
 
 FORMULAS = {
     "SVD(rank=3)": lambda a: dense.svd(a, 3),

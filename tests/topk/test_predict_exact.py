@@ -16,7 +16,7 @@ from tests.support.graphs import FAMILIES
 from tests.support.predict_reference import Reference
 
 # Many of the small graphs here happen to be bipartite.
-pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
+pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite", "ignore:SVD reproduces")
 
 SUB_RANKINGS = ["CN>L3", "Jaccard>PA", "PA>RA", "L3>CN>HEI", "LNBCN>L3", "SPL>RWR", "CN>PA", "L3>RA"]
 OWN = [
