@@ -112,7 +112,7 @@ def own_index(graph, pairs):
     [
         *product(["TCN", "TRA"], ["undirected", "directed"]),
         *product(["TL3", "TPA", "WL3", gl.Index(own_index)], FORMS),
-        ("auto", "undirected"),
+        *product(["auto"], FORMS),
     ],
 )
 def test_nothing_after_the_cut_moves_a_score_a_list_or_a_model(index, form, monkeypatch):
