@@ -131,6 +131,7 @@ def test_nothing_after_the_cut_moves_a_score_a_list_or_a_model(index, form, monk
     assert list(zip(*map(training.names.take, links[:2]), strict=True)) == pairs_of(expected)
     assert links.score.tolist() == expected.score.tolist()
     if index == "auto":
+        assert "horizon" in expected.attrs["model"]  # It learnt from cuts, and not from random folds.
         assert gl.fit(training).summary() == expected.attrs["model"]
     else:
         # The split of `evaluate` gives the metrics of a graph that never held the future.
