@@ -12,9 +12,9 @@ OPENING = """\
 <!-- Made by `python -m docs.make_indexes`. Edit the entries in gpulink/indexes/, not this page. -->
 # Indexes
 
-An index gives a pair of nodes (a, b) a score, higher for a likelier link. An index that belongs to a feature is
-judged against that feature's [bounds](evaluation.md). Those are the default set: {n_default} on any graph, and
-more on one with [weights, direction or times](weights-direction-time.md).
+An index gives a pair of nodes (a, b) a score, higher for a likelier link. An index that belongs to a feature
+is judged against that feature's [bounds](evaluation.md). Those are the default set: {n_default} on any graph,
+and more on one with [weights, direction or times](weights-direction-time.md).
 
 ```python
 import gpulink as gl
@@ -41,6 +41,11 @@ diagonal matrix of degrees, and Pₙ the number of simple paths of n links from 
 of a pair is the set of inner nodes of its simple paths of that length. For a node of it, i counts its
 neighbours inside, and e its other neighbours, a and b aside. [Differences from the papers](differences.md)
 lists where a definition departs from its source.
+
+An index that *needs* weight, direction or time is an error on a graph without it. In a weighted index, w is a
+link's weight to the power of `alpha`; in a temporal one, it is the decay of the link's last event. In both, s
+is the sum of w over a node's links. k_o and k_i are the out- and in-degree. [Weights, direction and
+time](weights-direction-time.md#their-indexes) has the details.
 """
 OTHERS = """\
 These belong to no feature, so they have no bounds and run only when named.
@@ -53,6 +58,7 @@ A pair holds it if its DCN with that path is above 0.
 """
 COLUMNS = {
     "name": "Name",
+    "needs": "Needs",
     "definition": "Score",
     "parameters": "Parameters",
     "reach": "Reach",

@@ -96,7 +96,10 @@ def add_scheduler(parser: ArgumentParser) -> None:
     parser.set_defaults(client=None)
 
 
-def add_indexes(parser: ArgumentParser, default: str = "the 22 standard ones") -> None:
+def add_indexes(
+    parser: ArgumentParser,
+    default: str = "the 22 standard ones, and those of any --weight, --directed or --time",
+) -> None:
     """Add `--indexes` and `--model`, which both fill `args.indexes`."""
     parser.add_argument(
         "-i",

@@ -117,6 +117,10 @@ class Experiment:
 
         return Mapping(self.classifier, device, self.tune)
 
+    def choose_indexes(self, networks: Sequence[GraphBatch]) -> None:
+        """Settle the default indexes, or check the given ones, now that the networks are known."""
+        self.scorer = self.scorer.for_graphs(networks)
+
     def choose_split(self, networks: Sequence[GraphBatch]) -> None:
         """Settle the kind of split for all these networks. `settings` then names it."""
         self.choice = self.choice.settled(networks)

@@ -110,6 +110,9 @@ class NoiseExperiment:
             **self.choice.settings,
         }
 
+    def choose_indexes(self, networks: Sequence[GraphBatch]) -> None:
+        self.clean.choose_indexes(networks)
+
     def choose_split(self, networks: Sequence[GraphBatch]) -> None:
         """Settle the kind of split for all these networks. `settings` then names it."""
         self.choice = self.choice.settled(networks)

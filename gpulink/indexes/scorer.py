@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, singledispatch
@@ -17,6 +17,7 @@ from gpulink.errors import InputError, as_list, require_choice
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes import FEATURES, IndexSpec, default_indexes, find_index
 from gpulink.indexes.own_function import OwnFunction
+from gpulink.indexes.spec import columns_of
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.pickling import PlainPickle
 from gpulink.progress import progress
@@ -156,6 +157,7 @@ class Scorer:
 
     def __init__(self, indexes: Any = None) -> None:
         self._asked: list[Any] = listed_indexes(indexes._asked if isinstance(indexes, Scorer) else indexes)
+        self._is_default: bool = indexes._is_default if isinstance(indexes, Scorer) else indexes is None
         self.columns: list[ScoreColumn] = []
         self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
         rankings = map(self._ranking, self._asked)
@@ -191,10 +193,19 @@ class Scorer:
         self.columns.append(column)
         return len(self.columns) - 1
 
-    def require_columns(self, batch: GraphBatch) -> None:
-        """Raise if the graph lacks weights, direction or times that an index needs."""
+    def for_graphs(self, graphs: Sequence[GraphBatch]) -> Scorer:
+        """Return the scorer to use on these graphs. Raise if none has the column that an index needs.
+
+        The default set grows by the indexes of the weights, direction and times that all the graphs have.
+        """
+        if self._is_default and all(graph.records for graph in graphs):
+            kinds = {tuple(columns_of(graph)): graph for graph in graphs}
+            first, *others = map(default_indexes, kinds.values())
+            return _named_scorer(*(name for name in first if all(name in other for other in others)))
         for column in self.columns:
-            column.spec.require_column(batch)
+            if (needed := column.spec.requires) and not any(needed in columns_of(graph) for graph in graphs):
+                column.spec.require_column(graphs[0])
+        return self
 
     def score(self, batch: GraphBatch, a: Array, b: Array) -> list[Array]:
         """Return an array for each column, within the memory budget. `a` and `b` are valid int32 ids."""

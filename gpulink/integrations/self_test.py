@@ -105,10 +105,11 @@ def _cpu_kernels() -> None:
 @_check("GPU kernels: every index", "cupy")
 def _gpu_indexes() -> None:
     edges, pairs = _example(text_names=True)
+    events = edges.assign(day=edges.index % 30, strength=1 + edges.index % 7)
+    columns: dict[str, Any] = {"directed": True, "time": "day", "weight": "strength"}
+    graphs = [gl.Graph(events, device=device, **columns) for device in ("cuda", "cpu")]
     for name, spec in INDEXES.items():
-        if spec.requires:
-            continue
-        on_gpu, on_cpu = (gl.score(edges, pairs, name, device=device) for device in ("cuda", "cpu"))
+        on_gpu, on_cpu = (gl.score(graph, pairs, name) for graph in graphs)
         _assert_same(on_gpu, on_cpu, 1e-12 if spec.tolerance is None else 1e-6)
 
 

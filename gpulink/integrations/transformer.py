@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpulink.errors import InputError, require_choice
 from gpulink.graph import as_graph, pair_ids
+from gpulink.indexes import default_indexes
 from gpulink.indexes.scorer import Scorer, listed_indexes
 from gpulink.pickling import PlainPickle
 from gpulink.reading.adapters import output_of
@@ -39,9 +40,10 @@ class PairFeatures(PlainPickle, TransformerMixin, BaseEstimator):
     def fit(self, X: Any = None, y: Any = None) -> PairFeatures:
         """Load the graph. Nothing is learnt from the pairs or their labels."""
         require_choice("linked", self.linked, ("error", "score"))
-        self._listed = listed_indexes(self.indexes)  # This reads any model file, which a pickle then holds.
-        self.scorer_ = Scorer(self._listed)
         self.graph_ = as_graph(self.graph, device=self.device)
+        asked = default_indexes(self.graph_.batch) if self.indexes is None else self.indexes
+        self._listed = listed_indexes(asked)  # This reads any model file, which a pickle then holds.
+        self.scorer_ = Scorer(self._listed).for_graphs([self.graph_.batch])
         return self
 
     def transform(self, X: Any) -> Any:

@@ -63,7 +63,7 @@ def capability(
         if ranking.feature is None:
             raise InputError(f"{ranking.name} is of no single feature, so it has no bounds: use evaluate")
     graph = as_graph(g, **graph_options)
-    scorer = Scorer([*in_use, *default_indexes(graph.batch)])
+    scorer = Scorer([*in_use, *default_indexes(graph.batch)]).for_graphs([graph.batch])
     choice = choice.settled([graph.batch])
     survey = Survey(graph.batch, choice.splits(graph.batch, hidden), scorer, hidden, seed, repeats)
     settings = {

@@ -92,6 +92,7 @@ def evaluate(
         )
     graph = as_graph(g, **graph_options)
     batch, mapping = graph.batch, experiment.mapping(graph.backend)
+    experiment.choose_indexes([batch])
     splits: Splits = RandomSplits(batch)
     own_split = {}
     if test is None:

@@ -69,6 +69,7 @@ def robustness(
         later=Later.of(later, g, graph_options),
     )
     graph = as_graph(g, **graph_options)
+    experiment.choose_indexes([graph.batch])
     experiment.choose_split([graph.batch])
     splits = experiment.splits_of(graph.batch)
     runs = experiment.run(splits, [name])

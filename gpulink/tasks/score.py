@@ -26,9 +26,11 @@ def score(
 ) -> Any:
     """Score pairs of nodes, linked or not. Return a frame of source, target and a column per index.
 
-    Rows keep the order of `pairs`. `indexes` defaults to the 21 of Ran et al. and PA; a sub-ranking such
-    as "CN>L3" gives each pair's rank among these pairs, higher for likelier. `unknown="skip"` leaves out
-    the pairs that name a node which the graph lacks. With a Dask `client`, its workers do the scoring.
+    Rows keep the order of `pairs`, and on a directed graph a pair is the arc from its first node to its
+    second. `indexes` defaults to the 21 of Ran et al. and PA, and those that use the graph's weights,
+    direction or times. A sub-ranking such as "CN>L3" gives each pair's rank among these pairs, higher for
+    likelier. `unknown="skip"` leaves out the pairs that name a node which the graph lacks. With a Dask
+    `client`, its workers do the scoring.
 
     >>> score([(0, 1), (1, 2)], [(0, 2)], ["CN", "RA"])
        source  target  CN   RA
@@ -36,6 +38,7 @@ def score(
     """
     scorer = scorer_for(indexes)
     g = as_graph(graph, device=device, node_features=node_features)
+    scorer = scorer.for_graphs([g.batch])
     a, b = pair_ids(g, pairs, unknown=unknown)
     if client is None:
         columns = scorer.score(g.batch, a, b)

@@ -14,8 +14,10 @@ import gpulink as gl
 from gpulink.cli.main import main
 from gpulink.cluster import client as cluster_client
 from gpulink.cluster import share_out
+from gpulink.device import get_device
 from gpulink.errors import notice
 from tests.support.as_installed import ROOT
+from tests.support.column_reference import lines_of
 
 distributed = pytest.importorskip("distributed")
 
@@ -83,6 +85,14 @@ def test_score_equals_one_process_though_a_worker_is_killed(client, tmp_path):
     shared_out = gl.score(GRAPH, PAIRS, indexes, client=client)
     pd.testing.assert_frame_equal(shared_out, gl.score(GRAPH, PAIRS, indexes), rtol=1e-12, atol=0)
     assert len(before - worker_pids(client)) == 1
+
+
+def test_score_uses_the_weights_direction_and_times(client):
+    graph = gl.Graph.from_batch(lines_of(nx.karate_club_graph()).batch(get_device("cpu")))
+    pairs = np.argwhere(np.eye(graph.n_nodes) == 0)
+    shared_out = gl.score(graph, pairs, client=client)
+    assert {"WL3", "Bifan", "TRA"} <= set(shared_out)
+    pd.testing.assert_frame_equal(shared_out, gl.score(graph, pairs), rtol=1e-12, atol=0)
 
 
 def test_score_of_no_pairs_and_of_one(client):

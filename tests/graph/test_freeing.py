@@ -6,12 +6,15 @@ On a GPU, waiting for the cycle collector would hold memory that Python does not
 import gc
 import weakref
 
+import networkx as nx
 import numpy as np
 import pytest
 
 import gpulink as gl
+from gpulink.device import get_device
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.registry import plain_indexes
+from gpulink.indexes.registry import INDEXES, plain_indexes
+from tests.support.column_reference import lines_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
 
@@ -62,6 +65,13 @@ def test_a_graph_and_those_derived_from_it_are_freed_without_the_cycle_collector
     assert graph.batch in living_batches
     del graph
     assert len(living_batches) == 0, f"while a {type(result).__name__} is held"
+
+
+def test_a_graph_with_columns_is_freed_too(living_batches):
+    graph = gl.Graph.from_batch(lines_of(nx.karate_club_graph()).batch(get_device("cpu")))
+    gl.score(graph, [(0, 9), (9, 0)], [name for name, spec in INDEXES.items() if spec.requires])
+    del graph
+    assert len(living_batches) == 0
 
 
 def test_dropping_the_caches_frees_them_and_changes_no_result(device):

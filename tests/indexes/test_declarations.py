@@ -8,6 +8,7 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+import scipy.sparse
 
 import gpulink as gl
 from gpulink.device import get_device
@@ -17,6 +18,7 @@ from gpulink.indexes.registry import plain_indexes
 from gpulink.indexes.scorer import Scorer
 from gpulink.indexes.spec import Divisor, PathSum, WalkSum
 from tests.support.as_installed import ROOT
+from tests.support.column_reference import lines_of, simple_paths
 from tests.support.graphs import FAMILIES, batch_of, ends_on
 from tests.support.predict_reference import Reference
 from tests.support.walk_sums import sum_over_walks
@@ -112,6 +114,71 @@ def check_declarations(index):
 @pytest.mark.parametrize("index", [*plain_indexes(), *WITH_OTHER_PARAMETERS])
 def test_what_an_entry_declares_is_true(index):
     check_declarations(index)
+
+
+def dense(rows, n_nodes):
+    values = np.ones(rows.neighbors.size) if rows.values is None else rows.values
+    return scipy.sparse.csr_array((values, rows.neighbors, rows.start), shape=(n_nodes, n_nodes)).toarray()
+
+
+def declared_sums(total, n_nodes):
+    steps = [dense(step.forward, n_nodes) for step in total.steps]
+    assert all(
+        (dense(step.backward, n_nodes) == own.T).all() for step, own in zip(total.steps, steps, strict=True)
+    )
+    factors = [np.ones(n_nodes) if factor is None else factor for factor in total.inner_factors]
+    if len(steps) == 3:
+        return simple_paths(steps[0] * factors[0], steps[1] * factors[1], steps[2])
+    first, last = steps[0][:, None, :], steps[1].T[None, :, :]
+    combined = {"product": np.multiply, "sum": np.add, "min": np.minimum}[total.combine](first, last)
+    return (combined * (first > 0) * (last > 0)) @ factors[0]
+
+
+def check_declarations_with_columns(index):
+    (column,), crosses = Scorer(index).columns, False
+    spec, is_symmetric = column.spec, True
+    for graph in (FAMILIES["hubs"], FAMILIES["isolated"], FAMILIES["bipartite"]):
+        batch, n_nodes = lines_of(graph).batch(get_device("cpu")), len(graph)
+        a, b = ends_on(batch.device, np.argwhere(np.eye(n_nodes) == 0))
+        scores = Scorer(index).score(batch, a, b)[0]
+        is_symmetric &= np.allclose(scores, scores[np.lexsort((a, b))], rtol=column.tolerance, atol=0)
+        if column.reach:
+            near = np.linalg.matrix_power(batch.adjacency.toarray() + np.eye(n_nodes), column.reach)[a, b] > 0
+            assert not scores[~near].any(), "reach"
+        if spec.step_score:
+            declared = spec.step_score(batch, **column.parameters)
+            expected = declared.divide(np, declared_sums(declared.sum, n_nodes)[a, b], a, b)
+            assert np.allclose(scores, expected, rtol=ROUNDING, atol=0), "step_score"
+        if spec.end_product:
+            of_a, of_b = spec.end_product(batch, **column.parameters)
+            assert np.allclose(scores, of_a[a] * of_b[b], rtol=ROUNDING, atol=0), "end_product"
+        if column.feature:
+            holds = Scorer(registry.FEATURES[column.feature]).score(batch, a, b)[0] > 0
+            assert ((scores > 0) == holds).all(), "feature"
+        crosses = bool(scores[((a < 6) != (b < 6)) & ~batch.has_arc(a, b)].any())  # of the last graph
+    assert spec.ordered or is_symmetric, "ordered"
+    assert column.crosses_sides in (crosses, None), "crosses_sides"
+
+
+@pytest.mark.parametrize(
+    "index", [*(name for name, spec in INDEXES.items() if spec.requires), "DRA(path=ii)", "DJaccard(path=io)"]
+)
+def test_what_an_entry_with_columns_declares_is_true(index):
+    check_declarations_with_columns(index)
+
+
+@pytest.mark.parametrize(
+    ("index", "field", "false_claim"),
+    [
+        ("DRA", "ordered", False),
+        ("WL3", "reach", 2),
+        ("TRA", "step_score", INDEXES["TCN"].step_score),
+        ("Bifan", "end_product", INDEXES["DPA"].end_product),
+    ],
+)
+def test_a_false_declaration_about_columns_is_caught(register, index, field, false_claim):
+    with pytest.raises(AssertionError, match=f"^{field}"):
+        check_declarations_with_columns(register(like(index, **{field: false_claim})))
 
 
 @pytest.fixture

@@ -24,8 +24,8 @@ class Lines(NamedTuple):
             device, members, *ends, directed=directed, times=self.time, weights=self.weight
         )
 
-    def on_links(self, combine, values, empty=0.0):
-        matrix = np.full((self.n_nodes, self.n_nodes), empty)
+    def on_links(self, combine, values):
+        matrix = np.full((self.n_nodes, self.n_nodes), 0, values.dtype)
         combine.at(matrix, (np.r_[self.a, self.b], np.r_[self.b, self.a]), np.r_[values, values])
         return matrix
 

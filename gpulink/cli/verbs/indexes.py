@@ -33,6 +33,7 @@ def index_table(specs: list[IndexSpec] | None = None) -> pd.DataFrame:
             "name": spec.name,
             "feature": _feature_of(spec),
             "default": spec.name in default,
+            "needs": spec.requires or "",
             "definition": spec.definition,
             "parameters": ", ".join(f"{name}={value}" for name, value in spec.parameters.items()),
             "reach": f"{spec.reach} links" if spec.reach else "all pairs",
@@ -55,7 +56,7 @@ def _overview(table: pd.DataFrame) -> str:
         lines.append(f"{feature} (in {which})" if feature else "others (no bounds)")
         for row in rows.itertuples():
             parameters = f" [{row.parameters}]" if row.parameters else ""
-            needs = f" (only with {column})" if (column := INDEXES[row.name].requires) else ""
+            needs = f" (only with {row.needs})" if row.needs else ""
             lines.append(f"  {row.name:<{width}}  {row.definition}{parameters}{needs}")
     return "\n".join([*lines, "", 'Set a parameter as in "Katz(beta=0.05)"; break ties as in "CN>L3".'])
 

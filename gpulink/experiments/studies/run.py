@@ -33,6 +33,11 @@ class StudyRequest:
         self._job = make_job(task, indexes, repeats, seed, options)
         count_workers(client)  # This raises if the client is not one of Dask's.
 
+    def choose_indexes(self, networks: list[Network]) -> None:
+        """Settle one set of indexes for all the networks, so that their results can be compared."""
+        self._job.choose_indexes([one.batch for one in networks])
+        self.indexes = self.indexes or self._job.settings["indexes"]
+
     def choose_split(self, networks: list[Network]) -> None:
         """Settle one kind of split for all the networks."""
         self._job.choose_split([one.batch for one in networks])
@@ -59,6 +64,7 @@ def run_study(
     folder: StudyFolder | None,
 ) -> Study:
     """Run the networks that `folder` has no results for. `failures` are those that could not be read."""
+    request.choose_indexes(networks)
     request.choose_split(networks)
     manifest: dict[str, Any] = {
         "settings": request.settings(device),
