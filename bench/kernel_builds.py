@@ -16,7 +16,7 @@ def _teams(
 
 
 _BY_SEGMENT = _teams(32, 512)
-_COMMON = tuple(range(7))
+_COMBINES = (0, 1, 2, 3)
 _PATH_SEARCH = [*_teams(32, min_blocks=4, variants=(0, 2)), *_teams(256, min_blocks=2, variants=(0, 1))]
 _WALKS = [
     *_teams(8, group=4, min_blocks=4, variants=(0, 1)),
@@ -31,8 +31,10 @@ BUILDS: dict[str, list[Shape]] = {
     "boosting_gradients": _teams(128),
     "boosting_trees": _teams(512),
     "color_nodes": _teams(1),  # Only the CPU launches it.
-    "common_by_marks": [*_teams(512, min_blocks=2, variants=_COMMON), *_teams(1024, variants=_COMMON)],
-    "common_by_search": _teams(2, variants=_COMMON),
+    "combined_by_marks": [*_teams(512, min_blocks=2, variants=_COMBINES), *_teams(1024, variants=_COMBINES)],
+    "combined_by_search": _teams(2, variants=_COMBINES),
+    "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
+    "common_by_search": _teams(2, variants=(0, 1, 2)),
     "community_bounds": _teams(128, group=8, variants=(0, 1)),
     "community_pairs": [*_teams(32, group=16, min_blocks=7), *_teams(256, min_blocks=4), *_teams(1024)],
     "community_sources": [

@@ -123,6 +123,29 @@ class TimedGraph:
         return array if device is self.device else device.asarray(self.device.to_host(array))
 
 
+class _WithColumns(TimedGraph):
+    def __init__(self, plain: TimedGraph):
+        super().__init__(plain.name, plain.device, plain._links)
+        self._plain = plain
+
+    @cached_property
+    def _batch(self) -> GraphBatch:
+        device, xp, plain = self.device, self.device.xp, self._plain._batch
+        low, high = plain.links()
+        way = _draws(device, "way", plain.n_links, 5)
+        a, b = (xp.concatenate([x[way <= 2], y[way >= 2]]) for x, y in ((low, high), (high, low)))
+        times, weights = (
+            _draws(device, purpose, a.size, 1 << 30) / (1 << 30) for purpose in ("time", "weight")
+        )
+        columns = {"directed": True, "times": times, "weights": 10 ** (6 * weights)}
+        return GraphBatch.from_links(device, plain.members, a, b, **columns)
+
+
+def with_columns(plain: TimedGraph) -> TimedGraph:
+    """Return the same links as arcs, a fifth of them both ways, each with a random time and weight."""
+    return _WithColumns(plain)
+
+
 def rmat(device: Device, scale: int) -> TimedGraph:
     return TimedGraph(f"rmat-{scale}", device, lambda: rmat_links(device, scale))
 

@@ -7,7 +7,7 @@ end of higher degree, the hub, whose neighbours are then marked once for all its
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -47,15 +47,15 @@ def count_common(
             "first_sums": first_sums,
             "second_sums": second_sums,
         }
-        launch_common(batch, arguments)
+        launch_common(batch, "common", arguments)
     return counts, sums
 
 
-def launch_common(batch: GraphBatch, arguments: dict[str, Any]) -> None:
-    """Run both kernels. `arguments` are the fields of CommonArguments in kernels/pairs/common_sums.cuh."""
-    deferred = _count_by_search(batch.device, arguments["a"].size, arguments)
+def launch_common(batch: GraphBatch, sums: Literal["common", "combined"], arguments: dict[str, Any]) -> None:
+    """Run both kernels of these sums. `arguments` are CommonArguments of kernels/pairs/common_sums.cuh."""
+    deferred = _count_by_search(batch.device, f"{sums}_by_search", arguments["a"].size, arguments)
     if deferred.size:
-        _count_by_marks(batch, deferred, arguments)
+        _count_by_marks(batch, f"{sums}_by_marks", deferred, arguments)
 
 
 @cached
@@ -67,22 +67,23 @@ def _factor_table(batch: GraphBatch, factors: tuple[NodeFactor, ...]) -> Array:
     return table
 
 
-def _count_by_search(device: Device, n_pairs: int, arguments: dict[str, Any]) -> PairsBySource:
+def _count_by_search(device: Device, kernel: str, n_pairs: int, arguments: dict[str, Any]) -> PairsBySource:
     """Count the pairs that need few search steps, and return the others grouped by hub."""
-    keys = device.xp.empty(n_pairs, dtype=np.int64)
+    keys, pairs_per_task = device.xp.empty(n_pairs, dtype=np.int64), device.tuning.pairs.searches_per_task
     device.launch(
-        "common_by_search",
-        n_pairs,
+        kernel,
+        -(-n_pairs // pairs_per_task),
         lanes=2,
         n_pairs=n_pairs,
         most_steps=device.tuning.pairs.most_search_steps,
+        pairs_per_task=pairs_per_task,
         deferred=keys,
         **arguments,
     )
     return PairsBySource.sort_chosen(device.xp, keys)
 
 
-def _count_by_marks(batch: GraphBatch, by_hub: PairsBySource, arguments: dict[str, Any]) -> None:
+def _count_by_marks(batch: GraphBatch, kernel: str, by_hub: PairsBySource, arguments: dict[str, Any]) -> None:
     device = batch.device
     # Many tasks per team even out the load, but long tasks mark the same hub less often.
     pairs_per_task = min(max(by_hub.size // (64 * device.threads), 32), MOST_PAIRS_PER_TASK)
@@ -92,7 +93,7 @@ def _count_by_marks(batch: GraphBatch, by_hub: PairsBySource, arguments: dict[st
     by_node = n_slots <= device.tuning.pairs.most_byte_marks
     blocks = 2 if n_on_chip <= TWO_BLOCK_MARKS else 1
     device.launch(
-        "common_by_marks",
+        kernel,
         -(-by_hub.size // pairs_per_task),
         lanes=1024 // blocks,
         min_blocks=blocks,
@@ -103,7 +104,7 @@ def _count_by_marks(batch: GraphBatch, by_hub: PairsBySource, arguments: dict[st
         on_chip_bits=n_on_chip // 32,
         exact_bits=0 if by_node or n_on_chip == n_slots else n_slots // 32,
         exact_bytes=2 * n_slots if by_node and not has_values else 0,
-        hub_entries=2 * n_slots if by_node and has_values else 0,
+        hub_values=4 * n_slots if by_node and has_values else 0,
         **arguments,
     )
 

@@ -22,7 +22,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
 SMALLEST_SUM = 1e-280  # Smaller sums are given as 0. See kernels/pairs/smallest_sum.cuh.
-VARIANTS = {"one": 3, "product": 4, "sum": 5, "min": 6}  # Combine in kernels/pairs/common_sums.cuh
+VARIANTS = {"one": 0, "product": 1, "sum": 2, "min": 3}  # Combine in kernels/pairs/common_sums.cuh
 
 Combine = Literal["product", "sum", "min"]
 
@@ -126,7 +126,7 @@ def _two_steps(pairs: PairCounts, total: StepSum, symmetric: bool) -> Array:
         "first_sums": sums,
         "second_sums": None,
     }
-    launch_common(pairs.batch, arguments)
+    launch_common(pairs.batch, "combined", arguments)
     return sums
 
 

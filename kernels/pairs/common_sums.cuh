@@ -1,19 +1,35 @@
-// What common_by_search.cu and common_by_marks.cu add up over the nodes that a's row and b's row have in common.
+// What search_task.cuh and marks_task.cuh add up over the nodes that a's row and b's row have in common.
 //
-//   variant   rows                   result
-//   0 to 2    both from `graph`      the count, and the sums of that many node factors
-//   3 to 6    `graph`, `last_rows`   the sum of combine(a's value, b's value) * factor; see Combine
+//   sums          rows                   result                                                    variant
+//   CommonSums    both from `graph`      the count, and the sums of up to two node factors         how many factors
+//   CombinedSum   `graph`, `last_rows`   the sum of combine(a's value, b's value) * node factor    a Combine
+//
+// Each has kernels of its own, since the host compiler makes slower code of one kernel with all seven variants.
 #pragma once
 
 #include "pairs/smallest_sum.cuh"
 #include "simd/row_search.cuh"
 
 // Numbered as VARIANTS in gpulink/counts/steps.py.
-enum Combine { kOne = 3, kProduct, kSum, kMin, kCommonVariants };
+enum Combine { kOne, kProduct, kSum, kMin, kCombines };
 
 // The matrices that hold the longer row of a pair, which is its hub's, and the shorter row.
 struct Sides {
   Rows hub, other;
+};
+
+// The values of a common node in the two rows.
+struct TwoValues {
+  double of_hub, of_other;
+};
+
+// A hub's row, in which each node is searched for.
+struct HubRow {
+  const i32* neighbors;
+  Row row;
+
+  TEAM_FN bool holds(i32 node) const { return row_holds(neighbors, row, node); }
+  TEAM_FN i32 entry(i32 node) const { return entry_of(neighbors, row, node); }
 };
 
 struct CommonArguments {
@@ -31,6 +47,13 @@ struct CommonArguments {
   template <class Sums> TEAM_FN Sides sides(bool hub_is_b) const {
     if (!Sums::kTwoMatrices) return {graph, graph};
     return hub_is_b ? Sides{last_rows, graph} : Sides{graph, last_rows};
+  }
+
+  // Returns what an entry of the shorter row adds. `hub` is a HubRow, or a type that marks that row.
+  template <class Sums, class Hub> TEAM_FN Sums term(const Sides& rows, const Hub& hub, i64 entry) const {
+    const i32 node = rows.other.neighbors[entry];
+    return Sums::of(hub.holds(node), node, factors,
+                    [&] { return TwoValues{rows.hub.values[hub.entry(node)], rows.other.values[entry]}; });
   }
 };
 
@@ -62,13 +85,9 @@ template <int kFactors> struct CommonSums {
   }
 };
 
-// The values of a common node in the two rows.
-struct TwoValues {
-  double of_hub, of_other;
-};
-
 template <int kCombine> struct CombinedSum {
   static constexpr bool kTwoMatrices = true, kValues = kCombine != kOne;
+  static constexpr int kKind = kCombine;
   double sum;
 
   // `factors` has one for each node, or is null. values() gives the TwoValues, and is called only for a hit.
@@ -92,12 +111,3 @@ template <int kCombine> struct CombinedSum {
     if (lanes.leads()) out.first_sums[pair] = unless_tiny(sum);
   }
 };
-
-// Calls body(the variant's empty sums).
-template <class Body> TEAM_FN void with_sums(i64 variant, Body body) {
-  with_variant<kCommonVariants>(variant, [&](auto chosen) {
-    constexpr int kVariant = decltype(chosen)::value;
-    if constexpr (kVariant < kOne) body(CommonSums<kVariant>{});
-    else body(CombinedSum<kVariant>{});
-  });
-}

@@ -44,7 +44,7 @@ TEAM_FN i32 entry_of(const i32* neighbors, Row row, i32 node) {
 template <class Found>
 TEAM_FN bool compare_short_rows(const i32* of_shorter, Row shorter, const i32* of_longer, Row longer, Found found) {
 #if !GPU_TEAMS && defined(__AVX512F__)
-  if (shorter.size() > 16 || longer.size() > 128) return false;
+  if (shorter.size() > 16 || longer.size() > 64) return false;
   alignas(64) i32 wanted[16];
   const __mmask16 inside = (1u << shorter.size()) - 1;
   _mm512_store_si512(wanted, _mm512_mask_loadu_epi32(_mm512_set1_epi32(-1), inside, of_shorter + shorter.begin));
