@@ -14,6 +14,8 @@ from tests.support import column_reference as reference
 from tests.support.column_reference import Lines, lines_of
 from tests.support.graphs import ends_on
 
+pytestmark = pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
+
 WITH_COLUMNS = [name for name, spec in INDEXES.items() if spec.requires not in (None, "node features")]
 HUBS = nx.disjoint_union(nx.barabasi_albert_graph(24, 4, seed=1), nx.empty_graph(1))
 
@@ -153,7 +155,6 @@ def test_long_sums_in_opposite_orders_tie(real_device, index):
     assert float(scores[0]) == pytest.approx(float(scores[1]), rel=2e-13) != 0
 
 
-@pytest.mark.filterwarnings("ignore:not used")
 def test_the_values_of_other_libraries(real_device, shared):
     table = pd.read_csv(shared / "reference" / "weighted_directed.csv.gz")
     for network, rows in table.groupby("network"):
