@@ -63,8 +63,12 @@ class _MarkupReader:
         elif tag == "attvalue" and self._open:
             name = self._attribute_names.get(attributes.get("for") or attributes.get("id"), "")
             first = self._open[-1].setdefault(name, attributes.get("value"))
-            is_asked = self._options.has_weights and name in ("weight", str(self._options.weight).lower())
-            if is_asked and first != attributes.get("value") and attributes.keys() & {"start", "timestamp"}:
+            changes = first != attributes.get("value") and attributes.keys() & {"start", "timestamp"}
+            if (
+                changes
+                and self._options.has_weights
+                and name in ("weight", str(self._options.weight).lower())
+            ):
                 raise InputError(f"a link's {name} changes over time: save a row for each value instead")
         elif tag == "graph" and not self._open:
             self._graphs += 1
@@ -89,18 +93,24 @@ class _MarkupReader:
             attributes = self._open.pop()
             self.declared.add_node(attributes.get("id"), attributes)
         elif tag == "edge":
-            attributes = self._link_defaults | self._open.pop()
-            # With times, each spell is an event.
-            for spell in self._spells[: None if "time" in self._options.asked_values else 1] or [{}]:
-                ends = attributes.get("source"), attributes.get("target")
-                self.declared.add_link(*ends, attributes | spell, *self._link)
-            if len(self._spells) > 1 and "time" in self._options.asked_values and self.declared.n_links:
-                self.declared.n_links += len(self._spells) - 1
+            self._close_link(self._link_defaults | self._open.pop())
         elif tag == "default" and self._attribute is not None:
             self._link_defaults[self._attribute], self._attribute = "".join(self._text).strip(), None
         elif tag in ("data", "NodeLabel") and self._attribute is not None and self._open:
             self._open[-1].setdefault(self._attribute, "".join(self._text).strip())
             self._attribute = None
+
+    def _close_link(self, attributes: dict[str, Any]) -> None:
+        source, target = attributes.get("source"), attributes.get("target")
+        if not self._spells:
+            self.declared.add_link(source, target, attributes, *self._link)
+            return
+        # With times, each spell is an event.
+        spells = self._spells if "time" in self._options.asked_values else self._spells[:1]
+        for spell in spells:
+            self.declared.add_link(source, target, attributes | spell, *self._link)
+        if self.declared.n_links:
+            self.declared.n_links += len(spells) - 1
 
 
 def _refuse_entity(*_: object) -> NoReturn:

@@ -56,7 +56,7 @@ class _PajekReader:
                 raise InputError("a Pajek link is written `vertex vertex [weight]`")
             # A link's weight may be left out before the words that say how it is drawn.
             weight = words[2] if len(words) > 2 and not _DRAWING.match(words[2]) else None
-            for _ in range(self._take_times(line)):
+            for _ in range(self._take_times(line) if self._reads_times or "[" in line else 1):
                 self._link(self._vertex(words[0]), self._vertex(words[1]), weight)
         elif self._section in ("*arcslist", "*edgeslist"):
             for word in words[1:]:
@@ -97,7 +97,7 @@ class _PajekReader:
 
     def _take_times(self, line: str) -> int:
         """Read the periods in which a link exists, as in `[5-10,12]`. Return how many rows the link gives."""
-        periods = _PERIODS.search(line) if "[" in line else None
+        periods = _PERIODS.search(line)
         self.timed |= periods is not None
         if not self._reads_times:
             return 1
