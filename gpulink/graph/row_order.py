@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.device.segments import run_starts, segment_of_item
+from gpulink.device.segments import run_starts, running_total, segment_of_item
 
 
 def sort_rows(device: Device, keys: Array, n_bits: int, columns: Sequence[Array]) -> list[Array]:
@@ -30,20 +30,20 @@ def sort_rows(device: Device, keys: Array, n_bits: int, columns: Sequence[Array]
     packed.sort()
     xp.bitwise_and(keys, (1 << place_bits) - 1, out=order)
     packed >>= np.uint64(place_bits)
-    is_tied = keys[1:] == keys[:-1]
     if last_bits is not None:
         keys <<= n_left
         keys |= last_bits.take(order)
     table = [keys, *(column.take(order) for column in columns)]
-    descends = xp.zeros_like(is_tied)
+    descends = xp.zeros(keys[1:].size, dtype=np.bool_)
     for column in reversed(table):
         descends = (column[1:] < column[:-1]) | (descends & (column[1:] == column[:-1]))
     if bool(descends.any()):
-        group = xp.zeros(keys.size, dtype=np.int32)
-        xp.cumsum(~is_tied, dtype=np.int32, out=group[1:])
-        is_unsorted = xp.zeros(int(group[-1]) + 1, dtype=np.bool_)
-        is_unsorted[group[1:][descends]] = True
-        rows = xp.flatnonzero(is_unsorted[group])
+        leading = keys[1:][descends] >> n_left
+        lowest = leading.take(run_starts(xp, leading)[:-1]) << n_left
+        first, stop = xp.searchsorted(keys, lowest), xp.searchsorted(keys, lowest | mask, side="right")
+        start = running_total(xp, stop - first)
+        group = segment_of_item(device, start, int(start[-1]))
+        rows = xp.arange(group.size) + (first - start[:-1]).take(group)
         unsorted = [column.take(rows) for column in table]
         moved = row_order(device, unsorted)
         for column, values in zip(table, unsorted, strict=True):
