@@ -39,6 +39,7 @@ _HOMES = {
     "load_study": "experiments.studies.result",
     "set_threads": "device",
     "study": "tasks.study",
+    "to_latex": "reports.latex",
 }
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from gpulink.indexes.scorer import Index as Index
     from gpulink.integrations.transformer import PairFeatures as PairFeatures
     from gpulink.models.stacked.model import Model as Model
+    from gpulink.reports.latex import to_latex as to_latex
     from gpulink.reports.mapping_figure import plot_mapping as plot_mapping
     from gpulink.reports.page import report as report
     from gpulink.tasks.capability import capability as capability

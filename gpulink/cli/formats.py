@@ -1,4 +1,4 @@
-"""Writes a result as CSV, TSV, JSON, Parquet, Excel or an aligned table."""
+"""Writes a result as CSV, TSV, JSON, Parquet, Excel, LaTeX or an aligned table."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+import gpulink
 from gpulink.cli.result import Result
 from gpulink.cli.terminal import table_lines
 from gpulink.device import get_threads
@@ -39,6 +40,10 @@ def write(result: Result, format: str, file: BinaryIO, on_terminal: bool) -> Non
         import pyarrow.parquet
 
         pyarrow.parquet.write_table(_arrow_table(result), file)
+    elif format == "tex":
+        summary = result.table if result.summary is None else result.summary
+        table = _arrow_table(result).to_pandas() if summary is None else summary
+        file.write(gpulink.to_latex(table, result.notes).encode())
     elif format == "xlsx":
         _write_excel(_arrow_table(result), file)
     else:

@@ -68,6 +68,10 @@ def _run(words: list[str]) -> int:
             from gpulink.cluster import connect
 
             args.client = stack.enter_context(connect(args.scheduler))
+        if getattr(args, "indexes", None):
+            from gpulink.cli.own_indexes import with_own_indexes
+
+            args.indexes = with_own_indexes(args.indexes)
         result = verb.run(args)
     if result is None:
         return 0

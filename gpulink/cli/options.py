@@ -107,7 +107,8 @@ def add_indexes(
         "--index",
         action="append",
         metavar="NAMES",
-        help=f'as in RA,L3,"Katz(beta=0.05)"; `gpulink indexes` lists them (default: {default})',
+        help=f'as in RA,L3,"Katz(beta=0.05)"; `gpulink indexes` lists them, and '
+        f"my_module:my_function loads your own (default: {default})",
     )
     parser.add_argument(
         "--model",
@@ -117,6 +118,18 @@ def add_indexes(
         metavar="FILE",
         help="a model that `gpulink fit` saved, to use as an index",
     )
+
+
+def add_against(parser: ArgumentParser) -> None:
+    text = "the indexes to compare with (default: all the others)"
+    parser.add_argument("--against", action="append", metavar="NAMES", help=text)
+
+
+def add_saved_study(parser: ArgumentParser) -> None:
+    """Add the study argument, with the options that group its networks."""
+    parser.add_argument("study", help="the folder that `gpulink study --out` made")
+    parser.add_argument("--by", metavar="COLUMN", help="group the networks by this column, such as domain")
+    parser.add_argument("--facts", metavar="FILE", help="a table of networks that has the --by column")
 
 
 def add_seed(parser: _ActionsContainer, default: int | None = 0) -> None:
@@ -157,11 +170,11 @@ def add_output(parser: ArgumentParser) -> None:
         "--output",
         type=OutputFile,
         metavar="FILE",
-        help="write to a .csv, .tsv, .json, .txt, .parquet or .xlsx file, instead of stdout",
+        help="write to a .csv, .tsv, .json, .txt, .parquet, .xlsx or .tex file, instead of stdout",
     )
     group.add_argument(
         "--format",
-        choices=["table", "csv", "tsv", "json"],
+        choices=["table", "csv", "tsv", "json", "tex"],
         help="default: by the file's extension; on stdout, a table for a terminal and CSV for a pipe",
     )
 

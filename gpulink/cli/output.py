@@ -22,6 +22,7 @@ FORMATS = {
     ".txt": "table",
     ".parquet": "parquet",
     ".xlsx": "xlsx",
+    ".tex": "tex",
 }
 BINARY_FORMATS = ("parquet", "xlsx")
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}

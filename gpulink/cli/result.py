@@ -18,4 +18,5 @@ class Result:
     text: str | None = None  # The format "table" prints this in place of the plain table.
     record: Mapping[str, Any] | None = None  # JSON holds this in place of the table's rows.
     notes: Sequence[str] = ()  # These go under the format "table", and to stderr with any other format.
+    summary: pd.DataFrame | None = None  # A LaTeX table holds this in place of a table too long for a paper.
     status: int = 0  # the exit status

@@ -1,77 +1,131 @@
-"""Compares one index of a study with the others, network by network."""
+"""Compares the indexes of a study with one another, network by network."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpulink.errors import InputError, notice
+from gpulink.errors import InputError
 from gpulink.evaluation.metrics import spelled_as_column
+from gpulink.experiments import rank_tests
+from gpulink.experiments.studies.facts import NO_GROUP, By, Facts
 from gpulink.experiments.studies.tables import StudyTables
 from gpulink.indexes.scorer import Scorer, listed_indexes
-from gpulink.indexes.ties import tied
 
 CONFIDENCE = 0.95
 ACROSS_GROUPS = "(across groups)"
-NO_GROUP = "(not given)"
 
 
 def compare(
     study: StudyTables,
     index: str,
     against: str | Sequence[str] | None = None,
-    by: str | Mapping[Any, Any] | pd.Series | None = None,
-    facts: pd.DataFrame | str | os.PathLike[str] | None = None,
+    by: By | None = None,
+    facts: Facts | None = None,
     metric: str | None = None,
 ) -> pd.DataFrame:
     """Return paired differences: `index` minus each index of `against` (default: all the others).
 
-    Columns: `n` networks; the mean `difference`, with its 95% t interval from `low` to `high`; and the
-    networks on which `index` `wins`, `ties` and `losses`.
+    Columns: `n` networks; the mean `difference`, with its 95% t interval from `low` to `high`; the networks
+    on which `index` `wins`, `ties` and `losses`; `p` of Wilcoxon's signed-rank test, and `p_holm`, which is
+    corrected for the number of indexes in `against`; and the two mean ranks among all the compared indexes,
+    `rank` and `rank_against`. `attrs["friedman"]` has Friedman's test of them all.
 
     `by` groups the networks: a column of `facts` (a table or file with a row per network) or of
     `study.networks`, or a mapping from network to group. Each group gets a row. In a last row,
     "(across groups)", each group counts once, so many near copies of one network cannot carry the result.
     """
+    values = paired_values(study, metric, index, against)
+    groups = study.groups(by, facts)
+    if groups is None:
+        table = _compared(values)
+    else:
+        by_group = values.groupby(groups)
+        parts = {group: _compared(members) for group, members in by_group}
+        parts[ACROSS_GROUPS] = _compared(values, groups)
+        table = pd.concat(parts, names=[groups.name]).swaplevel()
+        table = table.loc[[(rival, group) for rival in values.columns[1:] for group in parts]]
+    table.attrs = {"metric": values.columns.name, "friedman": rank_tests.friedman(values)}
+    return table
+
+
+def mean_ranks(
+    study: StudyTables, indexes: str | Sequence[str] | None = None, metric: str | None = None
+) -> pd.DataFrame:
+    """Return a row per index, best first: its `mean`, its mean `rank`, and on how many networks it is `best`.
+
+    Rank 1 is the best, and ties share their mean rank. Only the `n` networks that have a value for every one
+    of the `indexes` count. `attrs["friedman"]` has Friedman's test of whether the indexes rank alike.
+    """
+    values = ranked_values(study, metric, indexes)
+    places = rank_tests.ranks(values)
+    is_best = places.eq(places.min(axis=1), axis=0)
+    columns = {"n": len(values), "mean": values.mean(), "rank": places.mean(), "best": is_best.sum()}
+    table = pd.DataFrame(columns).rename_axis("index")
+    table.attrs = {"metric": values.columns.name, "friedman": rank_tests.friedman(values)}
+    return table
+
+
+def ranked_values(study: StudyTables, metric: str | None, indexes: Any = None) -> pd.DataFrame:
+    """Return the values on the networks that have them all, with the indexes in order of mean rank."""
+    values = _values(study, metric)
+    values = values[_named(indexes, values)].dropna()
+    if values.shape[1] < 2:
+        raise InputError("ranks need at least two indexes")
+    if values.empty:
+        raise InputError(f"no network has a value of {values.columns.name} for all these indexes: name fewer")
+    return values[rank_tests.ranks(values).mean().sort_values(kind="stable").index].rename_axis(
+        columns=values.columns.name
+    )
+
+
+def paired_values(study: StudyTables, metric: str | None, index: Any, against: Any) -> pd.DataFrame:
+    """Return the values of `index`, followed by those of the indexes that it is compared with."""
+    values = _values(study, metric)
+    index = _index_named(index, list(values))
+    rivals = [name for name in _named(against, values) if name != index]
+    if not rivals:
+        raise InputError(f"there is no other index to compare {index} with")
+    return values[[index, *rivals]]
+
+
+def _values(study: StudyTables, metric: str | None) -> pd.DataFrame:
+    """Return a row per network and a column per index. The columns' axis is named after the metric."""
     table = study.table
     if table.empty:
         raise InputError("the study has no results to compare")
-    values = table.pivot(
-        index="network", columns="index", values=_metric_column(table, spelled_as_column(metric))
-    )
-    known = list(dict.fromkeys(table["index"]))
-    index = _index_named(index, known)
-    asked = known if against is None else listed_indexes(against)
-    rivals = [name for name in dict.fromkeys(_index_named(name, known) for name in asked) if name != index]
-    if not rivals:
-        raise InputError(f"there is no other index to compare {index} with")
-    if by is None:
-        if facts is not None:
-            raise InputError("facts are only used to group the networks: name one of their columns in `by`")
-        rows = {rival: _summary(values[index], values[rival]) for rival in rivals}
-        return pd.DataFrame(rows.values(), pd.Index(rows, name="against"))
-
-    groups = _groups(values.index, by, study.networks if facts is None else facts)
-    grouped = {}
-    for rival in rivals:
-        pairs = values[[index, rival]].dropna().groupby(groups)
-        for group, members in pairs:
-            grouped[rival, group] = _summary(members[index], members[rival])
-        means = pairs.mean().drop(NO_GROUP, errors="ignore")
-        grouped[rival, ACROSS_GROUPS] = _summary(means[index], means[rival])
-    names = ["against", by if isinstance(by, str) else "group"]
-    return pd.DataFrame(grouped.values(), pd.MultiIndex.from_tuples(list(grouped), names=names))
+    metric = _metric_column(table, spelled_as_column(metric))
+    values = table.pivot(index="network", columns="index", values=metric)
+    return values[list(dict.fromkeys(table["index"]))].rename_axis(columns=metric)
 
 
-def _summary(ours: pd.Series, theirs: pd.Series) -> dict[str, Any]:
+def _named(indexes: Any, values: pd.DataFrame) -> list[str]:
+    asked = list(values) if indexes is None else listed_indexes(indexes)
+    return list(dict.fromkeys(_index_named(name, list(values)) for name in asked))
+
+
+def _compared(values: pd.DataFrame, groups: pd.Series | None = None) -> pd.DataFrame:
+    """Compare the first column with each other one. With `groups`, compare the groups' means."""
+
+    def cases(columns: pd.DataFrame) -> pd.DataFrame:
+        complete = columns.dropna()
+        return complete if groups is None else complete.groupby(groups).mean().drop(NO_GROUP, errors="ignore")
+
+    index, *rivals = values.columns
+    pairs = [cases(values[[index, rival]]) for rival in rivals]
+    rows = [_summary(rank_tests.differences(pair.iloc[:, 0], pair.iloc[:, 1])) for pair in pairs]
+    table = pd.DataFrame(rows, pd.Index(rivals, name="against"))
+    places = rank_tests.ranks(cases(values)).mean()
+    return table.assign(p_holm=rank_tests.holm(table["p"]), rank=places[index], rank_against=places[rivals])
+
+
+def _summary(difference: pd.Series) -> dict[str, Any]:
     from scipy.special import stdtrit
 
-    difference = (ours - theirs).mask(tied(ours, theirs), 0.0).dropna()
     n, mean = len(difference), difference.mean()
     margin = stdtrit(n - 1, (1 + CONFIDENCE) / 2) * difference.sem() if n > 1 else np.nan
     return {
@@ -82,6 +136,7 @@ def _summary(ours: pd.Series, theirs: pd.Series) -> dict[str, Any]:
         "wins": int((difference > 0).sum()),
         "ties": int((difference == 0).sum()),
         "losses": int((difference < 0).sum()),
+        "p": rank_tests.wilcoxon(difference),
     }
 
 
@@ -103,71 +158,3 @@ def _index_named(name: Any, known: list[str]) -> str:
     if not matches:
         raise InputError(f"the study has no index {name!r}; it has {', '.join(known)}")
     return matches[0]
-
-
-def _groups(networks: pd.Index, by: Any, facts: Any) -> pd.Series:
-    """Return each network's group, as text."""
-    names = _as_text(networks)
-    if isinstance(by, str):
-        facts = facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
-        if by not in facts.columns:
-            columns = ", ".join(map(str, facts.columns))
-            raise InputError(
-                f"there is no column {by!r} to group by, only {columns}; give a table of `facts`"
-            )
-        by = facts[by].set_axis(_naming_column(facts, names))
-    elif not isinstance(by, Mapping | pd.Series):
-        raise InputError(f"by must be a column's name, or a mapping from network to group; got {by!r}")
-    given = pd.Series(by)
-    given = given.set_axis(_as_text(given.index))
-    given = given[given.index.isin(names)]
-    if given.index.has_duplicates:
-        raise InputError(f"the facts name the network {given.index[given.index.duplicated()][0]} twice")
-    groups = given.astype(object).reindex(names).set_axis(networks)
-    missing = groups.isna() | (groups == "")
-    if missing.all():
-        raise InputError(f"the facts give no group for any network of the study, such as {names[0]}")
-    if missing.any():
-        notice(f"{missing.sum()} of the {len(names)} networks have no group; they are under {NO_GROUP}")
-    return groups.mask(missing, NO_GROUP).astype(str)
-
-
-def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
-    """Return the column of `facts` that names the networks: `network`, or else the one that names most."""
-    if "network" in facts.columns:
-        return _as_text(facts["network"])
-    columns = {name: _as_text(column) for name, column in facts.items()}
-    has_row_labels = facts.index.name is not None or not isinstance(facts.index, pd.RangeIndex)
-    if has_row_labels:
-        columns["the row labels"] = _as_text(facts.index)
-    named = {name: int(names.isin(column).sum()) for name, column in columns.items()}
-    best = [name for name in columns if named[name] == max(named.values())]
-    if named[best[0]] and any(not columns[name].equals(columns[best[0]]) for name in best):
-        raise InputError(
-            f"{best[0]} and {best[1]} could each name the networks: call the right one `network`"
-        )
-    return columns[best[0]]
-
-
-def _as_text(values: Any) -> pd.Index:
-    """Return the values as text, with 7.0 as "7": one empty cell makes pandas read ids as floats."""
-    return pd.Index([str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values])
-
-
-def _read_facts(path: Any) -> pd.DataFrame:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"facts must be a pandas table or a file, not {type(path).__name__}")
-    suffix = os.path.splitext(path)[1].lower()
-    try:
-        with open(os.path.expanduser(path), "rb") as file:
-            if suffix == ".parquet":
-                return pd.read_parquet(file)
-            as_typed = {"dtype": str, "keep_default_na": False}  # "007" and "NA" are names
-            if suffix == ".xlsx":
-                return pd.read_excel(file, **as_typed)
-            separator = {".tsv": "\t"}.get(suffix)  # With None, pandas detects the separator.
-            return pd.read_csv(file, sep=separator, engine="python", encoding="utf-8-sig", **as_typed)
-    except Exception as error:  # each reader has error types of its own
-        raise InputError(
-            f"cannot read the facts in {path}: {getattr(error, 'strerror', None) or error}"
-        ) from error

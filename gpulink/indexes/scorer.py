@@ -133,6 +133,11 @@ def as_index(given: Any) -> Any:
     return Index(given) if callable(given) else given
 
 
+def split_names(text: str) -> list[str]:
+    """Split a list of names at each comma that is not among an index's parameters."""
+    return [part for part in re.split(r",(?![^()]*\))", text) if part.strip()]
+
+
 def listed_indexes(indexes: Any) -> list[Any]:
     """Return a list with a name or an `Index` for each index that was asked for."""
     if indexes is None:
@@ -140,7 +145,7 @@ def listed_indexes(indexes: Any) -> list[Any]:
     listed: list[Any] = []
     for index in as_list(indexes):
         if isinstance(index, str):
-            listed += [part for part in re.split(r",(?![^()]*\))", index) if part.strip()]
+            listed += split_names(index)
         else:
             plugins.load()
             listed.append(as_index(index))

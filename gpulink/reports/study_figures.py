@@ -14,7 +14,7 @@ from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
-from gpulink.errors import InputError, require_choice
+from gpulink.errors import InputError
 from gpulink.experiments.studies.tables import StudyTables
 from gpulink.reports import canvas
 from gpulink.reports.bands import measured_metric, measured_metrics
@@ -22,6 +22,7 @@ from gpulink.reports.canvas import Figure, label, metric_words
 from gpulink.reports.mapping_figure import plot_study_mapping
 
 NEAR_BOUND = 0.95  # Fig. 3 takes the cases whose AUC is above this share of its bound
+NO_FEATURE = "no feature"
 PANEL_INCHES = 3.5
 COLOURS = [*TABLEAU_COLORS, "black"]
 Line = tuple[float, float, str]  # height at x = 0, slope, line style
@@ -42,7 +43,7 @@ class Panel:
 
 def plot_study(study: StudyTables, figure: str, metric: str | None, networks: Any, **reading: Any) -> Figure:
     """Draw one of NAMES. `metric` is for the figures of bounds, and `networks` for "mapping"."""
-    if require_choice("figure", figure, NAMES) == "mapping":
+    if figure == "mapping":
         return plot_study_mapping(study, networks, **reading)
     table = study.table
     if table.empty or not measured_metrics(table):
@@ -54,6 +55,10 @@ def plot_study(study: StudyTables, figure: str, metric: str | None, networks: An
     title, panels = FIGURES[figure](table, study.networks, measured_metric(table, metric))
     if not panels:
         raise InputError(f"the figure {figure!r} needs an index with bounds")
+    return draw_panels(title, panels)
+
+
+def draw_panels(title: str, panels: list[Panel]) -> Figure:
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     rows = math.ceil(len(panels) / columns)
     with canvas.drawing(max(columns, 2) * (PANEL_INCHES + 0.3), rows * PANEL_INCHES + 0.5) as drawn:
@@ -125,6 +130,10 @@ def _features(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         yield label(feature), rows
 
 
+def _without_feature(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["feature"].isna()]
+
+
 def _require_classifier(table: pd.DataFrame, metric: str) -> None:
     if f"{metric}_supervised" not in table:
         raise InputError("this figure needs a study with a classifier")
@@ -190,19 +199,23 @@ def _supervised(table: pd.DataFrame, networks: pd.DataFrame, metric: str) -> Dra
     lines = ((0, 1, "--"), (1, -1, "-"))
     panels = [
         Panel(f, rows, "auc", "auc_supervised", "AUC of the index", "AUC with a classifier", lines)
-        for f, rows in _features(table)
+        for f, rows in [*_features(table), (NO_FEATURE, _without_feature(table))]
+        if len(rows)
     ]
     return "With a classifier and without (dashed: equal; solid: the ranking reversed)", panels
 
 
 def _clustering(table: pd.DataFrame, networks: pd.DataFrame, metric: str) -> Drawn:
-    rows, per_network = _common_neighbour(table, networks)
-    candidates = [
-        (rows, "auc", "AUC"),
-        (rows, "auc_supervised", "AUC with a classifier"),
-        (per_network, "p1", "p₁"),
-        (per_network, "p2", "p₂"),
-    ]
+    others = _without_feature(table).merge(networks[["network", "clustering"]], on="network")
+    candidates = [(others, "auc", f"AUC of the indexes with {NO_FEATURE}")] if len(others) else []
+    if not candidates or (table["feature"] == "common-neighbor").any():
+        rows, per_network = _common_neighbour(table, networks)
+        candidates[:0] = [
+            (rows, "auc", "AUC"),
+            (rows, "auc_supervised", "AUC with a classifier"),
+            (per_network, "p1", "p₁"),
+            (per_network, "p2", "p₂"),
+        ]
     panels = [
         Panel(
             _correlation(frame, "clustering", y), frame, "clustering", y, "clustering coefficient", words, ()
@@ -210,7 +223,8 @@ def _clustering(table: pd.DataFrame, networks: pd.DataFrame, metric: str) -> Dra
         for frame, y, words in candidates
         if y in frame
     ]
-    return "The common-neighbor feature against clustering", panels
+    shown = "The common-neighbor feature" if len(others) == 0 else "Accuracy"
+    return f"{shown} against clustering", panels
 
 
 def _closure(table: pd.DataFrame, networks: pd.DataFrame, metric: str) -> Drawn:

@@ -1,4 +1,4 @@
-"""Compare one index of a saved study with the others: paired differences, 95% intervals and wins."""
+"""Rank the indexes of a saved study, or test one against the others: differences, Wilcoxon tests and ranks."""
 
 from __future__ import annotations
 
@@ -7,18 +7,31 @@ from argparse import ArgumentParser, Namespace
 import gpulink
 from gpulink.cli import options
 from gpulink.cli.result import Result
+from gpulink.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("study", help="the folder that `gpulink study --out` made")
-    parser.add_argument("index", help="the index to compare with the others")
-    parser.add_argument("--against", action="append", metavar="NAMES", help="default: all the others")
-    parser.add_argument("--by", metavar="COLUMN", help="group the networks by this column")
-    parser.add_argument("--facts", metavar="FILE", help="a table of networks that has the --by column")
+    options.add_saved_study(parser)
+    parser.add_argument("index", nargs="?", help="the index to test; without one, all get their mean ranks")
+    options.add_against(parser)
     parser.add_argument("--metric", metavar="NAME", help="default: the study's first metric")
     options.add_output(parser)
 
 
 def run(args: Namespace) -> Result:
+    from gpulink.experiments.rank_tests import friedman_sentence
+
     study = gpulink.load_study(args.study)
-    return Result(study.compare(args.index, args.against, args.by, args.facts, args.metric))
+    if args.index is not None:
+        table = study.compare(args.index, args.against, args.by, args.facts, args.metric)
+        notes = [
+            f"{table.attrs['metric']} of {args.index} minus that of each other index; rank 1 is the best"
+        ]
+    elif args.by or args.facts:
+        raise InputError("--by compares one index in each group: name the index, or use `gpulink means`")
+    else:
+        table = study.ranks(args.against, args.metric)
+        notes = [f"ranked by {table.attrs['metric']}; rank 1 is the best"]
+    if test := table.attrs["friedman"]:
+        notes.append(friedman_sentence(test))
+    return Result(table, notes=notes)

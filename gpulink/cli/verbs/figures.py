@@ -1,4 +1,4 @@
-"""Draw the figures of a saved study: those of Ran, Xu & Jia for an evaluation, or the robustness curves."""
+"""Draw a saved study: its indexes compared, and the figures of Ran, Xu & Jia or the robustness curves."""
 
 from __future__ import annotations
 
@@ -15,6 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="FOLDER", help="where the pictures go")
     parser.add_argument("--picture", choices=["png", "svg", "pdf"], default="png", help="default: png")
     parser.add_argument(
+        "--index", metavar="NAME", help="the index to compare (default: your own, or else the best ranked)"
+    )
+    options.add_against(parser)
+    parser.add_argument(
         "--networks", nargs="+", metavar="PATH", help="the study's input, which the `mapping` figure needs"
     )
     parser.add_argument("--network", default="network", metavar="COLUMN", help="the column of network names")
@@ -25,7 +29,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Result:
     networks = args.networks[0] if args.networks and len(args.networks) == 1 else args.networks
     made = gpulink.load_study(args.study).figures(
-        args.out, args.picture, networks, network=args.network, **options.reading_keywords(args)
+        args.out,
+        args.picture,
+        networks,
+        index=args.index,
+        against=args.against,
+        network=args.network,
+        **options.reading_keywords(args),
     )
     lines = made["file"].fillna("left out " + made["figure"] + ": " + made["left_out"].fillna(""))
     return Result(text="\n".join(map(printable, lines)))

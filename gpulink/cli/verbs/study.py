@@ -41,4 +41,4 @@ def run(args: Namespace) -> Result:
         **options.given(args, PROTOCOL + NOISE_OPTIONS),
         **options.reading_keywords(args),
     )
-    return Result(result.table, text=result.text(), notes=result.notes())
+    return Result(result.table, text=result.text(), notes=result.notes(), summary=result.means())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 from gpulink.indexes.scorer import Index
 
 Check = Callable[[Any], bool]
+
+_OWN_MARK = re.compile(r" \(own; feature [^;]*\)$")
 
 
 def as_json(value: Any) -> Any:
@@ -24,6 +27,15 @@ def as_json(value: Any) -> Any:
     if isinstance(value, datetime.date | np.datetime64):
         return str(value)
     return value.item() if isinstance(value, np.generic) else value
+
+
+def index_name(entry: str) -> str:
+    """Return the name by which the tables know an index of the manifest's settings."""
+    return _OWN_MARK.sub("", entry)
+
+
+def own_index_names(settings: Mapping[str, Any]) -> list[str]:
+    return [index_name(entry) for entry in settings["indexes"] if _OWN_MARK.search(entry)]
 
 
 def _is(*kinds: type | None) -> Check:

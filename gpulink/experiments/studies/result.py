@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gpulink.errors import notice
-from gpulink.experiments.compare import compare
+from gpulink.experiments.compare import compare, mean_ranks
 from gpulink.experiments.studies.folder import StudyFolder
 from gpulink.experiments.studies.tables import StudyTables
 from gpulink.experiments.text_tables import grouped_html, grouped_text
@@ -24,29 +24,45 @@ class Study(StudyTables):
     """A study's tables, with methods to compare its indexes, to draw it and to print it."""
 
     compare = compare
+    ranks = mean_ranks
 
     def plot(
-        self, figure: str | None = None, metric: str | None = None, networks: Any = None, **reading: Any
+        self,
+        figure: str | None = None,
+        metric: str | None = None,
+        networks: Any = None,
+        *,
+        index: Any = None,
+        against: Any = None,
+        **reading: Any,
     ) -> Figure:
         """Draw one figure of the study.
 
         The figures of Ran et al. are bounds, lower-bounds, supervised-bounds, scaling, lift, clustering,
         supervised, closure and mapping. The last needs the `networks` that the study was given. A study of
-        robustness has the figures curves, accuracy and both.
+        robustness has the figures curves, accuracy and both. Any study has critical-difference and paired,
+        which compare `index` with the indexes of `against`.
         """
-        from gpulink.reports.study_pictures import draw
+        from gpulink.reports.study_pictures import FigureOptions, draw
 
         require_keywords(self.plot, reading.keys() - {"network"})
-        return draw(self, figure, metric, networks, **reading)
+        return draw(self, figure, metric, FigureOptions(index, against, networks, reading))
 
     def figures(
-        self, out: PathLike, picture: str = "png", networks: Any = None, **reading: Any
+        self,
+        out: PathLike,
+        picture: str = "png",
+        networks: Any = None,
+        *,
+        index: Any = None,
+        against: Any = None,
+        **reading: Any,
     ) -> pd.DataFrame:
         """Save every figure that these results allow in the folder `out`, and list them."""
-        from gpulink.reports.study_pictures import save_figures
+        from gpulink.reports.study_pictures import FigureOptions, save_figures
 
         require_keywords(self.figures, reading.keys() - {"network"})
-        return save_figures(self, out, picture, networks, **reading)
+        return save_figures(self, out, picture, FigureOptions(index, against, networks, reading))
 
     def notes(self) -> list[str]:
         repeats = self.settings["repeats"]
@@ -66,10 +82,18 @@ class Study(StudyTables):
             lines.insert(1, f"split by time; a median of {unseen} of the new links touch an unseen node")
         return lines + ([] if self.path is None else [f"saved in {self.path}"])
 
-    def text(self) -> str:
+    def text(self, means: pd.DataFrame | None = None) -> str:
+        """Return the `means`, by default those over all networks, as a table for a terminal."""
+        means = self.means() if means is None else means
+        if means.index.nlevels > 1:
+            return "\n\n".join(
+                f"{printable(group)}: {counted(int(rows['n'].iloc[0]), 'network')}\n"
+                + self.text(rows.droplevel(0).drop(columns="n"))
+                for group, rows in means.groupby(level=0, sort=False)
+            )
         if self.settings["task"] == "evaluate":
-            return grouped_text(self.means(), self.settings["metrics"])
-        return str(self.means().rename(index=printable).round(3).to_string())
+            return grouped_text(means, self.settings["metrics"])
+        return str(means.rename(index=printable).round(3).to_string())
 
     def __repr__(self) -> str:
         return "\n".join([self.text(), "", *map(printable, self.notes())])

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError
+from gpulink.experiments.studies.facts import By, Facts, groups_of
 from gpulink.pickling import PlainPickle
 
 
@@ -72,13 +73,35 @@ class StudyTables(PlainPickle):
         tables = state["tables"]
         StudyTables.__init__(self, state["manifest"], list(tables), tables.__getitem__, state["path"])
 
-    def means(self) -> pd.DataFrame:
-        """Return a row per index: means over the networks, with `_std` the spread between networks."""
-        by_index = self.table.drop(columns="network").groupby("index", sort=False)
-        means = by_index.mean(numeric_only=True)
-        for name in means.columns:
-            if name.endswith("_std") and name.removesuffix("_std") in means:
-                means[name] = by_index[name.removesuffix("_std")].std()
-        if "feature" in self.table:
-            means.insert(0, "feature", by_index["feature"].first())
-        return means
+    def groups(self, by: By | None, facts: Facts | None) -> pd.Series | None:
+        """Return the group of each network that has results, or None if there is no `by`."""
+        if by is None and facts is not None:
+            raise InputError("facts are only used to group the networks: name one of their columns in `by`")
+        networks = pd.Index(self.table["network"].unique())
+        return None if by is None else groups_of(networks, by, self.networks if facts is None else facts)
+
+    def means(self, by: By | None = None, facts: Facts | None = None) -> pd.DataFrame:
+        """Return a row per index: means over the networks, with `_std` the spread between networks.
+
+        With `by`, there is a row per group and index, with the group's number `n` of networks. `by` and
+        `facts` are as in `compare`.
+        """
+        groups = self.groups(by, facts)
+        if groups is None:
+            return _means(self.table)
+        parts = {
+            group: _means(rows).assign(n=rows["network"].nunique())
+            for group, rows in self.table.groupby(self.table["network"].map(groups))
+        }
+        return pd.concat(parts, names=[groups.name])
+
+
+def _means(table: pd.DataFrame) -> pd.DataFrame:
+    by_index = table.drop(columns="network").groupby("index", sort=False)
+    means = by_index.mean(numeric_only=True)
+    for name in means.columns:
+        if name.endswith("_std") and name.removesuffix("_std") in means:
+            means[name] = by_index[name.removesuffix("_std")].std()
+    if "feature" in table:
+        means.insert(0, "feature", by_index["feature"].first())
+    return means
