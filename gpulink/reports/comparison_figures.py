@@ -75,7 +75,8 @@ def plot_critical_difference(study: StudyTables, metric: str | None, index: Any,
             f"Mean rank by {metric_words(values.columns.name)} on {len(values):,} networks (1 is the best)"
         )
         notes = [
-            f"A bar joins indexes of which no two differ (Wilcoxon tests, Holm's correction, {rank_tests.LEVEL:.0%})"
+            f"A bar joins indexes of which no two differ at the {rank_tests.LEVEL:.0%} level, "
+            "by Wilcoxon tests with Holm's correction"
         ]
         if test := rank_tests.friedman(values):
             notes.append(rank_tests.friedman_sentence(test))

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from gpulink.device import Device, get_device
+from gpulink.experiments.studies.facts import Facts
 from gpulink.experiments.studies.folder import StudyFolder
 from gpulink.experiments.studies.networks import Network, read_all
 from gpulink.experiments.studies.notices import give_study_notices
@@ -34,6 +35,7 @@ def study(
     *,
     task: str = "evaluate",
     network: str = "network",
+    facts: Facts | None = None,
     device: str | Device = "auto",
     client: Any = None,
     **options: Any,
@@ -45,7 +47,9 @@ def study(
     Networks with times are each split by time, unless `split="random"`.
 
     With `out`, results are saved there as they come, and the same call resumes a study that was cut off,
-    after running a part of the finished work again to check that its results have not changed. A
+    after running a part of the finished work again to check that its results have not changed. Indexes
+    that the folder lacks are added to it, and those that it holds are kept. `facts`, a table or file with a
+    row per network, is saved with the study, so that `means` and `compare` can group by its columns. A
     network that cannot be read or split is listed in `.failures`. A Dask `client` shares the work out.
 
     >>> study({"novel": "les-miserables"}, indexes=["CN", "RA"], repeats=5).table.shape[0]
@@ -60,7 +64,8 @@ def study(
     with nullcontext() if folder is None else folder.locked():
         readable, failures = read_all(networks, network, reading)
         require_any(readable, failures)
-        result = run_study(request, readable, failures, _device(device, networks, readable, repeats), folder)
+        backend = _device(device, networks, readable, repeats)
+        result = run_study(request, readable, failures, backend, folder, facts)
     give_study_notices(result, sides_settled=reading.get("bipartite") is not None)
     return result
 

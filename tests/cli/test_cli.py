@@ -195,3 +195,20 @@ def test_a_signal_ends_the_process_and_keeps_the_old_output(folder, number, wait
         assert process.stderr.read() == b"gpulink: interrupted\n"
     assert sorted(file.name for file in folder.iterdir()) == ["edges.csv", "out.csv", "pairs.txt"]
     assert (folder / "out.csv").read_text() == "old"
+
+
+def test_own_indexes_are_loaded_from_a_module_or_a_file(run, folder, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (folder / "sums_here.py").write_text(
+        "def total(g, pairs): return g.adjacency.sum(axis=1)[pairs].sum(axis=1)"
+    )
+    (folder / "code").mkdir()
+    (folder / "code" / "more_there.py").write_text(
+        "import gpulink as gl\nONE = gl.Index(lambda g, pairs: pairs[:, 0] * 0 + 1, name='one')"
+    )
+    status, out, _ = run("score edges.csv --pair a c -i CN,sums_here:total,code/more_there.py:ONE")
+    assert (status, out) == (0, "source,target,CN,total,one\na,c,2,5,1\n")
+    for name, cause in [("absent:f", "No module named 'absent'"), ("sums_here:f", "has no attribute 'f'")]:
+        status, _, err = run("predict edges.csv --index", name)
+        assert status == 2
+        assert cause in err

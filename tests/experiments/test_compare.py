@@ -1,10 +1,12 @@
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_rel
+from scipy.stats import friedmanchisquare, rankdata, ttest_rel, wilcoxon
 
 import gpulink as gl
 from gpulink.cli.main import main
+from gpulink.experiments import rank_tests
 
 FACTS = pd.DataFrame({"id": [16, 15, 14, 13, 12, 11, 10], "nodes": 10, "kind": list("zxxxxyy")})
 
@@ -98,3 +100,56 @@ def test_indexes_and_metrics_are_spelled_as_when_the_study_was_made():
     expected = made.compare("AA", "CN>Katz(beta=0.05)", metric="average_precision")
     pd.testing.assert_frame_equal(made.compare(*indexes, metric="AP"), expected)
     assert "average precision" in made.plot("bounds", "AP").get_suptitle()
+
+
+def test_rank_tests_are_those_of_scipy(study, auc):
+    compared, places = (
+        study.compare("LP"),
+        rankdata(-auc[["LP", "Katz", "PA"]].round(12), axis=1).mean(axis=0),
+    )
+    p = wilcoxon(auc["LP"], auc["PA"]).pvalue
+    assert compared.loc["PA", ["p", "p_holm"]].tolist() == pytest.approx([p, min(2 * p, 1)])
+    assert compared.loc["Katz", ["p", "p_holm"]].tolist() == [1, 1]
+    assert [compared["rank"].iloc[0], *compared["rank_against"]] == pytest.approx(places)
+    assert study.ranks()["rank"].tolist() == pytest.approx(sorted(places))
+    expected = friedmanchisquare(*auc.round(12).to_numpy().T)
+    for table in (compared, study.ranks()):
+        assert [table.attrs["friedman"][name] for name in ("statistic", "p")] == pytest.approx(list(expected))
+    assert study.ranks("LP,Katz").attrs["friedman"] is None
+    grouped = study.compare("LP", "PA", by="kind", facts=FACTS)
+    assert grouped.loc[("PA", "x"), "p"] == wilcoxon(auc.loc[12:15, "LP"], auc.loc[12:15, "PA"]).pvalue
+
+
+def test_holm_rejects_exactly_what_the_step_down_procedure_does():
+    p_values = pd.Series(np.random.default_rng(0).uniform(0, 0.4, 9) ** 2)
+    adjusted = rank_tests.holm(pd.concat([p_values, pd.Series([np.nan], [9])]))
+    for level in np.linspace(0.001, 0.5, 200):
+        rejected = []
+        for name, p in p_values.sort_values().items():
+            if p > level / (len(p_values) - len(rejected)):
+                break
+            rejected.append(name)
+        assert sorted(rejected) == adjusted.index[adjusted <= level].tolist()
+
+
+def test_bars_join_only_the_indexes_that_no_test_tells_apart():
+    noise = np.random.default_rng(0).normal(0, 0.01, (40, 1)) * [1, -1, 0, 1, -1]
+    assert rank_tests.alike_runs(pd.DataFrame(np.array([0.9, 0.9, 0.7, 0.5, 0.5]) + noise)) == [
+        (0, 1),
+        (3, 4),
+    ]
+
+
+def test_the_commands_give_ranks_means_and_a_table_for_a_paper(study, tmp_path, capsys):
+    FACTS.to_csv(tmp_path / "facts.csv", index=False)
+    assert main(["compare", str(study.path)]) == 0
+    out, err = capsys.readouterr()
+    assert out.startswith("index,n,mean,rank,best")
+    assert "Friedman's test of 3 indexes on 7 networks" in err
+    by = ["--by", "kind", "--facts", str(tmp_path / "facts.csv")]
+    assert main(["means", str(study.path), *by, "--format", "table"]) == 0
+    assert "x: 4 networks" in capsys.readouterr().out
+    assert main(["means", str(study.path), *by, "-o", str(tmp_path / "table.tex")]) == 0
+    latex, means = (tmp_path / "table.tex").read_text(), study.means("kind", FACTS)
+    assert latex.count("\\midrule") == 3
+    assert f"\\textbf{{{means.loc['x', 'auc'].max():.3f}}} $\\pm$" in latex

@@ -112,3 +112,17 @@ def test_the_commands_write_pictures(study, tmp_path, capsys):
     assert main(["evaluate", "karate", "-i", "RA", "--plot", str(tmp_path / "bands.png")]) == 0
     assert (tmp_path / "bands.png").read_bytes().startswith(b"\x89PNG")
     assert main(["evaluate", "karate", "--plot", str(tmp_path / "bands.doc")]) == 2
+
+
+def test_an_index_without_a_feature_is_compared_and_drawn_wherever_it_can_be():
+    mine = gl.Index(lambda g, pairs: g.adjacency.sum(axis=1)[pairs].sum(axis=1), name="mine")
+    networks = {"a": "karate", "b": "les-miserables", "c": "florentine"}
+    study = gl.study(networks, indexes=[mine, "RA", "L3"], repeats=2, classifier="batched-forest")
+    for figure in ("critical-difference", "paired", "supervised", "clustering"):
+        texts = study.plot(figure).findobj(lambda artist: hasattr(artist, "get_text"))
+        assert any("mine" in text.get_text() for text in texts), figure
+    auc = study.table.pivot(index="network", columns="index", values="auc")
+    (points,) = study.plot("paired", index="RA", against="L3").axes[0].collections
+    assert sorted(points.get_offsets().tolist()) == sorted(auc[["L3", "RA"]].to_numpy().tolist())
+    ranks = [text.get_text() for text in study.plot("critical-difference").axes[0].texts]
+    assert all(f"({rank:.2f})" in text for rank, text in zip(study.ranks()["rank"], ranks, strict=True))

@@ -1,4 +1,4 @@
-"""Rank the indexes of a saved study, or test one against the others: differences, Wilcoxon tests and ranks."""
+"""Rank the indexes of a saved study, or test one against the others by paired differences and ranks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Evaluate indexes over a collection of networks. Run the same command again to resume it."""
+"""Evaluate indexes over a collection of networks. Run the same command again to resume it or add indexes."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--out", metavar="FOLDER", help="save the results here as they come")
     parser.add_argument("--network", default="network", metavar="COLUMN", help="the column of network names")
+    parser.add_argument("--facts", metavar="FILE", help="a table about the networks, to group results by")
     parser.add_argument(
         "--task", choices=["evaluate", "robustness"], default="evaluate", help="default: evaluate"
     )
@@ -37,6 +38,7 @@ def run(args: Namespace) -> Result:
         args.indexes,
         task=args.task,
         network=args.network,
+        facts=args.facts,
         client=args.client,
         **options.given(args, PROTOCOL + NOISE_OPTIONS),
         **options.reading_keywords(args),

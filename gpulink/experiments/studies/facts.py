@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -20,6 +21,17 @@ def facts_of(names: pd.Index, facts: Facts) -> pd.DataFrame:
     """Return the row of `facts` for each of the named networks. It is empty for one that they lack."""
     table = facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
     return _rows_for(names, table.set_axis(_naming_column(table, _as_text(names))))
+
+
+def as_recorded(names: list[Any], facts: Facts) -> dict[str, list[Any]]:
+    """Return the facts of these networks as a manifest holds them: a list for each column."""
+    rows = facts_of(pd.Index(names), facts)
+    if rows.isna().all(axis=None):
+        raise InputError(f"the facts name no network of the study, such as {names[0]}")
+    columns = json.loads(rows.rename(columns=str).to_json(orient="split", index=False, default_handler=str))
+    return dict(zip(columns["columns"], map(list, zip(*columns["data"], strict=True)), strict=True)) | {
+        "network": names
+    }
 
 
 def groups_of(networks: pd.Index, by: By, facts: Facts) -> pd.Series:

@@ -2,7 +2,8 @@
 
 Every file is written whole or not at all. The parts of one unit of work have the same name in each subfolder,
 and the one in networks/ is written last. Parts that have no match there were left by a run that was killed,
-and the next run removes them.
+and the next run removes them. An index that is added later has parts of its own, of which the one in networks/
+has no rows.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ import pyarrow.parquet as pq
 
 import gpulink
 from gpulink.errors import InputError
-from gpulink.experiments.studies.manifest import fault_in
+from gpulink.experiments.studies.manifest import fault_in, index_name
 from gpulink.saving import PathLike, saved_whole
 
 FORMAT, FORMAT_VERSION = "gpulink study", 1
@@ -95,6 +96,10 @@ class StudyFolder:
                 path.unlink()
         return manifest if finished else None
 
+    def finished(self) -> dict[Any, set[str]]:
+        """Return, for each network that has results, the indexes that they are of."""
+        return {network: set(rows) for network, rows in self.read("table").groupby("network")["index"]}
+
     def refuse(self, what: str) -> NoReturn:
         raise InputError(
             f"{self._shown} was made with {what}: give another folder, or delete this one to start again"
@@ -105,11 +110,14 @@ class StudyFolder:
     ) -> None:
         # The settings name no kind of split if it is the random one of graphs without times.
         for name, now in ({"split": None} | settings).items():
-            if (then := manifest["settings"].get(name)) != now:
+            if name != "indexes" and (then := manifest["settings"].get(name)) != now:
                 self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
-        # A network that failed has no results that could be mixed with new ones, so it may be changed or
-        # removed.
-        failed = {name for name, _ in manifest["failures"]}
+        entries = {index_name(entry): entry for entry in manifest["settings"]["indexes"]}
+        for now in settings["indexes"]:
+            if (then := entries.get(index_name(now), now)) != now:
+                self.refuse(f"another index of the same name ({then} then, {now} now)")
+        # A network that failed and has no results to be mixed with new ones may be changed or removed.
+        failed = {name for name, _ in manifest["failures"]} - self.finished().keys()
         before = dict(map(tuple, manifest["networks"]))
         for name in {**before, **fingerprints}:
             if name in failed or before.get(name) == fingerprints.get(name):
@@ -126,7 +134,7 @@ class StudyFolder:
             file.write(json.dumps(head | manifest, indent=1).encode())
 
     def save(self, tables: dict[str, pd.DataFrame]) -> None:
-        first = str(tables[LAST_TABLE]["network"].iloc[0])
+        first = repr(tables["table"][["network", "index"]].iloc[0].tolist())  # No other part has this row.
         name = f"part-{hashlib.blake2b(first.encode(), digest_size=8).hexdigest()}.parquet"
         for table in sorted(tables, key=lambda table: table == LAST_TABLE):
             try:

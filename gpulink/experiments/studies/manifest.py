@@ -38,6 +38,11 @@ def own_index_names(settings: Mapping[str, Any]) -> list[str]:
     return [index_name(entry) for entry in settings["indexes"] if _OWN_MARK.search(entry)]
 
 
+def joined_indexes(earlier: list[str], asked: list[str]) -> list[str]:
+    """Return the indexes of a study that has gained some: in the order asked for, if that names them all."""
+    return asked if set(earlier) <= set(asked) else list(dict.fromkeys([*earlier, *asked]))
+
+
 def _is(*kinds: type | None) -> Check:
     return lambda value: (None if value is None else type(value)) in kinds
 
@@ -56,6 +61,13 @@ def _is_text_by_network(value: Any) -> bool:
 def _is_classifier(value: Any) -> bool:
     fields = {"classifier": _is(str), "learner": _is(str), "tune": _is(bool)}
     return value is None or (isinstance(value, dict) and _first_fault(value, fields) is None)
+
+
+def _is_facts(value: Any) -> bool:
+    if not isinstance(value, dict) or "network" not in value:
+        return False
+    are_columns = all(map(_list_of(_is(str, int, float, bool, None)), value.values()))
+    return are_columns and {*map(len, value.values())} == {len(set(value["network"]))}
 
 
 _FIELDS = {
@@ -83,6 +95,8 @@ def fault_in(manifest: dict[str, Any]) -> str | None:
     """Say which field is missing or malformed, if any is."""
     if fault := _first_fault(manifest, _FIELDS):
         return fault
+    if not _is_facts(manifest.get("facts", {"network": []})):
+        return '"facts" is malformed'
     settings = manifest["settings"]
     fault = _first_fault(settings, {"task": lambda task: task in list(_SETTINGS_BY_TASK)})
     fault = fault or _first_fault(settings, _SETTINGS | _SETTINGS_BY_TASK[settings["task"]])

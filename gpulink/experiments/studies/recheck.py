@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,18 @@ ROW_KEYS = ("network", "index", "repeat")
 
 
 def require_same_results(
-    folder: StudyFolder, finished: Work, run: Callable[[Work], Generator[UnitOutcome]]
+    folder: StudyFolder, finished: Work, run: Callable[[Work], Generator[UnitOutcome]], briefly: bool
 ) -> None:
-    """Raise unless `run` gives the saved results again, for a part of the `finished` work."""
-    table, plan = ("runs", _first_repeats) if "runs" in folder.tables() else ("table", _all_repeats)
+    """Raise unless `run` gives the saved results again, for a part of the `finished` work.
+
+    Built-in indexes are rerun only on the smallest network if `briefly` is set, or if the study saved only
+    means, so that every repeat must be run.
+    """
+    has_runs = "runs" in folder.tables()
+    table = "runs" if has_runs else "table"
     saved = _by_row(folder.read(table))
-    for rerun in plan(finished):
+    reruns = list(_own_code_and_one_network(finished)) if briefly or not has_runs else [finished]
+    for rerun in chain.from_iterable(map(_first_repeats, reruns)) if has_runs else reruns:
         if not rerun.networks:
             continue
         with closing(run(rerun)) as outcomes:
@@ -54,8 +61,7 @@ def _first_repeats(finished: Work) -> Iterator[Work]:
     yield Work(large, finished.indexes, few)
 
 
-def _all_repeats(finished: Work) -> Iterator[Work]:
-    """Rerun every repeat, since only means were saved. Built-in indexes run on the smallest network only."""
+def _own_code_and_one_network(finished: Work) -> Iterator[Work]:
     by_size = sorted(finished.networks, key=lambda one: one.batch.n_links)
     own = [column.own for column in Scorer(finished.indexes).columns if column.own]
     yield Work(by_size[:1], finished.indexes, finished.repeats)

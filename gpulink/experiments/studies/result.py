@@ -115,6 +115,7 @@ def load_study(path: PathLike) -> Study:
     if study.settings["task"] == "evaluate" and (absent := set(study.settings["metrics"]) - set(study.table)):
         folder.report_damage(f"the results lack its metric {min(absent)!r}")
     expected = {name for name, _ in manifest["networks"]} - {name for name, _ in manifest["failures"]}
-    if missing := expected - set(study.networks["network"].tolist()):
+    n_results = study.table["network"].value_counts()
+    if missing := expected - set(n_results.index[n_results >= len(study.settings["indexes"])]):
         notice(f"this study is unfinished: {len(missing):,} of its {len(expected):,} networks are yet to run")
     return study

@@ -12,11 +12,14 @@ import pandas as pd
 
 from gpulink.errors import InputError
 from gpulink.experiments.studies.facts import By, Facts, groups_of
+from gpulink.experiments.studies.manifest import index_name
 from gpulink.pickling import PlainPickle
 
 
 class StudyTables(PlainPickle):
     """Flat tables, in the order of the networks. All but `table` are read when they are first used."""
+
+    _facts: dict[str, list[Any]] | None = None  # The columns of the `facts` that the study was given.
 
     def __init__(
         self,
@@ -33,6 +36,7 @@ class StudyTables(PlainPickle):
         self.fingerprints: dict[Any, str] = dict(manifest["networks"])
         self._order = pd.Index(list(self.fingerprints))
         self._read = read
+        self._facts = manifest.get("facts")
         self.table = self.load("table")  # a row per network and index
 
     @cached_property
@@ -42,8 +46,12 @@ class StudyTables(PlainPickle):
 
     @cached_property
     def networks(self) -> pd.DataFrame:
-        """A row per network: its size, clustering, p1′ and p2′, and what was hidden."""
-        return self.load("networks")
+        """A row per network: its size, clustering, p1′ and p2′, what was hidden, and the study's `facts`."""
+        measured = self.load("networks")
+        if self._facts is None:
+            return measured
+        facts = pd.DataFrame(self._facts).set_index("network").drop(columns=list(measured), errors="ignore")
+        return measured.join(facts, on="network")
 
     def load(self, table: str) -> pd.DataFrame:
         """Return one of the tables that `tables` names."""
@@ -53,6 +61,9 @@ class StudyTables(PlainPickle):
             )
         frame = self._read(table)
         position = self._order.get_indexer(frame["network"])
+        if "index" in frame:  # An index that was added later is saved apart from its network's other rows.
+            indexes = pd.Index([index_name(entry) for entry in self.settings["indexes"]])
+            position = position * (len(indexes) + 1) + indexes.get_indexer(frame["index"])
         return frame.take(np.argsort(position, kind="stable")).reset_index(drop=True)
 
     def _plain_state(self) -> dict[str, Any]:
@@ -62,6 +73,7 @@ class StudyTables(PlainPickle):
             "devices": self.devices,
             "failures": self.failures.to_numpy().tolist(),
             "networks": list(self.fingerprints.items()),
+            "facts": self._facts,
         }
         return {
             "manifest": manifest,

@@ -1,0 +1,99 @@
+"""Adding an index to a saved study, and the facts that a study keeps about its networks."""
+
+import pickle
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+import gpulink as gl
+from gpulink.experiments.studies import run
+
+NETWORKS = {
+    f"n{n}": gl.Graph(nx.powerlaw_cluster_graph(n, 3, 0.5, seed=n), device="cpu") for n in (40, 30, 50)
+}
+
+
+def degree_sum(graph, pairs):
+    return graph.adjacency.sum(axis=1)[pairs].sum(axis=1)
+
+
+def study(out, indexes, networks=NETWORKS, **options):
+    return gl.study(networks, out, indexes, repeats=3, device="cpu", **options)
+
+
+def assert_same(one, other):
+    assert one.settings == other.settings
+    for table in other.tables:
+        pd.testing.assert_frame_equal(one.load(table), other.load(table), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"classifier": "batched-forest", "metrics": "auc,precision"}, {"task": "robustness"}]
+)
+def test_a_study_with_added_indexes_equals_a_fresh_one(tmp_path, options):
+    everything = ["L3", "CN", degree_sum, "RA", "degree_sum>RA"]
+    study(tmp_path, ["CN", "RA"], **options)
+    assert study(tmp_path, [degree_sum], **options).means().index.tolist() == ["CN", "RA", "degree_sum"]
+    fresh = study(None, everything, **options)
+    assert_same(study(tmp_path, everything, **options), fresh)
+    assert_same(gl.load_study(tmp_path), fresh)
+    assert len(pd.read_parquet(tmp_path / "networks")) == len(NETWORKS)
+    assert len(pd.read_parquet(tmp_path / "table")) == len(NETWORKS) * len(everything)
+
+
+def test_only_the_added_index_is_computed(tmp_path, monkeypatch):
+    study(tmp_path, "CN,RA")
+    launched, run_all = [], run.run_all
+
+    def spy(job, device, networks, *rest):
+        launched.extend((one.name, ranking.name) for one in networks for ranking in job.scorer.rankings)
+        return run_all(job, device, networks, *rest)
+
+    monkeypatch.setattr(run, "run_all", spy)
+    study(tmp_path, "CN,RA,L3")
+    check_on_the_smallest = [("n30", "CN"), ("n30", "RA")]
+    assert launched == check_on_the_smallest + [(name, "L3") for name in NETWORKS]
+
+
+def test_an_added_index_that_fails_loses_nothing(tmp_path):
+    before = study(tmp_path, "RA")
+    with pytest.raises(gl.InputError, match="no network could be studied"):
+        study(tmp_path, lambda graph, pairs: 1 / 0)
+    assert_same(gl.load_study(tmp_path), before)
+
+    def fussy(graph, pairs):
+        return degree_sum(graph, pairs) * (1 // (graph.n_nodes != 30))
+
+    with pytest.warns(gl.GpulinkNotice, match="n30 was left out"):
+        assert len(study(tmp_path, fussy).table) == 2 * len(NETWORKS) - 1
+    with pytest.raises(gl.InputError, match="'n30' has changed"):
+        study(tmp_path, fussy, NETWORKS | {"n30": "karate"})
+    with pytest.raises(gl.InputError, match="another index of the same name"):
+        study(tmp_path, gl.Index(degree_sum, "RA"))
+
+
+def test_an_interrupted_addition_resumes(tmp_path):
+    study(tmp_path, "RA")
+
+    def interrupted(graph, pairs):
+        if graph.n_nodes == 40:
+            raise KeyboardInterrupt
+        return degree_sum(graph, pairs)
+
+    with pytest.raises(KeyboardInterrupt):
+        study(tmp_path, gl.Index(interrupted, "degree_sum"))
+    with pytest.warns(gl.GpulinkNotice, match="2 of its 3 networks are yet to run"):
+        gl.load_study(tmp_path)
+    assert_same(study(tmp_path, degree_sum), study(None, ["RA", degree_sum]))
+
+
+def test_facts_stay_with_the_study_and_group_its_means(tmp_path):
+    facts = pd.DataFrame({"name": ["n50", "n30", "n40", "absent"], "domain": ["b", "a", "b", "c"]})
+    study(tmp_path, "CN", facts=facts)
+    for saved in (study(tmp_path, "RA"), pickle.loads(pickle.dumps(gl.load_study(tmp_path)))):
+        auc, means = saved.table.set_index(["network", "index"])["auc"], saved.means(by="domain")
+        assert means.index.tolist() == [("a", "CN"), ("a", "RA"), ("b", "CN"), ("b", "RA")]
+        assert means.loc[("b", "RA"), ["auc", "n"]].tolist() == [(auc["n40", "RA"] + auc["n50", "RA"]) / 2, 2]
+    with pytest.raises(gl.InputError, match="name no network"):
+        study(tmp_path, "RA", facts=facts[3:])

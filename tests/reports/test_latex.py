@@ -1,0 +1,39 @@
+"""LaTeX tables: users' names stay text."""
+
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+import gpulink as gl
+
+NAMES = ["my_index", "CN>L3", "[x]", "*a&b%c#", r"\input{secret}", "$x^2~y$", "a--b|c"]
+
+
+def test_names_are_escaped_and_numbers_rounded():
+    table = pd.DataFrame(
+        {"difference": [-0.01234, None], "p": [1e-9, 0.5]}, pd.Index(NAMES[:2], name="against")
+    )
+    assert gl.to_latex(table, ["a note\n\\stop"]).splitlines() == [
+        r"% a note\n\stop",
+        r"% This table needs \usepackage{booktabs}.",
+        r"\begin{tabular}{lrr}",
+        r"\toprule",
+        r"Against & Difference & $p$ \\",
+        r"\midrule",
+        r"my\_index & $-$0.012 & $<0.001$ \\",
+        r"CN\textgreater{}L3 & -- & 0.500 \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX")
+def test_latex_prints_every_name_as_it_was_typed(tmp_path):
+    table = gl.to_latex(pd.DataFrame({"index": NAMES, "auc": 0.5}))
+    preamble = r"\documentclass{article}\usepackage{booktabs,lmodern}\usepackage[T1]{fontenc}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{preamble}\n{table}\\end{{document}}")
+    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
+    printed = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, text=True)
+    assert set(NAMES) <= set(printed.split())
