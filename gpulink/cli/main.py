@@ -15,6 +15,7 @@ from typing import NoReturn
 import gpulink
 from gpulink.cli.options import with_explicit_values
 from gpulink.cli.output import Destination, tell
+from gpulink.cli.own_indexes import with_own_indexes
 from gpulink.cli.verbs import VERBS
 from gpulink.errors import GpulinkError, GpulinkNotice, InputError
 from gpulink.resources.guard import within_limits
@@ -69,8 +70,6 @@ def _run(words: list[str]) -> int:
 
             args.client = stack.enter_context(connect(args.scheduler))
         if getattr(args, "indexes", None):
-            from gpulink.cli.own_indexes import with_own_indexes
-
             args.indexes = with_own_indexes(args.indexes)
         result = verb.run(args)
     if result is None:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from gpulink.errors import InputError, as_list
-from gpulink.indexes.scorer import split_names
 
 # A module or its file, a colon, and a name in it.
 _OWN = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)")
@@ -18,6 +17,8 @@ _OWN = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)")
 
 def with_own_indexes(given: list[Any]) -> list[Any]:
     """Return the values of `--indexes` and `--model`, with the user's own indexes in place of their names."""
+    from gpulink.indexes.scorer import split_names  # This loads NumPy, which `--help` does not need.
+
     indexes: list[Any] = []
     for value in given:
         parts = split_names(value) if isinstance(value, str) and ":" in value else [value]
@@ -25,6 +26,14 @@ def with_own_indexes(given: list[Any]) -> list[Any]:
             own = isinstance(part, str) and _OWN.fullmatch(part.strip())
             indexes += _loaded(own["module"], own["name"]) if own else [part]
     return indexes
+
+
+def one_index(given: str | None) -> Any:
+    """Return what `--index` names, for a command that ranks by one index."""
+    if given is None:
+        return None
+    indexes = with_own_indexes([given])
+    return indexes[0] if len(indexes) == 1 else indexes
 
 
 def _loaded(module: str, name: str) -> list[Any]:

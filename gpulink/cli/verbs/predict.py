@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
+from gpulink.cli.own_indexes import one_index
 from gpulink.cli.result import Result
 from gpulink.cli.verbs.fit import add_classifier
 from gpulink.errors import InputError
@@ -17,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-i",
         "--index",
-        help='as in RA, L3 or "CN>L3"; `gpulink indexes` lists them (default: auto)',
+        help='as in RA, "CN>L3" or my_module:my_function; `gpulink indexes` lists them (default: auto)',
     )
     parser.add_argument("--model", metavar="FILE", help="rank by a model that `gpulink fit -o FILE` saved")
     add_classifier(parser)
@@ -63,7 +64,7 @@ def run(args: Namespace) -> Result:
     if args.model is not None and args.index is not None:
         raise InputError("give --index or --model, not both")
     # Check the options first, since reading the graph may take long.
-    index = one_ranking(args.index if args.model is None else gpulink.Model.load(args.model))
+    index = one_ranking(one_index(args.index) if args.model is None else gpulink.Model.load(args.model))
     check_lengths(args.top, args.per_node, args.min_score)
     graph = options.read_graph(args)
     passed_on = (

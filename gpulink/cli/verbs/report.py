@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 import gpulink
 from gpulink.cli import options
 from gpulink.cli.output import tell
+from gpulink.cli.own_indexes import one_index
 from gpulink.cli.result import Result
 from gpulink.cli.verbs.capability import add_judging_metric
 
@@ -28,11 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Result | None:
     options.check_one_stdin(args.graph, args.later)
-    keywords = options.given(
-        args, ("top", "index", "metric", "split", "cut", "later", "title", "seed", "full")
-    )
+    keywords = options.given(args, ("top", "metric", "split", "cut", "later", "title", "seed", "full"))
     out = None if args.output == "-" else args.output
-    made = gpulink.report(args.graph, out, **keywords, **options.reading_keywords(args))
+    made = gpulink.report(
+        args.graph, out, index=one_index(args.index), **keywords, **options.reading_keywords(args)
+    )
     for line in made.left_out:
         tell(line)
     return None if out else Result(text=made.html)
