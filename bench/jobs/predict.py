@@ -30,7 +30,7 @@ def staying_on_device(graph):
 def ra_peers(bench, network, on_the_cpu, length):
     if bench.on_gpu:
         return top_links.dense_blocks(bench, network, PER_NODE)
-    return on_the_cpu(network, length) if paths(network) < MOST_PEER_PATHS else {}
+    return on_the_cpu(top_links.ra_product(network), length) if paths(network) < MOST_PEER_PATHS else {}
 
 
 def run(bench):

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,16 +22,35 @@ MOST_JACCARD_PATHS = 1e9  # beyond this, SciPy's product runs for many seconds
 Best = tuple[np.ndarray, np.ndarray]  # the pairs a < b as a * N + b, and their scores, best first
 
 
-def _operands(network: TimedGraph) -> tuple[sp.csr_matrix, sp.csr_matrix]:
-    """Return the two matrices whose product holds RA: [A·D⁻¹ | I] and [A; -c(A + I)].
+class Product(NamedTuple):
+    """The scores are `left @ right`, less the pairs in `known`. None of a source's exceeds its `ceiling`."""
 
-    sparse_dot_topn has no mask, so the second block pushes a node's own links below the threshold.
-    """
+    left: sp.csr_matrix
+    right: sp.csr_matrix
+    known: sp.csr_matrix
+    ceiling: np.ndarray
+
+    def operands(self) -> tuple[sp.csr_matrix, sp.csr_matrix]:
+        """Return [left | I] and [right; -c·known].
+
+        sparse_dot_topn has no mask, so the second block pushes a node's own links below the threshold.
+        """
+        identity, below = (
+            sp.identity(self.left.shape[0]),
+            -2.0 * abs(self.left).sum() * max(self.right.max(), 1),
+        )
+        left = sp.csr_matrix(sp.hstack([self.left, identity], format="csr"))
+        return left, sp.csr_matrix(sp.vstack([self.right, below * self.known], format="csr"))
+
+
+def with_loops(links: sp.csr_matrix) -> sp.csr_matrix:
+    return links + sp.identity(links.shape[0], format="csr")
+
+
+def ra_product(network: TimedGraph) -> Product:
     adjacency = sp.csr_matrix(network.adjacency)
-    n, identity = adjacency.shape[0], sp.identity(adjacency.shape[0], format="csr")
-    scaled = adjacency @ sp.diags(_ra_factors(adjacency))
-    left = sp.hstack([scaled, identity], format="csr")
-    return left, sp.vstack([adjacency, -float(n) * (adjacency + identity)], format="csr")
+    factors = _ra_factors(adjacency)
+    return Product(adjacency @ sp.diags(factors), adjacency, with_loops(adjacency), adjacency @ factors)
 
 
 def _ra_factors(adjacency: sp.csr_matrix) -> np.ndarray:
@@ -46,23 +65,23 @@ def _top_of_rows(left: sp.csr_matrix, right: sp.csr_matrix, k: int, above: float
     return sp_matmul_topn(left, right, top_n=k, threshold=above, sort=True, n_threads=gl.get_threads())
 
 
-def per_node(network: TimedGraph, k: int) -> Peers:
+def per_node(product: Product, k: int) -> Peers:
     if not installed("sparse_dot_topn"):
         return {}
-    return {"sparse_dot_topn": Peer(partial(_top_of_rows, *_operands(network), k), same_lists)}
+    return {"sparse_dot_topn": Peer(partial(_top_of_rows, *product.operands(), k), same_lists)}
 
 
-def of_whole_graph(network: TimedGraph, top: int) -> Peers:
+def of_whole_graph(product: Product, top: int, first_target: int = 0) -> Peers:
     """Find the best `top` pairs of the graph, from only the rows and columns that can hold one of them.
 
-    No pair of a node scores more than the sum of its neighbours' factors. Nodes join the search in groups, in
-    falling order of that ceiling, and are paired with the nodes that have joined so far. The search stops
-    when no other node can beat the last pair of the list. The groups' matrices are built beforehand.
+    Nodes join the search in groups, in falling order of their ceilings, and are paired with the nodes that
+    have joined so far. The search stops when no other node can beat the last pair of the list. The groups'
+    matrices are built beforehand. The scores must be symmetric; for arcs, each node has a second id as a
+    target, which is `first_target` higher.
     """
     if not installed("sparse_dot_topn"):
         return {}
-    (left, right), n_nodes = _operands(network), network.graph().n_nodes
-    ceiling = network.adjacency @ _ra_factors(network.adjacency)
+    (left, right), ceiling, n_nodes = product.operands(), product.ceiling, product.ceiling.size
     by_ceiling, groups, done = np.argsort(-ceiling), [], 0
     while done < n_nodes:
         first, done = done, max(FIRST_ROWS, GROWTH * done)
@@ -89,7 +108,7 @@ def of_whole_graph(network: TimedGraph, top: int) -> Peers:
             unfinished, widest = [*unfinished, *more], columns
         return search(np.array(unfinished), widest, top, best)[0] if unfinished else best
 
-    return {"sparse_dot_topn": Peer(call, partial(_same_best_keys, n_nodes))}
+    return {"sparse_dot_topn": Peer(call, partial(_same_best_keys, n_nodes, first_target=first_target))}
 
 
 def _threshold(best: Best, top: int) -> float:
@@ -205,5 +224,5 @@ def by_jaccard(network: TimedGraph, top: int) -> Peers:
     return {"SciPy": Peer(call, partial(_same_best_keys, n_nodes), one_thread=True)}
 
 
-def _same_best_keys(n_nodes: int, ours: Any, theirs: Best) -> None:
-    same_best(ours, np.stack(np.divmod(theirs[0], n_nodes), axis=1), theirs[1])
+def _same_best_keys(n_nodes: int, ours: Any, theirs: Best, first_target: int = 0) -> None:
+    same_best(ours, np.stack(np.divmod(theirs[0] - first_target, n_nodes), axis=1), theirs[1])

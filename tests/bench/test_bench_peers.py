@@ -54,7 +54,7 @@ def test_the_peers_list_of_the_whole_graph_is_exact(network, top, monkeypatch):
     pytest.importorskip("sparse_dot_topn")
     monkeypatch.setattr(top_links, "FIRST_ROWS", 4)
     monkeypatch.setattr(top_links, "FIRST_PER_ROW", 2)
-    (peer,) = top_links.of_whole_graph(network, top).values()
+    (peer,) = top_links.of_whole_graph(top_links.ra_product(network), top).values()
     peer.check(gl.predict(network.graph(), "RA", top=top), peer.call())
     with pytest.raises(AssertionError):
         peer.check(gl.predict(network.graph(), "AA", top=top), peer.call())
