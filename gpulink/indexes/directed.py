@@ -9,7 +9,7 @@ from gpulink.counts.steps import Step, StepSum, arc_step
 from gpulink.device import Array
 from gpulink.errors import require_choice
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.spec import Divisor, StepScore
+from gpulink.indexes.spec import Divisor, Explanation, StepScore
 from gpulink.indexes.step_scores import StepFamily
 
 # Each path of two steps, and its feature.
@@ -78,6 +78,7 @@ _family.end_product(
     lambda graph: (arc_degree(graph, "o"), arc_degree(graph, "i")),
     "k_o(a) k_i(b)",
     "",
+    explanation=Explanation(ends="out-degree {} and in-degree {}"),
     feature="directed-degree",
 )
 _family.register(

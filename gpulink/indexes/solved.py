@@ -6,15 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from gpulink.counts.distances import distances
-from gpulink.counts.link_values import weighted
+from gpulink.counts.link_values import row_sums, weighted
 from gpulink.counts.members import score_by_member
 from gpulink.counts.pairs import PairCounts
+from gpulink.counts.steps import StepSum, arc_step
 from gpulink.device import Array
 from gpulink.errors import InputError, require_number
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.arithmetic import ratio
 from gpulink.indexes.registry import family
-from gpulink.indexes.spec import Cost, Formula
+from gpulink.indexes.spec import Cost, Explanation, Formula
 from gpulink.indexes.weighted import check_alpha
 from gpulink.solvers import TOLERANCE, laplacian
 from gpulink.solvers.directed_walk import directed_walk
@@ -93,6 +94,18 @@ def _weighted_walk(graph: GraphBatch, restart: float, alpha: float) -> ScaledInv
     strength = graph.device.xp.maximum(links.strength / least, 1.0)
     inverse = Inverse(graph, ("restart", restart, alpha), strength, 1 - restart, links.rows.values / least)
     return ScaledInverse(inverse, restart * strength, adds_factors=True)
+
+
+def _steps_by_weight(graph: GraphBatch, length: int, restart: float, alpha: float) -> StepSum:
+    """A path weighs as much as the chance that the walk takes it, times the strength of its first node."""
+    links = weighted(graph, alpha)
+    return StepSum((links.step,) * length, (links.inverse_strength,) * (length - 1))
+
+
+def _steps_along_arcs(graph: GraphBatch, length: int, restart: float) -> StepSum:
+    """A path weighs as much as the chance that the walk takes it, times the out-degree of its first node."""
+    chance = 1 / row_sums(graph, graph.out).clip(1, None)
+    return StepSum((arc_step(graph, "o"),) * length, (chance,) * (length - 1))
 
 
 def _check_weighted_walk(restart: float, alpha: float) -> None:
@@ -179,6 +192,7 @@ _register_inverse(
     requires="weight",
     parameters={"restart": 0.15, "alpha": 1.0},
     check=_check_weighted_walk,
+    explanation=Explanation((2, 3), steps=_steps_by_weight),
 )
 _register(
     "DRWR",
@@ -187,6 +201,7 @@ _register(
     "Brin & Page 1998",
     requires="direction",
     ordered=True,
+    explanation=Explanation((2, 3), steps=_steps_along_arcs),
     parameters={"restart": 0.15},
     check=_within("DRWR", MARGIN, 1 - MARGIN),
     cost=Cost(passes_per_source=80),

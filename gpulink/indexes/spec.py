@@ -127,6 +127,10 @@ class Explanation:
     factor: NodeFactor = inverse_degree
     # For factors that differ from pair to pair: (graph, a, b, length) gives inner nodes and their factors.
     pair_factors: Callable[[GraphBatch, int, int, int], tuple[Array, Array]] | None = None
+    # For links with values or direction: (graph, length, **parameters) gives the steps and their factors.
+    # An index with a `step_score` needs none.
+    steps: Callable[..., StepSum] | None = None
+    ends: str = "sizes {} and {}"  # For an index with an `end_product`, the words around its two numbers.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from gpulink.counts.steps import StepSum
 from gpulink.device import Array
 from gpulink.graph import events
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.spec import StepScore
+from gpulink.indexes.spec import Explanation, StepScore
 from gpulink.indexes.step_scores import StepFamily
 from gpulink.indexes.weighted import normalised_three_steps
 
@@ -52,5 +52,6 @@ _family.end_product(
     lambda graph, half_life: (_activity(graph, half_life),) * 2,
     "the product of the two ends' activity, which is the sum of the decays of a node's events",
     "",
+    explanation=Explanation(ends="activity {} and {}"),
     feature="degree",
 )

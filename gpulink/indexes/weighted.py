@@ -7,7 +7,7 @@ from gpulink.counts.steps import StepSum
 from gpulink.device import Array
 from gpulink.errors import require_number
 from gpulink.graph.batch import GraphBatch
-from gpulink.indexes.spec import Divisor, StepScore
+from gpulink.indexes.spec import Divisor, Explanation, StepScore
 from gpulink.indexes.step_scores import StepFamily
 
 
@@ -65,7 +65,9 @@ _register_overlap("WSI", Divisor(lower=0.5, higher=0.5), "((s_a + s_b)/2)")
 _register_overlap("WHPI", Divisor(lower=1), "min(s_a, s_b)")
 _register_overlap("WHDI", Divisor(higher=1), "max(s_a, s_b)")
 _family.two_steps("WSalton", _cosine, "the cosine of a's and b's rows of weights", "Salton & McGill 1983")
-_family.end_product("WPA", _strengths, "s_a s_b", "", feature="degree")
+_family.end_product(
+    "WPA", _strengths, "s_a s_b", "", feature="degree", explanation=Explanation(ends="strengths {} and {}")
+)
 _family.three_steps(
     "WL3",
     lambda graph, alpha: normalised_three_steps(weighted(graph, alpha)),

@@ -1,10 +1,12 @@
-// Writes the paths of best_paths.cu as lines of text, such as "u - v; x - y". A task is a line. It takes two launches:
+// Writes the paths of best_paths.cu as lines of text, such as "u - v; x - y", or with direction "→ u ← v →".
+// A task is a line. It takes two launches:
 //  1. With `text` null, it sets the element of `line_start` after each line to that line's length.
 //  2. Once the caller has turned those into running sums, it writes the lines.
 #include "runtime/team.cuh"
 
 struct SpellPaths {
   const i32* inner;  // For each line, `n_paths` paths of three places among the names. Unused places hold -1.
+  const u8* ways;  // Null, or for each path the ways of its four links: 1 is forwards, 2 backwards, and 3 both.
   i64 n_paths;
   const i64* name_start;
   const u8* names;
@@ -19,12 +21,20 @@ struct SpellPaths {
     const i32* path = inner + 3 * n_paths * line;
     for (int number = 0; number < n_paths && path[0] >= 0; ++number, path += 3) {
       if (number) put(';'), put(' ');
-      for (int place = 0; place < 3 && path[place] >= 0; ++place) {
-        if (place) put(' '), put('-'), put(' ');
+      const auto put_link = [&](int link) {
+        if (!ways) return put('-');
+        const u8 way = ways[4 * (n_paths * line + number) + link];
+        put(0xE2), put(0x86), put(way == 1 ? 0x92 : way == 2 ? 0x90 : 0x94);  // The three arrows in UTF-8.
+      };
+      int place = 0;
+      for (; place < 3 && path[place] >= 0; ++place) {
+        if (place) put(' ');
+        if (place || ways) put_link(place), put(' ');
         const i64 begin = name_start[path[place]], end = name_start[path[place] + 1];
         if (kWrites) copy(text + at, names + begin, end - begin);
         at += end - begin;
       }
+      if (ways) put(' '), put_link(place);
     }
     return at;
   }
