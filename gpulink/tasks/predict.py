@@ -66,13 +66,15 @@ def predict(
     large graph it ranks the candidates of several indexes. Its score is the chance that the pair is a link,
     if 5% of the true links are missing uniformly at random. `index` may also be a model from `gl.fit`.
 
+    On a directed graph the pairs are arcs, and the reverse of a known arc may be listed.
+
     top: the length of one list for the whole graph, in which each pair appears once. The default is 100,
         unless `per_node` or `min_score` is given.
     per_node: the length of an independent list for each source. The result gains a `rank` column.
     min_score: only pairs that score at least this; on its own, all of them.
     nodes, targets: list only these sources, and these targets. "auto" and fitted models list a node that
         has no link only if it is named here.
-    exclude: pairs to leave out, either way round, in any form that holds links.
+    exclude: pairs to leave out, in any form that holds links. Without direction, either end may come first.
     unknown: "skip" ignores names in `nodes`, `targets` and `exclude` that the graph lacks.
     explain: adds `via`, the common neighbours or paths that weigh most in each link.
     validate: estimates the list's precision, as `attrs["precision"]`, with details in `attrs["validation"]`.

@@ -22,6 +22,9 @@ from gpulink.topk.step import NodeFactors, Step, StepRows, TargetFilter, tabulat
 SMALLEST_PART = (
     1e-295  # A sum over the first two of three links is kept from here, since the third may raise it.
 )
+# Looking a target up is slower where links have values, so skipping pays only with this many times the paths.
+LAYERS_COST = 5
+FLOAT_WORK = 2  # A source takes this many times as long if its sums are floats.
 
 
 class AlongSteps(Nearby):
@@ -41,12 +44,15 @@ class AlongSteps(Nearby):
         self._paths = bounds.steps
         self._in_floats = in_floats or self._paths.has_values
 
+    def work(self, sources: Array) -> Array:
+        return super().work(sources) * (FLOAT_WORK if self._in_floats else 1)
+
     def _step(self, target_filter: TargetFilter, steps_left: int) -> Step:
         batch, position = self.allowed.batch, self._bounds.reach - steps_left
         rows, hubs = _step_rows(batch, self._paths, position, self._in_floats), Hubs()
         if self._skips and not self._in_floats:
             hubs = hubs_for(batch, self._n_paths, self._paths)
-        elif self._skips and self._paths.has_values and hubs_pay(batch, self._n_paths):
+        elif self._skips and self._paths.has_values and hubs_pay(batch, self._n_paths / LAYERS_COST):
             rows, hubs = _layered_rows(batch, self._paths)
         return Step(batch, None, hubs, target_filter, True, self._bounds.is_sum, rows, self.allowed.known)
 

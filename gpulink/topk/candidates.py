@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.caching import cached
+from gpulink.counts.nodes import two_step_volume
 from gpulink.device import Array, Rows
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.ties import band
@@ -78,15 +79,17 @@ class AllPairs(Candidates):
 class ReversedArcs(Candidates):
     """The allowed pairs that are linked: on a directed graph, the reverses of its one-way arcs.
 
-    `pair_work` is the work of scoring one pair, beyond reading its ends' rows.
+    `reach` is that of the score, which tells how much it takes to score one pair.
     """
 
-    def __init__(self, allowed: Allowed, pair_work: float = 0) -> None:
-        self.allowed, self._pair_work = allowed, PAIR_WORK + pair_work
+    def __init__(self, allowed: Allowed, reach: int = 1) -> None:
+        self.allowed, self._reach = allowed, reach
 
     def work(self, sources: Array) -> Array:
-        start = self.allowed.batch.into.start
-        return self._pair_work * (start.take(sources + 1) - start.take(sources)) + 1.0
+        batch = self.allowed.batch
+        n_pairs = batch.degree.take(sources) - batch.device.xp.diff(batch.out.start).take(sources)
+        reads = batch.degree if self._reach <= 2 else two_step_volume(batch)
+        return n_pairs * (float(PAIR_WORK) + (reads.take(sources) if self._reach > 1 else 0)) + 1
 
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         batch, xp = self.allowed.batch, self.allowed.device.xp

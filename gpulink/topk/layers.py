@@ -20,7 +20,8 @@ from gpulink.topk.hubs import LEAST_HUB_DEGREE, Hubs, number_hubs, set_marks
 from gpulink.topk.step import NodeFactors, StepRows
 
 # The upper layer has one entry in so many, and enough to fill a usual list beside the source's known links.
-ENTRIES_PER_UPPER, LEAST_UPPER = 16, 24
+ENTRIES_PER_UPPER, LEAST_UPPER = 8, 16
+LEAST_SEARCHED = 8 * LEAST_HUB_DEGREE  # The kernels skip no shorter row unless it has marks.
 
 
 def layered(batch: GraphBatch, rows: StepRows) -> tuple[StepRows, Hubs]:
@@ -29,8 +30,9 @@ def layered(batch: GraphBatch, rows: StepRows) -> tuple[StepRows, Hubs]:
     last = _in_layers(device, rows.last)
     factors = None if rows.factors.values is None else xp.repeat(rows.factors.values, 2)
     rows = rows._replace(last=last, factors=NodeFactors(factors), greatest=row_maxima(device, last))
-    first = _best_skipped_last(device, rows)
-    return rows._replace(first=first), _with_marks(batch, last)._replace(shortest_first=first.neighbors)
+    hubs = _with_marks(batch, last)
+    first = _best_skipped_last(device, rows, hubs)
+    return rows._replace(first=first), hubs._replace(shortest_first=first.neighbors)
 
 
 def _falling(values: Array) -> Array:
@@ -62,8 +64,8 @@ def _in_layers(device: Device, rows: Rows) -> Rows:
     return Rows(_starts(xp, layer, 2 * lengths.size), rows.neighbors.take(order), rows.values.take(order))
 
 
-def _best_skipped_last(device: Device, rows: StepRows) -> Rows:
-    """Return each source's layers: the short ones, and then the others by falling greatest term per entry."""
+def _best_skipped_last(device: Device, rows: StepRows, hubs: Hubs) -> Rows:
+    """Return each source's layers: those never skipped, and then the rest by falling term per entry."""
     xp, first, lengths = device.xp, rows.first, device.xp.diff(rows.last.start)
     n_layers = (lengths[0::2] > 0).astype(np.int32) + (lengths[1::2] > 0)
     repeats = n_layers.take(first.neighbors)
@@ -72,7 +74,8 @@ def _best_skipped_last(device: Device, rows: StepRows) -> Rows:
     terms, length = combined(xp, rows.combine, values, rows.greatest.take(layer)), lengths.take(layer)
     if rows.factors.values is not None:
         terms *= rows.factors.values.take(layer)
-    keys = source.astype(np.int64) << 32 | _falling(terms / length) * (length >= LEAST_HUB_DEGREE)
+    can_skip = (hubs.number.take(layer) >= 0) | (length >= LEAST_SEARCHED)
+    keys = source.astype(np.int64) << 32 | _falling(terms / length) * can_skip
     # A leaf of the source leads only back to it.
     is_leaf = (length == 1) & (rows.last.neighbors.take(rows.last.start.take(layer)) == source)
     order = xp.argsort(keys, kind="stable")

@@ -56,7 +56,8 @@ class Nearby(Candidates):
 
     def total_work(self, sources: Array) -> float:
         batch = self.allowed.batch
-        if self.kernel_scores and self._bounds.reach == 2 and batch.n_links * batch.max_degree < 1 << 20:
+        is_small = self._bounds.reach == 2 and batch.n_links * batch.max_degree < 1 << 20
+        if is_small and self.kernel_scores and not (self._bounds.steps and self._bounds.steps.has_values):
             return 2.0 * batch.n_links * batch.max_degree  # For so small a job, an upper bound will do.
         return super().total_work(sources)
 

@@ -88,7 +88,7 @@ def _reversed_arcs(
     allowed: Allowed, keys: Sequence[SearchKey], sources: Array, limit: int | None
 ) -> Candidates:
     bounds = keys[0].bounds
-    candidates = ReversedArcs(allowed, bounds.pair_work if bounds else 0)
+    candidates = ReversedArcs(allowed, bounds.reach if bounds else 1)
     # The ceilings of a sum count all walks, so they hold for linked pairs.
     if bounds and (bounds.is_sum or bounds.covers_reversed_arcs) and bounds.ceilings:
         candidates.ceilings = bounds.ceilings(allowed.batch)

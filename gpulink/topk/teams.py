@@ -32,8 +32,8 @@ def search_teams(
     tuning: TopkTuning, shared_limit: int, n_nodes: int, k: int, has_values: bool
 ) -> SearchTeams:
     if has_values:
-        memory = _search_memory(REAL_SUMS_TEAM, not tuning.main_memory_teams, False, n_nodes, k)
-        memory.sums, memory.real_sums = 0, memory.sums
+        memory = _search_memory(REAL_SUMS_TEAM, not tuning.main_memory_teams, True, n_nodes, k)
+        memory.sums, memory.real_sums = 0, round_up(n_nodes, BITS_PER_STRIP)
         return SearchTeams([{**REAL_SUMS_TEAM.keywords(), "memory": memory, "variant": REAL_SUMS}], [])
     teams = SearchTeams([], [])
     for on_chip, shapes in ((True, tuning.on_chip_teams), (False, tuning.main_memory_teams)):

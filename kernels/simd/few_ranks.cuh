@@ -9,7 +9,7 @@ using Keys = u64 __attribute__((vector_size(64)));
 
 // Returns 6 bits of each score's exponent and 23 of its fraction. Rounding to the nearest keeps the sums that
 // come out on either side of a round number together. The offset makes every key the bits of a normal double.
-// With kAnySize it returns all 11 bits of the exponent and 18 of the fraction, for keys that are compared as integers.
+// With kAnySize it returns all 11 bits of the exponent and 18 of the fraction, which need no offset.
 template <bool kAnySize> TEAM_FN Keys rounded(Pack scores) {
   if (kAnySize) return ((Keys)scores + (1ull << 33)) >> 34;
   constexpr u64 offset = 1ull << 47, half = 1 << 28;
@@ -23,7 +23,8 @@ template <bool kAnySize = false> TEAM_FN Keys keys_of(__m256i nodes, Pack scores
 
 // The keys' order is the tie rule's if successive scores are all but equal where they round alike, and else far
 // apart. Returns the places, of those that have a next score, where that is not so.
-template <bool kAnySize = false> TEAM_FN __mmask8 in_doubt(Pack scores, Pack next, __mmask8 has_next, double tolerance) {
+template <bool kAnySize = false>
+TEAM_FN __mmask8 in_doubt(Pack scores, Pack next, __mmask8 has_next, double tolerance) {
   const Pack gap = _mm512_abs_pd(scores - next);
   const __mmask8 alike = _mm512_cmpeq_epi64_mask((__m512i)rounded<kAnySize>(scores), (__m512i)rounded<kAnySize>(next));
   return has_next & ((alike & _mm512_cmp_pd_mask(gap, scores * (tolerance / 64), _CMP_GT_OQ)) |
@@ -31,10 +32,11 @@ template <bool kAnySize = false> TEAM_FN __mmask8 in_doubt(Pack scores, Pack nex
 }
 
 // Does what rank_few does for the `present` items of one register, without going through memory.
+template <bool kAnySize = false>
 TEAM_FN bool rank_pack(__m256i nodes, Pack scores, __mmask8 present, i32 k, double tolerance, i32* best,
                        double* best_scores, double unit) {
   const Keys position = {0, 1, 2, 3, 4, 5, 6, 7};
-  const __m512i unsorted = _mm512_maskz_or_epi64(present, (__m512i)keys_of(nodes, scores), (__m512i)position);
+  const __m512i unsorted = _mm512_maskz_or_epi64(present, (__m512i)keys_of<kAnySize>(nodes, scores), (__m512i)position);
   const auto keys = (__m512i)sorted_pack((__m512d)unsorted);
   const Pack ranked = _mm512_maskz_permutexvar_pd(255, keys, scores);
   const u32 filled = _bzhi_u32(255, popcount(present));
@@ -42,7 +44,7 @@ TEAM_FN bool rank_pack(__m256i nodes, Pack scores, __mmask8 present, i32 k, doub
   _mm256_mask_storeu_epi32(best, listed, _mm256_permutexvar_epi32(_mm512_maskz_cvtepi64_epi32(255, keys), nodes));
   _mm512_mask_storeu_pd(best_scores, listed, ranked * unit);
   const Pack next = _mm512_maskz_permutexvar_pd(255, (__m512i)(position + 1), ranked);
-  return !in_doubt(ranked, next, filled >> 1, tolerance);
+  return !in_doubt<kAnySize>(ranked, next, filled >> 1, tolerance);
 }
 
 template <int kPacks, bool kAnySize>
@@ -94,10 +96,15 @@ TEAM_FN bool rank_packs(const i32* nodes, const double* scores, i32 size, i32 k,
 template <bool kAnySize = false>
 __attribute__((noinline)) inline bool rank_few(const i32* nodes, const double* scores, i32 size, i32 k,
                                                double tolerance, i32* best, double* best_scores, double unit) {
+  if (kAnySize && size <= kPack)
+    return rank_pack<true>(_mm256_loadu_epi32(nodes), pack_at(scores), _bzhi_u32(255, size), k, tolerance, best,
+                           best_scores, unit);
   if (size <= 2 * kPack) return rank_packs<2, kAnySize>(nodes, scores, size, k, tolerance, best, best_scores, unit);
   if (size <= 3 * kPack) return rank_packs<3, kAnySize>(nodes, scores, size, k, tolerance, best, best_scores, unit);
   return size <= 4 * kPack && rank_packs<4, kAnySize>(nodes, scores, size, k, tolerance, best, best_scores, unit);
 }
 #else
-template <bool = false> TEAM_FN bool rank_few(const i32*, const double*, i32, i32, double, i32*, double*, double) { return false; }
+template <bool = false> TEAM_FN bool rank_few(const i32*, const double*, i32, i32, double, i32*, double*, double) {
+  return false;
+}
 #endif

@@ -1,4 +1,5 @@
-// Turns a count of common neighbours, or their weight, into a ratio index. It mirrors Divisor of gpulink/indexes/spec.py.
+// Turns a count of common neighbours, or their weight, into a ratio index.
+// It mirrors Divisor of gpulink/indexes/spec.py.
 #pragma once
 
 #include "runtime/team.cuh"

@@ -65,10 +65,10 @@ template <class Kernel, class Table> struct PathSearch {
       prefetch(step.graph.neighbors + row.end - 1);
       if (kIsReal) prefetch(step.graph.values + row.begin), prefetch(step.graph.values + row.end - 1);
       paths += row.size();
-      total += term(i);
+      if (has_total()) total += term(i);
     }
     paths = team.sum(paths);
-    total = team.sum(total);
+    total = has_total() ? team.sum(total) : kGreatest;
     scale = kIsReal ? FixedScale{1} : FixedScale::fitting(total);
     total = in_units(total);
   }
@@ -155,11 +155,14 @@ template <class Kernel, class Table> struct PathSearch {
   // A leaf leads only back to the source, or nowhere. A hub may have thousands, and they come first.
   TEAM_FN void pass_over_leaves() {
     constexpr i32 kAtOnce = 16;
-    while (begin + kAtOnce < end && step.graph.degree(middles[begin + kAtOnce - 1]) == step.is_undirected) begin += kAtOnce;
+    while (begin + kAtOnce < end && step.graph.degree(middles[begin + kAtOnce - 1]) == step.is_undirected)
+      begin += kAtOnce;
   }
 
   TEAM_FN double in_units(double value) const { return value * scale.units_per_one; }
   TEAM_FN bool is_shortest_first() const { return middles == step.hubs.shortest_first; }
+  // Real sums need no scale, so their total serves only to skip rows.
+  TEAM_FN bool has_total() const { return !kIsReal || is_shortest_first(); }
   TEAM_FN Row longest_row() const { return step.graph.row(middles[end - 1]); }
   TEAM_FN double least_sum() const { return kIsReal ? step.values.least_sum : 1; }
   TEAM_FN RowTerms terms_of(i32 i) const {
@@ -243,6 +246,9 @@ template <class Kernel, class Table> struct PathSearch {
         return false;
       }
       added = skipped.first;
+      if constexpr (kIsReal)
+        if (kernel.k && !step.filter.roles && threshold <= least_sum())
+          threshold = greater(threshold, band_floor(table.kth_bound(team, kernel.k, workspace), kernel.tolerance));
       const double read_cost = size - excluded;
       if (added == end) {
         found.size = read<true>(table, found, excluded, size, threshold);

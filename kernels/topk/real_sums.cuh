@@ -9,6 +9,7 @@
 #include "simd/row_terms.cuh"
 #include "simd/sum_rows.cuh"
 #include "topk/search_memory.cuh"
+#include "topk/shortlist.cuh"
 
 class RealSums {
  public:
@@ -17,7 +18,7 @@ class RealSums {
   static constexpr bool kListsOnChip = !GPU_TEAMS;  // The lists have a place for every node, which no GPU's chip has.
 
   TEAM_FN RealSums(const Team& team, const SearchMemory& memory, i64 n_nodes, i64, bool)
-      : sums_(memory.real_sums.of(team, (n_nodes + 15) & -16)),
+      : sums_(memory.real_sums.of(team, (n_nodes + kScanned - 1) & -kScanned)),
         used_(memory.used.of<kListsOnChip>(team, memory.capacity + 16)), size_(memory.counters.of(team, 1)),
         n_nodes_(n_nodes) {
     if (team.leads()) *size_ = 0;
@@ -31,7 +32,6 @@ class RealSums {
     if (!GPU_TEAMS && sums_[node] != 0) return;
     if (!GPU_TEAMS) sums_[node] = kExcluded;
     used_[atomic_add(size_, 1)] = node;
-    excluded_ += !GPU_TEAMS;
   }
 
   // Adds the rows of middles[begin] to before middles[end], whose terms are terms_of(i), to their nodes from `least`
@@ -53,21 +53,35 @@ class RealSums {
       }
     } else {
       // Where many sums will be in use, one scan for them afterwards is quicker than listing each as it comes.
-      const bool scans = 3 * entries > stop - least;
+      if (kScannedPerEntry * entries > stop - least)
+        scan_first_ = least & -kScanned, scan_stop_ = (stop + kScanned - 1) & -kScanned;
+      const bool scans = is_scanned();
       if (least > 0 || stop < n_nodes_) add_in_batches<true>(graph, middles, begin, end, least, stop, scans, terms_of);
       else add_in_batches<false>(graph, middles, begin, end, least, stop, scans, terms_of);
-      if (scans) *size_ = append_nodes_above((const u64*)sums_, least, stop, 0, used_, excluded_);
     }
   }
 
+  // A range that will be scanned counts as the entries that take as long to read.
   TEAM_FN i32 size(const Team& team) const {
     team.sync();
     const i32 size = *size_;
     team.sync();
-    return size;
+    return size + (scan_stop_ - scan_first_) / kScannedPerEntry;
   }
 
-  template <bool kErase> TEAM_FN i32 read(const Team& team, i32 first, i32 count, double, i32* nodes, double* sums) {
+  // Returns a sum that k nodes reach, if one is quick to find, and else 0.
+  TEAM_FN double kth_bound(const Team& team, i32 k, double* workspace) const {
+    if (scan_stop_ - scan_first_ < groups_for(k)) return 0;
+    return Shortlist{nullptr, sums_ + scan_first_, scan_stop_ - scan_first_}.kth_bound(team, k, workspace);
+  }
+
+  template <bool kErase>
+  TEAM_FN i32 read(const Team& team, i32 first, i32 count, double least, i32* nodes, double* sums) {
+    if (is_scanned()) {
+      const i32 found = scan_sums<kErase>(sums_, scan_first_, scan_stop_, greater(least, 0x1p-1022), nodes, sums);
+      if (kErase) scan_first_ = scan_stop_ = 0, *size_ = first;
+      return found;
+    }
     const i32* used = used_ + first;
     double* all = sums_;
     UNROLL_4
@@ -82,23 +96,28 @@ class RealSums {
 
   TEAM_FN void clear(const Team& team, i32 count) {
     team.sync();
-    for (i32 i : team.each(0, count)) {
+    for (i32 node = scan_first_; node < scan_stop_; ++node) sums_[node] = 0;
+    for (i32 i : team.each(0, is_scanned() ? *size_ : count)) {
       sums_[used_[i]] = 0;
       if (!kListsOnChip) used_[i] = 0;
     }
     if (team.leads()) *size_ = 0;
-    excluded_ = 0;
+    scan_first_ = scan_stop_ = 0;
     team.sync();
   }
 
  private:
-  // An excluded node starts so far below 0 that it misses every threshold, even if a scan gives it a second entry.
+  // An excluded node starts so far below 0 that it misses every threshold.
   static constexpr double kExcluded = -1e308;
-  static constexpr i32 kBatch = 512, kLongestUncut = 48;
+  static constexpr i32 kBatch = 512;  // The terms that are laid end to end before they are added.
+  static constexpr i32 kScannedPerEntry = 8;  // Scanning this many sums takes as long as listing and reading one.
 
   double* sums_;
   i32 *used_, *size_;
-  i32 n_nodes_, excluded_ = 0;
+  i32 n_nodes_;
+  i32 scan_first_ = 0, scan_stop_ = 0;  // If these differ, the sums between them have no entries in `used_`.
+
+  TEAM_FN bool is_scanned() const { return kVectorSums && scan_stop_ > scan_first_; }
 
   TEAM_FN Row cut(const Rows& graph, Row row, i32 least, i32 stop) const {
     if (least > 0) row.begin = lower_bound(graph.neighbors, row.begin, row.end, least);
@@ -107,10 +126,11 @@ class RealSums {
   }
 
   // Short rows cost a mispredicted branch each, unless their terms are first laid end to end.
-  template <bool kCuts, class TermsOf> TEAM_FN void add_in_batches(const Rows& graph, const i32* middles, i32 begin, i32 end,
-                                                                   i32 least, i32 stop, bool scans, TermsOf terms_of) {
-    i32 nodes[kBatch + 48];
-    double terms[kBatch + 48];
+  template <bool kCuts, class TermsOf>
+  TEAM_FN void add_in_batches(const Rows& graph, const i32* middles, i32 begin, i32 end, i32 least, i32 stop,
+                              bool scans, TermsOf terms_of) {
+    i32 nodes[kBatch + kCopied];
+    double terms[kBatch + kCopied];
     i64 size = 0;
     const auto add_batch = [&] {
       if (scans) add_terms<false>(sums_, nullptr, nodes, terms, size);
@@ -122,23 +142,25 @@ class RealSums {
     for (i32 i = begin; i < end; ++i) {
       const RowTerms line = terms_of(i);
       Row row = graph.row(middles[i]);
-      if (kCuts && row.size() > kLongestUncut) row = cut(graph, row, least, stop);
+      if (kCuts) row = cut(graph, row, 0, stop);
+      // Going backwards saves a search for `least`.
+      i32 length;
       do {
-        for (int half = 0; half < 32; half += 16) {
-          const i32 at = row.begin + half;
-          size = append_terms<kCuts>(neighbors + at, values + at, greater(row.end - at, 0), line, least, stop, nodes,
-                                     terms, size);
-        }
+        length = lesser(row.size(), kCopied);
+        if (kCuts) length = count_reaching(neighbors + row.end - length, length, least);
+        row.end -= length;
+        copy_terms(neighbors + row.end, values + row.end, length, line, nodes + size, terms + size);
+        size += length;
         if (size > kBatch) add_batch();
-      } while ((row.begin += 32) < row.end);
+      } while (length == kCopied);
     }
     add_batch();
   }
 
 #if !GPU_TEAMS
   // Most of the time goes here. If this loop were inlined in the search, the compiler would run out of registers.
-  template <bool kListsNew> __attribute__((noinline)) static i64 add_terms(double* sums, i32* used_end, const i32* nodes,
-                                                                           const double* terms, i64 count) {
+  template <bool kListsNew> __attribute__((noinline)) static i64
+  add_terms(double* sums, i32* used_end, const i32* nodes, const double* terms, i64 count) {
     i64 n_new = 0;
 #pragma GCC unroll 4
     for (i64 i = 0; i < count; ++i) {

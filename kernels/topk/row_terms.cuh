@@ -14,7 +14,8 @@ struct RowTerms {
     // No term is 0, so that a sum of 0 means that no path has come yet. This is far below any sum that is listed.
     constexpr double kLeast = 1e-305;
     const double own = l * f;
-    return {combine == kProduct ? own : f, (combine == kSum ? own : 0) + kLeast, combine == kMin ? own + kLeast : 1e308};
+    const double offset = combine == kSum ? own : 0;
+    return {combine == kProduct ? own : f, offset + kLeast, combine == kMin ? own + kLeast : 1e308};
   }
 
   // It never falls as `r` rises, so the greatest value of a row gives the row's greatest term.

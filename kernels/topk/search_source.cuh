@@ -26,7 +26,8 @@ constexpr i32 kPathsOfLongSearch = 4096;
 template <class Table, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
   const PathStep& step = kernel.step;
   const TargetFilter& filter = step.filter;
-  if (!GPU_TEAMS && !Table::kIsReal && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
+  constexpr bool kTriesFewPaths = !GPU_TEAMS && !Table::kIsReal;
+  if (kTriesFewPaths && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
     if (const i32 count = kernel.write_few(team, task); count != kNeedsSearch) return count;
   }
   // A hub's own neighbours would fill a small hash table many times over, so leave it to a larger team.

@@ -27,7 +27,8 @@ struct SumsAbove : SearchArguments {
     if (step.divisor.is_given()) {
       const double size = step.size_of(step.source_sizes, lists.sources[list]);
       for (i32 i : team.each(0, found.size))
-        found.scores[i] = step.divisor.ratio(found.scores[i] * unit, size, step.size_of(step.target_sizes, found.nodes[i]));
+        found.scores[i] =
+            step.divisor.ratio(found.scores[i] * unit, size, step.size_of(step.target_sizes, found.nodes[i]));
       team.sync();
       found.keep_from(team, tasks.threshold_of(list));
       unit = 1;

@@ -18,6 +18,7 @@ from gpulink.device import get_device
 from gpulink.errors import notice
 from tests.support.as_installed import ROOT
 from tests.support.column_reference import lines_of
+from tests.support.predict_reference import with_columns
 
 distributed = pytest.importorskip("distributed")
 
@@ -105,6 +106,13 @@ def test_predict_equals_one_process(client, options):
     for index in ("CN", "L3"):
         shared_out = gl.predict(GRAPH, index, client=client, **options)
         pd.testing.assert_frame_equal(shared_out, gl.predict(GRAPH, index, **options), rtol=1e-12, atol=0)
+
+
+def test_predict_of_arcs_equals_one_process(client):
+    arcs = gl.Graph.from_batch(with_columns(nx.barabasi_albert_graph(40, 3, seed=1), directed=True)[1])
+    for index, options in (("Reciprocal>DRA", {"top": 90}), ("WL3", {"per_node": 2})):
+        shared_out = gl.predict(arcs, index, client=client, **options)
+        pd.testing.assert_frame_equal(shared_out, gl.predict(arcs, index, **options), rtol=1e-12, atol=0)
 
 
 def test_predict_survives_a_killed_worker(client, tmp_path):

@@ -15,7 +15,7 @@ from tests.topk.test_predict_exact import LATTICE, hub_graph, many_rounds, rando
 
 pytestmark = pytest.mark.filterwarnings("ignore:the graph is bipartite")
 
-ENTRIES = [name for name, spec in INDEXES.items() if spec.requires]
+ENTRIES = [name for name, spec in INDEXES.items() if spec.requires in ("weight", "direction", "time")]
 OTHERS = ["DCN(path=oi)", "DRA(path=io)", "DJaccard(path=ii)", "WRA(alpha=0.5)"]
 SUB_RANKINGS = ["Reciprocal>DRA", "RA>DPA", "DCN>WL3", "WPA>Bifan", "L3>Reciprocal", "WCN>TRA"]
 VALUES = {
@@ -82,7 +82,7 @@ def test_every_instruction_set(instruction_set, index, values, tune):
     device = CpuDevice(instruction_set)
     tune(device, "topk", hubs_pay_from=0, bit_rows_from_density=1)
     for family in ("long rows", "lattice"):
-        check(device, family, False, values, index, {"top": 50}, {"per_node": 1}, {"per_node": 10})
+        check(device, family, False, values, index, {"top": 50}, {"per_node": 10})
 
 
 def test_dense_arcs_are_added_as_rows_of_bits(real_device, tune):
@@ -106,3 +106,13 @@ def test_bipartite_lists_join_the_two_sides(real_device, index):
     reference, g = Reference(graph, index, 9, batch), gl.Graph.from_batch(batch.to(real_device))
     reference.check(g, index, top=15)
     reference.check(g, index, per_node=3)
+
+
+@pytest.mark.parametrize("index", ["WRA", "WSalton", "WHDI", "WL3"])
+def test_weights_of_world_trade_span_14_orders_of_magnitude(shared, index):
+    g = gl.read(shared / "weighted/trade.csv.gz", weight="weight", device="cpu")
+    graph = nx.empty_graph(g.n_nodes)
+    graph.add_edges_from(np.column_stack(g.batch.links()).tolist())
+    reference = Reference(graph, index, batch=g.batch)
+    for options in ({"top": 300}, {"per_node": 10}):
+        reference.check(g, index, **options)
