@@ -36,7 +36,7 @@ def _member_factors(
 def _register(
     name: str, count: str, *, reach: int, rewards_internal: bool, uses_external: bool = True, **declared: Any
 ) -> None:
-    rule = {"rewards_internal": rewards_internal, "uses_external": uses_external}
+    rule: dict[str, Any] = {"rewards_internal": rewards_internal, "uses_external": uses_external}
     register(
         IndexSpec(
             name,

@@ -14,10 +14,12 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.registry import family
 from gpulink.solvers import TOLERANCE
 from gpulink.solvers.keeping import keep, kept_on, solve_by_member
-from gpulink.solvers.perturbation import perturbation_size, structural_perturbation
+from gpulink.solvers.perturbation import perturbation_size, perturbed_entries, structural_perturbation
 from gpulink.solvers.ridge import Ridge
 from gpulink.solvers.score_matrix import LowRank, ScoreMatrix
 from gpulink.solvers.truncated import svd, svd_size
+
+FEW_PAIRS = 0.02  # As a share of the entries of a graph's matrix.
 
 _register_one = family(tolerance=TOLERANCE, crosses_sides=True)
 
@@ -27,9 +29,13 @@ def _register(
     solve: Callable[..., ScoreMatrix],
     needs: Callable[..., tuple[int, str]],
     *texts: str,
+    score_few: Callable[..., Array] | None = None,
     **fields: Any,
 ) -> None:
-    """Both functions take a graph and the parameters. `needs` gives the bytes, and says what takes them."""
+    """Both functions take a graph and the parameters. `needs` gives the bytes, and says what takes them.
+
+    `score_few(graph, a, b, **parameters)` is a quicker way to score a few pairs once.
+    """
 
     def key(parameters: dict[str, Any]) -> tuple[Any, ...]:
         return name, *parameters.values()
@@ -45,7 +51,14 @@ def _register(
 
     def formula(counts: PairCounts, **parameters: Any) -> Array:
         def on_one(graph: GraphBatch, a: Array, b: Array) -> Array:
-            return matrix(graph, **parameters).entries(a, b) if graph.n_links else counts.xp.zeros(a.size)
+            if not graph.n_links:
+                return counts.xp.zeros(a.size)
+            # The members of a batch are training graphs, which are seldom asked for a few pairs twice.
+            is_once = counts.batch.n_members > 1 and key(parameters) not in kept_on(graph)
+            if score_few and is_once and a.size < FEW_PAIRS * graph.n_nodes**2:
+                check_graph(graph, **parameters)
+                return score_few(graph, a, b, **parameters)
+            return matrix(graph, **parameters).entries(a, b)
 
         # A stream of all pairs comes back to each member, so their matrices are kept if they all fit.
         all_fit = 8 * counts.batch.n_nodes * counts.batch.largest_member <= counts.device.memory_budget
@@ -131,4 +144,5 @@ _register(
     parameters={"share": 0.1, "repeats": 10, "rank": 0, "seed": 0},
     aliases=("structural-perturbation",),
     check=_check_spm,
+    score_few=perturbed_entries,
 )

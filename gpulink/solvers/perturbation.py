@@ -8,6 +8,7 @@ repeated eigenvalue λ the method takes the eigenvectors that diagonalise ΔA. T
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from gpulink.device.random import random_bits, stream_named
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 from gpulink.solvers.eigenpairs import all_eigenpairs
-from gpulink.solvers.score_matrix import RESOLUTION, Dense, Factors, LowRank, ScoreMatrix
+from gpulink.solvers.score_matrix import RESOLUTION, Dense, Factors, LowRank, ScoreMatrix, on_grid
 from gpulink.solvers.sparse import SparseMatrix
 from gpulink.solvers.truncated import REPEATED, leading_eigenpairs, svd_size
 
@@ -47,7 +48,7 @@ def structural_perturbation(
     graph: GraphBatch, share: float, repeats: int, rank: int, seed: int
 ) -> ScoreMatrix:
     device, xp, n, side = graph.device, graph.device.xp, graph.n_nodes, graph.members[0].first_side
-    terms = _terms(GraphBatch.from_links(device, graph.members, *graph.links()), share, repeats, rank, seed)
+    terms = _terms(graph, share, repeats, rank, seed)
     factors: Factors
     if rank:
         left, right = (xp.concatenate(parts, axis=1) for parts in zip(*terms, strict=True))
@@ -66,11 +67,20 @@ def structural_perturbation(
     return ScoreMatrix(device, Dense(total), side, resolution=RESOLUTION)
 
 
+def perturbed_entries(graph: GraphBatch, a: Array, b: Array, **parameters: Any) -> Array:
+    """Return the scores of a few pairs without making the whole matrix, which takes a third of the time."""
+    device = graph.device
+    with blas_threads(device, graph.n_nodes):
+        scores = sum(LowRank(device, *term).entries(a, b) for term in _terms(graph, **parameters))
+    return on_grid(device, scores, RESOLUTION)
+
+
 def _terms(
     graph: GraphBatch, share: float, repeats: int, rank: int, seed: int
 ) -> Iterator[tuple[Array, Array]]:
     """Yield for each repeat the factors of its part of the mean, which is left·rightᵀ."""
     device, n = graph.device, graph.n_nodes
+    graph = GraphBatch.from_links(device, graph.members, *graph.links())  # Only the pattern is needed.
     seconds = 0 if rank else repeats * INVERSIONS_PER_REPEAT * inversion_seconds(device, n) / device.threads
     with progress("perturbing", repeats, least_seconds=seconds, quicker="SPM(rank=64)") as bar:
         for repeat in range(repeats):

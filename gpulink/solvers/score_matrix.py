@@ -37,6 +37,10 @@ class Factors(ABC):
         return None
 
 
+def on_grid(device: Device, scores: Array, resolution: float) -> Array:
+    return device.xp.rint(scores / resolution) * resolution + 0.0
+
+
 def some_of(array: Array, chosen: Array, axis: int = 0) -> Array:
     """Take ascending, distinct rows or columns, with no copy if they are all."""
     return array if chosen.size == array.shape[axis] else array.take(chosen, axis=axis)
@@ -146,7 +150,7 @@ class ScoreMatrix:
     def rounded(self, scores: Array) -> Array:
         if not self.resolution:
             return without_tiny(scores) + 0.0  # Adding 0 turns -0 into 0.
-        return self.device.xp.rint(scores / self.resolution) * self.resolution + 0.0
+        return on_grid(self.device, scores, self.resolution)
 
     def norms(self) -> Array | None:
         """Return a number for each node, such that no pair's score exceeds the product of its ends'."""

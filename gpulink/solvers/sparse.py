@@ -125,7 +125,7 @@ class SparseMatrix:
     def times_sparse(self, other: SparseMatrix, out: Array | None = None) -> Array:
         """Return the product with another sparse matrix, as a dense one, or add it to `out`."""
         out = self.device.xp.zeros((self.n_rows, other.n_columns)) if out is None else out
-        factors = {"left": self.rows, "right": other.rows}
+        factors: dict[str, Array] = {"left": self.rows, "right": other.rows}
         self.device.launch(
             "dense_from_sparse", self.n_rows, interruptible=True, **factors, width=other.n_columns, out=out
         )

@@ -48,6 +48,14 @@ def test_spm_is_as_defined_in_any_batch(device, rank, monkeypatch):
         assert not found[abs(expected) < 1e-13].any()
 
 
+def test_spm_gives_a_few_pairs_of_a_batch_what_it_gives_them_alone(real_device):
+    graph = nx.barabasi_albert_graph(60, 2, seed=1)
+    pairs, scorer = all_pairs(graph)[::30], Scorer("SPM(repeats=2)")
+    (alone,) = scorer.score(batch_of(real_device, graph), *ends_on(real_device, pairs))
+    (in_batch,) = scorer.score(batch_of(real_device, graph, graph), *ends_on(real_device, pairs + 60))
+    assert alone.any() and (alone == in_batch).all()
+
+
 @pytest.mark.parametrize("rank", [0, 4])
 def test_spm_on_two_sides(real_device, rank):
     graph = FAMILIES["bipartite"]
