@@ -10,7 +10,7 @@ from bench.jobs.study import as_table, study_links
 from bench.peers import factorised
 
 # NumPy would take hours over a whole study. These are the step through its networks, and the repeats.
-SAMPLES = {"LO": (21, 3), "SPM": (50, 1)}
+SAMPLES = {"LO": (21, 3), "SPM": (50, 2)}
 
 
 def run(bench):
