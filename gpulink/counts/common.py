@@ -69,14 +69,13 @@ def _factor_table(batch: GraphBatch, factors: tuple[NodeFactor, ...]) -> Array:
 
 def _count_by_search(device: Device, kernel: str, n_pairs: int, arguments: dict[str, Any]) -> PairsBySource:
     """Count the pairs that need few search steps, and return the others grouped by hub."""
-    keys, pairs_per_task = device.xp.empty(n_pairs, dtype=np.int64), device.tuning.pairs.searches_per_task
+    keys = device.xp.empty(n_pairs, dtype=np.int64)
     device.launch(
         kernel,
-        -(-n_pairs // pairs_per_task),
+        n_pairs,
         lanes=2,
         n_pairs=n_pairs,
         most_steps=device.tuning.pairs.most_search_steps,
-        pairs_per_task=pairs_per_task,
         deferred=keys,
         **arguments,
     )

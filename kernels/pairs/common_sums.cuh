@@ -15,7 +15,7 @@ enum Combine { kOne, kProduct, kSum, kMin, kCombines };
 
 // The matrices that hold the longer row of a pair, which is its hub's, and the shorter row.
 struct Sides {
-  Rows hub, other;
+  const Rows &hub, &other;
 };
 
 // The values of a common node in the two rows.
@@ -46,7 +46,7 @@ struct CommonArguments {
 
   template <class Sums> TEAM_FN Sides sides(bool hub_is_b) const {
     if (!Sums::kTwoMatrices) return {graph, graph};
-    return hub_is_b ? Sides{last_rows, graph} : Sides{graph, last_rows};
+    return {hub_is_b ? last_rows : graph, hub_is_b ? graph : last_rows};
   }
 
   // Returns what an entry of the shorter row adds. `hub` is a HubRow, or a type that marks that row.

@@ -93,7 +93,9 @@ struct MarksTask : CommonArguments {
     return at;
   }
 
-  TEAM_FN Row shorter_row(const Sides& rows, i64 at) const { return rows.other.row(PlannedPair{plan[at]}.target(a, b)); }
+  TEAM_FN Row shorter_row(const Sides& rows, i64 at) const {
+    return rows.other.row(PlannedPair{plan[at]}.target(a, b));
+  }
 
   template <class Sums> TEAM_FN void count_hub(Team& team, PlannedPair first, i32 begin, i32 end) const {
     const Sides rows = sides<Sums>(first.flag());

@@ -1,6 +1,6 @@
 // Adds up one of the sums of common_sums.cuh over each pair's common neighbours.
 //
-// Each entry of the shorter row is searched for in the longer row. A task is a few pairs, and its team has few lanes.
+// Each entry of the shorter row is searched for in the longer row. A task is a pair, and its team has few lanes.
 // This pays where the shorter row is short, as for most pairs of a sparse graph, because the pairs need no sorting.
 // A pair that needs more than `most_steps` is left to marks_task.cuh.
 #pragma once
@@ -9,24 +9,19 @@
 
 struct SearchTask : CommonArguments {
   i64 n_pairs;
-  i64 pairs_per_task;
   i64 most_steps;
   i64* deferred;  // A sort key for each pair that is left, and -1 for the others.
 
-  template <class Sums> TEAM_FN void run_task(Team& team, i64 task) const {
-    const i64 first = task * pairs_per_task, last = lesser(first + pairs_per_task, n_pairs);
-    for (i64 pair = first; pair < last; ++pair) count(team, pair, Sums{});
-  }
-
-  template <class Sums> TEAM_FN void count(Team& team, i64 pair, Sums sums) const {
+  template <class Sums> TEAM_FN void run_task(Team& team, i64 pair) const {
     const Sides of_ends = sides<Sums>(false);
     look_ahead<Sums::kValues>(of_ends.hub, a, pair);
     look_ahead<Sums::kValues>(of_ends.other, b, pair);
     const i32 u = a[pair], v = b[pair];
-    const bool hub_is_b = of_ends.hub.degree(u) < of_ends.other.degree(v);
-    const i32 hub = hub_is_b ? v : u;
-    const Sides rows = sides<Sums>(hub_is_b);
+    const bool hub_is_a = of_ends.hub.degree(u) >= of_ends.other.degree(v);
+    const i32 hub = v ^ ((u ^ v) & -i32(hub_is_a));  // A condition here would become a mispredicted branch.
+    const Sides rows = sides<Sums>(!hub_is_a);
     const Row longer = rows.hub.row(hub), shorter = rows.other.row(u ^ v ^ hub);
+    Sums sums{};
     const auto add_hit = [&](i32 hub_entry) {
       const i32 node = rows.hub.neighbors[hub_entry];
       sums += Sums::of(true, node, factors, [&] {
@@ -36,7 +31,7 @@ struct SearchTask : CommonArguments {
     const bool compared =
         longer.size() > 4 && compare_short_rows(rows.other.neighbors, shorter, rows.hub.neighbors, longer, add_hit);
     const bool defers = !compared && i64(shorter.size()) * search_steps(longer) > most_steps;
-    const bool in_last_rows = Sums::kTwoMatrices && !is_symmetric && hub_is_b;
+    const bool in_last_rows = Sums::kTwoMatrices && !is_symmetric && !hub_is_a;
     if (team.leads()) deferred[pair] = defers ? PlannedPair::pack(hub, in_last_rows, pair) : -1;
     if (defers) return;
     for (i64 entry : team.each(shorter.begin, compared ? shorter.begin : shorter.end))
@@ -51,7 +46,7 @@ struct SearchTask : CommonArguments {
     if (GPU_TEAMS || pair + 16 >= n_pairs) return;
     prefetch(rows.start + ends[pair + 16]);
     const i32 first = rows.start[ends[pair + 8]];
-    prefetch(rows.neighbors + first), prefetch(rows.neighbors + first + 15);
-    if (kValues) prefetch(rows.values + first), prefetch(rows.values + first + 8);
+    prefetch(rows.neighbors + first);
+    if (kValues) prefetch(rows.neighbors + first + 15), prefetch(rows.values + first), prefetch(rows.values + first + 8);
   }
 };

@@ -95,14 +95,18 @@ struct ThreeStepSums : WalkArguments {
     double* by_slot = first_sums.of(team);
     double* by_position = second_sums.of(team, source.n_listed);
     const auto set_first_sums = [&](auto sum_of) {
-      for (i64 entry : team.each(source.row.begin, source.row.end))
-        if (graph.neighbors[entry] != source.excluded) by_slot[source.slots.find(graph.neighbors[entry])] = sum_of(entry);
+      for (i64 entry : team.each(source.row.begin, source.row.end)) {
+        const i32 u = graph.neighbors[entry];
+        if (u != source.excluded) by_slot[source.slots.find(u)] = sum_of(entry);
+      }
       team.sync();
     };
     set_first_sums([&](i64 entry) { return end_step<kValues>(graph, entry, factors); });
 
     const i64 search_from = 16ll * source.row.size();  // A search costs about as much as reading 16 entries.
-    const auto steps = [&](i64 position) { return lesser<i64>(middle_back.degree(source.listed[position]), search_from); };
+    const auto steps = [&](i64 position) {
+      return lesser<i64>(middle_back.degree(source.listed[position]), search_from);
+    };
     share_out(team, 0, source.n_listed, steps, [&](const auto& lanes, i64 position) {
       const Row row = middle_back.row(source.listed[position]);
       const auto term = [&](i64 entry) {

@@ -40,16 +40,17 @@ TEAM_FN i32 entry_of(const i32* neighbors, Row row, i32 node) {
 }
 
 // Calls found(entry of the longer row) for each node that is in both rows, and returns true, if the rows are short
-// enough to compare all entries with all. That avoids the mispredicted branches of a search. Otherwise it returns false.
+// enough to compare all entries with all. That avoids the mispredicted branches of a search. Otherwise it returns
+// false.
 template <class Found>
 TEAM_FN bool compare_short_rows(const i32* of_shorter, Row shorter, const i32* of_longer, Row longer, Found found) {
 #if !GPU_TEAMS && defined(__AVX512F__)
-  if (shorter.size() > 16 || longer.size() > 64) return false;
+  if (shorter.size() > 16 || longer.size() > 128) return false;
   alignas(64) i32 wanted[16];
   const __mmask16 inside = (1u << shorter.size()) - 1;
   _mm512_store_si512(wanted, _mm512_mask_loadu_epi32(_mm512_set1_epi32(-1), inside, of_shorter + shorter.begin));
-  asm("" : "+m"(wanted));  // Keeps them in memory, from where a broadcast is free.
   do {
+    asm volatile("" : "+m"(wanted));  // Keeps them in memory, from where a broadcast is free.
     const __mmask16 present = _bzhi_u32(0xffff, longer.size());
     const __m512i block = _mm512_maskz_loadu_epi32(present, of_longer + longer.begin);
     __m512i least = _mm512_set1_epi32(-1);

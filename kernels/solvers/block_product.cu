@@ -1,5 +1,6 @@
 // Multiplies a block of vectors by the adjacency: out[v] = own[v] * base[v] + scale[v] * (the sum of in[u]
-// over v's neighbours u, times any values). It can also give each column's dot product of `in` and `out`, per run of nodes.
+// over v's neighbours u, each times its entry's value if there are values). It can also give each column's
+// dot product of `in` and `out`, per run of nodes.
 // A row is read once for a whole tile of columns, so this pays when there are many vectors to multiply.
 #include "lib/rows.cuh"
 #include "solvers/block_tile.cuh"

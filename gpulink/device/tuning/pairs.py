@@ -12,8 +12,6 @@ from gpulink.device.teams import ANY_SIZE, TeamShape
 class PairTuning:
     # A pair that needs more binary search steps than this is faster when it is grouped by its hub.
     most_search_steps: int
-    # A CPU chooses the kernel's variant once for each task, so its tasks have many pairs.
-    searches_per_task: int
     # Up to this many nodes, a hub's neighbours are marked with a byte each in place of a bit.
     most_byte_marks: int
     # The most marks to keep on-chip, as far as on-chip memory allows.
@@ -42,7 +40,6 @@ class PairTuning:
 
 CPU = PairTuning(
     most_search_steps=48,
-    searches_per_task=128,
     most_byte_marks=1 << 19,  # This is half of a usual L2 cache.
     most_on_chip_marks=0,
     reads_per_tally=1,
@@ -52,7 +49,6 @@ CPU = PairTuning(
 CPU_WITH_AVX512 = replace(CPU, packs_rows=True, most_by_pair_nodes=4096)
 GPU = PairTuning(
     most_search_steps=256,
-    searches_per_task=1,
     most_byte_marks=0,
     most_on_chip_marks=ANY_SIZE,
     reads_per_tally=4,
