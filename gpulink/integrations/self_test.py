@@ -107,6 +107,8 @@ def _gpu_indexes() -> None:
     edges, pairs = _example(text_names=True)
     events = edges.assign(day=edges.index % 30, strength=1 + edges.index % 7)
     columns: dict[str, Any] = {"directed": True, "time": "day", "weight": "strength"}
+    nodes = pd.unique(edges.to_numpy().ravel())
+    columns["node_features"] = pd.DataFrame({"x": np.arange(nodes.size) % 5, "y": 1.5}, index=nodes)
     graphs = [gl.Graph(events, device=device, **columns) for device in ("cuda", "cpu")]
     for name, spec in INDEXES.items():
         on_gpu, on_cpu = (gl.score(graph, pairs, name) for graph in graphs)
