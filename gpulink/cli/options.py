@@ -154,8 +154,8 @@ def add_later(parser: _ActionsContainer) -> None:
 
 
 def add_unknown(parser: _ActionsContainer) -> None:
-    text = "what to do with a node that the network lacks (default: error)"
-    parser.add_argument("--unknown", choices=["error", "skip"], default="error", help=text)
+    text = "what to do with a node that the network lacks: isolated adds it without links (default: error)"
+    parser.add_argument("--unknown", choices=["error", "skip", "isolated"], default="error", help=text)
 
 
 def add_plot(parser: _ActionsContainer) -> None:

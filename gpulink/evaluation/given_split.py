@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from gpulink.device import Array
+from gpulink.device.segments import starts
 from gpulink.errors import InputError, notice
+from gpulink.evaluation.given_pairs import Ends, GivenPairs
 from gpulink.evaluation.held_out import graph_of
 from gpulink.evaluation.negatives import FixedNegatives, Negatives, share_of
 from gpulink.evaluation.pairs import Pairs
@@ -17,34 +19,47 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import distinct_pairs
 from gpulink.progress import set_up
 
-Ends = tuple[Array, Array]
-
+PUBLISHED_ADVICE = '; ties="ogb" (--ties ogb) counts a benchmark\'s negatives as they are'
 OVERLAP_ADVICE = "; for a later snapshot, which may overlap the graph, give later= (--later) in place of test"
 
 
 class GivenSplit:
     """Test pairs are scored on the whole graph. A classifier learns from links hidden from that graph."""
 
-    def __init__(self, graph: GraphBatch, links: Ends, negatives: Ends | None) -> None:
-        self._graph = graph
-        self._links = self._distinct(links, "test link")
+    def __init__(self, given: GivenPairs, as_published: bool = False) -> None:
+        """Pairs that are in lists, or taken `as_published`, count as often as they were given.
+
+        Their negatives may then be self-loops or links too, since a benchmark's figures count those.
+        """
+        self._graph = graph = given.graph.batch
+        self._list_start, self.facts = given.list_start, dict(given.facts)
+        self._as_given = as_published or given.list_start is not None
+        self._links = self._checked(given.links, "test link")
         self._refuse(
             graph.has_arc(*self._links), self._links, "test link", "also in the graph", OVERLAP_ADVICE
         )
         self._negatives = None
         self._known = [graph.arcs(), self._links]
-        if negatives is not None:
-            self._negatives = self._distinct(negatives, "test negative")
-            for linked, why in (
-                (graph, "a link of the graph"),
-                (graph_of(graph, self._links), "a test link"),
-            ):
-                self._refuse(
-                    linked.has_arc(*self._negatives), self._negatives, "test negative", f"also {why}"
-                )
+        if given.negatives is not None:
+            self._negatives = self._checked(given.negatives, "test negative")
+            self._look_for_links(self._negatives)
             self._known.append(self._negatives)
         self.n_links = len(self._links[0])
         self.n_negatives = None if self._negatives is None else len(self._negatives[0])
+
+    def _look_for_links(self, negatives: Ends) -> None:
+        """Refuse negatives that are links, or count them if they are kept."""
+        for linked, why, fact in (
+            (self._graph, "a link of the graph", "negatives_in_graph"),
+            (graph_of(self._graph, self._links), "a test link", "negatives_in_test"),
+        ):
+            is_link = linked.has_arc(*negatives)
+            if self._as_given:
+                self.facts[fact] = int(is_link.sum())
+            else:
+                self._refuse(is_link, negatives, "test negative", f"also {why}", PUBLISHED_ADVICE)
+        if self._as_given:
+            self.facts["self_loop_negatives"] = int((negatives[0] == negatives[1]).sum())
 
     def repeated(self, streams: np.ndarray, options: SplitOptions, trains: bool) -> Split:
         """Return a split with a member per stream. Only their drawn negatives and training links differ."""
@@ -69,7 +84,9 @@ class GivenSplit:
         else:
             given = self._for_each(self._negatives, len(streams))
             negatives = FixedNegatives(given, drawn(none, 1).training() if trains else None)
-        return Split(graph, links, training_graph, training_links, negatives, streams)
+        lists = None if self._list_start is None else starts(np.tile(np.diff(self._list_start), len(streams)))
+        has_loops = bool(self.facts.get("self_loop_negatives"))
+        return Split(graph, links, training_graph, training_links, negatives, streams, lists, has_loops)
 
     @cached_property
     def _known_graph(self) -> GraphBatch:
@@ -77,16 +94,19 @@ class GivenSplit:
         with set_up():
             return graph_of(self._graph, *self._known)
 
-    def _distinct(self, pairs: Ends, what: str) -> Ends:
-        """Return each pair once, in node order. `what` names the pairs in messages."""
-        a, b = distinct_pairs(self._graph.device.xp, *pairs, ordered=self._graph.directed)
-        if len(a) == 0:
+    def _checked(self, pairs: Ends, what: str) -> Ends:
+        """Return the pairs as `Pairs` holds them, each once unless kept as given. `what` names them."""
+        xp, directed = self._graph.device.xp, self._graph.directed
+        if len(pairs[0]) == 0:
             raise InputError(f"no {what} was given between nodes of the graph")
+        a, b = distinct = distinct_pairs(xp, *pairs, ordered=directed)
+        if self._as_given:
+            a, b = pairs if directed else (xp.minimum(*pairs), xp.maximum(*pairs))
+            self.facts[f"repeated_{what.removeprefix('test ')}s"] = len(a) - len(distinct[0])
         if side := self._graph.members[0].first_side:
             self._refuse((a < side) == (b < side), (a, b), what, "within one side of this bipartite graph")
         if len(a) < len(pairs[0]):
-            repeated = "repeated" if self._graph.directed else "repeated or reversed"
-            notice(f"dropped {len(pairs[0]) - len(a):,} {repeated} {what}s")
+            notice(f"dropped {len(pairs[0]) - len(a):,} repeated {'' if directed else 'or reversed '}{what}s")
         return a, b
 
     def _refuse(self, wrong: Array, pairs: Ends, what: str, why: str, advice: str = "") -> None:

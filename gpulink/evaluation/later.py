@@ -47,14 +47,18 @@ class Later:
         is_path = isinstance(self.data, str | os.PathLike) and self.data != "-"
         return os.path.basename(self.data) if is_path else "LATER_FILE"
 
+    def ends(self, graph: Graph) -> tuple[NameColumn, NameColumn]:
+        """Return the names of both ends of each later link."""
+        if self._columns is None:
+            self._columns = self._read(graph)
+        return self._columns
+
     def held_out(self, batch: GraphBatch) -> HeldOut:
         """Return the links that `batch` lacks. Raise unless one of them joins two of its nodes."""
         graph, n_nodes = Graph.from_batch(batch), batch.n_nodes
-        if self._columns is None:
-            self._columns = self._read(graph)
         ends = [
             LookUp(column, graph.names.find(column, side, batch.device), side)
-            for side, column in enumerate(self._columns)
+            for side, column in enumerate(self.ends(graph))
         ]
         a, b = number_unknown(graph, ends)
         a, b = distinct_pairs(batch.device.xp, a, b, ordered=batch.directed)

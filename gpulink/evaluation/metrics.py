@@ -13,21 +13,36 @@ import numpy as np
 
 from gpulink.device import Array, Device
 from gpulink.device.segments import running_total
-from gpulink.errors import InputError, as_list
+from gpulink.errors import InputError, as_list, require_choice
 from gpulink.evaluation.tie_groups import TieGroups
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.score_counts import ScoreCounts
 
-KINDS = ("auc", "precision", "auc_mroc", "average_precision", "hits", "mrr")
+KINDS: tuple[str, ...] = ("auc", "precision", "auc_mroc", "average_precision", "hits", "mrr")
+KINDS += ("recall", "ndcg", "mcc", "auc_precision")
+# OGB has two rules for hits@K. Among shared negatives a positive must beat the Kth best, and in a list of its
+# own it takes the middle rank of its tie.
+TIE_RULES = ("expected", "ogb", "middle rank")
 BOUNDS = ("lower", "upper", "upper_supervised")
 
-_SPELLINGS = {"ap": "average_precision", "mroc": "auc_mroc", "roc_auc": "auc", "auc_roc": "auc"}
+_SPELLINGS = {
+    **dict.fromkeys(("ap", "aupr", "auprc", "auc_pr"), "average_precision"),
+    **dict.fromkeys(("roc_auc", "auc_roc"), "auc"),
+    "mroc": "auc_mroc",
+}
+_NEED_K, _MAY_HAVE_K = ("hits", "recall"), ("precision", "ndcg")
 _NAME = re.compile(r"(?P<kind>\w+)(?:@(?P<k>[0-9]{1,15}))?")
 
 
 class Metric(NamedTuple):
     kind: str
     k: int = 0  # The K of "@K", or 0 if there is none.
+    ties: str = "expected"
+
+    @property
+    def in_own_list(self) -> Metric:
+        """The metric as it applies where each positive has its own negatives."""
+        return self._replace(ties="middle rank") if self.ties == "ogb" else self
 
     @property
     def name(self) -> str:
@@ -40,12 +55,13 @@ class Metric(NamedTuple):
         return BOUNDS[1:] if self.kind == "average_precision" else BOUNDS
 
 
-def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
+def parse_metrics(names: str | Iterable[str], ties: str = "expected") -> list[Metric]:
     """Parse names such as "auc" and "hits@10", given in a list or between commas. Repeats are dropped."""
     words = [word for name in as_list(names) for word in str(name).split(",")]
     if not words:
         raise InputError("metrics is empty: name at least one, such as auc")
-    return list(dict.fromkeys(map(_parse_metric, words)))
+    require_choice("ties", ties, TIE_RULES[:2])
+    return [metric._replace(ties=ties) for metric in dict.fromkeys(map(_parse_metric, words))]
 
 
 def spelled_as_column(metric: Any) -> Any:
@@ -59,12 +75,15 @@ def spelled_as_column(metric: Any) -> Any:
 def _parse_metric(word: str) -> Metric:
     match = _NAME.fullmatch(re.sub(r"[- ]", "_", word.strip().lower()))
     if match is None or (kind := _SPELLINGS.get(match["kind"], match["kind"])) not in KINDS:
-        known = "auc, precision, precision@K, auc_mroc, average_precision, hits@K, mrr"
+        known = (
+            "auc, precision, precision@K, recall@K, auc_mroc, average_precision (or aupr), auc_precision, "
+            "ndcg, ndcg@K, mcc, hits@K, mrr"
+        )
         raise InputError(f"unknown metric {word!r}; the metrics are {known}, with a number for K")
-    if match["k"] is not None and kind not in ("precision", "hits"):
+    if match["k"] is not None and kind not in (*_NEED_K, *_MAY_HAVE_K):
         raise InputError(f"{kind} takes no @K")
     k = int(match["k"] or 0)
-    if k == 0 and (kind == "hits" or match["k"] is not None):
+    if k == 0 and (kind in _NEED_K or match["k"] is not None):
         raise InputError(f"{word!r} needs a K of at least 1, as in {kind}@10")
     return Metric(kind, k)
 
@@ -116,6 +135,10 @@ class Ranked:
     def measure(self, metrics: Sequence[Metric]) -> Array:
         """Return the values on the device, as an array of metrics x rows x segments."""
         require_measurable(metrics, self.n_positives, self.n_negatives)
+        return self.measure_any(metrics)
+
+    def measure_any(self, metrics: Sequence[Metric]) -> Array:
+        """Like `measure`, but a segment may be shorter than K, or have no negatives."""
         groups = self._groups
         return _measure(
             self.device,
@@ -142,6 +165,11 @@ def segmented(
     ranked = Ranked(device, positives, positive_start, tolerance)
     ranked.add_negatives(negatives, negative_start)
     return ranked.measure(parse_metrics(names))
+
+
+def mean_of_lists(values: np.ndarray) -> np.ndarray:
+    """Return the means along the last axis. They are summed in order of size, so no other order matters."""
+    return np.asarray(np.sort(values, axis=-1).mean(axis=-1))
 
 
 def measure_bounds(
@@ -201,7 +229,9 @@ def _measure(
         n_negatives=n_negatives,
         n_segments=len(n_negatives),
         n_rows=n_rows,
-        metrics=device.asarray([(KINDS.index(metric.kind), metric.k) for metric in metrics], np.int64),
+        metrics=device.asarray(
+            [(KINDS.index(kind), k, TIE_RULES.index(ties)) for kind, k, ties in metrics], np.int64
+        ),
         n_metrics=len(metrics),
         values=values,
     )

@@ -64,6 +64,9 @@ class Split:
     training_links: Pairs
     negatives: NegativeSets
     streams: np.ndarray
+    # If each test link has its own list: where that starts among the test negatives, followed by their total.
+    list_start: np.ndarray | None = None
+    has_self_loops: bool = False  # Whether a test negative may pair a node with itself, as a benchmark's may.
 
 
 def split_graph(

@@ -16,7 +16,7 @@ from gpulink.evaluation.split_kinds import Splits
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.evaluation_tables import split_facts
 from gpulink.experiments.repeats import Measured
-from gpulink.experiments.split_words import hidden_in_words, new_links_notes
+from gpulink.experiments.split_words import hidden_in_words, new_links_notes, protocol_notes
 from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph import Graph
 from gpulink.graph.undeclared_sides import point_out_sides
@@ -35,6 +35,7 @@ _NEGATIVES = {
     "degree": "drawn by degree",
     "all": "from all unlinked pairs",
     "given": "as given",
+    "lists": "in a list for each link",
 }
 
 
@@ -60,6 +61,7 @@ class Evaluation(PlainPickle):
             f"{details['nodes']:,} nodes, {details['links']:,} {self._links}; {hidden_in_words(details)}; "
             f"{counted(details['repeats'], 'repeat')}, seed {self.settings['seed']}",
             *new_links_notes(details),
+            *protocol_notes(self.settings, details),
             self._what_was_ranked(),
             *([f"for auc, {self._what_was_ranked('auc')}"] if "auc_n_positives" in details else []),
             f"device: {details['device']}",
@@ -137,7 +139,7 @@ def give_split_notices(graph: Graph, hidden: float, details: dict[str, Any], sid
             f"keep_connected can hide only {details['n_hidden']:,} of the {asked:,} links asked for: "
             f"a share of {details['hidden_share']:.3g}"
         )
-    if details["negatives"] == "given":
+    if details["negatives"] in ("given", "lists"):
         return
     if details["negatives"] != "all" and details["n_negatives"] < details["n_positives"]:
         notice("the graph has fewer unlinked pairs than hidden links, so all were used as negatives")

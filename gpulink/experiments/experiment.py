@@ -68,9 +68,10 @@ class Experiment:
         split: str = "auto",
         cut: Any = None,
         later: Later | None = None,
+        ties: str = "expected",
     ) -> None:
         self.scorer = Scorer(indexes)
-        self.metrics = parse_metrics(metrics)
+        self.metrics, self.ties = parse_metrics(metrics, ties), ties
         self.repeats, self.seed = require_int("repeats", repeats, least=1), require_int("seed", seed)
         if self.repeats > MOST_REPEATS:
             raise InputError(f"repeats must be at most {MOST_REPEATS:,}; got {repeats:,}")
@@ -107,7 +108,13 @@ class Experiment:
             "repeats": self.repeats,
             "seed": self.seed,
             **self.choice.settings,
+            **self.protocol,
         }
+
+    @property
+    def protocol(self) -> dict[str, Any]:
+        """The settings that say how ranks are counted, if they are not the defaults."""
+        return {} if self.ties == "expected" else {"ties": self.ties}
 
     def mapping(self, device: Device) -> Any:
         """Return the `Mapping` that fits the classifier on this device, or None if there is no classifier."""
@@ -167,7 +174,10 @@ class Experiment:
 
         # A given test set loses pairs to training only when it has all the negatives that there are.
         tests = self.tests if trains and takes_all and not earlier else [TestSet(self.metrics, whole=False)]
-        return self._in_batches(graph, tests, split, len(streams), given.n_links)
+        # Each repeat holds a copy of the given negatives, and 16 of those weigh about as much as a test link.
+        return self._in_batches(
+            graph, tests, split, len(streams), given.n_links + (given.n_negatives or 0) / 16
+        )
 
     def _in_batches(
         self,

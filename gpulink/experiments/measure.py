@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.caching import one_call
 from gpulink.device import Array, Device
 from gpulink.evaluation.claims import FeatureClaim
-from gpulink.evaluation.metrics import Metric, Ranked, measure_bounds
+from gpulink.evaluation.metrics import Metric, Ranked, mean_of_lists, measure_bounds
 from gpulink.evaluation.negatives import Negatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split
@@ -44,10 +44,13 @@ def measure(
 
     An index that has no feature gets NaN for its bounds. If `graph` is given, pairs are scored on it in place
     of the split's graph, and the test negatives that it links are left out. It must have the same nodes. With
-    a `mapping`, each metric is also measured on a classifier's scores, as `<metric>_supervised`.
+    a `mapping`, each metric is also measured on a classifier's scores, as `<metric>_supervised`. If each
+    test link has its own list of negatives, the results are means over the lists.
     """
+    if split.list_start is not None:
+        metrics = [metric.in_own_list for metric in metrics]
     device, links, n_rankings = split.graph.device, split.test_links, len(scorer.rankings)
-    scoring = _Scoring(scorer, split.graph if graph is None else graph, with_holders=bounds)
+    scoring = _Scoring(scorer, split.graph if graph is None else graph, bounds, split.has_self_loops)
     reads = [ranking.keys for ranking in scorer.rankings] * (1 if mapping is None else 2)
     reads += [(position,) for position in scoring.indicators]
     unlisted = split.negatives.unlisted
@@ -84,7 +87,9 @@ def measure(
         at_once = device.memory_budget // (8 * BYTES_PER_RANKED_POSITIVE * len(links))
         at_once = len(keys) if n_drawn < n_streamed else max(at_once, 1)
         for begin in range(0, len(streamed.rows), at_once):
-            counter = _Counter(keys, streamed.rows[begin : begin + at_once], of_links, links)
+            counter = _Counter(
+                keys, streamed.rows[begin : begin + at_once], of_links, links, split.list_start
+            )
             counter.add(of_first, first.start, first.multiplicity)
             for piece, n_drawn in pieces:
                 with bar.step(n_drawn):
@@ -107,6 +112,9 @@ def measure(
             results[f"{metric.name}_supervised"] = by_key[n_rankings : 2 * n_rankings]
     if bounds:
         results |= _bounds(device, metrics, holders, scoring.holder_rows(n_rankings + len(mapped)), **sizes)
+    if split.list_start is not None:
+        by_member = {name: one.reshape(n_rankings, len(links.counts), -1) for name, one in results.items()}
+        return {name: one.sum(2) if name in sizes else mean_of_lists(one) for name, one in by_member.items()}
     return results
 
 
@@ -129,14 +137,27 @@ class _Tally(NamedTuple):
 class _Counter:
     """Counts negatives against the test links, by the keys in some `rows` of `keys`."""
 
-    def __init__(self, keys: Sequence[RankingKey], rows: list[int], of_links: Columns, links: Pairs) -> None:
+    def __init__(
+        self,
+        keys: Sequence[RankingKey],
+        rows: list[int],
+        of_links: Columns,
+        links: Pairs,
+        list_start: np.ndarray | None = None,
+    ) -> None:
         self._device, self._rows, self._keys = links.device, rows, [keys[row] for row in rows]
         tolerances = [key.tolerance for key in self._keys]
-        self._ranked = Ranked(links.device, self._scores(of_links, links.start), links.start, tolerances)
+        start = links.start if list_start is None else np.arange(len(list_start))
+        self._ranked = Ranked(links.device, self._scores(of_links, links.start), start, tolerances)
+        self._list_start = list_start  # It is counted from the first negative that is still to come.
 
     def add(self, columns: Columns, start: np.ndarray, multiplicity: Array | None) -> None:
-        if start[-1]:
-            self._ranked.add_negatives(self._scores(columns, start), start, multiplicity)
+        if start[-1] == 0:
+            return
+        scores = self._scores(columns, start)
+        if (lists := self._list_start) is not None:
+            start, self._list_start = np.clip(lists, 0, start[-1]), lists - start[-1]
+        self._ranked.add_negatives(scores, start, multiplicity)
 
     def of_member(self, member: int) -> Count:
         def add(columns: Columns, size: int, multiplicity: Array | None) -> None:
@@ -199,8 +220,8 @@ class _Scoring:
     index is checked against it.
     """
 
-    def __init__(self, scorer: Scorer, graph: GraphBatch, with_holders: bool) -> None:
-        self._scorer, self.graph = scorer, graph
+    def __init__(self, scorer: Scorer, graph: GraphBatch, with_holders: bool, has_loops: bool) -> None:
+        self._scorer, self.graph, self._has_loops = scorer, graph, has_loops
         self._indicated = {
             row: ranking.feature
             for row, ranking in enumerate(scorer.rankings if with_holders else ())
@@ -221,6 +242,30 @@ class _Scoring:
 
     def score(self, columns: Mapping[int, ScoreColumn], parts: Sequence[Pairs]) -> list[Columns]:
         """Score each part by these columns, which must include every index of the user's."""
+        if not self._has_loops:
+            return self._score(columns, parts)
+        scored = self._score(columns, [part.keep(part.a != part.b) for part in parts])
+        return [self._with_loops(columns, part, own) for part, own in zip(parts, scored, strict=True)]
+
+    def _with_loops(self, columns: Mapping[int, ScoreColumn], pairs: Pairs, of_others: Columns) -> Columns:
+        """Add the scores of the pairs of a node with itself.
+
+        In benchmarks' code a node shares all its neighbours with itself. So it does here, for formulas of
+        common neighbours and degrees. No other index is defined for such a pair, which then scores 0.
+        """
+        xp, is_loop = self.graph.device.xp, pairs.a == pairs.b
+        defined = {
+            at: column
+            for at, column in columns.items()
+            if column.spec.degrees_only or set() < set(column.spec.needs) <= {"cn", "aa", "ra"}
+        }
+        of_loops = score_columns(defined, self.graph, pairs.a[is_loop], pairs.a[is_loop])
+        scores = {at: xp.zeros(len(pairs)) for at in columns}
+        for at, column in scores.items():
+            column[~is_loop], column[is_loop] = of_others[at], of_loops.get(at, 0)
+        return scores
+
+    def _score(self, columns: Mapping[int, ScoreColumn], parts: Sequence[Pairs]) -> list[Columns]:
         if not columns:
             return [{} for _ in parts]
         xp = self.graph.device.xp

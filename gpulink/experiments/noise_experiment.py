@@ -67,6 +67,7 @@ class NoiseExperiment:
         split: str = "auto",
         cut: Any = None,
         later: Later | None = None,
+        ties: str = "expected",
     ) -> None:
         if folds is not None and hidden is not None:
             raise InputError("give hidden or folds, not both: each fold hides its own share")
@@ -79,6 +80,7 @@ class NoiseExperiment:
             negatives=negatives,
             keep_connected=folds is None if keep_connected is None else keep_connected,
             metrics=metrics,
+            ties=ties,
         )
         self.options = replace(
             self.clean.options, folds=None if folds is None else require_int("folds", folds, 2)
@@ -108,6 +110,7 @@ class NoiseExperiment:
             "keep_connected": shared["keep_connected"] and self.choice.is_random,
             **{key: shared[key] for key in ("metrics", "repeats", "seed")},
             **self.choice.settings,
+            **self.clean.protocol,
         }
 
     def choose_indexes(self, networks: Sequence[GraphBatch]) -> None:

@@ -38,3 +38,29 @@ def unseen_in_words(share: float, n_new: int) -> str:
         f"{percent(share)} of the {n_new:,} new links touch an unseen node: they cannot be predicted, "
         "and are not among the test links"
     )
+
+
+_KEPT = {
+    "repeated_links": ("repeated test link", ""),
+    "repeated_negatives": ("repeated negative", ""),
+    "self_loop_negatives": ("negative", " from a node to itself"),
+    "negatives_in_graph": ("negative", " that the graph links"),
+    "negatives_in_test": ("negative", " among the test links"),
+}
+
+
+def protocol_notes(settings: Mapping[str, Any], details: Mapping[str, Any]) -> list[str]:
+    """Return the lines about how ranks were counted, and about given pairs that were skipped or kept."""
+    lines = []
+    if settings.get("ties") == "ogb":
+        lines.append("hits@K and mrr count ties as OGB does")
+    if details.get("skipped_links") or details.get("skipped_negatives"):
+        lines.append(
+            f"skipped {counted(details['skipped_links'], 'test link')} and "
+            f"{counted(details['skipped_negatives'], 'negative')} with an unknown or repeated node: "
+            'such links are the hardest, so the result may be too high; unknown="isolated" ranks them'
+        )
+    if details.get("added_nodes"):
+        lines.append(f"added {counted(details['added_nodes'], 'node')} that the graph lacked, without links")
+    kept = [counted(details[fact], noun) + rest for fact, (noun, rest) in _KEPT.items() if details.get(fact)]
+    return [*lines, *([f"counted as given: {', '.join(kept)}"] if kept else [])]

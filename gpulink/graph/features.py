@@ -74,6 +74,19 @@ class NodeFeatures(Caching):
         labels = {name: matrix[nodes] for name, matrix in self.labels.items()}
         return NodeFeatures(self.number_names, self.numbers[nodes], labels)
 
+    def placed(self, new_ids: np.ndarray, n_nodes: int) -> NodeFeatures:
+        """Return the features of a larger graph, in which each node has its new id. The others have none."""
+        from scipy.sparse import csr_array, vstack
+
+        rows = np.full(n_nodes, len(self))
+        rows[new_ids] = np.arange(len(self))
+        numbers = np.pad(self.numbers, ((0, 1), (0, 0)), constant_values=np.nan)
+        labels = {
+            name: vstack([matrix, csr_array((1, matrix.shape[1]), dtype=matrix.dtype)], format="csr")
+            for name, matrix in self.labels.items()
+        }
+        return NodeFeatures(self.number_names, numbers, labels).take(rows)
+
     def plain(self) -> dict[str, Any]:
         """Return the features as NumPy arrays and plain values, for `from_plain`."""
         labels = {name: (one.data, one.indices, one.indptr, one.shape) for name, one in self.labels.items()}

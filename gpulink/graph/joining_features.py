@@ -13,17 +13,15 @@ import scipy.sparse
 
 from gpulink.device import get_device
 from gpulink.errors import InputError, LimitError
+from gpulink.graph.added_nodes import joined_names, renumbered
 from gpulink.graph.batch import GraphBatch, Member
-from gpulink.graph.csr import sorted_rows
 from gpulink.graph.features import NodeFeatures
-from gpulink.graph.names import IntegerNames, Names, TextNames
+from gpulink.graph.names import IntegerNames, Names
 from gpulink.graph.node_names import NodeNames
-from gpulink.graph.numbering import number
 from gpulink.reading.adapters import is_file
-from gpulink.reading.columns import NameColumn, as_text, is_integer, is_text, on_host, to_list
+from gpulink.reading.columns import NameColumn, on_host, to_list
 from gpulink.reading.feature_tables import RawFeatures, key_of_row, read_features
 from gpulink.reading.files.content import name_of
-from gpulink.reading.spelling import whole_numbers
 from gpulink.text import counted, printable
 
 ONE_EACH = "give one for each side, as node_features=(first, second) or with --node-features twice"
@@ -54,7 +52,7 @@ def with_features(batch: GraphBatch, given: Any, in_known_order: bool) -> tuple[
     if lacking := len(joined) - int(features.known.sum()):
         notes.append(f"there are no features for {lacking:,} of the {len(joined):,} nodes")
     member = Member(len(joined), joined.first_side, joined, features)
-    return _renumbered(batch, member, np.concatenate(moved)), list(dict.fromkeys(notes))
+    return renumbered(batch, member, np.concatenate(moved)), list(dict.fromkeys(notes))
 
 
 def with_features_of(batch: GraphBatch, old: GraphBatch) -> GraphBatch:
@@ -154,7 +152,7 @@ def _joined(
             f"none of its names is a node of the graph: it has {_some(keys)}, and the graph has {_some(old)}"
         )
     if new.size:
-        names, (moved, added) = number(_alike(old, keys.take(new), names), cpu)
+        names, moved, (added,) = joined_names(all_names, side, [keys.take(new)])
         ids = np.append(moved, 0)[ids]
         ids[new] = added
     if (counts := np.bincount(ids)).max() > 1:
@@ -168,16 +166,6 @@ def _joined(
 
 def _some(names: NameColumn) -> str:
     return ", ".join(f"{name!r:.40}" for name in to_list(names[:3]))
-
-
-def _alike(old: NameColumn, new: NameColumn, names: Names) -> list[NameColumn]:
-    """Return both columns in one type where they can be."""
-    if is_integer(old) and is_text(new):
-        whole = whole_numbers(new)
-        return [old, whole.values] if whole else [as_text(old), new]
-    if isinstance(names, TextNames) and is_integer(new):
-        return [old, as_text(new)]
-    return [old, new]
 
 
 def _implied_keys(names: Names, n_rows: int, in_known_order: bool) -> np.ndarray | None:
@@ -245,14 +233,3 @@ def _label_matrix(name: str, parts: list[tuple[RawFeatures, np.ndarray]], n_node
         width = max(every.size, 1)
     values = np.concatenate([matrix.data for matrix in matrices])
     return scipy.sparse.csr_array((values, (rows, np.concatenate(places))), shape=(n_nodes, width))
-
-
-def _renumbered(batch: GraphBatch, member: Member, new_ids: np.ndarray) -> GraphBatch:
-    """Return the graph as this member, in which each old node has its new id."""
-    if member.n_nodes == batch.n_nodes:
-        return batch.derive(batch.row_start, batch.neighbors, members=[member])
-    device = batch.device
-    origin = np.zeros(member.n_nodes, np.int32)  # A new node has no link, so its origin does not matter.
-    origin[new_ids] = np.arange(batch.n_nodes)
-    rows = sorted_rows(device, member.n_nodes, *map(device.asarray(new_ids, np.int32).take, batch.links()))
-    return batch.derive(*rows, members=[member], origin=lambda: device.asarray(origin))

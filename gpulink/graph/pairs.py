@@ -25,20 +25,46 @@ def pair_ids(
     drop_loops: leave out the pairs of a node with itself, with no notice.
     what: the word for a pair in messages.
     """
-    source, target = name_columns(graph, pairs)
+    return ids_of_pairs(graph, name_columns(graph, pairs), unknown, "drop" if drop_loops else None, what)
+
+
+def ids_of_pairs(
+    graph: Graph,
+    ends: tuple[NameColumn, NameColumn],
+    unknown: str | None,
+    loops: str | None = None,
+    what: str = "pair",
+) -> tuple[Array, Array]:
+    """Like `pair_ids`, for pairs that `name_columns` has read."""
+    a, b, usable = checked_ids(graph, *ends, unknown, what, loops)
+    return (a, b) if bool(usable.all()) else (a[usable], b[usable])
+
+
+def checked_ids(
+    graph: Graph,
+    source: NameColumn,
+    target: NameColumn,
+    unknown: str | None,
+    what: str,
+    loops: str | None = None,
+) -> tuple[Array, Array, Array]:
+    """Return the ids of all the pairs, and a mask of those to use. `loops` may be "keep" or "drop"."""
     names, device = graph.names, graph.backend
     a, b = names.find(source, 0, device), names.find(target, 1, device)
     known = keep_known(graph, [LookUp(source, a, 0), LookUp(target, b, 1)], unknown, what)
-    usable = known & (a != b)
-    if bool(usable.all()):
-        return a, b
-    loops = known & ~usable
-    if not drop_loops and (n_loops := int(loops.sum())):
+    usable = known if loops == "keep" else known & (a != b)
+    if loops is None and not bool(usable.all()) and (n_loops := int((is_loop := known & ~usable).sum())):
         if unknown != "skip":
-            row = int(loops.argmax())
+            row = int(is_loop.argmax())
             raise InputError(f"node {shown_name(source, row)} is paired with itself ({what} {row + 1:,})")
         notice(f"left out {n_loops:,} of {counted(len(a), what)} for pairing a node with itself")
-    return a[usable], b[usable]
+    return a, b, usable
+
+
+def node_column(nodes: Any) -> NameColumn:
+    """Return a list of names, or one name, as a column."""
+    single = isinstance(nodes, str | bytes) or not hasattr(nodes, "__iter__")
+    return as_column([nodes] if single else nodes)
 
 
 def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str | None = None) -> Array:
@@ -46,8 +72,7 @@ def node_ids(graph: Graph, nodes: Any, side: int = 0, unknown: str | None = None
 
     `side` is 0 for sources and 1 for targets. It matters only if the graph's two sides share names.
     """
-    single = isinstance(nodes, str | bytes) or not hasattr(nodes, "__iter__")
-    column = as_column([nodes] if single else nodes)
+    column = node_column(nodes)
     ids = graph.names.find(column, side, graph.backend)
     return ids[keep_known(graph, [LookUp(column, ids, side)], unknown, ("source", "target")[side])]
 

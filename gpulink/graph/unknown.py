@@ -13,6 +13,9 @@ from gpulink.reading.columns import NameColumn, is_device_array, library_of, to_
 from gpulink.reading.tables import take_rows
 from gpulink.text import counted, printable
 
+# With "isolated", a task adds the missing nodes to the graph before it looks any name up.
+UNKNOWN = ("error", "skip", "isolated")
+
 # Past this many nodes, looking for similar names would delay the error noticeably.
 MOST_NODES_SEARCHED = 50_000
 
@@ -31,7 +34,7 @@ def keep_known(graph: Graph, ends: Sequence[LookUp], unknown: str | None, what: 
     `what` is the word for a row in messages. `unknown` is None if the call has no such option to suggest.
     """
     if unknown is not None:
-        require_choice("unknown", unknown, ("error", "skip"))
+        require_choice("unknown", unknown, UNKNOWN)
     known = ends[0].ids < graph.n_nodes
     for end in ends[1:]:
         known &= end.ids < graph.n_nodes
@@ -51,7 +54,7 @@ def keep_known(graph: Graph, ends: Sequence[LookUp], unknown: str | None, what: 
     if len(known) > 1 or nodes != counted(1, "node"):
         message += f"; the graph lacks {nodes}, named in {rows}"
     if unknown is not None:
-        message += f'; unknown="skip" (--unknown skip) leaves such {what}s out'
+        message += f'; unknown="skip" (--unknown skip) leaves such {what}s out, and "isolated" adds the nodes'
     raise InputError(message)
 
 

@@ -38,7 +38,14 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
 }
-_METRIC_WORDS = {"auc": "AUC", "auc_mroc": "AUC-mROC", "mrr": "MRR"}
+_METRIC_WORDS = {
+    "auc": "AUC",
+    "auc_mroc": "AUC-mROC",
+    "mrr": "MRR",
+    "ndcg": "NDCG",
+    "mcc": "MCC",
+    "auc_precision": "AUC-precision",
+}
 
 
 class Figure(matplotlib.figure.Figure):
@@ -62,7 +69,8 @@ def label(name: object) -> str:
 
 
 def metric_words(metric: str) -> str:
-    return _METRIC_WORDS.get(metric, metric.replace("_", " "))
+    kind, at, k = metric.partition("@")
+    return _METRIC_WORDS.get(kind, kind.replace("_", " ")) + at + k
 
 
 def rendered(figure: matplotlib.figure.Figure, format: str) -> bytes:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from gpulink.errors import InputError
+from gpulink.errors import InputError, require_choice
+from gpulink.evaluation.given_pairs import read_given
 from gpulink.evaluation.given_split import GivenSplit
 from gpulink.evaluation.later import Later, reusable
 from gpulink.evaluation.split_kinds import RandomSplits, Splits
@@ -17,8 +18,10 @@ from gpulink.experiments.evaluation_result import (
 )
 from gpulink.experiments.evaluation_tables import means_table, runs_table
 from gpulink.experiments.experiment import Experiment
-from gpulink.graph import as_graph, pair_ids
+from gpulink.graph import as_graph
+from gpulink.graph.isolated import with_isolated
 from gpulink.graph.keywords import require_keywords
+from gpulink.graph.unknown import UNKNOWN
 from gpulink.resources.guard import within_limits
 
 
@@ -42,6 +45,7 @@ def evaluate(
     test: Any = None,
     test_negatives: Any = None,
     unknown: str = "error",
+    ties: str = "expected",
     name: str | int = "",
     **graph_options: Any,
 ) -> Evaluation:
@@ -49,7 +53,8 @@ def evaluate(
 
     Each of the `repeats` hides the share `hidden` of the links. `negatives` is "uniform", "degree",
     "all", or "auto": uniform for AUC alone, otherwise all. `keep_connected` hides no link that would split a
-    component. `metrics` are auc, precision, precision@K, auc_mroc, average_precision, hits@K and mrr.
+    component. `metrics` are auc, precision, precision@K, recall@K, auc_mroc, average_precision (or aupr),
+    auc_precision, ndcg, ndcg@K, mcc, hits@K and mrr.
 
     By default, every metric but AUC ranks every hidden link among all the negatives, and a `classifier`
     learns from the training graph alone. AUC follows Ran et al., who set half of the hidden links and of the
@@ -60,9 +65,13 @@ def evaluate(
     or screen, its links that the graph lacks are ranked. Both leave out the new links that touch a node not
     seen before, and give their share in `details["unseen_share"]`. A classifier learns from an earlier cut.
 
-    With `test` links (and `test_negatives`, if you have them), nothing is hidden and those are ranked;
-    `unknown="skip"` leaves out the pairs whose nodes the graph lacks. `name` gives the splits that `study`
-    makes for a network of that name. Other keywords, such as `device`, are those of `Graph`.
+    With `test` links (and `test_negatives`, if you have them), nothing is hidden and those are ranked. An
+    (m, k, 2) array of negatives ranks each link among its own k. For nodes that the graph lacks,
+    `unknown="isolated"` adds them without links, and "skip" leaves their pairs out. `ties="ogb"` counts ties
+    in hits@K and mrr as the OGB and HeaRT benchmarks do, and takes their pairs as they are.
+
+    `name` gives the splits that `study` makes for a network of that name. Other keywords, such as `device`,
+    are those of `Graph`.
 
     >>> table = evaluate("les-miserables", ["RA", "PA"]).table
     >>> bool(table.loc["PA", "auc"] < table.loc["RA", "auc"] <= table.loc["RA", "auc_upper"])
@@ -83,7 +92,10 @@ def evaluate(
         split=split,
         cut=cut,
         later=Later.of(later, g, graph_options),
+        ties=ties,
     )
+    if require_choice("unknown", unknown, UNKNOWN) == "isolated" and test is None and later is None:
+        raise InputError('unknown="isolated" adds the nodes that test or later name: give one of those')
     if test is None and test_negatives is not None:
         raise InputError("test_negatives needs the test links that they go with: give test too")
     if test is not None and (split != "auto" or cut is not None or later is not None):
@@ -91,29 +103,33 @@ def evaluate(
             "test gives the test links, so the graph is not split: leave out split, cut and later"
         )
     graph = as_graph(g, **graph_options)
+    n_nodes, own_split = graph.n_nodes, {}
+    if test is not None:
+        test, test_negatives = reusable(test), reusable(test_negatives)
+        pairs = read_given(graph, test, test_negatives, unknown, as_published=ties == "ogb")
+        graph, given = pairs.graph, GivenSplit(pairs, as_published=ties == "ogb")
+        own_split = {"test": test, "test_negatives": test_negatives, "unknown": unknown}
+    elif unknown == "isolated" and experiment.choice.later is not None:
+        graph, own_split = with_isolated(graph, [experiment.choice.later.ends(graph)]), {"unknown": unknown}
     batch, mapping = graph.batch, experiment.mapping(graph.backend)
     experiment.choose_indexes([batch])
     splits: Splits = RandomSplits(batch)
-    own_split = {}
     if test is None:
         experiment.choose_split([batch])
         splits = experiment.splits_of(batch)
         measured = experiment.run(splits, [name])
     else:
-        test, test_negatives = reusable(test), reusable(test_negatives)
-        given_negatives = (
-            None if test_negatives is None else pair_ids(graph, test_negatives, unknown, what="test negative")
-        )
-        given = GivenSplit(batch, pair_ids(graph, test, unknown, what="test link"), given_negatives)
         measured = experiment.run_given(batch, name, given)
-        own_split = {"test": test, "test_negatives": test_negatives, "unknown": unknown}
 
     settings = repeatable_settings(experiment.settings, graph, graph_options, name) | own_split
     source = experiment.options.negatives if test_negatives is None else "given"
     details = run_details(graph, splits, measured, measured["p1"].shape[2], source)
     if mapping is not None:
         details["classifier"] = mapping.settings
+    if unknown == "isolated":
+        details["added_nodes"] = graph.n_nodes - n_nodes
     if test is not None:
+        details |= given.facts | ({} if pairs.list_start is None else {"negatives": "lists"})
         details["n_unlinked"] -= given.n_links
         del details["n_hidden"], details["hidden_share"]
     give_split_notices(graph, hidden, details, sides_settled=graph_options.get("bipartite") is not None)

@@ -7,7 +7,10 @@ from typing import Any
 
 from gpulink.errors import InputError, require_choice, require_int, require_number
 from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
+from gpulink.graph.isolated import with_isolated
+from gpulink.graph.pairs import node_column
 from gpulink.graph.undeclared_sides import LIST_ADVICE, point_out_sides
+from gpulink.graph.unknown import UNKNOWN
 from gpulink.models.predictor import LinkPredictor
 from gpulink.pickling import PlainPickle
 from gpulink.pickling.first_release import old_names
@@ -75,7 +78,8 @@ def predict(
     nodes, targets: list only these sources, and these targets. "auto" and fitted models list a node that
         has no link only if it is named here.
     exclude: pairs to leave out, in any form that holds links. Without direction, either end may come first.
-    unknown: "skip" ignores names in `nodes`, `targets` and `exclude` that the graph lacks.
+    unknown: "skip" ignores names in `nodes`, `targets` and `exclude` that the graph lacks. "isolated" adds
+        those in `nodes` and `targets` to the graph, without links.
     explain: adds `via`, the common neighbours or paths that weigh most in each link.
     validate: estimates the list's precision, as `attrs["precision"]`, with details in `attrs["validation"]`.
         On a graph with times it is a backtest: the list is made again at `repeats` earlier cuts (3), each
@@ -95,7 +99,7 @@ def predict(
     scorer = one_ranking(index)
     predictor = LinkPredictor(scorer, classifier, seed, client)
     lengths = check_lengths(top, per_node, min_score)
-    require_choice("unknown", unknown, ("error", "skip"))
+    require_choice("unknown", unknown, UNKNOWN)
     if validate:
         from gpulink.evaluation.validation import Validation
 
@@ -105,6 +109,9 @@ def predict(
     elif split != "auto" or cut is not None:
         raise InputError("split and cut are settings of validate, which was not asked for")
     g = as_graph(graph, device=device, node_features=node_features)
+    if unknown == "isolated":
+        nodes, targets = (None if names is None else node_column(names) for names in (nodes, targets))
+        g, unknown = with_isolated(g, [(nodes, None), (None, targets)]), "skip"
     ends = end_ids(g, nodes, targets, unknown)
     if exclude is not None:
         exclude = pair_ids(g, exclude, unknown, drop_loops=True, what="excluded pair")

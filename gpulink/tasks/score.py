@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.graph import as_graph, pair_ids, pairs_frame
+from gpulink.graph import as_graph, pairs_frame
+from gpulink.graph.isolated import with_isolated
+from gpulink.graph.pairs import ids_of_pairs, name_columns
 from gpulink.indexes.on_cluster import score_on_cluster
 from gpulink.indexes.scorer import Ranking, Scorer, scorer_for
 from gpulink.resources.guard import within_limits
@@ -29,7 +31,8 @@ def score(
     Rows keep the order of `pairs`, and on a directed graph a pair is the arc from its first node to its
     second. `indexes` defaults to the 21 of Ran et al. and PA, and those that use the graph's weights,
     direction or times. A sub-ranking such as "CN>L3" gives each pair's rank among these pairs, higher for
-    likelier. `unknown="skip"` leaves out the pairs that name a node which the graph lacks. With a Dask
+    likelier. `unknown="skip"` leaves out the pairs that name a node which the graph lacks, and "isolated"
+    adds such nodes, without links. With a Dask
     `client`, its workers do the scoring.
 
     >>> score([(0, 1), (1, 2)], [(0, 2)], ["CN", "RA"])
@@ -39,7 +42,9 @@ def score(
     scorer = scorer_for(indexes)
     g = as_graph(graph, device=device, node_features=node_features)
     scorer = scorer.for_graphs([g.batch])
-    a, b = pair_ids(g, pairs, unknown=unknown)
+    ends = name_columns(g, pairs)
+    g = with_isolated(g, [ends]) if unknown == "isolated" else g
+    a, b = ids_of_pairs(g, ends, unknown)
     if client is None:
         columns = scorer.score(g.batch, a, b)
     else:

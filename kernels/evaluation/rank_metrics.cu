@@ -5,8 +5,9 @@
 // run. Bounds are the same metrics of an ideal order. A task is one ranking.
 #include "runtime/team.cuh"
 
-// In the order of KINDS in gpulink/evaluation/metrics.py.
-enum Kind { kAuc, kPrecision, kAucMroc, kAveragePrecision, kHits, kMrr };
+// In the order of KINDS and TIE_RULES in gpulink/evaluation/metrics.py.
+enum Kind { kAuc, kPrecision, kAucMroc, kAveragePrecision, kHits, kMrr, kRecall, kNdcg, kMcc, kAucPrecision };
+enum TieRule { kExpected, kOgb, kMiddleRank };  // Only hits and MRR have other rules than the first.
 
 struct Run {
   double tp, fp;  // the positives and negatives ranked before it
@@ -29,6 +30,28 @@ TEAM_FN double harmonic_sum(double from, double count) {
   return sum + log1p(count / from) + remainder(from + count) - remainder(from);
 }
 
+// The sum of 1 / log2(1 + rank) over the ranks from + 1 to from + count.
+TEAM_FN double discount_sum(double from, double count) {
+  double sum = 0;
+  for (; count > 0 && (from < 64 || count < 8); --count) sum += 1 / log1p(++from);
+  if (count > 0) {
+    // By Euler and Maclaurin's midpoint formula, to 1e-13: the integral of 1 / ln x, and a term for each end.
+    const double low = from + 1.5, log_low = log1p(low - 1), gap = log1p(count / low), log_high = log_low + gap;
+    const auto end_term = [](double x, double l) {
+      return (1.0 / 24 - 7.0 / 5760 * (2 + (6 + 6 / l) / l) / (x * x)) / (x * l * l);
+    };
+    sum += log1p(gap / log_low) + end_term(low + count, log_high) - end_term(low, log_low);
+    // The rest of the integral is the sum of (log_high^n - log_low^n) / (n n!). No step subtracts.
+    double difference = gap, power = log_low;
+    for (double n = 1; difference > 1e-17 * sum; ++n) {
+      sum += difference / n;
+      difference = (difference * log_high + gap * power) / (n + 1);
+      power *= log_low / (n + 1);
+    }
+  }
+  return 0.693147180559945309 * sum;
+}
+
 // The area under the magnified ROC curve across a run, by trapezoids from rank to rank. Far down the list,
 // a step spans the ranks over which neither count grows by more than 1/2048 of itself: that errs by under 1e-7.
 TEAM_FN double magnified_area(Run run, double n1, double n2) {
@@ -47,23 +70,44 @@ TEAM_FN double magnified_area(Run run, double n1, double n2) {
   return area;
 }
 
-// Returns a run's term of the metric, before the division by `scale`. n1 and n2 count all positives and negatives.
-TEAM_FN double term(i64 kind, double k, Run run, double n1, double n2) {
-  if (kind == kAucMroc) return run.negatives > 0 ? magnified_area(run, n1, n2) : 0;
-  if (run.positives == 0) return 0;
-  const double rank = run.tp + run.fp;
-  switch (kind) {
-    case kAuc: return run.positives * (n2 - run.fp - run.negatives / 2);  // exact, so the same in any order
-    case kPrecision: return run.positives * clamp(k - rank, run.size()) / run.size();
-    case kHits: return run.positives * clamp(k - run.fp, run.negatives + 1) / (run.negatives + 1);
-    case kMrr: return run.positives * harmonic_sum(run.fp, run.negatives + 1) / (run.negatives + 1);
-  }
-  const double rate = run.positives / run.size();
-  return rate * (run.positives + (run.tp - rate * rank) * harmonic_sum(rank, run.size()));
+// The sum of the precisions at a run's first `count` ranks.
+TEAM_FN double precision_sum(Run run, double count) {
+  if (count == 0) return 0;
+  const double rank = run.tp + run.fp, rate = run.positives / run.size();
+  return rate * count + (run.tp - rate * rank) * harmonic_sum(rank, count);
 }
 
-TEAM_FN double scale(i64 kind, double k, double n1, double n2) {
-  return kind == kAuc ? n1 * n2 : kind == kPrecision ? k : kind == kAucMroc ? 1 : n1;
+// Returns a run's term of the metric's sum. n1 and n2 count all positives and negatives.
+TEAM_FN double term(i64 kind, i64 rule, double k, Run run, double n1, double n2) {
+  const double rank = run.tp + run.fp, within_k = clamp(k - rank, run.size());
+  if (kind == kAucMroc) return run.negatives > 0 ? magnified_area(run, n1, n2) : 0;
+  if (kind == kAucPrecision) return precision_sum(run, within_k);
+  if (run.positives == 0) return 0;
+  const double middle_rank = 1 + run.fp + run.negatives / 2;  // among the negatives alone
+  switch (kind) {
+    case kAuc: return run.positives * (n2 - run.fp - run.negatives / 2);  // exact, so the same in any order
+    case kAveragePrecision: return run.positives / run.size() * precision_sum(run, run.size());
+    case kNdcg: return run.positives / run.size() * discount_sum(rank, within_k);
+    case kHits:
+      if (rule != kExpected) return run.positives * (rule == kOgb ? run.fp + run.negatives < k : middle_rank <= k);
+      return run.positives * clamp(k - run.fp, run.negatives + 1) / (run.negatives + 1);
+    case kMrr:
+      if (rule != kExpected) return run.positives / middle_rank;
+      return run.positives * harmonic_sum(run.fp, run.negatives + 1) / (run.negatives + 1);
+  }
+  return run.positives * within_k / run.size();  // Precision, recall and MCC count the positives among the best k.
+}
+
+// Returns the metric, given the sum of its terms. With no negatives, as one node's list may have, no order is wrong.
+TEAM_FN double finished(i64 kind, double sum, double k, double n1, double n2) {
+  switch (kind) {
+    case kAuc: return n2 > 0 ? sum / (n1 * n2) : 1;
+    case kAucMroc: return n2 > 0 ? sum : 1;
+    case kMcc: return n2 > 0 ? sum / n1 - (n1 - sum) / n2 : 1;
+    case kPrecision: return sum / k;
+    case kNdcg: return sum / discount_sum(0, lesser(k, n1));
+  }
+  return sum / n1;
 }
 
 struct RankMetrics {
@@ -75,7 +119,7 @@ struct RankMetrics {
   const i64* n_negatives;  // per segment
   i64 n_segments;
   i64 n_rows;
-  const i64* metrics;  // n_metrics x 2: a Kind and its K, where 0 stands for the number of positives
+  const i64* metrics;  // n_metrics x 3: a Kind, its K or 0 for none, and a TieRule
   i64 n_metrics;
   double* values;  // n_metrics x tasks
 
@@ -84,8 +128,8 @@ struct RankMetrics {
     const i64 last = first + n_groups[task];
     const double n1 = through[last - 1], n2 = n_negatives[segment];
     for (i64 metric = 0; metric < n_metrics; ++metric) {
-      const i64 kind = metrics[2 * metric];
-      const double k = metrics[2 * metric + 1] ? metrics[2 * metric + 1] : n1;
+      const i64 kind = metrics[3 * metric], rule = metrics[3 * metric + 2];
+      const double k = metrics[3 * metric + 1] ? metrics[3 * metric + 1] : kind == kNdcg ? n1 + n2 : n1;
       double sum = 0;
       i64 negatives = 0;
       for (i64 g : team.rounds(first, last)) {
@@ -95,12 +139,12 @@ struct RankMetrics {
         negatives += total;
         if (g >= last) continue;
         const double tp = g > first ? through[g - 1] : 0;
-        sum += term(kind, k, {tp, fp, 0, double(above)}, n1, n2);
-        sum += term(kind, k, {tp, fp + above, through[g] - tp, double(tied)}, n1, n2);
+        sum += term(kind, rule, k, {tp, fp, 0, double(above)}, n1, n2);
+        sum += term(kind, rule, k, {tp, fp + above, through[g] - tp, double(tied)}, n1, n2);
       }
-      if (team.leads()) sum += term(kind, k, {n1, double(negatives), 0, n2 - negatives}, n1, n2);
+      if (team.leads()) sum += term(kind, rule, k, {n1, double(negatives), 0, n2 - negatives}, n1, n2);
       sum = team.sum(sum);
-      if (team.leads()) values[metric * n_rows * n_segments + task] = sum / scale(kind, k, n1, n2);
+      if (team.leads()) values[metric * n_rows * n_segments + task] = finished(kind, sum, k, n1, n2);
     }
   }
 };

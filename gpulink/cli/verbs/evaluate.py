@@ -9,7 +9,7 @@ from gpulink.cli import options
 from gpulink.cli.result import Result
 
 # The options that `add_measures` and `add_protocol` add, apart from the indexes.
-MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "split", "cut", "keep_connected")
+MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "split", "cut", "keep_connected", "ties")
 PROTOCOL = (*MEASURES, "train_share", "classifier", "tune")
 
 
@@ -18,8 +18,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_protocol(parser, repeats=20)
     own = parser.add_argument_group("your own split")
     options.add_later(own)
-    own.add_argument("--test", metavar="FILE", help="rank these links, and hide none")
-    own.add_argument("--test-negatives", metavar="FILE", help="the unlinked pairs to rank them among")
+    own.add_argument(
+        "--test", metavar="FILE", help="rank these links, and hide none; FILE:NAME is an array of a .npz file"
+    )
+    own.add_argument(
+        "--test-negatives",
+        metavar="FILE",
+        help="the unlinked pairs to rank them among, or a list for each link",
+    )
     options.add_unknown(own)
     options.add_output(parser)
     options.add_plot(parser)
@@ -36,7 +42,11 @@ def add_measures(
         "--metric",
         action="append",
         metavar="NAMES",
-        help="auc (the default), precision, precision@K, auc_mroc, average_precision, hits@K, mrr",
+        help="auc (the default), precision, precision@K, recall@K, auc_mroc, average_precision (aupr), "
+        "auc_precision, ndcg, ndcg@K, mcc, hits@K, mrr",
+    )
+    group.add_argument(
+        "--ties", choices=["expected", "ogb"], help="how hits@K and mrr count ties (default: expected)"
     )
     group.add_argument(
         "--negatives",
