@@ -17,7 +17,7 @@ from gpulink.counts.common import launch_common
 from gpulink.counts.nodes import two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.walk_plan import WalkPlan, launches, plan_from_first_ends, plan_walks, task_arguments
-from gpulink.device import Array, Rows
+from gpulink.device import Array, Device, Rows
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
@@ -47,6 +47,11 @@ def arc_step(batch: GraphBatch, way: str) -> Step:
     return along if way == "o" else along.reversed()
 
 
+def with_ones(device: Device, rows: Rows) -> Rows:
+    """Return the rows with their values, or with values of 1 if they have none."""
+    return rows._replace(values=device.xp.ones(rows.neighbors.size)) if rows.values is None else rows
+
+
 class StepSum(NamedTuple):
     """One of the sums that this module describes. An entry without a value counts as 1."""
 
@@ -63,6 +68,11 @@ class StepSum(NamedTuple):
         """Return the sum that gives the pair (b, a) what this one gives (a, b)."""
         steps = tuple(step.reversed() for step in self.steps[::-1])
         return StepSum(steps, self.factors[::-1], self.combine)
+
+    def with_values(self, device: Device) -> StepSum:
+        """Return the same sum with a value for every entry."""
+        steps = (Step(*(with_ones(device, rows) for rows in step)) for step in self.steps)
+        return self._replace(steps=tuple(steps))
 
     @property
     def is_symmetric(self) -> bool:
@@ -105,11 +115,7 @@ def _with_all_values_or_none(pairs: PairCounts, total: StepSum) -> StepSum:
     """The kernels are compiled for these two cases only."""
     if total.combine != "sum" and all(step.forward.values is None for step in total.steps):
         return total
-
-    def filled(rows: Rows) -> Rows:
-        return rows._replace(values=pairs.xp.ones(rows.neighbors.size)) if rows.values is None else rows
-
-    return total._replace(steps=tuple(Step(*map(filled, step)) for step in total.steps))
+    return total.with_values(pairs.device)
 
 
 def _two_steps(pairs: PairCounts, total: StepSum, symmetric: bool) -> Array:

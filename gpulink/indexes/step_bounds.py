@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.caching import cached
-from gpulink.counts.steps import Combine, Step, StepSum
+from gpulink.counts.steps import Combine, Step, StepSum, with_ones
 from gpulink.device import Array, Device, Rows
 from gpulink.device.segments import segment_of_item, segment_sums
 from gpulink.graph.batch import GraphBatch
@@ -66,11 +66,6 @@ def _with_ends_divided(device: Device, score: StepScore) -> StepScore:
 
 def row_of_entry(device: Device, rows: Rows) -> Array:
     return segment_of_item(device, rows.start, rows.neighbors.size)
-
-
-def with_ones(device: Device, rows: Rows) -> Rows:
-    """Return the rows with their values, or with values of 1 if they have none."""
-    return rows._replace(values=device.xp.ones(rows.neighbors.size)) if rows.values is None else rows
 
 
 def row_maxima(device: Device, rows: Rows) -> Array:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from gpulink.caching import cached
-from gpulink.counts.steps import SMALLEST_SUM
+from gpulink.counts.steps import SMALLEST_SUM, with_ones
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
-from gpulink.indexes.step_bounds import StepPaths, row_maxima, with_ones
+from gpulink.indexes.step_bounds import StepPaths, row_maxima
 from gpulink.topk.candidates import Thresholds
 from gpulink.topk.hubs import Hubs, hubs_for, hubs_pay
 from gpulink.topk.layers import layered

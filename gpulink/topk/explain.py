@@ -18,7 +18,7 @@ from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn
 from gpulink.indexes.spec import Explanation
-from gpulink.indexes.step_bounds import row_maxima, with_ones
+from gpulink.indexes.step_bounds import row_maxima
 from gpulink.progress import progress
 from gpulink.topk.step import COMBINES
 
@@ -167,10 +167,7 @@ def _with_factors(batch: GraphBatch, total: StepSum, explanation: Explanation) -
     has_values = any(step.forward.values is not None for step in total.steps)
     default = batch.device.xp.ones(batch.n_nodes) if has_values else explanation.factor(batch)
     factors = tuple(default if given is None else given for given in total.inner_factors)
-    if not has_values:
-        return total._replace(factors=factors)
-    steps = tuple(Step(*(with_ones(batch.device, rows) for rows in step)) for step in total.steps)
-    return total._replace(steps=steps, factors=factors)
+    return (total.with_values(batch.device) if has_values else total)._replace(factors=factors)
 
 
 def _sorting_pays(batch: GraphBatch, length: int, starts: Array) -> bool:

@@ -20,7 +20,8 @@ from gpulink.topk.hubs import LEAST_HUB_DEGREE, Hubs, number_hubs, set_marks
 from gpulink.topk.step import NodeFactors, StepRows
 
 # The upper layer has one entry in so many, and enough to fill a usual list beside the source's known links.
-ENTRIES_PER_UPPER, LEAST_UPPER = 8, 16
+# Its length is capped, so that a hub's neighbours do not take time quadratic in its degree.
+ENTRIES_PER_UPPER, LEAST_UPPER, MOST_UPPER = 8, 16, 1024
 LEAST_SEARCHED = 8 * LEAST_HUB_DEGREE  # The kernels skip no shorter row unless it has marks.
 
 
@@ -55,10 +56,14 @@ def _starts(xp: Any, groups: Array, n_groups: int) -> Array:
 def _in_layers(device: Device, rows: Rows) -> Rows:
     xp, row, lengths = device.xp, row_of_entry(device, rows), device.xp.diff(rows.start)
     keys = row.astype(np.int64) << 32 | _falling(rows.values)
-    n_upper = xp.maximum(lengths // ENTRIES_PER_UPPER, LEAST_UPPER)
+    n_upper = (lengths // ENTRIES_PER_UPPER).clip(LEAST_UPPER, MOST_UPPER)
     n_upper = xp.where(lengths - n_upper >= LEAST_HUB_DEGREE, n_upper, lengths)
     # Equal values share a layer, since a lower layer that ties with the list could not be skipped.
-    last_upper = xp.sort(keys).take(xp.maximum(rows.start[:-1] + n_upper - 1, 0))
+    # They may be very many, so they go in the lower one if the upper has enough without them.
+    in_order = xp.sort(keys)
+    last_upper = in_order.take(xp.maximum(rows.start[:-1] + n_upper - 1, 0))
+    n_greater = xp.searchsorted(in_order, last_upper) - rows.start[:-1]
+    last_upper -= (n_upper < lengths) & (n_greater >= LEAST_UPPER)
     layer = 2 * row + (keys > last_upper.take(row))
     order = _sorting_order(xp, layer)
     return Rows(_starts(xp, layer, 2 * lengths.size), rows.neighbors.take(order), rows.values.take(order))
@@ -66,6 +71,7 @@ def _in_layers(device: Device, rows: Rows) -> Rows:
 
 def _best_skipped_last(device: Device, rows: StepRows, hubs: Hubs) -> Rows:
     """Return each source's layers: those never skipped, and then the rest by falling term per entry."""
+    assert rows.greatest is not None and hubs.number is not None
     xp, first, lengths = device.xp, rows.first, device.xp.diff(rows.last.start)
     n_layers = (lengths[0::2] > 0).astype(np.int32) + (lengths[1::2] > 0)
     repeats = n_layers.take(first.neighbors)

@@ -103,7 +103,7 @@ template <class Kernel, class Table> struct PathSearch {
           const double kth = kth_greatest(team, list.scores, list.size, k);
           threshold = greater(threshold, band_ceiling(kth, kernel.tolerance));
         }
-        if (threshold > total * 0.999 && threshold > exact_total()) return true;
+        if ((kIsReal || threshold > total * 0.999) && threshold > exact_total()) return true;
         first = range.stop;
         share *= 8;
       } else {
@@ -179,7 +179,9 @@ template <class Kernel, class Table> struct PathSearch {
   }
   TEAM_FN Sum exact_total() const {
     Sum sum = 0;
-    for (i32 i : team.each(begin, end)) sum += scaled_term(i);
+    // With values, an odd middle node is the lower layer of a row (gpulink/topk/layers.py). No target is in both
+    // layers, so the upper one's term stands for both.
+    for (i32 i : team.each(begin, end)) sum += kIsReal && middles[i] & 1 ? 0 : scaled_term(i);
     return team.sum(sum);
   }
 

@@ -85,6 +85,20 @@ def test_every_instruction_set(instruction_set, index, values, tune):
         check(device, family, False, values, index, {"top": 50}, {"per_node": 10})
 
 
+@pytest.mark.parametrize("shares", [(1, 0, 0), (0.98, 0.01, 0.01), (0.9, 0.07, 0.03), (0.2, 0.2, 0.6)])
+def test_a_hub_whose_weights_mostly_tie(real_device, shares, tune):
+    """A leaf's list then comes from a hub's first few targets, or from the few of greater weight."""
+    tune(real_device, "topk", hubs_pay_from=0)
+    graph = nx.compose(nx.star_graph(700), nx.path_graph(range(690, 720)))
+    _, batch = with_columns(graph, values=lambda random, n: random.choice([1.0, 2.0, 3.0], n, p=shares))
+    g, nodes = gl.Graph.from_batch(batch.to(real_device)), [1, 350, 695, 700]
+    every = gl.predict(g, "WRA", min_score=0, nodes=nodes, per_node=2000)
+    for length in (3, 30):
+        expected = every[every["rank"] <= length]
+        found = gl.predict(g, "WRA", per_node=length, nodes=nodes)
+        assert found["target"].tolist() == expected["target"].tolist()
+
+
 def test_dense_arcs_are_added_as_rows_of_bits(real_device, tune):
     tune(real_device, "topk", hubs_pay_from=0)
     graph, batch = with_columns(nx.gnp_random_graph(70, 0.7, seed=1), directed=True)
