@@ -81,7 +81,8 @@ def model_of(
     elif graph.has_time and not windows_of(graph):
         notice(
             f"auto needs at least {LEAST_NEW} new links between known nodes in the last {HORIZONS[-1]:.0%} "
-            "of the events to learn a forecast, so it ignores the times and learns from random folds"
+            "of the events, and as many unlinked pairs, to learn a forecast. So it ignores the times, "
+            "and learns from random folds"
         )
     return model
 

@@ -67,7 +67,8 @@ def predict(
     By a named index the list is exact, ties go by node order, and pairs that lack the index's feature are
     never listed. "auto" fits a stacked model, and puts its accuracy and inputs in `attrs["model"]`; on a
     large graph it ranks the candidates of several indexes. Its score is the chance that the pair is a link,
-    if 5% of the true links are missing uniformly at random. `index` may also be a model from `gl.fit`.
+    if 5% of the true links are missing uniformly at random. With times it is a forecast: the chance of a
+    first link within the events of `attrs["model"]["horizon"]`. `index` may also be a model from `gl.fit`.
 
     On a directed graph the pairs are arcs, and the reverse of a known arc may be listed.
 

@@ -37,14 +37,14 @@ HORIZONS = (
     0.2,
     0.4,
 )  # A window holds the first of these shares of the events that has enough new links.
-LEAST_NEW = 10  # A window with fewer new links between known nodes is not used.
+LEAST_NEW = 10  # A window with fewer new links between known nodes, or unlinked pairs, is not used.
 MOST_WINDOWS = 12
 MOST_POSITIVES = 16_000
 EARLIEST = 0.3  # Before this share of the events, a graph is too unlike what it has become.
 WORTH_OF_EVENTS = 2_000_000  # There are only as many windows as keep the events that are read near this.
 LEAST_DRAWS = 4000
 LATEST_GROUP = N_GROUPS - 1
-PARTS_OF_GROWTH = 32
+PARTS_OF_GROWTH = 32  # Draws favour the nodes that gained links in about the last 1/32 of the events.
 
 
 class Window(NamedTuple):
@@ -54,6 +54,11 @@ class Window(NamedTuple):
     end: float
     n_events: int
     n_new: int  # The links that it adds between nodes which were seen before it.
+    n_unlinked: int  # The pairs of those nodes that it leaves unlinked.
+
+    @property
+    def is_usable(self) -> bool:
+        return min(self.n_new, self.n_unlinked) >= LEAST_NEW
 
 
 @cached
@@ -76,13 +81,17 @@ def windows_of(graph: GraphBatch) -> list[Window]:
 
     def window(end: int, length: float) -> tuple[int, Window]:
         first = min(max(first_of_time(end - length), int(start[1])), end)  # The first time is always known.
-        n_new = int(((both_seen <= first) & (first < born) & (born <= end)).sum())
+        linked = (both_seen <= first) & (born <= end)
+        n_new, known = int((linked & (first < born)).sum()), seen <= first
+        n_nodes, side = int(known.sum()), int(known[: graph.members[0].first_side].sum())
+        n_pairs = side * (n_nodes - side) if side else n_nodes * (n_nodes - 1) // 2
+        n_unlinked = n_pairs * (1 + graph.directed) - int(linked.sum())
         at_cut, at_end = (float(times[at]) if at < n_events else np.inf for at in (first, end))
-        return first, Window(at_cut, at_end, end - first, n_new)
+        return first, Window(at_cut, at_end, end - first, n_new, n_unlinked)
 
     for share in HORIZONS:
         first, latest = window(n_events, share * n_events)
-        if latest.n_new >= LEAST_NEW:
+        if latest.is_usable:
             break
     else:
         return []
@@ -92,7 +101,7 @@ def windows_of(graph: GraphBatch) -> list[Window]:
     stride = np.clip((first - length - EARLIEST * n_events) / (n_earlier - 1), length / 4, length)
     ends = dict.fromkeys(first_of_time(first - turn * stride) for turn in range(n_earlier))
     earlier = (window(end, length)[1] for end in ends)
-    return [latest, *(one for one in earlier if one.n_new >= LEAST_NEW)]
+    return [latest, *(one for one in earlier if one.is_usable)]
 
 
 class ActiveDraws(PairDraws):
