@@ -17,6 +17,7 @@ from gpulink.models.stacked.tiers import (
     solved,
     three_links,
     timed,
+    weight_scales,
     weighted,
 )
 
@@ -30,6 +31,7 @@ TIERS = (
     weighted.TIER,
     weighted.LONG_TIER,
     weighted.ARC_TIER,
+    weight_scales.TIER,
     timed.TIER,
     timed.LONG_TIER,
     timed.ARC_TIER,

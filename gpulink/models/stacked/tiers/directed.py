@@ -49,7 +49,6 @@ def _node_measures(graph: GraphBatch) -> dict[str, Array]:
         "share of its in-arcs that it returns": (mutual + usual) / (into + 1),
         "in-degree of its successors": mean_over(graph.out, into),
         "out-degree of its predecessors": mean_over(graph.into, out),
-        "on the first side": xp.arange(graph.n_nodes) < graph.members[0].first_side,
     }
     return {name: values.astype(np.float32) for name, values in measures.items()}
 
@@ -79,20 +78,17 @@ def _cosine(path: str) -> Input:
     return Input(f"DCN(path={path}) over the ends' degrees", value)
 
 
-def _proposers(graph: GraphBatch) -> list[Proposer]:
-    proposers = [Proposer("Reciprocal"), Proposer("DPA")]
-    if graph.members[0].first_side:
-        return [*proposers, Proposer("Bifan", for_each_node=True)]
-    bifan = Proposer("Bifan", EXPENSIVE, for_each_node=True, replaces=("L3", "TL3"))
-    return [*proposers, bifan, Proposer(DRA[0], for_each_node=True, replaces=("CN",))]
-
-
+PROPOSERS = [
+    Proposer("Reciprocal"),
+    Proposer("DPA"),
+    Proposer(DRA[0], for_each_node=True, replaces=("CN",)),
+    Proposer("Bifan", EXPENSIVE, for_each_node=True, replaces=("L3", "TL3")),
+]
 INPUTS = [
     *as_measured("Reciprocal", *DRA),
     *map(_cosine, PATHS),
     Input("DPA", _dpa),
     Input("readiness to return the arc", _returned),
-    Input("source on the first side", lambda view: view.own("on the first side")),
     *of_each_end(
         "out-degree",
         "in-degree",
@@ -110,7 +106,7 @@ TIER = Tier(
     indexes=("Reciprocal", *DRA, *DCN),
     measure=_measure,
     lacking=lacks_direction,
-    proposers=_proposers,
+    proposers=lambda graph: PROPOSERS,
     for_newcomers=True,
 )
 LONG_TIER = Tier(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 import numpy as np
@@ -32,6 +33,7 @@ from gpulink.models.stacked.valued_paths import (
     valued_l3,
     valued_ra,
 )
+from gpulink.topk.selection import Allowed, Selection
 
 MEMORIES = {"latest": 256, "recent": 32, "long-term": 4}  # Each is the argument `parts` of `fading`.
 # Counts of events are very uneven, so the inputs are their square roots.
@@ -125,10 +127,30 @@ def _of_both_ends(measure: str) -> list[Input]:
     ]
 
 
+def _newcomers(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
+    """Propose pairs of nodes that are new or are gaining links. The indexes miss those with few links yet."""
+    xp, allowed = graph.device.xp, Allowed(graph, selection)
+    count = selection.per_node or math.isqrt(2 * (selection.top or 0))
+
+    def rising(nodes: Array) -> Array:
+        keys = node_ages(graph)[2], -growth(graph, MEMORIES["recent"])
+        best = [xp.argsort(key.take(nodes), kind="stable")[: -(-count // 2)] for key in keys]
+        return nodes.take(xp.unique(xp.concatenate(best)))
+
+    sources, targets = (
+        allowed.sources if selection.per_node else rising(allowed.sources),
+        rising(allowed.targets),
+    )
+    a, b = xp.repeat(sources, targets.size), xp.tile(targets, sources.size)
+    rows = allowed.rows(a, b)
+    return a.take(rows), b.take(rows)
+
+
 def _proposers(graph: GraphBatch) -> list[Proposer]:
     if graph.members[0].first_side:
-        return [Proposer("TPA"), Proposer("TL3", for_each_node=True, replaces=("A3",))]
+        return [Proposer(_newcomers), Proposer("TPA"), Proposer("TL3", for_each_node=True, replaces=("A3",))]
     return [
+        Proposer(_newcomers),
         Proposer("TPA", replaces=("PA",)),
         Proposer("TRA", for_each_node=True, replaces=("CN", "RA")),
         Proposer("TL3", EXPENSIVE, for_each_node=True, replaces=("L3",)),

@@ -9,10 +9,15 @@ from gpulink.device import Array
 from gpulink.evaluation.link_order import cached_links
 from gpulink.graph.batch import GraphBatch
 from gpulink.models.stacked.measures import Measures
-from gpulink.models.stacked.tier import Input, as_measured
-from gpulink.models.stacked.tier import Tier
+from gpulink.models.stacked.tier import Input, Tier, as_measured
 from gpulink.models.stacked.tiers import three_links
-from gpulink.models.stacked.tiers.weighted import lacks_weights, over_strength, root_links, root_weights, usual_weight
+from gpulink.models.stacked.tiers.weighted import (
+    lacks_weights,
+    over_strength,
+    root_links,
+    root_weights,
+    usual_weight,
+)
 from gpulink.models.stacked.valued_paths import valued_l3, valued_ra
 
 MOST_LINKS = 20_000
@@ -20,7 +25,7 @@ MOST_LINKS = 20_000
 
 @cached
 def _links(graph: GraphBatch) -> tuple[ValuedLinks, ValuedLinks]:
-    """Return the links with their whole weights, and with their weights relative to their ends' usual ones."""
+    """Return the links with their whole weights, and with weights relative to their ends' usual ones."""
     roots, usual, (a, b) = root_weights(graph, graph.link_weights), usual_weight(graph), cached_links(graph)
     return valued_links(graph, roots * roots), valued_links(graph, roots / (usual.take(a) * usual.take(b)))
 
@@ -40,14 +45,18 @@ def _measure(measures: Measures) -> None:
         "fully weighted cosine": over(whole_products, whole.norm.take(a) * whole.norm.take(b)),
         "usual weight to a common neighbour": xp.sqrt(over(products, measures.of_pair["CN"])),
         "fully weighted RA": xp.sqrt(valued_ra(measures, whole)),
-        "weighted three-step walk": sums_of(counts, StepSum((roots.step,) * 3, (roots.inverse_strength,) * 2)),
+        "weighted three-step walk": sums_of(
+            counts, StepSum((roots.step,) * 3, (roots.inverse_strength,) * 2)
+        ),
         "lightly weighted L3": light,
         "lightly weighted L3 over the ends' strength": light
         * fourth_roots.inverse_root_strength.take(a)
         * fourth_roots.inverse_root_strength.take(b),
         "RA by relative weights": valued_ra(measures, relative),
         "L3 by relative weights": valued_l3(measures, relative),
-        "shared relative weight": over(shared, xp.minimum(relative.strength.take(a), relative.strength.take(b))),
+        "shared relative weight": over(
+            shared, xp.minimum(relative.strength.take(a), relative.strength.take(b))
+        ),
     }
 
 
