@@ -76,7 +76,8 @@ class GivenSplit:
             known = self._known_graph
             share = min(training_links.counts[0] / max(count_unlinked(known)[0], 1), most_share)
             kind = "uniform" if options.negatives == "all" and not n_test.any() else options.negatives
-            return Negatives(known, *copies[1:], kind, n_test, training_links.counts, share)
+            matched = links if n_test.any() else training_links
+            return Negatives(known, *copies[1:], kind, n_test, training_links.counts, share, matched)
 
         negatives: NegativeSets
         if self._negatives is None:

@@ -28,7 +28,7 @@ def with_inner_training_set(split: Split, options: SplitOptions) -> Split:
     n_links = share_of(options.train_share, share_of(options.hidden, np.diff(graph.arc_start)))
     # With keep_connected, the first round may have left only bridges. So this round may hide any link.
     training_graph, links = hide_links(*copies, none, np.maximum(n_links, 1), keep_connected=False)
-    drawn = Negatives(*copies, options.negatives, none, links.counts, train_share=1)
+    drawn = Negatives(*copies, options.negatives, none, links.counts, train_share=1, links=links)
     return with_training_set(split, training_graph, links, drawn)
 
 

@@ -14,14 +14,14 @@ from gpulink.errors import InputError
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.unlinked import (
     UnlinkedShare,
+    Weighted,
     count_unlinked,
-    sample_by_degree,
     sample_unlinked,
     stream_unlinked,
 )
 from gpulink.graph.batch import GraphBatch
 
-NEGATIVES = ("uniform", "all", "degree")
+NEGATIVES = ("uniform", "all", "degree", "matched")
 
 # With negatives="all", a classifier learns from a uniform sample of its training negatives. Sampling changes
 # only its prior, which does not affect the ranking.
@@ -39,7 +39,7 @@ class Negatives:
     """Distinct unlinked pairs for each copy of a network.
 
     Each copy's unlinked pairs are put in one random order. The test set takes the first of them and the
-    training set the next, so the two never overlap.
+    training set the next, so the two never overlap. "matched" draws their ends from those of `links`.
     """
 
     def __init__(
@@ -51,10 +51,17 @@ class Negatives:
         n_test_links: np.ndarray,
         n_training_links: np.ndarray,
         train_share: float,
+        links: Pairs | None = None,
     ) -> None:
         self._kind = kind
         self._copies = networks, network_of, streams
-        available = count_unlinked(networks, by_degree=kind == "degree")[network_of]
+        self._weighted = Weighted(networks, network_of) if kind == "degree" else None
+        if kind == "matched":
+            assert links is not None
+            self._weighted = Weighted.matched(networks, network_of, links)
+        available = self._weighted.available if self._weighted else count_unlinked(networks)[network_of]
+        if kind == "matched" and available.min() == 0:
+            raise InputError("there are no matched negatives: every two ends of the hidden links are linked")
         if available.min() == 0:
             raise InputError(
                 "there are no negatives to compare links with: every pair that could be one is linked"
@@ -85,13 +92,14 @@ class Negatives:
         return self._sample(self.n_test, self.n_training)
 
     def _sample(self, first: np.ndarray | int, counts: np.ndarray) -> Pairs:
-        if self._kind == "degree":
-            return self._by_degree.part(first, counts)
+        if self._weighted:
+            return self._weighted_sample.part(first, counts)
         return sample_unlinked(*self._copies, counts, first)
 
     @cached_property
-    def _by_degree(self) -> Pairs:
-        return sample_by_degree(*self._copies, self.n_test + self.n_training)
+    def _weighted_sample(self) -> Pairs:
+        assert self._weighted is not None
+        return self._weighted.sample(self._copies[2], self.n_test + self.n_training)
 
 
 class FixedNegatives:

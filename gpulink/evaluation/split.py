@@ -100,7 +100,7 @@ def make_split(
     n_training = share_of(options.train_share, hidden.counts)
     n_test = hidden.counts - n_training
     negatives = Negatives(
-        networks, network_of, streams, options.negatives, n_test, n_training, options.train_share
+        networks, network_of, streams, options.negatives, n_test, n_training, options.train_share, hidden
     )
     return Split(graph, hidden.part(0, n_test), graph, hidden.part(n_test, n_training), negatives, streams)
 

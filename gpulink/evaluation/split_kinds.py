@@ -79,7 +79,9 @@ class RandomSplits(Splits):
             return split
         test, training = (_at_most(links, most_links) for links in (split.test_links, split.training_links))
         copies = self.networks, network_of, split.streams
-        negatives = Negatives(*copies, options.negatives, test.counts, training.counts, options.train_share)
+        negatives = Negatives(
+            *copies, options.negatives, test.counts, training.counts, options.train_share, test
+        )
         return replace(split, test_links=test, training_links=training, negatives=negatives)
 
 
@@ -111,7 +113,7 @@ class FixedSplits(Splits):
         graph, links = self._copies(streams, most_links)
         network_of, none = networks_of(streams), np.zeros_like(links.counts)
         drawn = Negatives(
-            self.networks, network_of, streams.ravel(), options.negatives, links.counts, none, 0
+            self.networks, network_of, streams.ravel(), options.negatives, links.counts, none, 0, links
         )
         split = Split(graph, links, graph, links.part(0, none), drawn, streams.ravel())
         if options.train_share == 0:
@@ -126,7 +128,9 @@ class FixedSplits(Splits):
         streams = random.substream(split.streams, "inner split").reshape(len(self.parts), -1)
         graph, links = self._copies(streams, most_links)
         copies = self.networks, networks_of(streams), streams.ravel()
-        drawn = Negatives(*copies, options.negatives, 0 * links.counts, links.counts, train_share=1)
+        drawn = Negatives(
+            *copies, options.negatives, 0 * links.counts, links.counts, train_share=1, links=links
+        )
         return with_training_set(split, graph, links, drawn)
 
     def _copies(self, streams: np.ndarray, most_links: int | None) -> tuple[GraphBatch, Pairs]:

@@ -15,11 +15,13 @@ import numpy as np
 from gpulink.caching import cached
 from gpulink.device import Array, Rows
 from gpulink.device.segments import running_total, segment_of_item, spread, starts
-from gpulink.evaluation.link_order import cached_arcs, copy_starts
+from gpulink.evaluation.link_order import cached_arcs, copies_without, copy_starts
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
+
+Factors = tuple[Array, Array]
 
 _TILE = 512
 _BYTES_PER_DRAW = 96  # The memory that one draw takes while duplicates are removed.
@@ -64,7 +66,7 @@ class _Numbering:
     likelier to be drawn. kernels/evaluation/unlinked_pairs.cu turns numbers into pairs.
     """
 
-    def __init__(self, networks: GraphBatch, factors: tuple[Array, Array] | None) -> None:
+    def __init__(self, networks: GraphBatch, factors: Factors | None) -> None:
         device, xp = networks.device, networks.device.xp
         first_partner, end, taken, first_later = _partners(networks)
         row_end = taken.start[1:]
@@ -187,25 +189,54 @@ class UnlinkedShare:
         )
 
 
-def sample_by_degree(
-    networks: GraphBatch, network_of: np.ndarray, streams: np.ndarray, counts: np.ndarray
-) -> Pairs:
-    """Return `counts` distinct unlinked pairs of each copy, with ends drawn in proportion to degree.
+class Weighted:
+    """Unlinked pairs whose ends are drawn in proportion to their degrees, or to other whole `factors`.
 
-    On a directed network, the source is drawn by its out-degree and the target by its in-degree.
+    A pair's source is drawn by the first factor, such as the out-degree, and its target by the second.
     """
+
+    def __init__(self, networks: GraphBatch, network_of: np.ndarray, factors: Factors | None = None) -> None:
+        self._networks, self._network_of = networks, network_of
+        if factors is None:
+            self._numbering, counts = _numbering(networks, True), count_unlinked(networks, True)
+        else:
+            self._numbering = _Numbering(networks, factors)
+            counts = _Numbering(networks, (factors[0] > 0, factors[1] > 0)).totals
+        self.available = counts[network_of]  # For each copy, the number of pairs that can be drawn.
+
+    @classmethod
+    def matched(cls, networks: GraphBatch, network_of: np.ndarray, links: Pairs) -> Weighted:
+        """Return the pairs whose ends are drawn from the ends of each copy's `links`."""
+        xp, n_arcs = networks.device.xp, copy_starts(networks.arc_start, network_of)[-1]
+        copies = copies_without(networks, network_of, xp.zeros(n_arcs, dtype=np.bool_), 0 * network_of)
+        of_a, of_b = (xp.bincount(end, minlength=copies.n_nodes) for end in (links.a, links.b))
+        factors = (of_a, of_b) if networks.directed else (of_a + of_b, of_a + of_b)
+        return cls(copies, np.arange(len(network_of)), factors)
+
+    def sample(self, streams: np.ndarray, counts: np.ndarray) -> Pairs:
+        """Return `counts` distinct pairs of each copy, or all that are available."""
+        counts = np.minimum(counts, self.available)
+        return _distinct_draws(self._networks, self._network_of, streams, counts, self._numbering)
+
+
+def _distinct_draws(
+    networks: GraphBatch,
+    network_of: np.ndarray,
+    streams: np.ndarray,
+    counts: np.ndarray,
+    numbering: _Numbering,
+) -> Pairs:
     device, xp = networks.device, networks.device.xp
-    n_numbers = _numbering(networks, True).totals[network_of]
+    n_numbers = numbering.totals[network_of]
     node_start = device.asarray(copy_starts(networks.node_start, network_of))
-    counts = np.minimum(counts, count_unlinked(networks, True)[network_of])
     most = max(device.memory_budget // _BYTES_PER_DRAW // len(counts), 1)
     drawn = np.zeros_like(counts)
-    found = _pairs(networks, network_of, streams, 0, drawn, by_degree=True)
+    found = _pairs(networks, network_of, streams, 0, drawn, numbering=numbering)
     while (short := found.counts < counts).any():
         draws = (
             np.minimum(np.maximum(counts + counts // 4, np.minimum(drawn, most)), n_numbers - drawn) * short
         )
-        new = _pairs(networks, network_of, streams, drawn, draws, by_degree=True)
+        new = _pairs(networks, network_of, streams, drawn, draws, numbering=numbering)
         drawn += draws
         a, b = xp.concatenate([found.a, new.a]), xp.concatenate([found.b, new.b])
         _, first_seen = xp.unique((a.astype(np.int64) << 32) + b, return_index=True)
@@ -223,9 +254,9 @@ def _pairs(
     first: np.ndarray | int,
     counts: np.ndarray,
     share: np.ndarray | None = None,
-    by_degree: bool = False,
+    numbering: _Numbering | None = None,
 ) -> Pairs:
-    device, numbering = networks.device, _numbering(networks, by_degree)
+    device, numbering = networks.device, numbering or _numbering(networks, False)
     # The kernel's shuffle might loop forever on a position beyond its last number.
     if ((first + counts > numbering.totals[network_of]) & (counts > 0)).any():
         raise ValueError("more unlinked pairs were asked for than there are")

@@ -33,6 +33,7 @@ SAME_TEST_LINKS = (
 _NEGATIVES = {
     "uniform": "drawn uniformly",
     "degree": "drawn by degree",
+    "matched": "drawn from the ends of the hidden links",
     "all": "from all unlinked pairs",
     "given": "as given",
     "lists": "in a list for each link",

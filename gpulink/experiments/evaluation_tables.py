@@ -65,7 +65,11 @@ def _shares(measured: Measured) -> list[str]:
 
 
 def _sizes(measured: Measured) -> list[str]:
-    return [name for name in ("n_positives", "n_negatives", *AUC_COLUMNS.values()) if name in measured]
+    return [
+        name
+        for name in ("n_positives", "n_negatives", "n_sources", *AUC_COLUMNS.values())
+        if name in measured
+    ]
 
 
 def split_facts(measured: Measured, splits: Splits) -> dict[str, np.ndarray]:

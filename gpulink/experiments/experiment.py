@@ -69,13 +69,24 @@ class Experiment:
         cut: Any = None,
         later: Later | None = None,
         ties: str = "expected",
+        per_node: bool = False,
     ) -> None:
         self.scorer = Scorer(indexes)
         self.metrics, self.ties = parse_metrics(metrics, ties), ties
         self.repeats, self.seed = require_int("repeats", repeats, least=1), require_int("seed", seed)
         if self.repeats > MOST_REPEATS:
             raise InputError(f"repeats must be at most {MOST_REPEATS:,}; got {repeats:,}")
-        self.tests = _tests(self.metrics, train_share)
+        self.per_node, self.tests = per_node, _tests(self.metrics, train_share)
+        if not isinstance(per_node, bool | np.bool_):
+            raise InputError(
+                f"per_node must be True or False, with the K in a metric such as recall@10; got {per_node!r}"
+            )
+        if per_node:
+            if negatives not in ("auto", "all") or train_share:
+                raise InputError(
+                    "per_node ranks all of each node's pairs: leave out negatives and train_share"
+                )
+            negatives, self.tests = "all", [TestSet(self.metrics, whole=True)]
         given = {"train_share": train_share, "keep_connected": keep_connected}
         train_share = PAPERS_TRAIN_SHARE if train_share is None else train_share
         if require_choice("negatives", negatives, ("auto", *NEGATIVES)) == "auto":
@@ -114,7 +125,16 @@ class Experiment:
     @property
     def protocol(self) -> dict[str, Any]:
         """The settings that say how ranks are counted, if they are not the defaults."""
-        return {} if self.ties == "expected" else {"ties": self.ties}
+        ties: dict[str, Any] = {} if self.ties == "expected" else {"ties": self.ties}
+        return ties | ({"per_node": True} if self.per_node else {})
+
+    def measure(self, split: Split, metrics: Sequence[Metric], **options: Any) -> dict[str, np.ndarray]:
+        """Measure one split, as one ranking or as a ranking for each node."""
+        if not self.per_node:
+            return measure(split, self.scorer, metrics, **options)
+        from gpulink.experiments.per_node import measure_per_node
+
+        return measure_per_node(split, self.scorer, metrics, **options)
 
     def mapping(self, device: Device) -> Any:
         """Return the `Mapping` that fits the classifier on this device, or None if there is no classifier."""
@@ -215,7 +235,7 @@ class Experiment:
                         n_hidden = n_hidden + split.training_links.counts
                     if test.whole and mapping is not None:
                         split = with_inner_training_set(split, self.options)
-                    measured = measure(split, self.scorer, test.metrics, mapping=mapping)
+                    measured = self.measure(split, test.metrics, mapping=mapping)
                 renamed = {} if len(tests) == 1 else WHOLE_SET_COLUMNS if test.whole else AUC_COLUMNS
                 columns |= {renamed.get(name, name): values for name, values in measured.items()}
                 del split  # This frees its memory before the next split is made.

@@ -24,7 +24,6 @@ from gpulink.evaluation.split import Split, require_splittable
 from gpulink.evaluation.split_kinds import SplitChoice, Splits, networks_of
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.experiment import Experiment
-from gpulink.experiments.measure import measure
 from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
@@ -68,6 +67,7 @@ class NoiseExperiment:
         cut: Any = None,
         later: Later | None = None,
         ties: str = "expected",
+        per_node: bool = False,
     ) -> None:
         if folds is not None and hidden is not None:
             raise InputError("give hidden or folds, not both: each fold hides its own share")
@@ -81,6 +81,7 @@ class NoiseExperiment:
             keep_connected=folds is None if keep_connected is None else keep_connected,
             metrics=metrics,
             ties=ties,
+            per_node=per_node,
         )
         self.options = replace(
             self.clean.options, folds=None if folds is None else require_int("folds", folds, 2)
@@ -189,9 +190,7 @@ class NoiseExperiment:
     def _metrics(self, versions: Sequence[_NoisySplit]) -> list[np.ndarray]:
         """Return an array of metrics x indexes x members for each version."""
         split = versions[0].split if len(versions) == 1 else _joined([version.split for version in versions])
-        measured = measure(
-            split, self.clean.scorer, self.clean.metrics, graph=versions[0].graph, bounds=False
-        )
+        measured = self.clean.measure(split, self.clean.metrics, graph=versions[0].graph, bounds=False)
         return np.split(
             np.stack([measured[metric.name] for metric in self.clean.metrics]), len(versions), axis=-1
         )

@@ -54,6 +54,9 @@ def protocol_notes(settings: Mapping[str, Any], details: Mapping[str, Any]) -> l
     lines = []
     if settings.get("ties") == "ogb":
         lines.append("hits@K and mrr count ties as OGB does")
+    if settings.get("per_node"):
+        sources = counted(details["n_sources"], "source") if "n_sources" in details else "sources"
+        lines.append(f"each source's pairs are ranked alone: means over the {sources} with a test link")
     if details.get("skipped_links") or details.get("skipped_negatives"):
         lines.append(
             f"skipped {counted(details['skipped_links'], 'test link')} and "

@@ -56,6 +56,8 @@ def _cells(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
     bounds = {bound.replace("_", " "): f"{metric}_{bound}" for bound in parse_metrics(metric)[0].bounds}
     p1, p2 = holder_share_columns(table, metric)
     limits = {"p1": p1, "p2": p2, **bounds}
+    if table["feature"].notna().any() and table[p1].isna().all():  # Rankings per node have no bounds.
+        limits = {}
     cells |= {title: list(map(_number, values[name])) for title, name in limits.items()}
     # The columns that describe a feature are shown only on its first row.
     shared = [cells[title] for title in ("feature", *limits)]

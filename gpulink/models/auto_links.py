@@ -6,6 +6,7 @@ as candidates, and the model ranks those.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -47,7 +48,8 @@ def model_links(batch: GraphBatch, model: Model, selection: Selection, client: A
     if scores_every_pair(allowed):
         return best_scored(batch, partial(model.chances, batch), selection)
     if selection.per_node:
-        return _lists_per_node(allowed, model, client)
+        blocks = candidate_lists(allowed, model, selection.per_node, client)
+        return Links.join(batch.device, [links for _, links in blocks], 1)
     if selection.top is None:
         notice("on a graph this large, auto applies min_score to the candidates that several indexes propose")
     wanted = PER_LISTED * (selection.top or np.inf) + PER_LINK * batch.n_links
@@ -63,18 +65,23 @@ def scores_every_pair(allowed: Allowed) -> bool:
     return allowed.count() <= MOST_PAIRS_SCORED
 
 
-def _lists_per_node(allowed: Allowed, model: Model, client: Any) -> Links:
+def candidate_lists(
+    allowed: Allowed, model: Model, kept: int, client: Any = None
+) -> Iterator[tuple[slice, Links]]:
+    """Yield each block of the sources, with the best `kept` of the candidates for each of their lists."""
     batch, selection, sources = allowed.batch, allowed.selection, allowed.sources
     length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
     searches = _searches(batch, model, replace(selection, per_node=length, min_score=None))
-    step, parts = max(PROPOSED_AT_ONCE // length, 1), []
+    step = max(PROPOSED_AT_ONCE // length, 1)
     with progress("predicting", sources.size, quicker=QUICKER) as bar:
         for first in range(0, sources.size, step):
             block = sources[first : first + step]
             with bar.step(block.size):
                 of_block = [(one, replace(asked, sources=block)) for one, asked in searches]
-                parts.append(_reranked(batch, model, of_block, replace(selection, sources=block), client))
-    return Links.join(batch.device, parts, 1)
+                best = _reranked(
+                    batch, model, of_block, replace(selection, sources=block, per_node=kept), client
+                )
+            yield slice(first, first + block.size), best
 
 
 def _searches(

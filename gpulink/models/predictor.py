@@ -27,7 +27,7 @@ class LinkPredictor:
         first, *tie_breakers = ranking_columns(scorer)
         # A model that is only one part of a sub-ranking is searched like any other index.
         is_auto = first.spec is AUTO and not tie_breakers
-        self._given = None if tie_breakers else _given_model(first)
+        self._given = None if tie_breakers else given_model(first)
         self.by_model = is_auto or self._given is not None
         if is_auto:
             classifier = first.parameters["classifier"] if classifier is None else classifier
@@ -78,7 +78,7 @@ class LinkPredictor:
         The model knows nothing about such a node, yet scores it highly: in training, a node is mostly left
         without links because its only link was hidden. A node with features has a model of its own.
         """
-        if not any(column.spec is AUTO or _given_model(column) for column in ranking_columns(self._scorer)):
+        if not any(column.spec is AUTO or given_model(column) for column in ranking_columns(self._scorer)):
             return selection
         is_known = batch.degree > 0
         if batch.members[0].features and (self._given is None or self._given.lists_newcomers):
@@ -91,6 +91,6 @@ class LinkPredictor:
         return replace(selection, sources=sources, targets=targets)
 
 
-def _given_model(column: ScoreColumn) -> Model | None:
+def given_model(column: ScoreColumn) -> Model | None:
     function = None if column.own is None else column.own.function
     return function if isinstance(function, Model) else None

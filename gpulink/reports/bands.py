@@ -58,7 +58,10 @@ def plot_bands(table: pd.DataFrame, metric: str | None = None, subtitle: str = "
         drawn = dict(zip(words, handles, strict=True))
         words = [entry for entry in LEGEND if entry in drawn]
         figure.legend([drawn[entry] for entry in words], words, loc="outside lower center", ncols=3)
-        figure.suptitle("Each index within its feature's bounds")
+        is_bounded = table[f"{metric}_upper"].notna().any()
+        figure.suptitle(
+            "Each index within its feature's bounds" if is_bounded else "The accuracy of each index"
+        )
         axes.set_title(subtitle, color=canvas.FAINT, fontsize=9)
     return figure
 
@@ -123,6 +126,7 @@ def _share(value: float) -> str:
 
 def _range(table: pd.DataFrame, metric: str) -> tuple[float, float]:
     if metric != "auc":
-        return -0.01, 1.01
+        lowest = table.filter([metric, f"{metric}_lower", f"{metric}_supervised"]).min(axis=None)
+        return min(float(lowest), 0) - 0.01, 1.01  # MCC can be negative.
     lowest = table.filter(["auc", "auc_lower", "auc_supervised"]).min(axis=None)
     return min(float(lowest), 0.5) - 0.03, 1.01

@@ -46,15 +46,19 @@ def evaluate(
     test_negatives: Any = None,
     unknown: str = "error",
     ties: str = "expected",
+    per_node: bool = False,
     name: str | int = "",
     **graph_options: Any,
 ) -> Evaluation:
     """Hide links, rank them among unlinked pairs by each index, and measure the rankings.
 
-    Each of the `repeats` hides the share `hidden` of the links. `negatives` is "uniform", "degree",
-    "all", or "auto": uniform for AUC alone, otherwise all. `keep_connected` hides no link that would split a
-    component. `metrics` are auc, precision, precision@K, recall@K, auc_mroc, average_precision (or aupr),
-    auc_precision, ndcg, ndcg@K, mcc, hits@K and mrr.
+    Each of the `repeats` hides the share `hidden` of the links. `negatives` is "uniform", "degree", "matched"
+    (with the ends of hidden links), "all", or "auto": uniform for AUC alone, otherwise all. `keep_connected`
+    hides no link that would split a component.
+
+    `metrics` are auc, precision, precision@K, recall@K, auc_mroc, average_precision (or aupr),
+    auc_precision, ndcg, ndcg@K, mcc, hits@K and mrr. `per_node=True` ranks each source's pairs alone, as a
+    recommender does, and gives means over the sources that have a test link.
 
     By default, every metric but AUC ranks every hidden link among all the negatives, and a `classifier`
     learns from the training graph alone. AUC follows Ran et al., who set half of the hidden links and of the
@@ -93,9 +97,12 @@ def evaluate(
         cut=cut,
         later=Later.of(later, g, graph_options),
         ties=ties,
+        per_node=per_node,
     )
     if require_choice("unknown", unknown, UNKNOWN) == "isolated" and test is None and later is None:
         raise InputError('unknown="isolated" adds the nodes that test or later name: give one of those')
+    if per_node and test_negatives is not None:
+        raise InputError("per_node ranks all of each node's pairs: leave out test_negatives")
     if test is None and test_negatives is not None:
         raise InputError("test_negatives needs the test links that they go with: give test too")
     if test is not None and (split != "auto" or cut is not None or later is not None):

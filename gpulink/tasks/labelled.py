@@ -38,14 +38,15 @@ def labelled_pairs(
 ) -> LabelledPairs:
     """Hide a share of the links. Return the graph without them, and shuffled pairs with their labels.
 
-    The pairs are the hidden links (label 1) and as many unlinked pairs (label 0), drawn "uniform" or by
-    "degree". Scored on the graph that is returned, no pair gives its own label away.
+    The pairs are the hidden links (label 1) and as many unlinked pairs (label 0), drawn "uniform", by
+    "degree", or "matched" to the hidden links' ends. Scored on the graph that is returned, no pair gives its
+    own label away.
 
     >>> rest, pairs, labels = labelled_pairs("karate")
     >>> rest.n_links, len(pairs), int(labels.sum())
     (63, 30, 15)
     """
-    require_choice("negatives", negatives, ("uniform", "degree"))
+    require_choice("negatives", negatives, ("uniform", "degree", "matched"))
     g = as_graph(graph, device=device, node_features=node_features)
     xp = g.backend.xp
     split = split_graph(

@@ -35,6 +35,7 @@ def robustness(
     cut: Any = None,
     later: Any = None,
     ties: str = "expected",
+    per_node: bool = False,
     name: str | int = "",
     **graph_options: Any,
 ) -> Robustness:
@@ -47,7 +48,7 @@ def robustness(
     Each of the `repeats` hides the share `hidden` (0.1) of the links, and none that would split a component
     unless `keep_connected=False`; with `folds=10`, each is a ten-fold cross-validation. A graph with
     times is split by time, and its repeats differ in their noise. `metrics`, `negatives`, `split`, `cut`,
-    `later`, `ties`, `name` and other keywords are as for `evaluate`.
+    `later`, `ties`, `per_node`, `name` and other keywords are as for `evaluate`.
 
     >>> table = robustness("les-miserables", ["RA", "PA"]).table
     >>> bool(table.loc["RA", "r_swapped"] < table.loc["PA", "r_swapped"])  # swaps keep every degree
@@ -68,6 +69,7 @@ def robustness(
         split=split,
         cut=cut,
         ties=ties,
+        per_node=per_node,
         later=Later.of(later, g, graph_options),
     )
     graph = as_graph(g, **graph_options)

@@ -13,7 +13,7 @@ from gpulink.evaluation import random
 from gpulink.evaluation.noise import NOISE, Copies
 from gpulink.evaluation.noise_levels import NoiseLevels
 from gpulink.evaluation.split import SplitOptions, make_split, split_graph
-from gpulink.evaluation.unlinked import count_unlinked, sample_by_degree
+from gpulink.evaluation.unlinked import Weighted, count_unlinked
 from gpulink.evaluation.weighted_sample import PairDraws
 from gpulink.graph.batch import GraphBatch, Member
 from tests.evaluation.test_splits import by_member
@@ -74,7 +74,7 @@ def test_folds_hide_each_arc_once():
 def test_negatives_by_degree_follow_out_degree_times_in_degree():
     graph, n_copies = DIGRAPHS["isolated"], 20_000
     ones, streams = np.ones(n_copies, dtype=np.int64), random.streams(0, "", n_copies)
-    drawn = sample_by_degree(directed_batch(CPU, graph), 0 * ones, streams, ones)
+    drawn = Weighted(directed_batch(CPU, graph), 0 * ones).sample(streams, ones)
     found = Counter(listed(CPU, drawn.a % len(graph), drawn.b % len(graph)))
     weights = {(a, b): graph.out_degree(a) * graph.in_degree(b) for a, b in non_arcs(graph)}
     for pair, weight in weights.items():

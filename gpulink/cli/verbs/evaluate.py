@@ -8,8 +8,9 @@ import gpulink
 from gpulink.cli import options
 from gpulink.cli.result import Result
 
+COUNTING = ("ties", "per_node")
 # The options that `add_measures` and `add_protocol` add, apart from the indexes.
-MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "split", "cut", "keep_connected", "ties")
+MEASURES = ("metrics", "negatives", "repeats", "seed", "hidden", "split", "cut", "keep_connected", *COUNTING)
 PROTOCOL = (*MEASURES, "train_share", "classifier", "tune")
 
 
@@ -50,8 +51,14 @@ def add_measures(
     )
     group.add_argument(
         "--negatives",
-        choices=["auto", "uniform", "degree", "all"],
+        choices=["auto", "uniform", "degree", "matched", "all"],
         help="default: auto, which is uniform for AUC alone and otherwise all",
+    )
+    group.add_argument(
+        "--per-node",
+        action="store_true",
+        default=None,
+        help="rank each source's pairs alone, and average over the sources, as for recall@10",
     )
     group.add_argument("--repeats", type=int, metavar="N", help=f"default: {repeats}")
     options.add_seed(group, default=None)

@@ -109,7 +109,8 @@ class StudyFolder:
         self, manifest: dict[str, Any], settings: dict[str, Any], fingerprints: dict[Any, str]
     ) -> None:
         # The settings name no kind of split if it is the random one of graphs without times.
-        for name, now in ({"split": None} | settings).items():
+        # Nor do they name the default ways of counting ranks.
+        for name, now in (dict.fromkeys(("split", "ties", "per_node")) | settings).items():
             if name != "indexes" and (then := manifest["settings"].get(name)) != now:
                 self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
         entries = {index_name(entry): entry for entry in manifest["settings"]["indexes"]}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpulink.errors import notice
 from gpulink.experiments.compare import compare, mean_ranks
+from gpulink.experiments.split_words import protocol_notes
 from gpulink.experiments.studies.folder import StudyFolder
 from gpulink.experiments.studies.tables import StudyTables
 from gpulink.experiments.text_tables import grouped_html, grouped_text
@@ -80,6 +81,7 @@ class Study(StudyTables):
         if "cut" in self.networks:
             unseen = percent(self.networks["unseen_share"].median())
             lines.insert(1, f"split by time; a median of {unseen} of the new links touch an unseen node")
+        lines[1:1] = protocol_notes(self.settings, {})
         return lines + ([] if self.path is None else [f"saved in {self.path}"])
 
     def text(self, means: pd.DataFrame | None = None) -> str:
