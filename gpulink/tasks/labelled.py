@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.errors import require_choice, require_int
-from gpulink.evaluation.random import random_bits, substream
-from gpulink.evaluation.split import SplitOptions, split_graph
+from gpulink.evaluation.random import random_bits, streams, substream
+from gpulink.evaluation.split import SplitOptions
+from gpulink.evaluation.split_kinds import SplitChoice
 from gpulink.graph import Graph, as_graph, pairs_frame
 from gpulink.pickling import restore
 from gpulink.resources.guard import within_limits
 
+HIDDEN = 0.2
 PAIRS_PER_PIECE = 1 << 30  # There are no more sampled negatives than links, so one piece holds them all.
 
 
@@ -28,11 +30,13 @@ class LabelledPairs(NamedTuple):
 @within_limits()
 def labelled_pairs(
     graph: Any,
-    hidden: float = 0.2,
+    hidden: float = HIDDEN,
     *,
     negatives: str = "uniform",
     keep_connected: bool = False,
     seed: int = 0,
+    split: str = "auto",
+    cut: Any = None,
     node_features: Any = None,
     device: Any = None,
 ) -> LabelledPairs:
@@ -42,23 +46,27 @@ def labelled_pairs(
     "degree", or "matched" to the hidden links' ends. Scored on the graph that is returned, no pair gives its
     own label away.
 
+    A graph with times is split by time, as in `evaluate`, unless `split="random"`. The graph that is returned
+    then has the events before the cut and the nodes seen in them, and the hidden links are the new ones.
+
     >>> rest, pairs, labels = labelled_pairs("karate")
     >>> rest.n_links, len(pairs), int(labels.sum())
     (63, 30, 15)
     """
     require_choice("negatives", negatives, ("uniform", "degree", "matched"))
+    options = SplitOptions(hidden, 0, negatives, keep_connected)
+    choice = SplitChoice(split, cut, None, hidden != HIDDEN, ["keep_connected"] if keep_connected else [])
     g = as_graph(graph, device=device, node_features=node_features)
     xp = g.backend.xp
-    split = split_graph(
-        g.batch, SplitOptions(hidden, 0, negatives, keep_connected), require_int("seed", seed)
-    )
-    parts = [split.test_links, *split.negatives.test(PAIRS_PER_PIECE)]
+    made = choice.splits(g.batch, hidden).make(streams(require_int("seed", seed), "", 1)[None], options)
+    rest = Graph.from_batch(made.graph, g.output)
+    parts = [made.test_links, *made.negatives.test(PAIRS_PER_PIECE)]
     a, b = xp.concatenate([part.a for part in parts]), xp.concatenate([part.b for part in parts])
-    stream = g.backend.asarray(substream(split.streams, "shuffle"))
+    stream = g.backend.asarray(substream(made.streams, "shuffle"))
     order = xp.argsort(random_bits(stream, xp.arange(a.size, dtype=np.uint64)))
-    labels = (order < split.test_links.a.size).astype(np.int32)
+    labels = (order < made.test_links.a.size).astype(np.int32)
     return LabelledPairs(
-        Graph.from_batch(split.graph, g.output),
-        pairs_frame(g, a[order], b[order], {}),
+        rest,
+        pairs_frame(rest, a[order], b[order], {}),
         g.backend.to_host(labels) if g.output == "pandas" else labels,
     )
