@@ -20,7 +20,13 @@ from gpulink.reading.columns import NameColumn
 from gpulink.text import counted, printable
 
 # A later table is read with the first of these sets of the graph's options that fits it.
-SHARED_OPTIONS = (("source", "target", "where"), ("where",), ("source", "target"), ())
+SHARED_OPTIONS = (
+    ("source", "target", "where", "time", "weight"),
+    ("source", "target", "where"),
+    ("where",),
+    ("source", "target"),
+    (),
+)
 
 
 class Later:
@@ -37,6 +43,8 @@ class Later:
         if later is None or isinstance(later, Later):
             return later
         reading = {name: graph_options.get(name) for name in SHARED_OPTIONS[0]}
+        for name in ("time", "weight"):  # These matter only where their column comes before the ends.
+            reading[name] = reading[name] if str(reading[name]) in ("0", "1") else None
         if _is_same_input(later, graph_input):  # The later links can only be rows that `where` left out.
             reading["where"] = None
         return cls(later, {name: value for name, value in reading.items() if value is not None})

@@ -94,6 +94,16 @@ def link_columns(header: Sequence[str]) -> list[tuple[int, int]]:
     return [(i, j) for *_, i, j in sorted(found)]
 
 
+def suggest_reverse(first: str, second: str) -> bool:
+    """Return whether two columns seem to hold an arc's target and then its source, as `target_gene,tf` do."""
+    one, other = set(words(first)), set(words(second))
+    return not (one & _FIRST_ROLES or other & _SECOND_ROLES) and bool(
+        one & _TARGETS
+        or other & (_SOURCES | {"sender", "regulator"})
+        or (one & _SECOND_ROLES and other & _FIRST_ROLES)
+    )
+
+
 def is_sure_header(row: Sequence[str]) -> bool:
     """Return whether a row has the words source and target, or from and to, in any spelling."""
     cores = list(filter(None, map(core, row[:100])))

@@ -110,6 +110,11 @@ def table_links(table: Table, options: Options) -> RawLinks:
         if not dashed:
             break
     titles = [header[end] if header and header[end] else f"column {end}" for end in choice]
+    if options.directed and options.source is options.target is None and headers.suggest_reverse(*titles):
+        raise InputError(
+            f"the names of the columns suggest that arcs lead from {titles[1]!r:.60} to {titles[0]!r:.60}, "
+            "against their order: say which is which with source= and target= (--source, --target)"
+        )
     notes = []
     if table.width - len(no_ends) > 2 and None in (options.source, options.target):
         notes.append(f"the ends are {titles[0]} and {titles[1]}")

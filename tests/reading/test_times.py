@@ -161,3 +161,11 @@ def test_lengths_of_time():
     for length in (30, "30", "1m", "-3d", "d"):
         with pytest.raises(gl.InputError, match="with its unit"):
             duration("half_life", length, dated=True)
+
+
+def test_times_that_come_before_the_ends_are_not_taken_for_nodes():
+    text = "1700000000 1 2\n1700000009 2 3\n"
+    with pytest.raises(gl.InputError, match="column 0 looks like times"):
+        gl.read(io.StringIO(text), time=True)
+    assert gl.read(io.StringIO(text), time=0).nodes.tolist() == [1, 2, 3]
+    assert gl.read(io.StringIO("1700000000 1700000001 2\n"), time=True).links().time.tolist() == [2]

@@ -328,3 +328,15 @@ def test_pytorch_geometric_data():
     ends, weights = torch.tensor([[0, 1, 2], [1, 0, 1]]), torch.tensor([2.0, 2.0, 3.0])
     data = SimpleNamespace(edge_index=ends, num_nodes=3, edge_weight=weights)
     assert rows_of(gl.Graph(data, weight=True)) == [(0, 1, 2), (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    "header", ["target_gene,regulator", "target_gene,tf", "gene,regulator", "to_addr,sender"]
+)
+def test_columns_whose_names_go_against_their_order_give_no_reversed_arcs(header):
+    target, source = header.split(",")
+    table = pd.DataFrame({target: ["b", "c"], source: ["a", "b"]})
+    with pytest.raises(gl.InputError, match=f"arcs lead from '{source}' to '{target}'"):
+        gl.Graph(table, directed=True)
+    arcs = gl.Graph(table, directed=True, source=source, target=target).links()
+    assert arcs.to_numpy().tolist() == [["a", "b"], ["b", "c"]]

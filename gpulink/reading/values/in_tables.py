@@ -123,6 +123,12 @@ def _spare_columns(table: Table, free: list[int], n_ends: int) -> list[int]:
     return spare[:-1] if len(spare) > 1 and _is_followed_by_clock(table, spare[-2]) else spare
 
 
+def _starts_with_times(table: Table, free: list[int]) -> bool:
+    """Return whether the first of the free columns looks like times, and no other does."""
+    first, *others = (looks_like_times(table.first_cells(place)) for place in free)
+    return first and not any(others)
+
+
 def _own_column(table: Table, option: str, free: list[int], n_ends: int) -> int:
     """Return the column that `weight=True` or `time=True` means. `n_ends` of the free ones hold the ends."""
     if table.has_titles:
@@ -138,6 +144,11 @@ def _own_column(table: Table, option: str, free: list[int], n_ends: int) -> int:
             return others[0]
     elif 1 <= len(spare := _spare_columns(table, free, n_ends)) <= 2:
         # KONECT, SNAP and Network Repository all put the weight before the time.
+        if option == "time" and n_ends == 2 and _starts_with_times(table, free):
+            raise InputError(
+                f"time=True would take the last column, but column {free[0]} looks like times: give the "
+                f"position, as in time={free[0]} or time={spare[-1]} (--time {free[0]})"
+            )
         if len(spare) == 1:
             return spare[0]
         first, second = (looks_like_times(table.first_cells(place)) for place in spare)
