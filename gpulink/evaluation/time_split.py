@@ -13,8 +13,8 @@ from gpulink.errors import InputError
 from gpulink.evaluation.held_out import HeldOut
 from gpulink.evaluation.negatives import share_of
 from gpulink.graph.batch import GraphBatch
-from gpulink.graph.events import before, events_of, spans, time_in_words
-from gpulink.reading.times import moment
+from gpulink.graph.events import before, date_in_words, events_of, spans, time_in_words
+from gpulink.reading.times import moment, unix_ticks
 
 # If a classifier's earlier cut has no test link, it moves back by this share of the events at a time.
 STEP_BACK = 0.1
@@ -76,13 +76,20 @@ def split_by_time(graph: GraphBatch, hidden: float = 0.2, cut: Any = None) -> Ti
         raise InputError(
             f'all events have the same time, {first}, so they cannot be split by time: give split="random"'
         )
-    time = cut_of_share(graph, hidden) if cut is None else moment("cut", cut, events_of(graph).dated)
+    if cut is None:
+        time = cut_of_share(graph, hidden)
+    else:
+        time = moment("cut", cut, events_of(graph).dated, unix_ticks(begin, end))
     if cut is None and time == begin:
         raise InputError(
             f"hidden={hidden:g} cuts at {first}, the time of the first events, and leaves none before the "
             "cut: give a smaller share, or a later cut"
         )
     if not begin < time <= end:
+        if not events_of(graph).dated and (ticks := unix_ticks(begin, end)):
+            first, last = (
+                f"{time_in_words(graph, one)} ({date_in_words(one // ticks)})" for one in (begin, end)
+            )
         raise InputError(
             f"cut must be after the first event, {first}, and no later than the last, {last}; got {cut!r}"
         )

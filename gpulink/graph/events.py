@@ -13,7 +13,7 @@ from gpulink.device.segments import run_starts, segment_sums
 from gpulink.errors import InputError
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.records import LinkRecords
-from gpulink.reading.times import duration
+from gpulink.reading.times import duration, unix_ticks
 
 HALF_LIVES_IN_SPAN = 16
 SECONDS_IN = {"year": 31_557_600, "day": 86_400, "hour": 3600, "minute": 60}
@@ -53,13 +53,18 @@ def spans(batch: GraphBatch) -> tuple[np.ndarray, np.ndarray]:
 
 def half_lives(batch: GraphBatch, half_life: Any = None) -> np.ndarray:
     """Return each member's half-life on the host: the one given, or else a sixteenth of the member's span."""
+    begin, end = spans(batch)
     if half_life is None:
-        begin, end = spans(batch)
         return np.where(end > begin, (end - begin) / HALF_LIVES_IN_SPAN, 1)
-    length = duration("half_life", half_life, events_of(batch).dated)
-    if not 0 < length < np.inf:
+    lengths, dated = np.ones(batch.n_members), events_of(batch).dated
+    # A member without links has nothing that decays, and no times from which to tell their unit.
+    members = np.flatnonzero(np.diff(batch.link_start))
+    ticks = [unix_ticks(begin[member], end[member]) for member in members]
+    length_of = {one: duration("half_life", half_life, dated, one) for one in dict.fromkeys(ticks)}
+    if not all(0 < length < np.inf for length in length_of.values()):
         raise InputError(f"half_life must be above 0 and finite; got {half_life!r}")
-    return np.full(batch.n_members, length)
+    lengths[members] = [length_of[one] for one in ticks]
+    return lengths
 
 
 def decays(batch: GraphBatch, times: Array, links: Array, lengths: np.ndarray) -> Array:
@@ -89,16 +94,18 @@ def before(batch: GraphBatch, cut: float) -> GraphBatch:
 
 def time_in_words(batch: GraphBatch, time: float) -> str:
     """Write a time so that `cut=` reads it back: as a date in UTC, or as a number in the user's units."""
-    if not events_of(batch).dated:
-        return repr(time).removesuffix(".0")
-    written = (datetime(1970, 1, 1) + timedelta(seconds=time)).isoformat(" ")
-    return written.removesuffix(" 00:00:00")
+    return date_in_words(time) if events_of(batch).dated else repr(time).removesuffix(".0")
+
+
+def date_in_words(seconds: float) -> str:
+    return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).isoformat(" ").removesuffix(" 00:00:00")
 
 
 def duration_in_words(batch: GraphBatch, length: float) -> str:
-    """Write a length of time to two significant digits, such as "45 days"."""
+    """Write a length of one graph's time to two significant digits, such as "45 days"."""
     unit, size = "time unit", 1
-    if events_of(batch).dated:
+    if ticks := 1 if events_of(batch).dated else unix_ticks(*(times[0] for times in spans(batch))):
+        length /= ticks
         unit, size = next((one for one in SECONDS_IN.items() if length >= 2 * one[1]), ("second", 1))
     rounded = np.format_float_positional(length / size, 2, fractional=False, trim="-")
     return f"{rounded} {unit}{'s' * (rounded != '1')}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,47 @@ _SECONDS_IN = {
     name + end: length for names, length in _UNITS.items() for name in names.split() for end in ("", "s")
 }
 _AMOUNT = re.compile(r"\s*+([0-9]++\.?[0-9]*+|\.[0-9]++)\s*+([a-z]++),?")
+# Unix times from 1979 to 2103, in seconds. Smaller numbers are more often counted from the start of a log.
+_LEAST_UNIX, _MOST_UNIX = 3e8, 4.2e9
 
 
-def moment(name: str, value: Any, dated: bool) -> float:
-    """Return the option `name` as a time. If the graph is `dated`, that is in seconds since 1970 UTC."""
-    if not dated:
-        return _number(name, value)
+def unix_ticks(first: float, last: float) -> int | None:
+    """Return how many of these numbers make a second, if they may be Unix times in s, ms, µs or ns."""
+    units = (1, 10**3, 10**6, 10**9)
+    return next((ticks for ticks in units if _LEAST_UNIX <= first / ticks <= last / ticks < _MOST_UNIX), None)
+
+
+def moment(name: str, value: Any, dated: bool, ticks: int | None = None) -> float:
+    """Return the option `name` in the units of a graph's times, which are seconds if it is `dated`.
+
+    Times that are numbers take a number. They also take a date if `ticks` of them make a Unix second.
+    """
+    written = "a date that can be read in only one way, such as 2024-01-31"
+    return _in_units(name, value, dated, ticks, _date_in_seconds, written)
+
+
+def duration(name: str, value: Any, dated: bool, ticks: int | None = None) -> float:
+    """Like `moment`, for a length of time."""
+    written = "a length of time with its unit (s, min, h, d, w, mo or y), such as 30d"
+    return _in_units(name, value, dated, ticks, _length_in_seconds, written)
+
+
+def _in_units(
+    name: str, value: Any, dated: bool, ticks: int | None, parse: Callable[[Any], float | None], written: str
+) -> float:
+    if not dated and (number := _number(value)) is not None:
+        return number
+    seconds, ticks = parse(value), 1 if dated else ticks
+    if seconds is not None and ticks:
+        return seconds * ticks
+    forms = written if dated else "a number in their units" + (f", or {written}" if ticks else "")
+    if seconds is not None and parse is _length_in_seconds:
+        forms += f", such as {seconds:.15g} if those are seconds, or {seconds / SECONDS_PER_DAY:g} if days"
+    kind = "dates" if dated else "plain numbers"
+    raise InputError(f"the graph's times are {kind}, so {name} must be {forms}; got {value!r:.100}")
+
+
+def _date_in_seconds(value: Any) -> float | None:
     import pyarrow as pa
 
     text = str(value).strip()
@@ -42,34 +78,21 @@ def moment(name: str, value: Any, dated: bool) -> float:
     try:
         return float(seconds_of(pa.chunked_array([[text.encode(errors="replace").decode()]]))[0])
     except BadCell:
-        raise InputError(
-            f"the graph's times are dates, so {name} must be a date that can be read in only one way, "
-            f"such as 2024-01-31; got {value!r:.100}"
-        ) from None
+        return None
 
 
-def duration(name: str, value: Any, dated: bool) -> float:
-    """Return the option `name` as a length of time. If the graph is `dated`, that is in seconds."""
-    if not dated:
-        return _number(name, value)
+def _length_in_seconds(value: Any) -> float | None:
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
     text = str(value).strip().lower()  # NumPy writes its timedelta64 as "30 days".
     amounts = _AMOUNT.findall(text)
     if not amounts or _AMOUNT.sub("", text) or any(unit not in _SECONDS_IN for _, unit in amounts):
-        raise InputError(
-            f"the graph's times are dates, so {name} must be a length of time with its unit "
-            f"(s, min, h, d, w, mo or y), such as 30d; got {value!r:.100}"
-        )
+        return None
     return sum(float(number) * _SECONDS_IN[unit] for number, unit in amounts)
 
 
-def _number(name: str, value: Any) -> float:
+def _number(value: Any) -> float | None:
     try:
-        if not isinstance(value, bool | np.timedelta64 | np.datetime64):
-            return float(value)
+        return None if isinstance(value, bool | np.timedelta64 | np.datetime64) else float(value)
     except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(
-        f"the graph's times are plain numbers, so {name} must be a number in their units; got {value!r:.100}"
-    )
+        return None

@@ -178,3 +178,43 @@ def test_a_classifier_of_a_graph_without_times_learns_from_the_graph_alone():
     result = gl.evaluate(past, "RA", later=LOG.iloc[:, :2], classifier="batched-forest", repeats=2)
     same(gl.evaluate(past, "RA", later=LOG.iloc[:, :2], repeats=2).runs[["auc"]], result.runs[["auc"]])
     assert "the same test links" in repr(result)
+
+
+@pytest.mark.parametrize("ticks", [1, 10**3, 10**9])
+def test_unix_times_take_dates_and_lengths_of_time(ticks):
+    log = event_log(3)
+    seconds = 1_704_067_200 + 86_400 * log.time  # Days from 1 January 2024.
+    unix, dated = log.assign(time=seconds * ticks), log.assign(time=pd.to_datetime(seconds, unit="s"))
+    options = {"indexes": "TRA(half_life=30d)", "cut": "2024-05-01", "metrics": "average_precision"}
+    found, wanted = (gl.evaluate(timed_graph(one), **options).table for one in (unix, dated))
+    pd.testing.assert_frame_equal(found, wanted)
+    horizons = {
+        gl.predict(timed_graph(one), "TRA", validate=True).attrs["validation"]["horizon_time"]
+        for one in (unix, dated)
+    }
+    assert len(horizons) == 1
+    with pytest.raises(gl.InputError, match=r"first event, \S+ \(2024-01-01\)"):
+        gl.evaluate(timed_graph(unix), "RA", cut=2024)
+    with pytest.raises(gl.InputError, match="such as 2592000 if those are seconds, or 30 if days"):
+        gl.evaluate(timed_graph(log), "TRA(half_life=30d)")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_labelled_pairs_of_a_graph_with_times_are_the_links_that_follow_the_cut(form):
+    log = event_log(4)
+    graph = timed_graph(log, **FORMS[form])
+    _, past, test, _ = slow_split(log, **FORMS[form])
+    rest, pairs, labels = gl.labelled_pairs(graph)
+    assert rest.links().equals(timed_graph(past, **FORMS[form]).links())
+    assert sorted(pairs[labels == 1].itertuples(index=False, name=None)) == test
+    assert gl.labelled_pairs(graph, split="random").graph.links().time.max() > past.time.max()
+    with pytest.raises(gl.InputError, match="keep_connected"):
+        gl.labelled_pairs(graph, keep_connected=True)
+
+
+def test_later_leaves_out_the_column_of_times_that_comes_before_the_ends():
+    log = event_log(5)[["time", "source", "target"]]
+    early, late = log[:300], log[300:]
+    wanted = gl.evaluate(early, "RA", time="time", later=late, metrics="mrr")
+    found = gl.evaluate(early.to_numpy(), "RA", time=0, later=late.to_numpy(), metrics="mrr")
+    assert found.table.equals(wanted.table)
