@@ -169,7 +169,9 @@ def judge(
         raise InputError("judge takes one list of scores; measure takes a row for each of several lists")
     values, positives, negatives = _values(lists, parsed, tolerance), lists.positives, lists.negatives
     ceiling = band(min(float(positives.min()), float(negatives.min())), tolerance)[1]
-    p1, p2 = (int((part > ceiling).sum()) / len(part) for part in (positives, negatives))
+    p1, p2 = (
+        int(lists.device.xp.count_nonzero(part > ceiling)) / len(part) for part in (positives, negatives)
+    )
     row = {"p1": p1, "p2": p2}
     for name, value in zip((metric.name for metric in parsed), values, strict=True):
         limits = bounds(p1, p2, name, n_positives=len(positives), n_negatives=len(negatives), ties=ties)
@@ -199,7 +201,11 @@ def _values(lists: _Lists, metrics: list[Metric], tolerance: float) -> list[floa
 def _checked(scores: Any, labels: Any) -> _Lists:
     device = get_device("cuda" if hasattr(scores, "__cuda_array_interface__") else "cpu")
     try:
-        scores, labels = device.asarray(scores, np.float64), device.asarray(labels, np.float64)
+        is_mask = isinstance(labels, device.xp.ndarray) and labels.dtype == np.bool_
+        scores, labels = (
+            device.asarray(scores, np.float64),
+            labels if is_mask else device.asarray(labels, np.float64),
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"scores and labels must be arrays of numbers: {error}") from None
     # A single column is more likely a mistake than so many lists of one pair.
@@ -207,8 +213,8 @@ def _checked(scores: Any, labels: Any) -> _Lists:
         raise InputError(f"give one label for each score; got shapes {scores.shape} and {labels.shape}")
     if device.xp.isnan(scores).any():
         raise InputError("a score is NaN, which has no rank")
-    positive = labels == 1
-    if not (positive | (labels == 0)).all():
+    positive = labels if is_mask else labels == 1
+    if not is_mask and not (positive | (labels == 0)).all():
         raise InputError("labels must be 1 or True for a positive, and 0 or False for a negative")
     if scores.ndim == 2 and bool((ranked := positive.any(axis=1)).any()) and not bool(ranked.all()):
         scores, positive = scores[ranked], positive[ranked]

@@ -16,7 +16,7 @@ from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import NegativeSets, Split, SplitOptions, hide_links
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.graph.batch import GraphBatch
-from gpulink.graph.csr import distinct_pairs
+from gpulink.graph.csr import distinct_pairs, ordered_keys
 from gpulink.progress import set_up
 
 PUBLISHED_ADVICE = '; ties="ogb" (--ties ogb) counts a benchmark\'s negatives as they are'
@@ -39,27 +39,49 @@ class GivenSplit:
             graph.has_arc(*self._links), self._links, "test link", "also in the graph", OVERLAP_ADVICE
         )
         self._negatives = None
-        self._known = [graph.arcs(), self._links]
+        self._known = [graph.arcs(), distinct_pairs(graph.device.xp, *self._links, ordered=True)]
+        if self._as_given:
+            self.facts["repeated_links"] = len(self._links[0]) - len(self._known[1][0])
         if given.negatives is not None:
             self._negatives = self._checked(given.negatives, "test negative")
-            self._look_for_links(self._negatives)
+            (self._count_oddities if self._as_given else self._refuse_links)(self._negatives)
             self._known.append(self._negatives)
         self.n_links = len(self._links[0])
         self.n_negatives = None if self._negatives is None else len(self._negatives[0])
 
-    def _look_for_links(self, negatives: Ends) -> None:
-        """Refuse negatives that are links, or count them if they are kept."""
-        for linked, why, fact in (
-            (self._graph, "a link of the graph", "negatives_in_graph"),
-            (graph_of(self._graph, self._links), "a test link", "negatives_in_test"),
-        ):
-            is_link = linked.has_arc(*negatives)
-            if self._as_given:
-                self.facts[fact] = int(is_link.sum())
-            else:
-                self._refuse(is_link, negatives, "test negative", f"also {why}", PUBLISHED_ADVICE)
-        if self._as_given:
-            self.facts["self_loop_negatives"] = int((negatives[0] == negatives[1]).sum())
+    def _refuse_links(self, negatives: Ends) -> None:
+        graph = self._graph
+        for linked, why in ((graph, "a link of the graph"), (graph_of(graph, self._links), "a test link")):
+            self._refuse(
+                linked.has_arc(*negatives), negatives, "test negative", f"also {why}", PUBLISHED_ADVICE
+            )
+
+    def _count_oddities(self, negatives: Ends) -> None:
+        """Record how many of the pairs that are kept as given would otherwise be dropped or refused."""
+        xp, n_nodes = self._graph.device.xp, self._graph.n_nodes
+
+        def sorted_keys(a: Array, b: Array) -> Array:
+            # Keys of 32 bits sort twice as fast.
+            keys = (
+                a.astype(np.uint32) * n_nodes + b.astype(np.uint32)
+                if n_nodes < 1 << 16
+                else ordered_keys(a, b)
+            )
+            keys.sort()
+            return keys
+
+        def among_negatives(wanted: Array) -> int:
+            first = xp.minimum(xp.searchsorted(keys, wanted), len(keys) - 1)
+            found = xp.flatnonzero(keys[first] == wanted)
+            return int((xp.searchsorted(keys, wanted[found], side="right") - first[found]).sum())
+
+        keys = sorted_keys(*negatives)
+        self.facts |= {
+            "repeated_negatives": int(xp.count_nonzero(keys[1:] == keys[:-1])),
+            "self_loop_negatives": int(xp.count_nonzero(negatives[0] == negatives[1])),
+            "negatives_in_graph": among_negatives(sorted_keys(*self._known[0])),
+            "negatives_in_test": among_negatives(sorted_keys(*self._known[1])),
+        }
 
     def repeated(self, streams: np.ndarray, options: SplitOptions, trains: bool) -> Split:
         """Return a split with a member per stream. Only their drawn negatives and training links differ."""
@@ -100,10 +122,10 @@ class GivenSplit:
         xp, directed = self._graph.device.xp, self._graph.directed
         if len(pairs[0]) == 0:
             raise InputError(f"no {what} was given between nodes of the graph")
-        a, b = distinct = distinct_pairs(xp, *pairs, ordered=directed)
         if self._as_given:
             a, b = pairs if directed else (xp.minimum(*pairs), xp.maximum(*pairs))
-            self.facts[f"repeated_{what.removeprefix('test ')}s"] = len(a) - len(distinct[0])
+        else:
+            a, b = distinct_pairs(xp, *pairs, ordered=directed)
         if side := self._graph.members[0].first_side:
             self._refuse((a < side) == (b < side), (a, b), what, "within one side of this bipartite graph")
         if len(a) < len(pairs[0]):

@@ -7,6 +7,7 @@
 #include "simd/count_greater.cuh"
 
 constexpr i64 kGuidePadding = 8;  // This is GUIDE_PADDING in gpulink/evaluation/tie_groups.py.
+constexpr i64 kExponentsKept = 9;
 static_assert(kGuidePadding >= kValuesCompared, "a comparison may read this far beyond the last edge");
 
 TEAM_FN double infinity() { return double_of(0x7ff0ull << 48); }
@@ -19,12 +20,13 @@ struct GuideTables {
 
 class GroupGuide {
   i64 top;
-  i32 shift;
+  i32 shift, least = 0;
 
-  // The sign, the exponent and 20 more bits, as a number that rises with the score. Both zeros give 0.
-  TEAM_FN static i64 leading_bits(double score) {
+  // The sign, the exponent and 20 more bits, as a number that rises with the score. Both zeros give 0, as does any
+  // positive score whose bits are below `least`.
+  TEAM_FN i64 leading_bits(double score) const {
     const i32 bits = i32(bits_of(score + 0.0) >> 32);
-    return bits ^ ((bits >> 31) & 0x7fffffff);
+    return greater((bits & 0x7fffffff) - least, 0) ^ (bits >> 31);
   }
 
  public:
@@ -39,8 +41,12 @@ class GroupGuide {
       : edges(all.edges + offset), first_edge(all.first_edge + offset), n_edges(2 * n_groups),
         n_buckets(lesser(2 * n_scores, 16 * n_groups)) {
     // The last group is left out of the range, since it is usually 0, whose bits are far from all the others'.
-    top = leading_bits(edges[0]);
-    const i64 range = top - leading_bits(edges[greater(n_edges - 3, 0LL)]);
+    const double highest = edges[0], lowest = edges[greater(n_edges - 3, 0LL)];
+    // Between scores of both signs lie two thousand exponents that hardly any score has. All but the largest few
+    // are passed over, or they would take nearly all the buckets.
+    if (highest > 0 && lowest < 0) least = greater(leading_bits(greater(highest, -lowest)) - (kExponentsKept << 20), 0LL);
+    top = leading_bits(highest);
+    const i64 range = top - leading_bits(lowest);
     shift = greater(highest_bit(range | 1) - highest_bit(n_buckets), 0);
     shift += range >> shift >= n_buckets;
   }

@@ -31,6 +31,15 @@ def test_they_agree_with_scikit_learn_without_ties():
         assert ours == pytest.approx(theirs, abs=1e-12)
 
 
+@pytest.mark.parametrize("power", [1, 9])
+def test_many_scores_of_both_signs_are_placed_exactly(device, power):
+    rng = np.random.default_rng(6)
+    positives, negatives = (rng.normal(size=size).round(2) ** power for size in (60, 9000))
+    parts = [(device.asarray(part), np.array([0, len(part)])) for part in (positives, negatives)]
+    expected = (1 + np.sign(positives[:, None] - negatives).mean()) / 2
+    assert float(segmented(device, ["auc"], *parts[0], *parts[1]).sum()) == pytest.approx(expected, abs=1e-12)
+
+
 def test_a_tie_gives_the_mean_over_its_orders():
     rng = np.random.default_rng(1)
     for _ in range(8):

@@ -36,7 +36,13 @@ def test_pairs_count_as_the_benchmark_counts_them(device, negatives):
     loops = (LISTS[..., 0] == LISTS[..., 1]).sum()
     assert f"{loops} negatives from a node to itself" in repr(result)
     assert f"added {37 - len(np.unique(TRAIN))} nodes" in repr(result)
-    assert result.details["n_negatives"] == 300 and result.details["negatives_in_graph"] > 0
+    pairs = list(map(frozenset, LISTS.reshape(-1, 2).tolist()))
+    for fact, links in (("negatives_in_graph", TRAIN), ("negatives_in_test", TEST)):
+        assert result.details[fact] == sum(map(pairs.count, map(frozenset, links.tolist()))) > 0
+    assert (result.details["n_negatives"], result.details["repeated_negatives"]) == (
+        300,
+        300 - len(set(pairs)),
+    )
 
 
 def test_skipping_leaves_each_link_its_own_list_and_is_stated():
