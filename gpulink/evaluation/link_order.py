@@ -99,7 +99,7 @@ def copies_without(
     `dropped` has a flag for each of `arcs()` of each copy in turn, and `n_dropped` must count them.
     """
     device, xp = networks.device, networks.device.xp
-    records = None
+    records, dropped_arcs = None, dropped
     if networks.records:
         records, dropped, n_dropped = _records_left(networks, network_of, dropped)
     node_start = copy_starts(networks.node_start, network_of)
@@ -130,7 +130,7 @@ def copies_without(
         shift = spread(device, networks.node_start[network_of] - node_start[:-1], node_start)
         return xp.arange(node_start[-1]) + shift
 
-    return networks.derive(
+    copies = networks.derive(
         row_start,
         neighbors,
         members=members,
@@ -139,6 +139,9 @@ def copies_without(
         link_start=link_start,
         records=records,
     )
+    if networks.directed and networks.n_members == 1 and dropped_arcs.size < MOST_LINKS:
+        networks.share_arc_rows(copies, ~dropped_arcs.reshape(len(network_of), networks.n_arcs))
+    return copies
 
 
 def _records_left(

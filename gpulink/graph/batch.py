@@ -216,6 +216,21 @@ class GraphBatch(Caching):
         rest._remember(self._kept_entries(keep, self.out), GraphBatch._arc_rows, True)
         return rest
 
+    def share_arc_rows(self, copies: GraphBatch, kept: Array) -> None:
+        """Give copies of this one directed graph their `out` and `into`, which is quicker than their own way.
+
+        `kept` has a row for each copy, with a flag for each of `arcs()` that the copy has.
+        """
+        copy = self.device.xp.arange(len(kept), dtype=np.int32)[:, None]
+        for outward in (True, False):
+            rows = self._arc_rows(outward)
+            if len(kept) > 1:
+                ends = (rows.start[1:] + copy * self.n_arcs).reshape(-1)
+                start = self.device.xp.concatenate([rows.start[:1], ends])
+                rows = Rows(start, (rows.neighbors + copy * self.n_nodes).reshape(-1))
+            entries = kept if outward else kept.take(self._arc_of_inward_entry, axis=1)
+            copies._remember(self._kept_entries(entries.reshape(-1), rows), GraphBatch._arc_rows, outward)
+
     def keep_nodes(self, keep: Array) -> GraphBatch:
         """Return one graph with only some of its nodes, renumbered in order, and the links among them."""
         xp, (member,) = self.device.xp, self.members
@@ -435,10 +450,20 @@ class GraphBatch(Caching):
         assert self.records is not None
         if not self.directed:
             return self.records.link
+        return self._arc_of_way().take(self._way_of_record())
+
+    @property
+    @cached
+    def _arc_of_inward_entry(self) -> Array:
+        """For each entry of `into`, its position in `arcs()`."""
+        ways = self._way_of_entry(outward=False)
+        return self._arc_of_way().take(ways[self._ways().take(ways)])
+
+    def _arc_of_way(self) -> Array:
         xp, way_of_entry = self.device.xp, self._way_of_entry(outward=True)
         arc_of_way = xp.empty(2 * self.n_links, dtype=np.int32)
         arc_of_way[way_of_entry] = xp.cumsum(self._ways().take(way_of_entry), dtype=np.int32) - 1
-        return arc_of_way.take(self._way_of_record())
+        return arc_of_way
 
     @property
     @cached
