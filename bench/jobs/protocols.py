@@ -16,14 +16,16 @@ N_SCORES = 2_000_000
 OF_SCORES = ["ndcg", "mcc", "auc_precision", "recall@100"]
 
 
-def compare(bench, title, network, ours, theirs, error):
+def compare(bench, title, network, ours, theirs, error, **other_peers):
     def check(found, expected):
         np.testing.assert_allclose(found["values"], expected, rtol=0, atol=error)
 
     def on_device(graph):
         return {"values": graph.backend.asarray(np.array(ours(graph.backend), dtype=np.float64))}
 
-    return bench.compare(title, network, on_device, {"NumPy and SciPy": Peer(theirs, check, one_thread=True)})
+    peers = {"NumPy and SciPy": theirs, **other_peers}
+    peers = {name: Peer(call, check, one_thread=True) for name, call in peers.items()}
+    return bench.compare(title, network, on_device, peers)
 
 
 def on_network(bench, network):
@@ -66,4 +68,5 @@ def run(bench):
         return [row[name] for name in OF_SCORES]
 
     theirs = partial(protocols.metrics_of_scores, scores, labels, 100)
-    yield compare(bench, f"Four metrics of {size:,} scores", bench.rmat(5), ours, theirs, 1e-9)
+    library = {"scikit-learn": partial(protocols.metrics_by_scikit_learn, scores, labels, 100)}
+    yield compare(bench, f"Four metrics of {size:,} scores", bench.rmat(5), ours, theirs, 1e-9, **library)

@@ -1,5 +1,7 @@
 """Benchmarks' protocols and metrics of scores, in NumPy and SciPy. Each builds its own matrices."""
 
+from itertools import pairwise
+
 import numpy as np
 import scipy.sparse
 
@@ -32,7 +34,7 @@ def mrr_in_lists(train, test, lists, n_nodes):
 
 
 def recall_and_ndcg_per_node(train, test, n_nodes, k):
-    """RA by sparse products, and each row's best k by a partition. Ties fall as they may, which is quicker."""
+    """RA by sparse products, and each row's best k by a partition. Ties fall as they may."""
     rows, scaled = _with_inverse_degrees(train, n_nodes)
     hidden, known = _adjacency(test, n_nodes), rows + scipy.sparse.eye_array(n_nodes, format="csr")
     n_hidden = np.diff(hidden.indptr)
@@ -41,8 +43,7 @@ def recall_and_ndcg_per_node(train, test, n_nodes, k):
     for first in range(0, len(sources), ROWS_AT_ONCE):
         block = sources[first : first + ROWS_AT_ONCE]
         scores = scaled[block] @ rows - 1e9 * known[block]
-        ends = scores.indptr.tolist()
-        for row, (begin, end) in enumerate(zip(ends[:-1], ends[1:], strict=True), start=first):
+        for row, (begin, end) in enumerate(pairwise(scores.indptr.tolist()), start=first):
             own = scores.data[begin:end]
             top = own.argpartition(-k)[-k:] if len(own) > k else np.arange(len(own))
             best[row, : len(top)] = scores.indices[begin + top[own[top].argsort()[::-1]]]
@@ -60,3 +61,19 @@ def metrics_of_scores(scores, labels, k):
     found = np.searchsorted(ranks, first, side="right")
     ndcg = (1 / np.log2(1 + ranks)).sum() / (1 / np.log2(1 + first)).sum()
     return [ndcg, found[-1] / n1 - (n1 - found[-1]) / n2, np.mean(found / first), np.mean(ranks <= k)]
+
+
+def metrics_by_scikit_learn(scores, labels, k):
+    """The same four metrics. scikit-learn's NDCG is told that there are no ties, which is quicker."""
+    from sklearn.metrics import matthews_corrcoef, ndcg_score
+
+    n1 = labels.sum()
+    best = np.argpartition(-scores, max(n1, k))[: max(n1, k)]
+    best = best[np.argsort(-scores[best])]
+    found = labels[best].cumsum()
+    return [
+        ndcg_score(labels[None], scores[None], ignore_ties=True),
+        matthews_corrcoef(labels, scores >= scores[best[n1 - 1]]),
+        np.mean(found[:n1] / np.arange(1, n1 + 1)),
+        found[k - 1] / n1,
+    ]

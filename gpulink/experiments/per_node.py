@@ -65,7 +65,11 @@ def measure_per_node(
                 values.append(mean_of_lists(_Member(lists, scorer, metrics).measure(on_member)))
             sizes.append(len(lists))
     shape = n_rankings, graph.n_members
-    counts = {"n_positives": links.counts, "n_negatives": split.negatives.n_test, "n_sources": sizes}
+    counts = {
+        "n_positives": links.counts,
+        "n_negatives": split.negatives.n_test,
+        "n_sources": np.array(sizes),
+    }
     results = {name: np.broadcast_to(count, shape) for name, count in counts.items()}
     for metric, by_key in zip(metrics, np.transpose(values, (2, 1, 0)), strict=True):
         results[metric.name] = by_key[:n_rankings]
