@@ -1,4 +1,4 @@
-"""MRR in lists of negatives, recall and NDCG for each node, and four metrics of given scores."""
+"""MRR in lists of negatives, recall and NDCG for each node, and without files four metrics of scores."""
 
 from functools import partial
 
@@ -59,6 +59,11 @@ def on_network(bench, network):
 def run(bench):
     for network in bench.networks(gpu_scale=15):
         yield from on_network(bench, network)
+    if not bench.files:
+        yield of_scores(bench)
+
+
+def of_scores(bench):
     rng, size = np.random.default_rng(0), 2000 if bench.rehearsal else N_SCORES
     labels = rng.random(size) < 0.01
     scores = rng.normal(size=size) + labels
@@ -69,4 +74,4 @@ def run(bench):
 
     theirs = partial(protocols.metrics_of_scores, scores, labels, 100)
     library = {"scikit-learn": partial(protocols.metrics_by_scikit_learn, scores, labels, 100)}
-    yield compare(bench, f"Four metrics of {size:,} scores", bench.rmat(5), ours, theirs, 1e-9, **library)
+    return compare(bench, f"Four metrics of {size:,} scores", bench.rmat(5), ours, theirs, 1e-9, **library)
