@@ -16,11 +16,11 @@ from gpulink.evaluation.link_order import cached_arcs
 from gpulink.evaluation.negatives import FixedNegatives
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.random import random_uniform
-from gpulink.features.nearest import alike_nodes
+from gpulink.features.nearest import N_NEAREST, alike_nodes
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import distinct_pairs
 
-DRAWN_ALIKE = 8  # Pairs are drawn among this many of each node's likest by features.
+FEW_DRAWS = 1500  # Up to this many draws, as many again go to pairs with like features, which are hard.
 
 
 class PairDraws:
@@ -39,7 +39,8 @@ class PairDraws:
         self._three_step = (n_draws // 3 + n_draws // 3 - self._two_step) * three_steps
         n_numbers = 2 * (self._uniform + self._by_degree) + 3 * self._two_step + 4 * self._three_step
         self._reversed = n_draws // 6 if graph.directed else 0
-        self._alike = n_draws // 3 if graph.members[0].features and not self._first_side else 0
+        has_alike = graph.members[0].features is not None and not self._first_side
+        self._alike = max(n_draws // 3, min(n_draws, FEW_DRAWS)) * has_alike
         n_numbers += 2 * self._alike
         n_directions = self._uniform + self._by_degree + self._two_step + self._three_step + self._alike
         n_numbers += self._reversed + n_directions * graph.directed
@@ -66,7 +67,7 @@ class PairDraws:
             pairs.append((walk[0][measured], walk[-1][measured]))
         if self._alike:
             nodes = self._below(graph.n_nodes, self._alike)
-            alike = alike_nodes(graph).nodes[nodes, self._below(DRAWN_ALIKE, self._alike)]
+            alike = alike_nodes(graph).nodes[nodes, self._below(N_NEAREST, self._alike)]
             pairs.append((nodes, xp.where(alike < 0, nodes, alike)))
         a, b = (xp.concatenate(ends) for ends in zip(*pairs, strict=True))
         if graph.directed:
@@ -96,8 +97,8 @@ class PairDraws:
             expected += self._three_step * flow.astype(np.float64).mean(axis=0) / m
         xp = self._graph.device.xp
         for node, other in ((a, b), (b, a)) if self._alike else ():
-            is_alike = (alike_nodes(self._graph).nodes[node, :DRAWN_ALIKE] == other[:, None]).any(axis=1)
-            expected += is_alike * (self._alike / (n * DRAWN_ALIKE))
+            is_alike = (alike_nodes(self._graph).nodes[node] == other[:, None]).any(axis=1)
+            expected += is_alike * (self._alike / (n * N_NEAREST))
         if self._graph.directed:
             expected = xp.where(self._graph.has_link(a, b), self._reversed / self._graph.n_arcs, expected / 2)
         return -xp.expm1(-expected)

@@ -9,6 +9,7 @@ struct SpreadVectors {
   const i16* weights;  // One for each vector, at most 256.
   i16* spread;
   bool* is_nonzero;
+  i64 n_entries;
   i64 width;
   i64 with_own;
   OnChip<i32> sums;
@@ -26,7 +27,10 @@ struct SpreadVectors {
     for (auto column : columns) sum[column] = 0;
     if (with_own) add(node);
     const SampledRow row(graph.row(node), kMostNeighbors);
-    for (i32 i = 0; i < row.size; ++i) add(graph.neighbors[row.entry(i)]);
+    for (i32 i = 0; i < row.size; ++i) {
+      prefetch_vector(vectors, graph.neighbors[lesser<i64>(row.entry(i) + 10, n_entries - 1)], width);
+      add(graph.neighbors[row.entry(i)]);
+    }
 
     i64 squares = 0;
     for (auto column : columns) squares += i64(sum[column]) * sum[column];

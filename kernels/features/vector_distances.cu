@@ -10,6 +10,7 @@ struct VectorDistances {
   const i32* a;
   const i32* b;
   i32* distances;
+  i64 n_pairs;
   i64 width;
   i64 most_neighbors;
 
@@ -18,9 +19,14 @@ struct VectorDistances {
       if (!is_nonzero[node]) return kOrthogonal;
       return team.sum(squared_distance(left + a[pair] * width, right + node * width, team.each(0, i32(width))));
     };
+    const i64 soon = lesser(pair + 8, n_pairs - 1);
+    prefetch_vector(left, a[soon], width);
+    if (most_neighbors) prefetch(graph.neighbors + graph.start[b[soon]]);
+    else prefetch_vector(right, b[soon], width);
     i32 least = most_neighbors ? kOrthogonal : distance_to(b[pair]);
     if (most_neighbors) {
       const SampledRow row(graph.row(b[pair]), most_neighbors);
+      for (i32 i = 0; i < row.size; ++i) prefetch_vector(right, graph.neighbors[row.entry(i)], width);
       for (i32 i = 0; i < row.size; ++i) {
         const i32 node = graph.neighbors[row.entry(i)];
         if (node != a[pair]) least = lesser(least, distance_to(node));

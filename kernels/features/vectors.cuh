@@ -17,6 +17,13 @@ template <class Columns> TEAM_FN i32 squared_distance(const i16* x, const i16* y
   return sum;
 }
 
+// A large graph's vectors are far apart in memory, and a CPU waits for each unless it is asked for early.
+TEAM_FN void prefetch_vector(const i16* vectors, i64 node, i64 width) {
+  if (GPU_TEAMS) return;
+  for (i64 column = 0; column < width; column += 32) prefetch(vectors + node * width + column);
+  prefetch(vectors + node * width + width - 1);
+}
+
 // At most `most` of a row's entries, evenly spaced, so that a hub costs no more than another node.
 struct SampledRow {
   Row row;

@@ -8,21 +8,23 @@ import numpy as np
 
 from gpulink.caching import cached
 from gpulink.counts.pairs import PairCounts
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.evaluation.random import random_bits
 from gpulink.features.joined import joined_graph
 from gpulink.features.nearest import N_NEAREST, alike_nodes
-from gpulink.features.vectors import cosines, greatest_cosines, neighbors_vectors, vectors_after
+from gpulink.features.vectors import cosines, features_of, greatest_cosines, neighbors_vectors, vectors_after
 from gpulink.features.words import lengths_around, shared_words
 from gpulink.graph.batch import GraphBatch
+from gpulink.graph.features import NodeFeatures
 from gpulink.models.stacked.feature_candidates import PROPOSERS
 from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.tier import Input, PairView, Tier, as_measured, of_each_end
 from gpulink.models.stacked.tiers import four_links
 
-HOPS = (0, 1, 2, 4)
+HOPS, FAR_HOPS = (0, 1, 2), 4
 # A node's best candidate is sought among so many of its likest nodes, and so many ends of two-step walks.
 RIVALS_BY_FEATURES, RIVALS_BY_WALKS = 4, 4
+N_RIVALS = RIVALS_BY_FEATURES + RIVALS_BY_WALKS
 LEAST_BEST = 0.02  # A cosine is divided by at least this.
 NEAR_ONE = 0.002  # Cosines this close to 1 are hardly told apart.
 
@@ -43,44 +45,56 @@ def _lacking_words(graph: GraphBatch) -> str | None:
     return None if has_words(features) else "node features with labels or a sparse matrix"
 
 
-def _rivals(graph: GraphBatch) -> tuple[Array, Array, Array]:
-    """Return some likely pairs of each node that are not linked, and their places in a row for each node."""
-    xp, nodes = graph.device.xp, graph.device.xp.arange(graph.n_nodes, dtype=np.int32)
-    ends = xp.repeat(nodes, RIVALS_BY_WALKS)
+@cached
+def _rivals(graph: GraphBatch) -> tuple[Array, Array]:
+    """Return a row for each node with some likely partners, and a mask of those that it is not linked to."""
+    xp, nodes = graph.device.xp, graph.device.xp.arange(graph.n_nodes, dtype=np.int32)[:, None]
+    ends = xp.repeat(nodes, RIVALS_BY_WALKS, axis=1)
     for step in range(2 if graph.n_links else 0):
-        degree, drawn = graph.degree.take(ends), random_bits(np.uint64(step), xp.arange(ends.size))
-        entry = graph.row_start.take(ends) + ((drawn >> np.uint64(33)).astype(np.int64) * degree >> 31)
+        degree, drawn = graph.degree.take(ends), _draws(features_of(graph), step, graph.device)
+        entry = graph.row_start.take(ends) + (drawn * degree >> 31)
         ends = xp.where(degree > 0, graph.neighbors.take(entry.clip(None, graph.neighbors.size - 1)), ends)
-    alike = alike_nodes(graph).nodes[:, :RIVALS_BY_FEATURES]
-    b = xp.concatenate([alike, ends.reshape(-1, RIVALS_BY_WALKS)], axis=1).reshape(-1)
-    a = xp.repeat(nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS)
-    places = xp.flatnonzero((b >= 0) & (a != b) & ~graph.has_link(a, b.clip(0, None)))
-    return a.take(places), b.take(places), places
+    rivals = xp.concatenate([alike_nodes(graph).nodes[:, :RIVALS_BY_FEATURES], ends], axis=1)
+    rivals = xp.where(rivals < 0, nodes, rivals)
+    linked = graph.has_link(xp.repeat(nodes, N_RIVALS), rivals.reshape(-1)).reshape(rivals.shape)
+    return rivals, (rivals != nodes) & ~linked
+
+
+@cached
+def _draws(features: NodeFeatures, step: int, device: Device) -> Array:
+    """Return random numbers below 2³¹ for one step of each node's walks. All the folds share them."""
+    bits = random_bits(np.uint64(step), device.xp.arange(len(features) * RIVALS_BY_WALKS))
+    return (bits >> np.uint64(33)).astype(np.int64).reshape(-1, RIVALS_BY_WALKS)
+
+
+@cached
+def _best_cosines(graph: GraphBatch, hops: int) -> Array:
+    xp, vectors, (rivals, is_open) = graph.device.xp, vectors_after(graph, hops), _rivals(graph)
+    places = xp.flatnonzero(is_open)
+    table = xp.zeros((N_RIVALS, graph.n_nodes), dtype=np.float32)
+    nodes, rank = xp.divmod(places.astype(np.int32), np.int32(N_RIVALS))
+    table[rank, nodes] = cosines(graph, vectors, vectors, nodes, rivals.take(places))
+    return table.max(axis=0)
 
 
 @cached
 def _of_nodes(graph: GraphBatch) -> dict[str, Array]:
-    xp, (a, b, places), measures = graph.device.xp, _rivals(graph), {}
-    for hops in HOPS[1:]:
-        vectors = vectors_after(graph, hops)
-        table = xp.zeros((graph.n_nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS), dtype=np.float32)
-        table.reshape(-1)[places] = cosines(graph, vectors, vectors, a, b)
-        measures[f"best {_cosine_name(hops)}"] = table.max(axis=1)
-    nodes, alike = xp.arange(graph.n_nodes, dtype=np.int32), alike_nodes(graph)
-    some = alike.nodes[:, :RIVALS_BY_FEATURES]
-    measures["degree of the likest nodes"] = (graph.degree[some] * (some >= 0)).sum(axis=1)
-    own = vectors_after(graph, 0)
-    measures["features like its own neighbours'"] = cosines(
-        graph, own, neighbors_vectors(graph), nodes, nodes
-    )
-    is_rival = xp.zeros((graph.n_nodes, RIVALS_BY_FEATURES + RIVALS_BY_WALKS), dtype=np.bool_)
-    is_rival.reshape(-1)[places] = True
-    rivals = alike.cosines[:, :RIVALS_BY_FEATURES] * is_rival[:, :RIVALS_BY_FEATURES]
-    measures["best likeness"] = xp.maximum(rivals.max(axis=1), alike.cosines[:, RIVALS_BY_FEATURES])
-    return measures
+    xp, alike, (rivals, is_open) = graph.device.xp, alike_nodes(graph), _rivals(graph)
+    best, degrees = alike.cosines[:, RIVALS_BY_FEATURES], xp.zeros(graph.n_nodes, dtype=np.float32)
+    for rank in range(RIVALS_BY_FEATURES):
+        best = xp.maximum(best, alike.cosines[:, rank] * is_open[:, rank])
+        degrees += graph.degree.take(rivals[:, rank]) * (alike.nodes[:, rank] >= 0)
+    return {"best likeness": best, "degree of the likest nodes": degrees}
 
 
-def from_each_end(measures: Measures, measure: Callable[[Array, Array], Array]) -> Array:
+def _measure_cosines(measures: Measures, hops: int) -> None:
+    graph, vectors = measures.graph, vectors_after(measures.graph, hops)
+    measures.of_pair[_cosine_name(hops)] = cosines(graph, vectors, vectors, *measures.ends)
+    if hops:
+        measures.of_node[f"best {_cosine_name(hops)}"] = _best_cosines(graph, hops)
+
+
+def _from_each_end(measures: Measures, measure: Callable[[Array, Array], Array]) -> Array:
     a, b = measures.ends
     return measures.xp.stack([measure(a, b), measure(b, a)]).astype(np.float32, copy=False)
 
@@ -89,8 +103,7 @@ def _measure(measures: Measures) -> None:
     graph, (a, b), xp = measures.graph, measures.ends, measures.xp
     measures.of_node.update(_of_nodes(graph))
     for hops in HOPS:
-        vectors = vectors_after(graph, hops)
-        measures.of_pair[_cosine_name(hops)] = cosines(graph, vectors, vectors, a, b)
+        _measure_cosines(measures, hops)
     own, around, alike = vectors_after(graph, 0), neighbors_vectors(graph), alike_nodes(graph).nodes
 
     def inverse_rank(node: Array, other: Array) -> Array:
@@ -100,13 +113,13 @@ def _measure(measures: Measures) -> None:
         return inverse
 
     measures.of_end |= {
-        "features like the other's neighbours'": from_each_end(
+        "features like the other's neighbours'": _from_each_end(
             measures, lambda node, other: cosines(graph, own, around, node, other)
         ),
-        "features like one neighbour of the other": from_each_end(
+        "features like one neighbour of the other": _from_each_end(
             measures, lambda node, other: greatest_cosines(graph, own, node, other)
         ),
-        "rank among the likest by features": from_each_end(measures, inverse_rank),
+        "rank among the likest by features": _from_each_end(measures, inverse_rank),
     }
     measures.of_pair["RA with feature neighbours"] = PairCounts(joined_graph(graph), a, b)["ra"]
     measures.of_pair["likeness"] = measures.of_pair[_cosine_name(0)]
@@ -125,6 +138,7 @@ def _measure_words(measures: Measures) -> None:
 
 
 def _measure_walks(measures: Measures) -> None:
+    _measure_cosines(measures, FAR_HOPS)
     measures.of_pair["L3 with feature neighbours"] = PairCounts(joined_graph(measures.graph), *measures.ends)[
         "l3"
     ]
@@ -154,7 +168,6 @@ INPUTS = [
     *of_each_end(
         "features like the other's neighbours'",
         "features like one neighbour of the other",
-        "features like its own neighbours'",
         "rank among the likest by features",
         "degree of the likest nodes",
     ),
@@ -177,7 +190,10 @@ TIER = Tier(
 WORDS_TIER = Tier("labels", WORD_INPUTS, measure=_measure_words, lacking=_lacking_words, for_newcomers=True)
 WALKS_TIER = Tier(
     "walks through features",
-    as_measured("L3 with feature neighbours"),
+    [
+        *as_measured("L3 with feature neighbours", _cosine_name(FAR_HOPS)),
+        *_against_best(_cosine_name(FAR_HOPS), _cosine_name(FAR_HOPS)),
+    ],
     measure=_measure_walks,
     lacking=lacking,
     affordable=four_links.TIER.affordable,
