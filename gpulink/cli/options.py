@@ -142,8 +142,11 @@ def add_hidden(parser: _ActionsContainer, default: float | str) -> None:
 
 
 def add_split(parser: _ActionsContainer) -> None:
-    text = "how to choose the hidden links (default: auto, which is time with --time, and otherwise random)"
-    parser.add_argument("--split", choices=["auto", "time", "random"], help=text)
+    text = (
+        "how to choose the hidden links; in evaluate and study, nodes hides all the links of some nodes "
+        "(default: auto, which is time with --time, and otherwise random)"
+    )
+    parser.add_argument("--split", choices=["auto", "time", "random", "nodes"], help=text)
     text = "hide the events from this time on, as in 2024-01-01, in place of a share of them"
     parser.add_argument("--cut", metavar="TIME", help=text)
 

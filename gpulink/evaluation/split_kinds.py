@@ -20,6 +20,7 @@ from gpulink.evaluation.held_out import HeldOut
 from gpulink.evaluation.inner_split import with_inner_training_set, with_training_set
 from gpulink.evaluation.later import Later
 from gpulink.evaluation.negatives import Negatives
+from gpulink.evaluation.node_split import count_hidden, split_by_nodes
 from gpulink.evaluation.pairs import Pairs
 from gpulink.evaluation.split import Split, SplitOptions, make_split
 from gpulink.evaluation.time_split import earlier_split, split_by_time
@@ -36,6 +37,7 @@ class Splits(ABC):
     networks: GraphBatch  # These have every training and test link, with the ids of the training graphs.
     is_fixed = False  # Whether every repeat has the same training graph and the same test links.
     n_test: int  # If it has, the number of those links in all the networks.
+    sets_aside = True  # Whether a classifier's training links are a share of the hidden ones.
 
     @abstractmethod
     def make(
@@ -92,7 +94,7 @@ class FixedSplits(Splits):
     links that are hidden from it at random.
     """
 
-    is_fixed = True
+    is_fixed, sets_aside = True, False
 
     def __init__(self, parts: Sequence[HeldOut], hidden: float) -> None:
         self.parts, self._hidden, self.n_test = parts, hidden, sum(part.n_test for part in parts)
@@ -163,6 +165,31 @@ def earlier_splits(graphs: Sequence[GraphBatch], hidden: float) -> FixedSplits:
     return FixedSplits([earlier_split(graph, hidden) for graph in graphs], hidden)
 
 
+class NodeSplits(Splits):
+    """Each repeat hides all the links of other nodes. The negatives are unlinked pairs of those nodes."""
+
+    sets_aside = False
+
+    def __init__(self, networks: GraphBatch, hidden: float) -> None:
+        self.networks, self._graphs = networks, list(map(networks.member, range(networks.n_members)))
+        self._n_hidden = [count_hidden(graph, hidden) for graph in self._graphs]
+
+    def make(
+        self,
+        streams: np.ndarray,
+        options: SplitOptions,
+        fold: np.ndarray | None = None,
+        most_links: int | None = None,
+    ) -> Split:
+        return split_by_nodes([self._graphs[at] for at in networks_of(streams)], streams.ravel(), options)
+
+    def facts(self) -> dict[str, list[Any]]:
+        return {"hidden_nodes": self._n_hidden}
+
+    def one_at_a_time(self, scorer: Scorer) -> bool:
+        return True  # Each repeat spreads its own features, which take more memory than its links.
+
+
 def networks_of(streams: np.ndarray) -> np.ndarray:
     """Return the network of each member of the split that `Splits.make` makes of these streams."""
     return np.repeat(np.arange(len(streams)), streams.shape[1])
@@ -181,6 +208,7 @@ def _by_time(networks: GraphBatch, hidden: float, cut: Any) -> Splits:
 KINDS: dict[str, Callable[[GraphBatch, float, Any], Splits]] = {
     "random": lambda networks, hidden, cut: RandomSplits(networks),
     "time": _by_time,
+    "nodes": lambda networks, hidden, cut: NodeSplits(networks, hidden),
 }
 
 
@@ -194,9 +222,12 @@ class SplitChoice:
     hidden_given: bool = False  # Whether the user chose the share `hidden`.
     random_only: Sequence[str] = ()  # The options that the user gave, and that only a random split takes.
     timed: bool = False  # Whether the graph has times. `settled` sets this.
+    may_hide_nodes: bool = False
 
     def __post_init__(self) -> None:
         require_choice("split", self.kind, ("auto", *KINDS))
+        if self.kind == "nodes" and not self.may_hide_nodes:
+            raise InputError('split="nodes" leaves nodes without links, so only evaluate and study take it')
         if self.later is not None and (self.kind != "auto" or self.cut is not None):
             raise InputError("later gives the test links, so the graph is not split: leave out split and cut")
         if self.cut is not None and self.kind not in ("auto", "time"):
@@ -206,6 +237,8 @@ class SplitChoice:
         for option in self.random_only:
             if self.later is not None:
                 raise InputError(f"{option} applies to links that are hidden at random, and later hides none")
+            if self.kind == "nodes":
+                raise InputError(f"{option} applies to links that are hidden singly, and not to whole nodes")
             if self.kind == "time":
                 raise InputError(
                     f"{option} applies to links that are hidden at random, and this split is by time: "

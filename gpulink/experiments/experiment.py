@@ -31,6 +31,7 @@ from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
 from gpulink.progress import progress
 
 HIDDEN = 0.2
+NEW_NODE_INDEXES = ("auto", "FeatureCosine", "FeatureCosine(hops=1)")  # The usual ones need links.
 PAPERS_TRAIN_SHARE = 0.5  # This is the share in the main text of Ran et al.
 
 # The memory of a repeat's training graph, including the arrays that are cached on it.
@@ -71,7 +72,7 @@ class Experiment:
         ties: str = "expected",
         per_node: bool = False,
     ) -> None:
-        self.scorer = Scorer(indexes)
+        self.scorer = Scorer(NEW_NODE_INDEXES if indexes is None and split == "nodes" else indexes)
         self.metrics, self.ties = parse_metrics(metrics, ties), ties
         self.repeats, self.seed = require_int("repeats", repeats, least=1), require_int("seed", seed)
         if self.repeats > MOST_REPEATS:
@@ -94,7 +95,7 @@ class Experiment:
             negatives = "uniform" if [metric.kind for metric in self.metrics] == ["auc"] else "all"
         self.options = SplitOptions(hidden, train_share, negatives, keep_connected)
         random_only = [name for name, value in given.items() if value]
-        self.choice = SplitChoice(split, cut, later, hidden != HIDDEN, random_only)
+        self.choice = SplitChoice(split, cut, later, hidden != HIDDEN, random_only, may_hide_nodes=True)
         self.classifier, self.tune = classifier, tune
         if classifier is None and tune:
             raise InputError("tune needs a classifier")
@@ -162,12 +163,13 @@ class Experiment:
         """
         tests, options, n_repeats = self.tests, self.options, self.repeats
         n_test = splits.networks.n_arcs * options.hidden * self._tested_share(tests[-1])
-        if splits.is_fixed:
+        if not splits.sets_aside:
             # No test link is set aside for a classifier, so all the metrics have one test set.
-            tests, n_test = [TestSet(self.metrics, whole=False)], splits.n_test
-            if self.classifier is None:
-                options = replace(options, train_share=0)
-                n_repeats = 1 if options.negatives == "all" else n_repeats
+            tests = [TestSet(self.metrics, whole=False)]
+            options = options if self.classifier is not None else replace(options, train_share=0)
+        if splits.is_fixed:
+            n_test = splits.n_test
+            n_repeats = 1 if self.classifier is None and options.negatives == "all" else n_repeats
         streams = np.stack([random.streams(self.seed, name, n_repeats) for name in names])
 
         def split(repeats: np.ndarray, whole: bool) -> Split:

@@ -12,6 +12,8 @@ def hidden_in_words(details: Mapping[str, Any]) -> str:
     """Say in a few words which links were the test links."""
     if "cut" in details:
         return f"split by time at {details['cut']}"
+    if "hidden_nodes" in details:
+        return f"all links of {counted(details['hidden_nodes'], 'node')} hidden"
     if "new_links" in details:
         return "tested on the later links"
     return f"{details['hidden_share']:.1%} hidden" if "hidden_share" in details else "your own test links"

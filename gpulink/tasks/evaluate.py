@@ -69,6 +69,9 @@ def evaluate(
     or screen, its links that the graph lacks are ranked. Both leave out the new links that touch a node not
     seen before, and give their share in `details["unseen_share"]`. A classifier learns from an earlier cut.
 
+    `split="nodes"` hides all the links of the share `hidden` of the nodes, and ranks them among the unlinked
+    pairs of those nodes. The default indexes are then `auto` and `FeatureCosine`, which need node features.
+
     With `test` links (and `test_negatives`, if you have them), nothing is hidden and those are ranked. An
     (m, k, 2) array of negatives ranks each link among its own k. For nodes that the graph lacks,
     `unknown="isolated"` adds them without links, and "skip" leaves their pairs out. `ties="ogb"` counts ties
