@@ -81,7 +81,9 @@ class Evaluation(PlainPickle):
         links, source = f"{positives:,} test {self._links}", _NEGATIVES[details["negatives"]]
         if positives < details.get("n_hidden", 0):
             links += f" (of {details['n_hidden']:,} hidden)"
-        if details["negatives"] == "all" and negatives < details["n_unlinked"]:
+        if "hidden_nodes" in details:
+            source = "that touch a hidden node"
+        elif details["negatives"] == "all" and negatives < details["n_unlinked"]:
             source = f"drawn from the {details['n_unlinked']:,} unlinked pairs"
         return f"{links} among {negatives:,} negatives {source} ({negatives / positives:,.1f} per positive)"
 

@@ -39,14 +39,14 @@ def in_team(found, partner=0):
 
 def test_it_names_the_column_that_mattered(graph):
     shares = gl.fit(graph).column_importances
-    assert shares["team"] > 3 * max(shares["height"], shares["tags"])
+    assert shares["team"] > 0.1 > 0.03 > max(shares["height"], shares["tags"])
 
 
 def test_one_telling_column_is_found_among_many():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 60))).add_prefix("x")
     table = noise.assign(id=range(240), level=np.arange(240) % 12 / 2)
     shares = gl.fit(LINKS, node_features=table).column_importances
-    assert shares.index[0] == "level"
+    assert shares["level"] > 5 * shares.drop("level").max()
 
 
 @pytest.mark.parametrize("most_pairs", [np.inf, 0])

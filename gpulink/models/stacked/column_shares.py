@@ -1,4 +1,8 @@
-"""Says how much each column of the node features mattered to a model."""
+"""Says how much each column of the node features mattered to a model.
+
+The gains of the trees' splits would not do, since trees also split on noise. A column is judged on examples
+that a learner has not seen, by how much worse it predicts them once that column's inputs are shuffled.
+"""
 
 from __future__ import annotations
 
@@ -6,34 +10,67 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from gpulink.device import Device
+from gpulink.evaluation.random import random_bits
+from gpulink.models.stacked.examples import Examples
+from gpulink.models.stacked.stack import LoadedStack, Stack
 from gpulink.models.stacked.tier import Tier
 from gpulink.models.stacked.tiers import feature_columns, node_features
 from gpulink.text import printable
 
 TOGETHER = "(all columns together)"
-MOST_SHOWN = 6
+MOST_EXAMPLES = 2048  # for each learner
+MOST_SHOWN, LEAST_SHOWN = 6, 0.01
 
 
-def column_shares(
-    importances: Mapping[str, float], tiers: Sequence[Tier], names: list[str]
-) -> dict[str, float]:
-    """Add up the inputs' importances by the user's column names, greatest first."""
-    shares: defaultdict[str, float] = defaultdict(float)
+def _rows_by_column(tiers: Sequence[Tier], names: list[str]) -> dict[str, list[int]]:
+    rows, first = defaultdict(list), 0
     for tier in tiers:
         for one in tier.inputs:
             if tier.name == feature_columns.TIER.name:
-                shares[feature_columns.column_of(one.name)] += importances[one.name]
-            elif tier.name in node_features.NAMES:
-                shares[names[0] if len(names) == 1 else TOGETHER] += importances[one.name]
-    return {name: round(shares[name], 6) for name in sorted(shares, key=lambda name: -shares[name])}
+                rows[feature_columns.column_of(one.name)] += range(first, first + one.n_rows)
+            elif one.name in node_features.FROM_FEATURES_ALONE:
+                rows[names[0] if len(names) == 1 else TOGETHER] += range(first, first + one.n_rows)
+            first += one.n_rows
+    return rows
+
+
+def column_shares(
+    device: Device,
+    learners: Sequence[Stack],
+    odds: tuple[float, float],
+    examples: Examples,
+    tiers: Sequence[Tier],
+    names: list[str],
+) -> dict[str, float]:
+    """Return for each column the share of the held-out loss that it saves, greatest first.
+
+    `odds` are the slope and shift that turn a learner's logit into log odds. The examples are squashed.
+    """
+    rows = _rows_by_column(tiers, names)
+    losses = np.zeros(1 + len(rows))
+    for group, learner in enumerate(learners):
+        unseen = np.flatnonzero(examples.group == group)
+        unseen = unseen[np.argsort(random_bits(np.uint64(group), unseen))[:MOST_EXAMPLES]]
+        some, stack = examples.take(device, unseen), LoadedStack(learner, device)
+        for at, shuffled in enumerate([[], *rows.values()]):
+            table, chosen = some.table.copy(), device.asarray(shuffled, np.int64)
+            table[chosen] = device.xp.roll(table[chosen], 1, axis=1)  # The examples are in random order.
+            logits = odds[0] * device.to_host(stack.logits(table)) + odds[1] - np.log(some.chance)
+            losses[at] += np.logaddexp(0, np.where(some.linked, -logits, logits)).sum()
+    shares = dict(zip(rows, (1 - losses[0] / losses[1:]).clip(0, 1).round(4).tolist(), strict=True))
+    return {name: shares[name] for name in sorted(shares, key=lambda name: -shares[name])}
 
 
 def features_in_words(facts: Mapping[str, Any]) -> list[str]:
     """Return the lines about node features for a model's summary. Without features there are none."""
     lines = []
     if shares := facts.get("node_features"):
-        leading = "; ".join(f"{name} {share:.0%}" for name, share in list(shares.items())[:MOST_SHOWN])
-        lines.append(printable(f"node features gave {sum(shares.values()):.0%} of the gains: {leading}"))
+        leading = [f"{name} {share:.0%}" for name, share in shares.items() if share >= LEAST_SHOWN]
+        said = "; ".join(leading[:MOST_SHOWN]) or "none"
+        lines.append(printable(f"node features that mattered, by the held-out loss that each saves: {said}"))
     if newcomers := facts.get("newcomers"):
         own = newcomers["accuracy"]["auto"]
         lines.append(

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulink.caching import cached
 from gpulink.device import Array
-from gpulink.features.joined import joined_graph
+from gpulink.features.joined import joined_graph, newcomers_of
 from gpulink.features.nearest import N_NEAREST, Cells, Nearest, alike_nodes, cells_of, nearest
 from gpulink.features.vectors import Vectors, neighbors_vectors, vectors_after
 from gpulink.graph.batch import GraphBatch
@@ -20,6 +20,7 @@ from gpulink.topk.selection import Allowed, Selection
 # Each of two searches: which vectors of the sources are compared with which of the targets.
 ON_ONE_SIDE = (("mixed", "mixed"),)
 ACROSS_SIDES = (("own", "neighbours"), ("neighbours", "own"))
+HUB_SHARE = 10  # For one list, pairs with hubs are shared out as if at least one node in 10 were new.
 
 
 def _vectors(graph: GraphBatch, kind: str) -> Vectors:
@@ -83,4 +84,27 @@ def _neighbours_of_likest(graph: GraphBatch, selection: Selection) -> tuple[Arra
     return links.a, links.b
 
 
-PROPOSERS = (Proposer(_likest_pairs, for_each_node=True), Proposer(_neighbours_of_likest))
+def _hubs_for_newcomers(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
+    """Propose for each node without links the nodes that have most, which no index can do for it."""
+    allowed, xp, is_new = Allowed(graph, selection), graph.device.xp, newcomers_of(graph)
+
+    def with_hubs(nodes: Array, others: Array) -> tuple[Array, Array]:
+        new = nodes[is_new.take(nodes)]
+        if new.size == 0:
+            return new, new
+        count = selection.per_node or -(-(selection.top or 0) // max(new.size, graph.n_nodes // HUB_SHARE))
+        hubs = others.take(xp.argsort(-graph.degree.take(others), kind="stable")[:count])
+        return xp.repeat(new, hubs.size), xp.tile(hubs, new.size)
+
+    a, b = with_hubs(allowed.sources, allowed.targets)
+    if allowed.one_list:
+        targets, sources = with_hubs(allowed.targets, allowed.sources)
+        a, b = xp.concatenate([a, sources]), xp.concatenate([b, targets])
+    return a[a != b], b[a != b]
+
+
+PROPOSERS = (
+    Proposer(_hubs_for_newcomers),
+    Proposer(_likest_pairs, for_each_node=True),
+    Proposer(_neighbours_of_likest),
+)

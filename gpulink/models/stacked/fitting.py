@@ -81,7 +81,9 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int, extra: Sequence[Ind
         used = {"direction": graph.directed, "weight": graph.has_weights, "time": bool(windows)}
         facts["columns"] = [name for name in used if used[name]]
     if features := graph.members[0].features:
-        facts["node_features"] = column_shares(facts["importances"], tiers, features.names)
+        facts["node_features"] = column_shares(
+            device, stack.learners, (slope, shift), examples, tiers, features.names
+        )
     own = [index for index in extra if isinstance(index, Index)]
     return Model(facts, [one.name for one in inputs], scales, stack, tiers, own=own)
 

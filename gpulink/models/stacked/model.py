@@ -136,7 +136,7 @@ class Model(Caching, PlainPickle):
 
     @property
     def column_importances(self) -> pd.Series:
-        """Those shares for the node features, added up by column."""
+        """For each column of the node features, the share of the loss on held-out links that it saves."""
         import pandas as pd
 
         shares = pd.Series(self._facts.get("node_features", {}), name="importance", dtype=float)

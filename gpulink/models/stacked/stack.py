@@ -64,6 +64,7 @@ class Stack:
     voting: bool  # This is set for a forest, whose leaves hold shares of links and are averaged.
     knots: np.ndarray = field(default_factory=lambda: np.zeros(1))
     shifts: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    learners: Sequence[Stack] = ()  # Those of which it is the mean. They are not saved.
 
     @classmethod
     def mean(cls, stacks: Sequence[Stack]) -> Stack:
@@ -74,6 +75,7 @@ class Stack:
             first.tree_factor / (1 if first.voting else len(stacks)),
             [tree for stack in stacks for tree in stack.trees],
             first.voting,
+            learners=stacks,
         )
 
     def rescaled(self, slope: float, shift: float) -> Stack:

@@ -110,7 +110,7 @@ def _parts(record: dict[str, Any]) -> ModelParts:
     figures = [*facts.get("node_features", {}).values()]
     if "newcomers" in facts:
         figures += [facts["newcomers"]["accuracy"]["auto"][name] for name in ("auc", "precision")]
-    _require("the report on node features", all(0 <= x <= 1.01 for x in figures))
+    _require("the report on node features", all(0 <= x <= 1 for x in figures))
     _require("the classifier", isinstance(facts["classifier"], str))
     _require("the columns", set(facts.get("columns", ())) <= {"direction", "weight", "time"})
     if "horizon" in facts:

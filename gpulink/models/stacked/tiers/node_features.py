@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -199,4 +200,9 @@ WALKS_TIER = Tier(
     affordable=four_links.TIER.affordable,
     for_newcomers=True,
 )
-NAMES = (TIER.name, WORDS_TIER.name, WALKS_TIER.name)
+# Spreading even random features shows which nodes are near in the graph, so such inputs do not count here.
+FROM_FEATURES_ALONE = {
+    one.name
+    for one in (*INPUTS, *WORD_INPUTS)
+    if not re.search("hops=[1-9]|with feature neighbours", one.name)
+}
