@@ -19,13 +19,18 @@ class NodeRankings:
 
     A source is an arc's tail, or a node of the first side. Otherwise a link counts for both its ends.
     A source's negatives are its pairs that neither `graph` nor `whole`, which has the test links, links.
+    With `only_new`, the sources are those that have no link in `graph`, if there are any.
     """
 
-    def __init__(self, graph: GraphBatch, whole: GraphBatch, a: Array, b: Array) -> None:
+    def __init__(
+        self, graph: GraphBatch, whole: GraphBatch, a: Array, b: Array, only_new: bool = False
+    ) -> None:
         self.graph, self.device, xp = graph, graph.device, graph.device.xp
         self.first_target = graph.members[0].first_side
         if not (graph.directed or self.first_target):
             a, b = xp.concatenate([a, b]), xp.concatenate([b, a])
+        if only_new and bool((is_new := graph.degree.take(a) == 0).any()):
+            a, b = a[is_new], b[is_new]
         self.a, self.b = distinct_pairs(xp, a, b, ordered=True)
         start = run_starts(xp, self.a)
         self.sources, self._start = self.a[start[:-1]], self.device.to_host(start).astype(np.int64)

@@ -11,11 +11,10 @@ from gpulink.device import Array
 from gpulink.device.segments import starts
 from gpulink.errors import InputError
 from gpulink.evaluation import random
-from gpulink.evaluation.inner_split import with_training_set
 from gpulink.evaluation.link_order import cached_arcs
 from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, FixedNegatives, share_of
 from gpulink.evaluation.pairs import Pairs
-from gpulink.evaluation.split import Split, SplitOptions
+from gpulink.evaluation.split import NegativeSets, Split, SplitOptions
 from gpulink.features.joined import described_nodes
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import ordered_keys
@@ -49,7 +48,7 @@ class HiddenNodes:
     def __init__(self, whole: GraphBatch, hidden: float, stream: np.uint64) -> None:
         xp, side, nodes = whole.device.xp, whole.members[0].first_side, hideable_nodes(whole)
         order = xp.argsort(random.random_bits(stream, nodes))
-        self._whole, self._stream = whole, stream
+        self.whole, self._stream = whole, stream
         self._nodes = xp.sort(nodes.take(order[: count_hidden(whole, hidden)]))
         self._is_hidden = xp.zeros(whole.n_nodes, dtype=np.bool_)
         self._is_hidden[self._nodes] = True
@@ -68,14 +67,14 @@ class HiddenNodes:
         self.n_unlinked = self._n_numbers - twice * self._n_ways - self.links[0].size
 
     def _numbered(self, numbers: Array) -> Ends:
-        xp, (place, way) = self._whole.device.xp, divmod(numbers, self._n_ways)
+        xp, (place, way) = self.whole.device.xp, divmod(numbers, self._n_ways)
         row = xp.searchsorted(self._start, place, side="right") - 1
         partners = (place - self._start.take(row) + self._first_partner.take(row)).astype(np.int32)
         return self._unlinked(self._nodes.take(row), partners, way > 0)
 
     def _unlinked(self, nodes: Array, partners: Array, turned: Array) -> Ends:
         """Return those that are negatives. A pair of two hidden nodes counts only from its lower end."""
-        whole, xp, side = self._whole, self._whole.device.xp, self._whole.members[0].first_side
+        whole, xp, side = self.whole, self.whole.device.xp, self.whole.members[0].first_side
         turned = turned if whole.directed else partners < nodes
         a, b = xp.where(turned, partners, nodes), xp.where(turned, nodes, partners)
         kept = ((nodes < partners) | ~self._is_hidden.take(partners)) & ~whole.has_arc(a, b)
@@ -85,23 +84,29 @@ class HiddenNodes:
 
     def all_unlinked(self, piece: int) -> Iterator[Ends]:
         for first in range(0, self._n_numbers, piece):
-            yield self._numbered(self._whole.device.xp.arange(first, min(first + piece, self._n_numbers)))
+            yield self._numbered(self.whole.device.xp.arange(first, min(first + piece, self._n_numbers)))
 
-    def sample(self, count: int, by_degree: bool) -> Ends:
-        """Draw up to `count` distinct negatives: uniformly, or in proportion to both ends' true degrees."""
-        whole, xp = self._whole, self._whole.device.xp
+    def sample(self, count: int, kind: str) -> Ends:
+        """Draw up to `count` distinct negatives.
+
+        They are drawn uniformly, or each end by its "degree", or each end from the test links ("matched").
+        """
+        whole, xp = self.whole, self.whole.device.xp
         stream = random.substream(np.atleast_1d(self._stream), "negatives")
-        if not by_degree and self._n_numbers <= ALL_LISTED_UP_TO * count:
+        if kind not in ("degree", "matched") and self._n_numbers <= ALL_LISTED_UP_TO * count:
             a, b = next(self.all_unlinked(self._n_numbers))
             chosen = xp.argsort(random.random_bits(stream[0], xp.arange(a.size)))[:count]
             return a.take(chosen), b.take(chosen)
         keys, link_ends = xp.zeros(0, dtype=np.int64), whole.neighbors[self._is_hidden.take(whole.neighbors)]
+        pool = whole.neighbors
+        if kind == "matched":
+            pool = pool[self._is_hidden.take(whole.row_of_entry())]
         for turn in range(MOST_ROUNDS):
             drawn = random.random_uniform(random.substream(stream, turn)[0], xp.arange(6 * count)).reshape(
                 3, -1
             )
-            if by_degree:
-                ends = zip((link_ends, whole.neighbors), drawn, strict=False)
+            if kind in ("degree", "matched"):
+                ends = zip((link_ends, pool), drawn, strict=False)
                 nodes, partners = (some.take((share * some.size).astype(np.int64)) for some, share in ends)
                 a, b = self._unlinked(nodes, partners, drawn[2] < 0.5)
             else:
@@ -143,20 +148,21 @@ class _Copies:
         counts = (
             self.links.counts if kind != "all" else np.maximum(self.links.counts, MOST_TRAINING_NEGATIVES)
         )
-        drawn = [part.sample(int(n), kind == "degree") for part, n in zip(self.parts, counts, strict=True)]
+        drawn = [part.sample(int(n), kind) for part, n in zip(self.parts, counts, strict=True)]
         if not all(a.size for a, _ in drawn):
             raise InputError("there are no negatives among the nodes that have links")
         return self.pairs(drawn)
 
 
-class _AllNegatives:
+class NewNodesPairs:
     """Every unlinked pair that touches a hidden node."""
 
     unlisted = None
 
-    def __init__(self, copies: _Copies) -> None:
+    def __init__(self, copies: _Copies, training: Pairs) -> None:
+        self.wholes = [part.whole for part in copies.parts]
         self._copies, self.n_test = copies, np.array([part.n_unlinked for part in copies.parts])
-        self.n_training = np.zeros_like(self.n_test)
+        self._training, self.n_training = training, training.counts
 
     def test(self, piece: int) -> Iterator[Pairs]:
         for member, part in enumerate(self._copies.parts):
@@ -165,22 +171,19 @@ class _AllNegatives:
             )
 
     def training(self) -> Pairs:
-        return self._copies.links.between(0, 0)
+        return self._training
 
 
 def split_by_nodes(graphs: Sequence[GraphBatch], streams: np.ndarray, options: SplitOptions) -> Split:
     """Return a split with a member for each graph. A classifier learns from hiding further nodes."""
-    copies = _Copies(graphs, streams, options.hidden)
-    negatives = (
-        _AllNegatives(copies)
-        if options.negatives == "all"
-        else FixedNegatives(copies.sample(options.negatives), in_pieces=False)
-    )
-    split = Split(copies.graph, copies.links, copies.graph, copies.links.between(0, 0), negatives, streams)
-    if options.train_share == 0:
-        return split
-    inner = _Copies(
-        [part.graph for part in copies.parts], random.substream(streams, "inner split"), options.hidden
-    )
-    drawn = FixedNegatives(inner.links.between(0, 0), inner.sample(options.negatives))
-    return with_training_set(split, inner.graph, inner.links, drawn)
+    copies = inner = _Copies(graphs, streams, options.hidden)
+    training_links = training = copies.links.between(0, 0)
+    if options.train_share:
+        inner = _Copies(
+            [part.graph for part in copies.parts], random.substream(streams, "inner"), options.hidden
+        )
+        training_links, training = inner.links, inner.sample(options.negatives)
+    negatives: NegativeSets = NewNodesPairs(copies, training)
+    if options.negatives != "all":
+        negatives = FixedNegatives(copies.sample(options.negatives), training, in_pieces=False)
+    return Split(copies.graph, copies.links, inner.graph, training_links, negatives, streams)

@@ -16,7 +16,8 @@ from gpulink.device import Array
 from gpulink.device.segments import running_total, spread
 from gpulink.evaluation.metrics import Metric, mean_of_lists
 from gpulink.evaluation.node_rankings import NodeRankings
-from gpulink.evaluation.split import Split
+from gpulink.evaluation.node_split import NewNodesPairs
+from gpulink.evaluation.split import NegativeSets, Split
 from gpulink.experiments.measure import LEAST_SECONDS_PER_PAIR, bytes_per_pair
 from gpulink.experiments.ranking_keys import Columns, RankingKey, mapped_keys, ranking_key
 from gpulink.graph.batch import GraphBatch
@@ -50,17 +51,19 @@ def measure_per_node(
 
     The bounds are NaN: they would need every pair that holds a feature, which the search does not visit.
     """
-    graph, unlisted = split.graph if graph is None else graph, split.negatives.unlisted
-    assert unlisted is not None
+    graph, negatives = split.graph if graph is None else graph, split.negatives
+    hides_nodes = isinstance(negatives, NewNodesPairs)
     links, n_rankings, values, sizes = split.test_links, len(scorer.rankings), [], []
     with progress("measuring", graph.n_members + (mapping is not None), independent=True) as bar:
         with bar.step(mapping is not None), set_up():
             mapped = [] if mapping is None else mapped_keys(split, scorer, mapping)
         for member in range(graph.n_members):
             own, first = slice(*links.start[member : member + 2]), np.int32(graph.node_start[member])
-            whole, is_later = unlisted.test_share(member).network, np.arange(graph.n_members + 1) > member
+            whole, is_later = _whole_graph(negatives, member), np.arange(graph.n_members + 1) > member
             with bar.step():
-                lists = NodeRankings(graph.member(member), whole, links.a[own] - first, links.b[own] - first)
+                lists = NodeRankings(
+                    graph.member(member), whole, links.a[own] - first, links.b[own] - first, hides_nodes
+                )
                 on_member = [_on_member(key, is_later) for key in mapped]
                 values.append(mean_of_lists(_Member(lists, scorer, metrics).measure(on_member)))
             sizes.append(len(lists))
@@ -77,6 +80,13 @@ def measure_per_node(
             results[f"{metric.name}_supervised"] = by_key[n_rankings:]
     limits = ["p1", "p2", *(f"{metric.name}_{bound}" for metric in metrics for bound in metric.bounds)]
     return results | {name: np.full(shape, np.nan) for name in limits if bounds}
+
+
+def _whole_graph(negatives: NegativeSets, member: int) -> GraphBatch:
+    if isinstance(negatives, NewNodesPairs):
+        return negatives.wholes[member]
+    assert negatives.unlisted is not None
+    return negatives.unlisted.test_share(member).network
 
 
 def _on_member(key: RankingKey, is_later: np.ndarray) -> RankingKey:

@@ -101,7 +101,7 @@ class NodeFeatures(Caching):
 
     def digest(self) -> bytes:
         digest = hashlib.blake2b(ascii(self.names).encode(), digest_size=16)
-        digest.update(np.ascontiguousarray(self.numbers).reshape(-1))
+        digest.update(np.ascontiguousarray(self.numbers).reshape(-1).data)
         for matrix in self.labels.values():
             for array in (matrix.data, matrix.indices, matrix.indptr):
                 digest.update(array.astype(np.float64))

@@ -211,7 +211,7 @@ def _in_node_order(parts: list[tuple[RawFeatures, np.ndarray]], n_nodes: int) ->
         if places == list(range(len(place_of))):
             numbers[ids] = block
         else:
-            numbers[np.ix_(ids, places)] = block
+            numbers[ids[:, None], places] = block
     labels = {}
     for name in dict.fromkeys(name for raw, _ in parts for name in raw.labels):
         of_sides = [(raw, ids) for raw, ids in parts if name in raw.labels]

@@ -95,9 +95,9 @@ def validated_model_of(
     A model that learnt from cuts in time needs none, since its own estimate is a backtest.
     """
     from gpulink.models.stacked.cuts import windows_of
-    from gpulink.models.stacked.validation import MOST_LINKS
+    from gpulink.models.stacked.validation import is_small
 
-    if graph.n_arcs > MOST_LINKS or windows_of(graph):
+    if not is_small(graph) or windows_of(graph):
         return model_of(graph, classifier, seed, extra, for_later)
     with progress("fitting", 2) as bar:
         with bar.step():

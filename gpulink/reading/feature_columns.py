@@ -158,7 +158,7 @@ def checked_matrix(matrix: Any) -> Any:
         try:
             matrix = on_host(matrix)
             if isinstance(matrix, np.ma.MaskedArray):
-                matrix = matrix.astype(np.float64).filled(np.nan)
+                matrix = np.ma.filled(matrix.astype(np.float64), np.nan)
             matrix = np.asarray(matrix)
             matrix = matrix.astype(np.float64) if matrix.dtype == object else matrix
         except (TypeError, ValueError):

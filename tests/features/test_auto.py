@@ -115,7 +115,7 @@ def test_extra_indexes_are_learnt_and_given_again(tmp_path):
         pickle.loads(pickle.dumps(model)),
     ):
         pd.testing.assert_frame_equal(gl.score(graph, pairs, again), gl.score(graph, pairs, model))
-    with pytest.raises(gl.InputError, match="your own index other_team.*extra="):
+    with pytest.raises(gl.InputError, match=r"your own index other_team.*extra="):
         gl.score(graph, pairs, tmp_path / "model.json")
     with pytest.raises(gl.InputError, match="no index of your own named len"):
         gl.Model.load(tmp_path / "model.json", extra=len)

@@ -74,7 +74,7 @@ def test_lists_across_two_sides():
 
 
 def test_it_names_what_it_needs():
-    with pytest.raises(gl.InputError, match="FeatureCosine needs .* node_features="):
+    with pytest.raises(gl.InputError, match=r"FeatureCosine needs .* node_features="):
         gl.predict("karate", "FeatureCosine")
     with pytest.raises(gl.InputError, match="hops"):
         gl.score(LINKS, PAIRS, "FeatureCosine(hops=-1)", node_features=matrix_of("dense"))

@@ -2,7 +2,6 @@
 
 import itertools
 
-import numpy as np
 import pytest
 
 import gpulink as gl
@@ -24,7 +23,7 @@ def test_the_pairs_are_those_of_the_hidden_nodes(device, kind):
     side, links = whole.members[0].first_side, set(listed(device, *whole.arcs()))
     every = (itertools.permutations if whole.directed else itertools.combinations)(range(whole.n_nodes), 2)
     every = {(a, b) for a, b in every if not side or (a < side) != (b < side)}
-    for negatives in ("all", "uniform", "degree"):
+    for negatives in ("all", "uniform", "degree", "matched"):
         split = split_by_nodes([whole], streams(0), SplitOptions(0.1, 0, negatives))
         tested = set(listed(device, split.test_links.a, split.test_links.b))
         assert set(listed(device, *split.graph.arcs())) == links - tested
@@ -47,6 +46,13 @@ def test_auto_beats_chance_and_the_cosine_on_new_nodes():
     auc = result.table["auc"]
     assert auc["auto"] > 0.85 > auc["FeatureCosine(hops=1)"] > 0.55 > auc["FeatureCosine"]
     assert "all links of 4" in str(result) and result.details["hidden_nodes"] in (47, 48)
+
+
+def test_per_node_ranks_the_new_nodes_lists():
+    links, table = planted(240)
+    options = {"split": "nodes", "hidden": 0.05, "repeats": 1, "per_node": True, "metrics": "recall@19"}
+    result = gl.evaluate(links, ["FeatureCosine", "RA"], node_features=table[["id", "team"]], **options)
+    assert result.table["recall@19"].tolist() == pytest.approx([1, 19 / 239])
 
 
 def test_a_classifier_learns_from_further_hidden_nodes():

@@ -26,7 +26,8 @@ MOST_SHOWN, LEAST_SHOWN = 6, 0.01
 
 
 def _rows_by_column(tiers: Sequence[Tier], names: list[str]) -> dict[str, list[int]]:
-    rows, first = defaultdict(list), 0
+    rows: dict[str, list[int]] = defaultdict(list)
+    first = 0
     for tier in tiers:
         for one in tier.inputs:
             if tier.name == feature_columns.TIER.name:

@@ -34,7 +34,7 @@ DRAWS_PER_POSITIVE, LEAST_DRAWS = 4, 8000
 LEAST_OF_A_CLASS = 2  # Each group of examples needs this many links, and as many unlinked pairs.
 # A newcomer would be expected to have as many links as any node. Its scores count this share of them, so
 # that newcomers do not crowd the other nodes out of a list of the whole graph.
-SHARE_COUNTED = 0.2
+SHARE_COUNTED = 0.1
 
 
 def fit_newcomers(graph: GraphBatch, main: Model, classifier: str, seed: int) -> Model | None:

@@ -24,10 +24,17 @@ from gpulink.models.stacked.tiers.extra import tiers_for
 from gpulink.progress import progress
 
 MOST_LINKS = 5000  # On a larger graph, the learners' left-out folds are nearly as fair.
+MOST_NODES_WITH_FEATURES = 2500  # Features double its cost, and so many nodes are hard to recognise.
 OUTER_FOLDS = 5
 ENOUGH_HIDDEN = 500  # Once this many links have been hidden, further folds add little.
 LEAST_DRAWS = 10_000
 INNER_FOLDS = 12  # This is a lighter fit than the model's, so the estimate errs low.
+
+
+def is_small(graph: GraphBatch) -> bool:
+    """Return whether the graph's model needs a cross-validation."""
+    most_nodes = MOST_NODES_WITH_FEATURES if graph.members[0].features else np.inf
+    return graph.n_arcs <= MOST_LINKS and graph.n_nodes <= most_nodes
 
 
 def cross_validate(
