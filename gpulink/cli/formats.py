@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import math
-from collections import deque
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -17,13 +13,11 @@ import pyarrow.compute as pc
 import gpulink
 from gpulink.cli.result import Result
 from gpulink.cli.terminal import table_lines
-from gpulink.device import get_threads
-from gpulink.errors import InputError, LimitError, notice
+from gpulink.errors import InputError, LimitError
 from gpulink.progress import progress
-from gpulink.text import AS_FLOAT, guard_formulas, printable
+from gpulink.reports.delimited import any_matches, arrow_table, is_text, write_blocks, write_delimited
+from gpulink.text import printable
 
-CELLS_PER_BLOCK = 1 << 19  # about 10 MB of text
-NEEDS_QUOTES_OR_GUARD = r"""^[=+\-@'#%]|[\x00-\x1f\x7f-\x9f\p{Z},;|"]"""
 EXCEL_ROWS = 1_048_576
 EXCEL_CELL_LENGTH = 32_767
 EXCEL_EXACT_BELOW = 10**15
@@ -47,7 +41,7 @@ def write(result: Result, format: str, file: BinaryIO, on_terminal: bool) -> Non
     elif format == "xlsx":
         _write_excel(_arrow_table(result), file)
     else:
-        _write_delimited(_arrow_table(result), file, "\t" if format == "tsv" else ",", on_terminal)
+        write_delimited(_arrow_table(result), file, "\t" if format == "tsv" else ",", on_terminal)
 
 
 def _write_table(result: Result, file: BinaryIO) -> None:
@@ -62,95 +56,7 @@ def _arrow_table(result: Result) -> pa.Table:
     if frame is None:
         record = _json_value(result.record or {"text": result.text})
         return pa.table({k: [json.dumps(v) if isinstance(v, list | dict) else v] for k, v in record.items()})
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index()
-    columns = [_arrow_column(column) for _, column in frame.items()]
-    return pa.table(columns, names=[str(name) for name in frame.columns])
-
-
-def _arrow_column(column: Any) -> pa.ChunkedArray:
-    """Convert a pandas column to Arrow. Values other than numbers and booleans become strings."""
-    try:
-        values = pa.table([pa.array(column)], names=["values"])[0]
-    except (pa.ArrowException, OverflowError):  # names of mixed types
-        return pa.chunked_array([column.map(str, na_action="ignore")], pa.large_string())
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    if pa.types.is_nested(values.type):
-        return pa.chunked_array([column.map(str, na_action="ignore")], pa.large_string())
-    if pa.types.is_integer(values.type) or values.type in (pa.float32(), pa.float64(), pa.bool_()):
-        return values
-    return values.cast(pa.large_string())
-
-
-def _is_text(column: pa.ChunkedArray) -> bool:
-    return column.type in (pa.string(), pa.large_string())
-
-
-def _any_matches(column: pa.ChunkedArray, pattern: str) -> bool:
-    return _is_text(column) and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
-
-
-def _looks_like_integers(column: pa.ChunkedArray) -> bool:
-    """Return whether every name is a whole number and some are written like 1.0, which reads back as 1."""
-    no_number = r"[^0-9.eE+-]|\.[0-9]*[1-9]0*$"
-    if _any_matches(column[:100], no_number) or not _any_matches(column, r"[.+]"):
-        return False
-    return _any_matches(column, f"^(?:{AS_FLOAT})$") and not _any_matches(column, no_number)
-
-
-def _write_blocks(table: pa.Table, file: BinaryIO, encode: Callable[[pa.Table, int], Any]) -> None:
-    """Encode blocks of rows in parallel and write them in order, holding only one block per thread."""
-    rows = max(1, CELLS_PER_BLOCK // table.num_columns)
-    threads = min(get_threads(), 16)
-    ahead: deque[Future[Any]] = deque()
-    starts = range(0, len(table), rows)
-    with ThreadPoolExecutor(threads) as pool, progress("writing", len(starts)) as bar:
-        for start in starts:
-            ahead.append(pool.submit(encode, table.slice(start, rows), start))
-            while len(ahead) > (threads if start != starts[-1] else 0):
-                file.write(ahead.popleft().result())
-                bar.advance(1)
-
-
-def _write_delimited(table: pa.Table, file: BinaryIO, delimiter: str, on_terminal: bool) -> None:
-    import pyarrow.csv
-
-    guarded = []
-    floats = any(map(_looks_like_integers, table.columns))
-
-    def safe(names: pa.ChunkedArray) -> pa.ChunkedArray:
-        if on_terminal:
-            names = pa.chunked_array([[name and printable(name) for name in names.to_pylist()]], names.type)
-        safe_names = guard_formulas(names, floats)
-        if not safe_names.equals(names):
-            guarded.append(True)
-        return safe_names
-
-    def encode(block: pa.Table, _start: int) -> pa.Buffer:
-        # Arrow quotes every string or none, and most names need neither quotes nor a guard.
-        unusual = [_any_matches(column, "." if floats else NEEDS_QUOTES_OR_GUARD) for column in block.columns]
-        columns = [
-            safe(column) if odd or (on_terminal and _is_text(column)) else column
-            for column, odd in zip(block.columns, unusual, strict=True)
-        ]
-        style = pyarrow.csv.WriteOptions(
-            include_header=False, delimiter=delimiter, quoting_style="needed" if any(unusual) else "none"
-        )
-        sink = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(pa.table(columns, names=block.column_names), sink, style)
-        return sink.getvalue()
-
-    header = io.StringIO()
-    names = safe(pa.chunked_array([table.column_names])).to_pylist()
-    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
-    file.write(header.getvalue().encode())
-    _write_blocks(table, file, encode)
-    if guarded:
-        notice(
-            "names that a spreadsheet would run or alter were written with a leading ', which gpulink "
-            "removes on reading; JSON, Parquet and Excel outputs hold them as they are"
-        )
+    return arrow_table(frame)
 
 
 def _write_json_rows(table: pa.Table, file: BinaryIO) -> None:
@@ -163,17 +69,17 @@ def _write_json_rows(table: pa.Table, file: BinaryIO) -> None:
         return rows.buffers()[2][0 if start else len(",") : size]
 
     file.write(b"[")
-    _write_blocks(table, file, encode)
+    write_blocks(table, file, encode)
     file.write(b"\n]\n")
 
 
 def _json_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if _any_matches(column, r"[^ !#-\[\]-~]"):  # anything but printable ASCII that needs no escape
+    if any_matches(column, r"[^ !#-\[\]-~]"):  # anything but printable ASCII that needs no escape
         return pa.chunked_array([[json.dumps(name) for name in column.to_pylist()]])
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_finite(column), column, None)
     text = column.cast(pa.string())
-    return (pc.binary_join_element_wise('"', text, '"', "") if _is_text(column) else text).fill_null("null")
+    return (pc.binary_join_element_wise('"', text, '"', "") if is_text(column) else text).fill_null("null")
 
 
 def _json_value(value: Any) -> Any:
@@ -198,8 +104,8 @@ def _write_excel(table: pa.Table, file: BinaryIO) -> None:
     if len(table) >= EXCEL_ROWS:
         raise LimitError(f"{len(table):,} rows do not fit in an Excel sheet: write .csv or .parquet")
     for column in table.columns:
-        if _any_matches(column, r"[\x00-\x08\x0b-\x1f]") or (
-            _is_text(column) and (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CELL_LENGTH
+        if any_matches(column, r"[\x00-\x08\x0b-\x1f]") or (
+            is_text(column) and (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CELL_LENGTH
         ):
             raise InputError("Excel cannot hold very long names or names with control codes: write .parquet")
     book = Workbook(write_only=True)

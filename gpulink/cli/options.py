@@ -156,6 +156,18 @@ def add_later(parser: _ActionsContainer) -> None:
     parser.add_argument("--later", metavar="FILE", help=text)
 
 
+def add_cap(parser: _ActionsContainer) -> None:
+    text = "list no node more than K times, at either end"
+    parser.add_argument("--max-per-node", type=int, metavar="K", help=text)
+
+
+def add_labels(parser: _ActionsContainer) -> None:
+    text = "a table of readable names for the nodes; for two sides give it twice, with '' for none"
+    parser.add_argument("--labels", action="append", metavar="FILE", help=text)
+    text = "the column of --labels to show (default: one named label, symbol, name or title, or the first)"
+    parser.add_argument("--label-column", metavar="COLUMN", help=text)
+
+
 def add_unknown(parser: _ActionsContainer) -> None:
     text = "what to do with a node that the network lacks: isolated adds it without links (default: error)"
     parser.add_argument("--unknown", choices=["error", "skip", "isolated"], default="error", help=text)
@@ -203,7 +215,7 @@ def reading_keywords(args: Namespace) -> dict[str, Any]:
         "weight": args.weight,
         "time": args.time,
         "dayfirst": args.dayfirst,
-        "node_features": _feature_files(args),
+        "node_features": node_files(args, "node_features"),
         "header": args.header,
         "format": args.input_format,
         "part": args.part,
@@ -213,10 +225,11 @@ def reading_keywords(args: Namespace) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if value is not None}
 
 
-def _feature_files(args: Namespace) -> Any:
-    files = [file or None for file in args.node_features or [""]]
+def node_files(args: Namespace, option: str) -> Any:
+    """Return the file of an option that takes a table of nodes, or a pair of files for two sides, or None."""
+    files = [file or None for file in getattr(args, option) or [""]]
     if len(files) > 2:
-        raise InputError("--node-features takes one file, or one for each of two sides")
+        raise InputError(f"--{option.replace('_', '-')} takes one file, or one for each of two sides")
     check_one_stdin(getattr(args, "graph", None), *files)
     return tuple(files) if len(files) == 2 and any(files) else files[0]
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array
-from gpulink.evaluation.list_precision import Predictor
+from gpulink.evaluation.list_precision import Predictor, TrialWatcher
 from gpulink.evaluation.time_split import TimeSplit, cut_of_share, split_at
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.events import duration_in_words, events_of, spans
@@ -38,6 +38,7 @@ def backtest(
     first: TimeSplit,
     hidden: float | None,
     n_cuts: int,
+    watch: TrialWatcher | None = None,
 ) -> dict[str, Any]:
     """Measure the selected lists at the cut of `first`, and at earlier ones, up to `n_cuts` in all.
 
@@ -49,6 +50,8 @@ def backtest(
             with bar.step():
                 selection = _among_seen_nodes(selection, split)
                 rows.append(_trial(split, predict, selection))
+                if watch:
+                    watch(split.graph, split.whole)
             if hidden is None or len(rows) == n_cuts:
                 break
             if (cut := cut_of_share(split.graph, hidden)) == spans(split.graph)[0][0]:

@@ -17,7 +17,8 @@ from gpulink.graph.csr import distinct_pairs
 from gpulink.graph.pairs import name_columns
 from gpulink.graph.unknown import LookUp, number_unknown
 from gpulink.reading.columns import NameColumn
-from gpulink.text import counted, printable
+from gpulink.text import counted, percent, printable
+from gpulink.topk.selection import Allowed, Selection
 
 # A later table is read with the first of these sets of the graph's options that fits it.
 SHARED_OPTIONS = (
@@ -97,6 +98,28 @@ class Later:
                 notice(f"later was read without the graph's {' and '.join(unused)}, since {errors[0]}")
             return columns
         raise InputError(f"cannot read later: {errors[0]}")
+
+
+def later_check(new_links: HeldOut, listable: Selection, found: Array) -> dict[str, Any]:
+    """Sum up which links of a list the later network has, beside a random list of the `listable` pairs."""
+    n_allowed, hits = Allowed(new_links.graph, listable).count(), int(found.sum())
+    return {
+        "listed": int(found.size),
+        "hits": hits,
+        "precision": hits / found.size if found.size else None,
+        "chance": (n_allowed - Allowed(new_links.whole, listable).count()) / max(n_allowed, 1),
+        **new_links.facts(),
+    }
+
+
+def later_in_words(check: Mapping[str, Any]) -> str:
+    """Describe `attrs["later"]` in plain text."""
+    share = f" ({percent(check['precision'])})" if check["listed"] else ""
+    return (
+        f"the later network has {check['hits']:,} of the {counted(check['listed'], 'listed link')}{share}; "
+        f"a guess would reach {percent(check['chance'])}. Of its {counted(check['new_links'], 'new link')}, "
+        f"{percent(check['unseen_share'])} touch a node that the graph lacks, so no list could hold them"
+    )
 
 
 def reusable(pairs: Any) -> Any:

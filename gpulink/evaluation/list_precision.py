@@ -24,6 +24,8 @@ from gpulink.text import counted, percent
 from gpulink.topk.selection import Allowed, Links, Selection
 
 Predictor = Callable[[GraphBatch, Selection], Links]
+# It is given each trial's training graph, and that graph together with its test links.
+TrialWatcher = Callable[[GraphBatch, GraphBatch], None]
 
 MISSING_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
 ASSUMPTION = (
@@ -45,6 +47,7 @@ def random_trials(
     split: SplitOptions,
     repeats: int,
     seed: int,
+    watch: TrialWatcher | None = None,
 ) -> dict[str, Any]:
     """Estimate the precision of a list of `length` links, or of lists per node as selected.
 
@@ -58,6 +61,8 @@ def random_trials(
                 training = split_graph(batch, split, seed, [repeat]).graph
                 counts = _trial(batch, training, predict, selection) if length else (0, 0)
                 runs.append((*counts, Allowed(training, listable).count()))
+                if watch:
+                    watch(training, batch)
     found, listed, pairs = np.array(runs, dtype=np.float64).T
     n_allowed = Allowed(batch, listable).count()
     findable = pairs - n_allowed
@@ -95,6 +100,10 @@ def _trial(
 ) -> tuple[int, int]:
     """Count the hidden links and the unlinked pairs in each list, down to its last wanted unlinked pair."""
     xp, wanted = whole.device.xp, selection.limit or 0
+    if selection.max_per_node:  # A hidden link must not use up a place that the user's list gives to a pair.
+        links = predict(training, replace(selection, uncounted=whole))
+        found = int(whole.has_arc(links.a, links.b).sum())
+        return found, links.size - found
     longest = wanted + whole.n_arcs - training.n_arcs
     depth = 2 * wanted + 2 if selection.per_node else max(2 * wanted, LEAST_DEPTH)
     found = listed = 0

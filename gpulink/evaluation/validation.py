@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulink.errors import InputError, require_choice, require_int
 from gpulink.evaluation.backtest import backtest, backtest_in_words
-from gpulink.evaluation.list_precision import Predictor, in_words, random_trials
+from gpulink.evaluation.list_precision import Predictor, TrialWatcher, in_words, random_trials
 from gpulink.evaluation.split import SplitOptions, require_splittable
 from gpulink.evaluation.split_kinds import SplitChoice
 from gpulink.evaluation.time_split import TimeSplit, split_by_time
@@ -56,7 +56,12 @@ class Validation:
         return self._n_lists
 
     def run(
-        self, predict: Predictor, selection: Selection, listable: Selection, length: int
+        self,
+        predict: Predictor,
+        selection: Selection,
+        listable: Selection,
+        length: int,
+        watch: TrialWatcher | None = None,
     ) -> dict[str, Any]:
         """Estimate the precision of a list of `length` links, or of lists per node as selected.
 
@@ -73,10 +78,10 @@ class Validation:
         if self._first_cut is None:
             listable = replace(listable, exclude=selection.exclude)
             return random_trials(
-                batch, predict, selection, listable, length, self._options, self._n_lists, self._seed
+                batch, predict, selection, listable, length, self._options, self._n_lists, self._seed, watch
             )
         hidden = self._hidden_events if self._choice.cut is None else None
-        return backtest(batch, predict, selection, self._first_cut, hidden, self._n_lists)
+        return backtest(batch, predict, selection, self._first_cut, hidden, self._n_lists, watch)
 
 
 def validation_in_words(result: dict[str, Any]) -> str:

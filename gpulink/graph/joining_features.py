@@ -39,7 +39,7 @@ def with_features(batch: GraphBatch, given: Any, in_known_order: bool) -> tuple[
         first = sum(map(len, sides[:side]))
         new_ids = np.arange(len(sides[side]))
         if raw is not None:
-            with _blamed_on(source):
+            with blamed_on(source):
                 sides[side], new_ids, rows = _joined(names, side, raw, in_known_order)
                 _require_finite(raw)
             parts.append((raw, first + rows))
@@ -66,16 +66,17 @@ def with_features_of(batch: GraphBatch, old: GraphBatch) -> GraphBatch:
 
 
 @contextmanager
-def _blamed_on(source: Any) -> Iterator[None]:
+def blamed_on(source: Any, keyword: str = "node_features") -> Iterator[None]:
+    """Begin the message of any error with the name of the file, or else with the keyword."""
     try:
         yield
     except (InputError, LimitError) as error:
-        name = name_of(source) if is_file(source) else "node_features"
+        name = name_of(source) if is_file(source) else keyword
         kind = LimitError if isinstance(error, LimitError) else InputError
         raise kind(printable(f"{name}: {error!s:.800}")) from None
 
 
-def _count_nodes(sides: tuple[Names, ...], column: NameColumn) -> int:
+def count_nodes(sides: tuple[Names, ...], column: NameColumn) -> int:
     found = ((side, np.unique(side.find(column, get_device("cpu")))) for side in sides if len(column))
     return sum(int((ids < len(side)).sum()) for side, ids in found)
 
@@ -84,8 +85,8 @@ def _read_for_each_side(names: NodeNames, given: Any, in_known_order: bool) -> l
     """Return each side's `RawFeatures` or None, with the input that they come from."""
 
     def read(source: Any, sides: tuple[Names, ...], prefix: str = "") -> RawFeatures:
-        with _blamed_on(source):
-            return read_features(source, partial(_count_nodes, sides), prefix)
+        with blamed_on(source):
+            return read_features(source, partial(count_nodes, sides), prefix)
 
     if _is_pair(given):
         if not names.first_side:
@@ -98,7 +99,7 @@ def _read_for_each_side(names: NodeNames, given: Any, in_known_order: bool) -> l
     raw = read(given, names.sides)
     if not names.first_side:
         return [(raw, given)]
-    with _blamed_on(given):
+    with blamed_on(given):
         return [(part, given) for part in _by_side(names, raw, in_known_order)]
 
 
@@ -148,9 +149,7 @@ def _joined(
     ids, old, moved = names.find(keys, cpu), all_names.whole_side(side), np.arange(len(names))
     new = np.flatnonzero(ids == len(names))
     if new.size == ids.size:
-        raise InputError(
-            f"none of its names is a node of the graph: it has {_some(keys)}, and the graph has {_some(old)}"
-        )
+        raise no_node_named(keys, old)
     if new.size:
         names, moved, (added,) = joined_names(all_names, side, [keys.take(new)])
         ids = np.append(moved, 0)[ids]
@@ -162,6 +161,12 @@ def _joined(
             "as in a|b"
         )
     return names, moved, ids
+
+
+def no_node_named(keys: NameColumn, nodes: NameColumn) -> InputError:
+    return InputError(
+        f"none of its names is a node of the graph: it has {_some(keys)}, and the graph has {_some(nodes)}"
+    )
 
 
 def _some(names: NameColumn) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,20 @@ from gpulink.errors import InputError, notice
 from gpulink.features.joined import described_nodes
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import ScoreColumn, Scorer
+from gpulink.indexes.ties import TOLERANCE
 from gpulink.models.auto_index import AUTO, check_options, model_of, validated_model_of
 from gpulink.models.auto_links import model_links, scores_every_pair
 from gpulink.models.stacked.model import Model, describe
 from gpulink.progress import progress
-from gpulink.topk.best_links import best_links, ranking_columns, require_own_cross_scores
+from gpulink.topk.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
+from gpulink.topk.capped import Ranking, capped_links
+from gpulink.topk.order import choose
 from gpulink.topk.selection import Allowed, Links, Selection
+
+# The first and the greatest depth of the rounds under a cap. For a model, a deep round costs no more if all
+# pairs are scored anyway, but otherwise it needs more candidates.
+DEPTHS = (2_000, 250_000)
+DEPTHS_AMONG_ALL_PAIRS, DEPTHS_AMONG_CANDIDATES = (50_000, 250_000), (2_000, 30_000)
 
 
 class LinkPredictor:
@@ -44,7 +53,7 @@ class LinkPredictor:
         """Return the best links of the user's graph, and what the result's `attrs` say about the model."""
         selection = self.listable(batch, selection)
         if not self.by_model:
-            links = best_links(batch, self._scorer, selection, self._client)
+            links = self._best(batch, None, selection)
             require_own_cross_scores(batch, self._scorer, selection, links)
             return links, {}
         with progress("predicting", 2) as bar:
@@ -53,7 +62,7 @@ class LinkPredictor:
             if self._given and model.fallback:
                 notice(describe(model.summary())[0])
             with bar.step(1 + (self._given is not None)):
-                links = model_links(batch, model, selection, self._client)
+                links = self._best(batch, model, selection)
         exact = bool(model.fallback) or scores_every_pair(Allowed(batch, selection))
         candidates = "all pairs" if exact else "several indexes' best"
         return links, {"model": model.summary(), "candidates": candidates}
@@ -66,11 +75,27 @@ class LinkPredictor:
         """
         selection = self.listable(batch, selection)
         if not self.by_model:
-            return best_links(batch, self._scorer, selection, self._client)
+            return self._best(batch, None, selection)
         model = self._given
         if model is None or not model.fallback:
             model = model_of(batch, *self._options, model.extra if model else ())
-        return model_links(batch, model, selection, self._client)
+        return self._best(batch, model, selection)
+
+    def _best(self, batch: GraphBatch, model: Model | None, selection: Selection) -> Links:
+        """Return the best links by the model, or without one by the index, under the selection's cap."""
+        best = partial(model_links, batch, model) if model else partial(best_links, batch, self._scorer)
+        best = partial(best, client=self._client)
+        if selection.max_per_node is None:
+            return best(selection)
+        if model is None or model.fallback:
+            scorer = one_ranking(model.fallback) if model else self._scorer
+            tolerances = [column.tolerance for column in ranking_columns(scorer)]
+            return capped_links(batch, Ranking(best, tolerances, DEPTHS), selection)
+        if scores_every_pair(Allowed(batch, selection)):
+            return capped_links(batch, Ranking(best, [TOLERANCE], DEPTHS_AMONG_ALL_PAIRS), selection)
+        # A later round has other candidates, which may outrank those of an earlier one.
+        links = capped_links(batch, Ranking(best, [TOLERANCE], DEPTHS_AMONG_CANDIDATES), selection)
+        return choose(batch.device.xp, links, Selection(), [TOLERANCE])
 
     def listable(self, batch: GraphBatch, selection: Selection) -> Selection:
         """If a model takes part in the ranking, leave out the nodes with no link that were not named.

@@ -45,13 +45,9 @@ class RawFeatures:
 
 def read_features(data: Any, count_nodes: CountNodes, prefix: str = "") -> RawFeatures:
     """Read a file, a table or a matrix. The names of a matrix's columns start with `prefix`."""
-    if is_file(data):
-        from gpulink.reading.files.features import feature_file
-
-        data = feature_file(data, count_nodes)
-    sheet = data if isinstance(data, Sheet) else _sheet(data)
-    if sheet is not None:
-        return _from_sheet(sheet, count_nodes)
+    data = node_table(data, count_nodes)
+    if isinstance(data, Sheet):
+        return _from_sheet(data, count_nodes)
     matrix = checked_matrix(data)
     raw = RawFeatures(matrix.shape[0])
     if isinstance(matrix, np.ndarray):
@@ -59,6 +55,15 @@ def read_features(data: Any, count_nodes: CountNodes, prefix: str = "") -> RawFe
     else:
         raw.labels[prefix + MATRIX_NAME] = matrix
     return raw
+
+
+def node_table(data: Any, count_nodes: CountNodes) -> Any:
+    """Return the `Sheet` of a file or a table. Anything else, such as a matrix, is returned as it is read."""
+    if is_file(data):
+        from gpulink.reading.files.features import feature_file
+
+        data = feature_file(data, count_nodes)
+    return data if isinstance(data, Sheet) else _sheet(data) or data
 
 
 def _sheet(data: Any) -> Sheet | None:
@@ -94,7 +99,7 @@ def _from_sheet(sheet: Sheet, count_nodes: CountNodes) -> RawFeatures:
     if not any(lengths):
         raise InputError("it has no rows" if lengths else "it has no column of features")
     names, raw = distinct_names(sheet.names), RawFeatures(lengths[0])
-    key = _key_column(sheet, count_nodes)
+    key = key_column(sheet, count_nodes)
     if key is not None:
         raw.keys = as_column(sheet.columns[key])
         if not _is_key_name(sheet.names[key]) and (key or not is_string(sheet.columns[key])):
@@ -126,7 +131,7 @@ def _is_key_name(name: str) -> bool:
     return not name or bool(KEY_WORDS.intersection(words(name)[-1:]))
 
 
-def _key_column(sheet: Sheet, count_nodes: CountNodes) -> int | None:
+def key_column(sheet: Sheet, count_nodes: CountNodes) -> int | None:
     """Return the column that names the nodes, or None if the index or the order of the rows does.
 
     Small integers, such as ages, can be nodes by chance. So a column of integers is tried only if its name

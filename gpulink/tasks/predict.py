@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from gpulink.errors import InputError, require_choice, require_int, require_number
+from gpulink.evaluation.later import Later, later_check
 from gpulink.graph import as_graph, end_ids, pair_ids, pairs_frame
 from gpulink.graph.isolated import with_isolated
+from gpulink.graph.labels import labels_of
 from gpulink.graph.pairs import node_column
 from gpulink.graph.undeclared_sides import LIST_ADVICE, point_out_sides
 from gpulink.graph.unknown import UNKNOWN
@@ -45,17 +47,21 @@ def predict(
     *,
     top: int | None = None,
     per_node: int | None = None,
+    max_per_node: int | None = None,
     min_score: float | None = None,
     nodes: Any = None,
     targets: Any = None,
     exclude: Any = None,
     unknown: str = "error",
+    labels: Any = None,
+    label_column: str | None = None,
     explain: bool = False,
     validate: bool = False,
     hidden: float | None = None,
     repeats: int | None = None,
     split: str = "auto",
     cut: Any = None,
+    later: Any = None,
     classifier: str | None = None,
     seed: int = 0,
     node_features: Any = None,
@@ -75,12 +81,15 @@ def predict(
     top: the length of one list for the whole graph, in which each pair appears once. The default is 100,
         unless `per_node` or `min_score` is given.
     per_node: the length of an independent list for each source. The result gains a `rank` column.
+    max_per_node: going down the ranking, pass over a pair if either end is already listed this often.
     min_score: only pairs that score at least this; on its own, all of them.
     nodes, targets: list only these sources, and these targets. "auto" and fitted models list a node that
         has no link only if it is named here.
     exclude: pairs to leave out, in any form that holds links. Without direction, either end may come first.
     unknown: "skip" ignores names in `nodes`, `targets` and `exclude` that the graph lacks. "isolated" adds
         those in `nodes` and `targets` to the graph, without links.
+    labels: readable names, as a file, a table or a mapping, or one of those for each of two sides. They add
+        `source_label` and `target_label`, and name the nodes in `via`. `label_column` chooses their column.
     explain: adds `via`, the common neighbours or paths that weigh most in each link.
     validate: estimates the list's precision, as `attrs["precision"]`, with details in `attrs["validation"]`.
         On a graph with times it is a backtest: the list is made again at `repeats` earlier cuts (3), each
@@ -88,6 +97,7 @@ def predict(
         what followed. Otherwise, or with `split="random"`, it hides the share `hidden` (0.1) of the links,
         `repeats` times by `seed`, and supposes that the same share of the true links is missing uniformly at
         random; `by_missing` has other shares. That is no forecast of the links that will form or be found.
+    later: a later snapshot or screen. It adds `in_later`, and the count of those in `attrs["later"]`.
     classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
     node_features: a table or a matrix, as for `Graph`.
     client: a Dask client, whose workers share out the sources.
@@ -100,6 +110,7 @@ def predict(
     scorer = one_ranking(index)
     predictor = LinkPredictor(scorer, classifier, seed, client)
     lengths = check_lengths(top, per_node, min_score)
+    max_per_node = check_cap(max_per_node, per_node)
     require_choice("unknown", unknown, UNKNOWN)
     if validate:
         from gpulink.evaluation.validation import Validation
@@ -116,7 +127,10 @@ def predict(
     ends = end_ids(g, nodes, targets, unknown)
     if exclude is not None:
         exclude = pair_ids(g, exclude, unknown, drop_loops=True, what="excluded pair")
-    selection = Selection(*lengths, *ends, exclude=exclude)
+    selection = Selection(*lengths, *ends, exclude=exclude, max_per_node=max_per_node)
+    labels = labels_of(g.names, labels, label_column)
+    snapshot = Later.of(later, graph, {})
+    new_links = snapshot and snapshot.held_out(g.batch)
 
     if validate:
         repeats = validation.prepare(g.batch, predictor.by_model)
@@ -129,23 +143,37 @@ def predict(
         report |= {"validation": validated, "precision": validated["precision"]}
     else:
         only_shown = not (explain or predictor.by_model) and len(ranking_columns(scorer)) == 1
+        only_shown &= max_per_node is None and later is None
         links, report = predictor.links(g.batch, replace(selection, wide_ids=only_shown))
     point_out_sides(g, LIST_ADVICE)
 
     ranked_by = ranking_columns(scorer)
-    columns = {"score": links.score}
+    columns = {"source_label": labels.of(links.a), "target_label": labels.of(links.b)} if labels else {}
+    columns["score"] = links.score
     for column, scores in zip(ranked_by[1:], links.keys[1:], strict=True):
         columns[f"score_{column.name}"] = scores
     if selection.per_node:
         columns["rank"] = links.ranks
+    if new_links:
+        columns["in_later"] = new_links.whole.has_arc(links.a, links.b)
+        report["later"] = later_check(new_links, predictor.listable(g.batch, selection), columns["in_later"])
     if explain:
         from gpulink.topk.explain import reasons
 
-        columns["via"] = reasons(g, ranked_by, links.a, links.b)
+        columns["via"] = reasons(g, ranked_by, links.a, links.b, labels.distinct if labels else None)
     frame = pairs_frame(g, links.a, links.b, columns)
     frame = ColumnsWithAttrs(frame) if isinstance(frame, dict) else frame
     frame.attrs = {"index": scorer.rankings[0].name, "device": g.device, **report}
     return frame
+
+
+def check_cap(max_per_node: Any, per_node: Any = None) -> int | None:
+    if max_per_node is not None and per_node is not None:
+        raise InputError(
+            "max_per_node limits how often a node appears in one list of the whole graph, "
+            "so it goes with top and not with per_node"
+        )
+    return None if max_per_node is None else require_int("max_per_node", max_per_node, least=1)
 
 
 def check_lengths(top: Any, per_node: Any, min_score: Any) -> tuple[int | None, int | None, float | None]:

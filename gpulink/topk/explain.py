@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -28,6 +29,9 @@ MOST_PAIRS_PER_TASK, FEWEST_TASKS = 256, 256
 FORWARDS, BACKWARDS = 1, 2  # The ways of a link, as kernels/topk/spell_paths.cu takes them.
 REVERSED_ARC = "reverse of a known arc"
 
+# It returns the text to show for some nodes in place of their names, as a new array of large strings.
+Spelling = Callable[[np.ndarray], pa.Array]
+
 
 class _Paths(NamedTuple):
     """Some pairs, with the number and the inner nodes of the paths that each has so far."""
@@ -38,7 +42,9 @@ class _Paths(NamedTuple):
     inner: Array
 
 
-def reasons(graph: Graph, columns: list[ScoreColumn], a: Array, b: Array) -> pa.Array:
+def reasons(
+    graph: Graph, columns: list[ScoreColumn], a: Array, b: Array, spell: Spelling | None = None
+) -> pa.Array:
     """Return a line for each pair that names the inner nodes of its best paths, best first.
 
     In a sub-ranking, a pair is explained by the first index for which it has any paths. On a directed
@@ -69,9 +75,9 @@ def reasons(graph: Graph, columns: list[ScoreColumn], a: Array, b: Array) -> pa.
                     is_forwards = step.forward.neighbors is batch.out.neighbors
                     motif[rows, link] = FORWARDS if is_forwards else BACKWARDS
     if motif is None:
-        return _in_words(graph, device.to_host(paths.inner))
+        return _in_words(graph, spell, device.to_host(paths.inner))
     ways = _ways(batch, paths) & motif[:, None, :]
-    lines = _in_words(graph, device.to_host(paths.inner), device.to_host(ways))
+    lines = _in_words(graph, spell, device.to_host(paths.inner), device.to_host(ways))
     return _with_reciprocity(batch, paths, lines) if any(map(_rewards_reciprocity, columns)) else lines
 
 
@@ -221,13 +227,16 @@ def _search(batch: GraphBatch, total: StepSum, by_factor: Array | None, paths: _
     )
 
 
-def _in_words(graph: Graph, inner: np.ndarray, ways: np.ndarray | None = None) -> pa.Array:
+def _in_words(
+    graph: Graph, spelling: Spelling | None, inner: np.ndarray, ways: np.ndarray | None = None
+) -> pa.Array:
     n_lines, nodes = len(inner), np.arange(graph.n_nodes)
     if inner.size < graph.n_nodes:  # A short list spells only the names that it shows.
         nodes = np.unique(inner[inner >= 0])
         inner = np.where(inner >= 0, np.searchsorted(nodes, inner), -1).astype(np.int32)
-    names = graph.names.take(nodes)
-    if names.dtype.kind in "iu":
+    if spelling:
+        names = spelling(nodes)
+    elif (names := graph.names.take(nodes)).dtype.kind in "iu":
         names = pa.array(names).cast(pa.large_string())
     else:
         names = pa.array([str(name) for name in names.tolist()], pa.large_string())

@@ -32,6 +32,10 @@ class Selection:
     exclude: tuple[Array, Array] | None = None
     # Whether the links may have int64 ids. No kernel takes those, but a frame can without a copy.
     wide_ids: bool = False
+    # `capped_links` applies these two, and the searches do not know them. The links of `uncounted` are listed
+    # where the cap allows, but use up no place, either of a node or of the list.
+    max_per_node: int | None = None
+    uncounted: GraphBatch | None = None
 
     @property
     def limit(self) -> int | None:

@@ -15,6 +15,7 @@ import gpulink as gl
 from gpulink.cli import formats
 from gpulink.cli.main import main
 from gpulink.cli.result import Result
+from gpulink.reports import delimited
 
 AWKWARD = [
     *("=1+1", "+1", "-2+3", "@SUM(A1)", "'=quoted", "''", "'plain", "007", "7", "NA", "null", "1e5", "#hash"),
@@ -101,7 +102,7 @@ def test_a_terminal_gets_no_control_code(format):
 
 @pytest.mark.parametrize("rows", [0, 1, 50])
 def test_every_digit_and_row_survives_across_blocks(rows, monkeypatch):
-    monkeypatch.setattr(formats, "CELLS_PER_BLOCK", 21)
+    monkeypatch.setattr(delimited, "CELLS_PER_BLOCK", 21)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
         {

@@ -169,3 +169,8 @@ def test_a_workers_notice_reaches_the_client_once(client):
     with pytest.warns(gl.GpulinkNotice, match="from afar") as caught:
         assert len(list(share_out(client, lambda text, _: notice(text), "from afar", range(4)))) == 4
     assert len(caught) == 1
+
+
+def test_a_capped_list_is_the_same_on_a_cluster(client):
+    options = {"top": 20, "max_per_node": 1}
+    assert gl.predict(GRAPH, "CN>RA", client=client, **options).equals(gl.predict(GRAPH, "CN>RA", **options))

@@ -43,6 +43,17 @@ def unusual_frames():
     assert len(gl.local_community(graph, "a", "e", length=2)) == 2
 
 
+def labels_and_a_cap():
+    import cudf
+
+    labels = pd.DataFrame({"id": list("abcde"), "symbol": list("VWXYZ")})
+    options = {"max_per_node": 1, "explain": True, "later": [("a", "e")]}
+    expected = gl.predict(LINKS[["source", "target"]], "RA", labels=labels, device="cpu", **options)
+    for given in (cudf.from_pandas(labels), cudf.from_pandas(labels.set_index("id")["symbol"])):
+        ours = gl.predict(cudf.from_pandas(LINKS[["source", "target"]]), "RA", labels=given, **options)
+        pd.testing.assert_frame_equal(ours.to_pandas(), expected)
+
+
 def weights_direction_and_time():
     import cudf
     import cugraph
@@ -141,6 +152,7 @@ SCENARIOS = {name: check.run for name, check in CHECKS.items() if RAPIDS & set(c
     for run in (
         pipeline_example,
         unusual_frames,
+        labels_and_a_cap,
         weights_direction_and_time,
         sides_found_on_the_gpu,
         cupy_beside_other_inputs,

@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("which links")
     group.add_argument("--top", type=int, metavar="K", help="the best K of the whole network (default: 100)")
     group.add_argument("--per-node", type=int, metavar="K", help="the best K for each node")
+    options.add_cap(group)
     group.add_argument(
         "--min-score", type=float, metavar="SCORE", help="list only links that score at least this"
     )
@@ -51,31 +52,38 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="validation trials (default: 10, or 3 from 100,000 links; for auto 5, or 1 from 10,000 links), "
         "or the cuts of a backtest (default: 3)",
     )
+    group.add_argument("--later", metavar="FILE", help="mark the links that a later snapshot or screen has")
     options.add_seed(group)
+    options.add_labels(parser)
     options.add_scheduler(parser)
     options.add_output(parser)
 
 
 def run(args: Namespace) -> Result:
-    from gpulink.tasks.predict import check_lengths
+    from gpulink.evaluation.later import Later, later_in_words
+    from gpulink.tasks.predict import check_cap, check_lengths
     from gpulink.topk.best_links import one_ranking
 
-    options.check_one_stdin(args.graph, args.nodes_file, args.targets_file, args.exclude)
+    files = args.graph, args.nodes_file, args.targets_file, args.exclude, args.later, *(args.labels or ())
+    options.check_one_stdin(*files)
     if args.model is not None and args.index is not None:
         raise InputError("give --index or --model, not both")
     # Check the options first, since reading the graph may take long.
     index = one_ranking(one_index(args.index) if args.model is None else gpulink.Model.load(args.model))
     check_lengths(args.top, args.per_node, args.min_score)
+    check_cap(args.max_per_node, args.per_node)
     graph = options.read_graph(args)
     passed_on = (
         "top per_node min_score exclude unknown explain validate hidden repeats split cut "
-        "classifier seed client"
+        "max_per_node label_column classifier seed client"
     )
     frame = gpulink.predict(
         graph,
         index,
         nodes=_names(graph, args.nodes, args.nodes_file, 0),
         targets=_names(graph, args.targets, args.targets_file, 1),
+        labels=options.node_files(args, "labels"),
+        later=Later.of(args.later, args.graph, options.reading_keywords(args)),
         **options.given(args, passed_on.split()),
     )
     ran_on = graph.backend.description if args.client is None else "the cluster's workers"
@@ -88,6 +96,8 @@ def run(args: Namespace) -> Result:
         from gpulink.evaluation.validation import validation_in_words
 
         notes.append(validation_in_words(frame.attrs["validation"]))
+    if "later" in frame.attrs:
+        notes.append(later_in_words(frame.attrs["later"]))
     return Result(frame, notes=notes)
 
 

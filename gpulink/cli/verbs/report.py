@@ -1,4 +1,4 @@
-"""Write one self-contained web page: the network, advice, each index, robustness and the likeliest links."""
+"""Write one self-contained web page: the likeliest links, how many may be right, and the evidence."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o", "--output", required=True, type=options.OutputFile, metavar="FILE", help="the .html file"
     )
     parser.add_argument("--top", type=int, default=50, metavar="K", help="links to list (default: 50)")
+    options.add_cap(parser)
+    options.add_labels(parser)
     parser.add_argument("-i", "--index", help="the ranking index (default: auto; RA or L3 on a large graph)")
     add_judging_metric(parser)
     options.add_split(parser)
@@ -28,8 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Result | None:
-    options.check_one_stdin(args.graph, args.later)
-    keywords = options.given(args, ("top", "metric", "split", "cut", "later", "title", "seed", "full"))
+    options.check_one_stdin(args.graph, args.later, *(args.labels or ()))
+    passed_on = "top max_per_node label_column metric split cut later title seed full"
+    keywords = options.given(args, passed_on.split()) | {"labels": options.node_files(args, "labels")}
     out = None if args.output == "-" else args.output
     made = gpulink.report(
         args.graph, out, index=one_index(args.index), **keywords, **options.reading_keywords(args)
