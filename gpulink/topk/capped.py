@@ -25,6 +25,7 @@ from gpulink.topk.selection import Allowed, Links, Selection
 SURPLUS = 4  # A round reads at least this many pairs for each place in the list.
 DEEPENING = 4  # After a round that fills less than half of the open places, the next reads this much more.
 PLAIN_ROUNDS = 2  # Most lists are full after these, in which no source has a list of its own.
+SHARED_PART = 16  # Beside the sources' own lists, the shared one is this many times shorter.
 PAIRS_PER_STEP = 512  # The pairs with a full end are dropped this many at a time, by array code.
 
 
@@ -75,7 +76,7 @@ def capped_links(batch: GraphBatch, ranking: Ranking, selection: Selection) -> L
 def _read(allowed: Allowed, ranking: Ranking, asked: Selection, own: Array) -> tuple[Links, Array, bool]:
     """Return a round's pairs in order, which of them end a source's list, and whether the rest are all there.
 
-    The sources in `own` get a list each, and the others share one of `asked.top` pairs.
+    The sources in `own` get a list each, and the others share one. All together hold about `asked.top` pairs.
     """
     xp, depth = allowed.device.xp, asked.top or 0
     if own.size == 0:
@@ -84,7 +85,8 @@ def _read(allowed: Allowed, ranking: Ranking, asked: Selection, own: Array) -> t
     assert asked.sources is not None
     length, others = math.isqrt(depth), asked.sources[~xp.isin(asked.sources, own)]
     lists = ranking.best(replace(asked, top=None, per_node=length, sources=own))
-    shared = ranking.best(replace(asked, sources=others)) if others.size else lists.take(others)
+    depth = max(depth // SHARED_PART, ranking.depths[0])
+    shared = ranking.best(replace(asked, top=depth, sources=others)) if others.size else lists.take(others)
     both = Links.join(allowed.device, [lists, shared], len(lists.keys))
     links = choose(xp, both, Selection(), ranking.tolerances)
     if shared.size == depth:
