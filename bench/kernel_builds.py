@@ -47,6 +47,7 @@ BUILDS: dict[str, list[Shape]] = {
     "draw_bags": _teams(1),
     "end_degrees": _teams(1),
     "find_links": _teams(1),
+    "forest_last": _BY_SEGMENT,
     "forest_votes": _teams(1),
     "group_guides": _BY_SEGMENT,
     "higher_neighbors": _teams(8, 32),
@@ -79,6 +80,8 @@ BUILDS: dict[str, list[Shape]] = {
     "select_noise_level": _BY_SEGMENT,
     "search_distances": _teams(256, group=8),
     "share_by_class": _teams(256),
+    "sort_pieces": _teams(512),
+    "spanning_forest": _BY_SEGMENT,
     "sparse_product": _teams(16),
     "shared_words": _teams(32),
     "spell_paths": _teams(1),  # Only the CPU launches it.

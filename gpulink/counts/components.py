@@ -21,10 +21,16 @@ def components(batch: GraphBatch) -> Array:
     low, high = batch.links()
     while low.size:
         xp.minimum.at(label, high, low)
-        while ((jumped := label[label]) != label).any():
-            label = jumped
+        label = flattened(label)
         low, high = label[low], label[high]
         apart = xp.flatnonzero(low != high)
         low, high = low[apart], high[apart]
         low, high = xp.minimum(low, high), xp.maximum(low, high)
     return label
+
+
+def flattened(parent: Array) -> Array:
+    """Return the root of each node of a forest, by pointer jumping. A root is its own parent."""
+    while ((jumped := parent[parent]) != parent).any():
+        parent = jumped
+    return parent

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from gpulink.device import Array, Device
+
+BLOCK_LANES = 512
+# One long segment among many short ones has them all cut. This many tasks for each team are still quick.
+MOST_TASKS_PER_TEAM = 256
 
 
 def starts(lengths: Any) -> np.ndarray:
@@ -66,4 +71,51 @@ def pieces_at_once(device: Device, n_items: int, n_bytes: float) -> int:
 def lanes_for(device: Device, start: np.ndarray) -> int:
     """Return the size of a team whose task is one segment."""
     are_long = start[-1] - start[0] >= device.tuning.general.block_from_segment_length * (len(start) - 1)
-    return 512 if are_long else 32
+    return BLOCK_LANES if are_long else 32
+
+
+class Pieces:
+    """Cuts a few long segments into pieces, each a task, so that every team of the device has work.
+
+    `start` is on the host, and cuts each of `n_rows` rows alike. Segments that are short, or enough to fill
+    the device, stay whole. `finer` makes twice as many pieces, which evens out the teams' work where
+    cutting adds none. kernels/lib/pieces.cuh is the kernels' side of this.
+    """
+
+    def __init__(self, device: Device, start: np.ndarray, n_rows: int = 1, finer: bool = False) -> None:
+        tuning, n_items = device.tuning.general, int(start[-1] - start[0])
+        self._device, self._n_segments, self.per_segment = device, n_rows * (len(start) - 1), 1
+        if n_items >= 2 * tuning.least_piece and n_rows:
+            longest, teams = int(np.diff(start).max()), device.threads * tuning.pieces_per_thread
+            fair_share = teams * longest // (n_rows * n_items)
+            if finer and teams > 1:
+                fair_share = -(-2 * teams * longest // (n_rows * n_items))
+            most = min(longest // tuning.least_piece, MOST_TASKS_PER_TEAM * teams // self._n_segments)
+            self.per_segment = max(1, min(fair_share, most))
+        self.lanes = BLOCK_LANES if self.are_cut else lanes_for(device, start)
+
+    @property
+    def are_cut(self) -> bool:
+        return self.per_segment > 1
+
+    def launch(self, kernel_name: str, /, **fields: Any) -> None:
+        """Launch a kernel whose pieces are independent."""
+        self._launch(kernel_name, None, None, fields)
+
+    def count_and_launch(self, kernel_name: str, /, **fields: Any) -> None:
+        """Launch a kernel whose pieces need a count of what the earlier pieces of their segment hold."""
+        xp, totals = self._device.xp, None
+        if self.are_cut:
+            counts = xp.zeros(self._n_segments * self.per_segment, dtype=np.int64)
+            self._launch(kernel_name, counts, None, fields)
+            totals = running_total(xp, counts)
+        self._launch(kernel_name, None, totals, fields)
+
+    def _launch(self, kernel_name: str, counts: Array, totals: Array, fields: dict[str, Any]) -> None:
+        pieces = SimpleNamespace(per_segment=self.per_segment, counts=counts, totals=totals)
+        n_tasks = self._n_segments * self.per_segment
+        self._device.launch(kernel_name, n_tasks, lanes=self.lanes, pieces=pieces, **fields)
+
+
+# The field `pieces` of a kernel that is launched with one task for each segment.
+WHOLE_SEGMENTS = SimpleNamespace(per_segment=1, counts=None, totals=None)

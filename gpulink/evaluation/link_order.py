@@ -6,17 +6,21 @@ On a directed network, the links that are lost are its arcs, one at a time.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from gpulink.caching import cached
 from gpulink.device import Array
 from gpulink.device.rows import MOST_LINKS, MOST_NODES
-from gpulink.device.segments import lanes_for, running_total, spread, starts
+from gpulink.device.segments import Pieces, running_total, spread, starts
 from gpulink.errors import LimitError
+from gpulink.evaluation.forests import forests_by_arrays, forests_by_teams
 from gpulink.evaluation.random import substream
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.records import LinkRecords
+
+FILTERED_PER_LANE = 8  # The entries of a tile of kernels/evaluation/filter_rows.cuh, for each lane.
 
 
 @cached
@@ -49,34 +53,39 @@ def removal_order(
     and are not counted among those that the copy can lose. The forest ignores direction.
     """
     device, xp = networks.device, networks.device.xp
-    order_start, link_start = starts(counts), copy_starts(networks.arc_start, network_of)
-    order = xp.empty(order_start[-1], dtype=np.int32)
-    node_start = copy_starts(networks.node_start, network_of)
-
-    def forest_array(length: int, dtype: type = np.int32) -> Array:
-        return xp.empty(length, dtype=dtype) if keep_connected else None
-
-    n_removable = forest_array(len(counts), np.int64)
-    link_a, link_b = cached_arcs(networks)
-    device.launch(
+    link_start = copy_starts(networks.arc_start, network_of)
+    links_on_device = device.asarray(link_start)
+    shuffled_start = link_start if keep_connected else starts(counts)
+    shuffled, pieces = xp.empty(shuffled_start[-1], dtype=np.int32), Pieces(device, shuffled_start)
+    pieces.launch(
         "removal_order",
-        len(counts),
-        lanes=lanes_for(device, link_start),
-        link_a=link_a,
-        link_b=link_b,
-        link_start=device.asarray(networks.arc_start, np.int64),
-        node_start=networks.node_start_on_device,
-        network_of=device.asarray(network_of, np.int64),
+        link_start=links_on_device,
         stream=device.asarray(substream(streams, "links")),
-        order_start=device.asarray(order_start),
-        order=order,
-        n_removable=n_removable,
-        copy_link_start=device.asarray(link_start) if keep_connected else None,
-        copy_node_start=device.asarray(node_start) if keep_connected else None,
-        **{name: forest_array(link_start[-1]) for name in ("shuffled", "is_in_forest")},
-        **{name: forest_array(node_start[-1]) for name in ("parents", "roots", "latest_turns")},
+        order_start=links_on_device if keep_connected else device.asarray(shuffled_start),
+        order=shuffled,
     )
-    return order, device.to_host(n_removable) if keep_connected else np.diff(link_start)
+    if not keep_connected:
+        return shuffled, np.diff(link_start)
+    by_arrays = pieces.are_cut and device.tuning.general.forest_by_arrays
+    copies = network_of, link_start, copy_starts(networks.node_start, network_of)
+    find_forests = forests_by_arrays if by_arrays else forests_by_teams
+    is_in_forest, n_removable = find_forests(networks, cached_arcs(networks), *copies, shuffled)
+    order = xp.empty(counts.sum(), dtype=np.int32)
+    pieces.count_and_launch(
+        "forest_last",
+        link_start=links_on_device,
+        n_removable=n_removable,
+        order_start=device.asarray(starts(counts)),
+        shuffled=shuffled,
+        is_in_forest=is_in_forest,
+        order=order,
+    )
+    return order, device.to_host(n_removable)
+
+
+def filter_rows(pieces: Pieces, kernel_name: str, /, **fields: Any) -> None:
+    """Launch a kernel that is built on kernels/evaluation/filter_rows.cuh."""
+    pieces.count_and_launch(kernel_name, places=FILTERED_PER_LANE * pieces.lanes + 1, **fields)
 
 
 def link_positions(batch: GraphBatch, streams: np.ndarray, keep_connected: bool) -> tuple[Array, np.ndarray]:
@@ -109,10 +118,9 @@ def copies_without(
         raise LimitError(f"{len(network_of):,} copies of these networks are too many for one batch")
     row_start = xp.zeros(node_start[-1] + 1, dtype=np.int32)
     neighbors = xp.empty(2 * link_start[-1], dtype=np.int32)
-    device.launch(
+    filter_rows(
+        Pieces(device, dropped_start),
         "copy_without_links",
-        len(network_of),
-        lanes=lanes_for(device, dropped_start),
         graph=networks.pattern,
         link_of_entry=networks.link_of_entry,
         node_start=networks.node_start_on_device,
@@ -121,8 +129,8 @@ def copies_without(
         dropped_start=device.asarray(dropped_start),
         copy_node_start=device.asarray(node_start),
         copy_link_start=device.asarray(link_start),
-        copy_row_end=row_start[1:],
-        copy_neighbors=neighbors,
+        row_end=row_start[1:],
+        neighbors=neighbors,
     )
     members = list(map(networks.members.__getitem__, network_of.tolist()))
 

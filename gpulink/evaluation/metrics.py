@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.device.segments import running_total
+from gpulink.device.segments import WHOLE_SEGMENTS, Pieces, running_total
 from gpulink.errors import InputError, as_list, require_choice
 from gpulink.evaluation.tie_groups import TieGroups
 from gpulink.indexes.ties import TOLERANCE
@@ -145,6 +145,7 @@ class Ranked:
             metrics,
             self.device.asarray(self.n_negatives, np.int64),
             groups.lanes,
+            groups.pieces,
             through=groups.through,
             counts=self._counts,
             group_start=groups.group_start,
@@ -202,6 +203,7 @@ def measure_bounds(
         metrics,
         negatives,
         lanes=1,
+        pieces=None,
         through=through.reshape(-1, 2 * shape[-1]),
         counts=counts,
         group_start=xp.arange(0, 2 * shape[-1], 2, dtype=np.int64),
@@ -216,23 +218,28 @@ def measure_bounds(
 
 
 def _measure(
-    device: Device, metrics: Sequence[Metric], n_negatives: Array, lanes: int, **tally: Array
+    device: Device,
+    metrics: Sequence[Metric],
+    n_negatives: Array,
+    lanes: int,
+    pieces: Pieces | None,
+    **tally: Array,
 ) -> Array:
-    n_rows, width = tally["through"].shape
-    values = device.xp.empty((len(metrics), n_rows, len(n_negatives)), dtype=np.float64)
-    device.launch(
-        "rank_metrics",
-        n_rows * len(n_negatives),
-        lanes=lanes,
-        **tally,
-        width=width,
-        n_negatives=n_negatives,
-        n_segments=len(n_negatives),
-        n_rows=n_rows,
-        metrics=device.asarray(
-            [(KINDS.index(kind), k, TIE_RULES.index(ties)) for kind, k, ties in metrics], np.int64
-        ),
-        n_metrics=len(metrics),
-        values=values,
+    xp, (n_rows, width) = device.xp, tally["through"].shape
+    values = xp.empty((len(metrics), n_rows, len(n_negatives)), dtype=np.float64)
+    codes = device.asarray(
+        [(KINDS.index(kind), k, TIE_RULES.index(ties)) for kind, k, ties in metrics], np.int64
     )
+    fields = dict(tally, width=width, n_negatives=n_negatives, n_segments=len(n_negatives), n_rows=n_rows)
+
+    def add_terms(**given: Any) -> None:
+        device.launch("rank_metrics", n_rows * len(n_negatives), lanes=lanes, pieces=WHOLE_SEGMENTS, **given)
+
+    if pieces is None or not pieces.are_cut:
+        add_terms(**fields, metrics=codes, n_metrics=len(metrics), values=values, terms=None)
+        return values
+    fields |= {"n_metrics": 1, "terms": xp.empty((n_rows, width, 2), dtype=np.float64)}
+    for code, of_metric in zip(codes, values, strict=True):
+        pieces.count_and_launch("rank_metrics", **fields, metrics=code, values=None)
+        add_terms(**fields, metrics=code, values=of_metric)
     return values

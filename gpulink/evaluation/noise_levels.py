@@ -12,9 +12,9 @@ import numpy as np
 
 from gpulink.device import Array
 from gpulink.device.rows import MOST_LINKS
-from gpulink.device.segments import lanes_for, spread, starts
+from gpulink.device.segments import Pieces, spread, starts
 from gpulink.errors import LimitError
-from gpulink.evaluation.link_order import cached_arcs
+from gpulink.evaluation.link_order import cached_arcs, filter_rows
 from gpulink.evaluation.pairs import Pairs
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import ordered_keys
@@ -102,7 +102,6 @@ class _PlainLevels:
         change_start = xp.searchsorted(keys, xp.arange(graph.n_nodes + 1, dtype=np.int64) << node_shift)
         self._slot_start: Array = graph.row_start + change_start
         self._entries = xp.empty(2 * graph.n_links + keys.size, dtype=np.int32)
-        self._kept_before = xp.empty(self._entries.size + graph.n_members, dtype=np.int32)
         self._present_at = xp.empty(self._entries.size, dtype=np.uint8)
         device.launch(
             "merge_changes",
@@ -122,17 +121,15 @@ class _PlainLevels:
         link_start = starts(self._n_links[level, np.arange(graph.n_members)])
         row_start = xp.zeros(graph.n_nodes + 1, dtype=np.int32)
         neighbors = xp.empty(2 * link_start[-1], dtype=np.int32)
-        device.launch(
+        filter_rows(
+            Pieces(device, graph.link_start),
             "select_noise_level",
-            graph.n_members,
-            lanes=lanes_for(device, graph.link_start),
             slot_start=self._slot_start,
             entries=self._entries,
             present_at=self._present_at,
             node_start=graph.node_start_on_device,
             level=device.asarray(level, np.uint8),
             link_start=device.asarray(link_start),
-            kept_before=self._kept_before,
             row_end=row_start[1:],
             neighbors=neighbors,
         )

@@ -12,13 +12,16 @@ import numpy as np
 from gpulink.device import Array, Device
 from gpulink.device.base import CACHE_LINE
 from gpulink.device.kernel import round_up
-from gpulink.device.segments import lanes_for
+from gpulink.device.segments import Pieces, lanes_for
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.topk.score_counts import ScoreCounts
 
-LEAST_PART = 8192  # A segment is shared among teams only if each gets at least this many scores.
-# Guides (kernels/evaluation/group_guide.cuh) pay from this many placed scores for each score in the groups.
-GUIDED_FROM = 4
+# The pieces of a segment get counts of their own from this many scores each for every count.
+OWN_COUNTS_FROM = 2
+LOWEST_COUNTS = 2048  # Otherwise each piece keeps this many, of the lowest groups, on-chip.
+# Guides (kernels/evaluation/group_guide.cuh) pay from this many placed scores, and that many more for each
+# score in the groups.
+LEAST_GUIDED, GUIDED_FROM = 8192, 4
 GUIDE_PADDING = 8
 
 
@@ -35,24 +38,31 @@ class TieGroups:
         scores = _as_rows(device, scores)
         self.device = device
         self.n_rows, self.n_segments, self.width = len(scores), len(start) - 1, int(start[-1] - start[0])
-        self.lanes = lanes_for(device, start)
+        self.lanes, self.pieces = lanes_for(device, start), Pieces(device, start, self.n_rows)
         self.tolerance = device.asarray(np.full(self.n_rows, tolerance, dtype=np.float64))
         self._start, self._n_placed = start - start[0], 0
         self.group_start = device.asarray(self._start, np.int64)
         self.high = xp.empty((self.n_rows, self.width), dtype=np.float64)
         self.low = xp.empty_like(self.high)
         self.through = xp.empty(self.high.shape, dtype=np.int64)
-        self.n_groups = xp.empty((self.n_rows, self.n_segments), dtype=np.int64)
-        self.above_zero = xp.empty_like(self.n_groups)
-        device.launch(
+        self.n_groups = xp.zeros((self.n_rows, self.n_segments), dtype=np.int64)
+        self.above_zero = xp.zeros_like(self.n_groups)
+        segments = self._segments(scores, start)
+        work = self._sorted(segments) if self.pieces.are_cut else xp.empty(2 * self.high.size, np.float64)
+        self.pieces.count_and_launch(
             "tie_groups",
-            self.n_groups.size,
-            lanes=self.lanes,
-            **self._segments(scores, start),
-            work=xp.empty(2 * self.high.size, dtype=np.float64),
-            through=self.through,
-            above_zero=self.above_zero,
+            **segments,
+            **self._fields("tolerance", "high", "low", "n_groups", "through", "above_zero"),
+            work=work,
         )
+
+    def _sorted(self, segments: dict[str, Any]) -> Array:
+        """Sort each piece of the segments, and merge runs of 1, 2, 4 and more pieces."""
+        earlier, result = (self.device.xp.empty_like(self.high) for _ in range(2))
+        for run in (0, *(1 << step for step in range((self.pieces.per_segment - 1).bit_length()))):
+            earlier, result = result, earlier
+            self.pieces.launch("sort_pieces", **segments, run_pieces=run, earlier=earlier, sorted=result)
+        return result
 
     def new_counts(self) -> tuple[Array, Array]:
         """Return the zeroed `counts` and `above_zero` that `add_counts` adds to."""
@@ -77,20 +87,19 @@ class TieGroups:
         if in_use.size == 0:
             return
         groups = slice(int(self._start[in_use[0]]), int(self._start[in_use[-1] + 1]))
-        n_scores, n_counted, threads = start[-1] - start[0], groups.stop - groups.start, self.device.threads
+        n_scores, n_counted = start[-1] - start[0], groups.stop - groups.start
         self._n_placed += n_scores
-        pays = multiplicity is None and self._n_placed >= LEAST_PART + GUIDED_FROM * n_counted
+        pays = multiplicity is None and self._n_placed >= LEAST_GUIDED + GUIDED_FROM * n_counted
         given: dict[str, Any] = {"guides": self._guides if pays else None, "multiplicity": multiplicity}
-        # A few long segments, as in a stream of all pairs, are shared out so that every team has work.
-        wanted = -(-2 * threads // (self.n_rows * in_use.size)) if threads > 1 else 1
-        n_parts = int(min(wanted, n_scores // (LEAST_PART + 4 * n_counted)))
-        if n_parts <= 1:
-            return self._place(scores, start, counts=counts, above_zero=above_zero, **given)
-        parts = [
-            xp.zeros((n_parts, *whole.shape), dtype=np.int64) for whole in (counts[:, groups], above_zero)
-        ]
+        pieces = Pieces(self.device, start, self.n_rows, finer=True)
+        if not pieces.are_cut or n_scores < OWN_COUNTS_FROM * pieces.per_segment * 2 * n_counted:
+            pieces = Pieces(self.device, start, self.n_rows)
+            given["lowest_counts"] = LOWEST_COUNTS if pieces.are_cut else 0
+            return self._place(pieces, scores, start, counts=counts, above_zero=above_zero, **given)
+        shapes = counts[:, groups].shape, above_zero.shape
+        parts = [xp.zeros((pieces.per_segment, *shape), dtype=np.int64) for shape in shapes]
         span = {"first_counted": groups.start, "n_counted": n_counted}
-        self._place(scores, start, n_parts, counts=parts[0], above_zero=parts[1], **span, **given)
+        self._place(pieces, scores, start, counts=parts[0], above_zero=parts[1], **span, **given)
         counts[:, groups] += parts[0].sum(axis=0)
         above_zero += parts[1].sum(axis=0)
 
@@ -128,21 +137,16 @@ class TieGroups:
         """Return 2 g + 1 for each score that ties with group g, and 2 g for one just above that group."""
         rows = _as_rows(self.device, scores)
         places = self.device.xp.zeros(rows.shape, dtype=np.int64)
-        self._place(rows, start, places=places)
+        self._place(Pieces(self.device, start, self.n_rows), rows, start, places=places)
         return places.reshape(scores.shape)
 
-    def _place(self, scores: Array, start: np.ndarray, n_parts: int = 1, **given: Any) -> None:
+    def _place(self, pieces: Pieces, scores: Array, start: np.ndarray, **given: Any) -> None:
         unused = dict.fromkeys(("guides", "multiplicity", "counts", "above_zero", "places"))
-        self.device.launch(
+        pieces.launch(
             "place_in_groups",
-            n_parts * self.n_groups.size,
-            lanes=lanes_for(self.device, start),
-            n_rows=self.n_rows,
-            n_parts=n_parts,
             **self._segments(scores, start),
-            width=self.width,
-            group_start=self.group_start,
-            **{**unused, "first_counted": 0, "n_counted": self.width, **given},
+            **self._fields("tolerance", "high", "low", "n_groups", "n_rows", "width", "group_start"),
+            **{**unused, "first_counted": 0, "n_counted": self.width, "lowest_counts": 0, **given},
         )
 
     @cached_property
@@ -151,14 +155,12 @@ class TieGroups:
         guides = SimpleNamespace(
             edges=xp.empty(size, dtype=np.float64), first_edge=xp.empty(size, dtype=np.int32)
         )
-        fields = ("high", "low", "width", "group_start", "n_groups", "n_segments", "tolerance", "lanes")
-        self.device.launch(
-            "group_guides",
-            self.n_groups.size,
-            guides=guides,
-            **{name: getattr(self, name) for name in fields},
-        )
+        fields = self._fields("high", "low", "width", "group_start", "n_groups", "n_segments", "tolerance")
+        self.pieces.count_and_launch("group_guides", guides=guides, **fields)
         return guides
+
+    def _fields(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
 
     def _segments(self, scores: Array, start: np.ndarray) -> dict[str, Any]:
         if len(scores) != self.n_rows or len(start) != self.n_segments + 1 or start[-1] > scores.shape[1]:
@@ -168,10 +170,6 @@ class TieGroups:
             "row_length": scores.shape[1],
             "start": self.device.asarray(start, np.int64),
             "n_segments": self.n_segments,
-            "tolerance": self.tolerance,
-            "high": self.high,
-            "low": self.low,
-            "n_groups": self.n_groups,
         }
 
 

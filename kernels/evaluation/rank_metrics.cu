@@ -2,8 +2,8 @@
 //
 // A ranking is a sequence of runs: a tie, or negatives with no positive among them. The order within a run
 // is unknown, so counts grow through it at their expected rate, and each metric is a sum of one term per
-// run. Bounds are the same metrics of an ideal order. A task is one ranking.
-#include "runtime/team.cuh"
+// run. Bounds are the same metrics of an ideal order. A task is one ranking, or a piece of one.
+#include "lib/pieces.cuh"
 
 // In the order of KINDS and TIE_RULES in gpulink/evaluation/metrics.py.
 enum Kind { kAuc, kPrecision, kAucMroc, kAveragePrecision, kHits, kMrr, kRecall, kNdcg, kMcc, kAucPrecision };
@@ -110,41 +110,57 @@ TEAM_FN double finished(i64 kind, double sum, double k, double n1, double n2) {
   return sum / n1;
 }
 
+// Long rankings take several launches for each metric. Their pieces compute the terms, which is nearly all the work.
+// One team then adds them in the usual order, so that the sum's rounding does not depend on the pieces.
 struct RankMetrics {
+  Pieces pieces;
   const i64* through;  // rows x width: the positives in this group and in better ones
   const i64* counts;   // rows x width x 2: the negatives just above each group, and tied with it
   i64 width;
   const i64* group_start;  // of each segment, in a row
-  const i64* n_groups;     // per task, at least 1
+  const i64* n_groups;     // per ranking, at least 1
   const i64* n_negatives;  // per segment
   i64 n_segments;
   i64 n_rows;
   const i64* metrics;  // n_metrics x 3: a Kind, its K or 0 for none, and a TieRule
   i64 n_metrics;
-  double* values;  // n_metrics x tasks
+  double* values;  // n_metrics x rankings
+  double* terms;   // like counts, for the only metric; null unless the rankings are long
 
   TEAM_FN void run(Team& team, i64 task) const {
-    const i64 segment = task % n_segments, first = task / n_segments * width + group_start[segment];
-    const i64 last = first + n_groups[task];
+    const i64 ranking = pieces.segment(task), segment = ranking % n_segments;
+    const i64 first = ranking / n_segments * width + group_start[segment], last = first + n_groups[ranking];
+    const Range own = pieces.of(task, first, last);
+    if (pieces.count(team, task, own, [&](i64 g) { return counts[2 * g] + counts[2 * g + 1]; })) return;
     const double n1 = through[last - 1], n2 = n_negatives[segment];
     for (i64 metric = 0; metric < n_metrics; ++metric) {
       const i64 kind = metrics[3 * metric], rule = metrics[3 * metric + 2];
       const double k = metrics[3 * metric + 1] ? metrics[3 * metric + 1] : kind == kNdcg ? n1 + n2 : n1;
       double sum = 0;
-      i64 negatives = 0;
-      for (i64 g : team.rounds(first, last)) {
-        const i64 above = g < last ? counts[2 * g] : 0, tied = g < last ? counts[2 * g + 1] : 0;
-        i64 total;
-        const double fp = negatives + team.scan(above + tied, total);
-        negatives += total;
-        if (g >= last) continue;
-        const double tp = g > first ? through[g - 1] : 0;
-        sum += term(kind, rule, k, {tp, fp, 0, double(above)}, n1, n2);
-        sum += term(kind, rule, k, {tp, fp + above, through[g] - tp, double(tied)}, n1, n2);
+      i64 negatives = pieces.before(task);
+      if (terms && !pieces.are_cut()) {
+        UNROLL_4
+        for (i64 g : team.each(first, last))
+          sum = sum + terms[2 * g] + terms[2 * g + 1], negatives += counts[2 * g] + counts[2 * g + 1];
+        negatives = team.sum(negatives);
+      } else {
+        for (i64 g : team.rounds(own.begin, own.end)) {
+          const i64 above = g < own.end ? counts[2 * g] : 0, tied = g < own.end ? counts[2 * g + 1] : 0;
+          i64 total;
+          const double fp = negatives + team.scan(above + tied, total);
+          negatives += total;
+          if (g >= own.end) continue;
+          const double tp = g > first ? through[g - 1] : 0;
+          const double of_above = term(kind, rule, k, {tp, fp, 0, double(above)}, n1, n2);
+          const double of_tie = term(kind, rule, k, {tp, fp + above, through[g] - tp, double(tied)}, n1, n2);
+          if (terms) terms[2 * g] = of_above, terms[2 * g + 1] = of_tie;
+          sum = sum + of_above + of_tie;
+        }
       }
+      if (pieces.are_cut()) return;
       if (team.leads()) sum += term(kind, rule, k, {n1, double(negatives), 0, n2 - negatives}, n1, n2);
       sum = team.sum(sum);
-      if (team.leads()) values[metric * n_rows * n_segments + task] = finished(kind, sum, k, n1, n2);
+      if (team.leads()) values[metric * n_rows * n_segments + ranking] = finished(kind, sum, k, n1, n2);
     }
   }
 };

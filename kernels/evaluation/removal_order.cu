@@ -1,105 +1,20 @@
-// Writes the first links of the random order in which a network loses its links. A task is one copy of one network.
-//
-// To keep components connected, links are removed in the same order, but a link that has become a bridge is
-// skipped. The skipped links form the spanning forest that prefers links late in the order, so one search for that
-// forest replaces a test for each link. Boruvka's algorithm finds it on many lanes, and Kruskal's on one.
+// Writes the first links of the random order in which a network loses its links. A task is one piece of the order of
+// one copy of one network.
+#include "lib/pieces.cuh"
 #include "runtime/random.cuh"
 
 struct RemovalOrder {
-  const i32* link_a;
-  const i32* link_b;
-  const i64* link_start;  // per network
-  const i32* node_start;
-  const i64* network_of;  // per task, as are the rest
+  Pieces pieces;
+  const i64* link_start;  // per copy, as are the next two
   const u64* stream;
   const i64* order_start;
-  i32* order;             // the first links to go, numbered within their network
-  i64* n_removable;  // The number of links outside the forest. The forest's links follow them in `order`.
-  // These are for keeping components connected. Without that, they and n_removable are null.
-  const i64* copy_link_start;
-  const i64* copy_node_start;
-  i32* shuffled;  // This and the next have a word for each link of each copy.
-  i32* is_in_forest;
-  i32* parents;  // These three have a word for each node of each copy.
-  i32* roots;
-  i32* latest_turns;
+  i32* order;  // the first links to go, numbered within their network
 
   TEAM_FN void run(Team& team, i64 task) const {
-    const i64 network = network_of[task], n_links = link_start[network + 1] - link_start[network];
-    const i64 wanted = order_start[task + 1] - order_start[task];
-    i32* out = order + order_start[task];
-    const Shuffle shuffle(stream[task], n_links);
-    if (!shuffled) return shuffle.write(team, 0, wanted, out);
-    i32 *link_at = shuffled + copy_link_start[task], *in_forest = is_in_forest + copy_link_start[task];
-    shuffle.write(team, 0, n_links, link_at);
-    for (i64 turn : team.each(0, n_links)) in_forest[turn] = 0;
-    const i64 removable = n_links - mark_forest(team, network, link_at, in_forest, copy_node_start[task]);
-
-    i64 passed = 0;
-    for (i64 turn : team.rounds(0, n_links)) {
-      const bool bridge = turn < n_links && in_forest[turn];
-      i64 total, passed_before = passed + team.scan<i64>(bridge, total);
-      const i64 place = bridge ? removable + passed_before : turn - passed_before;
-      if (turn < n_links && place < wanted) out[place] = link_at[turn];
-      passed += total;
-    }
-    if (team.leads()) n_removable[task] = removable;
+    const i64 copy = pieces.segment(task);
+    const Range own = pieces.of(task, order_start[copy], order_start[copy + 1]);
+    const Shuffle shuffle(stream[copy], link_start[copy + 1] - link_start[copy]);
+    shuffle.write(team, own.begin - order_start[copy], own.end - own.begin, order + own.begin);
   }
-
-#if GPU_TEAMS
-  // In each round, every tree joins another by the latest link that leaves it. Returns the forest's size.
-  TEAM_FN i64 mark_forest(Team& team, i64 network, const i32* link_at, i32* in_forest, i64 nodes_before) const {
-    const i64 first = link_start[network], n_links = link_start[network + 1] - first;
-    const i32 first_node = node_start[network], n_nodes = node_start[network + 1] - first_node;
-    i32 *root = roots + nodes_before, *latest = latest_turns + nodes_before, *parent = parents + nodes_before;
-    const auto root_at = [&](const i32* end, i64 turn) { return root[end[first + link_at[turn]] - first_node]; };
-    for (i64 node : team.each(0, n_nodes)) root[node] = node, latest[node] = -1;
-    for (i64 size = 0;;) {
-      team.sync();
-      for (i64 turn : team.each(0, n_links)) {
-        const i32 u = root_at(link_a, turn), v = root_at(link_b, turn);
-        if (u != v) atomic_max(latest + u, turn), atomic_max(latest + v, turn);
-      }
-      team.sync();
-      i64 hooked = 0;
-      for (i64 node : team.each(0, n_nodes)) {
-        parent[node] = node;
-        const i32 turn = latest[node];
-        if (turn < 0) continue;
-        const i32 other = root_at(link_a, turn) ^ root_at(link_b, turn) ^ node;
-        if (latest[other] == turn && node < other) continue;  // two trees chose each other: one stays a root
-        parent[node] = other, in_forest[turn] = 1, ++hooked;
-      }
-      team.sync();
-      hooked = team.sum(hooked);
-      if (hooked == 0) return size;
-      size += hooked;
-      for (i64 node : team.each(0, n_nodes)) {
-        i32 top = root[node];
-        while (parent[top] != top) top = parent[top];
-        root[node] = top, latest[node] = -1;
-      }
-    }
-  }
-#else
-  TEAM_FN i64 mark_forest(Team&, i64 network, const i32* link_at, i32* in_forest, i64 nodes_before) const {
-    const i64 first = link_start[network];
-    i32* parent = parents + nodes_before - node_start[network];
-    for (i32 node = node_start[network]; node < node_start[network + 1]; ++node) parent[node] = node;
-    i64 size = 0;
-    for (i64 turn = link_start[network + 1] - first; turn-- > 0;) {
-      // Rem's union-find: the end with the higher parent climbs, and is spliced under the other's.
-      for (i32 u = link_a[first + link_at[turn]], v = link_b[first + link_at[turn]]; parent[u] != parent[v];) {
-        const i32 higher = parent[u] > parent[v] ? u : v;
-        v ^= u ^ higher;
-        u = replace(parent + higher, parent[v]);
-        if (u != higher) continue;
-        in_forest[turn] = 1, ++size;
-        break;
-      }
-    }
-    return size;
-  }
-#endif
 };
 KERNEL(RemovalOrder)

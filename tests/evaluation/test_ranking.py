@@ -64,8 +64,8 @@ def test_metrics_equal_their_definitions_however_negatives_arrive(device, teams)
     assert np.array_equal(device.to_host(ranked.measure(parse_metrics(METRICS))), values)
 
 
-def test_a_long_segment_is_counted_in_parts(device, monkeypatch):
-    monkeypatch.setattr("gpulink.evaluation.tie_groups.LEAST_PART", 1)
+def test_a_long_segment_is_counted_in_parts(device, tune):
+    tune(device, "general", least_piece=100, pieces_per_thread=4)
     scores = np.random.default_rng(3).integers(0, 8, 1001)
     ranked = Ranked(device, device.asarray([5.0, 0.0, 2.0]), np.array([0, 3]))
     ranked.add_negatives(device.asarray(scores), np.array([0, 1001]))

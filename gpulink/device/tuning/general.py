@@ -28,6 +28,13 @@ class GeneralTuning:
     # The stacked model scores this many tasks' worth of pairs at a time, so that their inputs stay in the
     # cache. None means as many as the memory budget allows.
     model_tasks_at_once: int | None
+    # Segments that are too few to fill the device are cut into pieces of at least this length,
+    least_piece: int
+    # until there are this many for each thread or multiprocessor.
+    pieces_per_thread: int
+    # Whether the spanning forest of such a segment is found by array operations, which use the whole device.
+    # They do several times the work of the CPU's one thread.
+    forest_by_arrays: bool
     # From this mean length on, each segment of an array gets a block of lanes in place of a warp.
     block_from_segment_length: int = 4096
 
@@ -41,6 +48,9 @@ CPU = GeneralTuning(
     study_unit_scale=1,
     study_units_on_threads=True,
     model_tasks_at_once=95,  # This is odd, so that the rows of the table do not share cache sets.
+    least_piece=1 << 15,
+    pieces_per_thread=1,
+    forest_by_arrays=False,
 )
 GPU = GeneralTuning(
     array_piece=1 << 26,
@@ -51,4 +61,7 @@ GPU = GeneralTuning(
     study_unit_scale=32,
     study_units_on_threads=False,
     model_tasks_at_once=None,
+    least_piece=1 << 12,
+    pieces_per_thread=8,
+    forest_by_arrays=True,
 )
