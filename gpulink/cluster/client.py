@@ -33,8 +33,8 @@ def share_out(
     """Yield each unit's position and `work(shared, unit)` as it finishes. With no client, run them locally.
 
     `work` must be pure, since the unit of a worker that dies is run again, and must return host data.
-    `shared` goes to each worker once; a GraphBatch arrives on that worker's device. With a `label`,
-    a progress bar counts the units.
+    `shared` goes to each worker once; a GraphBatch, or anything else with `device` and `to(device)`, arrives
+    on that worker's device. With a `label`, a progress bar counts the units.
     """
     results: Iterator[tuple[int, Result]]
     if client is None:

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from distributed import WorkerPlugin, get_worker
 
 from gpulink.caching import one_call
 from gpulink.cluster.devices import worker_device
-from gpulink.device import get_device
+from gpulink.device import Device, get_device
 from gpulink.errors import held_notices
-from gpulink.graph.batch import GraphBatch
 
 _preparing = threading.Lock()
+
+
+@runtime_checkable
+class OnDevice(Protocol):
+    """A graph, or something that holds one, which can be copied to another device."""
+
+    @property
+    def device(self) -> Device: ...
+
+    def to(self, device: Device) -> Any: ...
 
 
 class Opaque:
@@ -32,7 +41,7 @@ class SharedWork(WorkerPlugin):
         self._shared = shared
         self._wanted_device: str | None = None
         # A graph travels on the host, because the client and the worker may not both have a GPU.
-        if isinstance(shared, GraphBatch):
+        if isinstance(shared, OnDevice):
             self._shared, self._wanted_device = shared.to(get_device("cpu")), shared.device.name
 
     def shared(self) -> Any:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.device.segments import starts
 from gpulink.errors import InputError, notice
 from gpulink.evaluation.given_pairs import Ends, GivenPairs
@@ -31,7 +32,7 @@ class GivenSplit:
 
         Their negatives may then be self-loops or links too, since a benchmark's figures count those.
         """
-        self._graph = graph = given.graph.batch
+        self.graph = graph = given.graph.batch
         self._list_start, self.facts = given.list_start, dict(given.facts)
         self._as_given = as_published or given.list_start is not None
         self._links = self._checked(given.links, "test link")
@@ -49,8 +50,26 @@ class GivenSplit:
         self.n_links = len(self._links[0])
         self.n_negatives = None if self._negatives is None else len(self._negatives[0])
 
+    @property
+    def device(self) -> Device:
+        return self.graph.device
+
+    def to(self, device: Device) -> GivenSplit:
+        """Return the same split on another device, for a worker of a cluster."""
+
+        def moved(pairs: Ends) -> Ends:
+            a, b = (device.asarray(self.device.to_host(end)) for end in pairs)
+            return a, b
+
+        other = copy(self)
+        vars(other).pop("_known_graph", None)
+        other.graph, other._links = self.graph.to(device), moved(self._links)
+        other._negatives = self._negatives and moved(self._negatives)
+        other._known = [moved(pairs) for pairs in self._known]
+        return other
+
     def _refuse_links(self, negatives: Ends) -> None:
-        graph = self._graph
+        graph = self.graph
         for linked, why in ((graph, "a link of the graph"), (graph_of(graph, self._links), "a test link")):
             self._refuse(
                 linked.has_arc(*negatives), negatives, "test negative", f"also {why}", PUBLISHED_ADVICE
@@ -58,7 +77,7 @@ class GivenSplit:
 
     def _count_oddities(self, negatives: Ends) -> None:
         """Record how many of the pairs that are kept as given would otherwise be dropped or refused."""
-        xp, n_nodes = self._graph.device.xp, self._graph.n_nodes
+        xp, n_nodes = self.graph.device.xp, self.graph.n_nodes
 
         def sorted_keys(a: Array, b: Array) -> Array:
             # Keys of 32 bits sort twice as fast.
@@ -85,12 +104,12 @@ class GivenSplit:
 
     def repeated(self, streams: np.ndarray, options: SplitOptions, trains: bool) -> Split:
         """Return a split with a member per stream. Only their drawn negatives and training links differ."""
-        copies = self._graph, np.zeros(len(streams), dtype=np.int64), streams
+        copies = self.graph, np.zeros(len(streams), dtype=np.int64), streams
         none = np.zeros_like(copies[1])
-        graph, links = self._graph.repeat(len(streams)), self._for_each(self._links, len(streams))
+        graph, links = self.graph.repeat(len(streams)), self._for_each(self._links, len(streams))
         training_graph, training_links = graph, links.part(0, none)
         if trains:
-            n_training = share_of(options.train_share, share_of(options.hidden, none + self._graph.n_arcs))
+            n_training = share_of(options.train_share, share_of(options.hidden, none + self.graph.n_arcs))
             training_graph, training_links = hide_links(*copies, none, n_training, options.keep_connected)
 
         def drawn(n_test: np.ndarray, most_share: float) -> Negatives:
@@ -115,33 +134,33 @@ class GivenSplit:
     def _known_graph(self) -> GraphBatch:
         """A graph that links every pair which the user named, so that none of them can be drawn."""
         with set_up():
-            return graph_of(self._graph, *self._known)
+            return graph_of(self.graph, *self._known)
 
     def _checked(self, pairs: Ends, what: str) -> Ends:
         """Return the pairs as `Pairs` holds them, each once unless kept as given. `what` names them."""
-        xp, directed = self._graph.device.xp, self._graph.directed
+        xp, directed = self.graph.device.xp, self.graph.directed
         if len(pairs[0]) == 0:
             raise InputError(f"no {what} was given between nodes of the graph")
         if self._as_given:
             a, b = pairs if directed else (xp.minimum(*pairs), xp.maximum(*pairs))
         else:
             a, b = distinct_pairs(xp, *pairs, ordered=directed)
-        if side := self._graph.members[0].first_side:
+        if side := self.graph.members[0].first_side:
             self._refuse((a < side) == (b < side), (a, b), what, "within one side of this bipartite graph")
         if len(a) < len(pairs[0]):
             notice(f"dropped {len(pairs[0]) - len(a):,} repeated {'' if directed else 'or reversed '}{what}s")
         return a, b
 
     def _refuse(self, wrong: Array, pairs: Ends, what: str, why: str, advice: str = "") -> None:
-        found = self._graph.device.xp.flatnonzero(wrong)
+        found = self.graph.device.xp.flatnonzero(wrong)
         if len(found):
-            a, b = (self._graph.members[0].names.label(int(end[found[0]])) for end in pairs)
+            a, b = (self.graph.members[0].names.label(int(end[found[0]])) for end in pairs)
             more = f" (as are {len(found) - 1:,} more)" if len(found) > 1 else ""
             raise InputError(f"the {what} ({a!r}, {b!r}) is {why}{more}{advice}")
 
     def _for_each(self, pairs: Ends, n_members: int) -> Pairs:
         """Repeat the pairs for each of `n_members` copies of the graph."""
-        device = self._graph.device
-        shift = device.xp.arange(n_members, dtype=np.int32)[:, None] * self._graph.n_nodes
+        device = self.graph.device
+        shift = device.xp.arange(n_members, dtype=np.int32)[:, None] * self.graph.n_nodes
         a, b = ((end + shift).reshape(-1) for end in pairs)
         return Pairs(device, a, b, np.arange(n_members + 1) * len(pairs[0]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gpulink.device import Array
+from gpulink.device import Array, Device
 from gpulink.graph.batch import GraphBatch
 
 
@@ -32,6 +32,11 @@ class HeldOut:
     def whole(self) -> GraphBatch:
         """The training graph and the test links, with no times or weights. Negatives are what it lacks."""
         return graph_of(self.graph, self.graph.arcs(), (self.a, self.b))
+
+    def to(self, device: Device) -> HeldOut:
+        """Return the graph and the test links on another device."""
+        a, b = (device.asarray(self.graph.device.to_host(end)) for end in (self.a, self.b))
+        return HeldOut(self.graph.to(device), a, b, self.n_new)
 
     def facts(self) -> dict[str, Any]:
         """Return what a result reports about this split."""

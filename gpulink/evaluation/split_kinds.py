@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.device import Device
 from gpulink.device.segments import starts
 from gpulink.errors import InputError, require_choice
 from gpulink.evaluation import random
@@ -53,6 +54,14 @@ class Splits(ABC):
         `most_links`, the test set and the training set are samples of at most that many links.
         """
 
+    @property
+    def device(self) -> Device:
+        return self.networks.device
+
+    @abstractmethod
+    def to(self, device: Device) -> Splits:
+        """Return what makes the same splits on another device, for a worker of a cluster."""
+
     def facts(self) -> dict[str, list[Any]]:
         """Return what a result reports about these splits, with a value for each network."""
         return {}
@@ -67,6 +76,9 @@ class RandomSplits(Splits):
 
     def __init__(self, networks: GraphBatch) -> None:
         self.networks = networks
+
+    def to(self, device: Device) -> Splits:
+        return RandomSplits(self.networks.to(device))
 
     def make(
         self,
@@ -100,6 +112,9 @@ class FixedSplits(Splits):
         self.parts, self._hidden, self.n_test = parts, hidden, sum(part.n_test for part in parts)
         self.networks = GraphBatch.concatenate([part.whole for part in parts])
         self._graphs = GraphBatch.concatenate([part.graph for part in parts])
+
+    def to(self, device: Device) -> Splits:
+        return FixedSplits([part.to(device) for part in self.parts], self._hidden)
 
     @cached_property
     def _earlier(self) -> FixedSplits:
@@ -172,7 +187,10 @@ class NodeSplits(Splits):
 
     def __init__(self, networks: GraphBatch, hidden: float) -> None:
         self.networks, self._graphs = networks, list(map(networks.member, range(networks.n_members)))
-        self._n_hidden = [count_hidden(graph, hidden) for graph in self._graphs]
+        self._hidden, self._n_hidden = hidden, [count_hidden(graph, hidden) for graph in self._graphs]
+
+    def to(self, device: Device) -> Splits:
+        return NodeSplits(self.networks.to(device), self._hidden)
 
     def make(
         self,

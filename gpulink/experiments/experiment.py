@@ -6,12 +6,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpulink.cluster import share_out, worker_device
 from gpulink.device import Device, get_device
 from gpulink.errors import InputError, require_choice, require_int
 from gpulink.evaluation import random
@@ -24,12 +26,14 @@ from gpulink.evaluation.split import Split, SplitOptions
 from gpulink.evaluation.split_kinds import SplitChoice, Splits, earlier_splits
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
-from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
+from gpulink.experiments.on_cluster import Part, measure_on_cluster
+from gpulink.experiments.repeats import EVERY, MOST_REPEATS, Measured, measure_repeats
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.scorer import Scorer
 from gpulink.models.own_estimator import MODEL_BYTES_PER_ROW
 from gpulink.progress import progress
 
+AXES = "network", "index", "repeat"  # of every result
 HIDDEN = 0.2
 NEW_NODE_INDEXES = ("auto", "FeatureCosine", "FeatureCosine(hops=1)")  # The usual ones need links.
 PAPERS_TRAIN_SHARE = 0.5  # This is the share in the main text of Ran et al.
@@ -107,9 +111,8 @@ class Experiment:
     def settings(self) -> dict[str, Any]:
         """The options, as keywords of `evaluate`."""
         sets_aside = self.choice.is_random and not self.tests[-1].whole
-        own = {column.name: column.own for column in self.scorer.columns if column.own}
         return {
-            "indexes": [own.get(ranking.name, ranking.name) for ranking in self.scorer.rankings],
+            "indexes": self._indexes,
             "hidden": float(self.options.hidden),
             "train_share": float(self.options.train_share) if sets_aside else None,
             "negatives": self.options.negatives,
@@ -145,6 +148,33 @@ class Experiment:
 
         return Mapping(self.classifier, device, self.tune)
 
+    def classifier_settings(self, device: Device, client: Any) -> dict[str, Any]:
+        """Return the classifier's settings where it is fitted, since a worker may have another library."""
+        if client is None:
+            return self.mapping(device).settings
+        ((_, settings),) = share_out(client, _classifier_settings, self.for_worker(), [device.name])
+        return settings
+
+    @property
+    def _indexes(self) -> list[Any]:
+        own = {column.name: column.own for column in self.scorer.columns if column.own}
+        return [own.get(ranking.name, ranking.name) for ranking in self.scorer.rankings]
+
+    @property
+    def n_separable(self) -> int:
+        """How many parts the indexes can make. A sub-ranking needs the user's indexes beside it."""
+        columns, rankings = self.scorer.columns, self.scorer.rankings
+        joint = [key for ranking in rankings if len(ranking.keys) > 1 for key in ranking.keys]
+        return 1 if any(columns[key].own for key in joint) else len(rankings)
+
+    def for_worker(self, indexes: slice = EVERY) -> Experiment:
+        """Return the experiment for some of its indexes, and without `later`, which may be an open file."""
+        part = copy(self)
+        part.choice = SplitChoice()
+        if self.n_separable > 1:
+            part.scorer = Scorer(self._indexes[indexes])
+        return part
+
     def choose_indexes(self, networks: Sequence[GraphBatch]) -> None:
         """Settle the default indexes, or check the given ones, now that the networks are known."""
         self.scorer = self.scorer.for_graphs(networks)
@@ -156,10 +186,12 @@ class Experiment:
     def splits_of(self, networks: GraphBatch) -> Splits:
         return self.choice.splits(networks, self.options.hidden)
 
-    def run(self, splits: Splits, names: Sequence[Any]) -> Measured:
-        """Measure the indexes on each network's splits, which `names` seed.
+    def run(
+        self, splits: Splits, names: Sequence[Any], client: Any = None, repeats: slice = EVERY
+    ) -> Measured:
+        """Measure the indexes on each network's splits, which `names` seed, here or on a cluster.
 
-        They are measured only once if nothing is drawn at random.
+        They are measured only once if nothing is drawn at random. `repeats` is a worker's share of them.
         """
         tests, options, n_repeats = self.tests, self.options, self.repeats
         n_test = splits.networks.n_arcs * options.hidden * self._tested_share(tests[-1])
@@ -170,20 +202,24 @@ class Experiment:
         if splits.is_fixed:
             n_test = splits.n_test
             n_repeats = 1 if self.classifier is None and options.negatives == "all" else n_repeats
+        if client is not None:
+            return self._on_cluster(client, Experiment.run, splits, names, n_repeats)
         streams = np.stack([random.streams(self.seed, name, n_repeats) for name in names])
 
         def split(repeats: np.ndarray, whole: bool) -> Split:
             return splits.make(streams[:, repeats], replace(options, train_share=0) if whole else options)
 
         alone = splits.one_at_a_time(self.scorer)
-        return self._in_batches(splits.networks, tests, split, n_repeats, n_test, alone)
+        return self._in_batches(splits.networks, tests, split, range(n_repeats)[repeats], n_test, alone)
 
-    def run_given(self, graph: GraphBatch, name: Any, given: GivenSplit) -> Measured:
+    def run_given(self, given: GivenSplit, name: Any, client: Any = None, repeats: slice = EVERY) -> Measured:
         """Measure the indexes on the user's own split. It is run only once if nothing is drawn at random."""
-        trains = self.classifier is not None
+        graph, trains = given.graph, self.classifier is not None
         takes_all = given.n_negatives is None and self.options.negatives == "all"
         draws = trains or (given.n_negatives is None and not takes_all)
         streams = random.streams(self.seed, name, self.repeats if draws else 1)
+        if client is not None:
+            return self._on_cluster(client, Experiment.run_given, given, name, len(streams))
 
         earlier = earlier_splits([graph], self.options.hidden) if trains and graph.has_time else None
 
@@ -198,15 +234,26 @@ class Experiment:
         tests = self.tests if trains and takes_all and not earlier else [TestSet(self.metrics, whole=False)]
         # Each repeat holds a copy of the given negatives, and 16 of those weigh about as much as a test link.
         return self._in_batches(
-            graph, tests, split, len(streams), given.n_links + (given.n_negatives or 0) / 16
+            graph, tests, split, range(len(streams))[repeats], given.n_links + (given.n_negatives or 0) / 16
         )
+
+    def _on_cluster(
+        self, client: Any, run: Callable[..., Measured], splits: Any, names: Any, n_repeats: int
+    ) -> Measured:
+        whole = self.for_worker()
+
+        def work(splits: Any, part: Part) -> Measured:
+            return run(whole.for_worker(part["index"]), splits, names, repeats=part["repeat"])
+
+        lengths = {"repeat": n_repeats, "index": self.n_separable}
+        return measure_on_cluster(client, work, splits, lengths, lambda name: AXES, "evaluating")
 
     def _in_batches(
         self,
         networks: GraphBatch,
         tests: list[TestSet],
         split_of: Callable[[np.ndarray, bool], Split],
-        n_repeats: int,
+        repeats: range,
         n_test: float,
         one_at_a_time: bool = False,
     ) -> Measured:
@@ -219,9 +266,7 @@ class Experiment:
             return {name: values.reshape(shape).swapaxes(0, 1).copy() for name, values in columns.items()}
 
         repeat_bytes = networks.device.memory_budget if one_at_a_time else self.repeat_bytes(networks, n_test)
-        return measure_repeats(
-            networks.device, work, n_repeats, repeat_bytes, "evaluating", self.budget_share
-        )
+        return measure_repeats(networks.device, work, repeats, repeat_bytes, "evaluating", self.budget_share)
 
     def _measure(
         self, tests: list[TestSet], split_of: Callable[[bool], Split], mapping: Any
@@ -268,6 +313,10 @@ class Experiment:
     def budget_share(self) -> float:
         """The share of the memory budget for a batch of repeats. Streamed negatives need room beside it."""
         return 0.25 if self.options.negatives == "all" else 1
+
+
+def _classifier_settings(experiment: Experiment, asked_device: str) -> dict[str, Any]:
+    return experiment.mapping(worker_device(asked_device)).settings
 
 
 def _tests(metrics: list[Metric], train_share: float | None) -> list[TestSet]:

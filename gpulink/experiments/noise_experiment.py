@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -24,7 +25,8 @@ from gpulink.evaluation.split import Split, require_splittable
 from gpulink.evaluation.split_kinds import SplitChoice, Splits, networks_of
 from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.experiment import Experiment
-from gpulink.experiments.repeats import MOST_REPEATS, Measured, measure_repeats
+from gpulink.experiments.on_cluster import Part, measure_on_cluster
+from gpulink.experiments.repeats import EVERY, MOST_REPEATS, Measured, measure_repeats
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
 
@@ -34,6 +36,12 @@ HIDDEN = 0.1
 # graph of one level.
 GRAPHS_HELD = 3
 BYTES_PER_NEGATIVE = 64
+SIZES = "n_hidden", "n_positives", "n_negatives"
+AXES = {
+    "metrics": ("metric", "index", "kind", "level", "network", "run"),
+    **dict.fromkeys(("changed", "covered"), ("kind", "level", "network", "run")),
+    **dict.fromkeys(SIZES, ("network", "", "run")),
+}
 
 
 @dataclass(frozen=True)
@@ -124,10 +132,33 @@ class NoiseExperiment:
     def splits_of(self, networks: GraphBatch) -> Splits:
         return self.choice.splits(networks, self.options.hidden)
 
-    def run(self, splits: Splits, names: Sequence[Any]) -> NoiseRuns:
-        networks = splits.networks
+    def run(self, splits: Splits, names: Sequence[Any], client: Any = None) -> NoiseRuns:
         if not splits.is_fixed:
-            require_splittable(np.diff(networks.arc_start), self.options)
+            require_splittable(np.diff(splits.networks.arc_start), self.options)
+        measured = self._run(splits, names) if client is None else self._on_cluster(client, splits, names)
+        sizes = {name: measured.pop(name) for name in SIZES}
+        return NoiseRuns(**measured, sizes=sizes)
+
+    def _on_cluster(self, client: Any, splits: Splits, names: Sequence[Any]) -> Measured:
+        whole = copy(self)
+        whole.clean, whole.choice = self.clean.for_worker(), SplitChoice()
+
+        def work(splits: Splits, part: Part) -> Measured:
+            some = copy(whole)
+            some.clean = whole.clean.for_worker(part["index"])
+            some.kinds, some.levels = whole.kinds[part["kind"]], whole.levels[part["level"]]
+            return some._run(splits, names, part["run"])
+
+        lengths = {
+            "run": self.n_runs,
+            "kind": len(self.kinds),
+            "level": len(self.levels),
+            "index": self.clean.n_separable,
+        }
+        return measure_on_cluster(client, work, splits, lengths, AXES.__getitem__, "adding noise")
+
+    def _run(self, splits: Splits, names: Sequence[Any], chosen: slice = EVERY) -> Measured:
+        networks = splits.networks
         streams = np.stack([random.streams(self.clean.seed, name, self.clean.repeats) for name in names])
         hidden = self.options.hidden if self.options.folds is None else 1 / self.options.folds
         run_bytes = GRAPHS_HELD * self.clean.repeat_bytes(networks, hidden * networks.n_arcs)
@@ -140,9 +171,8 @@ class NoiseExperiment:
             copies = Copies(split.graph, networks, networks_of(streams[:, repeat]), split.streams)
             return self._measure(split, copies, run_bytes * len(runs) / share)
 
-        measured = measure_repeats(networks.device, work, self.n_runs, batch_bytes, "adding noise", share)
-        sizes = {name: measured.pop(name) for name in ("n_hidden", "n_positives", "n_negatives")}
-        return NoiseRuns(**measured, sizes=sizes)
+        runs = range(self.n_runs)[chosen]
+        return measure_repeats(networks.device, work, runs, batch_bytes, "adding noise", share)
 
     def _measure(self, split: Split, copies: Copies, n_bytes: float) -> Measured:
         """Measure a batch of runs without noise, and at every level of every kind of noise."""

@@ -10,6 +10,7 @@ from gpulink.device import Device
 from gpulink.progress import progress
 
 MOST_REPEATS = 1_000_000
+EVERY = slice(None)
 
 Measured = dict[str, np.ndarray]  # Named results. The last axis of each is the repeat.
 
@@ -17,12 +18,12 @@ Measured = dict[str, np.ndarray]  # Named results. The last axis of each is the 
 def measure_repeats(
     device: Device,
     work: Callable[[np.ndarray], Measured],
-    n_repeats: int,
+    repeats: range,
     repeat_bytes: float,
     label: str,
     budget_share: float = 1,
 ) -> Measured:
-    """Call `work` with the numbers of each batch of repeats, and join the results.
+    """Call `work` with the numbers of each batch of these repeats, and join the results.
 
     `repeat_bytes` is the memory that one repeat needs, and `label` names the progress bar. A batch takes at
     most `budget_share` of the memory budget.
@@ -30,8 +31,9 @@ def measure_repeats(
 
     def measure_batch(part: slice) -> Measured:
         with bar.step(part.stop - part.start):
-            return work(np.arange(part.start, part.stop))
+            return work(np.asarray(repeats[part]))
 
+    n_repeats = len(repeats)
     # Batches fill the memory budget, so overstating a repeat's memory makes them as small as is quickest.
     quickest = device.tuning.general.repeat_batch_bytes * device.threads
     repeat_bytes *= max(device.memory_budget / quickest, 1 / budget_share)

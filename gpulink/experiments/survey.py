@@ -107,7 +107,7 @@ class Survey:
 
         one_at_a_time |= self.splits.one_at_a_time(self.scorer)
         repeat_bytes = device.memory_budget if one_at_a_time else BYTES_PER_LINK * graph.n_arcs
-        runs = measure_repeats(device, split_and_measure, n_repeats, repeat_bytes, "measuring")
+        runs = measure_repeats(device, split_and_measure, range(n_repeats), repeat_bytes, "measuring")
         names = pd.Index([ranking.name for ranking in self.scorer.rankings], name="index")
         table = pd.DataFrame({column: values.mean(axis=1) for column, values in runs.items()}, names)
         table[f"{name}_std"] = pd.DataFrame(runs[name], names).std(axis=1)

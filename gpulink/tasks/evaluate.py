@@ -48,6 +48,7 @@ def evaluate(
     ties: str = "expected",
     per_node: bool = False,
     name: str | int = "",
+    client: Any = None,
     **graph_options: Any,
 ) -> Evaluation:
     """Hide links, rank them among unlinked pairs by each index, and measure the rankings.
@@ -79,6 +80,8 @@ def evaluate(
 
     `name` gives the splits that `study` makes for a network of that name. Other keywords, such as `device`,
     are those of `Graph`.
+
+    With a Dask `client`, its workers share out the repeats, and the results are the same.
 
     >>> table = evaluate("les-miserables", ["RA", "PA"]).table
     >>> bool(table.loc["PA", "auc"] < table.loc["RA", "auc"] <= table.loc["RA", "auc_upper"])
@@ -121,21 +124,21 @@ def evaluate(
         own_split = {"test": test, "test_negatives": test_negatives, "unknown": unknown}
     elif unknown == "isolated" and experiment.choice.later is not None:
         graph, own_split = with_isolated(graph, [experiment.choice.later.ends(graph)]), {"unknown": unknown}
-    batch, mapping = graph.batch, experiment.mapping(graph.backend)
+    batch = graph.batch
     experiment.choose_indexes([batch])
     splits: Splits = RandomSplits(batch)
     if test is None:
         experiment.choose_split([batch])
         splits = experiment.splits_of(batch)
-        measured = experiment.run(splits, [name])
+        measured = experiment.run(splits, [name], client)
     else:
-        measured = experiment.run_given(batch, name, given)
+        measured = experiment.run_given(given, name, client)
 
     settings = repeatable_settings(experiment.settings, graph, graph_options, name) | own_split
     source = experiment.options.negatives if test_negatives is None else "given"
     details = run_details(graph, splits, measured, measured["p1"].shape[2], source)
-    if mapping is not None:
-        details["classifier"] = mapping.settings
+    if classifier is not None:
+        details["classifier"] = experiment.classifier_settings(graph.backend, client)
     if unknown == "isolated":
         details["added_nodes"] = graph.n_nodes - n_nodes
     if test is not None:

@@ -37,6 +37,7 @@ def robustness(
     ties: str = "expected",
     per_node: bool = False,
     name: str | int = "",
+    client: Any = None,
     **graph_options: Any,
 ) -> Robustness:
     """Hide test links, add noise to the rest, and measure each index at each level (Zhang et al. 2016).
@@ -48,7 +49,7 @@ def robustness(
     Each of the `repeats` hides the share `hidden` (0.1) of the links, and none that would split a component
     unless `keep_connected=False`; with `folds=10`, each is a ten-fold cross-validation. A graph with
     times is split by time, and its repeats differ in their noise. `metrics`, `negatives`, `split`, `cut`,
-    `later`, `ties`, `per_node`, `name` and other keywords are as for `evaluate`.
+    `later`, `ties`, `per_node`, `name`, `client` and other keywords are as for `evaluate`.
 
     >>> table = robustness("les-miserables", ["RA", "PA"]).table
     >>> bool(table.loc["RA", "r_swapped"] < table.loc["PA", "r_swapped"])  # swaps keep every degree
@@ -76,7 +77,7 @@ def robustness(
     experiment.choose_indexes([graph.batch])
     experiment.choose_split([graph.batch])
     splits = experiment.splits_of(graph.batch)
-    runs = experiment.run(splits, [name])
+    runs = experiment.run(splits, [name], client)
     details = run_details(graph, splits, runs.sizes, experiment.clean.repeats, experiment.options.negatives)
     if folds is not None:
         del details["n_hidden"]  # Folds always hide their full share, so there is no shortfall to report.

@@ -1,5 +1,6 @@
 """Dask, on a real cluster of processes on the loopback interface."""
 
+import io
 import os
 import signal
 import socket
@@ -16,6 +17,9 @@ from gpulink.cluster import client as cluster_client
 from gpulink.cluster import share_out
 from gpulink.device import get_device
 from gpulink.errors import notice
+from gpulink.experiments import on_cluster
+from gpulink.experiments.experiment import Experiment
+from tests.conftest import device_named
 from tests.support.as_installed import ROOT
 from tests.support.column_reference import lines_of
 from tests.support.predict_reference import with_columns
@@ -131,12 +135,90 @@ def test_study_equals_one_process_though_a_worker_is_killed(client, tmp_path):
     assert (tmp_path / "call-2").exists()
 
 
+def log_of_events(**options):
+    log = nx.to_pandas_edgelist(GRAPH)
+    log["day"] = np.random.default_rng(0).permutation(len(log))
+    return gl.Graph(log, time="day", **options)
+
+
+def later_as_a_stream():
+    return io.BytesIO("".join(f"{a} {b}\n" for a, b in PAIRS[::50]).encode())
+
+
+DEGREE_SUM = gl.Index(lambda graph, pairs: graph.adjacency.sum(axis=1)[pairs].sum(axis=1), name="DegreeSum")
+TOP = ["auc", "auc_mroc", "average_precision"]
+EXPERIMENTS = {
+    "random": lambda: (gl.evaluate, GRAPH, {"metrics": TOP, "repeats": 11}),
+    "a classifier": lambda: (gl.evaluate, GRAPH, {"classifier": "batched-forest", "keep_connected": True}),
+    "a user's index in a sub-ranking": lambda: (
+        gl.evaluate,
+        GRAPH,
+        {"indexes": [DEGREE_SUM, "CN>DegreeSum"]},
+    ),
+    "per node": lambda: (gl.evaluate, GRAPH, {"metrics": "ndcg@5", "per_node": True}),
+    "time": lambda: (gl.evaluate, log_of_events(directed=True), {"indexes": None, "metrics": TOP}),
+    "time and a classifier": lambda: (gl.evaluate, log_of_events(), {"classifier": "batched-forest"}),
+    "nodes": lambda: (
+        gl.evaluate,
+        gl.Graph(GRAPH, node_features=np.random.default_rng(0).random((300, 4))),
+        {"split": "nodes", "indexes": "FeatureCosine,PA"},
+    ),
+    "later": lambda: (gl.evaluate, GRAPH, {"later": later_as_a_stream(), "repeats": 3}),
+    "given": lambda: (gl.evaluate, GRAPH, {"test": PAIRS[:40], "test_negatives": PAIRS[40:400]}),
+    "given links": lambda: (gl.evaluate, GRAPH, {"test": PAIRS[:40], "repeats": 3}),
+    "noise": lambda: (gl.robustness, GRAPH, {"levels": [0.1, 0.3], "metrics": TOP}),
+    "noise and folds": lambda: (gl.robustness, GRAPH, {"folds": 3, "repeats": 3, "noise": "missing"}),
+    "noise and time": lambda: (
+        gl.robustness,
+        log_of_events(),
+        {"indexes": ["TRA", "PA"], "levels": [0.1, 0.3]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_an_experiment_equals_one_process_to_the_last_bit(client, monkeypatch, name):
+    monkeypatch.setattr(on_cluster, "count_workers", lambda client: 12)  # So many divide every axis.
+
+    def result(client):
+        task, graph, options = EXPERIMENTS[name]()
+        return task(graph, **{"indexes": ["CN>L3", DEGREE_SUM, "RA"], "repeats": 1, **options}, client=client)
+
+    alone = result(None)
+    monkeypatch.setattr(Experiment, "measure", None)  # Only the workers can measure now.
+    shared_out = result(client)
+    for table in ("table", "runs"):
+        pd.testing.assert_frame_equal(getattr(shared_out, table), getattr(alone, table), check_exact=True)
+    assert shared_out.details == alone.details
+
+
+@pytest.mark.emulated
+def test_a_split_on_a_gpu_reaches_workers_that_have_none(client):
+    graphs = [
+        gl.Graph.from_batch(log_of_events().batch.to(device))
+        for device in (device_named("emulated"), get_device("cpu"))
+    ]
+    for options in ({}, {"split": "random"}, {"test": PAIRS[:40], "test_negatives": PAIRS[40:99]}):
+        shared_out = gl.evaluate(graphs[0], "PA", repeats=2, client=client, **options)
+        pd.testing.assert_frame_equal(
+            shared_out.runs, gl.evaluate(graphs[1], "PA", repeats=2, **options).runs
+        )
+
+
 def test_an_error_on_a_worker_keeps_its_type(client):
     with pytest.raises(gl.InputError, match="NaN"):
         gl.score(GRAPH, PAIRS, gl.Index(lambda graph, pairs: pairs[:, 0] * np.nan), client=client)
 
 
-@pytest.mark.parametrize("line", ["score karate --pair 0 33 --pair 5 9", "predict karate --index RA --top 5"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "score karate --pair 0 33 --pair 5 9",
+        "predict karate --index RA --top 5",
+        "evaluate karate --index RA --repeats 2",
+        "robustness karate --index RA --repeats 2",
+    ],
+)
 def test_the_scheduler_option(client, capsys, line):
     assert main(line.split()) == 0
     alone = capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""Long segments are cut into pieces, so that one repeat fills a device. The results must not depend on that."""
+"""Long segments are cut into pieces, so that one repeat fills a device. No result may depend on that."""
 
 from dataclasses import replace
 
@@ -57,7 +57,9 @@ def test_rankings_do_not_depend_on_the_pieces(device, whole_and_cut, monkeypatch
     monkeypatch.setattr("gpulink.evaluation.tie_groups.LOWEST_COUNTS", 16)
     rng, start, negative_start = np.random.default_rng(0), starts([1, 120, 7]), starts([2, n_negatives, 5])
     positives, negatives = (
-        device.asarray([rng.normal(size=n), rng.integers(0, 6, n) * (1 + rng.uniform(-4e-13, 4e-13, n))])
+        device.asarray(
+            np.stack([rng.normal(size=n), rng.integers(0, 6, n) * (1 + rng.uniform(-4e-13, 4e-13, n))])
+        )
         for n in (start[-1], negative_start[-1])
     )
 
@@ -79,7 +81,8 @@ def test_only_a_few_long_segments_are_cut(monkeypatch):
 
 
 def test_one_repeat_of_a_large_graph_has_a_task_for_each_multiprocessor(monkeypatch):
-    graph = gl.Graph(np.random.default_rng(0).integers(0, 150_000, (1_200_000, 2)), device="cpu")
+    node = np.arange(1_200_000) // 8
+    graph = gl.Graph(np.stack([node, node + 1 + np.arange(node.size) % 8], axis=1), device="cpu")
     device, fewest = as_an_h100(monkeypatch), {}
 
     def counted(kernel, arguments, shape, tasks, *rest, run=device._run):

@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the unlinked pairs to rank them among, or a list for each link",
     )
     options.add_unknown(own)
+    options.add_scheduler(parser)
     options.add_output(parser)
     options.add_plot(parser)
 
@@ -103,6 +104,7 @@ def run(args: Namespace) -> Result:
         test=args.test,
         test_negatives=args.test_negatives,
         unknown=args.unknown,
+        client=args.client,
         **options.reading_keywords(args),
     )
     if args.plot:

@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = add_measures(parser, repeats=20, hidden=0.1, connected_default="yes, without --folds or --time")
     options.add_later(group)
     add_noise(parser, "noise")
+    options.add_scheduler(parser)
     options.add_output(parser)
     results = parser.add_argument_group("other results")
     results.add_argument(
@@ -58,6 +59,7 @@ def run(args: Namespace) -> Result:
         args.graph,
         args.indexes,
         **options.given(args, (*MEASURES, *NOISE_OPTIONS, "later")),
+        client=args.client,
         **options.reading_keywords(args),
     )
     if args.plot is not None:
