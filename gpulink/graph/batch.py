@@ -13,8 +13,9 @@ import numpy as np
 from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device, Rows
 from gpulink.device.segments import run_starts, segment_of_item, segment_sums
-from gpulink.graph.columns import NO_COLUMNS, GraphColumns, links_to_copy
-from gpulink.graph.csr import distinct_pairs, require_size, sorted_rows
+from gpulink.graph.arcs import arc_entries, arcs_of_inward_entries, arcs_of_records, copied_records
+from gpulink.graph.columns import NO_COLUMNS, GraphColumns
+from gpulink.graph.csr import require_size, sorted_rows
 from gpulink.graph.features import NodeFeatures
 from gpulink.graph.names import subset
 from gpulink.graph.node_names import NodeNames
@@ -167,17 +168,10 @@ class GraphBatch(Caching):
 
     def with_added_arcs(self, a: Array, b: Array) -> GraphBatch:
         """Return the graph with these arcs too. Each new one takes the times and weights of another arc."""
-        xp, arcs = self.device.xp, self.arcs()
-        a, b = xp.concatenate([arcs[0], a]), xp.concatenate([arcs[1], b])
-        if self.records is None or not self.directed:
+        a, b = (self.device.xp.concatenate(ends) for ends in zip(self.arcs(), (a, b), strict=True))
+        if not self.directed:
             return self.with_links(a, b)
-        a, b = distinct_pairs(xp, a, b, ordered=True)
-        by_arc = replace(self.records, link=self.arc_of_record, backward=None)
-        by_arc = by_arc.take(xp.argsort(by_arc.link, kind="stable"))
-        rows = by_arc.of_links(self.device, links_to_copy(self, arcs, self.arc_start, a, b), turned=None)
-        records, a, b = make_records(
-            self.device, a[rows.link], b[rows.link], True, rows.time, rows.weight, rows.dated
-        )
+        records, a, b = copied_records(self, a, b)
         return self._with_rows(Rows(*sorted_rows(self.device, self.n_nodes, a, b)), records)
 
     def with_columns(
@@ -228,7 +222,7 @@ class GraphBatch(Caching):
                 ends = (rows.start[1:] + copy * self.n_arcs).reshape(-1)
                 start = self.device.xp.concatenate([rows.start[:1], ends])
                 rows = Rows(start, (rows.neighbors + copy * self.n_nodes).reshape(-1))
-            entries = kept if outward else kept.take(self._arc_of_inward_entry, axis=1)
+            entries = kept if outward else kept.take(arcs_of_inward_entries(self), axis=1)
             copies._remember(self._kept_entries(entries.reshape(-1), rows), GraphBatch._arc_rows, outward)
 
     def keep_nodes(self, keep: Array) -> GraphBatch:
@@ -409,21 +403,7 @@ class GraphBatch(Caching):
 
     @cached
     def _arc_rows(self, outward: bool) -> Rows:
-        return self._kept_entries(self._ways().take(self._way_of_entry(outward)))
-
-    # A link has two ways: way 2i leads from the lower end of link i to the higher, and way 2i + 1 leads back.
-    def _way_of_record(self) -> Array:
-        assert self.records is not None
-        return 2 * self.records.link + self.records.backward
-
-    def _way_of_entry(self, outward: bool) -> Array:
-        return 2 * self.link_of_entry + ((self.row_of_entry() > self.neighbors) == outward)
-
-    def _ways(self) -> Array:
-        """Return a mask of the ways that are arcs."""
-        is_arc = self.device.xp.zeros(2 * self.n_links, dtype=np.bool_)
-        is_arc[self._way_of_record()] = True
-        return is_arc
+        return self._kept_entries(arc_entries(self, outward))
 
     @property
     def n_arcs(self) -> int:
@@ -448,22 +428,7 @@ class GraphBatch(Caching):
     def arc_of_record(self) -> Array:
         """For each row of `records`, its position in `arcs()`."""
         assert self.records is not None
-        if not self.directed:
-            return self.records.link
-        return self._arc_of_way().take(self._way_of_record())
-
-    @property
-    @cached
-    def _arc_of_inward_entry(self) -> Array:
-        """For each entry of `into`, its position in `arcs()`."""
-        ways = self._way_of_entry(outward=False)
-        return self._arc_of_way().take(ways[self._ways().take(ways)])
-
-    def _arc_of_way(self) -> Array:
-        xp, way_of_entry = self.device.xp, self._way_of_entry(outward=True)
-        arc_of_way = xp.empty(2 * self.n_links, dtype=np.int32)
-        arc_of_way[way_of_entry] = xp.cumsum(self._ways().take(way_of_entry), dtype=np.int32) - 1
-        return arc_of_way
+        return arcs_of_records(self) if self.directed else self.records.link
 
     @property
     @cached
