@@ -18,6 +18,9 @@ def fit(
     classifier: str | None = None,
     seed: int = 0,
     extra: Any = None,
+    directed: bool | None = None,
+    weight: str | int | bool | None = None,
+    time: str | int | bool | None = None,
     node_features: Any = None,
     device: Any = None,
 ) -> Model:
@@ -25,11 +28,14 @@ def fit(
 
     `classifier` is "gradient-boosting" (the default) or "random-forest". `extra` lists further indexes for
     the model to learn from: names, or your own as `gl.Index` or functions. A saved model holds no code, so
-    give your own again to `gl.Model.load(path, extra=[...])`. `node_features` is as for `Graph`.
+    give your own again to `gl.Model.load(path, extra=[...])`. `directed`, `weight`, `time` and
+    `node_features` are as for `Graph`.
 
     >>> fit("les-miserables").accuracy.columns.tolist()
     ['auc', 'precision', 'average_precision']
     """
     options, indexes = check_options(classifier, seed), extra_indexes(extra)
-    batch = as_graph(graph, device=device, node_features=node_features).batch
+    batch = as_graph(
+        graph, device, directed=directed, weight=weight, time=time, node_features=node_features
+    ).batch
     return validated_model_of(batch, *options, indexes, for_later=True)

@@ -37,6 +37,9 @@ def labelled_pairs(
     seed: int = 0,
     split: str = "auto",
     cut: Any = None,
+    directed: bool | None = None,
+    weight: str | int | bool | None = None,
+    time: str | int | bool | None = None,
     node_features: Any = None,
     device: Any = None,
 ) -> LabelledPairs:
@@ -56,7 +59,7 @@ def labelled_pairs(
     require_choice("negatives", negatives, ("uniform", "degree", "matched"))
     options = SplitOptions(hidden, 0, negatives, keep_connected)
     choice = SplitChoice(split, cut, None, hidden != HIDDEN, ["keep_connected"] if keep_connected else [])
-    g = as_graph(graph, device=device, node_features=node_features)
+    g = as_graph(graph, device, directed=directed, weight=weight, time=time, node_features=node_features)
     xp = g.backend.xp
     made = choice.splits(g.batch, hidden).make(streams(require_int("seed", seed), "", 1)[None], options)
     rest = Graph.from_batch(made.graph, g.output)

@@ -64,6 +64,9 @@ def predict(
     later: Any = None,
     classifier: str | None = None,
     seed: int = 0,
+    directed: bool | None = None,
+    weight: str | int | bool | None = None,
+    time: str | int | bool | None = None,
     node_features: Any = None,
     device: Any = None,
     client: Any = None,
@@ -99,7 +102,7 @@ def predict(
         random; `by_missing` has other shares. That is no forecast of the links that will form or be found.
     later: a later snapshot or screen. It adds `in_later`, and the count of those in `attrs["later"]`.
     classifier: auto's learner, "gradient-boosting" or "random-forest". `seed` seeds it too.
-    node_features: a table or a matrix, as for `Graph`.
+    directed, weight, time, node_features: as for `Graph`.
     client: a Dask client, whose workers share out the sources.
 
     >>> predict([(1, 2), (2, 3), (3, 1), (3, 4)], "CN")
@@ -120,7 +123,7 @@ def predict(
         raise InputError("hidden and repeats are settings of validate, which was not asked for")
     elif split != "auto" or cut is not None:
         raise InputError("split and cut are settings of validate, which was not asked for")
-    g = as_graph(graph, device=device, node_features=node_features)
+    g = as_graph(graph, device, directed=directed, weight=weight, time=time, node_features=node_features)
     if unknown == "isolated":
         nodes, targets = (None if names is None else node_column(names) for names in (nodes, targets))
         g, unknown = with_isolated(g, [(nodes, None), (None, targets)]), "skip"

@@ -22,6 +22,9 @@ def score(
     indexes: Any = None,
     *,
     unknown: str = "error",
+    directed: bool | None = None,
+    weight: str | int | bool | None = None,
+    time: str | int | bool | None = None,
     node_features: Any = None,
     device: Any = None,
     client: Any = None,
@@ -32,15 +35,15 @@ def score(
     second. `indexes` defaults to the 21 of Ran et al. and PA, and those that use the graph's weights,
     direction or times. A sub-ranking such as "CN>L3" gives each pair's rank among these pairs, higher for
     likelier. `unknown="skip"` leaves out the pairs that name a node which the graph lacks, and "isolated"
-    adds such nodes, without links. With a Dask
-    `client`, its workers do the scoring.
+    adds such nodes, without links. `directed`, `weight`, `time` and `node_features` are as for `Graph`. With
+    a Dask `client`, its workers do the scoring.
 
     >>> score([(0, 1), (1, 2)], [(0, 2)], ["CN", "RA"])
        source  target  CN   RA
     0       0       2   1  0.5
     """
     scorer = scorer_for(indexes)
-    g = as_graph(graph, device=device, node_features=node_features)
+    g = as_graph(graph, device, directed=directed, weight=weight, time=time, node_features=node_features)
     scorer = scorer.for_graphs([g.batch])
     ends = name_columns(g, pairs)
     g = with_isolated(g, [ends]) if unknown == "isolated" else g

@@ -218,3 +218,19 @@ def test_later_leaves_out_the_column_of_times_that_comes_before_the_ends():
     wanted = gl.evaluate(early, "RA", time="time", later=late, metrics="mrr")
     found = gl.evaluate(early.to_numpy(), "RA", time=0, later=late.to_numpy(), metrics="mrr")
     assert found.table.equals(wanted.table)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        lambda graph, **options: gl.score(graph, [(0, 10)], **options),
+        lambda graph, **options: gl.predict(graph, "DRA>TRA>WRA", **options),
+        lambda graph, **options: gl.labelled_pairs(graph, **options).graph.links(),
+        lambda graph, **options: gl.fit(graph, **options).accuracy,
+    ],
+    ids=["score", "predict", "labelled_pairs", "fit"],
+)
+def test_a_task_takes_the_keywords_that_the_notice_names(task):
+    log = event_log(6)
+    found = task(log, directed=True, weight="weight", time="time")
+    assert found.equals(task(timed_graph(log, directed=True)))
