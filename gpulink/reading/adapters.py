@@ -61,6 +61,8 @@ def links_of(data: Any, options: Options) -> RawLinks:
         links = array_links(from_tensor(data), options, edge_index=True)
     elif is_array(data):
         links = array_links(data, options)
+    elif isinstance(data, Mapping) and options.asked_values:  # Its keys are pairs, as in a Counter of them.
+        links = _listed_links([(*pair[:2], value) for pair, value in data.items()], options)
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
         links = _listed_links(data if isinstance(data, list) else list(data), options)
     else:

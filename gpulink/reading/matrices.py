@@ -26,7 +26,18 @@ def looks_like_matrix(cells: Any, weighted: bool = False) -> bool:
         width > 4 or (not cells.diagonal().any() and (weighted or (cells == cells.T).all()))
     ):
         return True
-    return rows > 1 and all(bool(((part == 0) | (part == 1)).all()) for part in (cells[:100], cells))
+    if weighted and rows == width and (cells == cells.T).all() and not _is_binary(cells):
+        if (cells[:, :2] % 1).any():  # A fraction names no node.
+            return True
+        raise InputError(
+            f'these {rows} rows of {width} numbers could be a symmetric matrix (format="adjacency", '
+            "--input-format adjacency) or links with their weights (source=0, target=1): say which"
+        )
+    return rows > 1 and _is_binary(cells[:100]) and _is_binary(cells)
+
+
+def _is_binary(cells: Any) -> bool:
+    return bool(((cells == 0) | (cells == 1)).all())
 
 
 def sparse_links(matrix: Any, options: Options, first: int = 0) -> RawLinks:

@@ -169,3 +169,9 @@ def test_times_that_come_before_the_ends_are_not_taken_for_nodes():
         gl.read(io.StringIO(text), time=True)
     assert gl.read(io.StringIO(text), time=0).nodes.tolist() == [1, 2, 3]
     assert gl.read(io.StringIO("1700000000 1700000001 2\n"), time=True).links().time.tolist() == [2]
+
+
+def test_a_length_of_time_is_not_preferred_to_a_column_of_dates():
+    text = "from,to,response_time,sent\na,b,3,2024-01-02\n"
+    with pytest.raises(gl.InputError, match="could mean the column sent or response_time"):
+        gl.read(io.StringIO(text), time=True)

@@ -340,3 +340,20 @@ def test_columns_whose_names_go_against_their_order_give_no_reversed_arcs(header
         gl.Graph(table, directed=True)
     arcs = gl.Graph(table, directed=True, source=source, target=target).links()
     assert arcs.to_numpy().tolist() == [["a", "b"], ["b", "c"]]
+
+
+def test_a_small_symmetric_matrix_with_a_diagonal_is_not_taken_for_links():
+    similar, counts = np.array([[1, 0.5, 0], [0.5, 1, 0.3], [0, 0.3, 1]]), [[2, 1, 3], [1, 5, 4], [3, 4, 7]]
+    assert gl.Graph(similar, weight=True).links().weight.tolist() == [0.5, 0.3]
+    with pytest.raises(gl.InputError, match="could be a symmetric matrix"):
+        gl.Graph(counts, weight=True)
+    assert gl.Graph(counts, weight=True, format="adjacency").links().weight.tolist() == [1, 3, 4]
+    assert gl.Graph(counts, weight=True, source=0, target=1).links().weight.tolist() == [3, 4, 7]
+
+
+def test_a_mapping_from_pairs_holds_their_weights():
+    counted = {("b", "a"): 2, ("a", "c"): 3}
+    edges = nx.DiGraph([(*pair, {"weight": count}) for pair, count in counted.items()]).edges
+    for data in (counted, edges):
+        arcs = gl.Graph(data, weight=True, directed=True).links()
+        assert arcs.to_numpy().tolist() == [["a", "c", 3], ["b", "a", 2]]

@@ -30,8 +30,12 @@ def own_name(names: Sequence[str], option: str, noun: str) -> str | None:
     if exact and (option == "weight" or not any("date" in headers.words(name) for name in likely)):
         return exact[0]
     if len(likely) > 1:
-        raise InputError(
-            f"{option}=True could mean the {noun} {' or '.join(likely[:10]):.300}: "
-            f'name one, as in {option}="{likely[0]:.60}" (--{option} {likely[0]:.60})'
-        )
+        raise several_could_be_meant(likely, option, noun)
     return likely[0] if likely else None
+
+
+def several_could_be_meant(names: Sequence[str], option: str, noun: str) -> InputError:
+    return InputError(
+        f"{option}=True could mean the {noun} {' or '.join(names[:10]):.300}: "
+        f'name one, as in {option}="{names[0]:.60}" (--{option} {names[0]:.60})'
+    )

@@ -13,7 +13,7 @@ from gpulink.reading import headers
 from gpulink.reading.columns import as_strings
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.values.cells import Place
-from gpulink.reading.values.choice import looks_like_times, own_name
+from gpulink.reading.values.choice import looks_like_times, own_name, several_could_be_meant
 from gpulink.reading.values.dates import times_of
 from gpulink.reading.values.numbers import weights_of
 from gpulink.reading.where import NUMBER
@@ -134,11 +134,15 @@ def _own_column(table: Table, option: str, free: list[int], n_ends: int) -> int:
     if table.has_titles:
         header = table.header or []
         ends = next(iter(headers.link_columns(header)), ()) if n_ends == 2 else ()
-        if name := own_name([header[place] for place in free if place not in ends], option, "column"):
+        name = own_name([header[place] for place in free if place not in ends], option, "column")
+        if name and (option == "weight" or looks_like_times(table.first_cells(header.index(name)))):
             return header.index(name)
         others = [place for place in free if place not in ends] if ends else free[n_ends:]
-        if option == "time" and len(dates := _columns_of_dates(table, others)) == 1:
-            return dates[0]
+        dates = _columns_of_dates(table, others) if option == "time" else []
+        if name and dates and name.lower() != "time":  # Small numbers in "response_time" are lengths of time.
+            raise several_could_be_meant([*(header[place] for place in dates), name], option, "column")
+        if name or len(dates) == 1:
+            return header.index(name) if name else dates[0]
         # The only other column, as after `groupby(...).size()`, is taken unless its name says otherwise.
         if len(others) == 1 and not headers.is_fact(header[others[0]]):
             return others[0]
