@@ -27,7 +27,7 @@ def draw(study: StudyTables, figure: str | None, metric: str | None, options: Fi
     is_of_noise = study.settings["task"] == "robustness"
     if figure is None:
         figure = "both" if is_of_noise else "bounds" if study.table["p1"].notna().any() else "paired"
-    names = noise_figures.NAMES if is_of_noise else study_figures.NAMES
+    names = ("both", *noise_figures.NAMES) if is_of_noise else study_figures.NAMES
     if require_choice("figure", figure, (*names, *comparison_figures.FIGURES)) not in names:
         return comparison_figures.FIGURES[figure](study, metric, options.index_shown, options.against)
     if is_of_noise:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -13,8 +13,8 @@ from gpulink.errors import InputError, notice
 
 NO_GROUP = "(not given)"
 
-By = str | Mapping[Any, Any] | pd.Series
-Facts = pd.DataFrame | str | os.PathLike[str]
+By: TypeAlias = str | Mapping[Any, Any] | pd.Series
+Facts: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 def facts_of(names: pd.Index, facts: Facts) -> pd.DataFrame:
@@ -28,10 +28,9 @@ def as_recorded(names: list[Any], facts: Facts) -> dict[str, list[Any]]:
     rows = facts_of(pd.Index(names), facts)
     if rows.isna().all(axis=None):
         raise InputError(f"the facts name no network of the study, such as {names[0]}")
-    columns = json.loads(rows.rename(columns=str).to_json(orient="split", index=False, default_handler=str))
-    return dict(zip(columns["columns"], map(list, zip(*columns["data"], strict=True)), strict=True)) | {
-        "network": names
-    }
+    rows = rows.rename(columns=str).reset_index(drop=True)
+    columns = json.loads(rows.to_json(date_format="iso", double_precision=15, default_handler=str))
+    return {name: list(cells.values()) for name, cells in columns.items()} | {"network": names}
 
 
 def groups_of(networks: pd.Index, by: By, facts: Facts) -> pd.Series:

@@ -2,8 +2,8 @@
 
 Every file is written whole or not at all. The parts of one unit of work have the same name in each subfolder,
 and the one in networks/ is written last. Parts that have no match there were left by a run that was killed,
-and the next run removes them. An index that is added later has parts of its own, of which the one in networks/
-has no rows.
+and the next run removes them. An index that is added later has parts of its own, of which the one in
+networks/ has no rows.
 """
 
 from __future__ import annotations
