@@ -75,7 +75,7 @@ def family(**shared: Any) -> Callable[..., None]:
 
 
 def plain_indexes() -> list[str]:
-    """Return the indexes that need no weights, direction or times."""
+    """Return the indexes that need no weights, direction, times or node features."""
     return [name for name, spec in INDEXES.items() if not spec.requires]
 
 

@@ -69,6 +69,7 @@ def test_a_graph_and_those_derived_from_it_are_freed_without_the_cycle_collector
 
 def test_a_graph_with_columns_is_freed_too(living_batches):
     graph = gl.Graph.from_batch(lines_of(nx.karate_club_graph()).batch(get_device("cpu")))
+    graph = graph.with_features(np.arange(68.0).reshape(34, 2))
     gl.score(graph, [(0, 9), (9, 0)], [name for name, spec in INDEXES.items() if spec.requires])
     del graph
     assert len(living_batches) == 0
