@@ -56,7 +56,9 @@ def _likest_pairs(graph: GraphBatch, selection: Selection) -> tuple[Array, Array
     found = []
     if not side:
         alike = alike_nodes(graph)
-        found.append((allowed.sources, Nearest(*(table[allowed.sources, : k + 1] for table in alike))))
+        # Where each node adds only a few pairs, the indexes propose most of the good ones already.
+        some = -(-k // 2) if selection.per_node and k <= N_NEAREST else k + 1
+        found.append((allowed.sources, Nearest(*(table[allowed.sources, :some] for table in alike))))
     if side or k > N_NEAREST or 2 * allowed.n_targets < graph.n_nodes:
         found += [_searched(allowed, k, kinds) for kinds in (ACROSS_SIDES if side else ON_ONE_SIDE)]
     a = xp.concatenate([xp.repeat(sources, near.nodes.shape[1]) for sources, near in found])
