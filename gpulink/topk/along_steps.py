@@ -49,12 +49,17 @@ class AlongSteps(Nearby):
 
     def _step(self, target_filter: TargetFilter, steps_left: int) -> Step:
         batch, position = self.allowed.batch, self._bounds.reach - steps_left
-        rows, hubs = _step_rows(batch, self._paths, position, self._in_floats), Hubs()
+        rows, hubs = step_rows(batch, self._paths, position, self._in_floats), Hubs()
         if self._skips and not self._in_floats:
             hubs = hubs_for(batch, self._n_paths, self._paths)
-        elif self._skips and self._paths.has_values and hubs_pay(batch, self._n_paths / LAYERS_COST):
-            rows, hubs = _layered_rows(batch, self._paths)
+        elif self._in_layers:
+            rows, hubs = layered_rows(batch, self._paths)
         return Step(batch, None, hubs, target_filter, True, self._bounds.is_sum, rows, self.allowed.known)
+
+    @property
+    def _in_layers(self) -> bool:
+        batch = self.allowed.batch
+        return self._skips and self._paths.has_values and hubs_pay(batch, self._n_paths / LAYERS_COST)
 
     def _with_scores(self, tile: Links, always: bool = False) -> Links:
         scores = self._paths.score.divide(self.allowed.device.xp, tile.score, tile.a, tile.b)
@@ -71,7 +76,7 @@ class AlongSteps(Nearby):
 
 
 @cached
-def _step_rows(batch: GraphBatch, paths: StepPaths, position: int, in_floats: bool) -> StepRows:
+def step_rows(batch: GraphBatch, paths: StepPaths, position: int, in_floats: bool) -> StepRows:
     """Return the matrices for the step that adds link number `position`, where the first link is number 0."""
     device, total = batch.device, paths.sum
     first, last = total.steps[0].forward, total.steps[position].forward
@@ -86,11 +91,11 @@ def _step_rows(batch: GraphBatch, paths: StepPaths, position: int, in_floats: bo
     lengths = device.xp.diff(last.start)
     # A node whose row is empty is on no path, so its factor would only loosen the bounds.
     table = NodeFactors() if factors is None else tabulated(batch, factors * (lengths > 0), lengths)
-    earlier = _step_rows(batch, paths, position - 1, False).least_term if position > 1 else math.inf
+    earlier = step_rows(batch, paths, position - 1, False).least_term if position > 1 else math.inf
     rounded = [least for least in (earlier, table.least) if least < math.inf]
     return StepRows(first, last, table, math.prod(rounded) if rounded else math.inf, sizes)
 
 
 @cached
-def _layered_rows(batch: GraphBatch, paths: StepPaths) -> tuple[StepRows, Hubs]:
-    return layered(batch, _step_rows(batch, paths, 1, True))
+def layered_rows(batch: GraphBatch, paths: StepPaths) -> tuple[StepRows, Hubs]:
+    return layered(batch, step_rows(batch, paths, 1, True))

@@ -52,6 +52,10 @@ class Candidates(ABC):
         """For each node, a score that none of its pairs exceeds."""
         return None
 
+    def floor(self, sources: Array) -> float:
+        """Return a score that a whole list of these sources' pairs reaches, or 0 if none is quick to find."""
+        return 0
+
     @property
     def pairs_per_tile(self) -> int:
         return max(self.allowed.device.memory_budget // BYTES_PER_PAIR, self.allowed.batch.n_nodes)

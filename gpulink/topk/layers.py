@@ -36,7 +36,14 @@ def layered(batch: GraphBatch, rows: StepRows) -> tuple[StepRows, Hubs]:
     return rows._replace(first=first), hubs._replace(shortest_first=first.neighbors)
 
 
-def _falling(values: Array) -> Array:
+def greatest_terms(xp: Any, rows: StepRows, middles: Array, values: Array) -> Array:
+    """Return the most that each of these first links can add to a target."""
+    assert rows.greatest is not None
+    terms = combined(xp, rows.combine, values, rows.greatest.take(middles))
+    return terms if rows.factors.values is None else terms * rows.factors.values.take(middles)
+
+
+def falling(values: Array) -> Array:
     """Return keys of 31 bits that roughly sort values from greatest to least. No value may be negative."""
     return 0x7FFFFFFF - (values.view(np.int64) >> 32)
 
@@ -55,7 +62,7 @@ def _starts(xp: Any, groups: Array, n_groups: int) -> Array:
 
 def _in_layers(device: Device, rows: Rows) -> Rows:
     xp, row, lengths = device.xp, row_of_entry(device, rows), device.xp.diff(rows.start)
-    keys = row.astype(np.int64) << 32 | _falling(rows.values)
+    keys = row.astype(np.int64) << 32 | falling(rows.values)
     n_upper = (lengths // ENTRIES_PER_UPPER).clip(LEAST_UPPER, MOST_UPPER)
     n_upper = xp.where(lengths - n_upper >= LEAST_HUB_DEGREE, n_upper, lengths)
     # Equal values share a layer, since a lower layer that ties with the list could not be skipped.
@@ -71,17 +78,15 @@ def _in_layers(device: Device, rows: Rows) -> Rows:
 
 def _best_skipped_last(device: Device, rows: StepRows, hubs: Hubs) -> Rows:
     """Return each source's layers: those never skipped, and then the rest by falling term per entry."""
-    assert rows.greatest is not None and hubs.number is not None
+    assert hubs.number is not None
     xp, first, lengths = device.xp, rows.first, device.xp.diff(rows.last.start)
     n_layers = (lengths[0::2] > 0).astype(np.int32) + (lengths[1::2] > 0)
     repeats = n_layers.take(first.neighbors)
     layer = ranges(xp, 2 * first.neighbors, repeats).astype(np.int32)
     source, values = xp.repeat(row_of_entry(device, first), repeats), xp.repeat(first.values, repeats)
-    terms, length = combined(xp, rows.combine, values, rows.greatest.take(layer)), lengths.take(layer)
-    if rows.factors.values is not None:
-        terms *= rows.factors.values.take(layer)
+    terms, length = greatest_terms(xp, rows, layer, values), lengths.take(layer)
     can_skip = (hubs.number.take(layer) >= 0) | (length >= LEAST_SEARCHED)
-    keys = source.astype(np.int64) << 32 | _falling(terms / length) * can_skip
+    keys = source.astype(np.int64) << 32 | falling(terms / length) * can_skip
     # A leaf of the source leads only back to it.
     is_leaf = (length == 1) & (rows.last.neighbors.take(rows.last.start.take(layer)) == source)
     order = xp.argsort(keys, kind="stable")

@@ -18,6 +18,7 @@ from gpulink.topk.shortlist import Shortlist
 
 READS_A_SECOND = 1e9  # For each thread.
 UNORDERED_SHRINK = 4  # Where no ceiling tells the sources apart, the first round is this many times shorter.
+FLOOR_GROWTH = 64  # With a threshold from the start, the first round is this many times longer.
 QUICKER = "fewer nodes or targets"  # The advice in a notice that a prediction will take long.
 
 
@@ -32,6 +33,11 @@ def tiles_in_rounds(candidates: Candidates, sources: Array, shortlist: Shortlist
     first = longest
     if top := shortlist.selection.top:
         first = min(max(device.threads * tuning.first_round, tuning.first_round_per_link * top), longest)
+        if (floor := candidates.floor(sources)) > 0:
+            shortlist.threshold = max(shortlist.threshold, band(floor)[0])
+            first = min(FLOOR_GROWTH * first, longest)
+            if candidates.ceilings is not None:
+                sources = sources[candidates.ceilings.take(sources) >= shortlist.threshold]
     total = candidates.total_work(sources)
     if total <= first:
         yield from candidates.tiles(sources, shortlist.thresholds)

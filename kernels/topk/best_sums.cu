@@ -10,11 +10,11 @@ struct BestSums : SearchArguments {
 
   TEAM_FN bool is_output_full(const Team&) const { return false; }
 
-  TEAM_FN i32 write_few(const Team&, SourceSearch search) const {
+  template <bool kIsReal> TEAM_FN i32 write_few(const Team&, SourceSearch search) const {
     const i64 first = lists.start[search.list] = k * search.list;
     if (step.is_undirected && step.graph.degree(search.source) == 1 && !step.filter.excluded.start)
       return write_leaf(search, lists.targets + first, lists.sums + first);
-    return sum_few_paths(step, search, k, tolerance, lists.targets + first, lists.sums + first);
+    return sum_few_paths<kIsReal>(step, search, k, tolerance, lists.targets + first, lists.sums + first);
   }
 
   TEAM_FN i32 write(const Team& team, i64 list, const Shortlist& found, double unit, double* workspace) const {

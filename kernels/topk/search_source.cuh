@@ -2,7 +2,7 @@
 //
 // A Kernel inherits SearchArguments, and says how a list is written:
 //   write(team, list, found, unit, workspace)   writes `found`, whose scores are in `unit`s; returns its count
-//   write_few(team, search)                     the same for few paths, on the CPU; it may return kNeedsSearch
+//   write_few<kIsReal>(team, search)            the same for few paths, on the CPU; it may return kNeedsSearch
 //   is_output_full(team)                        whether searching is pointless because nothing more fits
 #pragma once
 
@@ -26,9 +26,8 @@ constexpr i32 kPathsOfLongSearch = 4096;
 template <class Table, class Kernel> TEAM_FN i32 fill_list(const Kernel& kernel, const Team& team, SourceSearch task) {
   const PathStep& step = kernel.step;
   const TargetFilter& filter = step.filter;
-  constexpr bool kTriesFewPaths = !GPU_TEAMS && !Table::kIsReal;
-  if (kTriesFewPaths && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
-    if (const i32 count = kernel.write_few(team, task); count != kNeedsSearch) return count;
+  if (!GPU_TEAMS && !step.via.targets && !filter.roles && filter.neighbors == TargetFilter::kExcluded) {
+    if (const i32 count = kernel.template write_few<Table::kIsReal>(team, task); count != kNeedsSearch) return count;
   }
   // A hub's own neighbours would fill a small hash table many times over, so leave it to a larger team.
   const bool small_table = GPU_TEAMS && Table::kListsOnChip && kernel.memory.slots < step.n_nodes;

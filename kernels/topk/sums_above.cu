@@ -16,10 +16,10 @@ struct SumsAbove : SearchArguments {
 
   TEAM_FN bool is_output_full(const Team& team) const { return claim_output(team, 0) > capacity; }
 
-  TEAM_FN i32 write_few(const Team& team, SourceSearch search) const {
+  template <bool kIsReal> TEAM_FN i32 write_few(const Team& team, SourceSearch search) const {
     i32 targets[kFewTargets + kPack];
     double sums[kFewTargets + kPack];
-    const i32 count = sum_few_paths(step, search, 0, tolerance, targets, sums);
+    const i32 count = sum_few_paths<kIsReal>(step, search, 0, tolerance, targets, sums);
     return count == kNeedsSearch ? count : write(team, search.list, {targets, sums, count}, 1, nullptr);
   }
 

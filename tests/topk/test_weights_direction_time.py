@@ -9,6 +9,7 @@ import pytest
 import gpulink as gl
 from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.indexes import INDEXES
+from gpulink.topk import strong_paths
 from tests.support.graphs import FAMILIES
 from tests.support.predict_reference import Reference, with_columns
 from tests.topk.test_predict_exact import LATTICE, hub_graph, many_rounds, random_options  # noqa: F401
@@ -83,6 +84,15 @@ def test_every_instruction_set(instruction_set, index, values, tune):
     tune(device, "topk", hubs_pay_from=0, bit_rows_from_density=1)
     for family in ("long rows", "lattice"):
         check(device, family, False, values, index, {"top": 50}, {"per_node": 10})
+
+
+@pytest.mark.parametrize("index", ["WSalton", "TRA", "TCN(half_life=1)", "WCN>TRA"])
+def test_one_list_from_the_strong_paths_alone(real_device, index, tune, monkeypatch):
+    for number, (family, values) in enumerate([("long rows", "wide"), ("hubs", "even"), ("dense", "tying")]):
+        tune(real_device, "topk", links_per_strong_pair=0, hubs_pay_from=1000 * number)
+        monkeypatch.setattr(strong_paths, "MOST_READ", 256 >> 3 * number)
+        options = {"top": 1}, {"top": 12, "exclude": [(0, 9), (2, 5)]}, {"top": 150}
+        check(real_device, family, number == 1, values, index, *options, n_random=0)
 
 
 @pytest.mark.parametrize("shares", [(1, 0, 0), (0.98, 0.01, 0.01), (0.9, 0.07, 0.03), (0.2, 0.2, 0.6)])

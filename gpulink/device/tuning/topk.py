@@ -30,6 +30,7 @@ class TopkTuning:
 
     places_per_launch: int = 1 << 40  # The most places in lists per node that a launch fills for each thread.
     hubs_pay_from: int = 48  # Preparing the hubs takes as long as following this many paths for each link.
+    links_per_strong_pair: int = 16  # `top` follows only strong paths if there are so many links per place.
     most_mark_words: int = 32  # Each word of a node's marks stands for 32 hubs.
     # From this share of all pairs linked, rows are added as bits, eight nodes in one vector operation.
     bit_rows_from_density: float = math.inf
