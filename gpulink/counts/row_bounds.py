@@ -12,7 +12,7 @@ class RowBounds(NamedTuple):
     """A kernel that bounds the scores of all of a source's pairs from above, on one graph.
 
     It is built on kernels/topk/bounded_row.cuh. The scores must not be negative, and a bound must be above 0
-    exactly where the score is.
+    wherever the score is. The bounds must hold for linked pairs too.
     """
 
     kernel: str

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gpulink.counts.common import launch_common
+from gpulink.counts.linked import many_linked, some_pairs, walks_on_own_link, without_own_link
 from gpulink.counts.nodes import two_step_volume
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.walk_plan import WalkPlan, launches, plan_from_first_ends, plan_walks, task_arguments
@@ -97,7 +98,7 @@ def sums_of(pairs: PairCounts, total: StepSum) -> Array:
     if len(total.steps) == 2:
         return _two_steps(pairs, total, symmetric)
     if symmetric:
-        return _three_steps(pairs, plan_walks(pairs, True), total)
+        return _symmetric_three_steps(pairs, total)
     # As in plan_walks.cu, the source is the end whose work it pays most to share.
     batch, sums = pairs.batch, pairs.xp.empty(pairs.size)
     of_a, of_b = (two_step_volume(batch).take(end) * batch.degree.take(end) for end in (pairs.a, pairs.b))
@@ -109,6 +110,20 @@ def sums_of(pairs: PairCounts, total: StepSum) -> Array:
                 with bar.step(rows.size):
                     sums[rows] = _three_steps(some, plan_from_first_ends(some), from_source)
     return sums
+
+
+def _symmetric_three_steps(pairs: PairCounts, total: StepSum) -> Array:
+    def one_by_one(some: PairCounts) -> Array:
+        return _three_steps(some, plan_walks(some, True), total)
+
+    batch, xp, rows = pairs.batch, pairs.xp, total.steps[0].forward
+    on_links = rows.neighbors is batch.neighbors and rows.values is not None
+    if not on_links or total.steps[1].forward is not rows or (linked := many_linked(pairs)) is None:
+        return one_by_one(pairs)
+    factors = xp.ones(batch.n_nodes) if total.inner_factors[0] is None else total.inner_factors[0]
+    own = xp.zeros(pairs.size)
+    own[linked] = walks_on_own_link(some_pairs(pairs, linked), rows, factors)
+    return without_own_link(pairs, _three_steps(pairs, plan_walks(pairs, False), total), own, one_by_one)
 
 
 def _with_all_values_or_none(pairs: PairCounts, total: StepSum) -> StepSum:

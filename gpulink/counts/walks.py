@@ -7,17 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulink.caching import cached
+from gpulink.counts.common import count_common
 from gpulink.counts.fixed_point import summable_factors
 from gpulink.counts.hub_table import hub_table
-from gpulink.counts.nodes import NodeFactor, inverse_degree, inverse_root_degree, sum_around
+from gpulink.counts.linked import many_linked, some_pairs, without_own_link
+from gpulink.counts.nodes import NodeFactor, float_degree, inverse_degree, inverse_root_degree, sum_around
 from gpulink.counts.pairs import PairCounts, provides
 from gpulink.counts.paths_by_pair import by_pair_pays, count_by_pair
+from gpulink.counts.triangles import triangles
 from gpulink.counts.walk_plan import launches, plan_walks, tally_pays, task_arguments
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
 
 COUNT, FACTOR_SUM, SHORT_COUNT = CELLS = range(3)  # The kinds of CellOf in kernels/pairs/tally.cuh.
 CELL_BYTES = {COUNT: 4, FACTOR_SUM: 16, SHORT_COUNT: 2}
+LINKS_PER_LINKED_PAIR = 256  # Counting the triangles on so many links takes as long as one pair by itself.
 
 
 class Walks(NamedTuple):
@@ -29,6 +33,46 @@ class Walks(NamedTuple):
 
 def count_walks(pairs: PairCounts, length: int, simple: bool, factor: NodeFactor | None = None) -> Walks:
     """Count the walks, or the simple paths, of 2 to `length` links. The length is 3 or 4."""
+    linked = many_linked(pairs) if simple and (length == 3 or factor is None) else None
+    if linked is None or (length == 4 and linked.size * LINKS_PER_LINKED_PAIR < pairs.batch.n_links):
+        return _count(pairs, length, simple, factor)
+    xp, shape, unlinked = pairs.xp, (length - 1, pairs.size), pairs.xp.flatnonzero(~pairs.linked)
+    paths = Walks(xp.empty(shape, dtype=np.int64), None if factor is None else xp.empty(shape))
+    for rows, part in (
+        (unlinked, _count(some_pairs(pairs, unlinked), length, True, factor)),
+        (linked, _paths_of_linked(some_pairs(pairs, linked), length, factor)),
+    ):
+        paths.counts[:, rows] = part.counts
+        if paths.sums is not None:
+            paths.sums[:, rows] = part.sums
+    return paths
+
+
+def _paths_of_linked(pairs: PairCounts, length: int, factor: NodeFactor | None) -> Walks:
+    """Take from the walks those that come to a node twice."""
+    batch, a, b = pairs.batch, pairs.a, pairs.b
+    counts, sums = walks = _count(pairs, length, False, factor)
+    degrees = batch.degree.take(a).astype(np.int64) + batch.degree.take(b)
+    counts[1] -= degrees - 1
+    if length == 4:
+        _, (of_common,) = count_common(batch, a, b, [float_degree])
+        of_ends = triangles(batch).take(a) + triangles(batch).take(b)
+        counts[2] -= of_common.astype(np.int64) + (degrees - 5) * counts[0] + 2 * of_ends
+    if factor is not None and sums is not None:
+        of_a, of_b, around = factor(batch).take(a), factor(batch).take(b), sum_around(batch, factor)
+        own = of_a * (around.take(a) - of_b) + of_b * around.take(b)
+
+        def one_by_one(some: PairCounts) -> Array:
+            exact = _count(some, 3, True, factor).sums
+            assert exact is not None
+            return exact[1]
+
+        has_paths = counts[1] > 0
+        sums[1] = without_own_link(pairs, sums[1] * has_paths, own * has_paths, one_by_one)
+    return walks
+
+
+def _count(pairs: PairCounts, length: int, simple: bool, factor: NodeFactor | None) -> Walks:
     batch, device, xp = pairs.batch, pairs.device, pairs.xp
     shape = (length - 1, pairs.size)
     walks = Walks(xp.empty(shape, dtype=np.int64), None if factor is None else xp.empty(shape))

@@ -26,6 +26,12 @@ def running_total(xp: Array, values: Array) -> Array:
     return total
 
 
+def ranges(xp: Any, first: Array, length: Array) -> Array:
+    """Concatenate the ranges of `length[i]` integers that start at `first[i]`."""
+    offsets = xp.repeat(first - (xp.cumsum(length) - length), length)
+    return offsets + xp.arange(offsets.size)
+
+
 def segment_of_item(device: Device, start: Array, n_items: int) -> Array:
     """Return each item's segment as int32. `start` is on the device, and runs from 0 to `n_items`."""
     xp = device.xp

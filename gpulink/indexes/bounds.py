@@ -68,7 +68,7 @@ def bounds_of(
         divisor=spec.divisor,
         pair_work=spec.cost.per_pair,
         row_bounds=spec.row_bounds,
-        covers_reversed_arcs=spec.divisor is not None,
+        covers_reversed_arcs=spec.divisor is not None or spec.row_bounds is not None,
     )
 
 

@@ -22,10 +22,11 @@ import numpy as np
 
 from gpulink.counts.nodes import float_degree, neighbor_sums
 from gpulink.device import Array
+from gpulink.device.segments import ranges
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE, band
-from gpulink.topk.candidates import PAIR_WORK, Thresholds, ranges, slices_up_to
+from gpulink.topk.candidates import PAIR_WORK, Thresholds, slices_up_to
 from gpulink.topk.order import places_in_node_order
 from gpulink.topk.path_sums import no_thresholds
 from gpulink.topk.rows import WholeRows

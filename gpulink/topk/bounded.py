@@ -106,6 +106,7 @@ class Bounded(Candidates):
             lanes=LANES,
             group=8,
             graph=batch.pattern,
+            known=self.allowed.known,
             filter=TargetFilter.of(self.allowed),
             thresholds=least,
             k=kept,

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from gpulink.device import Array
-from gpulink.device.segments import run_starts
+from gpulink.device.segments import ranges, run_starts
 from gpulink.indexes.ties import TOLERANCE, band
-from gpulink.topk.candidates import PAIR_WORK, Candidates, Thresholds, ranges, slices_up_to
+from gpulink.topk.candidates import PAIR_WORK, Candidates, Thresholds, slices_up_to
 from gpulink.topk.selection import Allowed, Links
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from gpulink.caching import cached
 from gpulink.counts.nodes import two_step_volume
 from gpulink.device import Array, Rows
+from gpulink.device.segments import ranges
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.ties import band
 from gpulink.topk.score_counts import NO_COUNTS, ScoreCounts
@@ -92,8 +93,9 @@ class ReversedArcs(Candidates):
     def work(self, sources: Array) -> Array:
         batch = self.allowed.batch
         n_pairs = batch.degree.take(sources) - batch.device.xp.diff(batch.out.start).take(sources)
-        reads = batch.degree if self._reach <= 2 else two_step_volume(batch)
-        return n_pairs * (float(PAIR_WORK) + (reads.take(sources) if self._reach > 1 else 0)) + 1
+        work = n_pairs * (float(PAIR_WORK) + batch.degree.take(sources) * (self._reach > 1)) + 1
+        # A source's pairs share its paths of two links.
+        return work + two_step_volume(batch).take(sources) * (n_pairs > 0) if self._reach > 2 else work
 
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         batch, xp = self.allowed.batch, self.allowed.device.xp
@@ -200,9 +202,3 @@ def rows_of(xp: Any, rows: Rows, nodes: Array) -> tuple[Array, Array]:
     first = rows.start.take(nodes)
     lengths = rows.start.take(nodes + 1) - first
     return rows.neighbors.take(ranges(xp, first, lengths)), lengths
-
-
-def ranges(xp: Any, first: Array, length: Array) -> Array:
-    """Concatenate the ranges of `length[i]` integers that start at `first[i]`."""
-    offsets = xp.repeat(first - (xp.cumsum(length) - length), length)
-    return offsets + xp.arange(offsets.size)

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device, Rows
+from gpulink.device.segments import ranges
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.step_bounds import combined, row_maxima, row_of_entry
-from gpulink.topk.candidates import ranges
 from gpulink.topk.hubs import LEAST_HUB_DEGREE, Hubs, number_hubs, set_marks
 from gpulink.topk.step import NodeFactors, StepRows
 

@@ -13,11 +13,12 @@ from gpulink.caching import cached
 from gpulink.counts.nodes import NodeFactor, neighbor_sums, walk_counts
 from gpulink.device import Array
 from gpulink.device.kernel import round_up
+from gpulink.device.segments import ranges
 from gpulink.device.teams import ANY_SIZE, TeamShape
 from gpulink.graph.batch import GraphBatch
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.ties import TOLERANCE
-from gpulink.topk.candidates import Candidates, Thresholds, ranges, slices_up_to
+from gpulink.topk.candidates import Candidates, Thresholds, slices_up_to
 from gpulink.topk.launching import UNDECIDED, empty_lists
 from gpulink.topk.selection import Allowed, Links
 from gpulink.topk.step import SumLists, TargetFilter

@@ -20,6 +20,7 @@ struct UpperSums {
 
 struct BoundedRowArguments {
   Rows graph;
+  Rows known;  // The targets that each source may not list. The bounds hold for linked pairs too.
   TargetFilter filter;
   const double* thresholds;  // For each source, the least bound to list. May be null.
   i64 k;                     // Unless this is 0, a list is cut to a few targets that include the k highest bounds.
@@ -43,7 +44,7 @@ struct BoundedRowArguments {
   TEAM_FN void write(Team& team, i64 list, const NodeList& targets, double unit) const {
     const i32 source = lists.sources[list];
     u64* bounds = bound_memory.of(team);
-    clear_row(team, bounds, graph, source);
+    clear_row(team, bounds, known, source);
     if (filter.excluded.start) clear_row(team, bounds, filter.excluded, source);
     if (team.leads()) bounds[source] = 0;
     team.sync();

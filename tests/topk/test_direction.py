@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 import gpulink as gl
-from gpulink.topk.best_links import best_among, best_of_block, best_scored, merge_blocks, one_ranking
+from gpulink.topk.best_links import (
+    best_among,
+    best_of_block,
+    best_scored,
+    merge_blocks,
+    one_ranking,
+    ranking_columns,
+    search_key,
+)
+from gpulink.topk.bounded import Bounded
 from gpulink.topk.selection import Allowed, Selection
 from tests.support.graphs import FAMILIES, ends_on
 from tests.support.predict_reference import Reference, with_columns
@@ -23,6 +32,22 @@ def test_an_undirected_index_lists_both_ways_and_the_reverses_of_arcs(real_devic
         reference, g = Reference(graph, index, batch=batch), gl.Graph.from_batch(batch.to(real_device))
         for options in ({"top": 7}, {"per_node": 3}, *(random_options(random, reference) for _ in range(2))):
             reference.check(g, index, **options)
+
+
+@pytest.mark.parametrize("index", ["CH1-L2", "CH3-L2", "CH1-L3", "CH2-L3", "CH3-L3"])
+def test_the_bounds_of_local_communities_hold_for_linked_pairs(real_device, index):
+    for family in ("hubs", "dense", "clique"):
+        graph, batch = with_columns(FAMILIES[family], directed=True)
+        reference, batch = Reference(graph, index, batch=batch), batch.to(real_device)
+        allowed, (key,) = Allowed(batch, Selection()), ranking_columns(one_ranking(index))
+        bounds = search_key(batch, key).bounds
+        found = Bounded(allowed, bounds, None, None, True).bound(allowed.sources, None).links(real_device)
+        of_pair = dict(
+            zip(zip(found.a.tolist(), found.b.tolist(), strict=True), found.score.tolist(), strict=True)
+        )
+        ceilings = bounds.row_bounds(batch).ceilings().tolist()
+        for pair, (score,) in reference.keys.items():
+            assert score <= min(of_pair[pair], ceilings[pair[0]])
 
 
 @pytest.mark.parametrize("options", [{"top": 11}, {"per_node": 2}])

@@ -29,6 +29,8 @@ class PairTuning:
     window_from_entries: int = 1 << 13
     # With fewer entries per row and window, cutting rows into windows costs more than a tally in main memory.
     entries_per_slice: int = 2
+    # With so many linked pairs for each first end, their simple paths are found from their walks.
+    linked_pairs_per_end: int = 4
     # Whether the kernels can tally the rows of kernels/simd/packed_rows.cuh.
     packs_rows: bool = False
     # Graphs of up to this many nodes may go to paths_by_pair.cu, which pays only with AVX-512.
