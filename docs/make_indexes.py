@@ -28,6 +28,7 @@ gpulink indexes CH2-L3 --format table
 ```
 
 - Names match without regard to case, spaces, `-` or `_`.
+- `default` in a list stands for the default set, as in `default,CHA,SPM`.
 - Parameters go in the name; the tables give their defaults.
 - `CN>L3` ranks by the first index and breaks its ties by the second.
 - `auto` is the [stacked model](auto.md), and `gl.Index` wraps [a function of your own](evaluation.md).

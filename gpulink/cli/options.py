@@ -108,7 +108,7 @@ def add_indexes(
         action="append",
         metavar="NAMES",
         help=f'as in RA,L3,"Katz(beta=0.05)"; `gpulink indexes` lists them, and '
-        f"my_module:my_function loads your own (default: {default})",
+        f"my_module:my_function loads your own, and `default` names the default set (default: {default})",
     )
     parser.add_argument(
         "--model",

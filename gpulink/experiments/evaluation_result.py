@@ -17,6 +17,7 @@ from gpulink.evaluation.unlinked import count_unlinked
 from gpulink.experiments.evaluation_tables import split_facts
 from gpulink.experiments.repeats import Measured
 from gpulink.experiments.split_words import hidden_in_words, new_links_notes, protocol_notes
+from gpulink.experiments.choices import choice_notes
 from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph import Graph
 from gpulink.graph.undeclared_sides import point_out_sides
@@ -65,6 +66,7 @@ class Evaluation(PlainPickle):
             *protocol_notes(self.settings, details),
             self._what_was_ranked(),
             *([f"for auc, {self._what_was_ranked('auc')}"] if "auc_n_positives" in details else []),
+            *choice_notes(self.runs, "repeat"),
             f"device: {details['device']}",
         ]
         if "new_links" in details and details["repeats"] > 1:

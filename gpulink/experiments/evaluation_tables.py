@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gpulink.evaluation.split_kinds import Splits
+from gpulink.experiments.choices import chosen_column
 from gpulink.experiments.experiment import AUC_COLUMNS, WHOLE_SET_COLUMNS, Experiment
 from gpulink.experiments.repeats import Measured
 
@@ -20,7 +21,7 @@ def runs_table(experiment: Experiment, measured: Measured, names: Sequence[Any])
     columns["repeat"] = np.tile(np.arange(n_repeats), n_networks * n_rankings)
     for name in (*_shares(measured), *_measures(experiment), *_sizes(measured)):
         columns[name] = measured[name].ravel()
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns | chosen_column(measured["chosen"][..., None]), copy=False)
 
 
 def means_table(experiment: Experiment, measured: Measured, names: Sequence[Any]) -> pd.DataFrame:
@@ -36,9 +37,8 @@ def means_table(experiment: Experiment, measured: Measured, names: Sequence[Any]
             if name.endswith("_supervised"):
                 summary[f"{name}_best"] = values.max(axis=2)
     summary["negatives_per_positive"] = (measured["n_negatives"] / measured["n_positives"])[:, :, 0]
-    return pd.DataFrame(
-        _labels(experiment, names, 1) | {name: value.ravel() for name, value in summary.items()}
-    )
+    numbers = {name: value.ravel() for name, value in summary.items()}
+    return pd.DataFrame(_labels(experiment, names, 1) | numbers | chosen_column(measured["chosen"]))
 
 
 def _measures(experiment: Experiment) -> list[str]:

@@ -25,6 +25,7 @@ from gpulink.evaluation.negatives import MOST_TRAINING_NEGATIVES, NEGATIVES
 from gpulink.evaluation.split import Split, SplitOptions
 from gpulink.evaluation.split_kinds import SplitChoice, Splits, earlier_splits
 from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.choices import choices
 from gpulink.experiments.measure import BYTES_PER_RANKED_POSITIVE, bytes_per_pair, measure
 from gpulink.experiments.on_cluster import Part, measure_on_cluster
 from gpulink.experiments.repeats import EVERY, MOST_REPEATS, Measured, measure_repeats
@@ -285,6 +286,8 @@ class Experiment:
                     measured = self.measure(split, test.metrics, mapping=mapping)
                 renamed = {} if len(tests) == 1 else WHOLE_SET_COLUMNS if test.whole else AUC_COLUMNS
                 columns |= {renamed.get(name, name): values for name, values in measured.items()}
+                if test is tests[-1]:  # The tests have the same training graphs.
+                    columns["chosen"] = choices(self.scorer, split.graph)
                 del split  # This frees its memory before the next split is made.
         return columns | {"n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
 

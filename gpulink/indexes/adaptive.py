@@ -59,7 +59,7 @@ register(
         cannistraci_hebb.CH3_CITATION,
         reach=3,
         aliases=("adaptive-CH",),
-        stands_for=lambda graph: MODELS[chosen_models(graph)[0]],
+        stands_for=lambda graph: [MODELS[choice] for choice in chosen_models(graph)],
         cost=Cost(per_pair=300),
         crosses_sides=True,
     )

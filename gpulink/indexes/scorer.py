@@ -24,6 +24,7 @@ from gpulink.progress import progress
 
 # The memory that a pair takes besides its scores: for kernels' work lists, counts and formulas' temporaries.
 WORKING_BYTES_PER_PAIR = 200
+DEFAULT = "default"  # In a list of indexes, this word stands for the whole default set.
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class ScoreColumn:
 
     def on(self, graph: GraphBatch) -> ScoreColumn:
         """Return the column that gives this one's scores on one graph. Only an adaptive index's differs."""
-        return replace(self, spec=self.spec.stands_for(graph)) if self.spec.stands_for else self
+        return replace(self, spec=self.spec.stands_for(graph)[0]) if self.spec.stands_for else self
 
     @property
     def feature(self) -> str | None:
@@ -154,15 +155,27 @@ def listed_indexes(indexes: Any) -> list[Any]:
     return listed
 
 
+def _with_default_set(listed: list[Any], names: Sequence[str]) -> list[Any]:
+    """Return the list with these names in place of the word "default"."""
+    return [one for index in listed for one in (names if _is_default(index) else [index])]
+
+
+def _is_default(index: Any) -> bool:
+    return isinstance(index, str) and index.strip().casefold() == DEFAULT
+
+
 class Scorer:
     """Scores pairs by several indexes, making each count only once.
 
-    `indexes` is a name, "CN,RA", "CN>L3", an `Index`, a list of those, or None for the default set.
+    `indexes` is a name, "CN,RA", "CN>L3", an `Index`, or a list of those. "default" and None both mean
+    the default set.
     """
 
     def __init__(self, indexes: Any = None) -> None:
-        self._asked: list[Any] = listed_indexes(indexes._asked if isinstance(indexes, Scorer) else indexes)
-        self._is_default: bool = indexes._is_default if isinstance(indexes, Scorer) else indexes is None
+        given = indexes._listed if isinstance(indexes, Scorer) else DEFAULT if indexes is None else indexes
+        self._listed: list[Any] = listed_indexes(given)
+        self._has_default = any(map(_is_default, self._listed))
+        self._asked = _with_default_set(self._listed, default_indexes() if self._has_default else ())
         self.columns: list[ScoreColumn] = []
         self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
         rankings = map(self._ranking, self._asked)
@@ -203,10 +216,11 @@ class Scorer:
 
         The default set grows by the indexes of the weights, direction and times that all the graphs have.
         """
-        if self._is_default and all(graph.records for graph in graphs):
+        if self._has_default and all(graph.records for graph in graphs):
             kinds = {tuple(columns_of(graph)): graph for graph in graphs}
             first, *others = map(default_indexes, kinds.values())
-            return _named_scorer(*(name for name in first if all(name in other for other in others)))
+            shared = [name for name in first if all(name in other for other in others)]
+            return scorer_for(_with_default_set(self._listed, shared)).for_graphs(graphs)
         for column in self.columns:
             if (needed := column.spec.requires) and not any(needed in columns_of(graph) for graph in graphs):
                 column.spec.require_column(graphs[0])

@@ -187,8 +187,8 @@ class IndexSpec:
     scaled_inverse: Callable[..., ScaledInverse] | None = None
     # (graph, **parameters), for a graph with links, gives the scores as a matrix that yields dense blocks.
     score_matrix: Callable[..., ScoreMatrix] | None = None
-    # (graph) gives the index that this one chooses to be on one graph, whose search is then used.
-    stands_for: Callable[[GraphBatch], IndexSpec] | None = None
+    # (batch) gives the index that this one chooses to be on each member, whose search is then used.
+    stands_for: Callable[[GraphBatch], list[IndexSpec]] | None = None
     cost: Cost = Cost()
 
     # Whether it can score an unlinked pair across the two sides of a bipartite graph, or a function of the

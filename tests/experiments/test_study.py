@@ -124,7 +124,6 @@ gl.study({n: nx.wheel_graph(n) for n in (10, 20, 30)}, sys.argv[1], gl.Index(min
     ("networks", "options", "cause"),
     [
         (NETWORKS, {"seed": 1}, "seed: 0 then, 1 now"),
-        (NETWORKS, {"indexes": ["CN"]}, "indexes: CN,Mine .* then, CN now"),
         (NETWORKS, {"indexes": ["CN", degree_sum(3)]}, "another version of Mine"),
         (NETWORKS, {"classifier": "batched-forest"}, "classifier"),
         ({**NETWORKS, "net 12": nx.wheel_graph(12)}, {}, "'net 12' has changed"),

@@ -97,3 +97,38 @@ def test_facts_stay_with_the_study_and_group_its_means(tmp_path):
         assert means.loc[("b", "RA"), ["auc", "n"]].tolist() == [(auc["n40", "RA"] + auc["n50", "RA"]) / 2, 2]
     with pytest.raises(gl.InputError, match="name no network"):
         study(tmp_path, "RA", facts=facts[3:])
+
+
+def test_one_error_names_every_setting_that_must_be_repeated(tmp_path):
+    study(tmp_path, "CN", metrics="auc,mcc", negatives="matched", seed=4)
+    named = "negatives: matched then.*metrics: auc,mcc then.*seed: 4 then.*repeat its settings"
+    with pytest.raises(gl.InputError, match=named):
+        study(tmp_path, "RA")
+
+
+def test_default_in_a_list_is_the_default_set_of_these_graphs():
+    plain = NETWORKS["n30"]
+    weighted = gl.Graph({"source": [0, 1, 2], "target": [1, 2, 3], "weight": [1, 2, 3]}, weight="weight")
+    for graph in plain, weighted:
+        source, target, *default = gl.score(graph, [(0, 2)])
+        found = gl.score(graph, [(0, 2)], ["CAR,Default", degree_sum])
+        assert list(found) == [source, target, "CAR", *default, "degree_sum"]
+    assert "WRA" in default
+    assert len(study(None, ["default", degree_sum], {"one": plain}).table) == 23
+
+
+def test_a_study_records_the_model_that_cha_chose_in_each_repeat(tmp_path):
+    models, networks = "CH2-L2,CH3-L2,CH2-L3,CH3-L3", NETWORKS | {"davis": "davis"}
+    assert "chosen" not in study(tmp_path, models, networks).table
+    added = study(tmp_path, "CHA", networks)
+    assert_same(added, study(None, [models, "CHA"], networks))
+    runs = added.runs.set_index(["network", "repeat", "index"])
+    chosen = runs["chosen"].dropna()
+    assert len(chosen) == 3 * len(networks)
+    assert chosen.nunique() > 1
+    for (network, repeat, index), model in chosen.items():
+        assert runs.at[(network, repeat, index), "auc"] == runs.at[(network, repeat, model), "auc"]
+    for network, model in added.table.dropna(subset="chosen")[["network", "chosen"]].to_numpy():
+        assert model in chosen[network].mode().tolist()
+    assert "CHA chose CH" in repr(added)
+    assert "for 1 repeat" in repr(gl.evaluate("karate", "CHA", repeats=1, metrics="auc,mrr"))

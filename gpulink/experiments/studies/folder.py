@@ -100,9 +100,9 @@ class StudyFolder:
         """Return, for each network that has results, the indexes that they are of."""
         return {network: set(rows) for network, rows in self.read("table").groupby("network")["index"]}
 
-    def refuse(self, what: str) -> NoReturn:
+    def refuse(self, what: str, remedy: str = "") -> NoReturn:
         raise InputError(
-            f"{self._shown} was made with {what}: give another folder, or delete this one to start again"
+            f"{self._shown} was made with {what}: {remedy}give another folder, or delete this one to start again"
         )
 
     def _require_same(
@@ -110,9 +110,15 @@ class StudyFolder:
     ) -> None:
         # The settings name no kind of split if it is the random one of graphs without times.
         # Nor do they name the default ways of counting ranks.
-        for name, now in (dict.fromkeys(("split", "ties", "per_node")) | settings).items():
-            if name != "indexes" and (then := manifest["settings"].get(name)) != now:
-                self.refuse(f"other settings ({name}: {_shown(then)} then, {_shown(now)} now)")
+        changes = [
+            f"{name}: {_shown(then)} then, {_shown(now)} now"
+            for name, now in (dict.fromkeys(("split", "ties", "per_node")) | settings).items()
+            if name != "indexes" and (then := manifest["settings"].get(name)) != now
+        ]
+        if changes:
+            self.refuse(
+                f"other settings ({'; '.join(changes)})", "repeat its settings to resume it or add an index, "
+            )
         entries = {index_name(entry): entry for entry in manifest["settings"]["indexes"]}
         for now in settings["indexes"]:
             if (then := entries.get(index_name(now), now)) != now:
@@ -167,4 +173,8 @@ class StudyFolder:
 
 
 def _shown(setting: Any) -> str:
-    return ",".join(map(str, setting)) if isinstance(setting, list) else str(setting)
+    if isinstance(setting, dict):  # A classifier has settings of its own.
+        return " ".join(f"{name}={value}" for name, value in setting.items())
+    if isinstance(setting, list):
+        return ",".join(map(str, setting))
+    return "not set" if setting is None else str(setting)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gpulink.errors import notice
+from gpulink.experiments.choices import choice_notes
 from gpulink.experiments.compare import compare, mean_ranks
 from gpulink.experiments.split_words import protocol_notes
 from gpulink.experiments.studies.folder import StudyFolder
@@ -81,7 +82,7 @@ class Study(StudyTables):
         if "cut" in self.networks:
             unseen = percent(self.networks["unseen_share"].median())
             lines.insert(1, f"split by time; a median of {unseen} of the new links touch an unseen node")
-        lines[1:1] = protocol_notes(self.settings, {})
+        lines[1:1] = [*protocol_notes(self.settings, {}), *choice_notes(self.table, "network")]
         return lines + ([] if self.path is None else [f"saved in {self.path}"])
 
     def text(self, means: pd.DataFrame | None = None) -> str:
