@@ -14,10 +14,10 @@ from gpulink.evaluation.metrics import spelled_as_column
 from gpulink.evaluation.negatives import share_of
 from gpulink.evaluation.split_kinds import Splits
 from gpulink.evaluation.unlinked import count_unlinked
+from gpulink.experiments.choices import choice_notes
 from gpulink.experiments.evaluation_tables import split_facts
 from gpulink.experiments.repeats import Measured
 from gpulink.experiments.split_words import hidden_in_words, new_links_notes, protocol_notes
-from gpulink.experiments.choices import choice_notes
 from gpulink.experiments.text_tables import grouped_html, grouped_text
 from gpulink.graph import Graph
 from gpulink.graph.undeclared_sides import point_out_sides

@@ -11,9 +11,10 @@ import pandas as pd
 
 from gpulink.errors import InputError
 from gpulink.experiments.studies.tables import StudyTables
+from gpulink.reports.latex_layout import Column, laid_out
 from gpulink.text import printable
 
-DIGITS = 3
+DIGITS, MISSING = 3, "--"
 P_VALUES = ("p", "p_holm")
 RANKS = ("rank", "rank_against")
 HEADINGS = {
@@ -25,12 +26,12 @@ HEADINGS = {
     "ndcg": "NDCG",
     "n": "$n$",
     "p": "$p$",
-    "p_holm": "$p$ (Holm)",
-    "low": r"95\% from",
-    "high": "to",
-    "rank_against": "Its rank",
-}
+    "p_holm": "$p$\n(Holm)",
+    "rank_against": "Other's\nrank",
+    "average_precision": "Average\nprecision",
+}  # A line break in a heading is kept.
 SUFFIXES = {"_upper": "ceiling", "_supervised": "with a classifier"}
+COMPARED = ("low", "high", "wins", "ties", "losses", "p")  # These columns of `compare` are joined or dropped.
 # pandas' own escaping leaves <, > and |, which LaTeX's default fonts print as other signs, as in "CN>L3".
 # It also leaves [ and *, which at the start of a row would be read as options of the \\ before it.
 _ESCAPES = str.maketrans(
@@ -53,6 +54,7 @@ def to_latex(result: Any, notes: Sequence[str] = ()) -> str:
     `result` is a frame, such as those of `compare`, `ranks`, `means` and `predict`, or the result of
     `evaluate`, `robustness`, `capability` or `study`. Names are escaped. A table of means shows each metric
     as mean ± standard deviation with the best in bold, beside its ceiling, and leaves out the other numbers.
+    A table too wide for the page is set in small type, and one that still does not fit is divided.
 
     >>> print(to_latex(pd.DataFrame({"index": ["my_index"], "auc": [0.91234]})).splitlines()[5])
     my\\_index & 0.912 \\\\
@@ -62,37 +64,59 @@ def to_latex(result: Any, notes: Sequence[str] = ()) -> str:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"to_latex takes a pandas frame or a task's result, not {type(result).__name__}")
     labels = [name for name in table.index.names if name is not None]
-    table = table.reset_index(drop=not labels)
-    groups = table[labels[0]] if len(labels) > 1 else pd.Series(0, table.index)
+    table, titles = table.reset_index(drop=not labels), None
+    if table.columns.empty:
+        raise InputError("to_latex needs a table with at least one column")
     metrics = [name for name in table if f"{name}_std" in table]
-    ceilings = [f"{name}_upper" for name in metrics]
-    is_number = {name: table[name].dtype.kind in "iuf" and name not in labels for name in table}
-    shown = [
-        name for name in table if not (metrics and is_number[name]) or name in (*metrics, *ceilings, "n")
-    ]
-    cells = pd.DataFrame(
-        {
-            name: _with_spread(table, name, groups) if name in metrics else _cells(table[name])
-            for name in shown
-        }
-    )
-    starts_group = groups != groups.shift()
+    groups = pd.Series(0, table.index)
     if len(labels) > 1:
-        cells[labels[0]] = cells[labels[0]].where(starts_group, "")
-    lines = [f"% {printable(note)}" for note in (*notes, r"This table needs \usepackage{booktabs}.")]
-    alignment = "".join("r" if is_number[name] else "l" for name in shown)
-    lines += [
-        f"\\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        _row([_heading(str(name)) for name in shown]),
+        groups = table.pop(labels.pop(0))
+        titles = [f"{_heading(str(groups.name))}: {_escaped(group)}" for group in groups]
+        if metrics and "n" in table:
+            titles = [f"{title} ($n = {n}$)" for title, n in zip(titles, table["n"], strict=True)]
+    if metrics:
+        columns = _means_columns(table, labels, metrics, groups)
+    elif set(COMPARED) <= set(table):
+        columns = _comparison_columns(table)
+    else:
+        columns = [_column(table[name]) for name in table]
+    n_labels = max(len(labels), 1)
+    comments = [f"% {printable(note)}" for note in (*notes, r"This table needs \usepackage{booktabs}.")]
+    return "\n".join([*comments, *laid_out(columns[:n_labels], columns[n_labels:], titles), ""])
+
+
+def _column(values: pd.Series) -> Column:
+    return Column(_heading(str(values.name)), _cells(values), values.dtype.kind in "iuf")
+
+
+def _means_columns(
+    table: pd.DataFrame, labels: list[Any], metrics: list[str], groups: pd.Series
+) -> list[Column]:
+    """Return the labels, and each metric with its ceiling if any row has one."""
+    columns = [
+        _column(table[name]) for name in table if name in labels or table[name].dtype.kind not in "iuf"
     ]
-    for row, is_first in zip(cells.to_numpy().tolist(), starts_group, strict=True):
-        lines += [r"\midrule"] * is_first + [_row(row)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    for metric in metrics:
+        columns.append(Column(_heading(metric), _with_spread(table, metric, groups), True))
+        if f"{metric}_upper" in table and table[f"{metric}_upper"].notna().any():
+            columns.append(Column("Ceiling", _cells(table[f"{metric}_upper"]), True, follows=True))
+    return columns
 
 
-def _row(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
+def _comparison_columns(table: pd.DataFrame) -> list[Column]:
+    """Return a table of `compare` in fewer columns, and with only the corrected p-value."""
+    cells = {name: _cells(table[name]) for name in COMPARED}
+    intervals = [
+        low if low == MISSING else f"{{[}}{low}, {high}]"
+        for low, high in zip(cells["low"], cells["high"], strict=True)
+    ]
+    counts = list(map("/".join, zip(cells["wins"], cells["ties"], cells["losses"], strict=True)))
+    joined = {
+        "low": Column(r"95\% interval", intervals, True, follows=True),
+        "wins": Column("Wins/ties/\nlosses", counts, True),
+    }
+    shown = [name for name in table if name in joined or name not in COMPARED]
+    return [joined.get(name) or _column(table[name]) for name in shown]
 
 
 def _escaped(text: Any) -> str:
@@ -102,7 +126,7 @@ def _escaped(text: Any) -> str:
 def _heading(name: str) -> str:
     for suffix, words in SUFFIXES.items():
         if name.endswith(suffix):
-            return f"{_heading(name.removesuffix(suffix))} {words}"
+            return f"{_heading(name.removesuffix(suffix))}\n{words}"
     kind, at, length = name.partition("@")
     words = kind.replace("_", " ")
     return HEADINGS.get(kind, _escaped(words[:1].upper() + words[1:])) + _escaped(at + length)
@@ -111,7 +135,7 @@ def _heading(name: str) -> str:
 def _cells(column: pd.Series) -> list[str]:
     def cell(value: Any) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
-            return "--"
+            return MISSING
         return _number(value, str(column.name)) if isinstance(value, float) else _escaped(value)
 
     return [cell(value) for value in column.tolist()]
@@ -137,6 +161,6 @@ def _with_spread(table: pd.DataFrame, metric: str, groups: pd.Series) -> list[st
     ]
     spreads = _cells(table[f"{metric}_std"])
     return [
-        mean if spread == "--" else f"{mean} $\\pm$ {spread}"
+        mean if spread == MISSING else f"{mean} $\\pm$ {spread}"
         for mean, spread in zip(means, spreads, strict=True)
     ]

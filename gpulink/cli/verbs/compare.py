@@ -8,6 +8,7 @@ import gpulink
 from gpulink.cli import options
 from gpulink.cli.result import Result
 from gpulink.errors import InputError
+from gpulink.text import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,4 +35,7 @@ def run(args: Namespace) -> Result:
         notes = [f"ranked by {table.attrs['metric']}; rank 1 is the best"]
     if test := table.attrs["friedman"]:
         notes.append(friedman_sentence(test))
-    return Result(table, notes=notes)
+    p_values = dict.fromkeys(("p", "p_holm"), "{:.2g}".format)
+    shown = table.rename(index=printable).reset_index()
+    text = shown.to_string(index=False, float_format="{:.3f}".format, formatters=p_values, na_rep="")
+    return Result(table, text=text, notes=notes)

@@ -11,10 +11,12 @@ from gpulink.cli.result import Result
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_saved_study(parser)
+    text = "the metrics to show (default: all of the study's)"
+    parser.add_argument("--metrics", "--metric", action="append", metavar="NAMES", help=text)
     options.add_output(parser)
 
 
 def run(args: Namespace) -> Result:
     study = gpulink.load_study(args.study)
-    means = study.means(args.by, args.facts)
+    means = study.means(args.by, args.facts, args.metrics)
     return Result(means, text=study.text(means), notes=study.notes())

@@ -102,7 +102,8 @@ class StudyFolder:
 
     def refuse(self, what: str, remedy: str = "") -> NoReturn:
         raise InputError(
-            f"{self._shown} was made with {what}: {remedy}give another folder, or delete this one to start again"
+            f"{self._shown} was made with {what}: "
+            f"{remedy}give another folder, or delete this one to start again"
         )
 
     def _require_same(

@@ -95,7 +95,7 @@ class Study(StudyTables):
                 for group, rows in means.groupby(level=0, sort=False)
             )
         if self.settings["task"] == "evaluate":
-            return grouped_text(means, self.settings["metrics"])
+            return grouped_text(means, [name for name in self.settings["metrics"] if name in means])
         return str(means.rename(index=printable).round(3).to_string())
 
     def __repr__(self) -> str:

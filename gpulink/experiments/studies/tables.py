@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpulink.errors import InputError
+from gpulink.evaluation.metrics import parse_metrics
 from gpulink.experiments.studies.facts import By, Facts, groups_of
 from gpulink.experiments.studies.manifest import index_name
 from gpulink.pickling import PlainPickle
@@ -92,20 +93,35 @@ class StudyTables(PlainPickle):
         networks = pd.Index(self.table["network"].unique())
         return None if by is None else groups_of(networks, by, self.networks if facts is None else facts)
 
-    def means(self, by: By | None = None, facts: Facts | None = None) -> pd.DataFrame:
+    def means(self, by: By | None = None, facts: Facts | None = None, metrics: Any = None) -> pd.DataFrame:
         """Return a row per index: means over the networks, with `_std` the spread between networks.
 
         With `by`, there is a row per group and index, with the group's number `n` of networks. `by` and
-        `facts` are as in `compare`.
+        `facts` are as in `compare`. `metrics` keeps only some of the study's metrics.
         """
         groups = self.groups(by, facts)
+        table = self.table if metrics is None else self.table.drop(columns=self._columns_of_others(metrics))
         if groups is None:
-            return _means(self.table)
+            return _means(table)
         parts = {
             group: _means(rows).assign(n=rows["network"].nunique())
-            for group, rows in self.table.groupby(self.table["network"].map(groups))
+            for group, rows in table.groupby(table["network"].map(groups))
         }
         return pd.concat(parts, names=[groups.name])
+
+    def _columns_of_others(self, metrics: Any) -> list[str]:
+        """Return the columns of the study's metrics that are not among these."""
+        measured, kept = self.settings["metrics"], [metric.name for metric in parse_metrics(metrics)]
+        for name in kept:
+            if name not in measured:
+                raise InputError(f"the study has no metric {name!r}; it has {', '.join(measured)}")
+
+        def metric_of(column: str) -> str | None:
+            # The longest name is the right one: `auc_precision_std` is not a column of `auc`.
+            named = [name for name in measured if f"_{name}_" in f"_{column}_"]
+            return max(named, key=len, default=None)
+
+        return [column for column in self.table if metric_of(column) not in (None, *kept)]
 
 
 def _means(table: pd.DataFrame) -> pd.DataFrame:
