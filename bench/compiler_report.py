@@ -8,11 +8,15 @@ import shutil
 import subprocess
 import tempfile
 from importlib.metadata import files
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from bench.kernel_builds import BUILDS
 from gpulink.device.kernel import Kernel, Shape, load_kernel
+
+# These are the T4 and RTX 20 series, the RTX 30 and 40 series, the H100, and the RTX 50 series.
+ARCHITECTURES = ("sm_75", "sm_86", "sm_89", "sm_90", "sm_120")
 
 
 class Compiled(NamedTuple):
@@ -69,19 +73,23 @@ def compile_kernel(kernel: Kernel, shape: Shape, architecture: str = "sm_90") ->
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.compiler_report", description=__doc__)
     parser.add_argument("kernels", nargs="*", default=BUILDS, help="default: all")
-    parser.add_argument("--architecture", default="sm_90")
+    parser.add_argument(
+        "--architecture", default="sm_90", help=f'several need commas; "all" is {",".join(ARCHITECTURES)}'
+    )
     options = parser.parse_args()
     if unknown := set(options.kernels) - set(BUILDS):
         parser.error(f"no kernel {', '.join(unknown)}; there are {', '.join(BUILDS)}")
-    print(f"{'':22}lanes variant registers  local bytes  innermost loops that touch them")
-    for name in options.kernels:
+    architectures = ARCHITECTURES if options.architecture == "all" else options.architecture.split(",")
+    print(f"{'':30}lanes variant registers  local bytes  innermost loops that touch them")
+    for name, architecture in product(options.kernels, architectures):
         for shape in BUILDS[name]:
-            compiled = compile_kernel(load_kernel(name), shape, options.architecture)
+            compiled = compile_kernel(load_kernel(name), shape, architecture)
             if not compiled.cubin:
                 parser.error(compiled.log)
             registers, local = compiled.figure("registers"), compiled.figure("bytes stack frame")
             touching = len(compiled.loops_in_local_memory())
-            print(f"{name:22}{shape.lanes:5}{shape.variant:8}{registers:10}{local:13}  {touching}")
+            figures = f"{shape.lanes:5}{shape.variant:8}{registers:10}{local:13}  {touching}"
+            print(f"{name:22}{architecture:8}{figures}")
 
 
 if __name__ == "__main__":
