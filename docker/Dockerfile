@@ -23,7 +23,7 @@ ENV PATH=/opt/venv/bin:$PATH
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
     python3 -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir "$(echo /wheel/*.whl)[cuda13]"
-COPY bench /opt/gpulink/bench
+COPY --chmod=755 bench /opt/gpulink/bench
 # Caches go to /tmp, so that `--user` can name any user.
 ENV PYTHONPATH=/opt/gpulink CUPY_CACHE_DIR=/tmp/cupy MPLCONFIGDIR=/tmp/matplotlib
 RUN useradd --uid 1001 --create-home gpulink && install -d -o gpulink /data
@@ -39,9 +39,15 @@ ENV PATH=/opt/conda/bin:$PATH
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
     pip install --no-cache-dir /wheel/*.whl \
     && install -d -o 1001 /data
-COPY bench /opt/gpulink/bench
+# The base closes /opt/conda to users outside its group conda, such as the one that `--user` names. Only what
+# is closed is changed, since the layer holds a copy of each changed file.
+RUN find /opt/conda ! -type l ! -perm -o=r -exec chmod o+rX {} +
+COPY --chmod=755 bench /opt/gpulink/bench
 # The entry point replaces the base's, which activates conda; CuPy finds CUDA's headers by CONDA_PREFIX.
 ENV CONDA_PREFIX=/opt/conda PYTHONPATH=/opt/gpulink CUPY_CACHE_DIR=/tmp/cupy MPLCONFIGDIR=/tmp/matplotlib
+# The build fails here if a user without an account cannot start gpulink.
+USER 12345:12345
+RUN gpulink --version
 USER 1001
 WORKDIR /data
 ENTRYPOINT ["gpulink"]
