@@ -78,4 +78,4 @@ def command_row(
 
 def _pool_bytes(bench: Bench) -> int:
     """Return the peak GPU memory since the last release, which CuPy's pool still holds."""
-    return bench.device.xp.get_default_memory_pool().total_bytes() if is_real_gpu(bench.device) else 0
+    return bench.device.memory.held() if is_real_gpu(bench.device) else 0

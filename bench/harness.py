@@ -165,7 +165,7 @@ class Bench:
         if not is_real_gpu(self.device):
             return
         gc.collect()
-        self.device.xp.get_default_memory_pool().free_all_blocks()
+        self.device.memory.give_back()
         if torch := sys.modules.get("torch"):
             torch.cuda.empty_cache()
 

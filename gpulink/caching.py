@@ -56,16 +56,32 @@ def _keeping_results(function: Function, cache_of: Callable[[Caching], dict[Hash
 
 # The keys are weak, because one call may go through many training graphs, which must be freed as it goes.
 _call_caches: ContextVar[WeakKeyDictionary[Caching, dict[Hashable, Any]]] = ContextVar("call_caches")
+_endings: ContextVar[list[Callable[[], None]]] = ContextVar("endings")
 
 
 @contextmanager
 def one_call() -> Iterator[None]:
     """Mark the extent of a public call, for `@cached_for_call`. A call inside another is part of that one."""
-    token = _call_caches.set(_call_caches.get(WeakKeyDictionary()))
+    if _endings.get(None) is not None:
+        yield
+        return
+    endings: list[Callable[[], None]] = []
+    caches_token, endings_token = _call_caches.set(WeakKeyDictionary()), _endings.set(endings)
     try:
         yield
     finally:
-        _call_caches.reset(token)
+        _call_caches.reset(caches_token)
+        _endings.reset(endings_token)
+        for ending in reversed(endings):
+            ending()
+
+
+def at_end_of_call(ending: Callable[[], None]) -> bool:
+    """Have a function called when the current public call ends. Return False if there is no such call."""
+    endings = _endings.get(None)
+    if endings is not None:
+        endings.append(ending)
+    return endings is not None
 
 
 def cached_for_call(function: Function) -> Function:

@@ -16,11 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpulink.caching import one_call
 from gpulink.device import Array, Device, get_device
 from gpulink.device.segments import starts
 from gpulink.errors import InputError, require_int, require_number
 from gpulink.evaluation.metrics import Metric, Ranked, mean_of_lists, measure_bounds, parse_metrics
 from gpulink.indexes.ties import TOLERANCE, band
+from gpulink.reading.columns import plain_numbers
 
 __all__ = [
     "auc",
@@ -97,6 +99,7 @@ def _at(kind: str, k: int) -> str:
     return f"{kind}@{require_int('k', k, least=1)}"
 
 
+@one_call()
 def measure(
     scores: Any, labels: Any, metric: str = "auc", *, tolerance: float = TOLERANCE, ties: str = "expected"
 ) -> float:
@@ -149,6 +152,7 @@ def bounds(
     return {bound: values[f"{metrics[0].name}_{bound}"].item() for bound in metrics[0].bounds}
 
 
+@one_call()
 def judge(
     scores: Any,
     labels: Any,
@@ -199,6 +203,7 @@ def _values(lists: _Lists, metrics: list[Metric], tolerance: float) -> list[floa
 
 
 def _checked(scores: Any, labels: Any) -> _Lists:
+    scores, labels = plain_numbers(scores), plain_numbers(labels)
     device = get_device("cuda" if hasattr(scores, "__cuda_array_interface__") else "cpu")
     try:
         is_mask = isinstance(labels, device.xp.ndarray) and labels.dtype == np.bool_

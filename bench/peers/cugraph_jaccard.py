@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -10,6 +11,7 @@ import gpulink as gl
 from bench.harness import Bench, Peer, Peers, installed
 from bench.networks import TimedGraph
 from bench.peers.top_links import sampled_sources
+from gpulink.device.gpu_memory import keeping_allocator
 
 FLOAT32 = 1e-6  # cuGraph counts and divides in single precision.
 
@@ -25,7 +27,11 @@ def best_pairs(bench: Bench, network: TimedGraph, top: int) -> Peers:
 
 
 def _where_installed(bench: Bench, prepare) -> Peers:
-    return {"cuGraph": prepare} if bench.on_gpu and installed("cugraph") else {}
+    if not (bench.on_gpu and installed("cugraph")):
+        return {}
+    with keeping_allocator():  # Otherwise the later jobs would run on another allocator.
+        import_module("cugraph")
+    return {"cuGraph": prepare}
 
 
 def _graph(network: TimedGraph):

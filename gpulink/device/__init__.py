@@ -19,6 +19,7 @@ __all__ = [
     "get_device",
     "get_threads",
     "gpu_problem",
+    "join_gpu",
     "set_threads",
     "using_threads",
 ]
@@ -30,6 +31,7 @@ GPU_FROM_LINKS = 250_000
 def get_device(device: str | Device = "auto", n_links: int | None = None) -> Device:
     """Return the named device. "auto" is the GPU if one works, unless `n_links` is too few to repay it."""
     if isinstance(device, Device):
+        device.join_call()
         return device
     require_choice("device", device, ("auto", "cpu", "cuda"))
     if device == "auto":
@@ -40,7 +42,14 @@ def get_device(device: str | Device = "auto", n_links: int | None = None) -> Dev
     gpu = cuda.current_gpu()
     if isinstance(gpu, str):
         raise DeviceError(f"cannot use the GPU: {gpu}")
+    gpu.join_call()
     return gpu
+
+
+def join_gpu() -> Device | None:
+    """Return the current GPU, ready to read a user's data, or None if there is no real one."""
+    gpu = cuda.current_gpu()
+    return get_device(gpu) if isinstance(gpu, cuda.CudaDevice) else None
 
 
 def gpu_problem() -> str | None:

@@ -94,8 +94,11 @@ class Device(ABC):
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the work that has been launched."""
 
+    def join_call(self) -> None:  # noqa: B027
+        """Set up what the device needs until the current public call ends. Calling it again does no harm."""
+
     def release_memory(self) -> None:
-        """Free the scratch that is kept between launches."""
+        """Free what is kept for reuse, such as the scratch of launches."""
         self._idle_scratch.clear()
 
     @property

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.util import find_spec
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from gpulink.caching import at_end_of_call
 from gpulink.device.base import Array, Device
+from gpulink.device.gpu_memory import GpuMemory
 from gpulink.device.kernel import EXCHANGE_BYTES, LAUNCH, Kernel, Shape
-from gpulink.device.tuning import GPU_TUNING
+from gpulink.device.tuning import GPU_TUNING, general, solvers
 from gpulink.errors import DeviceError
 from gpulink.progress import set_up
 
 MOST_BLOCKS = 1 << 20  # enough to keep any card full; past it, teams take several tasks each
 BATCH_BYTES = 8 << 30  # batches this large already hide every launch
+OLDEST_CUPY = (14, 2)  # Earlier ones lack `csr_array`, and `repeat` by an array.
 
 _address = attrgetter("data.ptr")
 
@@ -44,6 +49,9 @@ def _runtime_problem(process: int) -> str | None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             import cupy
+        if tuple(map(int, re.findall(r"\d+", cupy.__version__)[:2])) < OLDEST_CUPY:
+            oldest = ".".join(map(str, OLDEST_CUPY))
+            return f"CuPy {cupy.__version__} is too old: install {oldest} or later, with pip or conda"
         if cupy.cuda.runtime.driverGetVersion() == 0:
             return "no NVIDIA driver is loaded (in Docker, pass --gpus all)"
         cupy.cuda.runtime.getDeviceCount()
@@ -70,7 +78,6 @@ def _by_value(packed: bytes) -> Any:
 class CudaDevice(Device):
     name = "cuda"
     lanes = 32
-    tuning = GPU_TUNING
 
     def __init__(self, ordinal: int) -> None:
         import cupy
@@ -83,7 +90,32 @@ class CudaDevice(Device):
         self.description = f"{card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
         self.shared_limit = card["sharedMemPerBlockOptin"] - EXCHANGE_BYTES
         self._multiprocessors = card["multiProcessorCount"]
+        self.memory = GpuMemory(cupy, card["totalGlobalMem"])
+        self.tuning = replace(
+            GPU_TUNING,
+            general=general.for_card(card["totalGlobalMem"]),
+            solvers=self._solver_tuning(card["major"], card["minor"]),
+        )
         self.compiled: dict[tuple[Kernel, tuple[str, ...]], tuple[Shape, Any]] = {}
+
+    def _solver_tuning(self, major: int, minor: int) -> solvers.SolverTuning:
+        """Ask the card for its speeds. Most cards outside data centres are many times slower in doubles."""
+        runtime = self.xp.cuda.runtime
+        kilohertz, doubles_slower_by, memory_kilohertz, bus_bits = (
+            runtime.deviceGetAttribute(attribute, self._ordinal)
+            for attribute in (
+                runtime.cudaDevAttrClockRate,
+                runtime.cudaDevAttrSingleToDoublePrecisionPerfRatio,
+                runtime.cudaDevAttrMemoryClockRate,
+                runtime.cudaDevAttrGlobalMemoryBusWidth,
+            )
+        )
+        cores = self._multiprocessors * (64 if (major, minor) <= (8, 0) else 128)
+        # A core multiplies and adds in one cycle, and memory moves data twice in one.
+        return solvers.for_card(
+            double_flops=2e3 * kilohertz * cores / max(doubles_slower_by, 1),
+            bytes_per_second=2e3 * memory_kilohertz * bus_bits / 8,
+        )
 
     @property
     def sparse(self) -> Any:
@@ -96,7 +128,7 @@ class CudaDevice(Device):
         return int(self._multiprocessors)
 
     def asarray(self, values: Any, dtype: Any = None) -> Array:
-        self._require_own_context()
+        self.join_call()
         return self.xp.asarray(values, dtype=dtype, order="C")
 
     def to_host(self, array: Array) -> Any:
@@ -106,18 +138,34 @@ class CudaDevice(Device):
         self.xp.cuda.get_current_stream().synchronize()
 
     def free_memory(self) -> int:
-        pool = self.xp.get_default_memory_pool()
-        free = self.xp.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
-        return int(min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free)
+        return self.memory.free()
+
+    def release_memory(self) -> None:
+        super().release_memory()
+        self.memory.give_back()
 
     def _default_budget(self) -> int:
         return min(self.free_memory() // 4, BATCH_BYTES)
 
-    def _require_own_context(self) -> None:
+    def join_call(self) -> None:
         if os.getpid() != self._process:
             raise DeviceError(f"cannot use the GPU: {_runtime_problem(os.getpid())}")
         if self.xp.cuda.runtime.getDevice() != self._ordinal:
-            raise DeviceError(f"this graph is on GPU {self._ordinal}, which is not CuPy's current device")
+            raise DeviceError(
+                f"this graph is on GPU {self._ordinal}, which is not CuPy's current device: make it "
+                'current, or copy the graph with graph.to("cuda")'
+            )
+        self.memory.pool_for_call()
+        # cuDF and cuML work on the default stream, and what a graph has cached may be read from any. So the
+        # whole call runs on the default stream, after the work on the caller's stream and before the rest.
+        callers = self.xp.cuda.get_current_stream()
+        if callers.ptr and at_end_of_call(partial(self._return_to, callers)):
+            callers.synchronize()
+            self.xp.cuda.Stream.null.use()
+
+    def _return_to(self, stream: Any) -> None:
+        stream.use()
+        self.xp.cuda.Stream.null.synchronize()
 
     def _function(self, kernel: Kernel, shape: Shape) -> Any:
         options = shape.compiler_options()
@@ -145,7 +193,7 @@ class CudaDevice(Device):
         scratch: Array | None,
         queued: bool,
     ) -> Iterator[int]:
-        self._require_own_context()
+        self.join_call()
         function = self._function(kernel, shape)
         block_lanes = shape.block_lanes()
         teams_per_block = block_lanes // shape.lanes

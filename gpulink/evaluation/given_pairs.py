@@ -16,6 +16,7 @@ from gpulink.graph.isolated import with_isolated
 from gpulink.graph.pairs import checked_ids, name_columns
 from gpulink.reading.adapters import is_file, table_of
 from gpulink.reading.columns import NameColumn, as_column, from_tensor, is_array, library_of
+from gpulink.reading.foreign import at_hand
 from gpulink.text import counted, printable
 
 Ends = tuple[Array, Array]
@@ -119,7 +120,7 @@ def _links_of_rows(graph: Graph, links: Ends, table: _Named, wanted: Array, unkn
 def _read(graph: Graph, data: Any, option: str) -> _Named:
     if is_file(data):
         return _read_file(graph, data, option)
-    data = from_tensor(data) if library_of(data) == "torch" else data
+    data = from_tensor(data) if library_of(data) == "torch" else at_hand(data)
     if is_array(data) and data.ndim == 3:
         if data.shape[2] != 2 or data.size == 0:
             raise InputError(f"{option} has the shape {data.shape}; lists of negatives are (links, k, 2)")

@@ -13,6 +13,7 @@ from gpulink.graph.names import IntegerNames, take_on_gpu
 from gpulink.graph.node_names import NodeNames
 from gpulink.reading.adapters import output_of
 from gpulink.reading.columns import is_array, is_device_array, library_of
+from gpulink.reading.foreign import as_users_pandas, real_pandas
 
 
 class NamedNodes(Protocol):
@@ -38,16 +39,18 @@ def pairs_frame(graph: NamedNodes, a: Array, b: Array, columns: dict[str, Any], 
     if output == "cupy" and not all(isinstance(side, IntegerNames) for side in graph.names.sides):
         output = "pandas"  # CuPy holds no text
     if output == "pandas":
-        values = [_on_host(graph, a), _on_host(graph, b)]
-        for column in columns.values():
-            if library_of(column) == "pyarrow":  # It holds text.
-                column = _text_dtype().__from_arrow__(column)
-            values.append(graph.backend.to_host(column) if is_device_array(column) else column)
-        return _pandas_frame(("source", "target", *columns), values)
+        with real_pandas():
+            values = [_on_host(graph, a), _on_host(graph, b)]
+            for column in columns.values():
+                if library_of(column) == "pyarrow":  # It holds text.
+                    column = _text_dtype().__from_arrow__(column)
+                values.append(graph.backend.to_host(column) if is_device_array(column) else column)
+            frame = _pandas_frame(("source", "target", *columns), values)
+        return as_users_pandas(frame)
     gpu = _gpu_of(graph)
     table = {"source": _on_gpu(graph, a, gpu), "target": _on_gpu(graph, b, gpu)}
     for name, column in columns.items():
-        column = column.to_pylist() if library_of(column) == "pyarrow" else column
+        column = column.to_pylist() if library_of(column) == "pyarrow" and output == "cupy" else column
         table[name] = gpu.asarray(column) if is_array(column) and column.dtype.kind in "biuf" else column
     if output == "cupy":
         return table
@@ -61,7 +64,9 @@ def names_column(graph: NamedNodes, ids: Array) -> Any:
     if graph.output == "pandas":
         import pandas as pd
 
-        return pd.Index(_on_host(graph, ids), tupleize_cols=False)
+        with real_pandas():
+            index = pd.Index(_on_host(graph, ids), tupleize_cols=False)
+        return as_users_pandas(index)
     names = _on_gpu(graph, ids, _gpu_of(graph))
     if graph.output == "cupy":
         return names

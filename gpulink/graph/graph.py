@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulink.caching import one_call
 from gpulink.device import Device, get_device
 from gpulink.errors import InputError, notice
 from gpulink.graph.batch import GraphBatch, Member
@@ -151,6 +152,7 @@ class Graph(PlainPickle):
         graph.batch, graph.cleaning, graph.output = batch, Cleaning(), output
         return graph
 
+    @one_call()
     def to(self, device: str | Device) -> Graph:
         """Return this graph on `device`. If it is there already, return it unchanged."""
         backend = get_device(device, self.n_links)
@@ -194,7 +196,9 @@ class Graph(PlainPickle):
     @property
     def nodes(self) -> Any:
         """The names, in the order of `adjacency`'s rows: a pandas Index, a cuDF series or a CuPy array."""
-        return names_column(self, self.backend.xp.arange(self.n_nodes, dtype=np.int32))
+        with one_call():
+            self.backend.join_call()
+            return names_column(self, self.backend.xp.arange(self.n_nodes, dtype=np.int32))
 
     @property
     def bipartite(self) -> bool:
@@ -211,7 +215,9 @@ class Graph(PlainPickle):
 
         It is a copy: changing it leaves the graph as it is.
         """
-        return adjacency_with_values(self.batch).copy()
+        with one_call():
+            self.backend.join_call()
+            return adjacency_with_values(self.batch).copy()
 
     @property
     def node_features(self) -> Any:
@@ -235,7 +241,9 @@ class Graph(PlainPickle):
 
         It has a row for each link or arc, or with times for each event, in node order and then by time.
         """
-        return links_frame(self, self.batch)
+        with one_call():
+            self.backend.join_call()
+            return links_frame(self, self.batch)
 
     def drop_caches(self) -> None:
         """Free what earlier calls have kept on this graph, such as degrees and factorisations.

@@ -13,7 +13,16 @@ import numpy as np
 from gpulink.caching import Caching, cached
 from gpulink.device import Array, Device, get_device
 from gpulink.errors import InputError
-from gpulink.reading.columns import NameColumn, as_text, is_integer, library_of, on_host, to_list
+from gpulink.reading.columns import (
+    NameColumn,
+    as_text,
+    cudf_numbers,
+    is_integer,
+    library_of,
+    on_host,
+    to_list,
+)
+from gpulink.reading.foreign import real_pandas
 from gpulink.reading.spelling import as_integer, normalised, whole_numbers
 
 # A direct table from name to id is used if it is at most this many times as long as the list of names.
@@ -117,7 +126,8 @@ class IntegerNames(Caching):
     def _hash_index(self) -> Any:
         import pandas as pd
 
-        return pd.Index(self._values_on(get_device("cpu")))
+        with real_pandas():
+            return pd.Index(self._values_on(get_device("cpu")))
 
     def _find_spelled(self, column: NameColumn, device: Device) -> Array:
         """Look up names that are not stored as integers, such as the text "7"."""
@@ -185,11 +195,20 @@ class TextNames(_ListedNames):
         return np.where(np.asarray(pc.equal(self.arrow.take(ids), text)), ids, size).astype(np.int32)
 
     def _find_on_gpu(self, column: Any) -> Array:
+        import cudf
         import cupy
 
-        ids = cupy.minimum(self.series.searchsorted(column), len(self) - 1)
-        found = self.series.take(ids).reset_index(drop=True) == column
-        return cupy.where(found.to_cupy(), ids, len(self))
+        def find(names: Any) -> Array:
+            ids = cupy.minimum(self.series.searchsorted(names), len(self) - 1)
+            found = self.series.take(ids).reset_index(drop=True) == names.reset_index(drop=True)
+            return cupy.where(cudf_numbers(found), ids, len(self))
+
+        ids = find(column)
+        for form in ("NFC", "NFD"):
+            if len(unknown := cupy.flatnonzero(ids == len(self))):
+                text = as_text(column.take(unknown)).combine_chunks()
+                ids[unknown] = find(cudf.Series(normalised(text, form)))
+        return ids
 
 
 class ObjectNames(_ListedNames):

@@ -10,6 +10,7 @@ from gpulink.graph.graph import Graph
 from gpulink.graph.unknown import LookUp, keep_known, shown_name
 from gpulink.reading.adapters import is_file, links_of
 from gpulink.reading.columns import NameColumn, as_column, is_array
+from gpulink.reading.foreign import at_hand
 from gpulink.reading.links import Options
 from gpulink.text import counted, printable
 
@@ -120,6 +121,7 @@ def name_columns(graph: Graph, pairs: Any, **reading: Any) -> tuple[NameColumn, 
         and pairs.dtype.kind == "i"
     ):
         if type(pairs) is graph.backend.xp.ndarray:
+            pairs = at_hand(pairs)
             return pairs[:, 0], pairs[:, 1]
     elif isinstance(pairs, tuple) and len(pairs) == 2 and all(map(_is_plain_name, pairs)):
         pairs = [pairs]

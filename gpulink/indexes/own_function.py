@@ -13,6 +13,7 @@ from gpulink.device import Array
 from gpulink.errors import InputError
 from gpulink.graph import Graph
 from gpulink.graph.batch import GraphBatch
+from gpulink.reading.columns import plain_numbers
 
 # The number of pairs that are scored a second time, to check that their scores stay the same. With fewer,
 # an index that returns seeded random numbers could keep their order by chance.
@@ -61,7 +62,7 @@ class OwnFunction:
         size = len(pairs)
         returned = self._function(_as_graph(graph), pairs)
         try:
-            scores = graph.device.asarray(returned, np.float64)
+            scores = graph.device.asarray(plain_numbers(returned), np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"index {self._name} must return numbers: {error}") from None
         if scores.shape not in ((size,), (size, 1), (1, size)):

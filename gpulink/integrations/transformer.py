@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from gpulink.caching import one_call
 from gpulink.errors import InputError, require_choice
 from gpulink.graph import as_graph, pair_ids
 from gpulink.indexes import default_indexes
@@ -46,9 +47,11 @@ class PairFeatures(PlainPickle, TransformerMixin, BaseEstimator):
         self.scorer_ = Scorer(self._listed).for_graphs([self.graph_.batch])
         return self
 
+    @one_call()
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         batch, device = self.graph_.batch, self.graph_.backend
+        device.join_call()
         a, b = pair_ids(self.graph_, X)
         if self.linked == "error" and (n_linked := int(batch.has_arc(a, b).sum())):
             raise InputError(

@@ -9,16 +9,23 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
+from gpulink.device.gpu_memory import keeping_allocator
 from gpulink.errors import InputError
 
 NAMED = ("random-forest", "gradient-boosting", "adaboost")
 MOST_BINS = 1024  # cuML's limit; its default of 128 leaves few split points among skewed scores
+# cuML splits a batch of nodes at once. On each of 4 streams it sets aside a histogram for each node, with
+# 10 columns and 2 classes, and up to 16 bytes for each bin. Its default of 4,096 nodes takes gigabytes.
+BYTES_PER_NODE_AND_BIN = 4 * 10 * 2 * 16
+LEAST_NODE_BATCH, MOST_NODE_BATCH = 16, 4096
+ROWS_PER_BATCHED_NODE = 256
 
 
 class DeviceClassifier:
     """`fit` and `predict_proba` on a device's arrays. They are copied to the host except for cuML."""
 
-    def __init__(self, estimator: Any, device: Device) -> None:
+    def __init__(self, estimator: Any, device: Device, is_users: bool = False) -> None:
+        self._is_users = is_users
         self.estimator = estimator
         self.device = device
         self.library = library_of(estimator)
@@ -30,8 +37,16 @@ class DeviceClassifier:
         options = {} if sample_weight is None else {"sample_weight": self._for_library(sample_weight)}
         if self.library == "cuml" and hasattr(self.estimator, "n_bins"):
             self.estimator.n_bins = min(self.estimator.n_bins, len(labels))  # as cuML would, with a warning
+            if not self._is_users:
+                self.estimator.max_batch_size = self._node_batch(len(labels))
+        if self.library == "cuml":
+            self.device.release_memory()  # cuML cannot use what CuPy's pool keeps.
         self.estimator.fit(self._for_library(inputs), self._for_library(labels.astype(np.int32)), **options)
         return self
+
+    def _node_batch(self, n_rows: int) -> int:
+        fitting = self.device.memory_budget // (BYTES_PER_NODE_AND_BIN * self.estimator.n_bins)
+        return int(max(LEAST_NODE_BATCH, min(n_rows // ROWS_PER_BATCHED_NODE, fitting, MOST_NODE_BATCH)))
 
     def predict_proba(self, inputs: Array) -> Array:
         """Return the chances of no link and of a link, for each row of `inputs`."""
@@ -55,7 +70,8 @@ def library_for(name: str, device: Device) -> str:
 @cache
 def _has_cuml() -> bool:
     try:
-        import cuml.ensemble  # noqa: F401
+        with keeping_allocator():
+            import cuml.ensemble  # noqa: F401
     except ImportError:
         return False
     return True
@@ -73,7 +89,7 @@ def make_classifier(classifier: Any, device: Device, seed: int, **settings: Any)
     """
     seed = int(seed) % 2**32
     if not isinstance(classifier, str):
-        return DeviceClassifier(_seeded_copy(classifier, seed), device)
+        return DeviceClassifier(_seeded_copy(classifier, seed), device, is_users=True)
     if library_for(classifier, device) == "cuml":
         from cuml.ensemble import RandomForestClassifier
 

@@ -20,6 +20,7 @@ from gpulink.reading.columns import (
     library_of,
     without_views,
 )
+from gpulink.reading.foreign import reads_anywhere
 from gpulink.reading.headers import is_sure_header, link_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.matrices import dense_links, is_sparse, looks_like_matrix, sparse_links
@@ -40,17 +41,20 @@ def output_of(data: Any) -> str:
     elif isinstance(data, tuple) and data:
         data = data[0]
     library = library_of(data)
-    if library in ("cudf", "cugraph"):
+    if library in ("cudf", "cugraph", "dask_cudf"):
         return "cudf"
     return "cupy" if library == "cupyx" or is_device_array(data) else "pandas"
 
 
+@reads_anywhere
 def links_of(data: Any, options: Options) -> RawLinks:
     if is_file(data):
         from gpulink.reading.files import file_links
 
         return file_links(data, options)
-    if library_of(data) == "pandas" and hasattr(data, "reset_index"):
+    if library_of(data) == "cudf" and _may_be_matrix(data, options):
+        return replace(links_of(data.to_pandas(), options), output="cudf")
+    if library_of(data) in ("pandas", "cudf") and hasattr(data, "reset_index"):
         data = _with_labels_in_place(data, options)
     if (table := table_of(data, bool(options.asked_values))) is not None:
         links = _frame_links(data, table, options)
@@ -120,6 +124,18 @@ def _is_series(value: object) -> bool:
     return getattr(value, "ndim", None) == 1 or library_of(value) == "pyarrow"
 
 
+def _may_be_matrix(frame: Any, options: Options) -> bool:
+    """Return whether a cuDF frame could be a labelled matrix, which is then examined on the host."""
+    if frame.ndim != 2 or options.asks_for_columns:
+        return False
+    header = list(map(str, frame.columns))
+    if options.format in ("adjacency", "incidence"):
+        return True
+    has_row_names = len(frame.index.names) == 1 and frame.index.dtype.kind not in "iuMm"
+    is_crosstab = frame.columns.name is not None
+    return not link_columns(header) and (len(header) - len(frame) in (0, 1) or has_row_names or is_crosstab)
+
+
 def _with_labels_in_place(frame: Any, options: Options) -> Any:
     """Move ends that `groupby` left in the index into columns, or a matrix's row names into its index."""
     levels = [str(name) for name in frame.index.names if name is not None]
@@ -129,7 +145,9 @@ def _with_labels_in_place(frame: Any, options: Options) -> Any:
         levels and not link_columns(header) and (len(levels) > 1 or is_sure_header(levels + header))
     )
     if (asked or unnamed_ends) and not set(levels) & set(header):
-        return frame.reset_index(allow_duplicates=True)
+        return frame.reset_index(allow_duplicates=library_of(frame) == "pandas")  # cuDF allows none.
+    if library_of(frame) == "cudf":
+        return frame
     one_wider = len(header) == len(frame) + 1 > 3 and not options.asks_for_columns
     if one_wider and set(map(str, frame.iloc[:, 0])) == set(header[1:]):
         return frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])

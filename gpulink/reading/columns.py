@@ -12,6 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpulink.errors import InputError
+from gpulink.reading.foreign import at_hand, on_current_card, reads_anywhere
+from gpulink.reading.foreign import is_device_array as is_device_array
+from gpulink.reading.foreign import library_of as library_of
 
 NameColumn: TypeAlias = Any
 
@@ -25,17 +28,6 @@ class MissingName(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MissingName, (self.row,)
-
-
-def library_of(value: object) -> str:
-    """Return the name of the package that defines a value's class, without importing anything."""
-    return type(value).__module__.partition(".")[0]
-
-
-def is_device_array(value: object) -> bool:
-    """Return whether a value is a GPU array like CuPy's. A series also has `get`, so it is ruled out."""
-    kind = type(value)
-    return hasattr(kind, "get") and hasattr(kind, "item") and not hasattr(kind, "iloc")
 
 
 def on_host(values: Any) -> Any:
@@ -60,9 +52,26 @@ def from_tensor(tensor: Any) -> Any:
         return tensor.detach().cpu().numpy()
     import cupy
 
-    return cupy.from_dlpack(tensor.detach())
+    with cupy.cuda.Device(tensor.device.index):
+        array = cupy.from_dlpack(tensor.detach())
+    return on_current_card(array)
 
 
+def cudf_numbers(series: Any) -> Any:
+    """Return a cuDF series of numbers or truth values as a CuPy array, with NaN for a null."""
+    if series.null_count:
+        return series.astype(np.float64).to_cupy(na_value=np.nan)
+    # `to_cupy` fails on a nullable type, such as Int64, even if no value is null.
+    return series.astype(getattr(series.dtype, "numpy_dtype", series.dtype)).to_cupy()
+
+
+def plain_numbers(values: Any) -> Any:
+    """Return a user's scores in a form that a device's `asarray` takes."""
+    values = at_hand(values)
+    return cudf_numbers(values) if library_of(values) == "cudf" and values.ndim == 1 else values
+
+
+@reads_anywhere
 def as_column(values: Any) -> NameColumn:
     library = library_of(values)
     if library == "cudf":
@@ -229,11 +238,11 @@ def _from_cudf(values: Any) -> NameColumn:
 
     values = cudf.Series(values).reset_index(drop=True)
     if values.null_count:
-        _refuse_missing(values.isna().to_cupy())
+        _refuse_missing(cudf_numbers(values.isna()))
     if isinstance(values.dtype, cudf.CategoricalDtype):
         values = values.astype(values.cat.categories.dtype)
     if values.dtype.kind in "iuf":
-        return _from_array(values.to_cupy())
+        return _from_array(cudf_numbers(values))
     if not cudf.api.types.is_string_dtype(values.dtype):
         raise InputError(f"nodes are named by integers or text, not by values of type {values.dtype}")
-    return values
+    return values.astype("str")

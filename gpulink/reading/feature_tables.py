@@ -23,6 +23,7 @@ from gpulink.reading.feature_columns import (
     is_string,
     parse_column,
 )
+from gpulink.reading.foreign import reads_anywhere
 from gpulink.reading.headers import words
 from gpulink.reading.spelling import whole_numbers
 
@@ -43,6 +44,7 @@ class RawFeatures:
     notes: list[str] = field(default_factory=list)
 
 
+@reads_anywhere
 def read_features(data: Any, count_nodes: CountNodes, prefix: str = "") -> RawFeatures:
     """Read a file, a table or a matrix. The names of a matrix's columns start with `prefix`."""
     data = node_table(data, count_nodes)

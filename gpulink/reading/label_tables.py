@@ -13,6 +13,7 @@ from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn, as_column, library_of
 from gpulink.reading.feature_columns import GAPS, NUMBER, CountNodes, Sheet, as_arrow, is_string
 from gpulink.reading.feature_tables import key_column, node_table
+from gpulink.reading.foreign import reads_anywhere
 from gpulink.reading.headers import words
 
 LABEL_WORDS = ("label", "symbol", "name", "title")  # A column's name that ends in an earlier one wins.
@@ -25,6 +26,7 @@ class RawLabels(NamedTuple):
     notes: list[str]
 
 
+@reads_anywhere
 def read_labels(data: Any, count_nodes: CountNodes, column: str | None = None) -> RawLabels:
     """Read a file, a table or a mapping. `column` names the column of labels, if the user chose one."""
     if isinstance(data, Mapping) and not any(map(_is_collection, data.values())):

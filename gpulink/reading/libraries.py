@@ -73,9 +73,12 @@ def from_igraph(graph: Any, options: Options) -> RawLinks:
 
 def from_cugraph(graph: Any, options: Options) -> RawLinks:
     if graph.is_multi_gpu():
-        raise InputError("this cuGraph graph is spread over several GPUs: pass its edge list as a cuDF frame")
+        raise InputError("this cuGraph graph is spread over several GPUs: pass its dask_cudf frame of links")
+    if not hasattr(graph, "nodes"):  # A graph gets most of its methods together with its links.
+        raise InputError("there are no links")
     options.refuse_value_names("a cuGraph graph")
-    listed, vertices = graph.decompress_to_edgelist(), graph.extract_vertex_list()
+    # Unlike `nodes`, `extract_vertex_list` fails on a graph that was made from an adjacency list.
+    listed, vertices = graph.decompress_to_edgelist(), graph.nodes()
     if vertices.ndim != 1:
         raise InputError("this cuGraph graph names each vertex by several columns: join them into one")
     has_weights = options.has_weights and graph.is_weighted()

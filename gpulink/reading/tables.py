@@ -11,7 +11,15 @@ import numpy as np
 
 from gpulink.errors import InputError
 from gpulink.reading import headers
-from gpulink.reading.columns import MissingName, NameColumn, as_column, as_strings, is_array, library_of
+from gpulink.reading.columns import (
+    MissingName,
+    NameColumn,
+    as_column,
+    as_strings,
+    cudf_numbers,
+    is_array,
+    library_of,
+)
 from gpulink.reading.ends import Choice, Column, ask_for_ends, choose_ends, choose_pair_columns
 from gpulink.reading.links import Options, RawLinks
 from gpulink.reading.misreads import check_unnamed_ends
@@ -172,6 +180,9 @@ def _first_row_with(text: str, names: NameColumn) -> int:
     """Return the first row that holds this text, or -1."""
     if library_of(names) == "pyarrow":
         return int(names.index(text).as_py())
+    if library_of(names) == "cudf":
+        found = cudf_numbers(names == text)
+        return int(found.argmax()) if found.any() else -1
     mixed = names if isinstance(names, np.ndarray) and names.dtype.kind == "O" else ()
     return next((row for row, name in enumerate(mixed) if isinstance(name, str) and name == text), -1)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.reading.columns import is_device_array, library_of, on_host
+from gpulink.reading.columns import cudf_numbers, is_device_array, library_of, on_host
 from gpulink.text import SHEET_ERRORS, printable
 
 _OPERATORS = {
@@ -56,17 +56,26 @@ class Comparison:
     def apply(self, values: Any) -> Outcome:
         compare, unreadable = _OPERATORS[self.sign], False
         if library_of(values) == "cudf":
-            numeric = values.dtype.kind in "biuf"
-            if numeric and isinstance(self.value, str):
-                self._refuse_text()
-            if not numeric:
-                values = values.astype("str" if isinstance(self.value, str) else "float64")
-            return Outcome((compare(values, self.value) & values.notna()).fillna(False).to_cupy())
+            if values.dtype.kind not in "iuf":
+                return self._apply_to_cudf(values)
+            values = cudf_numbers(values)
         if not is_device_array(values):
             values, unreadable = self._comparable(_series(values))
         elif isinstance(self.value, str):
             self._refuse_text()
         return Outcome(compare(values, self.value) & (values == values), unreadable)
+
+    def _apply_to_cudf(self, values: Any) -> Outcome:
+        """Judge each distinct value on the host, so that text, dates and truth values read as in pandas."""
+        import cudf
+        import cupy
+
+        of_row, distinct = values.factorize()
+        cells = cudf.Series(distinct).to_pandas()
+        if values.null_count:  # A null's code is -1, which takes the last cell.
+            cells = cells.reindex(range(len(cells) + 1))
+        masks = self.apply(cells)
+        return Outcome(*(mask if mask is False else cupy.asarray(np.asarray(mask))[of_row] for mask in masks))
 
     def describe_column(self, values: Any) -> str:
         """Return the column's range or, if it is tested for equality with text, its commonest values."""

@@ -11,12 +11,14 @@ from gpulink.integrations import self_test
 from tests.conftest import DEVICES, device_named
 from tests.rapids import stand_ins
 from tests.rapids.check import problem_with
-from tests.rapids.scenarios import RAPIDS, SCENARIOS, run_scenario
+from tests.rapids.scenarios import LARGE, RAPIDS, SCENARIOS, run_scenario
+from tests.rapids.where_cases import check_where_cases
+from tests.support.emulator.quick import QUICK
 
 
 @pytest.fixture(params=DEVICES[1:])
-def gpu(request):
-    device = device_named(request.param)
+def gpu(request, name):
+    device = QUICK if request.param == "emulated" and name in LARGE else device_named(request.param)
     with stand_ins.standing_in(device):
         yield device
 
@@ -64,6 +66,11 @@ def test_on_stand_ins(gpu, name):
     run_scenario(name)
 
 
+@pytest.mark.filterwarnings("ignore::gpulink.errors.GpulinkNotice")
+def test_the_where_cases_on_pandas():
+    check_where_cases(lambda frame: frame)
+
+
 @pytest.mark.emulated
 @pytest.mark.parametrize("names", [lambda i: f"node {i}", lambda i: 10**12 + 7 * i], ids=["text", "integers"])
 def test_no_column_crosses_to_the_host(names):
@@ -73,8 +80,10 @@ def test_no_column_crosses_to_the_host(names):
         import cudf
 
         edges = cudf.from_pandas(ring)
+        dated = cudf.from_pandas(ring.assign(weight=2, time=pd.date_range("2024", periods=400)))
         stand_ins.uses.clear()
         device.downloads.clear()
+        assert gl.Graph(dated, time="time", weight="weight", where="weight > 1").n_events == 400
         assert len(gl.score(edges, edges, ["RA", "L3"])) == 400
         assert len(gl.predict(edges, "RA", top=300)) == 300
     assert not [use for use in stand_ins.uses if use.name.rpartition(".")[2] in stand_ins.TO_HOST]

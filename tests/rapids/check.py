@@ -4,23 +4,27 @@
 
 Our code runs on the stand-ins, which record every use. The check passes if each use exists in the real
 package and fits its signature, if the package's source still has the lines that the stand-ins imitate, and
-if every line of ours that calls RAPIDS has run.
+if every line of ours that calls RAPIDS has run. The main jobs must also give the same results under the real
+`cudf.pandas` as without it.
 """
 
 import ast
 import inspect
+import json
 import pkgutil
 import re
+import subprocess
 import sys
+import tempfile
 import textwrap
 import warnings
 from contextlib import redirect_stdout
 from io import StringIO
 
-from tests.rapids import stand_ins
+from tests.rapids import card, stand_ins
 from tests.rapids.scenarios import SCENARIOS, run_scenario
 from tests.support.as_installed import ROOT
-from tests.support.emulator.device import emulated_device
+from tests.support.emulator.quick import QUICK
 
 SIMPLE_GRAPH = "cugraph.structure.graph_implementation.simpleGraph.simpleGraphImpl"
 
@@ -33,6 +37,7 @@ ASSUMED = {
         'df["weight"]',
         "edgelist: bool = True",
     ],
+    f"{SIMPLE_GRAPH}.nodes": ["return self.extract_vertex_list(", "cudf.Series(np.arange("],
     f"{SIMPLE_GRAPH}.extract_vertex_list": ["vertices = cudf.Series(", "vertices: bool = True"],
     "cugraph.jaccard": ['df["jaccard_coeff"]', '"first"', '"second"', "df = vertex_pair"],
     "cugraph.all_pairs_jaccard": ['df["jaccard_coeff"]', '["first"] = first', '["second"] = second'],
@@ -41,7 +46,35 @@ ASSUMED = {
     "cudf.Series.searchsorted": ["cupy.ndarray"],
     "cudf.Series.to_cupy": ["-> cp.ndarray"],
     "cudf.Series.to_arrow": ["-> pa.Array"],
+    "cudf.core.frame.Frame.to_cupy": ["cupy.can_cast(col.dtype, final_dtype)"],
+    "cudf.core.indexed_frame.IndexedFrame._reset_index": ["allow_duplicates is not currently supported"],
+    "cudf.core.column.ColumnBase._label_encoding": ["na_sentinel = -1"],
+    "cudf.core.column.datetime.DatetimeColumn.as_string_column": ["%Y-%m-%d %H:%M:%S"],
+    "cudf": ["cupy.cuda.set_allocator(rmm_cupy_allocator)"],
+    "cuml": ["set_allocator(rmm_cupy_allocator)"],
+    "dask_cuda.LocalCUDACluster": ['"dask_cuda.initialize"'],  # So a worker has imported dask_cuda.
+    "dask_cuda.CUDAWorker": ['"dask_cuda.initialize"'],
 }
+
+# These names are used without a stand-in that records it. Most are imitated in tests/rapids/card.py.
+UNRECORDED = [
+    *(f"cupy.cuda.runtime.{name}" for name in card.H100 if name.startswith("cudaDevAttr")),
+    *(f"cupy.cuda.MemoryPool.{name}" for name in vars(card.MemoryPool) if not name.startswith("_")),
+    *(f"rmm.mr.{name}" for name in card.OTHER_RESOURCES),
+    "cupy.cuda.Stream.null.use",
+    "dask_cudf.DataFrame.__dask_graph__",
+    "dask_cudf.DataFrame.compute",
+    "rmm.allocators.cupy.rmm_cupy_allocator",
+    "rmm.mr.CudaMemoryResource",
+    "rmm.mr.get_current_device_resource",
+    "rmm.mr.LimitingResourceAdaptor.get_allocated_bytes",
+    "rmm.mr.LimitingResourceAdaptor.get_allocation_limit",
+    "rmm.mr.PoolMemoryResource.get_upstream",
+    "rmm.mr.PoolMemoryResource.pool_size",
+    "rmm.mr.PrefetchResourceAdaptor.get_upstream",
+    "rmm.mr.StatisticsResourceAdaptor.allocation_counts",
+    "rmm.mr.TrackingResourceAdaptor.get_allocated_bytes",
+]
 
 # dask-cuda starts processes that need a GPU, so it has no stand-in: these calls are read from our source.
 NOT_RUN = {"_dask_cuda": "dask_cuda.LocalCUDACluster"}
@@ -140,6 +173,27 @@ def unrun_calls(file, tree):
                     yield stand_ins.Use(name, len(call.args), keywords, file, call.lineno)
 
 
+def missing_names():
+    for name in UNRECORDED:
+        try:
+            real(name)
+        except AttributeError:
+            yield f"{name}: no such name"
+
+
+def differences_under_cudf_pandas():
+    results = []
+    for accelerator in ([], ["-m", "cudf.pandas"]):
+        with tempfile.NamedTemporaryFile("r") as file:
+            command = [sys.executable, *accelerator, "-m", "tests.rapids.under_cudf_pandas", file.name]
+            run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+            if run.returncode:
+                return [f"{' '.join(command)} failed:\n{run.stderr[-3000:]}"]
+            results.append(json.load(file))
+    plain, accelerated = results
+    return [f"cudf.pandas changes the job {name}" for name in plain if plain[name] != accelerated[name]]
+
+
 def main():
     sources = {
         str(file): file.read_text()
@@ -147,7 +201,7 @@ def main():
         for file in (ROOT / folder).rglob("*.py")
     }
     trees = {file: ast.parse(text) for file, text in sources.items() if MENTION.search(text)}
-    with stand_ins.standing_in(emulated_device()), redirect_stdout(StringIO()):
+    with stand_ins.standing_in(QUICK), redirect_stdout(StringIO()):
         seen = lines_run(lambda: [run_scenario(name) for name in SCENARIOS], trees)
     uses = {
         use for use in stand_ins.uses if use.file.startswith(str(ROOT)) and "site-packages" not in use.file
@@ -168,6 +222,7 @@ def main():
         for fact in facts
         if fact not in inspect.getsource(real(name))
     }
+    problems |= {*missing_names(), *differences_under_cudf_pandas()}
     versions = ", ".join(
         f"{name} {real(name).__version__}" for name in ("cudf", "cugraph", "cuml", "dask_cuda")
     )

@@ -9,6 +9,7 @@ import operator
 import sys
 import types
 from contextlib import contextmanager
+from functools import partial
 from importlib.machinery import ModuleSpec
 from typing import NamedTuple
 from unittest import mock
@@ -77,6 +78,27 @@ def noted(name, function, to_host=False, owner=None):
 TO_HOST = {"to_arrow": pa.array, "to_pandas": lambda held: held.copy(), "to_numpy": np.asarray}
 
 
+def _to_cupy(held, na_value=None):
+    if held.ndim == 1 and not isinstance(held.dtype, np.dtype):
+        raise TypeError(f"Cannot interpret {held.dtype!r} as a data type")
+    return held.to_numpy()
+
+
+def _astype(held, dtype):
+    if held.ndim == 1 and held.dtype.kind == "M" and dtype == "str":  # pandas drops a time of midnight.
+        return held.dt.strftime("%Y-%m-%d %H:%M:%S.%f")
+    return held.astype(dtype)
+
+
+def _reset_index(held, allow_duplicates=False, **options):
+    if allow_duplicates:
+        raise NotImplementedError("allow_duplicates is not currently supported.")
+    return held.reset_index(**options)
+
+
+UNLIKE_PANDAS = {"astype": _astype, "reset_index": _reset_index}
+
+
 class StandIn:
     """Forwards to `_held`, an object of the host library."""
 
@@ -97,7 +119,9 @@ class StandIn:
         if attribute in TO_HOST:
             return noted(name, lambda: TO_HOST[attribute](held), to_host=True)
         if attribute == "to_cupy":
-            return noted(name, held.to_numpy)
+            return noted(name, partial(_to_cupy, held))
+        if attribute in UNLIKE_PANDAS and isinstance(held, pd.Series | pd.DataFrame):
+            return noted(name, partial(UNLIKE_PANDAS[attribute], held))
         value = int(held.isna().sum()) if attribute == "null_count" else getattr(held, attribute)
         if callable(value):
             return noted(name, value, owner=self)
@@ -140,6 +164,18 @@ class HostGraph:
         self.links = nx.DiGraph() if directed else nx.Graph()
         self.is_directed = self.links.is_directed
 
+    def __getattr__(self, name):
+        """The real graph gets these methods together with its links."""
+        if name != "nodes" or not self.links:
+            raise AttributeError(name)
+        return lambda: pd.Series(sorted(self.links))
+
+    def from_cudf_adjlist(self, offset_col, index_col, value_col=None):
+        sources = np.repeat(np.arange(len(offset_col) - 1), np.diff(offset_col))
+        edges = pd.DataFrame({"source": sources, "destination": index_col, "weight": value_col})
+        weight = None if value_col is None else "weight"
+        self.from_cudf_edgelist(edges, edge_attr=weight, vertices=range(len(offset_col) - 1))
+
     def from_cudf_edgelist(
         self,
         edges,
@@ -162,9 +198,6 @@ class HostGraph:
     def decompress_to_edgelist(self):
         listed = nx.to_pandas_edgelist(self.links.to_directed(), source="src", target="dst")
         return listed.sample(frac=1, random_state=0)
-
-    def extract_vertex_list(self):
-        return pd.Series(sorted(self.links))
 
     def is_weighted(self):
         return nx.is_weighted(self.links)
@@ -192,11 +225,12 @@ def pagerank(graph):
     return pd.DataFrame(nx.pagerank(graph.links).items(), columns=["vertex", "pagerank"])
 
 
-def forest(n_bins=128, output_type=None, **settings):
+def forest(n_bins=128, max_batch_size=4096, output_type=None, **settings):
     from sklearn.ensemble import RandomForestClassifier
 
     made = RandomForestClassifier(**{**settings, "n_estimators": 10})
     made.n_bins, made.as_sklearn = n_bins, lambda: copy.copy(made)
+    made.max_batch_size = max_batch_size
     return made
 
 
@@ -209,6 +243,21 @@ Series, DataFrame = _class("cudf.Series", pd.Series), _class("cudf.DataFrame", p
 WRAPPERS = {pd.Series: Series, pd.DataFrame: DataFrame, pd.Index: _class("cudf.Index", pd.Index)}
 
 
+class DaskFrame:
+    """It looks like a frame, but its rows are not at hand."""
+
+    __module__ = "dask_cudf._expr.collection"
+    __dask_graph__ = iloc = None
+    ndim = 2
+
+    def __init__(self, frame, npartitions):
+        self._parts = [frame.iloc[part::npartitions].reset_index(drop=True) for part in range(npartitions)]
+        self.columns = frame.columns
+
+    def compute(self):
+        return wrapped(pd.concat(self._parts))
+
+
 def _modules():
     from sklearn.metrics import roc_auc_score
 
@@ -218,7 +267,7 @@ def _modules():
             "DataFrame": DataFrame,
             "CategoricalDtype": pd.CategoricalDtype,
             "concat": pd.concat,
-            "from_pandas": pd.DataFrame.copy,
+            "from_pandas": lambda held: held.copy(),
             "read_csv": pd.read_csv,
         },
         "cudf.api": {},
@@ -229,6 +278,7 @@ def _modules():
             "all_pairs_jaccard": all_pairs_jaccard,
             "pagerank": pagerank,
         },
+        "dask_cudf": {"from_cudf": lambda frame, npartitions: DaskFrame(frame, npartitions)},
         "cuml": {},
         "cuml.ensemble": {"RandomForestClassifier": _class("cuml.ensemble.RandomForestClassifier", forest)},
         "cuml.metrics": {"roc_auc_score": roc_auc_score},
@@ -264,7 +314,7 @@ def importable(device, modules=("cudf", "cugraph")):
 def standing_in(device):
     """In this context, RAPIDS and CuPy can be imported, and `device` is treated as a real GPU."""
     with (
-        importable(device, ("cudf", "cugraph", "cuml", "cupy")),
+        importable(device, ("cudf", "cugraph", "cuml", "cupy", "dask_cudf")),
         mock.patch.object(device, "name", "cuda"),
         mock.patch.object(DeviceArray, "__cuda_array_interface__", {}, create=True),
         mock.patch.object(estimators, "_has_cuml", lambda: True),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -65,3 +65,8 @@ GPU = GeneralTuning(
     pieces_per_thread=8,
     forest_by_arrays=True,
 )
+
+
+def for_card(memory_bytes: int) -> GeneralTuning:
+    """Return the tuning of a GPU with this much memory. A piece of doubles takes at most 1/64 of it."""
+    return replace(GPU, array_piece=min(GPU.array_piece, memory_bytes // (8 * 64)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -34,3 +34,15 @@ GPU = SolverTuning(
     dense_flops_per_second=2e13,
     sparse_reads_per_second=2e11,
 )
+
+# The GPU's two rates are those of an H100, whose clocks and bus give these peaks.
+H100_DOUBLE_FLOPS, H100_BYTES_PER_SECOND = 3.3e13, 3.35e12
+
+
+def for_card(double_flops: float, bytes_per_second: float) -> SolverTuning:
+    """Return the tuning of a GPU with these peaks. A peak of 0, which it did not report, changes nothing."""
+    return replace(
+        GPU,
+        dense_flops_per_second=GPU.dense_flops_per_second * (double_flops / H100_DOUBLE_FLOPS or 1),
+        sparse_reads_per_second=GPU.sparse_reads_per_second * (bytes_per_second / H100_BYTES_PER_SECOND or 1),
+    )

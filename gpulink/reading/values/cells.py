@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpulink.errors import InputError
-from gpulink.reading.columns import from_tensor, is_device_array, library_of
+from gpulink.reading.columns import cudf_numbers, from_tensor, is_device_array, library_of
 from gpulink.reading.where import NO_VALUE
 from gpulink.text import printable
 
@@ -42,7 +42,7 @@ def plain_cells(column: Any) -> Any:
         column = from_tensor(column)
     elif library == "cudf":
         numeric = column.dtype.kind in "biuf" and not column.null_count
-        column = column.to_cupy() if numeric else column.to_arrow()
+        column = cudf_numbers(column) if numeric else column.to_arrow()
     elif library == "polars":
         column = column.to_arrow()
     elif library == "pandas" and hasattr(column.array, "to_timestamp"):  # It holds periods, such as months.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulink.reading.columns import is_array, on_host
+from gpulink.reading.columns import cudf_numbers, is_array, library_of, on_host
 from gpulink.reading.values.cells import BadCell, Place, Spellings, cast, plain_cells
 from gpulink.reading.values.days import read_day
 from gpulink.reading.values.numbers import as_numbers, is_number
@@ -27,7 +28,11 @@ class Times(NamedTuple):
 
 
 def times_of(column: Any, place: Place, dayfirst: bool | None = None) -> Times:
-    """Read a column of any library. Numbers stay on the device that holds them."""
+    """Read a column of any library. Numbers, and cuDF's dates, stay on the device that holds them."""
+    if library_of(column) == "cudf" and column.dtype.kind == "M" and not column.null_count:
+        unit = re.search(r"\[(s|ms|us|ns)\b", str(column.dtype))
+        if unit is not None:
+            return Times(_seconds(cudf_numbers(column.astype(np.int64)), unit[1]), True)
     try:
         cells = plain_cells(column)
         if _holds_dates(cells):
@@ -76,15 +81,18 @@ def seconds_of(cells: Any, dayfirst: bool | None = None) -> Any:
         if parsed is None:
             return _written_dates(Spellings(cells), dayfirst)
         cells = parsed
-    # Whole seconds are split off first, so that a moment gives the same float in every unit and spelling.
-    ticks_per_second = 1000 ** ("s", "ms", "us", "ns").index(cells.type.unit)
     ticks = cells.cast(pa.int64()).to_numpy()
     seconds = np.empty(len(ticks))
     for start in range(0, len(ticks), _BLOCK):
-        block = ticks[start : start + _BLOCK]
-        whole = block // ticks_per_second
-        seconds[start : start + _BLOCK] = whole + (block - whole * ticks_per_second) / ticks_per_second
+        seconds[start : start + _BLOCK] = _seconds(ticks[start : start + _BLOCK], cells.type.unit)
     return seconds
+
+
+def _seconds(ticks: Any, unit: str) -> Any:
+    """Split off whole seconds first, so that a moment gives the same float in every unit and spelling."""
+    ticks_per_second = 1000 ** ("s", "ms", "us", "ns").index(unit)
+    whole = ticks // ticks_per_second
+    return whole + (ticks - whole * ticks_per_second) / ticks_per_second
 
 
 def _written_dates(spellings: Spellings, dayfirst: bool | None) -> Any:

@@ -7,10 +7,12 @@ those that its own functions make, such as of the length of their result.
 import inspect
 import itertools
 import operator
+import re
 import traceback
 import types
 import warnings
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +22,9 @@ try:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import cupy
+        import cupyx.scipy.sparse as cupy_sparse
 except ImportError:  # There is no CuPy for macOS. Mixing host and device arrays is still refused.
-    cupy = np
+    cupy, cupy_sparse = np, scipy.sparse
 
 POISONS = itertools.cycle([0xA5, 0x5A, 0x5A])
 downloads = []  # the size in bytes of everything that has crossed to the host
@@ -86,8 +89,64 @@ HIDDEN_WAITS = {
 }
 
 
+def _refuse(condition, what):
+    if condition:
+        raise NotImplementedError(f"CuPy does not support {what}")
+
+
+def _sorting(*_, kind=None, **__):
+    _refuse(kind not in (None, "stable"), f"sorting with {kind=}")
+
+
+def _searching(a, v, *_, **__):
+    _refuse(not isinstance(v, (DeviceArray, int, float)), f"searching for a {type(v).__name__}")
+
+
+def _joining(parts, *_, **__):
+    _refuse(not all(isinstance(part, DeviceArray) for part in parts), "joining anything but its own arrays")
+
+
+def _interpolating(x, *_, **__):
+    _refuse(not x._held.flags.c_contiguous, "interpolating at a strided array")
+
+
+# What CuPy 14.2 refuses although the signature allows it.
+REFUSALS = {
+    **dict.fromkeys(("sort", "argsort"), _sorting),
+    **dict.fromkeys(("concatenate", "stack"), _joining),
+    "searchsorted": _searching,
+    "interp": _interpolating,
+}
+_WORDS = ("int32", "uint32", "uint64", "int64")
+SCATTERED_TYPES = {
+    **dict.fromkeys(("add", "maximum", "minimum"), (*_WORDS, "float32", "float64")),
+    **dict.fromkeys(("bitwise_and", "bitwise_or", "bitwise_xor"), _WORDS),
+    "subtract": _WORDS[:2],
+}
+
+
+@cache
+def _signature(function):
+    """Return a CuPy function's signature. A compiled method has it in the first line of its docstring."""
+    if isinstance(function, types.FunctionType):
+        return inspect.signature(function)
+    if isinstance(function, types.MethodDescriptorType) and cupy is not np:
+        listed = re.match(r"[\w.]+\((.*)\)", function.__doc__ or "")
+        if listed:  # A parameter may follow its C type, and only the presence of a default matters.
+            untyped = re.sub(r"=[^,]+", "=None", re.sub(r"\w+ (?=\w)", "", listed[1]))
+            return inspect.signature(eval(f"lambda {untyped}: None"))
+    return None
+
+
+def require_signature(function, arguments, keywords):
+    if callable(function) and (signature := _signature(function)):
+        signature.bind(*arguments, **keywords)
+
+
 def on_host(value):
     """Return the NumPy arrays behind device arrays. Raise if given a host array."""
+    if isinstance(value, OnOtherCard):
+        raise ValueError("The device where the array resides (1) is different from the current device (0)")
     if isinstance(value, Held):
         return value._held
     if isinstance(value, np.ndarray) and value.ndim > 0:
@@ -112,8 +171,11 @@ def through_device(function, like=None, owner=()):
     name = getattr(function, "__name__", "")
 
     def call(*arguments, **keywords):
-        if isinstance(like, types.FunctionType):
-            inspect.signature(like).bind(*arguments, **keywords)
+        require_signature(like, (*owner, *arguments), keywords)
+        if name in REFUSALS:
+            REFUSALS[name](*owner, *arguments, **keywords)
+        if owner and name in ("sort", "partition"):
+            _refuse(not owner[0]._held.flags.c_contiguous, "sorting a strided array in place")
         with np.errstate(all="ignore"):
             result = function(*on_host(arguments), **{key: on_host(value) for key, value in keywords.items()})
         for _ in range(HIDDEN_WAITS[name](*owner, *arguments, **keywords) if name in HIDDEN_WAITS else 0):
@@ -141,6 +203,16 @@ def _logged_index(key):
     return _index(key)
 
 
+class Card(NamedTuple):
+    id: int
+
+    def synchronize(self):
+        pass
+
+
+SPARSE_FIELDS = ("data", "indices", "indptr", "row", "col")  # Only instances have these.
+
+
 class Held:
     __array_ufunc__ = None
     __hash__ = None
@@ -158,10 +230,17 @@ class Held:
         raise TypeError("Implicit conversion to a NumPy array is not allowed: use device.to_host")
 
     def __getattr__(self, name):
-        if name.startswith("__") or (isinstance(self, DeviceArray) and not hasattr(cupy.ndarray, name)):
-            raise AttributeError(f"CuPy's arrays have no {name}")
+        if name.startswith("__"):
+            raise AttributeError(name)
+        is_dense = isinstance(self, DeviceArray)
+        like = cupy.ndarray if is_dense else getattr(cupy_sparse, type(self._held).__name__)
+        if not hasattr(like, name) and (is_dense or name not in SPARSE_FIELDS):
+            raise AttributeError(f"CuPy's {like.__name__} has no {name}")
         value = getattr(self._held, name)
-        return through_device(value, owner=[self]) if callable(value) else on_device(value)
+        if not callable(value):
+            return on_device(value)
+        on_host(self)
+        return through_device(value, getattr(like, name), owner=[self])
 
     def __setattr__(self, name, value):
         setattr(self._held, name, on_host(value))
@@ -170,7 +249,11 @@ class Held:
         return on_device(self._held[_logged_index(key)])
 
     def __setitem__(self, key, value):
-        self._held[_logged_index(key)] = on_host(value)
+        key, value = _logged_index(key), on_host(value)
+        is_scatter = isinstance(key, np.ndarray) and key.ndim == 1 and key.dtype != bool
+        if is_scatter and np.shape(value) == key.shape and self._held.ndim == 1:
+            key, value = key[::-1], value[::-1]  # In NumPy the last of equal indexes wins, and in CuPy any.
+        self._held[key] = value
 
 
 def _operator(name, reflected=False):
@@ -193,6 +276,8 @@ class DeviceSparse(Held):
 
 
 class DeviceArray(Held):
+    device = Card(0)
+
     def get(self):
         log_transfer("down", self._held.nbytes, "get")
         return self._held.copy()
@@ -225,6 +310,18 @@ class DeviceArray(Held):
         return self // other, self % other
 
 
+class OnOtherCard(DeviceArray):
+    """An array that can only be sliced and copied."""
+
+    device = Card(1)
+
+    def __getitem__(self, key):
+        return OnOtherCard(self._held[key])
+
+    def copy(self):
+        return DeviceArray(self._held.copy())
+
+
 class DeviceUfunc:
     def __init__(self, ufunc):
         self._ufunc = ufunc
@@ -239,11 +336,18 @@ class DeviceUfunc:
             "reduce": ("add", "multiply", "maximum", "minimum"),
             "accumulate": ("add", "multiply"),
             "reduceat": ("add",),
-            "at": ("add", "subtract", "maximum", "minimum", "bitwise_and", "bitwise_or", "bitwise_xor"),
+            "at": SCATTERED_TYPES,
         }
         if method != "outer" and self._ufunc.__name__ not in supported.get(method, ()):
             raise AttributeError(f"CuPy has no {self._ufunc.__name__}.{method}")
-        return through_device(getattr(self._ufunc, method))
+        call = through_device(getattr(self._ufunc, method))
+
+        def scatter(target, *rest):
+            if target.dtype.name not in SCATTERED_TYPES[self._ufunc.__name__]:
+                raise TypeError(f"cupy.{self._ufunc.__name__}.at does not support {target.dtype}")
+            return call(target, *rest)
+
+        return scatter if method == "at" else call
 
 
 class DeviceModule:
@@ -289,4 +393,4 @@ class ArrayModule(DeviceModule):
 
 
 xp = ArrayModule(np, cupy)
-sparse = DeviceModule(scipy.sparse, scipy.sparse)
+sparse = DeviceModule(scipy.sparse, cupy_sparse)

@@ -36,6 +36,8 @@ SANITIZERS = ("address,undefined", "thread")
 BLOCKS = 2  # Two are enough for a race between blocks.
 # Two warps are enough for a race between warps. With 1024, every team has its size on a GPU, and is slow.
 MOST_LANES = int(os.environ.get("GPULINK_EMULATOR_LANES", 64))
+# The RTX 30 to 50 series have 99 KiB of shared memory for a block, the 20 series 64, and an H100 227.
+SHARED_KIB = int(os.environ.get("GPULINK_EMULATOR_SHARED_KIB", 99))
 
 
 class KernelFault(AssertionError):
@@ -133,7 +135,7 @@ class EmulatedDevice(Device):
     lanes = 32
     tuning = GPU_TUNING
     threads = BLOCKS
-    shared_limit = 99 * 1024 - 256
+    shared_limit = SHARED_KIB * 1024 - 256
 
     def __init__(self):
         super().__init__()
