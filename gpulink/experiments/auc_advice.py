@@ -44,7 +44,7 @@ class AucAdviser(NamedTuple):
 def _from_bounds(measured: pd.DataFrame, best: _BestResult) -> Advice:
     name, row = measured.index[0], measured.iloc[0]
     auc, upper, lifted = row["auc"], row["auc_upper"], row["auc_upper_supervised"]
-    held = f"{row['p1']:.1%} of hidden links and {row['p2']:.1%} of unlinked pairs hold it"
+    held = f"{row['p1']:.1%} of hidden links and {row['p2']:.1%} of unlinked pairs have it"
     outclassed = best.auc >= max(lifted + OUTCLASSED, NEAR_CHANCE)
     if lifted < NEAR_CHANCE or outclassed:
         instead = f" {best.words} already reaches {best.auc:.3f}." if outclassed else ""
@@ -90,7 +90,7 @@ def _from_bounds(measured: pd.DataFrame, best: _BestResult) -> Advice:
 def _from_measurements(measured: pd.DataFrame) -> Advice:
     auc, mapped = measured["auc"], measured["auc_supervised"]
     name, best, worst = measured.index[0], auc.idxmax(), auc.idxmin()
-    loose = f"Most pairs hold it, so its ceiling of {measured['auc_upper'].iloc[0]:.3f} says little."
+    loose = f"Most pairs have it, so its ceiling of {measured['auc_upper'].iloc[0]:.3f} says little."
     forest = f"a forest on {mapped.idxmax()} reached {mapped.max():.3f}"
     if max(auc.max(), mapped.max()) < NEAR_CHANCE:
         return Advice(

@@ -14,7 +14,7 @@ from gpulink.text import percent
 def with_motifs(table: pd.DataFrame, predicts: Callable[[str], bool]) -> pd.DataFrame:
     """Add each motif's pattern to a table of features, and whether each feature does better than a guess."""
     patterns = [MOTIFS.get(feature, "") for feature in table.index]
-    meanings = [f"An arc a→b holds it if {pattern}. " if pattern else "" for pattern in patterns]
+    meanings = [f"An arc a→b has it if {pattern}. " if pattern else "" for pattern in patterns]
     return table.assign(
         advice=meanings + table["advice"], motif=patterns, predicts=[*map(predicts, table.index)]
     )

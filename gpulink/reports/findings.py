@@ -8,19 +8,31 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import gpulink
 from gpulink.errors import InputError, LimitError, held_notices, notice
 from gpulink.evaluation.held_out import HeldOut
-from gpulink.graph import Graph, pair_ids
+from gpulink.evaluation.validation import Validation
+from gpulink.graph import Graph
 from gpulink.indexes import default_indexes
 from gpulink.indexes.scorer import Scorer
+from gpulink.models.predictor import LinkPredictor
 from gpulink.progress import progress
+from gpulink.reports.precision_curves import PrecisionCurves
+from gpulink.topk.best_links import one_ranking, search_cost
+from gpulink.topk.selection import Selection
 
 # For each step, the most links and two-link paths at which it takes about a minute on two cores. The limits
 # are sizes and not times, so that a report comes out the same on any machine.
 LIMITS = {"long paths": (5_000_000, 1e10), "robustness": (500_000, 2e8), "auto": (60_000, 2e7)}
 USUAL_REPEATS = 20
+# The curves of precision go on to this many times the list's length, but only past the usual end if it does.
+LONGER, USUAL_CURVE = 10, 2_000
+RIVALS, MOST_RIVAL_COST = (
+    3,
+    2e9,
+)  # How many plain indexes get a curve, and the nanoseconds that each may take.
 
 
 @dataclass
@@ -35,8 +47,12 @@ class Findings:
     results: dict[str, Any] = field(default_factory=dict)
     calls: dict[str, dict[str, Any]] = field(default_factory=dict)  # The keywords of each call.
     left_out: dict[str, str] = field(default_factory=dict)  # What was left out, and why.
+    # The list's `precision` and that of a guess, `chance`, with the other facts of the test that gave them.
+    outcome: dict[str, Any] = field(default_factory=dict)
+    curves: pd.DataFrame = field(default_factory=pd.DataFrame)  # The precision by length and ranking.
 
-    def gather(self, top: int, index: Any) -> None:
+    def gather(self, index: Any, listing: dict[str, Any]) -> None:
+        """`listing` has the keywords of `predict` that shape the list."""
         # A later snapshot that cannot be used is an error, and not a part to leave out.
         later = self.split["later"].held_out(self.graph.batch) if "later" in self.split else None
         with progress("reporting", 10) as bar:
@@ -46,10 +62,11 @@ class Findings:
                 self._evaluate()
             with bar.step(2):
                 self._test_robustness()
-            with bar.step(5):
-                self._predict(top, index, validate=later is None and "evaluate" in self.results)
-        if later is not None and "predict" in self.results:
-            self._check_list(later)
+            with bar.step(2):
+                self._predict(index, listing)
+            with bar.step(3):
+                if len(self.results.get("predict", ())) and (later is not None or "evaluate" in self.results):
+                    self._test_list(later)
 
     def _run(self, function: str, part: str, **keywords: Any) -> None:
         """Call a public function. If the graph does not allow it, record why this `part` is left out."""
@@ -75,7 +92,7 @@ class Findings:
         return int(np.clip(links_in_all // max(self.graph.n_links, 1), least, USUAL_REPEATS))
 
     def _evaluate(self) -> None:
-        # The same repeats give the same splits, and so the AUCs that the advice shows.
+        # The same repeats give the same splits as those of the advice.
         advised = self.results.get("capability")
         keywords: dict[str, Any] = {"repeats": advised.settings["repeats"] if advised else 2}
         if why := self._too_large("long paths"):
@@ -84,7 +101,8 @@ class Findings:
                 one for one in columns if one.reach in (1, 2) or one.spec.degrees_only or one.spec.end_product
             ]
             keywords["indexes"] = [one.name for one in near if not one.spec.cost.per_pair]
-            self.left_out["evaluate"] = f"The path and CH indexes are left out of the figure of AUC: {why}."
+            if self.metric != "auc" or not advised:  # Otherwise the page shows the AUCs of the advice.
+                self.left_out["evaluate"] = f"The AUC of the path and CH indexes is left out: {why}."
         self._run("evaluate", "The comparison of indexes", **keywords, **self.split)
 
     def _test_robustness(self) -> None:
@@ -105,28 +123,67 @@ class Findings:
                 **self.split,
             )
 
-    def _predict(self, top: int, index: Any, validate: bool) -> None:
-        if index is None:
-            index = "auto"
-            if why := self._too_large("auto"):
-                index = self._plain_index()
-                self.left_out["predict"] = f"The links are ranked by {index}, not by the model auto: {why}."
-        validation = {"validate": True, **self.split} if validate else {}
-        if validate and "cut" not in self.results["evaluate"].details:  # A backtest keeps its usual cuts.
-            validation["repeats"] = min(self._repeats(30_000 if index == "auto" else 10**7, 1), 5)
-        self._run("predict", "The list of links", index=index, top=top, explain=True, **validation)
-        if validation and "predict" not in self.results:  # A graph may allow a list but not its validation.
-            del self.left_out["predict"]
-            self._run("predict", "The list of links", index=index, top=top, explain=True)
+    def _predict(self, index: Any, listing: dict[str, Any]) -> None:
+        why = self._too_large("auto")
+        if index is None and why:
+            index = self._plain_index()
+            self.left_out["predict"] = f"The links are ranked by {index}, not by the model auto: {why}."
+        index = "auto" if index is None else index
+        later = {"later": self.split["later"]} if "later" in self.split else {}
+        self._run("predict", "The list of links", index=index, **listing, explain=True, **later)
 
-    def _check_list(self, later: HeldOut) -> None:
-        """Mark the listed links that the later snapshot has."""
-        links = self.results["predict"]
-        found = np.zeros(0, dtype=np.bool_)
-        if len(links):
-            ends = pair_ids(self.graph, links[["source", "target"]])
-            found = self.graph.backend.to_host(later.whole.has_arc(*ends))
-        links["in_later"] = found
+    def _test_list(self, later: HeldOut | None) -> None:
+        """Find out how much of the list is right, and of shorter and longer lists by several rankings."""
+        links, call, batch = self.results["predict"], self.calls["predict"], self.graph.batch
+        own, cap = one_ranking(call["index"]), call["max_per_node"]
+        why = self._too_large("auto")
+        scorers = [own, *([] if why else [Scorer("auto")]), *self._rivals(own)]
+        longest = Selection(max(len(links), min(LONGER * len(links), USUAL_CURVE)), max_per_node=cap)
+        at_random = later is None and "cut" not in self.results["evaluate"].details
+        curves = PrecisionCurves(scorers, longest, self.seed, at_random)
+        if later is not None:
+            curves.measure(batch, later.whole)
+            self.outcome = links.attrs["later"]
+        else:
+            # A backtest keeps its usual cuts. Each repeat of auto is a whole fit.
+            repeats = min(self._repeats(10**7 if why else 30_000, 1), 5) if at_random else None
+            validation = Validation(
+                None, repeats, self.seed, self.split.get("split", "auto"), self.split.get("cut")
+            )
+            predictor, selection = LinkPredictor(own, None, self.seed, None), Selection(max_per_node=cap)
+            try:
+                validation.prepare(batch, predictor.by_model)
+                listable = predictor.listable(batch, selection)
+                found = validation.run(
+                    predictor.training_links, selection, listable, len(links), curves.measure
+                )
+            except (InputError, LimitError):  # A graph may allow a list but not its validation.
+                return
+            links.attrs |= {"validation": found, "precision": found["precision"]}
+            call |= {"validate": True, "repeats": repeats, **self.split}
+            if found["precision"] is None:
+                return
+            self.outcome = _plausible(found["by_missing"], found["hidden"]) if at_random else found
+        self.curves = curves.table(self.outcome.get("missing"))
+        if why and "predict" not in self.left_out and "auto" not in self.curves:
+            self.left_out["curves"] = f"The model auto is left out of the curves: {why}."
+
+    def _rivals(self, own: Scorer) -> Iterator[Scorer]:
+        """Yield an index of each of the best few features: its best one that is quick to search."""
+        if "capability" not in self.results:
+            return
+        measured = self.results["capability"].measured.sort_values(
+            self.metric, ascending=False, kind="stable"
+        )
+        shown: set[str] = set()
+        for name, feature in measured["feature"].items():
+            if len(shown) == RIVALS:
+                return
+            if feature in shown or name == own.rankings[0].name:
+                continue
+            if search_cost(self.graph.batch, name, Selection(USUAL_CURVE)) <= MOST_RIVAL_COST:
+                shown.add(feature)
+                yield Scorer(name)
 
     def _plain_index(self) -> str:
         """Return the best of RA, L3 and their relatives that use the graph's weights, direction or times.
@@ -138,6 +195,15 @@ class Findings:
         columns = Scorer(default_indexes(self.graph.batch)).columns
         quick = ["RA", "L3", *(column.name for column in columns if column.spec.step_score)]
         return str(self.results["capability"].measured.loc[quick, self.metric].idxmax())
+
+
+def _plausible(by_missing: list[dict[str, Any]], usual: float) -> dict[str, Any]:
+    """Return the estimate for the usual share of missing links, or for a smaller one if that passes 100%.
+
+    An estimate above 100% shows that so many links cannot be missing at random.
+    """
+    rows = [row for row in by_missing if row["missing"] <= usual and not row["capped"]]
+    return rows[-1] if rows else by_missing[0]
 
 
 @contextmanager

@@ -7,12 +7,13 @@ import html
 import os
 import shlex
 from dataclasses import dataclass
-from importlib.resources import files
+from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 import jinja2
 import pandas as pd
+from jinja2.runtime import Markup
 
 import gpulink
 from gpulink.errors import InputError, require_int
@@ -24,12 +25,17 @@ from gpulink.experiments.experiment import HIDDEN
 from gpulink.experiments.split_words import new_links_notes
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.graph.keywords import require_keywords
+from gpulink.graph.labels import labels_of
+from gpulink.models.stacked.model import meaning_of_scores
 from gpulink.pickling import PlainPickle
 from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once
+from gpulink.reports.precision_curves import curves_in_words, plot_curves
+from gpulink.reports.shown_links import ShownLinks
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike, check_writable, saved_whole
-from gpulink.text import percent, printable
+from gpulink.tasks.predict import check_cap
+from gpulink.text import counted, percent, printable
 from gpulink.topk.best_links import one_ranking
 
 MOST_LINKS_LISTED = 10_000
@@ -52,7 +58,8 @@ class Report(PlainPickle):
     def _repr_html_(self) -> str:
         page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)  # its links stay inside it
         style = "width: 100%; height: 80vh; border: 0"
-        return f'<iframe sandbox title="Report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+        frame = f'sandbox="allow-downloads" title="Report" style="{style}"'
+        return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
 
 
 @within_limits()
@@ -61,6 +68,9 @@ def report(
     out: PathLike | None = None,
     *,
     top: int = 50,
+    max_per_node: int | None = None,
+    labels: Any = None,
+    label_column: str | None = None,
     index: Any = None,
     metric: str = "precision",
     split: str = "auto",
@@ -73,8 +83,9 @@ def report(
 ) -> Report:
     """Make a web page about a network, and save it to `out` if that is given.
 
-    The page describes the network, gives advice, and shows each index within its bounds and its robustness.
-    It lists the `top` missing links with their reasons, and the commands that repeat it all.
+    The page leads with the `top` missing links, how many may be right, and the precision of shorter and
+    longer lists. It draws the best few, and then describes the network, gives advice, and shows each index
+    within its bounds and its robustness. `max_per_node`, `labels` and `label_column` are as for `predict`.
 
     The advice goes by `metric`, as in `capability`. The links are ranked by `index`. The default is auto, or
     RA or L3 on a large graph. A part for which the graph is too large is left out, and the page says so;
@@ -86,6 +97,7 @@ def report(
     if require_int("top", top, least=1) > MOST_LINKS_LISTED:
         raise InputError(f"a page lists at most {MOST_LINKS_LISTED:,} links: use predict for more")
     require_int("seed", seed)
+    check_cap(max_per_node)
     metric = judging_metric(metric).name
     if index is not None:
         one_ranking(index)
@@ -93,7 +105,7 @@ def report(
     given = {"split": None if split == "auto" else split, "cut": cut, "later": choice.later}
     given = {name: value for name, value in given.items() if value is not None}
     if out is not None:
-        check_writable(out, [g, later])
+        check_writable(out, [g, later, *(labels if isinstance(labels, tuple | list) else [labels])])
         _require_page_name(out)
     with noted_once() as notices:
         graph = as_graph(g, **graph_options)
@@ -101,15 +113,34 @@ def report(
             choice.splits(graph.batch, HIDDEN)
         # A graph that is made from a batch always gives pandas frames, whatever the input was.
         findings = Findings(Graph.from_batch(graph.batch), seed, full, metric, given)
-        findings.gather(top, index)
+        node_labels = labels_of(graph.names, labels, label_column)
+        findings.gather(index, {"top": top, "max_per_node": max_per_node, "labels": node_labels})
 
-    # The page shows only the file's name, since the folders above it may be private.
-    name = PurePath(g).name if isinstance(g, str | os.PathLike) and g != "-" else None
+    listing = {"top": top, "max_per_node": max_per_node, "labels": labels, "label_column": label_column}
+    shown = None
+    if "predict" in findings.calls:
+        findings.calls["predict"] |= listing
+        if len(links := findings.results["predict"]):
+            shown = ShownLinks(
+                findings.graph, links, one_ranking(findings.calls["predict"]["index"]), node_labels
+            )
+    figures, name = summary.facts(graph.batch, graph.cleaning), _file_name(g)
+    hub = (
+        node_labels.distinct([int(graph.batch.degree.argmax())])[0].as_py() if node_labels else figures["hub"]
+    )
     reading = {key: value for key, value in graph_options.items() if value is not None and key != "device"}
-    asked = {"top": top, "index": index, "metric": metric, "title": title, "seed": seed, "full": full or None}
+    asked = {**listing, "index": index, "metric": metric, "title": title, "seed": seed, "full": full or None}
     calls = {**findings.calls, "report": {**asked, **given, "output": "report.html"}}
     page = _template().render(
         **findings.results,
+        shown=shown,
+        outcome=findings.outcome,
+        curves=findings.curves,
+        max_per_node=max_per_node,
+        directed=graph.directed,
+        figures=figures,
+        hub=hub,
+        where=graph_options.get("where"),
         metric=metric,
         title=title or name or "A network",
         facts=summary.lines(graph.batch, graph.cleaning),
@@ -138,6 +169,10 @@ def _command(verb: str, file: str | None, reading: dict[str, Any], keywords: dic
         option = "--input-format" if key == "format" else f"--{key.replace('_', '-')}"
         if key == "bipartite":
             words += [option, {True: "yes", False: "no"}.get(value, value)]
+        elif key in ("labels", "node_features") and value is not None:
+            words += _node_table_words(option, value)
+        elif value is False and key in ("directed", "weight", "time"):  # These are off unless they are given.
+            continue
         elif isinstance(value, bool):
             words.append(option if value else f"--no-{option[2:]}")
         elif value is not None:
@@ -148,21 +183,44 @@ def _command(verb: str, file: str | None, reading: dict[str, Any], keywords: dic
     return shlex.join(words)
 
 
+def _node_table_words(option: str, given: Any) -> list[str]:
+    """Return the option for a table of nodes, or for one of each side, with no folder in a file's name."""
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    placeholder = f"{option[2:].replace('-', '_').upper()}_FILE"
+    names = ["" if one is None else _file_name(one) or placeholder for one in (given if is_pair else [given])]
+    return [word for name in names for word in (option, name)]
+
+
+def _file_name(given: Any) -> str | None:
+    """The page shows only a file's name, since the folders above it may be private."""
+    return PurePath(given).name if isinstance(given, str | os.PathLike) and given != "-" else None
+
+
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gpulink", "reports"),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=printable,  # control codes and marks that reorder text are shown, not obeyed
+        finalize=_printable_unless_markup,
     )
-    environment.filters |= {"picture": _picture, "decimals": _decimals, "percent": percent}
+    environment.filters |= {"picture": _picture, "counted": counted, "percent": percent}
+    environment.filters |= {"whole_percent": _whole_percent, "curves_in_words": curves_in_words}
     environment.filters |= {"horizon": horizon_in_words, "new_links_notes": new_links_notes}
-    return environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
+    environment.filters |= {"meaning_of_scores": meaning_of_scores}
+    return environment.get_template("page.html", globals={"plot_curves": plot_curves})
+
+
+def _printable_unless_markup(value: object) -> object:
+    """Show control codes and marks that reorder text, and do not obey them. A macro has already done so."""
+    return value if isinstance(value, Markup) else printable(value)
 
 
 def _picture(figure: canvas.Figure) -> str:
+    figure.set_dpi(240)  # The page shows it larger than it is drawn.
     return "data:image/png;base64," + base64.b64encode(canvas.rendered(figure, "png")).decode()
 
 
-def _decimals(value: float) -> str:
-    return "n/a" if pd.isna(value) else f"{value:.3f}"
+def _whole_percent(value: float) -> str:
+    return "n/a" if pd.isna(value) else f"{value:.0%}"

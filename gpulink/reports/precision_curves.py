@@ -1,0 +1,96 @@
+"""The precision of a list against its length, for several rankings on the same test links."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
+
+from gpulink.errors import InputError, LimitError, held_notices
+from gpulink.evaluation.missing import missing_per_known_link
+from gpulink.graph.batch import GraphBatch
+from gpulink.indexes.scorer import Scorer
+from gpulink.models.predictor import LinkPredictor
+from gpulink.reports import canvas
+from gpulink.text import percent
+from gpulink.topk.selection import Selection
+
+SHORTEST_DRAWN = 10  # The precision of a shorter list is mostly chance.
+RIVAL_STYLES = ((canvas.ORANGE, "--"), ("#00875a", "-."), ("#8e5ba6", ":"), (canvas.FAINT, "-"))
+
+
+class PrecisionCurves:
+    """Each `measure` is one trial of every ranking, and `table` has their means.
+
+    `at_random` says that the test links were hidden at random. They then stand in for the missing links, and
+    take no place in a list, as evaluation/list_precision.py explains.
+    """
+
+    def __init__(self, scorers: list[Scorer], selection: Selection, seed: int, at_random: bool) -> None:
+        self._predictors = {one.rankings[0].name: LinkPredictor(one, None, seed, None) for one in scorers}
+        self._selection, self._at_random = selection, at_random
+        self._trials: dict[str, list[np.ndarray]] = {name: [] for name in self._predictors}
+
+    def measure(self, training: GraphBatch, whole: GraphBatch) -> None:
+        top, cap = self._selection.top, self._selection.max_per_node
+        selection = self._selection
+        if self._at_random:
+            selection = Selection(top, max_per_node=cap or training.n_nodes, uncounted=whole)
+        for name, predictor in self._predictors.items():
+            try:
+                with held_notices():  # They are about rankings that the user did not ask for.
+                    links = predictor.training_links(training, selection)
+            except (InputError, LimitError):  # A ranking that this graph does not allow has no curve.
+                continue
+            is_hit = training.device.to_host(whole.has_arc(links.a, links.b))
+            hits = np.cumsum(is_hit)
+            if self._at_random:
+                hits = hits[~is_hit] * whole.n_arcs / (whole.n_arcs - training.n_arcs)
+            self._trials[name].append(hits / np.arange(1, hits.size + 1))
+
+    def table(self, missing: float | None = None) -> pd.DataFrame:
+        """Return a row for each length and a column for each ranking. A curve ends with its shortest list.
+
+        For links hidden at random, `missing` is the share of the true links that the graph is taken to lack.
+        """
+        scale, curves = 1.0 if missing is None else missing_per_known_link(missing), {}
+        for name, trials in self._trials.items():
+            if listed := [trial for trial in trials if trial.size]:
+                length = min(map(len, listed))
+                mean = np.mean([trial[:length] for trial in listed], axis=0)
+                curves[name] = pd.Series(np.minimum(scale * mean, 1), np.arange(1, length + 1))
+        return pd.DataFrame(curves).rename_axis(index="length")
+
+
+def plot_curves(table: pd.DataFrame, listed_by: str, length: int, chance: float) -> canvas.Figure:
+    """Draw the curves, the precision of a guess, and the length of the user's list."""
+    table = table.loc[min(SHORTEST_DRAWN, max(length // 4, 1)) :]
+    # The figure is narrow, so that its words can still be read at a phone's width.
+    with canvas.drawing(4.8, 3.5) as figure:
+        axes, styles = figure.subplots(), iter(RIVAL_STYLES)
+        for name, curve in table.items():
+            own = name == listed_by
+            colour, dashes = (canvas.BLUE, "-") if own else next(styles)
+            style = {"color": colour, "linestyle": dashes, "linewidth": 1.2 + own, "zorder": 2 + own}
+            axes.plot(curve, label=canvas.label(name), **style)
+        axes.axhline(chance, color=canvas.INK, linewidth=0.8, label="a guess", clip_on=False)
+        axes.axvline(length, color=canvas.PALE_BLUE, linewidth=5, zorder=1, label="this list's length")
+        axes.set(xscale="log", xlabel="length of the list", ylabel="share that is right (precision)")
+        axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if len(table) <= 2000 else (1,)))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid()
+        figure.legend(loc="outside lower center", ncols=3, fontsize=9.5)
+    return figure
+
+
+def curves_in_words(table: pd.DataFrame) -> str:
+    """Give each curve's precision at a few lengths, for a reader who cannot see the figure."""
+    lines = []
+    for name, curve in table.items():
+        curve = curve.dropna()
+        lengths = [length for length in (10, 100, 1000) if length < len(curve)] + [len(curve)]
+        lines.append(f"{name}: {', '.join(f'{percent(curve[at])} of {at:,}' for at in lengths)}")
+    return "; ".join(lines)
