@@ -46,6 +46,7 @@ class Report(PlainPickle):
     html: str
     results: dict[str, Any]  # what capability, evaluate, robustness and predict gave, by those names
     left_out: list[str]  # what the page lacks, and why
+    curves: pd.DataFrame | None = None  # the precision by the length of the list, with a column per ranking
 
     def save(self, path: PathLike) -> None:
         _require_page_name(path)
@@ -150,7 +151,7 @@ def report(
         from_file=name is not None,
         version=gpulink.__version__,
     )
-    made = Report(page, findings.results, list(findings.left_out.values()))
+    made = Report(page, findings.results, list(findings.left_out.values()), findings.curves)
     if out is not None:
         made.save(out)
     return made

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def capped_links(batch: GraphBatch, ranking: Ranking, selection: Selection) -> L
     places = np.full(batch.n_nodes, min(selection.max_per_node or math.inf, 2 * batch.n_nodes), np.int64)
     wanted = selection.top or math.inf
     depth, deepest = (max(SURPLUS * (selection.top or 0), bound) for bound in ranking.depths)
-    asked, parts = replace(selection, max_per_node=None, uncounted=None), []
+    asked = replace(selection, max_per_node=None, uncounted=None)
+    parts: list[Links] = []
     next_sources = allowed.sources[:0]
     with progress("predicting", 1) as bar:
         while True:
@@ -96,7 +98,7 @@ def _read(allowed: Allowed, ranking: Ranking, asked: Selection, own: Array) -> t
     return links, xp.isin(places_in_node_order(links), last_pairs), shared.size < depth
 
 
-def _first_seen(xp: Array, links: Links, sources: Array, count: int) -> Array:
+def _first_seen(xp: Any, links: Links, sources: Array, count: int) -> Array:
     """Return, in node order, the first `count` of the sources to appear in these pairs at either end."""
     nodes, first = xp.unique(xp.stack([links.a, links.b], axis=1).reshape(-1), return_index=True)
     nodes = nodes.take(xp.argsort(first))

@@ -169,7 +169,7 @@ def test_the_commands_take_dates_and_say_what_the_figures_are_for(tmp_path, caps
     said("report", past, "--later", log, "-i", "RA", "--top", "20", "-o", page)
     text = (tmp_path / "page.html").read_text()
     hits = len(set(pairs_of(gl.predict(past, "RA", top=20))) & set(slow_split(LOG, cut=CUT)[2]))
-    assert f"The later network has {hits} of the" in text and text.count("<td>yes</td>") == hits
+    assert f"The later network has {hits} of the" in text and text.count(">yes</td>") == hits
     assert unseen in text and "--later log.csv" in text and str(tmp_path) not in text
 
 
