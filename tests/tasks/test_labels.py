@@ -48,10 +48,10 @@ def test_the_column_can_be_chosen():
     assert shown(labels=TABLE, label_column="length")[0] == ["a", "c", "1", "3", "2; 4"]
 
 
-def test_missing_repeated_and_shared_labels(device):
+def test_missing_repeated_and_shared_labels(real_device):
     rows = [("a", "Y"), ("a", "X"), ("a", "Y"), ("b", "Same"), ("d", "Same"), ("c", "NA"), ("e", "NA")]
     with pytest.warns(gl.GpulinkNotice) as notices:
-        listed = shown(labels=pd.DataFrame(rows, columns=["id", "name"]), device=device)
+        listed = shown(labels=pd.DataFrame(rows, columns=["id", "name"]), device=real_device)
     assert listed == [["a", "c", "X|Y", "c", "Same (b); Same (d)"], ["b", "d", "Same", "Same", "X|Y; c"]]
     said = " ".join(str(one.message) for one in notices)
     assert "1 node more than one" in said and "no label for 1 of the 4 nodes" in said

@@ -66,8 +66,8 @@ def test_the_list_is_the_greedy_one(real_device, many_rounds, links, reading, in
         assert len(listed.merge(whole)) == len(listed) or index == "RWR"  # Its scores have a tolerance.
 
 
-def test_min_score_alone_lists_all_that_the_cap_allows(device, many_rounds):
-    graph = gl.Graph(nx.krackhardt_kite_graph(), device=device)
+def test_min_score_alone_lists_all_that_the_cap_allows(real_device, many_rounds):
+    graph = gl.Graph(nx.krackhardt_kite_graph(), device=real_device)
     listed = gl.predict(graph, "CN", min_score=1, max_per_node=2)
     assert pairs(listed) == greedy(pairs(gl.predict(graph, "CN", min_score=1)), 2, EVERY)
 
