@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,9 +75,16 @@ def blamed_on(source: Any, keyword: str = "node_features") -> Iterator[None]:
         raise kind(printable(f"{name}: {error!s:.800}")) from None
 
 
-def count_nodes(sides: tuple[Names, ...], column: NameColumn) -> int:
-    found = ((side, np.unique(side.find(column, get_device("cpu")))) for side in sides if len(column))
-    return sum(int((ids < len(side)).sum()) for side, ids in found)
+class NodeCounter:
+    """Counts the different nodes of some sides that a column names."""
+
+    def __init__(self, sides: tuple[Names, ...]) -> None:
+        self._sides, self.n_nodes = sides, sum(map(len, sides))
+
+    def __call__(self, column: NameColumn) -> int:
+        cpu = get_device("cpu")
+        found = ((side, np.unique(side.find(column, cpu))) for side in self._sides if len(column))
+        return sum(int((ids < len(side)).sum()) for side, ids in found)
 
 
 def _read_for_each_side(names: NodeNames, given: Any, in_known_order: bool) -> list[tuple[Any, Any]]:
@@ -86,7 +92,7 @@ def _read_for_each_side(names: NodeNames, given: Any, in_known_order: bool) -> l
 
     def read(source: Any, sides: tuple[Names, ...], prefix: str = "") -> RawFeatures:
         with blamed_on(source):
-            return read_features(source, partial(count_nodes, sides), prefix)
+            return read_features(source, NodeCounter(sides), prefix)
 
     if _is_pair(given):
         if not names.first_side:

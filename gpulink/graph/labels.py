@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gpulink.device import Array, get_device
 from gpulink.errors import InputError, notice
-from gpulink.graph.joining_features import blamed_on, count_nodes, no_node_named
+from gpulink.graph.joining_features import NodeCounter, blamed_on, no_node_named
 from gpulink.graph.node_names import NodeNames
 from gpulink.reading.columns import as_text, on_host
 from gpulink.reading.label_tables import RawLabels, read_labels
@@ -42,7 +42,7 @@ class Labels:
         for source, of_sides in tables:
             with blamed_on(source, "labels"):
                 lists = tuple(names.sides[side] for side in of_sides)
-                raw = read_labels(source, partial(count_nodes, lists), column)
+                raw = read_labels(source, NodeCounter(lists), column)
                 ids, text = _matched(names, of_sides, raw)
             nodes.append(ids)
             texts.append(text)

@@ -96,6 +96,8 @@ def table_of(data: Any, has_values: bool = False) -> Table | None:
         if library == "cudf":
             return Table.of(labels, lambda place: data[labels[place]])
         return Table.of(labels, lambda place: data.iloc[:, place])
+    if library == "polars" and hasattr(data, "collect"):  # This is a LazyFrame.
+        data = data.collect()
     if library == "polars" and hasattr(data, "columns"):
         return table_of(data.to_arrow())
     if library == "pyarrow" and hasattr(data, "column_names"):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -24,8 +24,13 @@ FORMATTED = r"^[-+−($€£]*\p{Nd}[\p{Nd}.,．' \x{a0}\x{202f}]*[-)%$€£]?$"
 LEAST_DISTINCT_NUMBERS, MOST_STRAY_SHARE = 20, 0.02
 DENSE_FROM = 0.25  # A sparse matrix with a greater share of entries is kept as a dense one.
 
-# Returns how many different nodes of the graph a column names.
-CountNodes = Callable[[NameColumn], int]
+
+class CountNodes(Protocol):
+    """Returns how many different nodes of the graph a column names."""
+
+    n_nodes: int  # The graph has this many.
+
+    def __call__(self, column: NameColumn) -> int: ...
 
 
 class Sheet(NamedTuple):

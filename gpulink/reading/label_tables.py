@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn, as_column, library_of
 from gpulink.reading.feature_columns import GAPS, NUMBER, CountNodes, Sheet, as_arrow, is_string
-from gpulink.reading.feature_tables import key_column, node_table
+from gpulink.reading.feature_tables import node_table
 from gpulink.reading.foreign import reads_anywhere
 from gpulink.reading.headers import words
+from gpulink.reading.key_columns import count_row_numbers, key_column
 
 LABEL_WORDS = ("label", "symbol", "name", "title")  # A column's name that ends in an earlier one wins.
 FORMS = "give a table with a column of nodes and a column of labels, or a mapping from node to label"
@@ -37,8 +38,8 @@ def read_labels(data: Any, count_nodes: CountNodes, column: str | None = None) -
     sheet = node_table(data, count_nodes)
     if not isinstance(sheet, Sheet) or len({len(one) for one in sheet.columns}) != 1:
         raise InputError(FORMS)
-    key = key_column(sheet, count_nodes)
-    others = [place for place in range(len(sheet.names)) if place != key]
+    key = key_column(sheet, count_nodes, never=column)
+    others = [place for place in range(count_row_numbers(sheet), len(sheet.names)) if place != key]
     if not others or (key is None and sheet.index is None):
         raise InputError(f"it needs a column that names the graph's nodes, and another: {FORMS}")
     if key is not None and sheet.from_text and count_nodes(pa.chunked_array([[sheet.names[key]]])):

@@ -1,6 +1,7 @@
 """Node features reach the right nodes from every kind of input, and bad ones are named."""
 
 import gzip
+import io
 import pickle
 
 import numpy as np
@@ -99,6 +100,43 @@ def test_a_column_of_small_integers_is_not_taken_for_the_key():
     assert dense(gl.Graph([(0, 1), (2, 3)], node_features=keyed)).ravel().tolist() == [1, 0, 0, 1, 1]
 
 
+IDS = np.random.default_rng(0).permutation(30)
+PATH = [(node, node + 1) for node in range(29)]
+BY_ID = pd.DataFrame({"id": IDS, "x": IDS + 0.5})
+BY_PAPER = BY_ID.rename(columns={"id": "paper"})
+SHUFFLED = {
+    "saved with its index": lambda: io.StringIO(BY_ID.to_csv()),
+    "sorted and saved": lambda: io.StringIO(BY_ID.sort_values("x").to_csv()),
+    "saved and read back": lambda: pd.read_csv(io.StringIO(BY_PAPER.to_csv())),
+    "saved by R": lambda: io.StringIO(BY_ID.set_axis(range(1, 31)).to_csv(sep=" ", index_label=False)),
+    "saved with the ids as its index": lambda: io.StringIO(BY_ID[["x"]].set_axis(IDS).to_csv()),
+    "with a reset index": lambda: BY_ID.reset_index(),
+    "floats": lambda: BY_ID.astype(float),
+    "records": lambda: BY_ID.to_dict("records"),
+    "a value for each node": lambda: {node: node + 0.5 for node in IDS.tolist()},
+    "a vector for each node": lambda: {node: np.array([node + 0.5]) for node in IDS.tolist()},
+    "years as names": lambda: io.StringIO(BY_ID.to_csv(index=False, header=["paper", "2020"])),
+}
+
+
+@pytest.mark.parametrize("name", SHUFFLED)
+def test_row_numbers_are_neither_ids_nor_features(name):
+    assert dense(gl.Graph(PATH, node_features=SHUFFLED[name]())).tolist() == [[n + 0.5] for n in range(30)]
+
+
+@pytest.mark.parametrize("spelling", ["{:03}", "{}.10"])
+def test_ids_in_a_file_may_look_like_numbers(spelling):
+    links = [tuple(map(spelling.format, link)) for link in PATH]
+    text = BY_PAPER.assign(paper=list(map(spelling.format, IDS))).to_csv(index=False)
+    graph = gl.Graph(links, node_features=io.StringIO(text))
+    assert dense(graph).ravel().tolist() == [int(float(name)) + 0.5 for name in graph.nodes]
+
+
+def test_a_study_names_a_table_for_no_network():
+    with pytest.raises(gl.InputError, match="names 'c', which is not a network such as 'a', 'b'"):
+        gl.study({"a": PATH, "b": PATH}, indexes="FeatureCosine", node_features={"a": BY_ID, "c": BY_ID})
+
+
 def test_two_sides_have_a_table_each_and_share_columns_of_one_name():
     users = pd.DataFrame({"id": [2, 1, 0], "likes": ["b", "c|a", "a"]})
     films = pd.DataFrame({"id": [1, 3], "likes": ["c", "b"]})
@@ -135,6 +173,11 @@ def test_features_follow_their_nodes():
         (LINKS, pd.concat([TABLE, TABLE[1:2]]), "'ann' has more than one row"),
         (LINKS, TABLE.assign(gene=TABLE["gene"].str.upper()), "none of its names.*'DEE'.*'bo'"),
         (LINKS, TABLE.assign(mass=[1, 2, np.inf, 3]), "mass is infinite for the node 'bo'"),
+        (PATH, BY_PAPER.sort_values("x"), "either the index or the column paper could name"),
+        (PATH, BY_ID.assign(row_id=range(30)), "either the column row_id or the column id could name"),
+        (PATH, BY_PAPER[["x", "paper"]], "paper could name the nodes or be a feature"),
+        (PATH, pd.DataFrame({"followers": 7 * IDS, "x": 0.5}), "followers could name the nodes or be"),
+        (PATH, BY_ID.to_numpy(), "its first column seems to name the nodes"),
         (LINKS, TABLE[["gene"]], "no column of features"),
         (LINKS, TABLE[:0], "no rows"),
         (LINKS, TABLE.assign(gene=["bo", None, "cy", "dee"]), "row 1 .* lacks a node"),

@@ -47,7 +47,7 @@ def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[
     readers = _readers(networks, column, options)
     if not readers:
         raise InputError("there are no networks to study")
-    by_network = isinstance(features, Mapping) and bool(features) and features.keys() <= readers.keys()
+    by_network = _is_by_network(features, readers)
     read, failures = [], {}
     with progress("reading", len(readers)) as bar, held_notices() as caught:
         for name, (key, reader) in zip(_plain_names(list(readers)), readers.items(), strict=True):
@@ -64,6 +64,22 @@ def read_all(networks: Any, column: str, options: dict[str, Any]) -> tuple[list[
                 said = dict.fromkeys([str(graph.cleaning), *caught])
                 read.append(Network(name, graph.to("cpu").batch, "; ".join(filter(None, said))))
     return read, failures
+
+
+def _is_by_network(features: Any, readers: Mapping[Any, Any]) -> bool:
+    """Tell a dict with each network's features from one table in the form of a dict."""
+    if not isinstance(features, Mapping) or not features:
+        return False
+    unknown = [key for key in features if key not in readers]
+    if unknown and all(map(_is_table, features.values())):
+        known = ", ".join(f"{key!r:.40}" for key in list(readers)[:5])
+        raise InputError(f"node_features names {unknown[0]!r:.40}, which is not a network such as {known}")
+    return not unknown
+
+
+def _is_table(value: Any) -> bool:
+    is_path = isinstance(value, str | os.PathLike) and os.path.isfile(value)
+    return is_path or len(getattr(value, "shape", ())) == 2
 
 
 def _readers(networks: Any, column: str, options: dict[str, Any]) -> Mapping[Any, Callable[[], Graph]]:

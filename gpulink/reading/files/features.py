@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -19,8 +20,10 @@ from gpulink.reading.files.cells import Cells
 from gpulink.reading.files.content import Content, damaged, decode, load, name_of
 from gpulink.reading.files.dialect import SPACES, Sample, sample, split
 from gpulink.reading.files.recognition import binary_format
+from gpulink.reading.key_columns import KEY_WORDS
 from gpulink.reading.limits import MOST_COLUMNS, require_declared, require_short_lines, require_unpacked
 
+YEARS = range(1900, 2101)
 DECIMAL_COMMA = r"^-?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 
 
@@ -90,7 +93,7 @@ def _text_table(text: str, count_nodes: CountNodes, separator: str | None = None
         rows = rows[1:]
     if not rows:
         raise InputError("it has no rows")
-    header = rows[0].cells if _is_header(rows[0].cells, count_nodes) else None
+    header = rows[0].cells if _is_header([row.cells for row in rows], count_nodes) else None
     if header:
         rows = rows[1:]
         if not rows:
@@ -118,19 +121,23 @@ def _separator(text: str) -> str:
     return "\t" if "\t" in marks else (regular or [mark for mark in marks if mark in ",;"] or [SPACES])[0]
 
 
-def _is_header(cells: list[str], count_nodes: CountNodes) -> bool:
-    """A header names no node in its first cell, and is not made of numbers, unless they count the columns."""
-    rest = cells[1:]
-    if not cells[0] or (len(cells) > 2 and cells == [str(place) for place in range(len(cells))]):
+def _is_header(rows: list[list[str]], count_nodes: CountNodes) -> bool:
+    """Judge the first row. A header names no node in its first cell, and its second is not like a value.
+
+    It may still be made of numbers, such as years, if they count up or its first cell cannot be a new node.
+    """
+    (first, *rest), below = rows[0], [cells[0] for cells in rows[1:] if cells]
+    if not first or (len(rest) > 1 and rows[0] == [str(place) for place in range(len(rows[0]))]):
         return True
-    if count_nodes(pa.chunked_array([cells[:1]], pa.string())) or re.match(NUMBER, cells[0]):
+    if count_nodes(pa.chunked_array([[first]], pa.string())) or re.match(NUMBER, first):
         return False
-    counts_columns = len(rest) > 2 and rest in (
-        [str(at + first) for at in range(len(rest))] for first in (0, 1)
-    )
-    return counts_columns or not any(
-        re.match(NUMBER, cell) or "|" in cell or cell in GAPS[1:] for cell in rest[:1]
-    )
+    if first.lower() in KEY_WORDS or (below and all(re.match(NUMBER, cell) for cell in below)):
+        return True
+    if len(rest) > 1 and all(cell.isascii() and cell.isdigit() and len(cell) <= 6 for cell in rest):
+        start, steps = int(rest[0]), {int(after) - int(cell) for cell, after in pairwise(rest)}
+        if (steps == {1} and len(rest) > 2) or (min(steps) > 0 and start in YEARS and int(rest[-1]) in YEARS):
+            return True
+    return not any(re.match(NUMBER, cell) or "|" in cell or cell in GAPS[1:] for cell in rest[:1])
 
 
 def _commented_header(head: Sample, width: int) -> list[str] | None:
