@@ -7,36 +7,26 @@ from typing import Any
 import numpy as np
 
 from gpulink.device import Array, Device
-from gpulink.device.dense import blas_threads
 from gpulink.features.vectors import features_of
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
-from gpulink.solvers.score_matrix import Factors, LowRank, ScoreMatrix, some_of
+from gpulink.solvers.score_matrix import FINE_RESOLUTION, Factors, LowRank, ScoreMatrix, some_of
 
-# Sums round differently from device to device, so cosines are rounded to multiples of this.
-RESOLUTION = 2.0**-40
 DENSE_FROM = 0.1  # From this share of entries on, dense products are the quicker.
 COPIES = 3  # A step holds about this many copies of its result.
 SPARSE_ENTRY_BYTES = 12
 
 
 class DenseRows(LowRank):
-    """The products of rows of length 1, which no norm can bound."""
+    """The products of rows of length 1 or 0."""
 
     def __init__(self, device: Device, rows: Array) -> None:
         super().__init__(device, rows, rows)
         self.nbytes = rows.nbytes
 
-    def block(self, rows: Array, columns: Array) -> Array:
-        first, last = int(columns[0]), int(columns[-1])
-        if 2 * columns.size < last - first:
-            return super().block(rows, columns)
-        with blas_threads(self._device, columns.size):  # This spares a copy of the targets' rows.
-            block = self.left.take(rows, axis=0) @ self.left[first : last + 1].T
-        return some_of(block, columns - first, axis=1)
-
-    def norms(self) -> None:  # type: ignore[override]
-        return None
+    def norms(self) -> tuple[Array, Array]:
+        lengths = self.left.any(axis=1).astype(np.float64)
+        return lengths, lengths
 
 
 class SparseRows(Factors):
@@ -80,7 +70,8 @@ def feature_cosines(graph: GraphBatch, hops: int) -> ScoreMatrix:
     is_dense = isinstance(rows, xp.ndarray)
     squares = xp.einsum("ij,ij->i", rows, rows) if is_dense else rows.multiply(rows).sum(axis=1).ravel()
     rows = _scaled(device, rows, 1 / xp.sqrt(xp.where(squares > 0, squares, 1)))
-    return ScoreMatrix(device, (DenseRows if is_dense else SparseRows)(device, rows), resolution=RESOLUTION)
+    factors = (DenseRows if is_dense else SparseRows)(device, rows)
+    return ScoreMatrix(device, factors, resolution=FINE_RESOLUTION)
 
 
 def _sparse_on(device: Device, matrix: Any) -> Any:

@@ -17,6 +17,8 @@ from gpulink.solvers.sparse import SparseMatrix
 # Eigenvectors have an absolute error, so scores made of them are rounded to multiples of this share of the
 # matrix's largest entry. Otherwise the error would rank the pairs that truly tie, as those that score 0 do.
 RESOLUTION = 2.0**-32
+# Plain sums round differently from device to device, so scores up to 1 are rounded to multiples of this.
+FINE_RESOLUTION = 2.0**-40
 BLOCK_SPEEDUP = 16  # An entry of a block takes about this many times less than an entry by itself.
 
 
@@ -139,7 +141,8 @@ class ScoreMatrix:
     def rough_blocks(self, targets: Array) -> tuple[Callable[[Array], Array], float]:
         """Return a quick form of `unlinked_block`, and its error relative to the product of two `norms`."""
         factors, side = self.factors, self.first_side
-        if not isinstance(factors, LowRank) or self.resolution != RESOLUTION:
+        # Any other resolution comes from weights, whose scale may not suit single precision.
+        if not isinstance(factors, LowRank) or self.resolution not in (RESOLUTION, FINE_RESOLUTION):
             return lambda sources: self.unlinked_block(sources, targets), 0.0
         sides = [(factors.single_precision[0], 0), (factors.single_precision[1], side)]
         (left, first_source), (right, first_target) = sides[::-1] if int(targets[0]) < side else sides
