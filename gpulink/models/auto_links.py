@@ -41,7 +41,7 @@ PROPOSED_AT_ONCE = 500_000  # by one index, for lists per node
 
 def model_links(batch: GraphBatch, model: Model, selection: Selection, client: Any = None) -> Links:
     """Return the selected links by this model. A Dask `client` shares out the searches for candidates."""
-    model.require_usable(batch)
+    batch = model.as_fitted(batch)
     if model.fallback:
         return best_links(batch, model.fallback, selection, client)
     allowed = Allowed(batch, selection)
@@ -69,7 +69,7 @@ def candidate_lists(
     allowed: Allowed, model: Model, kept: int, client: Any = None
 ) -> Iterator[tuple[slice, Links]]:
     """Yield each block of the sources, with the best `kept` of the candidates for each of their lists."""
-    batch, selection, sources = allowed.batch, allowed.selection, allowed.sources
+    batch, selection, sources = model.as_fitted(allowed.batch), allowed.selection, allowed.sources
     length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
     searches = _searches(batch, model, replace(selection, per_node=length, min_score=None))
     step = max(PROPOSED_AT_ONCE // length, 1)

@@ -85,6 +85,27 @@ def test_a_saved_model_keeps_both_its_parts(graph, tmp_path):
         gl.Model.load(tmp_path / "model.json")
 
 
+def test_a_later_table_may_have_other_columns_and_labels(graph):
+    model = gl.fit(graph)
+    expected = gl.score(graph, PAIRS, model)
+    later = TABLE.assign(team="new " + TABLE["team"], age=np.arange(240) % 7 - 3.0).iloc[::-1, ::-1]
+    with pytest.warns(gl.GpulinkNotice, match="ignores 1 column .* such as age"):
+        pd.testing.assert_frame_equal(gl.score(LINKS, PAIRS, model, node_features=later), expected)
+    assert in_team(gl.predict(LINKS, model, node_features=TABLE.assign(tags=np.nan), top=20)) > 0.9
+    with pytest.raises(gl.InputError, match="tags of labels .* has it of the other kind"):
+        gl.score(LINKS, PAIRS, model, node_features=TABLE.assign(tags=1.5))
+
+
+def test_a_rare_flag_may_be_common_before_a_cut_and_in_a_later_graph():
+    log = pd.DataFrame(LINKS, columns=["source", "target"])
+    log["t"] = LINKS.max(axis=1) + np.random.default_rng(0).integers(80, size=len(log))
+    model = gl.fit(log, time="t", node_features={"id": range(240), "flag": np.arange(240) < 59})
+    assert "shared labels" in model.importances
+    for flag in (np.arange(240) < 100, np.arange(240.0)):
+        scores = gl.score(log, PAIRS, model, time="t", node_features={"id": range(240), "flag": flag})
+        assert scores["model"].between(0, 1).all()
+
+
 def test_every_device_gives_the_same_scores(graph, device):
     few = PAIRS[:12]
     expected = gl.score(graph, few, gl.fit(graph))["model"]

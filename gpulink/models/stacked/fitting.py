@@ -27,6 +27,7 @@ from gpulink.models.stacked.calibration import (
 from gpulink.models.stacked.column_shares import column_shares
 from gpulink.models.stacked.cuts import LATEST_GROUP, ActiveDraws, Window, examples_in_time, windows_of
 from gpulink.models.stacked.examples import N_FOLDS, N_GROUPS, Examples, gather_examples, sample_unlinked
+from gpulink.models.stacked.fitted_columns import columns_of
 from gpulink.models.stacked.inputs import choose_scales, inputs_of, row_names, squash
 from gpulink.models.stacked.learners import LEARNERS, Learned
 from gpulink.models.stacked.model import Model
@@ -81,6 +82,7 @@ def fit_model(graph: GraphBatch, classifier: str, seed: int, extra: Sequence[Ind
         used = {"direction": graph.directed, "weight": graph.has_weights, "time": bool(windows)}
         facts["columns"] = [name for name in used if used[name]]
     if features := graph.members[0].features:
+        facts["feature_columns"] = columns_of(features)
         facts["node_features"] = column_shares(
             device, stack.learners, (slope, shift), examples, tiers, features.names
         )

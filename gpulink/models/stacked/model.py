@@ -18,6 +18,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.graph.events import spans
 from gpulink.indexes.scorer import Index, Scorer
 from gpulink.models.stacked.column_shares import features_in_words
+from gpulink.models.stacked.fitted_columns import with_only
 from gpulink.models.stacked.inputs import input_table, inputs_named, squash
 from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
@@ -171,7 +172,13 @@ class Model(Caching, PlainPickle):
         require_used(parts[0][1], own)
         return cls._of_parts(parts, own)
 
-    def require_usable(self, graph: GraphBatch) -> None:
+    def as_fitted(self, graph: GraphBatch) -> GraphBatch:
+        """Return the graph with only the node features that the model knows. Raise if it cannot be scored."""
+        self._require_usable(graph)
+        columns = self._facts.get("feature_columns")
+        return with_only(graph, columns) if columns else graph
+
+    def _require_usable(self, graph: GraphBatch) -> None:
         if self._facts["bipartite"] != (graph.members[0].first_side > 0):
             was, now = ("was", "is not") if self._facts["bipartite"] else ("was not", "is")
             raise InputError(f"the model's graph {was} declared bipartite, and this one {now}")
@@ -194,7 +201,7 @@ class Model(Caching, PlainPickle):
 
     def chances(self, graph: GraphBatch, a: Array, b: Array) -> Array:
         """Return the score of each pair (a, b) of a single graph."""
-        self.require_usable(graph)
+        graph = self.as_fitted(graph)
         if self.fallback:
             return Scorer(self.fallback).score(graph, a, b)[0]
         device, xp = graph.device, graph.device.xp

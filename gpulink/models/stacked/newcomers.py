@@ -35,6 +35,7 @@ LEAST_OF_A_CLASS = 2  # Each group of examples needs this many links, and as man
 # A newcomer would be expected to have as many links as any node. Its scores count this share of them, so
 # that newcomers do not crowd the other nodes out of a list of the whole graph.
 SHARE_COUNTED = 0.1
+SHARED_FACTS = ("nodes", "links", "bipartite", "classifier", "feature_columns")
 
 
 def fit_newcomers(graph: GraphBatch, main: Model, classifier: str, seed: int) -> Model | None:
@@ -50,7 +51,7 @@ def fit_newcomers(graph: GraphBatch, main: Model, classifier: str, seed: int) ->
             (stack, left_out, split_gains, _), scales = learn(examples, device, classifier, stream)
     slope, shift = fit_odds(left_out, examples)
     inputs, summary = inputs_of(tiers), main.summary()
-    facts: dict[str, Any] = {name: summary[name] for name in ("nodes", "links", "bipartite", "classifier")}
+    facts: dict[str, Any] = {name: summary[name] for name in SHARED_FACTS}
     facts["importances"] = importances(row_names(inputs), split_gains)
     facts |= as_report(1 / N_FOLDS, N_FOLDS, accuracy_on(examples, left_out, inputs, device))
     stack = stack.rescaled(slope, shift + np.log(SHARE_COUNTED))

@@ -19,6 +19,8 @@ from gpulink.errors import InputError
 from gpulink.models.stacked.inputs import inputs_named, inputs_of, row_names
 from gpulink.models.stacked.stack import Stack, Tree
 from gpulink.models.stacked.tiers import tiers_with
+from gpulink.models.stacked.tiers.feature_columns import TIER as COLUMNS_TIER
+from gpulink.models.stacked.tiers.feature_columns import column_of
 from gpulink.saving import PathLike, saved_whole
 
 FORMAT = "gpulink model"
@@ -120,6 +122,10 @@ def _parts(record: dict[str, Any]) -> ModelParts:
     inputs = list(record["features"])
     tiers = tiers_with(inputs)
     _require("the inputs", bool(inputs) and len(inputs_of(tiers)) == len(inputs))
+    columns = facts.get("feature_columns", {"numbers": [], "labels": []})
+    names = columns["numbers"] + columns["labels"]
+    needed = {column_of(one.name) for tier in tiers if tier.name == COLUMNS_TIER.name for one in tier.inputs}
+    _require("the feature columns", all(isinstance(name, str) for name in names) and needed <= set(names))
     n_inputs = len(row_names(inputs_named(inputs, tiers)))
     intercept, tree_factor = _numbers([record["intercept"], record["tree_weight"]], 2, np.float32).tolist()
     coefficients = _numbers(record["weights"], n_inputs, np.float32).astype(np.float64)

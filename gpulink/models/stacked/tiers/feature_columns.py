@@ -10,7 +10,6 @@ import numpy as np
 from gpulink.caching import cached
 from gpulink.counts.nodes import neighbor_sums
 from gpulink.device import Array, Device
-from gpulink.errors import InputError
 from gpulink.evaluation.random import random_uniform
 from gpulink.features.vectors import features_of
 from gpulink.features.words import shared_words
@@ -19,7 +18,6 @@ from gpulink.graph.features import NodeFeatures, standardised
 from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.tier import Input, PairView, Tier
 from gpulink.models.stacked.tiers.node_features import lacking
-from gpulink.text import printable
 
 MOST_COLUMNS = 8  # Of a wider table, only those that say most about the links get inputs of their own.
 N_WALKS = 4000  # That is judged on so many walks,
@@ -63,11 +61,6 @@ def _nearness(one: Array, other: Array) -> Array:
 def _measure_column(measures: Measures, column: str, has_labels: bool) -> None:
     graph, (a, b), xp = measures.graph, measures.ends, measures.xp
     features = features_of(graph)
-    if column not in (features.labels if has_labels else features.number_names):
-        raise InputError(
-            f"the model needs a column {printable(column)} of {'labels' if has_labels else 'numbers'} among "
-            f"the node features, and this graph has {features.describe()}"
-        )
     if has_labels:
         there, back = shared_words(graph, column, a, b), shared_words(graph, column, b, a)
         values = [there.cosine, xp.stack([there.mean, back.mean])]

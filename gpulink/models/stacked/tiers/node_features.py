@@ -38,12 +38,10 @@ def lacking(graph: GraphBatch) -> str | None:
     return "node features (node_features=)" if graph.members[0].features is None else None
 
 
-def _lacking_words(graph: GraphBatch) -> str | None:
-    if (features := graph.members[0].features) is None:
-        return lacking(graph)
+def _has_words(graph: GraphBatch) -> bool:
     from gpulink.features.encoding import has_words
 
-    return None if has_words(features) else "node features with labels or a sparse matrix"
+    return has_words(features_of(graph))
 
 
 @cached
@@ -188,7 +186,9 @@ TIER = Tier(
     proposers=lambda graph: PROPOSERS,
     for_newcomers=True,
 )
-WORDS_TIER = Tier("labels", WORD_INPUTS, measure=_measure_words, lacking=_lacking_words, for_newcomers=True)
+WORDS_TIER = Tier(
+    "labels", WORD_INPUTS, measure=_measure_words, lacking=lacking, worthwhile=_has_words, for_newcomers=True
+)
 WALKS_TIER = Tier(
     "walks through features",
     [
