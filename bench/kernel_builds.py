@@ -24,13 +24,17 @@ _WALKS = [
     *_teams(256, group=16, min_blocks=2, variants=(0, 1)),
 ]
 
+# No GPU launches these, but they must compile for one like the rest.
+ONLY_WITH_AVX512 = {"community_matrix", "pack_rows", "paths_by_pair"}
+ONLY_ON_THE_CPU = {"color_nodes", "spell_paths", *ONLY_WITH_AVX512}
+
 BUILDS: dict[str, list[Shape]] = {
     "best_sums": _PATH_SEARCH,
     "block_product": _teams(16),
     "block_update": _teams(16),
     "boosting_gradients": _teams(128),
     "boosting_trees": _teams(512),
-    "color_nodes": _teams(1),  # Only the CPU launches it.
+    "color_nodes": _teams(1),
     "combined_by_marks": [*_teams(512, min_blocks=2, variants=_COMBINES), *_teams(1024, variants=_COMBINES)],
     "combined_by_search": _teams(2, variants=_COMBINES),
     "common_by_marks": [*_teams(512, min_blocks=2, variants=(0, 1, 2)), *_teams(1024, variants=(0, 1, 2))],
@@ -65,8 +69,8 @@ BUILDS: dict[str, list[Shape]] = {
     "neighbor_sums": _teams(1, 8),
     "open_pairs": _teams(32, 128, group=8),
     "pairs_in_share": _teams(32),
-    "pack_rows": _teams(1),  # Only the CPU launches it, but it must compile for a GPU like the rest.
-    "community_matrix": _teams(1),  # The same holds for these two.
+    "pack_rows": _teams(1),
+    "community_matrix": _teams(1),
     "paths_by_pair": _teams(1),
     "place_in_groups": _BY_SEGMENT,
     "plan_sources": _teams(1),
@@ -84,7 +88,7 @@ BUILDS: dict[str, list[Shape]] = {
     "spanning_forest": _BY_SEGMENT,
     "sparse_product": _teams(16),
     "shared_words": _teams(32),
-    "spell_paths": _teams(1),  # Only the CPU launches it.
+    "spell_paths": _teams(1),
     "split_trees": _teams(1),
     "spread_vectors": _teams(32),
     "stacked_sums": _teams(128),

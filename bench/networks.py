@@ -146,6 +146,23 @@ def with_columns(plain: TimedGraph) -> TimedGraph:
     return _WithColumns(plain)
 
 
+class _Given(TimedGraph):
+    def __init__(self, name: str, graph: gl.Graph):
+        super().__init__(name, graph.backend, lambda: graph.backend.xp.stack(graph.batch.links(), axis=1))
+        self._batch = graph.batch
+
+
+def of_graph(name: str, graph: gl.Graph) -> TimedGraph:
+    """Return a graph that is made already, with its columns and node features."""
+    return _Given(name, graph)
+
+
+def with_random_features(network: TimedGraph, n_columns: int) -> TimedGraph:
+    graph = network.graph()
+    matrix = np.random.default_rng(0).standard_normal((graph.n_nodes, n_columns), np.float32)
+    return of_graph(network.name, gl.Graph(graph, node_features=matrix, device=graph.backend))
+
+
 def rmat(device: Device, scale: int) -> TimedGraph:
     return TimedGraph(f"rmat-{scale}", device, lambda: rmat_links(device, scale))
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from bench.jobs.predict import MOST_PEER_PATHS, PER_NODE, TOP, compare, paths
 from bench.networks import TimedGraph, with_columns
-from bench.peers import column_links, top_links
+from bench.peers import column_links, gpu_products, top_links
 from gpulink.device import get_device
 from gpulink.device.segments import run_starts
 from gpulink.graph.batch import GraphBatch
@@ -34,11 +34,14 @@ def run(bench):
         for plain in plain_networks:
             arcs, per_node, top = with_columns(plain), {}, {}
             network = arcs if index == "DRA" else _Undirected(arcs)
-            if not bench.on_gpu and paths(network) < MOST_PEER_PATHS:
+            if bench.on_gpu:
+                per_node = top = gpu_products.per_node(bench, network, index, PER_NODE)
+            elif paths(network) < MOST_PEER_PATHS:
                 product = make_product(network.graph(get_device("cpu")).batch)
                 search = column_links.best_arcs if index == "DRA" else top_links.of_whole_graph
                 per_node, top = top_links.per_node(product, PER_NODE), search(product, TOP)
             title = f"Top {PER_NODE} per node by {index}"
             rows["per_node"].append(compare(bench, title, network, per_node, index, per_node=PER_NODE))
-            rows["top"].append(compare(bench, f"Top {TOP:,} by {index}", network, top, index, top=TOP))
+            title = f"Top {TOP:,} by {index}" + f", against the peers' {PER_NODE} per node" * bench.on_gpu
+            rows["top"].append(compare(bench, title, network, top, index, top=TOP))
         yield from (*rows["per_node"], *rows["top"])

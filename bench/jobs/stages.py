@@ -1,9 +1,12 @@
 """Splits, noise, metrics and solvers on a large graph. Other jobs run these only on small ones."""
 
+from functools import partial
+
 import numpy as np
 
 import gpulink as gl
 from bench.harness import assert_same_columns
+from bench.networks import with_columns
 
 REPEATS = 2
 
@@ -17,9 +20,13 @@ def evaluated(graph):
     return means(result, "auc", "auc_supervised")
 
 
-def noisy(graph):
-    result = gl.robustness(graph, "PA", levels=[0.2], repeats=REPEATS)
-    return means(result, "auc", "r_missing", "r_spurious", "r_swapped")
+def noisy(graph, kinds):
+    result = gl.robustness(graph, "PA", kinds, levels=[0.2], repeats=REPEATS)
+    return means(result, "auc", *(f"r_{kind}" for kind in kinds))
+
+
+def by_time(graph):
+    return means(gl.evaluate(graph, "TPA,DPA", repeats=REPEATS), "auc")
 
 
 def same_solved(ours, theirs):
@@ -28,8 +35,13 @@ def same_solved(ours, theirs):
 
 def run(bench):
     networks = list(bench.files_or(bench.rmat(20 if bench.on_gpu else 16)))
-    for title, job in (("Evaluate RA with the batched forest", evaluated), ("Robustness of PA", noisy)):
-        for network in networks:
+    for title, job, graphs in (
+        ("Evaluate RA with the batched forest", evaluated, networks),
+        ("Evaluate TPA and DPA by time", by_time, map(with_columns, networks)),
+        ("PA with missing and spurious links", partial(noisy, kinds=["missing", "spurious"]), networks),
+        ("PA with swapped links", partial(noisy, kinds=["swapped"]), networks),  # Swaps take one team.
+    ):
+        for network in graphs:
             yield bench.compare(f"{title}, {REPEATS} repeats", network, job, {})
     for index, n_pairs, same in (
         ("L3", bench.size(10_000, 8), assert_same_columns),

@@ -20,7 +20,7 @@ from bench.peers.pair_scores import degree_formulas, node_factors
 ENTRIES_PER_BLOCK = 1 << 27
 
 
-def _checked(bench: Bench, call, share: float = 1) -> Peer:
+def checked(bench: Bench, call, share: float = 1) -> Peer:
     def check(ours, theirs):
         first_rows = {name: ours[name][: len(column)] for name, column in theirs.items()}
         assert_same_columns(first_rows, bench.on_host(theirs), PEER_TOLERANCE)
@@ -73,7 +73,7 @@ def _by_search(bench: Bench, network: TimedGraph, pairs, all_nine: bool, library
             found |= degree_formulas(xp, found["CN"], *(library.give(degree[end]) for end in (a, b)))
         return found
 
-    return _checked(bench, call)
+    return checked(bench, call)
 
 
 def powers(bench: Bench, network: TimedGraph, pairs, share: float) -> Peers:
@@ -99,7 +99,7 @@ def powers(bench: Bench, network: TimedGraph, pairs, share: float) -> Peers:
             found["A4"][rows] = xp.bincount(pair, block[near.indices, own_column[pair]], minlength=len(rows))
         return found
 
-    return _with_each_product(bench, adjacency, by_blocks, share)
+    return with_each_product(bench, adjacency, by_blocks, share)
 
 
 def community(bench: Bench, network: TimedGraph, pairs, share: float) -> Peers:
@@ -128,13 +128,13 @@ def community(bench: Bench, network: TimedGraph, pairs, share: float) -> Peers:
         blocks = [of_block(times_adjacency, *pairs[first : first + width].T) for first in starts]
         return {name: xp.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
-    return _with_each_product(bench, adjacency, by_blocks, share)
+    return with_each_product(bench, adjacency, by_blocks, share)
 
 
-def _with_each_product(bench: Bench, adjacency, by_blocks, share: float) -> Peers:
+def with_each_product(bench: Bench, adjacency, by_blocks, share: float) -> Peers:
     """Return a peer per library, which calls `by_blocks` with that library's sparse-dense product."""
 
     def prepare(library: Library) -> Peer:
-        return _checked(bench, partial(by_blocks, library.product_with(adjacency)), share)
+        return checked(bench, partial(by_blocks, library.product_with(adjacency)), share)
 
     return each_library(bench, prepare)

@@ -8,7 +8,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +15,10 @@ import pandas as pd
 
 import gpulink as gl
 from gpulink.device import gpu_problem
-from gpulink.indexes import INDEXES, default_indexes
+from gpulink.integrations import kernel_checks
+from gpulink.integrations.kernel_checks import EXAMPLE, assert_same
 from gpulink.progress import progress
 
-EXAMPLE = "les-miserables"
 SOME_INDEXES = ["CN", "RA", "Jaccard"]
 
 
@@ -74,16 +73,12 @@ def _example(text_names: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     return edges, asked
 
 
-def _assert_same(found: Any, expected: pd.DataFrame, tolerance: float = 1e-12) -> None:
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=tolerance, atol=0)
-
-
 def _assert_cudf(found: Any, expected: pd.DataFrame) -> None:
     import cudf
 
     if not isinstance(found, cudf.DataFrame):
         raise TypeError(f"the result is a {type(found).__name__} of {type(found).__module__}, not of cuDF")
-    _assert_same(found.to_pandas(), expected)
+    assert_same(found.to_pandas(), expected)
 
 
 @_check("CPU kernels")
@@ -99,51 +94,10 @@ def _cpu_kernels() -> None:
         "A4": np.linalg.matrix_power(links, 4),
     }
     found = gl.score(graph, pd.DataFrame({"source": graph.nodes[a], "target": graph.nodes[b]}), list(dense))
-    _assert_same(found[list(dense)], pd.DataFrame({name: matrix[a, b] for name, matrix in dense.items()}))
+    assert_same(found[list(dense)], pd.DataFrame({name: matrix[a, b] for name, matrix in dense.items()}))
 
 
-@_check("GPU kernels: every index", "cupy")
-def _gpu_indexes() -> None:
-    edges, pairs = _example(text_names=True)
-    events = edges.assign(day=edges.index % 30, strength=1 + edges.index % 7)
-    columns: dict[str, Any] = {"directed": True, "time": "day", "weight": "strength"}
-    nodes = pd.unique(edges.to_numpy().ravel())
-    columns["node_features"] = pd.DataFrame({"x": np.arange(nodes.size) % 5, "y": 1.5}, index=nodes)
-    graphs = [gl.Graph(events, device=device, **columns) for device in ("cuda", "cpu")]
-    for name, spec in INDEXES.items():
-        on_gpu, on_cpu = (gl.score(graph, pairs, name) for graph in graphs)
-        _assert_same(on_gpu, on_cpu, 1e-12 if spec.tolerance is None else 1e-6)
-
-
-@_check("GPU kernels: predict and evaluate", "cupy")
-def _gpu_tasks() -> None:
-    on_gpu, on_cpu = (gl.read(EXAMPLE, device=device) for device in ("cuda", "cpu"))
-    for index in ("RA", "L3"):
-        _assert_same(gl.predict(on_gpu, index, top=20), gl.predict(on_cpu, index, top=20))
-        _assert_same(gl.predict(on_gpu, index, per_node=2), gl.predict(on_cpu, index, per_node=2))
-    found, expected = (gl.evaluate(graph, default_indexes(), repeats=3).table for graph in (on_gpu, on_cpu))
-    _assert_same(found[["p1", "p2", "auc"]], expected[["p1", "p2", "auc"]])
-
-
-@_check("GPU kernels: hubs, noise and forests", "cupy")
-def _gpu_large_teams() -> None:
-    """Use a graph with hubs, whose long rows reach kernels and team sizes that the example does not."""
-    ends = 1500 * np.random.default_rng(0).random((12_000, 2)) ** 3  # Node 0 is the top hub.
-    links = ends.astype(np.int64)
-    chain = np.arange(1499)[:, None] + [0, 1]  # It gives every node a link.
-    graphs = [gl.Graph(np.concatenate([links, chain]), device=device) for device in ("cuda", "cpu")]
-    apart = [(node, node + 1) for node in (0, 2, 30, *range(200, 1500, 50))]
-    of_hubs = [(hub, other) for hub in (0, 5, 60) for other in (1, 2, *range(100, 1500, 30))]
-    for pairs, indexes in (
-        *product([apart], ("A3", "L3")),
-        *product([apart + of_hubs], ("CN", "RA", "RA,AA", "A4", "SRW(steps=4)", "CH2-L3")),
-        (of_hubs + [(0, other) for other in range(700, 1500)], "CH2-L3,CH3-L3"),
-    ):
-        _assert_same(*(gl.score(graph, pairs, indexes) for graph in graphs))
-    _assert_same(*(gl.robustness(graph, "PA", levels=[0.1, 0.5], repeats=1).runs for graph in graphs))
-    _assert_same(
-        *(gl.evaluate(graph, "RA,PA", classifier="batched-forest", repeats=1).runs for graph in graphs)
-    )
+CHECKS |= {f"GPU kernels: {name}": Check(run, ("cupy",)) for name, run in kernel_checks.CHECKS.items()}
 
 
 @_check("CuPy arrays in and out", "cupy")
@@ -153,7 +107,7 @@ def _cupy_arrays() -> None:
     edges, pairs = _example(text_names=False)
     found = gl.score(cupy.asarray(edges.to_numpy()), cupy.asarray(pairs.to_numpy()), SOME_INDEXES)
     on_host = pd.DataFrame({name: column.get() for name, column in found.items()})
-    _assert_same(on_host, gl.score(edges, pairs, SOME_INDEXES, device="cpu"))
+    assert_same(on_host, gl.score(edges, pairs, SOME_INDEXES, device="cpu"))
 
 
 @_check("cuDF frames in and out", "cudf")
@@ -212,4 +166,4 @@ def _dask_cuda() -> None:
         Client(cluster, set_as_default=False) as client,
     ):
         found = gl.score(edges, pairs, [*SOME_INDEXES, on_gpu], client=client)
-    _assert_same(found, gl.score(edges, pairs, SOME_INDEXES, device="cpu").assign(on_gpu=1))
+    assert_same(found, gl.score(edges, pairs, SOME_INDEXES, device="cpu").assign(on_gpu=1))

@@ -9,7 +9,7 @@ import pytest
 import gpulink as gl
 from bench.__main__ import main
 from bench.harness import CPU_BACK_END, CPU_KERNELS, Bench, Measurement, Peer, assert_same_columns
-from bench.jobs import JOBS, evaluate, load, startup
+from bench.jobs import JOBS, evaluate, large_predict, load, startup
 from bench.peers.cugraph_jaccard import check_best
 from bench.targets import targets
 from gpulink.device import get_device
@@ -33,6 +33,8 @@ def test_rehearsal(device, job, tmp_path):
     assert record["rows"] and all(row["seconds"] > 0 for row in record["rows"])
     if device.name != "cpu" and not job.startswith(("accuracy", "auto", "backtest", "calibration", "study")):
         assert any(CPU_BACK_END in row["peers"] for row in record["rows"])
+    if device.name != "cpu" and job.startswith(("column_", "large_baselines", "large_features")):
+        assert all({CPU_BACK_END, "CuPy"} <= row["peers"].keys() for row in record["rows"])
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -128,6 +130,7 @@ def test_each_target_has_its_measurement_and_whether_it_was_met():
         Measurement("RA", "small", 1.0, {CPU_BACK_END: 2.0}, {"links": 1000}),
         Measurement("CH", "large", 1.0, {"CuPy": 50.0}, {"links": 10**7}, {"PyTorch": "out of memory"}),
         Measurement("Study", "corpus", 6.0),
+        Measurement(large_predict.JOB, "large", 1.0, {CPU_BACK_END: 7.0}, {"links": 10**7}),
         *(
             Measurement(startup.JOB, "rung", 1.0, {CPU_BACK_END: cpu}, {"graph's links": n})
             for n, cpu in sizes
@@ -140,6 +143,7 @@ def test_each_target_has_its_measurement_and_whether_it_was_met():
         *[(None, None)] * 3,  # cuGraph, pairs a second, a billion links
         (6.0, False),
         (None, None),
+        (7.0, True),
         (300.0, None),
         (300, None),
     ]

@@ -39,28 +39,6 @@ def test_the_other_checks_of_the_self_test(name):
     self_test.CHECKS[name].run()
 
 
-@pytest.mark.emulated
-def test_the_self_test_reaches_the_teams_that_large_graphs_take(monkeypatch):
-    device, launched = device_named("emulated"), set()
-
-    def noted(kernel, arguments, shape, *rest, run=device._run):
-        launched.add((kernel.name, shape.lanes))
-        return run(kernel, arguments, shape, *rest)
-
-    monkeypatch.setattr(device, "_run", noted)
-    with stand_ins.standing_in(device):
-        self_test.CHECKS["GPU kernels: hubs, noise and forests"].run()
-    assert launched >= {
-        ("common_by_marks", 512),
-        ("community_sources", 128),
-        ("walks_by_marks", 256),
-        ("walks_by_tally", 256),
-        ("walks_by_tally", 1024),
-        ("swap_links", 256),
-        ("forest_votes", 1),
-    }
-
-
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_on_stand_ins(gpu, name):
     run_scenario(name)
