@@ -34,7 +34,8 @@ def measure_on_cluster(
     of each other's work, so it is divided only while workers would be idle. `axes_of(name)` names the axes of
     a result. A part of the axis "level" begins with level 0, which `lengths` does not count.
     """
-    n_workers, n_parts, cuts = count_workers(client), 1, []
+    n_workers, n_parts = count_workers(client), 1
+    cuts: list[list[slice]] = []
     for length in lengths.values():
         pieces = min(length, -(-n_workers // n_parts) if cuts else PARTS_PER_WORKER * n_workers)
         cuts.append([slice(*ends) for ends in pairwise(length * at // pieces for at in range(pieces + 1))])
