@@ -16,11 +16,13 @@ from gpulink.text import percent
 from gpulink.topk.selection import Selection
 
 SHORTEST_DRAWN = 10  # The precision of a shorter list is mostly chance.
+# Once random trials have had this many links in all, only the first ranking goes on, to save time.
+LINKS_FOR_RIVALS = 100_000
 RIVAL_STYLES = ((canvas.ORANGE, "--"), ("#00875a", "-."), ("#8e5ba6", ":"), (canvas.FAINT, "-"))
 
 
 class PrecisionCurves:
-    """Each `measure` is one trial of every ranking, and `table` has their means.
+    """Each `measure` is one trial of the rankings, of which the user's is first. `table` has the means.
 
     `at_random` says that the test links were hidden at random. They then stand in for the missing links, and
     take no place in a list, as evaluation/list_precision.py explains.
@@ -30,13 +32,16 @@ class PrecisionCurves:
         self._predictors = {one.rankings[0].name: LinkPredictor(one, None, seed, None) for one in scorers}
         self._selection, self._at_random = selection, at_random
         self._trials: dict[str, list[np.ndarray]] = {name: [] for name in self._predictors}
+        self._links_so_far = 0
 
     def measure(self, training: GraphBatch, whole: GraphBatch) -> None:
         top, cap = self._selection.top, self._selection.max_per_node
         selection = self._selection
         if self._at_random:
             selection = Selection(top, max_per_node=cap or training.n_nodes, uncounted=whole)
-        for name, predictor in self._predictors.items():
+        rivals_are_done = self._at_random and self._links_so_far >= LINKS_FOR_RIVALS
+        self._links_so_far += training.n_links
+        for name, predictor in list(self._predictors.items())[: 1 if rivals_are_done else None]:
             try:
                 with held_notices():  # They are about rankings that the user did not ask for.
                     links = predictor.training_links(training, selection)
