@@ -49,7 +49,11 @@ def svd_peer(bench, network, rank):
     if is_real_gpu(bench.device):
         from cupyx.scipy.sparse.linalg import eigsh
     else:
-        eigsh = bench.device.sparse.linalg.eigsh
+        from scipy.sparse.linalg import eigsh as on_the_host
+
+        from tests.support.emulator.arrays import through_device
+
+        eigsh = through_device(on_the_host)
     matrix, (a, b) = bench.device.sparse.csr_matrix(network.graph().adjacency), network.pairs().T
 
     def call():
