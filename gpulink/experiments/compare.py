@@ -14,7 +14,8 @@ from gpulink.evaluation.metrics import spelled_as_column
 from gpulink.experiments import rank_tests
 from gpulink.experiments.studies.facts import NO_GROUP, By, Facts
 from gpulink.experiments.studies.tables import StudyTables
-from gpulink.indexes.scorer import Scorer, listed_indexes
+from gpulink.indexes import default_indexes
+from gpulink.indexes.scorer import Scorer, as_index, listed_indexes, with_default_set
 
 CONFIDENCE = 0.95
 ACROSS_GROUPS = "(across groups)"
@@ -104,7 +105,7 @@ def _values(study: StudyTables, metric: str | None) -> pd.DataFrame:
 
 
 def _named(indexes: Any, values: pd.DataFrame) -> list[str]:
-    asked = list(values) if indexes is None else listed_indexes(indexes)
+    asked = list(values) if indexes is None else with_default_set(listed_indexes(indexes), default_indexes())
     return list(dict.fromkeys(_index_named(name, list(values)) for name in asked))
 
 
@@ -149,8 +150,10 @@ def _metric_column(table: pd.DataFrame, metric: str | None) -> str:
 
 
 def _index_named(name: Any, known: list[str]) -> str:
-    """Return the study's name for an index, which may be a gl.Index or be spelled in any usual way."""
-    name = str(getattr(name, "name", name)).strip()
+    """Return the study's name for an index, which may be given in any way that `study` takes."""
+    name = str(as_index(name).name if callable(name) else getattr(name, "name", name)).strip()
+    if name not in known and (function := name.rpartition(":")[2]) in known:  # as in my_module:my_function
+        return function
     matches = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
     with suppress(InputError):
         usual = ",".join(ranking.name for ranking in Scorer(name).rankings)

@@ -170,16 +170,15 @@ class _Member:
         zero = float(self._scores(key, dict.fromkeys(columns, xp.zeros(1)))[0])
         lists_zeros = any(column.spec.lists_zeros for column in columns.values())
         values = np.empty((len(self._metrics), len(lists)))
-        waiting, depth = np.arange(len(lists)), self._k or FIRST_DEPTH
+        depth = first_depth = min(self._k or FIRST_DEPTH, lists.n_targets)
+        waiting = np.arange(len(lists))
         with progress("measuring", len(lists)) as bar:
             while waiting.size:
                 depth, deeper = min(depth, lists.n_targets), []
                 for part in self._device.batches(len(waiting), depth * BYTES_PER_LISTED):
                     rows = waiting[part]
                     # Most of the work is in the first round, so the bar follows that.
-                    with bar.step(
-                        len(rows) * (len(waiting) == len(lists) and depth <= (self._k or FIRST_DEPTH))
-                    ):
+                    with bar.step(len(rows) if depth <= first_depth else 0):
                         best = self._best_negatives(columns, rows, depth)
                     scores = self._scores(key, dict(zip(columns, best.keys, strict=True)))
                     start = lists.starts_in(best.a, rows)
@@ -192,11 +191,9 @@ class _Member:
                     last = scores[self._device.asarray(ends - 1)]
                     # The pairs that score 0 are not listed, though they outrank those that score less.
                     last = last if lists_zeros else xp.maximum(last, zero)
-                    kth = (
-                        scores[self._device.asarray(ends - depth + self._k - 1)]
-                        if self._k and cut.size
-                        else None
-                    )
+                    kth = None
+                    if self._k and cut.size:
+                        kth = scores[self._device.asarray(ends - depth + self._k - 1)]
                     deeper.append(cut[self._is_unsettled(cut, of_links, last, kth, key.tolerance)])
                 waiting, depth = np.concatenate(deeper), depth * DEEPENING
         return values

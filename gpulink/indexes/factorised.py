@@ -93,9 +93,8 @@ def _svd_needs(graph: GraphBatch, rank: int) -> tuple[int, str]:
 
 def _spm_needs(graph: GraphBatch, repeats: int, rank: int, **_: float) -> tuple[int, str]:
     vectors = f"{rank:,}" if rank else "all the"
-    return perturbation_size(
-        graph, repeats, rank
-    ), f"finds {vectors} eigenvectors over {graph.n_nodes:,} nodes"
+    size = perturbation_size(graph, repeats, rank)
+    return size, f"finds {vectors} eigenvectors over {graph.n_nodes:,} nodes"
 
 
 def _check_spm(share: float, repeats: int, rank: int, seed: int) -> None:

@@ -155,7 +155,7 @@ def listed_indexes(indexes: Any) -> list[Any]:
     return listed
 
 
-def _with_default_set(listed: list[Any], names: Sequence[str]) -> list[Any]:
+def with_default_set(listed: list[Any], names: Sequence[str]) -> list[Any]:
     """Return the list with these names in place of the word "default"."""
     return [one for index in listed for one in (names if _is_default(index) else [index])]
 
@@ -175,7 +175,7 @@ class Scorer:
         given = indexes._listed if isinstance(indexes, Scorer) else DEFAULT if indexes is None else indexes
         self._listed: list[Any] = listed_indexes(given)
         self._has_default = any(map(_is_default, self._listed))
-        self._asked = _with_default_set(self._listed, default_indexes() if self._has_default else ())
+        self._asked = with_default_set(self._listed, default_indexes() if self._has_default else ())
         self.columns: list[ScoreColumn] = []
         self._own = {index.name: _own_column(index) for index in self._asked if isinstance(index, Index)}
         rankings = map(self._ranking, self._asked)
@@ -220,7 +220,7 @@ class Scorer:
             kinds = {tuple(columns_of(graph)): graph for graph in graphs}
             first, *others = map(default_indexes, kinds.values())
             shared = [name for name in first if all(name in other for other in others)]
-            return scorer_for(_with_default_set(self._listed, shared)).for_graphs(graphs)
+            return scorer_for(with_default_set(self._listed, shared)).for_graphs(graphs)
         for column in self.columns:
             if (needed := column.spec.requires) and not any(needed in columns_of(graph) for graph in graphs):
                 column.spec.require_column(graphs[0])

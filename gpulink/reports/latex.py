@@ -26,11 +26,13 @@ HEADINGS = {
     "ndcg": "NDCG",
     "n": "$n$",
     "p": "$p$",
+    "p1": "$p_1$",
+    "p2": "$p_2$",
     "p_holm": "$p$\n(Holm)",
     "rank_against": "Other's\nrank",
     "average_precision": "Average\nprecision",
 }  # A line break in a heading is kept.
-SUFFIXES = {"_upper": "ceiling", "_supervised": "with a classifier"}
+SUFFIXES = {"_lower": "floor", "_upper": "ceiling", "_supervised": "with a classifier"}
 COMPARED = ("low", "high", "wins", "ties", "losses", "p")  # These columns of `compare` are joined or dropped.
 # pandas' own escaping leaves <, > and |, which LaTeX's default fonts print as other signs, as in "CN>L3".
 # It also leaves [ and *, which at the start of a row would be read as options of the \\ before it.
@@ -65,8 +67,8 @@ def to_latex(result: Any, notes: Sequence[str] = ()) -> str:
         raise InputError(f"to_latex takes a pandas frame or a task's result, not {type(result).__name__}")
     labels = [name for name in table.index.names if name is not None]
     table, titles = table.reset_index(drop=not labels), None
-    if table.columns.empty:
-        raise InputError("to_latex needs a table with at least one column")
+    if table.columns.empty or table.columns.has_duplicates:
+        raise InputError("to_latex needs a table with at least one column, and a different name for each")
     metrics = [name for name in table if f"{name}_std" in table]
     groups = pd.Series(0, table.index)
     if len(labels) > 1:

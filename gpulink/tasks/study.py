@@ -7,8 +7,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from gpulink.device import Device, get_device
+from gpulink.errors import InputError
 from gpulink.experiments.studies.facts import Facts
 from gpulink.experiments.studies.folder import StudyFolder
+from gpulink.experiments.studies.manifest import as_keywords
 from gpulink.experiments.studies.networks import Network, read_all
 from gpulink.experiments.studies.notices import give_study_notices
 from gpulink.experiments.studies.result import Study
@@ -22,6 +24,7 @@ from gpulink.saving import PathLike
 
 __getattr__ = old_names(__name__)
 
+REPEATS = 200
 READING_OPTIONS = [name for name in keywords_of(Graph) if name != "device"]
 
 
@@ -30,12 +33,13 @@ def study(
     networks: Any,
     out: PathLike | None = None,
     indexes: Any = None,
-    repeats: int = 200,
+    repeats: int = REPEATS,
     seed: int = 0,
     *,
     task: str = "evaluate",
     network: str = "network",
     facts: Facts | None = None,
+    add: Any = None,
     device: str | Device = "auto",
     client: Any = None,
     **options: Any,
@@ -48,19 +52,31 @@ def study(
 
     With `out`, results are saved there as they come, and the same call resumes a study that was cut off,
     after running a part of the finished work again to check that its results have not changed. Indexes
-    that the folder lacks are added to it, and those that it holds are kept. `facts`, a table or file with a
-    row per network, is saved with the study, so that `means` and `compare` can group by its columns. A
-    network that cannot be read or split is listed in `.failures`. A Dask `client` shares the work out.
+    that the folder lacks are added to it, and those that it holds are kept. `add` names such indexes in place
+    of `indexes`, and takes the settings from the folder, so only the networks must be given again.
+
+    `facts`, a table or file with a row per network, is saved with the study, so that `means` and `compare`
+    can group by its columns. A network that cannot be read or split is listed in `.failures`. A Dask `client`
+    shares the work out.
 
     >>> study({"novel": "les-miserables"}, indexes=["CN", "RA"], repeats=5).table.shape[0]
     2
     """
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+    folder = None if out is None else StudyFolder(out)
+    if add is not None:
+        if folder is None or indexes is not None:
+            raise InputError("add needs the folder of a saved study as out (--out), and replaces indexes")
+        # A setting that was given is kept, so that the folder refuses it if it differs.
+        saved, indexes = as_keywords(folder.manifest()["settings"]), add
+        task = saved["task"] if task == "evaluate" else task
+        repeats = saved["repeats"] if repeats == REPEATS else repeats
+        seed = seed or saved["seed"]
+        options = {name: saved[name] for name in saved.keys() - {"task", "repeats", "seed"}} | options
     # A generator can be read only once.
     indexes = None if indexes is None else listed_indexes(indexes)
     options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     request = StudyRequest(task, indexes, repeats, seed, options, client)
-    folder = None if out is None else StudyFolder(out)
     with nullcontext() if folder is None else folder.locked():
         readable, failures = read_all(networks, network, reading)
         require_any(readable, failures)

@@ -99,9 +99,9 @@ def test_facts_stay_with_the_study_and_group_its_means(tmp_path):
         study(tmp_path, "RA", facts=facts[3:])
 
 
-def test_one_error_names_every_setting_that_must_be_repeated(tmp_path):
+def test_one_error_names_every_setting_that_differs(tmp_path):
     study(tmp_path, "CN", metrics="auc,mcc", negatives="matched", seed=4)
-    named = "negatives: matched then.*metrics: auc,mcc then.*seed: 4 then.*repeat its settings"
+    named = "negatives: matched then.*metrics: auc,mcc then.*seed: 4 then.*--add"
     with pytest.raises(gl.InputError, match=named):
         study(tmp_path, "RA")
 
@@ -114,7 +114,8 @@ def test_default_in_a_list_is_the_default_set_of_these_graphs():
         found = gl.score(graph, [(0, 2)], ["CAR,Default", degree_sum])
         assert list(found) == [source, target, "CAR", *default, "degree_sum"]
     assert "WRA" in default
-    assert len(study(None, ["default", degree_sum], {"one": plain}).table) == 23
+    studied = study(None, ["default", "CAR", degree_sum], {"one": plain})
+    assert (len(studied.table), len(studied.compare(degree_sum, "default"))) == (24, 22)
 
 
 def test_a_study_records_the_model_that_cha_chose_in_each_repeat(tmp_path):
@@ -132,3 +133,40 @@ def test_a_study_records_the_model_that_cha_chose_in_each_repeat(tmp_path):
         assert model in chosen[network].mode().tolist()
     assert "CHA chose CH" in repr(added)
     assert "for 1 repeat" in repr(gl.evaluate("karate", "CHA", repeats=1, metrics="auc,mrr"))
+
+
+TIMED = {"source": [0, 1, 2, 3, 0, 0, 1, 2], "target": [1, 2, 3, 4, 1, 2, 3, 4], "day": list(range(8))}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"classifier": "batched-forest", "metrics": "auc,precision", "train_share": 0.6, "seed": 3},
+        {"metrics": "mrr,recall@3", "ties": "ogb", "per_node": True, "hidden": 0.3},
+        {"split": "nodes"},
+        {"task": "robustness", "folds": 2, "noise": "missing", "levels": 0.1},
+        {"networks": {"log": gl.Graph(TIMED, time="day")}, "cut": 6},
+        {"networks": {"log": gl.Graph(TIMED, time="day")}, "hidden": 0.3},
+    ],
+)
+def test_add_takes_the_settings_from_the_folder(tmp_path, options):
+    options = {"networks": {"one": NETWORKS["n30"]}} | options
+    study(tmp_path, "RA", **options)
+    added = gl.study(options["networks"], tmp_path, add=degree_sum, device="cpu")
+    assert_same(added, study(None, ["RA", degree_sum], **options))
+    assert added.compare(degree_sum).equals(added.compare("my_module:degree_sum"))
+    with pytest.raises(gl.InputError, match="repeats: 3 then, 4 now"):
+        gl.study(options["networks"], tmp_path, add="CN", repeats=4, device="cpu")
+
+
+def test_add_needs_a_saved_study(tmp_path):
+    with pytest.raises(gl.InputError, match="add needs the folder"):
+        gl.study(NETWORKS, add="CN")
+    with pytest.raises(gl.InputError, match="is not a study"):
+        gl.study(NETWORKS, tmp_path, add="CN")
+
+
+def test_the_means_of_one_metric_of_robustness_have_only_its_ratios():
+    noisy = study(None, "RA", task="robustness", noise="missing", levels=0.1, metrics="auc,mcc")
+    assert list(noisy.means(metrics="auc")) == ["auc", "r_missing"]
+    assert list(noisy.means(metrics="mcc")) == ["mcc", "r_missing_mcc"]

@@ -1,4 +1,4 @@
-"""Evaluate indexes over a collection of networks. Run the same command again to resume it or add indexes."""
+"""Evaluate indexes over a collection of networks. Run the same command again to resume it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 import gpulink
 from gpulink.cli import options
+from gpulink.cli.own_indexes import with_own_indexes
 from gpulink.cli.result import Result
 from gpulink.cli.verbs.evaluate import PROTOCOL, add_protocol
 from gpulink.cli.verbs.robustness import NOISE_OPTIONS, add_noise
@@ -18,6 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a table of links with a network column, a folder of networks, or several files",
     )
     parser.add_argument("--out", metavar="FOLDER", help="save the results here as they come")
+    text = "add these indexes to the study in --out, with the settings that it was made with"
+    parser.add_argument("--add", action="append", metavar="NAMES", help=text)
     parser.add_argument("--network", default="network", metavar="COLUMN", help="the column of network names")
     parser.add_argument("--facts", metavar="FILE", help="a table about the networks, to group results by")
     parser.add_argument(
@@ -39,6 +42,7 @@ def run(args: Namespace) -> Result:
         task=args.task,
         network=args.network,
         facts=args.facts,
+        add=args.add and with_own_indexes(args.add),
         client=args.client,
         **options.given(args, PROTOCOL + NOISE_OPTIONS),
         **options.reading_keywords(args),

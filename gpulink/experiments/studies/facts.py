@@ -19,7 +19,7 @@ Facts: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 def facts_of(names: pd.Index, facts: Facts) -> pd.DataFrame:
     """Return the row of `facts` for each of the named networks. It is empty for one that they lack."""
-    table = facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
+    table = _as_frame(facts)
     return _rows_for(names, table.set_axis(_naming_column(table, _as_text(names))))
 
 
@@ -36,7 +36,7 @@ def as_recorded(names: list[Any], facts: Facts) -> dict[str, list[Any]]:
 def groups_of(networks: pd.Index, by: By, facts: Facts) -> pd.Series:
     """Return each network's group, as text. `by` is a column of `facts`, or maps networks to groups."""
     if isinstance(by, str):
-        facts = facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
+        facts = _as_frame(facts)
         if by not in facts.columns:
             columns = ", ".join(map(str, facts.columns))
             raise InputError(
@@ -83,6 +83,10 @@ def _naming_column(facts: pd.DataFrame, names: pd.Index) -> pd.Index:
 def _as_text(values: Any) -> pd.Index:
     """Return the values as text, with 7.0 as "7": one empty cell makes pandas read ids as floats."""
     return pd.Index([str(int(v) if isinstance(v, float) and v.is_integer() else v).strip() for v in values])
+
+
+def _as_frame(facts: Facts) -> pd.DataFrame:
+    return facts if isinstance(facts, pd.DataFrame) else _read_facts(facts)
 
 
 def _read_facts(path: Any) -> pd.DataFrame:

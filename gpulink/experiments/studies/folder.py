@@ -118,7 +118,8 @@ class StudyFolder:
         ]
         if changes:
             self.refuse(
-                f"other settings ({'; '.join(changes)})", "repeat its settings to resume it or add an index, "
+                f"other settings ({'; '.join(changes)})",
+                "name new indexes with add= (--add), which keeps its settings; or ",
             )
         entries = {index_name(entry): entry for entry in manifest["settings"]["indexes"]}
         for now in settings["indexes"]:

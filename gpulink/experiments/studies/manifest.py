@@ -29,6 +29,14 @@ def as_json(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def as_keywords(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a manifest's settings as keywords of `study`, without the indexes."""
+    keywords = {name: value for name, value in settings.items() if name != "indexes" and value is not None}
+    if "classifier" in keywords:
+        keywords["classifier"] = keywords["classifier"]["classifier"]
+    return keywords
+
+
 def index_name(entry: str) -> str:
     """Return the name by which the tables know an index of the manifest's settings."""
     return _OWN_MARK.sub("", entry)

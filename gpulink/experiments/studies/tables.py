@@ -119,7 +119,8 @@ class StudyTables(PlainPickle):
         def metric_of(column: str) -> str | None:
             # The longest name is the right one: `auc_precision_std` is not a column of `auc`.
             named = [name for name in measured if f"_{name}_" in f"_{column}_"]
-            return max(named, key=len, default=None)
+            # In a study of robustness, the ratios of the first metric are not named after it.
+            return max(named, key=len, default=measured[0] if column.startswith("r_") else None)
 
         return [column for column in self.table if metric_of(column) not in (None, *kept)]
 
