@@ -27,6 +27,12 @@ class Caching:
         """Keep `result` as that of a `@cached` method or property, where it was found more cheaply."""
         self._cache[(getattr(function, "fget", function).__wrapped__, *arguments)] = result
 
+    def _hand_down(self, member: Caching, position: int) -> None:
+        """Give one member its share of each result that `@cached_by_member` has kept on this batch."""
+        for function in _by_member:
+            if (result := self._cache.get((function,))) is not None:
+                member._cache[function,] = result[position : position + 1]
+
     def _filling_cache(self) -> AbstractContextManager[None]:
         """Return the context in which a missing value is computed."""
         return nullcontext()
@@ -40,6 +46,15 @@ def cached(function: Function) -> Function:
     hold their device memory until Python's cycle collector runs.
     """
     return _keeping_results(function, attrgetter("_cache"))
+
+
+_by_member: list[Callable[..., Any]] = []
+
+
+def cached_by_member(function: Function) -> Function:
+    """Like `@cached`, for a function of a batch with a value for each member. Members inherit theirs."""
+    _by_member.append(function)
+    return cached(function)
 
 
 def _keeping_results(function: Function, cache_of: Callable[[Caching], dict[Hashable, Any]]) -> Function:

@@ -283,11 +283,10 @@ class Experiment:
                         n_hidden = n_hidden + split.training_links.counts
                     if test.whole and mapping is not None:
                         split = with_inner_training_set(split, self.options)
+                    columns["chosen"] = choices(self.scorer, split.graph)  # The tests have the same graphs.
                     measured = self.measure(split, test.metrics, mapping=mapping)
                 renamed = {} if len(tests) == 1 else WHOLE_SET_COLUMNS if test.whole else AUC_COLUMNS
                 columns |= {renamed.get(name, name): values for name, values in measured.items()}
-                if test is tests[-1]:  # The tests have the same training graphs.
-                    columns["chosen"] = choices(self.scorer, split.graph)
                 del split  # This frees its memory before the next split is made.
         return columns | {"n_hidden": np.broadcast_to(n_hidden, columns["n_positives"].shape)}
 

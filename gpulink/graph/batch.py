@@ -276,12 +276,14 @@ class GraphBatch(Caching):
             return self
         first, last = (int(node) for node in self.node_start[position : position + 2])
         begin, end = (2 * int(link) for link in self.link_start[position : position + 2])
-        return self.derive(
+        member = self.derive(
             self.row_start[first : last + 1] - begin,
             self.neighbors[begin:end] - first,
             members=[self.members[position]],
             origin=lambda: self.device.xp.arange(first, last, dtype=np.int32),
         )
+        self._hand_down(member, position)
+        return member
 
     @cached_property
     def node_start(self) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gpulink import plugins
-from gpulink.caching import cached
+from gpulink.caching import cached_by_member
 from gpulink.counts.pairs import PairCounts
 from gpulink.device import Array
 from gpulink.graph.batch import GraphBatch
@@ -24,7 +24,7 @@ EQUALLY_WELL = 1e-9
 MEASURES: dict[str, Callable[[GraphBatch, Sequence[str]], np.ndarray]] = {}
 
 
-@cached
+@cached_by_member
 def chosen_models(batch: GraphBatch) -> np.ndarray:
     """Return each member's choice, as a position in MODELS."""
     plugins.load()

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import gpulink as gl
+from gpulink import plugins
 from gpulink.experiments.studies import run
+from gpulink.indexes.adaptive import MEASURES
 
 NETWORKS = {
     f"n{n}": gl.Graph(nx.powerlaw_cluster_graph(n, 3, 0.5, seed=n), device="cpu") for n in (40, 30, 50)
@@ -170,3 +172,20 @@ def test_the_means_of_one_metric_of_robustness_have_only_its_ratios():
     noisy = study(None, "RA", task="robustness", noise="missing", levels=0.1, metrics="auc,mcc")
     assert list(noisy.means(metrics="auc")) == ["auc", "r_missing"]
     assert list(noisy.means(metrics="mcc")) == ["mcc", "r_missing_mcc"]
+
+
+def test_cha_chooses_once_for_each_training_graph(monkeypatch):
+    plugins.load()
+    asked, measure = [], MEASURES["average_precision"]
+
+    def counting(batch, indexes):
+        asked.append(batch.n_members)
+        return measure(batch, indexes)
+
+    monkeypatch.setitem(MEASURES, "average_precision", counting)
+    graph, options = nx.powerlaw_cluster_graph(200, 2, 0.3, seed=1), {"metrics": "recall@5", "per_node": True}
+    runs = gl.evaluate(graph, "CHA,CH2-L2,CH3-L2,CH2-L3,CH3-L3", repeats=4, device="cpu", **options).runs
+    assert sum(asked) == 4
+    recall = runs.set_index(["index", "repeat"])["recall@5"]
+    for repeat, model in enumerate(runs["chosen"].dropna()):
+        assert recall["CHA", repeat] == recall[model, repeat]
