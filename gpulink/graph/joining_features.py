@@ -98,7 +98,7 @@ def _read_for_each_side(names: NodeNames, given: Any, in_known_order: bool) -> l
         if not names.first_side:
             raise InputError(
                 "node_features has a table for each of two sides, but the graph has one side: "
-                "pass bipartite=True (--bipartite), or give one table"
+                "read it with bipartite=True (--bipartite), or give one table"
             )
         each = zip(given, names.sides, ("first side's ", "second side's "), strict=True)
         return [(None if one is None else read(one, (side,), prefix), one) for one, side, prefix in each]

@@ -13,6 +13,8 @@ import scipy.sparse
 
 from gpulink.errors import InputError
 from gpulink.reading.columns import NameColumn, from_tensor, library_of, on_host
+from gpulink.reading.values.cells import BadCell
+from gpulink.reading.values.dates import seconds_of
 from gpulink.text import SHEET_ERRORS
 
 GAPS = ("", "-", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", *SHEET_ERRORS)
@@ -20,6 +22,15 @@ SEPARATORS = "[|;]"
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # Numbers as they are shown to people, such as 1,200 or (3.5). They are ambiguous, so they are refused.
 FORMATTED = r"^[-+−($€£]*\p{Nd}[\p{Nd}.,．' \x{a0}\x{202f}]*[-)%$€£]?$"
+# Codes with several dots, such as the enzyme number 2.7.1.1, are labels. 1.200.000 is a formatted number.
+DOTTED_CODE = r"^\d+\.(\d+\.)*(\d\d?|\d{4,})\.\d+$|^\d+\.\d+\.(\d+\.)*(\d\d?|\d{4,})$"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    rf"(\d\d?\W{_MONTH}|{_MONTH}\W+\d\d?)\W+\d{{4}}",
+)
+DATE = rf"(?i)^({'|'.join(_DAYS)})([ T,]+\d\d?:[^|;]*)?$"
 # Text with so many distinct numbers, and so few other cells, is a column of numbers with a mistake in it.
 LEAST_DISTINCT_NUMBERS, MOST_STRAY_SHARE = 20, 0.02
 DENSE_FROM = 0.25  # A sparse matrix with a greater share of entries is kept as a dense one.
@@ -113,8 +124,12 @@ def _from_text(name: str, text: Any) -> Any:
         return _floats(text)
     except pa.ArrowInvalid:
         pass
+    if all(pc.all(pc.match_substring_regex(some, DATE)).as_py() for some in (text.drop_null()[:10], text)):
+        return _dates(name, text)
     is_number = pc.match_substring_regex(text, NUMBER)
     strays = text.filter(pc.invert(is_number))
+    if pc.any(pc.match_substring_regex(strays, DOTTED_CODE)).as_py():
+        return _labels(text)
     if pc.all(pc.match_substring_regex(strays, FORMATTED)).as_py():
         raise InputError(
             f"the column {name} holds {strays[0].as_py()!r:.60}: write numbers plainly, as in -1200.5, "
@@ -126,6 +141,18 @@ def _from_text(name: str, text: Any) -> Any:
         if not pc.any(pc.match_substring_regex(strays, SEPARATORS)).as_py():
             raise InputError(f"the column {name} holds numbers, and also {stray!r:.60}: leave a gap empty")
     return _labels(text)
+
+
+def _dates(name: str, text: Any) -> np.ndarray:
+    seconds, known = np.full(len(text), np.nan), text.drop_null()
+    try:
+        seconds[text.is_valid().to_numpy(zero_copy_only=False)] = seconds_of(pa.chunked_array([known]))
+    except BadCell as bad:
+        raise InputError(
+            f"the column {name} holds {bad.value!r:.60}, which is no date or could be two: write dates as "
+            "2024-01-31"
+        ) from None
+    return seconds
 
 
 def _labels(text: Any) -> Any:

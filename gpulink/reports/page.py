@@ -26,6 +26,7 @@ from gpulink.experiments.split_words import new_links_notes
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.graph.keywords import require_keywords
 from gpulink.graph.labels import labels_of
+from gpulink.models.stacked.column_shares import features_in_words
 from gpulink.models.stacked.model import meaning_of_scores
 from gpulink.pickling import PlainPickle
 from gpulink.reports import canvas
@@ -209,7 +210,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {"picture": _picture, "counted": counted, "percent": percent}
     environment.filters |= {"whole_percent": _whole_percent, "curves_in_words": curves_in_words}
     environment.filters |= {"horizon": horizon_in_words, "new_links_notes": new_links_notes}
-    environment.filters |= {"meaning_of_scores": meaning_of_scores}
+    environment.filters |= {"meaning_of_scores": meaning_of_scores, "features_in_words": features_in_words}
     return environment.get_template("page.html", globals={"plot_curves": plot_curves})
 
 

@@ -161,6 +161,11 @@ def require_own_cross_scores(batch: GraphBatch, scorer: Scorer, selection: Selec
 
 
 def _cannot_cross(scorer: Scorer) -> InputError:
+    if all(column.spec.requires == "node features" for column in ranking_columns(scorer)):
+        return InputError(
+            f"{scorer.rankings[0].name} is 0 for every pair across the two sides, whose features have "
+            "nothing in common: give their columns the same names, or use FeatureCosine(hops=1) or auto"
+        )
     return InputError(
         f"{scorer.rankings[0].name} is 0 for every pair across the two sides of a bipartite graph, "
         "which only paths of odd length join: use L3"

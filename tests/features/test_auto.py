@@ -42,6 +42,14 @@ def test_it_names_the_column_that_mattered(graph):
     assert shares["team"] > 0.1 > 0.03 > max(shares["height"], shares["tags"])
 
 
+def test_the_report_names_that_column(graph, monkeypatch):
+    model = gl.fit(graph)
+    for module in ("predictor", "auto_index"):  # Fitting again for each split would take long.
+        monkeypatch.setattr(f"gpulink.models.{module}.model_of", lambda *_, **__: model)
+    assert "by the held-out loss that each saves: " in (page := gl.report(graph, top=5).html)
+    assert f"team {model.column_importances['team']:.0%}" in page
+
+
 def test_one_telling_column_is_found_among_many():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 60))).add_prefix("x")
     table = noise.assign(id=range(240), level=np.arange(240) % 12 / 2)
@@ -89,10 +97,10 @@ def test_a_later_table_may_have_other_columns_and_labels(graph):
     model = gl.fit(graph)
     expected = gl.score(graph, PAIRS, model)
     later = TABLE.assign(team="new " + TABLE["team"], age=np.arange(240) % 7 - 3.0).iloc[::-1, ::-1]
-    with pytest.warns(gl.GpulinkNotice, match="ignores 1 column .* such as age"):
+    with pytest.warns(gl.GpulinkNotice, match=r"ignores 1 column .* such as age"):
         pd.testing.assert_frame_equal(gl.score(LINKS, PAIRS, model, node_features=later), expected)
     assert in_team(gl.predict(LINKS, model, node_features=TABLE.assign(tags=np.nan), top=20)) > 0.9
-    with pytest.raises(gl.InputError, match="tags of labels .* has it of the other kind"):
+    with pytest.raises(gl.InputError, match=r"tags of labels .* has it of the other kind"):
         gl.score(LINKS, PAIRS, model, node_features=TABLE.assign(tags=1.5))
 
 

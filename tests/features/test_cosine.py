@@ -63,6 +63,16 @@ def test_scores_and_lists(device, kind):
         assert found == [[a, b] for rows in each for _, a, b in rows]
 
 
+def test_lists_tell_apart_what_single_precision_cannot():
+    random = np.random.default_rng(4)
+    matrix = random.normal(size=(3, 24))[np.arange(N) % 3] + 1e-3 * random.normal(size=(N, 24))
+    expected = expected_cosines(matrix, 0) - 9 * (adjacency_of(LINKS) + np.eye(N))
+    found = gl.predict(LINKS, "FeatureCosine", per_node=2, node_features=matrix)
+    np.testing.assert_allclose(
+        found["score"], -np.sort(-expected)[:, :2].ravel(), rtol=0, atol=3e-8
+    )  # They tie at 1e-8.
+
+
 def test_lists_across_two_sides():
     links, matrix = np.column_stack([LINKS[:, 0] % 20, 20 + LINKS[:, 1] % 40]), matrix_of("dense")
     links = np.concatenate([links, np.column_stack([np.arange(40) % 20, np.arange(20, N)])])
@@ -76,6 +86,9 @@ def test_lists_across_two_sides():
 def test_it_names_what_it_needs():
     with pytest.raises(gl.InputError, match=r"FeatureCosine needs .* node_features="):
         gl.predict("karate", "FeatureCosine")
+    sides = gl.Graph([(0, 0), (1, 1)], bipartite=True, node_features=(np.ones((2, 3)), np.ones((2, 2))))
+    with pytest.raises(gl.InputError, match="features have nothing in common"):
+        gl.predict(sides, "FeatureCosine")
     with pytest.raises(gl.InputError, match="hops"):
         gl.score(LINKS, PAIRS, "FeatureCosine(hops=-1)", node_features=matrix_of("dense"))
 

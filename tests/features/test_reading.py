@@ -132,6 +132,18 @@ def test_ids_in_a_file_may_look_like_numbers(spelling):
     assert dense(graph).ravel().tolist() == [int(float(name)) + 0.5 for name in graph.nodes]
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%d.%m.%Y", "%m/%d/%Y", "%b %d, %Y"])
+def test_dates_in_text_are_numbers(spelling):
+    days = pd.Series(pd.to_datetime(["2021-03-04", None, "2020-01-15", "2022-11-30"]))
+    written, typed = (TABLE.assign(seen=column) for column in (days.dt.strftime(spelling), days))
+    found = gl.Graph(LINKS, node_features=io.StringIO(written.to_csv(index=False)))
+    np.testing.assert_allclose(dense(found), dense(gl.Graph(LINKS, node_features=typed)))
+
+
+def test_codes_with_dots_are_labels():
+    check(gl.Graph(LINKS, node_features=TABLE.assign(kind=["1.1.1.1", "2.7.11.1", None, "1.1.1.1"])))
+
+
 def test_a_study_names_a_table_for_no_network():
     with pytest.raises(gl.InputError, match="names 'c', which is not a network such as 'a', 'b'"):
         gl.study({"a": PATH, "b": PATH}, indexes="FeatureCosine", node_features={"a": BY_ID, "c": BY_ID})
@@ -189,6 +201,12 @@ def test_features_follow_their_nodes():
         ([(0, 5)], np.ones((4, 2)), "4 rows, and the graph has nodes from 0 to 5"),
         ([(0, 1)], scipy.sparse.csr_array([[0] * 5, [0, 0, 0, 0, np.inf]]), "infinite for the node 1"),
         ([(0, 1)], {"id": [0, 1], "x": ["7", "1,200"]}, "holds '1,200': write numbers plainly"),
+        ([(0, 1)], {"id": [0, 1], "x": ["7", "1.200.000"]}, "holds '1.200.000': write numbers plainly"),
+        (
+            [(0, 1)],
+            {"id": [0, 1], "x": ["01/02/2024", "03/02/2024"]},
+            "x holds '01/02/2024', .* could be two",
+        ),
         ([(0, 1)], np.ones((2, 2, 2)), "shape"),
         ([(0, 1)], np.array([["a"], ["b"]]), "real numbers"),
         ([(0, 1)], {"id": range(30), "x": [*map(str, range(29)), "3 kg"]}, "numbers, and also '3 kg'"),

@@ -127,7 +127,7 @@ def _of_both_ends(measure: str) -> list[Input]:
     ]
 
 
-def _newcomers(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
+def _rising_pairs(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
     """Propose pairs of nodes that are new or are gaining links. The indexes miss those with few links yet."""
     xp, allowed = graph.device.xp, Allowed(graph, selection)
     count = selection.per_node or math.isqrt(2 * (selection.top or 0))
@@ -148,9 +148,13 @@ def _newcomers(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
 
 def _proposers(graph: GraphBatch) -> list[Proposer]:
     if graph.members[0].first_side:
-        return [Proposer(_newcomers), Proposer("TPA"), Proposer("TL3", for_each_node=True, replaces=("A3",))]
+        return [
+            Proposer(_rising_pairs),
+            Proposer("TPA"),
+            Proposer("TL3", for_each_node=True, replaces=("A3",)),
+        ]
     return [
-        Proposer(_newcomers),
+        Proposer(_rising_pairs),
         Proposer("TPA", replaces=("PA",)),
         Proposer("TRA", for_each_node=True, replaces=("CN", "RA")),
         Proposer("TL3", EXPENSIVE, for_each_node=True, replaces=("L3",)),
