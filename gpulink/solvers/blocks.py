@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from gpulink.device import Array, Rows
@@ -24,11 +27,16 @@ def block_width(graph: GraphBatch, copies: int) -> int:
 
 
 def zero_block(graph: GraphBatch, width: int) -> Array:
-    size = -(-width // TILE) * graph.n_nodes * TILE
-    memory = graph.device.xp.zeros(size + TILE, dtype=np.float64)
+    return aligned(graph.device.xp.zeros, (-(-width // TILE), graph.n_nodes, TILE))
+
+
+def aligned(allocate: Callable[[int], Array], shape: tuple[int, ...]) -> Array:
+    """Return a float64 array from `xp.zeros` or `xp.empty` that starts at a cache line."""
+    size = math.prod(shape)
+    memory = allocate(size + TILE)
     # NumPy aligns to 16 bytes only, which would spread a node's tile over three cache lines.
     skipped = -memory.ctypes.data // 8 % TILE if isinstance(memory, np.ndarray) else 0
-    return memory[skipped : skipped + size].reshape(-1, graph.n_nodes, TILE)
+    return memory[skipped : skipped + size].reshape(shape)
 
 
 def zeros_like(graph: GraphBatch, block: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.device import Array, Device, Rows
 from gpulink.device.segments import segment_of_item
 from gpulink.graph.batch import GraphBatch
-from gpulink.solvers.blocks import TILE
+from gpulink.solvers.blocks import TILE, aligned
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class SparseMatrix:
     def times(self, dense: Array, chosen: Array | None = None) -> Array:
         """Return the product with a dense matrix, or only its `chosen` rows."""
         xp = self.device.xp
-        out = xp.empty((self.n_rows if chosen is None else chosen.size, dense.shape[1]))
+        out = aligned(xp.empty, (self.n_rows if chosen is None else chosen.size, dense.shape[1]))
         self._multiply(xp.ascontiguousarray(dense), out, chosen, 1.0, None, 0.0, 0.0)
         return out
 

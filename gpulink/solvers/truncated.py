@@ -18,7 +18,7 @@ from gpulink.device.random import random_uniform
 from gpulink.errors import LimitError
 from gpulink.graph.batch import GraphBatch
 from gpulink.progress import progress
-from gpulink.solvers.blocks import TILE
+from gpulink.solvers.blocks import TILE, aligned
 from gpulink.solvers.score_matrix import LowRank, ScoreMatrix, resolution_for
 from gpulink.solvers.sparse import SparseMatrix
 from gpulink.solvers.twins import Twins
@@ -115,7 +115,8 @@ def _filtered_iteration(
             values, block, condition = _ritz_pairs(across, block)
             # The filter damps all below the cut. That must stay clear of a value that outlasts the block.
             cut = max(min(values[-1], values[rank] * (1 - 2 / (degree + 2) ** 2)), 1e3 * ROUNDING * values[0])
-            tiles = [xp.ascontiguousarray(block[:, first : first + TILE]) for first in starts]
+            tiles = aligned(xp.empty, (len(starts), n, TILE))
+            tiles[:] = block.reshape(n, -1, TILE).transpose(1, 0, 2)
             images = [lines.times(across.times(tile)) for tile in tiles]
             on_device = device.asarray(values).reshape(-1, TILE)
             misses = (image - tile * own for tile, image, own in zip(tiles, images, on_device, strict=True))
@@ -181,5 +182,6 @@ def _ritz_pairs(across: SparseMatrix, block: Array) -> tuple[np.ndarray, Array, 
     orthonormal = scale[:, None] * axes / np.sqrt(weights)
     image = across.times(block)
     values, rotation = np.linalg.eigh(orthonormal.T @ device.to_host(image.T @ image) @ orthonormal)
-    vectors = block @ device.asarray(orthonormal @ rotation[:, ::-1])
+    vectors = aligned(xp.empty, block.shape)
+    xp.matmul(block, device.asarray(orthonormal @ rotation[:, ::-1]), out=vectors)
     return values[::-1].clip(0, None), vectors, weights[-1] / weights[0]
