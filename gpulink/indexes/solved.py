@@ -18,7 +18,7 @@ from gpulink.indexes.registry import family
 from gpulink.indexes.spec import Cost, Explanation, Formula
 from gpulink.indexes.weighted import check_alpha
 from gpulink.solvers import TOLERANCE, laplacian
-from gpulink.solvers.directed_walk import directed_walk
+from gpulink.solvers.directed_walk import directed_walk, shares_of_time
 from gpulink.solvers.even_walks import even_walks, require_even_walks_memory
 from gpulink.solvers.inverse import Inverse, ScaledInverse
 from gpulink.solvers.keeping import solve_by_member
@@ -205,6 +205,7 @@ _register(
     parameters={"restart": 0.15},
     check=_within("DRWR", MARGIN, 1 - MARGIN),
     cost=Cost(passes_per_source=80),
+    scaled_inverse=shares_of_time,
 )
 _register_inverse("MFI", _matrix_forest, "(I + L)⁻¹", "Chebotarev & Shamis 2006", aliases=("matrix-forest",))
 _register(

@@ -184,7 +184,8 @@ class IndexSpec:
     end_product: Callable[..., tuple[Array, Array]] | None = None
     degrees_only: bool = False  # It depends on the two ends' degrees alone, and is never negative.
     # (graph, **parameters), for a graph with links, gives the scores as scaled entries of an inverse.
-    scaled_inverse: Callable[..., ScaledInverse] | None = None
+    # It may return None if those parameters do not suit that form.
+    scaled_inverse: Callable[..., ScaledInverse | None] | None = None
     # (graph, **parameters), for a graph with links, gives the scores as a matrix that yields dense blocks.
     score_matrix: Callable[..., ScoreMatrix] | None = None
     # (batch) gives the index that this one chooses to be on each member, whose search is then used.

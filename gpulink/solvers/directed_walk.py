@@ -16,11 +16,13 @@ from gpulink.device import Array, Rows
 from gpulink.device.dense import inversion_seconds, invert
 from gpulink.device.segments import segment_of_item
 from gpulink.graph.batch import GraphBatch
+from gpulink.progress import set_up
 from gpulink.solvers import SMALLEST, TOLERANCE, blocks, without_tiny
 from gpulink.solvers.direct import DenseInverse, dense_matrix
-from gpulink.solvers.inverse import MOST_ITERATIONS, effort_on, seconds_per_column
+from gpulink.solvers.inverse import MOST_ITERATIONS, Inverse, ScaledInverse, effort_on, seconds_per_column
 from gpulink.solvers.iterative import NotConverged
 from gpulink.solvers.keeping import can_keep, keep
+from gpulink.solvers.relaxation import MOST_SWEEPS, Relaxation, as_sparse, prepare_relaxation
 
 STEPS_PER_CHECK = 8
 
@@ -47,6 +49,47 @@ def directed_walk(graph: GraphBatch, a: Array, b: Array, restart: float) -> Arra
         return visits.reshape(-1).take(blocks.positions(graph, target, slot)) / totals.take(slot)
 
     return without_tiny(pairs.in_blocks(blocks.block_width(graph, 5), work))
+
+
+class _Visits(Inverse):
+    """Row a has the expected visits of a walk from a. Whole rows are only ever solved by sweeps."""
+
+    def __init__(self, graph: GraphBatch, restart: float) -> None:
+        super().__init__(
+            graph, ("directed restart", restart), graph.device.xp.ones(graph.n_nodes), 1 - restart
+        )
+        self._restart = restart
+
+    def entries(self, a: Array, b: Array) -> Array:
+        return directed_walk(self._graph, a, b, self._restart) * _lengths(self._graph, self._restart).take(a)
+
+    def factorises_rows(self, n_sources: int) -> bool:
+        return False
+
+    def relaxation(self) -> Relaxation | None:
+        with set_up():
+            return prepare_relaxation(*self._system, arcs=_transitions(self._graph))
+
+
+def shares_of_time(graph: GraphBatch, restart: float) -> ScaledInverse | None:
+    """Return `directed_walk` in a form whose rows a list can solve, or None if sweeps would be too slow."""
+    # A sweep takes a walk about two steps further.
+    if (1 - restart) ** (2 * MOST_SWEEPS) > TOLERANCE**2:
+        return None
+    return ScaledInverse(_Visits(graph, restart), 1 / _lengths(graph, restart), by_source=True)
+
+
+def _lengths(graph: GraphBatch, restart: float) -> Array:
+    """Return the expected number of visits that a walk from each node makes before it restarts."""
+    xp, out = graph.device.xp, graph.out
+    out_degree = xp.maximum(xp.diff(out.start), 1)
+    steps, lengths = (
+        as_sparse(graph, out._replace(values=xp.ones(out.neighbors.size))),
+        xp.ones(graph.n_nodes),
+    )
+    for _ in range(math.ceil(math.log(1e-14) / math.log(1 - restart))):
+        lengths = 1 + (1 - restart) * (steps @ lengths) / out_degree
+    return lengths
 
 
 @cached

@@ -155,17 +155,20 @@ class ScaledInverse:
     inverse: Inverse
     factor: Array | None = None  # A positive number for each node. With None, the entries are the scores.
     adds_factors: bool = False  # Whether the number is the sum of the ends' factors, and not their product.
+    by_source: bool = False  # Whether the number is just the first end's factor.
 
     def scale(self, a: Array, b: Array) -> Array | float:
         if self.factor is None:
             return 1.0
+        if self.by_source:
+            return self.factor.take(a)
         of_a, of_b = self.factor.take(a), self.factor.take(b)
         return of_a + of_b if self.adds_factors else of_a * of_b
 
     def greatest_score(self, a: Array, entries: Array) -> Array:
         """Return for each node in `a` a score that none of its pairs exceeds, if its row were `entries`."""
-        if self.factor is None:
-            return entries.max()
+        if self.factor is None or self.by_source:
+            return self.scale(a, a) * entries.max()
         of_a, greatest = self.factor.take(a), (self.factor * entries).max()
         return of_a * entries.max() + greatest if self.adds_factors else of_a * greatest
 

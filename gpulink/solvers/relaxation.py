@@ -8,12 +8,13 @@ therefore stop as soon as the entries that it needs are accurate enough.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulink.caching import cached
 from gpulink.device import Array, Rows, get_device
+from gpulink.device.segments import segment_of_item
 from gpulink.graph.batch import GraphBatch
 from gpulink.solvers import blocks
 from gpulink.solvers.blocks import TILE
@@ -62,16 +63,27 @@ class Relaxation(NamedTuple):
     error_per_change: Array  # at least M⁻¹u
 
 
+def as_sparse(graph: GraphBatch, rows: Rows) -> Any:
+    """Return rows with values as a sparse matrix of SciPy or CuPy."""
+    return graph.device.sparse.csr_array(
+        (rows.values, rows.neighbors, rows.start), shape=(graph.n_nodes,) * 2
+    )
+
+
 def prepare_relaxation(
-    graph: GraphBatch, diagonal: Array, coupling: float, weights: Array | None = None
+    graph: GraphBatch,
+    diagonal: Array,
+    coupling: float,
+    weights: Array | None = None,
+    arcs: Rows | None = None,
 ) -> Relaxation | None:
-    """Return None if the matrix is too nearly singular for this method."""
-    xp, adjacency = graph.device.xp, graph.adjacency
-    if weights is not None:
-        adjacency = graph.device.sparse.csr_array(
-            (weights, graph.neighbors, graph.row_start), shape=adjacency.shape
-        )
-    row_sums = graph.degree if weights is None else adjacency @ xp.ones(graph.n_nodes)
+    """Return None if the matrix is too nearly singular for this method.
+
+    With `arcs`, A is not symmetric: it has those of the graph's entries, with their values.
+    """
+    xp, given = graph.device.xp, arcs or graph.pattern._replace(values=weights)
+    adjacency = graph.adjacency if given.values is None else as_sparse(graph, given)
+    row_sums = graph.degree if given.values is None else adjacency @ xp.ones(graph.n_nodes)
     bound = residual = diagonal / 2 + coupling * row_sums
     solution = xp.zeros(graph.n_nodes)
     for _ in range(MOST_TERMS):
@@ -87,11 +99,14 @@ def prepare_relaxation(
     coloring = _coloring(graph)
     inverse_diagonal = xp.empty(graph.n_nodes)
     inverse_diagonal[coloring.position] = 1 / diagonal
-    factor = 2 / (1 + math.sqrt(1 - rate**2))
+    factor = 1.0 if arcs else 2 / (1 + math.sqrt(1 - rate**2))  # Without symmetry, any more may diverge.
     rows = coloring.graph.pattern
-    if weights is not None:
-        row, column = (coloring.position.take(end) for end in (graph.row_of_entry(), graph.neighbors))
-        rows = rows._replace(values=weights.take(xp.argsort(row.astype(np.int64) * graph.n_nodes + column)))
+    if given.values is not None:
+        own_row = segment_of_item(graph.device, given.start, given.neighbors.size)
+        row, column = coloring.position.take(own_row), coloring.position.take(given.neighbors)
+        order = xp.argsort(row.astype(np.int64) * graph.n_nodes + column)
+        start = xp.searchsorted(row.take(order), xp.arange(graph.n_nodes + 1, dtype=np.int32))
+        rows = Rows(start.astype(np.int32), column.take(order), given.values.take(order))
     return Relaxation(coloring, rows, inverse_diagonal, coupling, factor, solution / (1 - left))
 
 

@@ -52,7 +52,7 @@ class SearchKey:
     only_linked: bool = False  # Whether every unlinked pair scores 0.
     degrees_only: bool = False
     end_product: tuple[Array, Array] | None = None  # The score is the product of a's first and b's second.
-    scaled_inverse: Callable[[], ScaledInverse] | None = None
+    scaled_inverse: Callable[[], ScaledInverse | None] | None = None
     score_matrix: Callable[[], ScoreMatrix] | None = None
     work_per_source: float = 0  # In reads of an adjacency entry.
     work_per_target: float = 0  # This is spent once, however many sources there are.
@@ -140,8 +140,9 @@ def candidates_for(
         return MatrixRows(allowed, key.score_matrix(), limit)
     many_targets = allowed.n_targets * FEW_TARGETS > allowed.batch.n_nodes
     # With fewer targets than sources, it is quicker to solve for the targets' rows, as scoring pairs does.
-    if key.scaled_inverse and allowed.batch.n_links and (many_targets or allowed.n_targets >= sources.size):
-        return SolvedRows(allowed, key.scaled_inverse(), limit, sources.size)
+    by_rows = allowed.batch.n_links and (many_targets or allowed.n_targets >= sources.size)
+    if by_rows and key.scaled_inverse and (scaled := key.scaled_inverse()):
+        return SolvedRows(allowed, scaled, limit, sources.size)
     shared_work = key.work_per_target * allowed.n_targets / max(sources.size, 1)
     everything = AllPairs(allowed, key.work_per_source + shared_work)
     if key.bounds is None:

@@ -107,6 +107,8 @@ class SolvedRows(Candidates):
             last = xp.partition(scores, -self._limit, axis=1)[:, -self._limit]
             least = xp.maximum(least, band(last - error, 2 * TOLERANCE)[0])
         floor = xp.maximum(least - error, np.finfo(np.float64).min)
+        # A walk along arcs may reach few nodes. Once its row is exact, the others need no second look.
+        floor = xp.where(xp.asarray(error) == 0, xp.maximum(floor, np.finfo(np.float64).tiny), floor)
         row, node = xp.divmod(xp.flatnonzero(scores >= floor[:, None]), graph.n_nodes)
         label = components(graph)
         joined = xp.flatnonzero(label.take(sources.take(row)) == label.take(node))

@@ -49,3 +49,15 @@ def test_lists_from_whole_rows_are_exact(real_device, monkeypatch, factorises):
     unlinked = np.triu(lines.on_links(np.add, lines.weight) == 0, 1)
     best = np.sort(reference.weighted(lines)["WRWR"][unlinked])[::-1][:150]
     np.testing.assert_allclose(gl.predict(graph, "WRWR", top=150)["score"].tolist(), best, TOLERANCE)
+
+
+@pytest.mark.parametrize("restart", [0.15, 0.9])
+def test_lists_along_arcs_come_from_whole_rows(real_device, monkeypatch, restart):
+    monkeypatch.delattr(directed_walk, "SourcedPairs")  # No pair may be scored by itself.
+    graph, scores = gl.Graph.from_batch(LINES.batch(real_device)), reference.directed(LINES, restart)["DRWR"]
+    scores[np.eye(len(scores), dtype=bool)] = 0
+    scores[tuple(map(real_device.to_host, graph.batch.arcs()))] = 0
+    for length in (3, len(scores)):
+        best = -np.sort(-scores, axis=1)[:, :length]
+        found = gl.predict(graph, f"DRWR(restart={restart})", per_node=length)
+        np.testing.assert_allclose(found["score"].tolist(), best[best > 0], TOLERANCE)
