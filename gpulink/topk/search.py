@@ -28,6 +28,7 @@ from gpulink.topk.rows import WholeRows
 from gpulink.topk.selection import Allowed, Links, Selection
 from gpulink.topk.shortlist import Shortlist, shortlist_for, shortlist_of
 from gpulink.topk.solved_rows import SolvedRows
+from gpulink.topk.steps_beside_hubs import StepsBesideHubs
 from gpulink.topk.strong_paths import StrongPaths
 
 # If at most one node in this many is a target, scoring all pairs may be quicker than following paths.
@@ -163,6 +164,8 @@ def _within_reach(
 ) -> Candidates:
     if limit and StrongPaths.applies(allowed, bounds, limit):
         return StrongPaths(allowed, bounds, key.score, limit, ties_by_order)
+    if limit and ties_by_order and StepsBesideHubs.applies(allowed.batch, bounds):
+        return StepsBesideHubs(allowed, bounds, key.score, limit)
     if bounds.steps:
         return AlongSteps(allowed, bounds, key.score, limit, ties_by_order)
     if limit and ties_by_order and BesideHubs.applies(allowed.batch, bounds):

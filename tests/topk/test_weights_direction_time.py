@@ -9,7 +9,7 @@ import pytest
 import gpulink as gl
 from gpulink.device.cpu import CpuDevice, usable_instruction_sets
 from gpulink.indexes import INDEXES
-from gpulink.topk import strong_paths
+from gpulink.topk import steps_beside_hubs, strong_paths
 from tests.support.graphs import FAMILIES
 from tests.support.predict_reference import Reference, with_columns
 from tests.topk.test_predict_exact import LATTICE, hub_graph, many_rounds, random_options  # noqa: F401
@@ -21,10 +21,16 @@ OTHERS = ["DCN(path=oi)", "DRA(path=io)", "DJaccard(path=ii)", "WRA(alpha=0.5)"]
 SUB_RANKINGS = ["Reciprocal>DRA", "RA>DPA", "DCN>WL3", "WPA>Bifan", "L3>Reciprocal", "WCN>TRA"]
 VALUES = {
     "tying": None,
+    "equal": lambda random, n: np.ones(n),
     "wide": lambda random, n: 10 ** random.uniform(-7, 7, n),
     "even": lambda random, n: random.uniform(1, 1000, n),
 }
-GRAPHS = {**FAMILIES, "long rows": hub_graph(2, n=170), "lattice": LATTICE}
+# Two hubs share some neighbours. Most neighbours have a leaf of their own, and a few are linked in turn.
+SPIDER = nx.compose(nx.star_graph(30), nx.path_graph(range(27, 34)))
+SPIDER.add_edges_from(
+    [*((node, 33 + node) for node in range(1, 27)), *((33, node) for node in range(15, 27))]
+)
+GRAPHS = {**FAMILIES, "spider": SPIDER, "long rows": hub_graph(2, n=170), "lattice": LATTICE}
 
 
 @cache
@@ -93,6 +99,17 @@ def test_one_list_from_the_strong_paths_alone(real_device, index, tune, monkeypa
         monkeypatch.setattr(strong_paths, "MOST_READ", 256 >> 3 * number)
         options = {"top": 1}, {"top": 12, "exclude": [(0, 9), (2, 5)]}, {"top": 150}
         check(real_device, family, number == 1, values, index, *options, n_random=0)
+
+
+@pytest.mark.parametrize("index", ["WL3", "TL3", "Bifan"])
+def test_three_steps_beside_hubs(real_device, index, tune, monkeypatch):
+    monkeypatch.setattr(steps_beside_hubs, "FIRST_SPARE", 0)
+    monkeypatch.setattr(steps_beside_hubs, "FIRST_OF_ONE_LIST", 1)
+    for number, (family, values) in enumerate([("hubs", "even"), ("spider", "tying"), ("spider", "equal")]):
+        tune(real_device, "topk", first_round=1, first_round_per_link=1)
+        tune(real_device, "rows", least_hub_degree=8, ranking_work=0, split_work=0)
+        options = {"top": 9}, {"per_node": 1}, {"per_node": 4}
+        check(real_device, family, number == 1, values, index, *options, n_random=2)
 
 
 @pytest.mark.parametrize("shares", [(1, 0, 0), (0.98, 0.01, 0.01), (0.9, 0.07, 0.03), (0.2, 0.2, 0.6)])
