@@ -124,6 +124,12 @@ def _by_side(names: NodeNames, raw: RawFeatures, in_known_order: bool) -> list[R
         keys = raw.keys
     elif all(isinstance(side, IntegerNames) for side in names.sides) and names.disjoint:
         keys = np.arange(raw.n_rows)
+        ids = np.concatenate([on_host(names.whole_side(side)) for side in (0, 1)])
+        if in_known_order and np.array_equal(np.sort(ids), keys) and not np.array_equal(ids, keys):
+            raise InputError(
+                "row i could be for the node named i or for the node .nodes[i], and on this graph those "
+                "differ: give a table with a column id"
+            )
     elif in_known_order and raw.n_rows == len(names):
         return [_rows_of(raw, rows, None) for rows in np.split(np.arange(len(names)), [names.first_side])]
     else:

@@ -15,7 +15,8 @@ from gpulink.indexes.scorer import ScoreColumn, Scorer
 from gpulink.indexes.ties import TOLERANCE
 from gpulink.models.auto_index import AUTO, check_options, model_of, validated_model_of
 from gpulink.models.auto_links import model_links, scores_every_pair
-from gpulink.models.stacked.model import Model, describe
+from gpulink.models.stacked.in_words import describe
+from gpulink.models.stacked.model import Model
 from gpulink.progress import progress
 from gpulink.topk.best_links import best_links, one_ranking, ranking_columns, require_own_cross_scores
 from gpulink.topk.capped import Ranking, capped_links

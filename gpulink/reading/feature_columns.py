@@ -1,4 +1,4 @@
-"""Turns a column of node features into numbers or into sets of labels, and checks a matrix of features."""
+"""Turns a column of node features into numbers or into sets of labels."""
 
 from __future__ import annotations
 
@@ -33,7 +33,6 @@ _DAYS = (
 DATE = rf"(?i)^({'|'.join(_DAYS)})([ T,]+\d\d?:[^|;]*)?$"
 # Text with so many distinct numbers, and so few other cells, is a column of numbers with a mistake in it.
 LEAST_DISTINCT_NUMBERS, MOST_STRAY_SHARE = 20, 0.02
-DENSE_FROM = 0.25  # A sparse matrix with a greater share of entries is kept as a dense one.
 
 
 class CountNodes(Protocol):
@@ -178,38 +177,6 @@ def _vectors(name: str, lists: Any) -> np.ndarray:
     vectors = np.full((len(lists), width), np.nan, values.dtype)
     vectors[lengths > 0] = values.reshape(-1, max(width, 1))[:, :width]
     return vectors
-
-
-def checked_matrix(matrix: Any) -> Any:
-    """Return a copy on the host, of floats: a NumPy array, or a SciPy CSR array if most entries are 0."""
-    if library_of(matrix) == "torch":
-        matrix = from_tensor(matrix.to_dense())
-    if hasattr(matrix, "tocsr"):
-        matrix = matrix if scipy.sparse.issparse(matrix) else matrix.get()
-    else:
-        try:
-            matrix = on_host(matrix)
-            if isinstance(matrix, np.ma.MaskedArray):
-                matrix = np.ma.filled(matrix.astype(np.float64), np.nan)
-            matrix = np.asarray(matrix)
-            matrix = matrix.astype(np.float64) if matrix.dtype == object else matrix
-        except (TypeError, ValueError):
-            raise InputError("expected a file, a frame, or a matrix of numbers in equal rows") from None
-        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
-    if matrix.dtype.kind not in "biuf":
-        raise InputError(f"a matrix must hold real numbers, not {matrix.dtype}; labels belong in a table")
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        raise InputError(f"expected a matrix with a row for each node; got shape {matrix.shape}")
-    kind = np.promote_types(matrix.dtype, np.float32) if matrix.dtype.itemsize <= 8 else np.float64
-    if not scipy.sparse.issparse(matrix):
-        return np.array(matrix, kind, order="C")
-    matrix = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    if matrix.nnz > DENSE_FROM * matrix.shape[0] * matrix.shape[1]:
-        return matrix.toarray()
-    matrix.data[np.isnan(matrix.data)] = 0
-    matrix.eliminate_zeros()
-    return matrix
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -15,14 +15,13 @@ from gpulink.reading.feature_columns import (
     CountNodes,
     Sheet,
     as_arrow,
-    checked_matrix,
     distinct_names,
     is_string,
     parse_column,
 )
+from gpulink.reading.feature_matrices import checked_matrix, refuse_column_of_ids
 from gpulink.reading.foreign import reads_anywhere
 from gpulink.reading.key_columns import (
-    LEAST_ROWS,
     count_row_numbers,
     is_default_index,
     is_key_name,
@@ -53,24 +52,11 @@ def read_features(data: Any, count_nodes: CountNodes, prefix: str = "") -> RawFe
     matrix = checked_matrix(data)
     raw = RawFeatures(matrix.shape[0])
     if isinstance(matrix, np.ndarray):
-        _refuse_column_of_ids(matrix, count_nodes)
+        refuse_column_of_ids(matrix, count_nodes)
         raw.numbers.append(([f"{prefix}feature {place}" for place in range(matrix.shape[1])], matrix))
     else:
         raw.labels[prefix + MATRIX_NAME] = matrix
     return raw
-
-
-def _refuse_column_of_ids(matrix: np.ndarray, count_nodes: CountNodes) -> None:
-    """A table that was turned into a matrix still has its ids, and its rows need not be in their order."""
-    first, (n_rows, width) = matrix[:, 0], matrix.shape
-    if n_rows < LEAST_ROWS or width == 1 or not (abs(first) < 2**53).all() or (first % 1).any():
-        return
-    is_shuffled = np.unique(first).size == n_rows and (np.diff(first) < 0).any()
-    if is_shuffled and 2 * count_nodes(first.astype(np.int64)) >= count_nodes.n_nodes:
-        raise InputError(
-            "its first column seems to name the nodes, but a matrix has row i for node i: pass a table with "
-            "a column id"
-        )
 
 
 def node_table(data: Any, count_nodes: CountNodes) -> Any:

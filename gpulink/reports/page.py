@@ -26,8 +26,7 @@ from gpulink.experiments.split_words import new_links_notes
 from gpulink.graph import Graph, as_graph, summary
 from gpulink.graph.keywords import require_keywords
 from gpulink.graph.labels import labels_of
-from gpulink.models.stacked.column_shares import features_in_words
-from gpulink.models.stacked.model import meaning_of_scores
+from gpulink.models.stacked.in_words import features_in_words, meaning_of_scores
 from gpulink.pickling import PlainPickle
 from gpulink.reports import canvas
 from gpulink.reports.findings import Findings, noted_once

@@ -160,6 +160,13 @@ def test_two_sides_have_a_table_each_and_share_columns_of_one_name():
         gl.Graph([(1, 1), (2, 1)], bipartite=True, node_features=users)
 
 
+def test_a_matrix_is_refused_if_two_sides_put_the_nodes_in_another_order():
+    graph = gl.Graph([(2, 0), (2, 1)], bipartite=True, node_features=np.arange(3.0))
+    assert dense(graph).ravel().tolist() == graph.nodes.tolist() == [2, 0, 1]
+    with pytest.raises(gl.InputError, match="named i or for the node"):
+        gl.Graph(graph, node_features=graph.node_features)
+
+
 def test_new_nodes_leave_direction_time_and_weight_as_they_were():
     events = pd.DataFrame({"source": ["flo", "bo", "bo"], "target": ["bo", "dee", "dee"], "t": [1, 2, 3]})
     plain = gl.Graph(events.assign(w=[5, 6, 7]), directed=True, time="t", weight="w")

@@ -52,8 +52,7 @@ def run(args: Namespace) -> Result:
 
 
 def _report(model: Model) -> str:
-    from gpulink.models.stacked.column_shares import features_in_words
-    from gpulink.models.stacked.model import describe, how_tested, meaning_of_scores
+    from gpulink.models.stacked.in_words import describe, features_in_words, how_tested, meaning_of_scores
 
     if model.fallback:
         return describe(model.summary())[0]

@@ -89,7 +89,7 @@ def run(args: Namespace) -> Result:
     ran_on = graph.backend.description if args.client is None else "the cluster's workers"
     notes = [f"{counted(len(frame), 'link')} by {frame.attrs['index']}, on {ran_on}"]
     if "model" in frame.attrs:
-        from gpulink.models.stacked.model import describe
+        from gpulink.models.stacked.in_words import describe
 
         notes += describe(frame.attrs["model"])
     if args.validate:

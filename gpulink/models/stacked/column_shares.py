@@ -7,8 +7,7 @@ that a learner has not seen, by how much worse it predicts them once that column
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,11 +17,9 @@ from gpulink.models.stacked.examples import Examples
 from gpulink.models.stacked.stack import LoadedStack, Stack
 from gpulink.models.stacked.tier import Tier
 from gpulink.models.stacked.tiers import feature_columns, node_features
-from gpulink.text import printable
 
 TOGETHER = "(all columns together)"
 MOST_EXAMPLES = 2048  # for each learner
-MOST_SHOWN, LEAST_SHOWN = 6, 0.01
 
 
 def _rows_by_column(tiers: Sequence[Tier], names: list[str]) -> dict[str, list[int]]:
@@ -63,19 +60,3 @@ def column_shares(
             losses[at] += np.logaddexp(0, np.where(some.linked, -logits, logits)).sum()
     shares = dict(zip(rows, (1 - losses[0] / losses[1:]).clip(0, 1).round(4).tolist(), strict=True))
     return {name: shares[name] for name in sorted(shares, key=lambda name: -shares[name])}
-
-
-def features_in_words(facts: Mapping[str, Any]) -> list[str]:
-    """Return the lines about node features for a model's summary. Without features there are none."""
-    lines = []
-    if shares := facts.get("node_features"):
-        leading = [f"{name} {share:.0%}" for name, share in shares.items() if share >= LEAST_SHOWN]
-        said = "; ".join(leading[:MOST_SHOWN]) or "none"
-        lines.append(printable(f"node features that mattered, by the held-out loss that each saves: {said}"))
-    if newcomers := facts.get("newcomers"):
-        own = newcomers["accuracy"]["auto"]
-        lines.append(
-            f"a node without links is scored by a second model; on held-out nodes, AUC {own['auc']:.3f}, "
-            f"precision {own['precision']:.3f}"
-        )
-    return lines

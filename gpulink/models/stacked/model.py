@@ -17,8 +17,8 @@ from gpulink.features.joined import newcomers_of
 from gpulink.graph.batch import GraphBatch
 from gpulink.graph.events import spans
 from gpulink.indexes.scorer import Index, Scorer
-from gpulink.models.stacked.column_shares import features_in_words
 from gpulink.models.stacked.fitted_columns import with_only
+from gpulink.models.stacked.in_words import describe
 from gpulink.models.stacked.inputs import input_table, inputs_named, squash
 from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.stack import COLUMNS_PER_TASK, LoadedStack, Stack
@@ -36,7 +36,6 @@ from gpulink.models.stacked.tiers.extra import extra_indexes, extra_of, given_ag
 from gpulink.pickling import PlainPickle
 from gpulink.progress import progress
 from gpulink.saving import PathLike
-from gpulink.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -250,47 +249,3 @@ class Model(Caching, PlainPickle):
                 logits[part] = stack.logits(table)[: part.stop - start]
                 bar.advance(part.stop - start)
         return logits
-
-
-def describe(facts: dict[str, Any]) -> list[str]:
-    """Put a model's `summary()` into a few lines."""
-    if facts["fallback"]:
-        size = f"{facts['nodes']:,} nodes and {facts['links']:,} links"
-        return [
-            f"auto ranks by {facts['fallback']}: {size} gave too few links or unlinked pairs to learn from"
-        ]
-    own = facts["accuracy"]["auto"]
-    leading = "; ".join(f"{name} {share:.0%}" for name, share in list(facts["importances"].items())[:5])
-    return [
-        f"auto ({facts['classifier']}, fitted to {facts['links']:,} links), {how_tested(facts)}: "
-        f"AUC {own['auc']:.3f}, precision {own['precision']:.3f}, "
-        f"average precision {own['average_precision']:.3f}",
-        f"features that mattered most: {printable(leading)}",
-        *features_in_words(facts),
-        *meaning_of_scores(facts),
-    ]
-
-
-def how_tested(facts: dict[str, Any]) -> str:
-    """Say which links the model's accuracy was measured on."""
-    if "horizon" not in facts:
-        return f"on held-out folds of {facts['hidden']:.0%} of the links"
-    horizon = facts["horizon"]
-    links = f"the {horizon['new_links']:,} links that formed from {horizon['from']} on"
-    return f"in a forecast of {links}" if horizon["backtest"] else f"on held-out parts of {links}"
-
-
-def meaning_of_scores(facts: dict[str, Any]) -> list[str]:
-    """Return a line on what the scores assume, or none if the model was not calibrated."""
-    if horizon := facts.get("horizon"):
-        return [
-            f"a score is the chance that the pair gets its first link within the next {horizon['events']:,} "
-            f"events, if links keep forming as they did in the last {horizon['events']:,} "
-            f"({horizon['from']} to {horizon['until']})"
-        ]
-    if "missing" not in facts:
-        return []
-    return [
-        f"a score is the chance that the pair is a link, if {facts['missing']:.0%} of the true links are "
-        "missing uniformly at random; it is no forecast"
-    ]
