@@ -8,7 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 from gpulink.device import join_gpu
@@ -21,7 +21,12 @@ MOST_COLUMNS_IN_SEQUENCE, MOST_COLUMNS_IN_DICT = 4, 1000
 
 def library_of(value: object) -> str:
     """Return the name of the package that defines a value's class, without importing anything."""
-    return "pandas" if _is_proxy(value) else type(value).__module__.partition(".")[0]
+    return _library_of_class(cast(Any, type(value)))
+
+
+@lru_cache(maxsize=256)
+def _library_of_class(kind: Any) -> str:
+    return "pandas" if _is_proxy(kind) else str(kind.__module__.partition(".")[0])
 
 
 def is_device_array(value: object) -> bool:
@@ -30,8 +35,8 @@ def is_device_array(value: object) -> bool:
     return hasattr(kind, "get") and hasattr(kind, "item") and not hasattr(kind, "iloc")
 
 
-def _is_proxy(value: object) -> bool:
-    return hasattr(type(value), "as_cpu_object")
+def _is_proxy(kind: type) -> bool:
+    return hasattr(kind, "as_cpu_object")
 
 
 def real_pandas() -> AbstractContextManager[Any]:
@@ -65,9 +70,11 @@ def reads_anywhere(read: Function) -> Function:
 
 def at_hand(data: Any) -> Any:
     """Return a frame or an array as one of this process, and of the current GPU if it is on any."""
+    if library_of(data) in ("builtins", "numpy", "pyarrow"):
+        return data
     if hasattr(type(data), "__dask_graph__"):
         data = data.compute()
-    if _is_proxy(data):
+    if _is_proxy(type(data)):
         return data.as_cpu_object()
     library = library_of(data)
     if library in ("cudf", "cugraph"):
