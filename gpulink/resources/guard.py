@@ -56,7 +56,8 @@ def _lack_of_memory(error: BaseException) -> BaseException | None:
 
 def _described(cause: BaseException) -> str:
     detail = " ".join(str(cause).split())[:200]
-    if type(cause).__module__.startswith("cupy"):
+    # cuDF and cuML raise a plain MemoryError, with RMM's words.
+    if type(cause).__module__.startswith("cupy") or "bad_alloc: out_of_memory" in detail:
         return f"out of memory on the GPU: {detail}"
     # The other causes name whichever file or thread happened to come last, which would only mislead.
     helpful = detail and isinstance(cause, MemoryError)

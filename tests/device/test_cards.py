@@ -14,6 +14,7 @@ from gpulink.device.tuning import GPU_TUNING
 from gpulink.reading.adapters import links_of
 from gpulink.reading.columns import as_column
 from gpulink.reading.links import Options
+from gpulink.resources.guard import within_limits
 from tests.rapids import card as cards
 from tests.rapids.card import GIB, with_card
 from tests.support.emulator import arrays
@@ -142,6 +143,11 @@ def test_blocks_that_the_pool_keeps_are_freed_when_rmm_runs_out(card):
         assert card.allocator(6 * GIB).size == 6 * GIB
         with pytest.raises(MemoryError):
             card.allocator(9 * GIB)
+
+
+def test_rapids_running_out_of_memory_is_blamed_on_the_gpu(card):
+    with pytest.raises(gl.LimitError, match="out of memory on the GPU"), within_limits():
+        card.rmm_allocator(9 * GIB)
 
 
 def test_a_call_on_another_stream_runs_between_that_streams_work(card):
