@@ -19,5 +19,6 @@ def node_table(batch: GraphBatch, max_nodes: int, shape: TeamShape) -> dict[str,
         return {"table_memory": node_slots(batch), "table_filter": 0}
     return {
         "table_memory": WORDS_PER_HASHED_CELL * (CELLS_PER_NODE * max_nodes + 1),
-        "table_filter": FILTER_WORDS_PER_LANE * shape.lanes,
+        # The largest team's filter would just overflow the 64 kB of some cards.
+        "table_filter": min(FILTER_WORDS_PER_LANE * shape.lanes, batch.device.shared_limit // 16 * 4),
     }

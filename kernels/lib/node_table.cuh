@@ -31,8 +31,7 @@ struct alignas(16) NodeCell {
 class NodeTable {
  public:
   TEAM_FN NodeTable(Team& team, i64 max_nodes, const Scratch<u64>& memory, const OnChip<u32>& filter)
-      : filter_(filter.of(team, kFilterWordsPerLane * team.size())),
-        filter_words_(lesser<i64>(2 * max_nodes + 1, kFilterWordsPerLane * team.size())) {
+      : filter_(filter.of(team, filter.length)), filter_words_(lesser<i64>(2 * max_nodes + 1, filter.length)) {
     const i64 n_cells = kCellsPerNode * max_nodes + 1;
     hash_ = {(i32*)memory.of(team, n_cells * sizeof(NodeCell) / sizeof(u64)), i32(n_cells)};
     for (i32 word : team.each(0, filter_words_)) filter_[word] = 0;
@@ -78,7 +77,7 @@ class NodeTable {
 
  private:
   // The table is kept sparse, because a warp waits for the longest probe sequence of its lanes.
-  static constexpr int kCellsPerNode = 3, kFilterWordsPerLane = 16;
+  static constexpr int kCellsPerNode = 3;
   NodeHash<sizeof(NodeCell) / sizeof(i32), false> hash_;
   u32* filter_;
   i32 filter_words_;

@@ -6,7 +6,7 @@ import pytest
 
 from bench.kernel_builds import BUILDS, ONLY_ON_THE_CPU, ONLY_WITH_AVX512
 from gpulink.device import get_device
-from gpulink.device.kernel import kernel_folder, kernel_names
+from gpulink.device.kernel import EXCHANGE_BYTES, kernel_folder, kernel_names
 from gpulink.integrations import self_test
 from gpulink.models.stacked import boosting
 from tests.conftest import device_named
@@ -47,12 +47,14 @@ def test_the_self_test_launches_every_variant_of_every_kernel(monkeypatch):
     def run_on_gpu(kernel, arguments, shape, tasks, teams, scratch, queued):
         build = kernel.name, shape.variant, shape.lanes
         on_gpu[build] += 1
+        assert shape.block_bytes() <= 64 * 1024, build
         if on_gpu[build] <= MOST_EMULATED or kernel.name in STAY_EMULATED:
             return emulate(kernel, arguments, shape, tasks, teams, scratch, queued)
         arguments = {field: on_host(value) for field, value in arguments.items()}
         return run_on_host(kernel, arguments, shape, tasks, 1, on_host(scratch), queued)
 
     monkeypatch.setattr(gpu, "_run", run_on_gpu)
+    monkeypatch.setattr(gpu, "shared_limit", 64 * 1024 - EXCHANGE_BYTES)  # No card has less.
     monkeypatch.setattr(
         cpu, "_run", lambda kernel, *rest: on_cpu.add(kernel.name) or run_on_host(kernel, *rest)
     )
