@@ -63,7 +63,7 @@ def _word_blocks(features: NodeFeatures) -> list[Any]:
     blocks, is_word = list(features.labels.values()), _is_word(features)
     if not has_words(features):
         # A model's words, such as a rare flag, may be more common in a later graph or before a cut in time.
-        is_word = np.isin(np.nan_to_num(features.numbers), (0, 1)).all(axis=0)
+        is_word = np.asarray(np.isin(np.nan_to_num(features.numbers), (0, 1)).all(axis=0))
     if is_word.any() or not blocks:
         numbers = np.nan_to_num(features.numbers[:, is_word], copy=False)
         blocks.append(scipy.sparse.csr_array(numbers, dtype=np.float64))

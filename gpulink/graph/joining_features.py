@@ -158,6 +158,8 @@ def _joined(
     keys = on_host(raw.keys)
     if keys is None and (keys := _implied_keys(names, raw.n_rows, in_known_order)) is None:
         return names, np.arange(len(names)), np.arange(len(names))
+    if raw.keys is None and isinstance(names, IntegerNames) and names.first == 1:
+        raw.notes.append("the first row is for node 0: if the nodes count from 1, give a column id")
     ids, old, moved = names.find(keys, cpu), all_names.whole_side(side), np.arange(len(names))
     new = np.flatnonzero(ids == len(names))
     if new.size == ids.size:

@@ -93,6 +93,11 @@ def test_a_matrix_has_row_i_for_node_i(device, tmp_path):
         assert (dense(graph) == matrix).all()
 
 
+def test_a_notice_says_that_rows_count_from_0_where_links_count_from_1():
+    with pytest.warns(gl.GpulinkNotice, match="the first row is for node 0"):
+        gl.Graph([(1, 2)], node_features=np.eye(3))
+
+
 def test_a_column_of_small_integers_is_not_taken_for_the_key():
     frame = pd.DataFrame({"group": [1, 1, 0, 0, 1], "age": [4, 3, 2, 1, 0]})
     assert (dense(gl.Graph([(0, 1), (2, 3)], node_features=frame)) == frame).all(axis=None)
