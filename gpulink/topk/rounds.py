@@ -18,7 +18,7 @@ from gpulink.topk.shortlist import Shortlist
 
 READS_A_SECOND = 1e9  # For each thread.
 UNORDERED_SHRINK = 4  # Where no ceiling tells the sources apart, the first round is this many times shorter.
-FLOOR_GROWTH = 64  # With a threshold from the start, the first round is this many times longer.
+FLOOR_GROWTH = 256  # With a threshold from the start, the first round is this many times longer.
 QUICKER = "fewer nodes or targets"  # The advice in a notice that a prediction will take long.
 
 

@@ -19,6 +19,7 @@ from gpulink.graph.batch import GraphBatch
 from gpulink.graph.csr import pair_keys
 from gpulink.indexes.bounds import Bounds
 from gpulink.indexes.step_bounds import StepPaths, row_of_entry
+from gpulink.indexes.ties import tied
 from gpulink.topk.along_steps import AlongSteps, layered_rows, step_rows
 from gpulink.topk.candidates import Thresholds
 from gpulink.topk.hubs import Hubs
@@ -77,7 +78,9 @@ class StrongPaths(AlongSteps):
         if seeds.size < top:
             return 0
         scores = self._score(seeds.map_arrays(lambda ends: ends[: SEEDS_PER_PLACE * top]))
-        return float(xp.partition(scores, scores.size - top)[scores.size - top])
+        floor = float(xp.partition(scores, scores.size - top)[scores.size - top])
+        # A wide tie is settled by node order, in short rounds. A long first round would score all of it.
+        return floor if int(tied(scores, floor).sum()) <= max(top // 4, 1) else 0
 
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         others = [sources]
