@@ -31,6 +31,7 @@ MOST_GROWTH = 1e4  # A filter may blow a vector's error up to this many times th
 MOST_DEGREE = 250
 MOST_ROUNDS = 200
 COPIES = 4
+ROUGH_ROUNDS = 3
 
 
 def svd(graph: GraphBatch, rank: int, rows: Rows | None = None, ordered: bool = False) -> ScoreMatrix:
@@ -51,6 +52,32 @@ def svd(graph: GraphBatch, rank: int, rows: Rows | None = None, ordered: bool = 
         right = transposed.times(left)
     factors = LowRank(graph.device, left, right)
     return ScoreMatrix(graph.device, factors, graph.members[0].first_side, resolution=resolution_for(matrix))
+
+
+def rough_svd(graph: GraphBatch, rank: int) -> ScoreMatrix:
+    """Like `svd`, but after a fixed number of products, so that its cost is known on any graph.
+
+    It projects the matrix on a random block that has been multiplied by XᵀX a few times.
+    """
+    device, xp, matrix = graph.device, graph.device.xp, SparseMatrix.of(graph)
+    device.require_memory(svd_size(graph, rank), f"finding {rank} vectors over {graph.n_nodes:,} nodes")
+    transposed, n = matrix.transposed(), matrix.n_columns
+    block = random_uniform(np.uint64(0), xp.arange(n * rank)).reshape(n, rank) - 0.5
+    with (
+        blas_threads(device, n // DENSE_UP_TO_WIDTHS),
+        progress("finding singular vectors", ROUGH_ROUNDS) as bar,
+    ):
+        for _ in range(ROUGH_ROUNDS):
+            block = transposed.times(matrix.times(block))
+            weights, axes = np.linalg.eigh(device.to_host(block.T @ block))
+            kept = weights > ROUNDING * weights[-1]  # A matrix of lower rank leaves fewer directions.
+            block = block @ device.asarray(axes[:, kept] / np.sqrt(weights[kept]))
+            bar.advance()
+        left = matrix.times(block)
+        if matrix.is_symmetric:
+            left = block @ (block.T @ left)
+    factors = LowRank(device, left, block)
+    return ScoreMatrix(device, factors, graph.members[0].first_side, resolution=resolution_for(matrix))
 
 
 def svd_size(graph: GraphBatch, rank: int) -> int:

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-from gpulink.counts.distances import distances
 from gpulink.device import Array
-from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.tier import Input, PairView, Tier, as_measured
 
 MOST_NODES = 2500
 
 
-def _measure(measures: Measures) -> None:
-    measures.of_pair["distance"] = distances(measures.graph, *measures.ends)
-
-
 def _walk_per_degree(view: PairView) -> Array:
     """Return RWR / (k_a + k_b): the chance that a walk from one end is at the other, per link of that end."""
     return view.ratio(view["RWR"], view.own("degree") + view.other("degree"))
-
-
-def _nearness(view: PairView) -> Array:
-    return view.ratio(view["same component"], view.xp.maximum(view["distance"] - 1, 1))
 
 
 INPUTS = [
@@ -29,13 +19,10 @@ INPUTS = [
     Input("RWR", lambda view: _walk_per_degree(view) * view["PA"]),
     Input("RWR over degree", _walk_per_degree),
     Input("RWR, small values", lambda view: view.xp.sqrt(view.xp.sqrt(view["RWR"]))),
-    Input("distance", _nearness),
-    Input("odd distance", lambda view: view["distance"] % 2),
 ]
 TIER = Tier(
     "solved",
     INPUTS,
     indexes=("RWR", "ACT", "CosPlus", "MFI", "RWR(restart=0.02)", "LRW(steps=4)", "LRW(steps=5)"),
-    measure=_measure,
     affordable=lambda graph, leeway: graph.n_nodes**3 <= leeway * MOST_NODES**3,
 )

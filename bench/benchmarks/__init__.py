@@ -1,0 +1,1 @@
+"""The accuracy of auto on the benchmarks of graph neural networks, and as a recommender."""
