@@ -23,8 +23,8 @@ def _graph(links: np.ndarray, n_nodes: int, **options: Any) -> gl.Graph:
 
 
 def _figures(graph: gl.Graph, seed: int, test: Any, negatives: Any, *metrics: str) -> dict[str, float]:
-    """Return the metrics in percent. The model is kept on the graph, so a second call does not fit it again."""
-    given = {"test": test.astype(np.int64), "ties": "ogb", "bipartite": False}
+    """Return the metrics in percent."""
+    given = {"test": test.astype(np.int64), "ties": "ogb", "repeats": 1, "bipartite": False}
     if negatives is not None:
         given["test_negatives"] = negatives.astype(np.int64)
     table = gl.evaluate(graph, f"auto(seed={seed})", metrics=metrics, **given).table

@@ -18,11 +18,11 @@ GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
         "regularization": (0.1, 1, 3, 10, 30, 100, 300),
         "alpha": (1, 3, 10, 30, 100),
         "counts": (False, True),
-        "factors": (32, 64, 128, 256, 512),
+        "factors": (16, 32, 64, 128, 256),
     },
     "item-kNN": {
         "weighting": ("Cosine", "TFIDF", "BM25"),
-        "K": (10, 20, 50, 200, 1000, 5000),
+        "K": (5, 10, 20, 50, 200, 1000, 5000),
         "counts": (False, True),
     },
 }

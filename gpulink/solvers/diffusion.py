@@ -49,6 +49,6 @@ def positions(graph: GraphBatch, stages: Sequence[int]) -> list[Array]:
 
 
 def gaps(graph: GraphBatch, position: Array, a: Array, b: Array) -> Array:
-    """Return 1 minus the cosine of each pair's positions: 0 if they are the same, and about 1 if far apart."""
+    """Return 1 minus the cosine of each pair's positions: 0 if they are the same, about 1 if far apart."""
     apart = (position.take(a, axis=0) - position.take(b, axis=0)).astype(np.float32)
     return graph.device.xp.einsum("ij,ij->i", apart, apart) * np.float32(0.5 / RADIUS**2)
