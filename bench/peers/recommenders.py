@@ -26,7 +26,21 @@ GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
         "counts": (False, True),
     },
 }
-TUNED: dict[str, dict[str, dict[str, Any]]] = {}
+# The best that were found on the validation links of seed 0.
+TUNED: dict[str, dict[str, dict[str, Any]]] = {
+    "marvel": {
+        "ALS": {"regularization": 3, "alpha": 100, "counts": False, "factors": 256},
+        "item-kNN": {"weighting": "BM25", "K": 5000, "counts": False},
+    },
+    "wikipedia": {
+        "ALS": {"regularization": 100, "alpha": 30, "counts": True, "factors": 256},
+        "item-kNN": {"weighting": "BM25", "K": 20, "counts": True},
+    },
+    "movielens": {
+        "ALS": {"regularization": 30, "alpha": 3, "counts": False, "factors": 128},
+        "item-kNN": {"weighting": "Cosine", "K": 50, "counts": False},
+    },
+}
 
 
 def lists_by(peer: str, ratings: Ratings, seed: int, counts: bool, **settings: Any) -> pd.DataFrame:

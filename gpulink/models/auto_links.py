@@ -28,6 +28,7 @@ MOST_PAIRS_SCORED = 3_200_000  # This is every pair of 2,500 nodes, and takes so
 
 # Each index proposes at least SURPLUS times the length of the list.
 SURPLUS = 3
+TWO_SIDED_SURPLUS = 10  # This is for lists per node on two sides, where fewer indexes propose.
 LEAST_PER_NODE = 20
 # For a list of the whole graph, it proposes this many pairs for each one listed and for each link of the
 # graph, within these bounds.
@@ -70,7 +71,8 @@ def candidate_lists(
 ) -> Iterator[tuple[slice, Links]]:
     """Yield each block of the sources, with the best `kept` of the candidates for each of their lists."""
     batch, selection, sources = model.as_fitted(allowed.batch), allowed.selection, allowed.sources
-    length = max(SURPLUS * (selection.per_node or 0), LEAST_PER_NODE)
+    surplus = TWO_SIDED_SURPLUS if batch.members[0].first_side else SURPLUS
+    length = max(surplus * (selection.per_node or 0), LEAST_PER_NODE)
     searches = _searches(batch, model, replace(selection, per_node=length, min_score=None))
     step = max(PROPOSED_AT_ONCE // length, 1)
     with progress("predicting", sources.size, quicker=QUICKER) as bar:
