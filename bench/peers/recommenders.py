@@ -18,7 +18,7 @@ GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
         "regularization": (0.1, 1, 3, 10, 30, 100, 300),
         "alpha": (1, 3, 10, 30, 100),
         "counts": (False, True),
-        "factors": (16, 32, 64, 128, 256),
+        "factors": (16, 32, 64, 128, 256, 512),
     },
     "item-kNN": {
         "weighting": ("Cosine", "TFIDF", "BM25"),
@@ -26,10 +26,10 @@ GRIDS: dict[str, dict[str, tuple[Any, ...]]] = {
         "counts": (False, True),
     },
 }
-# The best that were found on the validation links of seed 0.
+# The best that were found on the validation links of seed 0. Only marvel was tried with 512 factors.
 TUNED: dict[str, dict[str, dict[str, Any]]] = {
     "marvel": {
-        "ALS": {"regularization": 3, "alpha": 100, "counts": False, "factors": 256},
+        "ALS": {"regularization": 3, "alpha": 30, "counts": False, "factors": 512},
         "item-kNN": {"weighting": "BM25", "K": 5000, "counts": False},
     },
     "wikipedia": {
