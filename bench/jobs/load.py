@@ -58,10 +58,11 @@ def same_graph(ours, theirs):
         np.testing.assert_array_equal(ours.backend.to_host(array), expected)
 
 
-def measure(bench, title, name, path, peers):
-    ours = bench.time(partial(gl.read, path, device=bench.device))
+def measure(bench, title, name, path, peers, **reading):
+    load = partial(gl.read, path, **reading)
+    ours = bench.time(partial(load, device=bench.device))
     if bench.on_gpu:  # Both devices parse on the host, so only the sorting differs.
-        peers = {CPU_BACK_END: Peer(partial(gl.read, path, device="cpu"), same_graph)}
+        peers = {CPU_BACK_END: Peer(partial(load, device="cpu"), same_graph)}
     return bench.add_peers(Measurement(title, name, ours.seconds), ours.result, peers)
 
 

@@ -12,6 +12,7 @@ import scipy.sparse
 
 import gpulink as gl
 from bench.harness import CPU_BACK_END, Measurement, Peer
+from bench.jobs.load import measure
 
 PEER = "pandas + SciPy"
 OPTIONS = {"directed": True, "weight": "weight", "time": "time"}
@@ -60,6 +61,9 @@ def same_events(ours, theirs):
 
 
 def run(bench):
+    for network in bench.files_or():
+        # A given file may have no weights or times, and the peer cannot read every format.
+        yield measure(bench, "Load a file's arcs", network.name, network.path, {}, directed=True)
     if bench.files:
         return
     n_events = bench.size(10_000_000, 1000)

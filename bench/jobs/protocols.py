@@ -7,6 +7,7 @@ import numpy as np
 import gpulink as gl
 from bench.harness import Peer
 from bench.peers import protocols
+from bench.timing import is_real_gpu
 from gpulink.counts.nodes import two_step_volume
 
 K = 10
@@ -69,7 +70,9 @@ def of_scores(bench):
     scores = rng.normal(size=size) + labels
 
     def ours(device):
-        row = gl.metrics.judge(device.asarray(scores), device.asarray(labels), OF_SCORES)
+        # `judge` finds a GPU by the CUDA address of its arrays, which emulated arrays do not have.
+        arrays = map(device.asarray, (scores, labels)) if is_real_gpu(device) else (scores, labels)
+        row = gl.metrics.judge(*arrays, OF_SCORES)
         return [row[name] for name in OF_SCORES]
 
     theirs = partial(protocols.metrics_of_scores, scores, labels, 100)

@@ -139,6 +139,8 @@ def check_declarations_with_columns(index):
     spec, is_symmetric = column.spec, True
     for graph in (FAMILIES["hubs"], FAMILIES["isolated"], FAMILIES["bipartite"]):
         batch, n_nodes = lines_of(graph).batch(get_device("cpu")), len(graph)
+        features = np.random.default_rng(0).normal(size=(n_nodes, 3))
+        batch = gl.Graph.from_batch(batch).with_features(features).batch
         a, b = ends_on(batch.device, np.argwhere(np.eye(n_nodes) == 0))
         scores = Scorer(index).score(batch, a, b)[0]
         is_symmetric &= np.allclose(scores, scores[np.lexsort((a, b))], rtol=column.tolerance, atol=0)

@@ -218,7 +218,8 @@ def test_a_studys_figures_leave_out_of_a_curve_the_networks_that_fall_short(tmp_
     points = study.table.query("index == 'PA'")[["auc", "r_missing"]]
     np.testing.assert_array_equal(ratios[0].lines[2].get_xydata(), points)
     assert main(["figures", str(study.path), "--out", str(tmp_path / "figures")]) == 0
-    assert {path.name for path in (tmp_path / "figures").iterdir()} == {"curves-auc.png", "accuracy-auc.png"}
+    figures = {f"{name}-auc.png" for name in ("curves", "accuracy", "critical-difference", "paired")}
+    assert {path.name for path in (tmp_path / "figures").iterdir()} == figures
 
 
 def test_settings_hold_how_the_graph_was_read():
