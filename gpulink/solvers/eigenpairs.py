@@ -16,6 +16,8 @@ from gpulink.solvers.sparse import SparseMatrix
 from gpulink.solvers.twins import Twins, entry_hashes, row_hashes
 
 WHOLE_UP_TO = 100  # On so few nodes, looking for twins and components takes longer than it saves.
+# CuPy solves a stack by Jacobi's method, which is slow on wider matrices. Those are solved one at a time.
+STACKED_UP_TO = 32
 
 
 def all_eigenpairs(graph: GraphBatch) -> tuple[Array, Array]:
@@ -43,7 +45,7 @@ def all_eigenpairs(graph: GraphBatch) -> tuple[Array, Array]:
     column, done, of_classes = xp.argsort(order), 0, xp.zeros((n_classes, n))
     for nodes, _, vectors in parts:
         columns = column[done : done + nodes.size].reshape(nodes.shape)
-        of_classes[nodes[:, :, None], columns[:, None, :]] = vectors / roots[nodes][:, :, None]
+        of_classes[nodes[..., None], columns[..., None, :]] = vectors / roots[nodes][..., None]
         done += nodes.size
     vectors = of_classes.take(twins.class_of, axis=0)
     if later.size:
@@ -68,9 +70,9 @@ def _twins(graph: GraphBatch) -> tuple[Twins, Array]:
 
 
 def _by_component(graph: GraphBatch, roots: Array, diagonal: Array) -> list[tuple[Array, Array, Array]]:
-    """Solve diag(roots)·A·diag(roots) + diag(diagonal). The components of each size go in one stack.
+    """Solve diag(roots)·A·diag(roots) + diag(diagonal). Small components of one size go in one stack.
 
-    Return each stack's nodes, values and vectors.
+    Return the nodes, values and vectors of each stack, and of each large component.
     """
     xp, label = graph.device.xp, components(graph)
     size = xp.bincount(label).take(label)
@@ -80,10 +82,14 @@ def _by_component(graph: GraphBatch, roots: Array, diagonal: Array) -> list[tupl
     sizes, counts = (graph.device.to_host(part).tolist() for part in xp.unique(size, return_counts=True))
     parts, first = [], 0
     for width, count in zip(sizes, counts, strict=True):
-        nodes, stack, own = order[first : first + count], xp.zeros((count, width)), xp.arange(count)
+        nodes, stack, at = order[first : first + count], xp.zeros((count, width)), xp.arange(count)
         entries = xp.flatnonzero((row >= first) & (row < first + count))
         stack[row.take(entries) - first, (column.take(entries) - first) % width] = weights.take(entries)
-        stack[own, own % width] = diagonal.take(nodes)
-        parts.append((nodes.reshape(-1, width), *xp.linalg.eigh(stack.reshape(-1, width, width))))
+        stack[at, at % width] = diagonal.take(nodes)
+        nodes, stack = nodes.reshape(-1, width), stack.reshape(-1, width, width)
+        if width <= STACKED_UP_TO:
+            parts.append((nodes, *xp.linalg.eigh(stack)))
+        else:
+            parts += [(own, *xp.linalg.eigh(matrix)) for own, matrix in zip(nodes, stack, strict=True)]
         first += count
     return parts

@@ -110,12 +110,17 @@ def _interpolating(x, *_, **__):
     _refuse(not x._held.flags.c_contiguous, "interpolating at a strided array")
 
 
-# What CuPy 14.2 refuses although the signature allows it.
+def _diagonalising(a, *_, **__):
+    _refuse(a.ndim > 2 and a.shape[-1] > 32, "a stack of large matrices, except by Jacobi's slow method")
+
+
+# What CuPy 14.2 refuses, or does far too slowly, although the signature allows it.
 REFUSALS = {
     **dict.fromkeys(("sort", "argsort"), _sorting),
     **dict.fromkeys(("concatenate", "stack"), _joining),
     "searchsorted": _searching,
     "interp": _interpolating,
+    "eigh": _diagonalising,
 }
 _WORDS = ("int32", "uint32", "uint64", "int64")
 SCATTERED_TYPES = {
