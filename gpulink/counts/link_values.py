@@ -36,7 +36,8 @@ class ValuedLinks:
     @cached_property
     def norm(self) -> Array:
         """The Euclidean length of each row."""
-        return self._device.xp.sqrt(segment_sums(self._device, self.rows.start, self.rows.values**2))
+        xp = self._device.xp
+        return xp.sqrt(segment_sums(self._device, self.rows.start, xp.square(self.rows.values)))
 
     @cached_property
     def inverse_strength(self) -> Array:

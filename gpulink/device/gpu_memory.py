@@ -21,7 +21,10 @@ OUT_OF_MEMORY = 2  # This is CUDA's cudaErrorMemoryAllocation.
 
 
 class GpuMemory:
-    """CuPy's allocator or, during a call in a process that uses RMM, a CuPy pool that draws on RMM."""
+    """Chooses the allocator for gpulink's arrays, and tells how much memory it has left.
+
+    That is normally CuPy's own. In a process that uses RMM, each call uses a CuPy pool that draws on RMM.
+    """
 
     def __init__(self, cupy: Any, card_bytes: int) -> None:
         self._cupy, self._card_bytes = cupy, card_bytes

@@ -10,7 +10,7 @@ import numpy as np
 from gpulink.device import Array, Device
 
 BLOCK_LANES = 512
-# One long segment among many short ones has them all cut. This many tasks for each team are still quick.
+# All segments get as many pieces as the longest needs, so many short ones could make a flood of tiny tasks.
 MOST_TASKS_PER_TEAM = 256
 
 
@@ -84,8 +84,8 @@ class Pieces:
     """Cuts a few long segments into pieces, each a task, so that every team of the device has work.
 
     `start` is on the host, and cuts each of `n_rows` rows alike. Segments that are short, or enough to fill
-    the device, stay whole. `finer` makes twice as many pieces, which evens out the teams' work where
-    cutting adds none. kernels/lib/pieces.cuh is the kernels' side of this.
+    the device, stay whole. `finer` makes twice as many pieces, which evens out the teams' loads; it suits
+    kernels in which more pieces cost nothing. kernels/lib/pieces.cuh is the kernels' side of this.
     """
 
     def __init__(self, device: Device, start: np.ndarray, n_rows: int = 1, finer: bool = False) -> None:

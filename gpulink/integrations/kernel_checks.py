@@ -128,9 +128,8 @@ def pairs_of_hubs() -> None:
             for indexes in ("A3", "L3", "A4", "SRW(steps=4)", "Bifan,WL3"):
                 _compare(graphs, partial(gl.score, pairs=pairs, indexes=indexes))
     cliques = [gl.Graph(np.argwhere(np.tri(12, k=-1)), device=device) for device in ("cuda", "cpu")]
-    _compare(
-        cliques, partial(gl.score, pairs=_pairs(cliques[1], 1), indexes="A2,A3,A4")
-    )  # The CPU packs such rows.
+    # The CPU packs the rows of so dense a graph, in kernels of its own.
+    _compare(cliques, partial(gl.score, pairs=_pairs(cliques[1], 1), indexes="A2,A3,A4"))
     wheels = _wheels()
     for indexes in ("A4", "SRW(steps=4)"):
         _compare(wheels, partial(gl.score, pairs=_pairs(wheels[1], 60), indexes=indexes))

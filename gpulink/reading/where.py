@@ -113,9 +113,8 @@ class Comparison:
         if series.dtype.kind in "biuf":
             if isinstance(self.value, str):
                 self._refuse_text()
-            return series.to_numpy(
-                np.float64, na_value=np.nan
-            ) if series.hasnans else series.to_numpy(), False
+            numbers = series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy()
+            return numbers, False
         text = series.astype("str").fillna("").str.strip()
         if not isinstance(self.value, str):
             return _numbers(text)

@@ -99,9 +99,8 @@ class ScoreMatrix:
 
     device: Device
     factors: Factors
-    first_side: int = (
-        0  # If above 0, the rows are the first side, the columns the second, and a side scores 0.
-    )
+    # If above 0, the rows are the first side, the columns the second, and a pair within one side scores 0.
+    first_side: int = 0
     on_links: SparseMatrix | None = None
     adds_transpose: bool = False
     resolution: float = 0  # If above 0, scores are rounded to its multiples.

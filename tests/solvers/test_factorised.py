@@ -10,10 +10,12 @@ from gpulink.device import Rows, get_device
 from gpulink.graph.batch import GraphBatch, Member
 from gpulink.indexes.scorer import Scorer
 from gpulink.solvers import gram, truncated
+from gpulink.solvers.eigenpairs import all_eigenpairs
 from gpulink.solvers.ridge import Ridge
 from gpulink.topk.best_links import best_links
 from gpulink.topk.selection import Selection
 from tests.support import factorised_formulas as dense
+from tests.support.emulator.quick import QUICK
 from tests.support.graphs import FAMILIES, all_pairs, batch_of, ends_on
 from tests.support.predict_reference import Reference
 
@@ -134,6 +136,13 @@ def test_the_iteration_agrees_with_a_whole_decomposition(real_device, name):
     graph = ITERATED[name]
     found = truncated.svd(batch_of(real_device, graph), 7)
     assert_scores(whole(real_device, found.entries, len(graph)), dense.svd(adjacency_of(graph), 7))
+
+
+def test_eigenpairs_of_small_and_large_components():
+    graph = nx.disjoint_union_all([nx.path_graph(n) for n in (45, 5, 45, 5, 60)])
+    values, vectors = map(QUICK.to_host, all_eigenpairs(batch_of(QUICK, graph)))
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(len(graph)), atol=1e-12)
+    np.testing.assert_allclose(vectors * values @ vectors.T, adjacency_of(graph), atol=1e-12)
 
 
 def test_the_iteration_on_a_matrix_of_lower_rank_than_its_block(device, monkeypatch):

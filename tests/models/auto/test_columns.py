@@ -16,6 +16,7 @@ from gpulink.models import auto_links
 from gpulink.models.stacked import cuts
 from gpulink.models.stacked.measures import Measures
 from gpulink.models.stacked.tiers import TIERS, tiers_to_fit
+from tests.support.emulator.quick import QUICK
 from tests.support.event_logs import FORMS, event_log, slow_split, timed_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(not used|repeated)")
@@ -143,6 +144,11 @@ def test_units_and_the_order_of_rows_change_no_score(real_device, few_cuts):
     other = LOG.assign(time=LOG.time**3 - 7, weight=LOG.weight * 2.0**600).sample(frac=1, random_state=0)
     found = gl.predict(timed_graph(other, real_device, directed=True))
     pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_gpus_arithmetic_changes_no_score(few_cuts):
+    expected, found = (gl.predict(timed_graph(LOG, device, directed=True)) for device in ("cpu", QUICK))
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-12, atol=0)
 
 
 @pytest.mark.parametrize("form", FORMS)

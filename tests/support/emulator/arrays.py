@@ -261,8 +261,16 @@ class Held:
         self._held[key] = value
 
 
+def _power(base, exponent):
+    """CuPy has no shortcut for squares, and CUDA's power of a float32 may miss the last bit."""
+    result = np.asarray(base**exponent)
+    if result.dtype != np.float32:
+        return result
+    return np.where(result.view(np.int32) % 4 == 1, np.nextafter(result, np.float32(0)), result)
+
+
 def _operator(name, reflected=False):
-    call = through_device(getattr(operator, f"__{name}__"))
+    call = through_device(_power if name == "pow" else getattr(operator, f"__{name}__"))
     return (lambda self, other: call(other, self)) if reflected else (lambda *operands: call(*operands))
 
 

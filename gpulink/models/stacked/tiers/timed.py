@@ -23,7 +23,7 @@ from gpulink.models.stacked.event_clock import (
     node_ages,
 )
 from gpulink.models.stacked.measures import Measures
-from gpulink.models.stacked.tier import EXPENSIVE, Input, Proposer, Tier, as_measured, of_each_end
+from gpulink.models.stacked.tier import EXPENSIVE, Input, PairView, Proposer, Tier, as_measured, of_each_end
 from gpulink.models.stacked.tiers import three_links
 from gpulink.models.stacked.tiers.directed import lacks_direction
 from gpulink.models.stacked.valued_paths import (
@@ -127,6 +127,11 @@ def _of_both_ends(measure: str) -> list[Input]:
     ]
 
 
+def _share_of_new_links(view: PairView) -> Array:
+    # A GPU's `**` may round otherwise than the CPU's, and a changed last bit can change the trees.
+    return view.xp.square(view.ratio(view.own("long-term new links"), view.own("long-term activity")))
+
+
 def _rising_pairs(graph: GraphBatch, selection: Selection) -> tuple[Array, Array]:
     """Propose pairs of nodes that are new or are gaining links. The indexes miss those with few links yet."""
     xp, allowed = graph.device.xp, Allowed(graph, selection)
@@ -167,11 +172,7 @@ INPUTS = [
     *(one for name in ("freshness", "recent activity", "recent new links") for one in _of_both_ends(name)),
     *of_each_end("idle time", "time since its last new link", "age", "youth", *RATES),
     *of_each_end("active links", "share of its links that are active", "neighbours' new links"),
-    Input(
-        "share of its events that are new links",
-        lambda view: view.ratio(view.own("long-term new links"), view.own("long-term activity")) ** 2,
-        True,
-    ),
+    Input("share of its events that are new links", _share_of_new_links, True),
 ]
 # Without earlier cuts to learn from, the links are hidden at random, and their times say little about those.
 _tier = partial(Tier, lacking=_lacks_time, worthwhile=lambda graph: bool(windows_of(graph)))
