@@ -6,8 +6,9 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec
 from operator import attrgetter
 from typing import Any
@@ -156,16 +157,25 @@ class CudaDevice(Device):
                 'current, or copy the graph with graph.to("cuda")'
             )
         self.memory.pool_for_call()
-        # cuDF and cuML work on the default stream, and what a graph has cached may be read from any. So the
-        # whole call runs on the default stream, after the work on the caller's stream and before the rest.
         callers = self.xp.cuda.get_current_stream()
-        if callers.ptr and at_end_of_call(partial(self._return_to, callers)):
-            callers.synchronize()
-            self.xp.cuda.Stream.null.use()
+        if callers.ptr and at_end_of_call((until_end := ExitStack()).close):
+            until_end.enter_context(self._on_default_stream(callers))
 
-    def _return_to(self, stream: Any) -> None:
-        stream.use()
-        self.xp.cuda.Stream.null.synchronize()
+    @contextmanager
+    def _on_default_stream(self, callers: Any) -> Iterator[None]:
+        """Work on the default stream, after all that is queued on the caller's and before what follows.
+
+        Only the default stream is in order with cuDF's and cuML's work, and with what a graph has cached.
+        """
+        default = self.xp.cuda.Stream.null
+        callers.synchronize()
+        try:
+            # `default.use()` would not last: the end of cuML's own `with` block restores the enclosing one's.
+            with default:
+                yield
+        finally:
+            callers.use()
+            default.synchronize()
 
     def _function(self, kernel: Kernel, shape: Shape) -> Any:
         options = shape.compiler_options()

@@ -161,6 +161,17 @@ def test_a_call_on_another_stream_runs_between_that_streams_work(card):
     assert card.log == [("wait", 7), ("use", 0), ("use", 7), ("wait", 0)]
 
 
+def test_a_call_stays_on_the_default_stream_after_cuml_has_used_its_own(card):
+    with cards.Stream(card, 7):
+        with one_call():
+            get_device("cuda")
+            with cards.Stream(card, 2):
+                pass
+            assert card.stream.ptr == 0
+        assert card.stream.ptr == 7
+    assert card.stream.ptr == 0
+
+
 def test_arrays_on_another_card_are_copied(card):
     ends = np.array([[0.0, 1], [1, 2]])
     far = arrays.OnOtherCard(ends)

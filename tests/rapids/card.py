@@ -153,6 +153,15 @@ class Stream:
     def __init__(self, card, ptr):
         self._card, self.ptr = card, ptr
 
+    def __enter__(self):
+        self._card.entered.append(self)
+        self.use()
+
+    def __exit__(self, *_):
+        """As in CuPy, return to the enclosing block's stream, whichever was made current by `use`."""
+        self._card.entered.pop()
+        self._card.stream = self._card.entered[-1]
+
     def use(self):
         self._card.stream = self
         self._card.log.append(("use", self.ptr))
@@ -168,6 +177,7 @@ class Card:
         self.memory = self.resource = CudaMemoryResource(facts["totalGlobalMem"])
         self.pool = MemoryPool(self.memory.allocate)
         self.allocator, self.stream, self.log = self.pool.malloc, Stream(self, 0), []
+        self.entered = [self.stream]
         self.rmm_allocator = lambda size: self.resource.allocate(size)
         runtime = SimpleNamespace(
             getDevice=lambda: 0,
