@@ -62,7 +62,7 @@ UNRECORDED = [
     *(f"cupy.cuda.MemoryPool.{name}" for name in vars(card.MemoryPool) if not name.startswith("_")),
     *(f"rmm.mr.{name}" for name in card.OTHER_RESOURCES),
     "cupy.cuda.Stream.null.__enter__",
-    "cupy.cuda.Stream.null.use",
+    "cupy.cuda.Stream.use",
     "dask_cudf.DataFrame.__dask_graph__",
     "dask_cudf.DataFrame.compute",
     "rmm.allocators.cupy.rmm_cupy_allocator",
