@@ -45,6 +45,10 @@ class Candidates(ABC):
     @abstractmethod
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]: ...
 
+    def work_left(self, sources: Array, thresholds: Thresholds) -> Array:
+        """Return each source's work, less what the thresholds are sure to save."""
+        return self.work(sources)
+
     def total_work(self, sources: Array) -> float:
         return float(self.work(sources).sum())
 
@@ -139,6 +143,14 @@ class ByDegree(Candidates):
     def work(self, sources: Array) -> Array:
         needed = self._needed.take(self._class_of.take(sources))
         return float(PAIR_WORK) * self.allowed.device.xp.minimum(needed, self._targets.size)
+
+    def work_left(self, sources: Array, thresholds: Thresholds) -> Array:
+        # A hub keeps its neighbours' ceilings high, so they are never dropped, even if no target is left.
+        if sources.size == 0 or (least := thresholds(sources)) is None:
+            return self.work(sources)
+        classes = self.allowed.device.xp.arange(self._table.shape[0])
+        taken = self._taken(classes, float(least.min())).sum(axis=1).take(self._class_of.take(sources))
+        return self.allowed.device.xp.minimum(float(PAIR_WORK) * (taken + 1), self.work(sources))
 
     def tiles(self, sources: Array, thresholds: Thresholds) -> Iterator[Links]:
         xp = self.allowed.device.xp

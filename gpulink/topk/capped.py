@@ -32,13 +32,14 @@ PAIRS_PER_STEP = 512  # The pairs with a full end are dropped this many at a tim
 
 @dataclass(frozen=True)
 class Ranking:
-    best: Callable[[Selection], Links]  # It returns the best links without a cap.
+    best: Callable[[Selection], Links]  # Returns the best links without a cap.
     tolerances: Sequence[float]  # One for each key.
     # The number of pairs that the first round reads, and the most that a later one does.
     depths: tuple[int, int]
 
 
 def capped_links(batch: GraphBatch, ranking: Ranking, selection: Selection) -> Links:
+    """Return the greedy list. `places` counts down how often each node may still be listed."""
     device, xp, allowed = batch.device, batch.device.xp, Allowed(batch, selection)
     places = np.full(batch.n_nodes, min(selection.max_per_node or math.inf, 2 * batch.n_nodes), np.int64)
     wanted = selection.top or math.inf
@@ -76,9 +77,10 @@ def capped_links(batch: GraphBatch, ranking: Ranking, selection: Selection) -> L
 
 
 def _read(allowed: Allowed, ranking: Ranking, asked: Selection, own: Array) -> tuple[Links, Array, bool]:
-    """Return a round's pairs in order, which of them end a source's list, and whether the rest are all there.
+    """Search for about `asked.top` pairs. The sources in `own` get a list each, and the others share one.
 
-    The sources in `own` get a list each, and the others share one. All together hold about `asked.top` pairs.
+    Return the pairs in order, a mask of those that end a full list of one source, and whether the shared
+    list has every pair of its sources.
     """
     xp, depth = allowed.device.xp, asked.top or 0
     if own.size == 0:
@@ -91,7 +93,7 @@ def _read(allowed: Allowed, ranking: Ranking, asked: Selection, own: Array) -> t
     shared = ranking.best(replace(asked, top=depth, sources=others)) if others.size else lists.take(others)
     both = Links.join(allowed.device, [lists, shared], len(lists.keys))
     links = choose(xp, both, Selection(), ranking.tolerances)
-    if shared.size == depth:
+    if shared.size == depth:  # Past the end of a full shared list, pairs that were not read may come first.
         is_last = places_in_node_order(links) == places_in_node_order(shared)[-1]
         links = links.take(xp.arange(int(is_last.argmax()) + 1))
     last_pairs = places_in_node_order(lists)[lists.ranks == length] if lists.size else own[:0]
@@ -116,7 +118,8 @@ def _greedy_rows(
 ) -> tuple[list[int], bool]:
     """Return the rows to list, and whether it stopped before the end. It uses up their ends' `places`.
 
-    Each choice depends on all the earlier ones, so this runs on the host.
+    It stops at the end of a source's own list if that source still has a place, since its next pair was not
+    read. Each choice depends on all the earlier ones, so this runs on the host.
     """
     chosen: list[int] = []
     for first in range(0, a.size, PAIRS_PER_STEP):

@@ -99,7 +99,7 @@ def _growing_rounds(
                 sources = with_a_chance(sources)
             else:
                 continue
-            work, done = xp.cumsum(candidates.work(sources)), 0.0
+            work, done = xp.cumsum(candidates.work_left(sources, shortlist.thresholds)), 0.0
 
 
 def _highest_first(sources: Array, priority: Array) -> Array:

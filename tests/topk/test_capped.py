@@ -10,6 +10,7 @@ import gpulink as gl
 from gpulink.evaluation.split import SplitOptions, split_graph
 from gpulink.models import auto_links, predictor
 from gpulink.topk import capped
+from gpulink.topk.candidates import ByDegree
 from tests.support.event_logs import event_log, slow_split, timed_graph
 
 EVERY = 10**6
@@ -79,6 +80,14 @@ def test_a_hub_with_all_the_best_pairs_and_then_a_vast_tie_take_few_searches(mon
     monkeypatch.setattr(predictor, "best_links", lambda *a, **k: searches.append(1) or search(*a, **k))
     listed = gl.predict(links, "PA", top=500, max_per_node=5)
     assert len(listed) == 500 and (listed["source"] == 0).sum() == 5 and len(searches) <= 8
+
+
+@pytest.mark.filterwarnings("ignore::gpulink.GpulinkNotice")
+def test_the_leaves_of_a_star_that_cannot_win_a_tie_are_passed_in_few_rounds(monkeypatch):
+    rounds, tiles = [], ByDegree.tiles
+    monkeypatch.setattr(ByDegree, "tiles", lambda *given: rounds.append(1) or tiles(*given))
+    listed = gl.predict([(0, leaf) for leaf in range(1, 30_001)], "PA", top=20_000, device="cpu")
+    assert pairs(listed) == [(1, leaf) for leaf in range(2, 20_002)] and len(rounds) < 20
 
 
 def test_auto_fills_a_list_from_candidates(monkeypatch):
