@@ -49,9 +49,7 @@ def backtest(
         while True:
             with bar.step():
                 selection = _among_seen_nodes(selection, split)
-                rows.append(_trial(split, predict, selection))
-                if watch:
-                    watch(split.graph, split.whole)
+                rows.append(_trial(split, predict, selection, watch))
             if hidden is None or len(rows) == n_cuts:
                 break
             if (cut := cut_of_share(split.graph, hidden)) == spans(split.graph)[0][0]:
@@ -99,11 +97,15 @@ def _among_seen_nodes(selection: Selection, split: TimeSplit) -> Selection:
     )
 
 
-def _trial(split: TimeSplit, predict: Predictor, selection: Selection) -> dict[str, Any]:
+def _trial(
+    split: TimeSplit, predict: Predictor, selection: Selection, watch: TrialWatcher | None
+) -> dict[str, Any]:
     n_allowed, listed, hits = Allowed(split.graph, selection).count(), 0, 0
     if n_allowed and selection.limit != 0:
         links = predict(split.graph, selection)
         listed, hits = links.size, int(split.whole.has_arc(links.a, links.b).sum())
+        if watch:
+            watch(split.graph, split.whole, links)
     n_findable = n_allowed - Allowed(split.whole, selection).count()
     return {
         **split.facts(),

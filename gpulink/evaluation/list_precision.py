@@ -24,8 +24,8 @@ from gpulink.text import counted, percent
 from gpulink.topk.selection import Allowed, Links, Selection
 
 Predictor = Callable[[GraphBatch, Selection], Links]
-# It is given each trial's training graph, and that graph together with its test links.
-TrialWatcher = Callable[[GraphBatch, GraphBatch], None]
+# It is given each trial's training graph, that graph together with its test links, and the trial's list.
+TrialWatcher = Callable[[GraphBatch, GraphBatch, Links], None]
 
 MISSING_SHARES = (0.02, 0.05, 0.1, 0.2, 0.4)
 ASSUMPTION = (
@@ -59,10 +59,8 @@ def random_trials(
         for repeat in range(repeats):
             with bar.step():
                 training = split_graph(batch, split, seed, [repeat]).graph
-                counts = _trial(batch, training, predict, selection) if length else (0, 0)
+                counts = _trial(batch, training, predict, selection, watch) if length else (0, 0)
                 runs.append((*counts, Allowed(training, listable).count()))
-                if watch:
-                    watch(training, batch)
     found, listed, pairs = np.array(runs, dtype=np.float64).T
     n_allowed = Allowed(batch, listable).count()
     findable = pairs - n_allowed
@@ -96,13 +94,19 @@ def random_trials(
 
 
 def _trial(
-    whole: GraphBatch, training: GraphBatch, predict: Predictor, selection: Selection
+    whole: GraphBatch,
+    training: GraphBatch,
+    predict: Predictor,
+    selection: Selection,
+    watch: TrialWatcher | None,
 ) -> tuple[int, int]:
     """Count the hidden links and the unlinked pairs in each list, down to its last wanted unlinked pair."""
     xp, wanted = whole.device.xp, selection.limit or 0
     if selection.max_per_node:  # A hidden link must not use up a place that the user's list gives to a pair.
         links = predict(training, replace(selection, uncounted=whole))
         found = int(whole.has_arc(links.a, links.b).sum())
+        if watch:
+            watch(training, whole, links)
         return found, links.size - found
     longest = wanted + whole.n_arcs - training.n_arcs
     depth = 2 * wanted + 2 if selection.per_node else max(2 * wanted, LEAST_DEPTH)
@@ -121,6 +125,8 @@ def _trial(
         in_list &= ~xp.isin(row - place, (row - place)[cut_off])
         found, listed = found + int((in_list & hidden).sum()), listed + int((in_list & ~hidden).sum())
         if not cut_off.any():
+            if watch:
+                watch(training, whole, links)
             return found, listed
         depth *= DEEPENING
         if selection.per_node:

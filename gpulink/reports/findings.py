@@ -14,25 +14,23 @@ import gpulink
 from gpulink.errors import InputError, LimitError, held_notices, notice
 from gpulink.evaluation.held_out import HeldOut
 from gpulink.evaluation.validation import Validation
-from gpulink.graph import Graph
+from gpulink.graph import Graph, pair_ids
 from gpulink.indexes import default_indexes
 from gpulink.indexes.scorer import Scorer
 from gpulink.models.predictor import LinkPredictor
 from gpulink.progress import progress
 from gpulink.reports.precision_curves import PrecisionCurves
 from gpulink.topk.best_links import one_ranking, search_cost
-from gpulink.topk.selection import Selection
+from gpulink.topk.selection import Links, Selection
 
 # For each step, the most links and two-link paths at which it takes about a minute on two cores. The limits
 # are sizes and not times, so that a report comes out the same on any machine.
 LIMITS = {"long paths": (5_000_000, 1e10), "robustness": (500_000, 2e8), "auto": (60_000, 2e7)}
 USUAL_REPEATS = 20
-# The curves of precision go on to this many times the list's length, but only past the usual end if it does.
-LONGER, USUAL_CURVE = 10, 2_000
-RIVALS, MOST_RIVAL_COST = (
-    3,
-    2e9,
-)  # How many plain indexes get a curve, and the nanoseconds that each may take.
+LONGER = 10  # The curves of precision reach this many times the list's length,
+LONGEST_CURVE = 2_000  # but they stop here unless the list itself is longer.
+RIVALS = 3  # This many plain indexes get a curve.
+MOST_RIVAL_COST = 2e9  # The nanoseconds that the search for one of them may take.
 
 
 @dataclass
@@ -138,35 +136,41 @@ class Findings:
         own, cap = one_ranking(call["index"]), call["max_per_node"]
         why = self._too_large("auto")
         scorers = [own, *([] if why else [Scorer("auto")]), *self._rivals(own)]
-        longest = Selection(max(len(links), min(LONGER * len(links), USUAL_CURVE)), max_per_node=cap)
+        longest = Selection(max(len(links), min(LONGER * len(links), LONGEST_CURVE)), max_per_node=cap)
         at_random = later is None and "cut" not in self.results["evaluate"].details
         curves = PrecisionCurves(scorers, longest, self.seed, at_random)
         if later is not None:
-            curves.measure(batch, later.whole)
+            a, b = pair_ids(self.graph, links[["source", "target"]])
+            curves.measure(batch, later.whole, Links(a, b, ()))
             self.outcome = links.attrs["later"]
         else:
-            # A backtest keeps its usual cuts. Each repeat of auto is a whole fit.
-            repeats = min(self._repeats(10**7 if why else 30_000, 1), 5) if at_random else None
-            validation = Validation(
-                None, repeats, self.seed, self.split.get("split", "auto"), self.split.get("cut")
-            )
-            predictor, selection = LinkPredictor(own, None, self.seed, None), Selection(max_per_node=cap)
-            try:
-                validation.prepare(batch, predictor.by_model)
-                listable = predictor.listable(batch, selection)
-                found = validation.run(
-                    predictor.training_links, selection, listable, len(links), curves.measure
-                )
-            except (InputError, LimitError):  # A graph may allow a list but not its validation.
-                return
-            links.attrs |= {"validation": found, "precision": found["precision"]}
-            call |= {"validate": True, "repeats": repeats, **self.split}
-            if found["precision"] is None:
-                return
-            self.outcome = _plausible(found["by_missing"], found["hidden"]) if at_random else found
+            self._validate(own, curves, at_random)
+        if not self.outcome:
+            return
         self.curves = curves.table(self.outcome.get("missing"))
         if why and "predict" not in self.left_out and "auto" not in self.curves:
             self.left_out["curves"] = f"The model auto is left out of the curves: {why}."
+
+    def _validate(self, own: Scorer, curves: PrecisionCurves, at_random: bool) -> None:
+        """Do what `predict(validate=True)` would, and measure the curves on the same trials."""
+        links, call, batch = self.results["predict"], self.calls["predict"], self.graph.batch
+        # Each repeat of auto is a whole fit, so its curve allows fewer. A backtest keeps its usual cuts.
+        links_in_all = 10**7 if self._too_large("auto") else 30_000
+        repeats = min(self._repeats(links_in_all, 1), 5) if at_random else None
+        split, cut = self.split.get("split", "auto"), self.split.get("cut")
+        validation = Validation(None, repeats, self.seed, split, cut)
+        predictor = LinkPredictor(own, None, self.seed, None)
+        selection = Selection(max_per_node=call["max_per_node"])
+        try:
+            validation.prepare(batch, predictor.by_model)
+            listable = predictor.listable(batch, selection)
+            found = validation.run(predictor.training_links, selection, listable, len(links), curves.measure)
+        except (InputError, LimitError):  # A graph may allow a list but not its validation.
+            return
+        links.attrs |= {"validation": found, "precision": found["precision"]}
+        call |= {"validate": True, "repeats": repeats, **self.split}
+        if found["precision"] is not None:
+            self.outcome = _plausible(found["by_missing"], found["hidden"]) if at_random else found
 
     def _rivals(self, own: Scorer) -> Iterator[Scorer]:
         """Yield an index of each of the best few features: its best one that is quick to search."""
@@ -181,7 +185,7 @@ class Findings:
                 return
             if feature in shown or name == own.rankings[0].name:
                 continue
-            if search_cost(self.graph.batch, name, Selection(USUAL_CURVE)) <= MOST_RIVAL_COST:
+            if search_cost(self.graph.batch, name, Selection(LONGEST_CURVE)) <= MOST_RIVAL_COST:
                 shown.add(feature)
                 yield Scorer(name)
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from gpulink.errors import InputError, LimitError, held_notices
 from gpulink.evaluation.missing import missing_per_known_link
@@ -13,7 +15,7 @@ from gpulink.indexes.scorer import Scorer
 from gpulink.models.predictor import LinkPredictor
 from gpulink.reports import canvas
 from gpulink.text import percent
-from gpulink.topk.selection import Selection
+from gpulink.topk.selection import Links, Selection
 
 SHORTEST_DRAWN = 10  # The precision of a shorter list is mostly chance.
 # Once random trials have had this many links in all, only the first ranking goes on, to save time.
@@ -34,24 +36,35 @@ class PrecisionCurves:
         self._trials: dict[str, list[np.ndarray]] = {name: [] for name in self._predictors}
         self._links_so_far = 0
 
-    def measure(self, training: GraphBatch, whole: GraphBatch) -> None:
-        top, cap = self._selection.top, self._selection.max_per_node
-        selection = self._selection
+    def measure(self, training: GraphBatch, whole: GraphBatch, listed: Links) -> None:
+        """`listed` is the list that the page's own figure counts, so the user's curve begins with it.
+
+        A longer list need not begin with the same pairs, since auto gives it more candidates.
+        """
+        top, selection = self._selection.top or 0, self._selection
         if self._at_random:
-            selection = Selection(top, max_per_node=cap or training.n_nodes, uncounted=whole)
+            cap = selection.max_per_node or training.n_nodes
+            selection = Selection(top, max_per_node=cap, uncounted=whole)
         rivals_are_done = self._at_random and self._links_so_far >= LINKS_FOR_RIVALS
         self._links_so_far += training.n_links
-        for name, predictor in list(self._predictors.items())[: 1 if rivals_are_done else None]:
-            try:
-                with held_notices():  # They are about rankings that the user did not ask for.
-                    links = predictor.training_links(training, selection)
-            except (InputError, LimitError):  # A ranking that this graph does not allow has no curve.
-                continue
-            is_hit = training.device.to_host(whole.has_arc(links.a, links.b))
-            hits = np.cumsum(is_hit)
-            if self._at_random:
-                hits = hits[~is_hit] * whole.n_arcs / (whole.n_arcs - training.n_arcs)
-            self._trials[name].append(hits / np.arange(1, hits.size + 1))
+        for position, (name, predictor) in enumerate(self._predictors.items()):
+            if position and rivals_are_done:
+                break
+            curve = np.empty(0) if position else self._precisions(training, whole, listed)[:top]
+            if curve.size < top:
+                # A ranking that this graph does not allow has no curve, and its notices are of no interest.
+                with suppress(InputError, LimitError), held_notices():
+                    longer = self._precisions(training, whole, predictor.training_links(training, selection))
+                    curve = np.concatenate([curve, longer[curve.size :]])
+            self._trials[name].append(curve)
+
+    def _precisions(self, training: GraphBatch, whole: GraphBatch, links: Links) -> np.ndarray:
+        """Return the precision of the first link, of the first two, and so on."""
+        is_hit = training.device.to_host(whole.has_arc(links.a, links.b))
+        hits = np.cumsum(is_hit)
+        if self._at_random:
+            hits = hits[~is_hit] * whole.n_arcs / (whole.n_arcs - training.n_arcs)
+        return hits / np.arange(1, hits.size + 1)
 
     def table(self, missing: float | None = None) -> pd.DataFrame:
         """Return a row for each length and a column for each ranking. A curve ends with its shortest list.
@@ -85,7 +98,7 @@ def plot_curves(table: pd.DataFrame, listed_by: str, length: int, chance: float)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if len(table) <= 2000 else (1,)))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
         axes.grid()
         figure.legend(loc="outside lower center", ncols=3, fontsize=9.5)
     return figure
