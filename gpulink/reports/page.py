@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import base64
 import html
-import os
-import shlex
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePath
@@ -29,9 +27,10 @@ from gpulink.graph.labels import labels_of
 from gpulink.models.stacked.in_words import features_in_words, meaning_of_scores
 from gpulink.pickling import PlainPickle
 from gpulink.reports import canvas
+from gpulink.reports.commands import command, file_name
 from gpulink.reports.findings import Findings, noted_once
 from gpulink.reports.precision_curves import curves_in_words, plot_curves
-from gpulink.reports.shown_links import ShownLinks
+from gpulink.reports.shown_links import ShownLinks, has_long_names
 from gpulink.resources.guard import within_limits
 from gpulink.saving import PathLike, check_writable, saved_whole
 from gpulink.tasks.predict import check_cap
@@ -125,7 +124,8 @@ def report(
             shown = ShownLinks(
                 findings.graph, links, one_ranking(findings.calls["predict"]["index"]), node_labels
             )
-    figures, name = summary.facts(graph.batch, graph.cleaning), _file_name(g)
+    rows = shown.rows() if shown else []
+    figures, name = summary.facts(graph.batch, graph.cleaning), file_name(g)
     hub = (
         node_labels.distinct([int(graph.batch.degree.argmax())])[0].as_py() if node_labels else figures["hub"]
     )
@@ -135,6 +135,8 @@ def report(
     page = _template().render(
         **findings.results,
         shown=shown,
+        rows=rows,
+        long_names=has_long_names(rows),
         outcome=findings.outcome,
         curves=findings.curves,
         max_per_node=max_per_node,
@@ -147,7 +149,7 @@ def report(
         facts=summary.lines(graph.batch, graph.cleaning),
         notices=[text for text in notices if text != str(graph.cleaning)],
         left_out=findings.left_out,
-        commands=[_command(verb, name, reading, keywords) for verb, keywords in calls.items()],
+        commands=[command(verb, name, reading, keywords) for verb, keywords in calls.items()],
         from_file=name is not None,
         version=gpulink.__version__,
     )
@@ -161,40 +163,6 @@ def _require_page_name(path: PathLike) -> None:
     """Refuse other extensions, so that a slip such as `-o links.csv` cannot overwrite a table."""
     if PurePath(path).suffix.lower() not in ("", ".html", ".htm"):
         raise InputError(f"a report is a web page: end {path} in .html")
-
-
-def _command(verb: str, file: str | None, reading: dict[str, Any], keywords: dict[str, Any]) -> str:
-    """Return the shell command that does the same as a call with these keywords."""
-    words = ["gpulink", verb, "FILE" if file is None else f"./{file}" if file.startswith("-") else file]
-    for key, value in {**reading, **keywords}.items():
-        option = "--input-format" if key == "format" else f"--{key.replace('_', '-')}"
-        if key == "bipartite":
-            words += [option, {True: "yes", False: "no"}.get(value, value)]
-        elif key in ("labels", "node_features") and value is not None:
-            words += _node_table_words(option, value)
-        elif value is False and key in ("directed", "weight", "time"):  # These are off unless they are given.
-            continue
-        elif isinstance(value, bool):
-            words.append(option if value else f"--no-{option[2:]}")
-        elif value is not None:
-            words += [
-                option,
-                ",".join(value) if isinstance(value, list) else str(getattr(value, "name", value)),
-            ]
-    return shlex.join(words)
-
-
-def _node_table_words(option: str, given: Any) -> list[str]:
-    """Return the option for a table of nodes, or for one of each side, with no folder in a file's name."""
-    is_pair = isinstance(given, tuple | list) and len(given) == 2
-    placeholder = f"{option[2:].replace('-', '_').upper()}_FILE"
-    names = ["" if one is None else _file_name(one) or placeholder for one in (given if is_pair else [given])]
-    return [word for name in names for word in (option, name)]
-
-
-def _file_name(given: Any) -> str | None:
-    """The page shows only a file's name, since the folders above it may be private."""
-    return PurePath(given).name if isinstance(given, str | os.PathLike) and given != "-" else None
 
 
 @cache

@@ -21,6 +21,7 @@ from gpulink.topk.best_links import ranking_columns
 from gpulink.topk.explain import reasons
 
 MOST_DRAWN = 6
+MOST_LETTERS_IN_A_ROW = 66  # A laptop's screen or a printed page has room for this many in three columns.
 # A name may hold any text, so the page finds the nodes in an explanation that spells each as its id.
 NODE = re.compile(r"<(\d+)>")
 
@@ -62,6 +63,15 @@ class ShownLinks:
         with held_notices():  # The user may never save this file.
             write_delimited(arrow_table(self._links), file, ",", on_terminal=False)
         return "data:text/csv;charset=utf-8;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def has_long_names(rows: list[dict[str, Any]]) -> bool:
+    """Return whether the table's three columns of names are too wide to stand side by side."""
+    columns = [
+        [row.get(key, "") for row in rows for key in (end, f"{end}_label")] for end in ("source", "target")
+    ]
+    columns.append([name for row in rows for path in row["via"] for name in path[1::2]])
+    return sum(max(map(len, map(str, names)), default=0) for names in columns) > MOST_LETTERS_IN_A_ROW
 
 
 def _as_ids(nodes: np.ndarray) -> pa.Array:

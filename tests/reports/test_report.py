@@ -9,15 +9,19 @@ import shutil
 import subprocess
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
 import gpulink as gl
 from gpulink.cli.main import main
+from gpulink.indexes.scorer import Scorer
 from gpulink.reports import findings
 from gpulink.reports.neighbourhoods import Neighbourhoods
+from gpulink.reports.precision_curves import PrecisionCurves
 from gpulink.text import percent
+from gpulink.topk.selection import Links, Selection
 from tests.support.event_logs import event_log, timed_graph
 
 NAMES = [
@@ -111,13 +115,16 @@ onload = () => { document.body.textContent = JSON.stringify(Array.from(frames, (
     title: frame.document.title,
     overflow: frame.document.documentElement.scrollWidth - frame.innerWidth,
     names: all(".name").length,
-    broken: all(".name").filter((name) => new Set(Array.from(lines(name), (box) => box.top)).size > 1).length,
+    broken: all(".name")
+      .filter((name) => new Set(Array.from(lines(name), (box) => box.top)).size > 1)
+      .map((name) => name.textContent),
+    cut: all(".name, .wide:has(.links)").filter((box) => box.scrollWidth > box.clientWidth + 1).length,
     pictures: all("img").filter((image) => image.naturalWidth).length,
   };
 })) }</script>"""
 
 
-def test_a_browser_breaks_no_name_at_any_width_and_runs_nothing(folder, page, tmp_path):
+def test_a_browser_breaks_no_name_that_fits_a_line_and_runs_nothing(folder, page, tmp_path):
     browser = shutil.which("chromium") or pytest.skip("no chromium on PATH")
     inner = html.escape((folder / "page.html").read_text(encoding="utf-8"))
     frames = "".join(f'<iframe width="{width}" srcdoc="{inner}"></iframe>' for width in (1100, 700, 360))
@@ -132,7 +139,10 @@ def test_a_browser_breaks_no_name_at_any_width_and_runs_nothing(folder, page, tm
     widths = json.loads(parsed(done.stdout.decode()).body.text)
     assert [shown.pop("overflow") <= 0 for shown in widths] == [True] * 3
     title = "my <links>.csv: link prediction"
-    assert widths == [{"title": title, "names": len(page.select(".name")), "broken": 0, "pictures": 1}] * 3
+    laptop, tablet, phone = (shown.pop("broken") for shown in widths)
+    assert laptop == tablet == [] and all(len(name) > 30 for name in phone)  # Those pass a phone's line.
+    names = len(page.select(".name"))
+    assert widths == [{"title": title, "names": names, "cut": 0, "pictures": 1}] * 3
 
 
 def test_the_saved_list_is_the_commands(folder, page, monkeypatch):
@@ -169,6 +179,14 @@ def test_the_curve_passes_through_the_lists_own_precision(kind, monkeypatch):
     assert made.curves.loc[25, "RA"] == pytest.approx(expected) and expected > 0
     assert f"listed here ({percent(expected)})" in parsed(made.html).select_one(".lead").text
     assert len(made.curves.columns) == 4 and "auto is left out of the curves" in made.left_out[-1]
+
+
+def test_the_curve_begins_with_the_list_even_if_a_longer_one_begins_otherwise():
+    arcs = [(0, 1), (1, 2), (2, 3), (3, 4)]
+    training, whole = gl.Graph(arcs, device="cpu").batch, gl.Graph([*arcs, (0, 4)], device="cpu").batch
+    curves = PrecisionCurves([Scorer("CN")], Selection(3), 0, at_random=False)
+    curves.measure(training, whole, Links(np.int32([0]), np.int32([4]), ()))
+    assert curves.table()["CN"].tolist() == [1, 0, 0]
 
 
 def test_a_drawing_holds_the_graphs_own_arcs():
