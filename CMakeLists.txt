@@ -26,6 +26,10 @@ foreach(variant IN LISTS GPULINK_VARIANTS)
   target_compile_options(${variant} PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math
                          -fno-strict-aliasing -Wall -Wno-unknown-pragmas ${flags_${variant}})
   target_link_libraries(${variant} PRIVATE Threads::Threads)
+  # Parsing this header takes longer than compiling most kernels. A compiler cache would refuse to store them.
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${variant} PRIVATE <math.h>)
+  endif()
   install(TARGETS ${variant} DESTINATION _gpulink_kernels)
 endforeach()
 
