@@ -56,10 +56,10 @@ def _disassembler() -> str:
     )
 
 
-def compile_kernel(kernel: Kernel, shape: Shape, architecture: str = "sm_90") -> Compiled:
+def compile_kernel(kernel: Kernel, shape: Shape, architecture: str = "sm_90", *more: str) -> Compiled:
     from cuda.bindings import nvrtc
 
-    options = [*shape.compiler_options(), f"-arch={architecture}", "--ptxas-options=-v", "--no-cache"]
+    options = [*shape.compiler_options(), f"-arch={architecture}", "--ptxas-options=-v", "--no-cache", *more]
     _, program = nvrtc.nvrtcCreateProgram(kernel.source().encode(), b"kernel.cu", 0, [], [])
     nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])

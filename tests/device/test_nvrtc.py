@@ -8,6 +8,9 @@ from gpulink.device.kernel import Shape, kernel_names, load_kernel, parse_kernel
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
+# Optimising takes most of the time, and has no bearing on whether a card has the instructions.
+OLDEST_CARD = ("sm_75", "--Ofast-compile=max")
+
 HISTOGRAM_IN_LOCAL_MEMORY = """
 #include "runtime/team.cuh"
 struct Histogram {
@@ -44,5 +47,18 @@ def test_local_memory_in_a_loop_is_found():
 
 @pytest.mark.parametrize("name", kernel_names())
 def test_kernel_compiles_for_the_oldest_card(name):
-    compiled = compile_kernel(load_kernel(name), builds_of(name)[0], "sm_75")
+    compiled = compile_kernel(load_kernel(name), builds_of(name)[0], *OLDEST_CARD)
     assert compiled.cubin, compiled.log
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "values[0] = __reduce_add_sync(~0u, values[1]);",
+        'asm volatile("redux.sync.add.s32 %0, %0, 0xffffffff;" : "+r"(values[0]));',
+    ],
+)
+def test_what_the_oldest_card_lacks_is_found(statement):
+    kernel = parse_kernel("newer", HISTOGRAM_IN_LOCAL_MEMORY.replace("= {};", f"= {{}}; {statement}"))
+    assert compile_kernel(kernel, Shape()).cubin
+    assert not compile_kernel(kernel, Shape(), *OLDEST_CARD).cubin

@@ -26,7 +26,6 @@ BUILT = Path(os.environ.get("GPULINK_EMULATOR_CACHE", HERE.parents[2] / "build" 
 COMPILER = [
     os.environ.get("CXX", "c++"),
     "-std=c++17",
-    "-O1",
     "-g1",
     "-fPIC",
     "-fno-strict-aliasing",
@@ -61,7 +60,8 @@ def built(source, compile_flags, link_flags):
 
 @cache
 def kernel_library(source, sanitizer):
-    flags = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-ffp-contract=off", "-fno-inline"]
+    # A kernel takes longer to optimise than to run, since most of a launch goes on switching between lanes.
+    flags = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-ffp-contract=off", "-O0"]
     return bytes(built(f'#include "cuda.h"\n{source}', flags, [*flags, "-shared"]))
 
 
