@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gpulink.device import get_device, gpu_problem
+from gpulink.models.stacked import boosting, examples, learners, validation
 
 SHARED = Path(os.environ.get("GPULINK_SHARED", Path(__file__).parents[2] / "shared"))
 DEVICES = [
@@ -27,6 +29,11 @@ def pytest_configure(config):
         import cupy
 
         cupy.cuda.set_allocator(None)
+
+
+def pytest_collection_finish():
+    # The libraries and the collected tests live to the end, so the cycle collector need not scan them.
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):
@@ -67,6 +74,18 @@ def tune(monkeypatch):
         monkeypatch.setattr(device, "tuning", replace(device.tuning, **{part: changed}))
 
     return change
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    """A small fit of `auto`, for tests of anything but accuracy."""
+    monkeypatch.setattr(examples, "LEAST_DRAWS", 200)
+    monkeypatch.setattr(examples, "MOST_POSITIVES", 16)
+    monkeypatch.setattr(boosting, "ROUNDS", (4, 4))
+    monkeypatch.setattr(boosting, "DRAWS", (256, 256))
+    monkeypatch.setitem(learners.FOREST, "n_estimators", 5)
+    monkeypatch.setattr(validation, "LEAST_DRAWS", 200)
+    monkeypatch.setattr(validation, "ENOUGH_HIDDEN", 1)
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ def failures(record):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_rehearsal(device, job, tmp_path):
+def test_rehearsal(device, job, tmp_path, quick):
     status, record = rehearse(tmp_path / "run.json", "--jobs", job, "--device", device.name)
     assert (failures(record), status) == ([], 0)
     assert record["machine"]["device"] == device.description
@@ -38,7 +38,7 @@ def test_rehearsal(device, job, tmp_path):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_a_job_takes_files(job, tmp_path):
+def test_a_job_takes_files(job, tmp_path, quick):
     path = tmp_path / "mine.tsv"
     links = nx.to_pandas_edgelist(nx.powerlaw_cluster_graph(40, 3, 0.5, seed=0))
     links.map("node {}".format).to_csv(path, sep="\t", index=False)

@@ -115,7 +115,7 @@ def own_index(graph, pairs):
         *product(["auto"], FORMS),
     ],
 )
-def test_nothing_after_the_cut_moves_a_score_a_list_or_a_model(index, form, monkeypatch):
+def test_nothing_after_the_cut_moves_a_score_a_list_or_a_model(index, form, monkeypatch, quick):
     past = timed_graph(LOG[LOG.time < CUT], **FORMS[form])
     expected = gl.predict(past, index, top=200)
     lists, training_links = [], LinkPredictor.training_links

@@ -59,7 +59,7 @@ def living_batches(monkeypatch):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_graph_and_those_derived_from_it_are_freed_without_the_cycle_collector(living_batches, task):
+def test_a_graph_and_those_derived_from_it_are_freed_without_the_cycle_collector(living_batches, task, quick):
     graph = gl.read("les-miserables")
     result = TASKS[task](graph)
     assert graph.batch in living_batches

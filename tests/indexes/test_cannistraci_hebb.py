@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 
 import networkx as nx
 import numpy as np
@@ -98,13 +99,20 @@ def test_rows_of_one_and_of_several_blocks_after_another_member(device, kernel, 
     assert_close(found, [scores(graph, a, b) for a, b in pairs.tolist()])
 
 
-@pytest.mark.parametrize("kernel", ["community_pairs", "community_sources"], indirect=True)
-def test_hubs_with_hubs_and_with_leaves(device, kernel):
+@cache
+def hubs_and_leaves():
+    """Return a graph with hubs of four sizes, pairs of its nodes, and their scores by the slow reference."""
     graph = with_hubs(nx.gnm_random_graph(4400, 2500, seed=1), [4200, 1100, 300, 70])
     graph.add_edge(0, 1)
-    assert_as_defined(
-        device, graph, [(0, 1), (2, 1)] + [(node, hub) for hub in range(4) for node in range(10, 32)]
-    )
+    pairs = [(0, 1), (2, 1)] + [(node, hub) for hub in range(4) for node in range(10, 32)]
+    neighbors = {node: set(graph[node]) for node in graph}
+    return graph, pairs, [scores(neighbors, a, b) for a, b in pairs]
+
+
+@pytest.mark.parametrize("kernel", ["community_pairs", "community_sources"], indirect=True)
+def test_hubs_with_hubs_and_with_leaves(device, kernel):
+    graph, pairs, expected = hubs_and_leaves()
+    assert_close(scored(batch_of(device, graph), pairs), expected)
 
 
 def test_a_source_whose_rows_need_several_tasks(device, kernel, tune):

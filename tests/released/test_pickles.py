@@ -73,7 +73,7 @@ def test_a_new_pickle_names_no_class_of_ours_and_loses_nothing(name):
     assert answers(again) == answers(made_today(name)) == answers(copy.deepcopy(again))
 
 
-def test_a_report_pickles_with_its_results():
+def test_a_report_pickles_with_its_results(quick):
     report = gl.report("karate")
     again, names = round_trip(report)
     assert names == {"gpulink.pickling.restore"}
@@ -92,7 +92,7 @@ def test_the_columns_that_predict_returns_for_cupy_input_keep_their_attrs():
         assert (columns, columns.attrs) == ({"score": [2]}, {"index": "CN"})
 
 
-def test_a_fitted_model_keeps_every_digit(tmp_path):
+def test_a_fitted_model_keeps_every_digit(tmp_path, quick):
     model = gl.fit("les-miserables")
     model.save(tmp_path / "before.json")
     round_trip(model)[0].save(tmp_path / "after.json")

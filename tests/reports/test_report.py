@@ -208,7 +208,7 @@ def test_a_drawing_holds_the_graphs_own_arcs():
             assert (line.head_at_end, line.head_at_start) == (arcs.has_edge(u, v), arcs.has_edge(v, u))
 
 
-def test_the_page_says_which_parts_a_large_graph_lacks(real_device, monkeypatch):
+def test_the_page_says_which_parts_a_large_graph_lacks(real_device, monkeypatch, quick):
     monkeypatch.setattr(findings, "LIMITS", dict.fromkeys(findings.LIMITS, (50, 1e9)))
     made = gl.report("karate", device=real_device)
     assert list(made.results) == ["capability", "evaluate", "predict"]

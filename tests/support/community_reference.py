@@ -14,7 +14,8 @@ INDEXES = [
 def inner_nodes_of_paths(graph, a, b, length):
     if length == 2:
         return [(u,) for u in graph[a] if u in graph[b]]
-    return [(u, v) for u in graph[a] if u != b for v in graph[b] if v != a and v in graph[u]]
+    last = set(graph[b]) - {a}
+    return [(u, v) for u in graph[a] if u != b for v in graph[u] if v in last]
 
 
 def community(graph, a, b, length):

@@ -98,7 +98,7 @@ def test_the_search_changes_no_result_of_any_task(monkeypatch):
     np.testing.assert_array_equal(every_pair[-1][2:], alone)
 
 
-def test_a_model_is_measured_on_the_lists_that_predict_gives(monkeypatch):
+def test_a_model_is_measured_on_the_lists_that_predict_gives(monkeypatch, quick):
     links = np.array(nx.powerlaw_cluster_graph(120, 4, 0.6, seed=0).edges)
     graph, test = gl.Graph(np.delete(links, np.s_[20::8], axis=0)), links[20::8]
     monkeypatch.setattr(auto_links, "MOST_PAIRS_SCORED", 0)

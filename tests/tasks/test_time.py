@@ -230,7 +230,7 @@ def test_later_leaves_out_the_column_of_times_that_comes_before_the_ends():
     ],
     ids=["score", "predict", "labelled_pairs", "fit"],
 )
-def test_a_task_takes_the_keywords_that_the_notice_names(task):
+def test_a_task_takes_the_keywords_that_the_notice_names(task, quick):
     log = event_log(6)
     found = task(log, directed=True, weight="weight", time="time")
     assert found.equals(task(timed_graph(log, directed=True)))
