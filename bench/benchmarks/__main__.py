@@ -24,7 +24,7 @@ FIXED = {
     "ddi": fixed_splits.ddi,
 }
 ROWS = [*FIXED, *ratings.SETS]
-# These are quoted from other projects. docs/benchmarks.md gives their sources.
+# These are as quoted by other projects, and mostly were not read in the papers.
 PUBLISHED = {
     ("citeseer", "mrr with hard negatives"): "28.65 (NCN)",
     ("citeseer", "hits@10 with hard negatives"): "53.72 (NCNC)",
@@ -52,7 +52,8 @@ def fixed_lines(row: str, data: Path, seeds: range, validation: bool) -> Iterato
 
 def recommender_lines(row: str, data: Path, seeds: range, validation: bool) -> Iterator[tuple[str, str, str]]:
     """The lead over a peer has an interval across the users, since they vary far more than the seeds do."""
-    peers, runs = recommenders.TUNED[row] if installed("implicit") else {}, {}
+    peers = recommenders.TUNED[row] if installed("implicit") else {}
+    runs = {}
     for seed in seeds:
         split = ratings.split(row, data, seed, validation)
         runs["auto", seed] = split.accuracy(ratings.lists_by_auto(split, seed))
@@ -82,6 +83,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser().error("--seeds must be at least 1")
     if not options.data.is_dir():
         parser().error(f"{options.data}: no such folder")
+    if options.tune_peers and not installed("implicit"):
+        parser().error("--tune-peers needs the package implicit")
     if not options.tune_peers:
         print("| Benchmark | Metric | auto | Compared with |\n| --- | --- | --- | --- |")
     with warnings.catch_warnings():

@@ -25,7 +25,10 @@ RADIUS = 2000
 
 
 def positions(graph: GraphBatch, stages: Sequence[int]) -> list[Array]:
-    """Return each node's position after each stage, as a row of int16. A stage is a number of products."""
+    """Return each node's position after each stage, as a row of int16.
+
+    `stages` gives each stage's number of products. A stage goes on from where the one before it ended.
+    """
     xp, n = graph.device.xp, graph.n_nodes
     graph.device.require_memory(3 * 8 * TILE * n, f"diffusion on {n:,} nodes")
     block, spare, ones = zero_block(graph, TILE), zero_block(graph, TILE), xp.ones(n)
@@ -34,6 +37,7 @@ def positions(graph: GraphBatch, stages: Sequence[int]) -> list[Array]:
     xp.multiply(signs, inverse_root_degree(graph)[:, None], out=block[0])
     found = []
     for n_products in stages:
+        # With W the walk's matrix times a little over 1, the recurrence is T₁ = W and Tₖ₊₁ = 2·W·Tₖ − Tₖ₋₁.
         scale = math.cosh(DAMPING / n_products) * inverse_degree(graph)
         multiply(graph, scale, block, spare)
         scale, minus = 2 * scale, -ones

@@ -78,7 +78,7 @@ def test_ease_weighs_each_users_latest_items_most(real_device):
     last = events.pivot_table("time", "source", "target", "max")
     later = last.rank(axis=1, ascending=False) - 1
     history, seen = (
-        (1 / (1 + later / factorised.MEMORY) ** 2).fillna(0).to_numpy(),
+        (1 / (1 + later / factorised.FADING_ITEMS) ** 2).fillna(0).to_numpy(),
         last.notna().to_numpy() * 1.0,
     )
     inverse = np.linalg.inv(seen.T @ seen + factorised.PENALTY_PER_DEGREE * seen.sum() / 30 * np.eye(40))

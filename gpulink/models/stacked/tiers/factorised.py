@@ -34,7 +34,7 @@ MOST_INVERTED = 2000  # EASE inverts a matrix with a row for each node of the sm
 PENALTY_PER_DEGREE = 4
 VERY_DENSE_DEGREE = 100  # Above this mean degree, SVD takes less time than the paths of three links.
 MOST_IN_VECTORS = 32e6  # The number of nodes times the rank.
-MEMORY = 10  # An item counts a quarter as much once its user has had this many later ones.
+FADING_ITEMS = 10  # An item counts a quarter as much once its user has had this many later ones.
 
 Solver = Callable[[GraphBatch], ScoreMatrix]
 
@@ -46,6 +46,7 @@ def _smaller_side(graph: GraphBatch) -> slice:
 
 
 def _mean_degree(graph: GraphBatch) -> float:
+    """Return the mean degree of the smaller side."""
     return float(float_degree(graph)[_smaller_side(graph)].mean())
 
 
@@ -56,17 +57,17 @@ def _can_invert(graph: GraphBatch, leeway: float) -> bool:
     return (side.stop - side.start) ** 3 <= leeway * MOST_INVERTED**3 and walks <= leeway * MOST_READS
 
 
+def _suits_ease(graph: GraphBatch) -> bool:
+    if graph.n_links < LEAST_LINKS:
+        return False
+    return graph.members[0].first_side > 0 or _mean_degree(graph) > DENSE_DEGREE
+
+
 def _suits_svd(graph: GraphBatch) -> bool:
     """SVD stands in for EASE on a very dense graph, and for paths of three links where they cost too much."""
     if not _suits_ease(graph) or _can_invert(graph, 1):
         return False
     return _mean_degree(graph) > VERY_DENSE_DEGREE or not three_links.TIER.affordable(graph, 1)
-
-
-def _suits_ease(graph: GraphBatch) -> bool:
-    if graph.n_links < LEAST_LINKS:
-        return False
-    return graph.members[0].first_side > 0 or _mean_degree(graph) > DENSE_DEGREE
 
 
 def _ease(graph: GraphBatch, history: Callable[[GraphBatch], Array] | None = None) -> ScoreMatrix:
@@ -75,17 +76,19 @@ def _ease(graph: GraphBatch, history: Callable[[GraphBatch], Array] | None = Non
     return ridge.ease(PENALTY_PER_DEGREE * max(_mean_degree(graph), 1))
 
 
-def recency(graph: GraphBatch) -> Array:
+def _recency(graph: GraphBatch) -> Array:
     """Return for each link a weight that falls with the number of later links of its end on the first side.
 
     Links whose last events share a time get the mean of their places.
     """
     xp, user = graph.device.xp, graph.links()[0]
+    # Sorted, the keys hold each user's links from the latest back, starting where the user's row does.
     keys = user.astype(np.int64) << 32 | link_ages(graph)[0]
     ordered = xp.sort(keys)
     place = (xp.searchsorted(ordered, keys) + xp.searchsorted(ordered, keys, side="right") - 1) / 2
-    slowed = 1 + (place - graph.pattern.start.take(user)) / MEMORY
-    return 1 / (slowed * slowed)
+    n_later = place - graph.pattern.start.take(user)
+    root = 1 + n_later / FADING_ITEMS
+    return 1 / (root * root)
 
 
 @cached
@@ -133,7 +136,7 @@ def _svd_tier(rank: int) -> Tier:
 EASE_TIER = _tier("EASE", _ease, affordable=_can_invert, worthwhile=_suits_ease)
 RECENT_TIER = _tier(
     "EASE of the latest items",
-    partial(_ease, history=recency),
+    partial(_ease, history=_recency),
     lacking=timed.TIER.lacking,
     affordable=_can_invert,
     worthwhile=lambda graph: (

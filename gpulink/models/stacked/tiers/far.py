@@ -1,4 +1,4 @@
-"""Inputs that say how far apart two nodes are, on a graph that is too large for matrix inverses."""
+"""Inputs that say how far apart two nodes are: exact distances, and on a large graph a diffusion."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ LEAST_GAP = 0.01  # Smaller gaps are mostly noise.
 
 
 def _can_search(graph: GraphBatch, leeway: float) -> bool:
+    """A later graph may have `leeway` times the nodes and as many times the links."""
     return solved.TIER.affordable(graph, leeway) or graph.n_nodes * graph.n_links <= leeway**2 * MOST_SEARCHED
 
 
@@ -37,7 +38,7 @@ def _positions(graph: GraphBatch, stages: tuple[int, ...]) -> list[Array]:
 
 
 def _inputs_of_gap(gap: str, n_products: int) -> list[Input]:
-    """Inputs are put on a logarithmic scale, so it takes two to resolve both the near pairs and the far."""
+    """Return a nearness and a gap. On the inputs' logarithmic scale, each resolves only its small values."""
 
     def nearness(view: PairView) -> Array:
         return view["same component"] * view.xp.maximum(2 - view[gap], 0) / (view[gap] + LEAST_GAP)
