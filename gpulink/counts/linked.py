@@ -21,7 +21,8 @@ LEAST_KEPT = 1e-270  # The terms of a smaller difference may have underflowed.
 def many_linked(pairs: PairCounts) -> Array | None:
     """Return the positions of the linked pairs, or None if too few of them have the same first end."""
     least = pairs.device.tuning.pairs.linked_pairs_per_end
-    if pairs.size < least:
+    # Without direction few pairs are linked, and looking for them would make each scoring wait for a GPU.
+    if pairs.size < least or not pairs.batch.directed:
         return None
     rows = pairs.xp.flatnonzero(pairs.linked)
     return rows if rows.size and rows.size >= least * pairs.xp.unique(pairs.a.take(rows)).size else None

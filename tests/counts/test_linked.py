@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from gpulink.counts.linked import many_linked
 from gpulink.counts.nodes import inverse_root_degree
 from gpulink.counts.pairs import PairCounts
 from gpulink.counts.walks import count_walks
@@ -23,8 +24,9 @@ def paths_of(a, b, links):
 
 
 def test_counts_and_l3(real_device):
-    batch = with_columns(GRAPH)[1].to(real_device)
+    batch = with_columns(GRAPH, directed=True)[1].to(real_device)
     pairs = PairCounts(batch, *ends_on(real_device, np.array(PAIRS)))
+    assert many_linked(pairs) is not None
     counts = real_device.to_host(count_walks(pairs, 4, simple=True).counts)
     assert counts.tolist() == [[len(paths_of(*pair, links)) for pair in PAIRS] for links in (2, 3, 4)]
     expected = [
@@ -37,7 +39,9 @@ def test_counts_and_l3(real_device):
 
 @pytest.mark.parametrize("orders", [0.3, 100])
 def test_weights_of_any_range(real_device, orders):
-    _, batch = with_columns(GRAPH, values=lambda random, n: 10 ** random.uniform(-orders, orders, n))
+    _, batch = with_columns(
+        GRAPH, directed=True, values=lambda random, n: 10 ** random.uniform(-orders, orders, n)
+    )
     w = np.zeros((len(GRAPH),) * 2)
     w[batch.links()] = batch.link_weights
     w += w.T
