@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,8 @@ from gpulink.reading.where import Where
 SAMPLED_RUNS = 1000
 ROWS_PER_RUN = 5
 MOST_SAMPLED_COLUMNS = 20
+
+_ARROW = re.compile(r"<[-=]{1,3}>?|[-=]{1,3}>")
 
 
 @dataclass
@@ -97,6 +100,18 @@ def _folded(name: str) -> str:
     return "".join(character for character in name.casefold() if character.isalnum()) or name
 
 
+def _refuse_backward_arrows(table: Table, place: int) -> None:
+    """Raise if the column between the two ends holds arrows, and one of them points to the first end."""
+    if not any(_ARROW.fullmatch(cell) for cell in table.first_cells(place)):
+        return
+    for row, cell in enumerate(as_strings(table.read([place])[0])):
+        if cell.startswith("<") and _ARROW.fullmatch(cell):
+            raise InputError(
+                f"{table.place(row)} has the arrow {cell!r}, but arcs are read from left to right: write "
+                "each as `a -> b`, or name the columns with source= and target= (--source, --target)"
+            )
+
+
 def table_links(table: Table, options: Options) -> RawLinks:
     if table.width < 2:
         raise InputError(f"a table of links needs two columns; this has {table.width}")
@@ -123,6 +138,8 @@ def table_links(table: Table, options: Options) -> RawLinks:
             f"the names of the columns suggest that arcs lead from {titles[1]!r:.60} to {titles[0]!r:.60}, "
             "against their order: say which is which with source= and target= (--source, --target)"
         )
+    if options.directed and options.source is options.target is None and choice[1] == choice[0] + 2:
+        _refuse_backward_arrows(table, choice[0] + 1)
     notes = []
     if table.width - len(no_ends) > 2 and None in (options.source, options.target):
         notes.append(f"the ends are {titles[0]} and {titles[1]}")

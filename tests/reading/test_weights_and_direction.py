@@ -357,3 +357,11 @@ def test_a_mapping_from_pairs_holds_their_weights():
     for data in (counted, edges):
         arcs = gl.Graph(data, weight=True, directed=True).links()
         assert arcs.to_numpy().tolist() == [["a", "c", 3], ["b", "a", 2]]
+
+
+def test_an_arrow_that_points_back_is_not_read_as_a_forward_arc(tmp_path):
+    path = tmp_path / "arrows.txt"
+    path.write_text("a -> b\nb <- c\nc -> d\nd -> e\n")
+    with pytest.raises(gl.InputError, match="line 2 has the arrow '<-'"):
+        gl.read(path, directed=True)
+    assert gl.read(path, directed=True, source=0, target=2).n_links == 4
